@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(clrepro VERSION 0.1.0 DESCRIPTION "Record, replay and minimize OpenCL failures" LANGUAGES C CXX)
+
+option(CLREPRO_TESTS "Build the tests" ON)
+option(CLREPRO_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CLREPRO_WERROR}>:-Werror>)
+
+include(cmake/dependencies.cmake)
+include(cmake/layout.cmake)
+
+# In the order of the layout: a folder uses only those before it.
+foreach(folder format monitor guard capture replay analysis minimizer report cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(CLREPRO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

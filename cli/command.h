@@ -1,0 +1,47 @@
+// How a command declares its arguments. Only command.cpp includes the parser, which is slow to compile.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace clrepro {
+
+/// Names without a dash are positional. Targets must outlive the parse: keep them in a shared_ptr that the
+/// action holds.
+class Command {
+ public:
+  Command(CLI::App& app, std::function<int()>& chosen) : app_(&app), chosen_(&chosen) {}
+
+  /// Adds a subcommand.
+  Command command(const std::string& name, const std::string& summary, const std::string& example);
+
+  Command& flag(const std::string& names, bool& target, const std::string& help);
+  /// For std::string, std::filesystem::path, std::vector<std::string> (repeatable), and std::optional of
+  /// double (positive), unsigned (positive) or std::uint64_t. Positional arguments are required.
+  template <class T>
+  Command& option(const std::string& names, const std::string& value_name, T& target, const std::string& help);
+  /// Makes the option declared last a required one.
+  Command& required();
+  /// The application and its arguments, behind "--".
+  Command& application(std::vector<std::string>& target);
+  Command& json(bool& target) { return flag("--json", target, "Print one JSON object"); }
+
+  /// What to do when this command is chosen; it returns the exit code.
+  void action(std::function<int()> run);
+
+ private:
+  CLI::App* app_;
+  std::function<int()>* chosen_;
+};
+
+/// Parses the command line against the commands that `declare` adds, and runs the chosen one.
+int run_command_line(int argc, char** argv, void (*declare)(Command& root));
+
+}  // namespace clrepro

@@ -1,0 +1,33 @@
+# Targets for the folders of the layout. Each folder sees its own headers and those of the targets that it
+# links, through a tree of links in the build folder, so an include against the order does not compile.
+
+set(SHIPPED_FOLDER ${PROJECT_BINARY_DIR}/lib/clrepro)
+
+function(publish_headers target)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set(view ${PROJECT_BINARY_DIR}/include/${target})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${view}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${view})
+endfunction()
+
+# folder_library(target [FOLDERS subfolder...] [USES target...]): a library of this folder's sources.
+function(folder_library target)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;USES" ${ARGN})
+  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC ${ARG_USES})
+  publish_headers(${target})
+endfunction()
+
+# program(target folder source library...): an executable, left in that folder of the build tree.
+function(program target folder source)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} RUNTIME DESTINATION ${folder})
+endfunction()

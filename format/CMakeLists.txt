@@ -1,0 +1,1 @@
+folder_library(format USES dep_fmt)

@@ -1,0 +1,154 @@
+// How an OpenCL function is described. Capture, replay, dump, export and the minimizer are written once
+// for each parameter kind declared here; functions.def holds the rows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace clrepro {
+
+/// A row's position in functions.def, which is also its number in a trace.
+enum class FunctionId : std::uint16_t {
+#define FUNCTION(name, ...) name,
+#define EXTENSION(name, ...) name,
+#include "format/api/functions.def"
+#undef FUNCTION
+#undef EXTENSION
+};
+
+enum class ObjectType : std::uint8_t {
+  none, platform, device, context, queue, memory, sampler, program, kernel, event, command_buffer,
+  mapping,        ///< the host block that a map call returns
+  shared_memory,  ///< an SVM or USM allocation
+};
+
+/// What a parameter is, and after the colon the value that records it. Any pointer may also be Null or
+/// Invalid.
+enum class Kind : std::uint8_t {
+  number,      ///< an integer: Number
+  handle,      ///< an object: Handle
+  handles,     ///< `count` objects: List of Handle
+  makes,       ///< where the driver puts a new object: Handle
+  makes_many,  ///< where it puts up to `count` objects: List of Handle, or Out when it gave none
+  status_out,  ///< errcode_ret: Out
+  numbers,     ///< `count` integers of `width` bytes, or a struct of such: List of Number
+  properties,  ///< keys and values: List of Number and Handle, without the final zero
+  image_desc,  ///< cl_image_desc: List, one item for each ImageField
+  text,        ///< a C string: Bytes
+  texts,       ///< `count` C strings: List of Bytes
+  sources,     ///< `count` sources or binaries, measured by the `lengths` parameter: List of data
+  lengths,     ///< their lengths, which follow from the data: List of Number (zero: a terminated string)
+  bytes,       ///< `count` bytes that the driver copies during the call: data
+  argument,    ///< a kernel argument's value: Bytes, or Handle
+  host,        ///< host memory that the driver may keep using, measured by `rule`: Host
+  pointers,    ///< `count` pointers into shared memory: List of Host
+  out,         ///< room for `count` answers of `width` bytes: Out, or Bytes with a short answer
+  callback,    ///< a function for the driver to call: Callback
+  user_data,   ///< its argument: Null or Out
+  attached,    ///< not in the prototype; what the recorder adds (see format/program.h)
+};
+
+/// What a call does to an object, or to the host memory behind a pointer.
+enum class Access : std::uint8_t {
+  uses,
+  reads,    ///< its contents
+  writes,   ///< its contents
+  changes,  ///< its state: a kernel's arguments, a program's build, an event's status
+  retains,
+  releases,
+};
+
+/// The meaning of parameters that generic code must find.
+enum class Role : std::uint8_t { none, queue, blocking, wait_list, event, options, query, answer };
+
+/// Which constants name a number.
+enum class Names : std::uint8_t {
+  none, enumerant, boolean, status, execution_status,
+  device_type, memory_flags, map_flags, migration_flags, queue_flags,
+};
+
+/// How far the memory behind a `host` parameter reaches.
+enum class Rule : std::uint8_t {
+  address,       ///< nowhere: it only names a place in a mapping or in shared memory
+  linear,        ///< `count` bytes
+  rectangle,     ///< host_origin, region, host_row_pitch and host_slice_pitch
+  image_region,  ///< region, row_pitch and slice_pitch of `image`
+  new_image,     ///< the whole of the image being created
+};
+
+/// The prototypes of callbacks.
+enum class Notify : std::uint8_t { none, context_error, object, event, svm_free, native_kernel };
+
+/// The members of cl_image_desc, in order.
+enum class ImageField : std::uint8_t {
+  type, width, height, depth, array_size, row_pitch, slice_pitch, mip_levels, samples, memory,
+};
+
+struct Param {
+  std::string_view name;  ///< as in the specification
+  Kind kind = Kind::number;
+  ObjectType type = ObjectType::none;
+  Access access = Access::uses;
+  Role role = Role::none;
+  Names names = Names::none;
+  Rule rule = Rule::address;
+  Notify notify = Notify::none;
+  std::uint8_t width = 8;        ///< bytes in the number, or in one element
+  std::uint8_t fixed_count = 0;  ///< elements, where no parameter counts them
+  std::int8_t count = -1;        ///< the parameter that counts the elements
+  std::string_view count_name = {};
+  bool late_addition = false;  ///< absent before cl_khr_command_buffer 0.9.5
+};
+
+enum class Returns : std::uint8_t { status, object, nothing, address };
+
+enum class Trait : std::uint8_t {
+  plain,
+  query,    ///< only asks
+  command,  ///< is queued
+  launch,   ///< a command that runs a kernel, or a command buffer
+  barrier,  ///< a command that holds back later ones in an out-of-order queue
+  marker,   ///< a command that, without a wait list, ends after all earlier ones
+  wait,     ///< returns when its queue or wait list has finished
+  build,    ///< runs the compiler
+};
+
+inline constexpr std::size_t max_params = 16;
+
+struct Function {
+  FunctionId id{};
+  std::string_view name;
+  int version = 0;             ///< of OpenCL, as in 120; zero for an extension
+  std::string_view extension;  ///< that offers it
+  int slot = -1;               ///< in the ICD dispatch table
+  Trait trait = Trait::plain;
+  Returns returns = Returns::status;
+  ObjectType made = ObjectType::none;  ///< the type returned
+  std::span<const Param> params;       ///< those of the prototype, then the attached ones
+  std::size_t arity = 0;               ///< of the prototype
+
+  constexpr bool is_command() const { return trait >= Trait::command && trait <= Trait::marker; }
+
+  /// The position of the first parameter with this name, role or kind.
+  constexpr std::optional<std::size_t> find(std::string_view key) const { return find(&Param::name, key); }
+  constexpr std::optional<std::size_t> find(Role key) const { return find(&Param::role, key); }
+  constexpr std::optional<std::size_t> find(Kind key) const { return find(&Param::kind, key); }
+
+ private:
+  template <class T>
+  constexpr std::optional<std::size_t> find(T Param::* member, T key) const {
+    for (std::size_t i = 0; i < params.size(); ++i)
+      if (params[i].*member == key) return i;
+    return std::nullopt;
+  }
+};
+
+std::span<const Function> functions();
+inline const Function& describe(FunctionId id) { return functions()[static_cast<std::size_t>(id)]; }
+
+/// Also finds a core function under its KHR alias.
+const Function* find_function(std::string_view name);
+
+}  // namespace clrepro

@@ -1,0 +1,185 @@
+// The call model: what an application did, as a sequence of steps made of tagged values. It holds no
+// pointer of the recorded process except as evidence, so it means the same on any machine.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "format/api/extent.h"
+#include "format/api/function.h"
+#include "format/api/token.h"
+
+namespace clrepro {
+
+struct Value;
+
+struct Null {
+  bool operator==(const Null&) const = default;
+};
+/// Integers narrower than 64 bits are not sign-extended.
+struct Number {
+  std::uint64_t value = 0;
+  bool operator==(const Number&) const = default;
+};
+/// An object, possibly one that has been released.
+struct Handle {
+  ObjectId id{};
+  bool operator==(const Handle&) const = default;
+};
+/// A handle that no call made, or a pointer that could not be read as far as the call claimed.
+struct Invalid {
+  std::uint64_t address = 0;
+  bool readable = false;  ///< at least its first byte was
+  bool operator==(const Invalid&) const = default;
+};
+/// A pointer that was not null, and whose target does not matter.
+struct Out {
+  bool operator==(const Out&) const = default;
+};
+struct Callback {
+  ObjectId id{};
+  bool operator==(const Callback&) const = default;
+};
+/// Text, or data that is small enough to stand in the call.
+using Bytes = std::string;
+/// Data cut into pieces of `chunk_size` and kept in a ChunkStore. "Data" means Bytes or Blob.
+struct Blob {
+  std::uint64_t size = 0;
+  std::vector<ChunkId> chunks;
+  bool operator==(const Blob&) const = default;
+};
+using List = std::vector<Value>;
+
+struct HostRange;
+/// A pointer into host memory. The range is shared and immutable, which keeps values small.
+struct Host {
+  explicit Host(HostRange range);
+  const HostRange& operator*() const { return *range_; }
+  const HostRange* operator->() const { return range_.get(); }
+  bool operator==(const Host& other) const;
+
+ private:
+  std::shared_ptr<const HostRange> range_;
+};
+
+struct Value : std::variant<Null, Number, Handle, Invalid, Out, Callback, Bytes, Blob, Host, List> {
+  using variant::variant;
+
+  template <class T>
+  bool is() const { return std::holds_alternative<T>(*this); }
+  template <class T>
+  const T* get() const { return std::get_if<T>(this); }
+  template <class T>
+  T* get() { return std::get_if<T>(this); }
+
+  // Each of these gives zero, or nothing, for a value of another sort.
+  std::uint64_t number() const;
+  ObjectId id() const;  ///< of a Handle, a Callback, or a Host's block
+  std::string_view text() const;
+  std::span<const Value> items() const;
+  std::uint64_t data_size() const;  ///< of Bytes or a Blob
+};
+
+/// A block is a piece of host memory. Map and allocation calls make blocks; any other block is plain
+/// memory that comes to be when it is first mentioned, and lives as long as a transfer or a
+/// CL_MEM_USE_HOST_PTR object uses it. Two pointers share a block when the driver could see that they overlap.
+struct HostRange {
+  ObjectId block{};
+  std::uint64_t offset = 0;   ///< of the pointer in the block
+  std::uint64_t address = 0;  ///< the pointer in the recorded process
+  Extent extent;              ///< the bytes behind the pointer that matter; a mapped image has the replay's pitches
+  Value contents;             ///< those bytes without the gaps, to be stored before the step; or Null
+  bool operator==(const HostRange&) const = default;
+};
+
+struct Call {
+  std::uint64_t index = 0;  ///< counts the calls before it; a Writer ignores it
+  FunctionId function{};
+  ThreadId thread{};
+  std::vector<Value> args;             ///< one for each Param; out parameters hold what came out
+  Value result;                        ///< Handle for an object, Host or Handle for a block, else Null
+  std::optional<std::int32_t> status;  ///< absent when the call never returned
+  bool open = false;  ///< other steps came before it returned; if it did return, a CallEnd says where
+
+  const Function& row() const { return describe(function); }
+  /// Null where the function has no such parameter.
+  const Value& arg(std::string_view name) const;
+  const Value& arg(Role role) const;
+  /// The function must have the parameter.
+  Value& edit(std::string_view name);
+  bool failed() const { return status && *status != 0; }
+  /// Whether the host waits in it for commands to finish.
+  bool blocks() const;
+  bool operator==(const Call&) const = default;
+};
+
+/// The return of the thread's innermost open call.
+struct CallEnd {
+  ThreadId thread{};
+  bool operator==(const CallEnd&) const = default;
+};
+
+/// The driver called the application. The thread's steps up to the matching CallbackEnd are the callback's.
+struct CallbackBegin {
+  ThreadId thread{};
+  ObjectId callback{};
+  std::int32_t status = 0;  ///< given to an event's callback
+  std::string message;      ///< given to a context's callback
+  bool operator==(const CallbackBegin&) const = default;
+};
+struct CallbackEnd {
+  ThreadId thread{};
+  bool operator==(const CallbackEnd&) const = default;
+};
+
+/// Memory that the driver can see changed between calls.
+struct HostWrite {
+  ThreadId thread{};
+  Host range;
+  bool operator==(const HostWrite&) const = default;
+};
+
+/// What the application could see of a finished read or map, or of shared memory. It follows the step
+/// that first told the application so. The range's contents are the expected ones, not ones to store.
+struct Readback {
+  ThreadId thread{};
+  std::uint64_t call = 0;  ///< that read it
+  Host range;
+  bool kept = false;  ///< whether a Blob's chunks are in the trace, or only their hashes
+  bool operator==(const Readback&) const = default;
+};
+
+using Step = std::variant<Call, CallEnd, CallbackBegin, CallbackEnd, HostWrite, Readback>;
+
+ThreadId thread_of(const Step& step);
+
+/// A successful call with the given arguments. Those not named are Null, Number{0} or, for errcode_ret, Out.
+Call make_call(FunctionId function, std::initializer_list<std::pair<std::string_view, Value>> args,
+               ObjectId made = {});
+
+/// Calls `visit` with `value` and all values inside it, a Host's contents included.
+template <class Visit>
+void for_each_value(const Value& value, Visit&& visit) {
+  visit(value);
+  if (const auto* host = value.get<Host>()) visit((*host)->contents);
+  for (const Value& item : value.items()) for_each_value(item, visit);
+}
+
+/// The same for all values of a step, a call's result included.
+template <class Visit>
+void for_each_value(const Step& step, Visit&& visit) {
+  if (const auto* call = std::get_if<Call>(&step)) {
+    for (const Value& arg : call->args) for_each_value(arg, visit);
+    for_each_value(call->result, visit);
+  } else if (const auto* write = std::get_if<HostWrite>(&step)) {
+    for_each_value(Value(write->range), visit);
+  } else if (const auto* read = std::get_if<Readback>(&step)) {
+    for_each_value(Value(read->range), visit);
+  }
+}
+
+}  // namespace clrepro

@@ -1,0 +1,83 @@
+// Errors for the user, and files that clean up after themselves.
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace clrepro {
+
+/// Names the thing, the cause and the next step. `main` prints it and exits with `exit_code`.
+struct Error : std::runtime_error {
+  explicit Error(const std::string& message, int code = 2) : std::runtime_error(message), exit_code(code) {}
+  int exit_code;
+};
+
+/// "`what`: " and the text of errno.
+Error system_error(const std::string& what);
+/// Prints "clrepro: warning: " and the message to standard error.
+void warn(std::string_view message);
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+/// Adds O_CLOEXEC. These and the functions below throw Error.
+Descriptor open_file(const std::filesystem::path& path, int flags);
+void write_all(int fd, std::string_view bytes, const std::string& name);
+std::string read_file(const std::filesystem::path& path);
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// A private folder under TMPDIR, removed with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ScratchFolder& operator=(ScratchFolder&&) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// An empty file beside `target` that takes its place on `commit`, and is removed otherwise. Making one is
+/// also the quick way to learn that an output cannot be written.
+class ReplacingFile {
+ public:
+  explicit ReplacingFile(std::filesystem::path target);
+  ReplacingFile(const ReplacingFile&) = delete;
+  ReplacingFile& operator=(const ReplacingFile&) = delete;
+  ~ReplacingFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+};
+
+/// Whether a name from a trace stays inside the folder that it is joined to.
+bool stays_inside(std::string_view name);
+
+/// A program or library that ships with clrepro: lib/clrepro/`name`, found from the running executable.
+std::filesystem::path shipped_file(std::string_view name);
+
+}  // namespace clrepro

@@ -1,0 +1,104 @@
+// What a trace says besides its steps: where it was recorded, what it lacks, how large it is, how it ended.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "format/api/token.h"
+#include "format/outcome.h"
+
+namespace clrepro {
+
+struct System {
+  std::string distribution;
+  std::string kernel;  ///< name, release and architecture
+  std::string kernel_command_line;
+  std::string cpu;
+  std::vector<std::string> gpus;  ///< PCI ids and kernel drivers
+  bool operator==(const System&) const = default;
+};
+
+struct Application {
+  std::string name;                                ///< of the program, without its folder or arguments
+  std::map<std::string, std::string> environment;  ///< only what format/environment.h allows
+  std::uint64_t stack_limit = 0;                   ///< the soft limit, as getrlimit gives it; zero if unknown
+  bool operator==(const Application&) const = default;
+};
+
+/// A root device, or with `device` zero a platform alone. Their ids are valid throughout the trace, whether
+/// or not a call returned them.
+struct Device {
+  ObjectId platform{};
+  ObjectId device{};
+  std::string platform_name;
+  std::string platform_version;
+  std::string name;
+  std::string vendor;
+  std::string version;
+  std::string driver_version;
+  std::string library;  ///< the driver's path
+  std::string extensions;
+  std::uint64_t type = 0;  ///< CL_DEVICE_TYPE
+  bool used = false;       ///< a context was made on it
+  bool operator==(const Device&) const = default;
+};
+
+/// Whether two descriptions are of one device under one build of its driver.
+bool same_driver(const Device& first, const Device& second);
+/// "name (platform, driver version)".
+std::string to_string(const Device& device);
+
+struct Totals {
+  std::uint64_t calls = 0;
+  std::uint64_t launches = 0;
+  std::uint64_t source_bytes = 0;  ///< kernel source and headers
+  std::uint64_t data_bytes = 0;    ///< host memory given to the driver, before deduplication
+  bool operator==(const Totals&) const = default;
+};
+
+/// A call that returned an error.
+struct FailedCall {
+  std::uint64_t call = 0;
+  std::string function;
+  std::int32_t status = 0;
+  bool operator==(const FailedCall&) const = default;
+};
+
+/// The size of the best trace at one moment of a minimization.
+struct Milestone {
+  double seconds = 0;
+  std::string pass;
+  Totals totals;
+  bool operator==(const Milestone&) const = default;
+};
+
+/// How the minimizer made this trace, and what a replay needs to see its failure.
+struct Reduction {
+  std::vector<Milestone> history;  ///< the original first; empty if the trace was not minimized
+  std::vector<std::string> checks;  ///< sentences on the validity checks that held, or could not run
+  std::uint32_t runs = 0;           ///< of the result, to measure its rate
+  std::uint32_t failures = 0;
+  bool threads = false;  ///< it fails only under --threads
+  bool anonymized = false;
+  bool operator==(const Reduction&) const = default;
+};
+
+struct Metadata {
+  std::string tool_version;
+  System system;
+  Application application;
+  std::vector<Device> devices;
+  std::vector<std::string> gaps;   ///< sentences on what the application did that the trace does not hold
+  std::vector<FailedCall> errors;  ///< the last few, whether or not the application minded
+  Reduction reduction;
+  Totals totals;    ///< counted by the Writer
+  Outcome outcome;  ///< cut-off until the recording has a verdict
+
+  /// The device that the trace is about: the last one used.
+  const Device* device() const;
+  bool operator==(const Metadata&) const = default;
+};
+
+}  // namespace clrepro

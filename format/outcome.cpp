@@ -1,0 +1,95 @@
+#include "format/outcome.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+constexpr std::array text_fields = {&Signature::function, &Signature::kernel, &Signature::text,
+                                    &Signature::module,   &Signature::place,  &Signature::callers};
+constexpr std::array number_fields = {&Signature::signal, &Signature::code};
+
+/// What happened, without where.
+std::string event_of(const Signature& signature) {
+  if (signature.signal != 0) return signal_name(signature.signal);
+  if (signature.kind == OutcomeKind::crash) return fmt::format("exit({})", signature.code);
+  return signature.code != 0 ? status_name(signature.code) : "";
+}
+
+void add(std::string& line, std::string_view prefix, std::string_view text, std::string_view suffix = "") {
+  if (!text.empty()) line += fmt::format("{}{}{}", prefix, printable(text), suffix);
+}
+
+}  // namespace
+
+std::string_view name_of(OutcomeKind kind) {
+  constexpr std::array<std::string_view, 8> names = {"ok",          "crash",         "hang",         "api-error",
+                                                     "build-error", "out-of-bounds", "wrong-result", "cut-off"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string to_string(const Signature& signature) {
+  std::string line(name_of(signature.kind));
+  add(line, " ", event_of(signature));
+  add(line, " in ", signature.function);
+  add(line, " in kernel ", signature.kernel);
+  add(line, " (", signature.text, ")");
+  add(line, " at ", signature.module);
+  add(line, "+", signature.place);
+  add(line, " #", signature.callers);
+  return line;
+}
+
+Signature portable_part(Signature signature) {
+  signature.module.clear();
+  signature.place.clear();
+  signature.callers.clear();
+  return signature;
+}
+
+Signature shared_part(Signature first, const Signature& second) {
+  for (const auto field : text_fields)
+    if (first.*field != second.*field) (first.*field).clear();
+  for (const auto field : number_fields)
+    if (first.*field != second.*field) first.*field = 0;
+  return first;
+}
+
+bool matches(const Signature& wanted, const Signature& seen) {
+  return wanted.kind == seen.kind && shared_part(wanted, seen) == wanted;
+}
+
+std::string summarize(const Outcome& outcome) {
+  const Signature& signature = outcome.signature;
+  if (outcome.kind() == OutcomeKind::ok) return "ok: nothing in OpenCL failed";
+  std::string what;
+  add(what, " ", event_of(signature));
+  add(what, " (", signature.text, ")");
+  add(what, " in kernel `", signature.kernel, "`");
+  if (outcome.kind() == OutcomeKind::cut_off && what.empty()) what = " the run ends with no verdict";
+  if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";
+  if (outcome.guard)
+    what += fmt::format(", argument {}, {} bytes {}", outcome.guard->argument,
+                        with_commas(outcome.guard->offset < 0 ? 0 - static_cast<std::uint64_t>(outcome.guard->offset)
+                                                              : outcome.guard->offset),
+                        outcome.guard->offset < 0 ? "before the start" : "past the end");
+  std::string_view relation = what.empty() ? " in" : ", in";
+  if (outcome.site == Site::driver_thread) {
+    what += ", on a driver thread";
+    relation = ", during";
+  } else if (outcome.site == Site::application) {
+    what += ", in the application's own code, outside OpenCL";
+    relation = ", after";
+  } else if (outcome.kind() == OutcomeKind::cut_off) {
+    relation = ", at";
+  }
+  if (outcome.call)
+    what += fmt::format("{} {} (call {})", relation, printable(outcome.function), with_commas(*outcome.call));
+  return fmt::format("{}:{}", name_of(outcome.kind()), what);
+}
+
+}  // namespace clrepro

@@ -1,0 +1,85 @@
+// How a run ended. Recording, replay, minimizing and reporting share this one type.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clrepro {
+
+enum class OutcomeKind : std::uint8_t { ok, crash, hang, api_error, build_error, out_of_bounds, wrong_result, cut_off };
+
+/// As in the JSON: "api-error".
+std::string_view name_of(OutcomeKind kind);
+
+/// Where a crash or a hang was.
+enum class Site : std::uint8_t { unknown, in_call, driver_thread, application };
+
+/// What tells one failure from another. Empty fields and zeros do not apply, or are not known.
+struct Signature {
+  // The portable part.
+  OutcomeKind kind = OutcomeKind::cut_off;
+  int signal = 0;
+  int code = 0;          ///< an OpenCL status, or the status of an exit from inside a call
+  std::string function;  ///< empty for a crash on a driver thread, where the host's call is a matter of timing
+  std::string kernel;    ///< the one that crashed, hit a guard or computed wrongly
+  std::string text;      ///< an assertion, a first diagnostic, "stack overflow" or "heap corruption"
+
+  // The exact part, which holds for one build of a driver. Never an offset inside compiled kernel code.
+  std::string module;   ///< of the first frame that is not part of aborting
+  std::string place;    ///< the offset in it, as in "0x3f1a2"
+  std::string callers;  ///< a short hash of the driver's frames above that one
+
+  bool operator==(const Signature&) const = default;
+};
+
+/// One line, equal for equal signatures.
+std::string to_string(const Signature& signature);
+Signature portable_part(Signature signature);
+/// The fields on which two signatures of one kind agree.
+Signature shared_part(Signature first, const Signature& second);
+/// Whether `seen` has the kind of `wanted` and every field that `wanted` fills.
+bool matches(const Signature& wanted, const Signature& seen);
+
+struct Frame {
+  std::string module;  ///< a file name without its folder
+  std::uint64_t offset = 0;
+  std::string symbol;
+  bool operator==(const Frame&) const = default;
+};
+
+struct Stack {
+  std::string thread;  ///< its name
+  std::vector<Frame> frames;
+  bool operator==(const Stack&) const = default;
+};
+
+struct GuardHit {
+  std::uint32_t argument = 0;
+  /// How far the damage reaches: bytes past the end of the buffer, or, if negative, before its start.
+  std::int64_t offset = 0;
+  bool operator==(const GuardHit&) const = default;
+};
+
+struct Outcome {
+  Signature signature;
+  std::optional<std::uint64_t> call;  ///< that failed, or that the host was in or had last made
+  std::string function;               ///< of that call
+  Site site = Site::unknown;
+  std::optional<std::uint64_t> launch;  ///< the call that launched the guilty kernel, where known
+  std::optional<std::uint64_t> fault_address;
+  std::optional<GuardHit> guard;
+  std::vector<Stack> stacks;  ///< the crashing thread's; of a hang, every thread's
+  std::string detail;         ///< a build log, the context callback's message, the values that differ
+
+  OutcomeKind kind() const { return signature.kind; }
+  bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }
+  bool operator==(const Outcome&) const = default;
+};
+
+/// For people: "crash: SIGSEGV in kernel `shade`, on a driver thread, during clFinish (call 14,212)".
+std::string summarize(const Outcome& outcome);
+
+}  // namespace clrepro

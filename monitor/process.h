@@ -1,0 +1,61 @@
+// Starts programs and owns them until they have ended.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clrepro {
+
+using Seconds = std::chrono::duration<double>;
+
+struct Launch {
+  std::vector<std::string> argv;  ///< the first is looked up in PATH
+  std::map<std::string, std::optional<std::string>> environment = {};  ///< changes to ours; nothing unsets
+  std::filesystem::path folder = {};                                   ///< empty: ours
+  std::map<int, int> descriptors = {};  ///< from the child's number to ours; 0, 1 and 2 are inherited otherwise
+  std::optional<std::uint64_t> stack_limit = {};
+  /// A process group of its own, which Ctrl-C does not reach and which is killed as one; no core dumps; and
+  /// death with this process. False for the user's application.
+  bool isolated = true;
+};
+
+/// Kills and reaps the child when destroyed.
+class Process {
+ public:
+  /// Throws Error if the program cannot be started.
+  explicit Process(const Launch& launch);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  pid_t pid() const { return pid_; }
+  /// The status as waitpid gives it, or nothing if the child still runs after `limit`. The child stays a
+  /// zombie until this object is destroyed. Not for a child that a Watch in this process follows.
+  std::optional<int> wait(std::optional<Seconds> limit = {});
+  void kill();
+
+ private:
+  pid_t pid_ = -1;
+};
+
+struct Finished {
+  int status = 0;  ///< as waitpid gives it
+  bool timed_out = false;
+  std::string out;
+  std::string err;
+  bool succeeded() const { return status == 0 && !timed_out; }
+};
+
+/// Runs a tool to its end on `input`, and collects what it prints.
+Finished run_tool(Launch launch, std::string_view input = {}, std::optional<Seconds> limit = {});
+
+/// The first of these programs that PATH has.
+std::optional<std::filesystem::path> find_program(std::initializer_list<std::string_view> names);
+
+}  // namespace clrepro

@@ -1,0 +1,46 @@
+// Turns the end of a process, and the calls that it was in, into an Outcome with a stable signature.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "format/api/function.h"
+#include "format/outcome.h"
+#include "monitor/watch.h"
+
+namespace clrepro {
+
+struct CallPlace {
+  std::uint64_t index = 0;
+  FunctionId function{};
+  pid_t thread = 0;
+  bool in_callback = false;  ///< the driver has called back from it, so the thread is in the application's code
+};
+
+struct HostState {
+  std::vector<CallPlace> open;    ///< each thread's innermost call that has not returned
+  std::optional<CallPlace> last;  ///< the last call begun
+};
+
+/// `crash` for death by the process's own signal or an exit from inside a call, `cut-off` for a signal from
+/// outside or an unknown end, otherwise `ok`. A recording and its replay get the same signature.
+Outcome judge_ending(const Ending& ending, const HostState& host);
+
+/// Decides when a lack of progress is a hang.
+class HangTimer {
+ public:
+  explicit HangTimer(Seconds timeout);
+  /// Call it now and then with a number that changes when the process gets on. A compiler at work, in a
+  /// build call or late on a driver thread, gets ten times the time-out, and at least five minutes.
+  std::optional<Outcome> check(std::uint64_t progress, const HostState& host, Watch& watch);
+
+ private:
+  Seconds timeout_;
+  std::uint64_t progress_ = 0;
+  std::chrono::steady_clock::time_point since_;
+};
+
+}  // namespace clrepro

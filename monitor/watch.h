@@ -1,0 +1,56 @@
+// Follows one process from outside, through ptrace, and says how it ended.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/outcome.h"
+#include "monitor/process.h"
+
+namespace clrepro {
+
+struct Ending {
+  enum class How {
+    exited,
+    signalled,
+    replaced,  ///< it called exec
+    unknown,   ///< it is gone, and without ptrace its status was not to be had
+  };
+  How how = How::unknown;
+  int code = 0;      ///< the exit status or the signal
+  pid_t thread = 0;  ///< that took the signal or called exit; zero if not known
+  bool from_outside = false;  ///< another process or the terminal sent the signal
+  std::optional<std::uint64_t> fault_address;
+  bool stack_overflow = false;
+  std::string abort_message;   ///< glibc's, from a failed assertion or a damaged heap
+  std::optional<Stack> stack;  ///< of that thread
+  std::string program;         ///< the module name of the executable
+};
+
+/// The process sees no difference: its signals, stops and children are its own. Any thread may use a Watch.
+class Watch {
+ public:
+  /// `pid` need not be a child. Without `use_ptrace`, or if ptrace is refused, there are no stacks.
+  Watch(pid_t pid, bool use_ptrace);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  /// Lets a process that still runs go on.
+  ~Watch();
+
+  /// Why ptrace was refused, naming the setting; empty otherwise.
+  const std::string& refusal() const;
+  /// Returns at once when the process ends, and with nothing if it still runs after `limit`.
+  std::optional<Ending> wait(Seconds limit);
+  /// Stops all threads for a moment.
+  std::vector<Stack> stacks();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace clrepro

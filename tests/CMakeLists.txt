@@ -1,0 +1,21 @@
+# One GoogleTest program for each folder here. A suite is named after the folder that it tests, and links it.
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+find_library(OPENCL_LOADER OpenCL REQUIRED)
+include(GoogleTest)
+
+set(TEST_APPS ${PROJECT_BINARY_DIR}/apps)
+add_custom_target(test_programs)
+add_subdirectory(apps)
+add_subdirectory(support)
+
+foreach(suite format monitor guard capture replay analysis minimizer report cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  if(sources)
+    add_executable(${suite}_tests ${sources})
+    target_compile_options(${suite}_tests PRIVATE -O0)
+    target_link_libraries(${suite}_tests PRIVATE ${suite} test_support GTest::gmock_main ${RAPIDCHECK})
+    set_target_properties(${suite}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  endif()
+endforeach()

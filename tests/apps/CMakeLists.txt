@@ -1,0 +1,25 @@
+# Small real OpenCL programs. Each C file here becomes build/apps/NAME, and each lib*.c a shared library.
+function(test_app name)
+  if(name MATCHES "^lib")
+    add_library(app_${name} MODULE ${ARGN})
+  else()
+    add_executable(app_${name} ${ARGN})
+  endif()
+  target_compile_options(app_${name} PRIVATE -Wno-unused-parameter -Wno-deprecated-declarations -fno-sanitize=all)
+  target_link_options(app_${name} PRIVATE -fno-sanitize=all LINKER:--as-needed)
+  target_link_libraries(app_${name} PRIVATE ${OPENCL_LOADER} Threads::Threads)
+  set_target_properties(app_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
+                        RUNTIME_OUTPUT_DIRECTORY ${TEST_APPS} LIBRARY_OUTPUT_DIRECTORY ${TEST_APPS})
+  add_dependencies(test_programs app_${name})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources} cases/haystack.c cases/median.c cases/storm.c)
+  cmake_path(GET source STEM name)
+  test_app(${name} ${source})
+endforeach()
+
+# build/apps/haystack_CASE buries that case in the haystack's calls.
+foreach(case double_cancel failed_dependency freed_host_ptr release_in_callback subbuffer_rect)
+  test_app(haystack_${case} cases/haystack.c cases/${case}.c)
+endforeach()
