@@ -5,9 +5,11 @@
 
 #include <chrono>
 #include <filesystem>
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace clrepro {
@@ -15,10 +17,11 @@ namespace clrepro {
 using Seconds = std::chrono::duration<double>;
 
 struct Launch {
-  std::vector<std::string> argv;  ///< the first is looked up in PATH
+  std::vector<std::string> argv;                                       ///< the first is looked up in PATH
   std::map<std::string, std::optional<std::string>> environment = {};  ///< changes to ours; nothing unsets
   std::filesystem::path folder = {};                                   ///< empty: ours
-  std::map<int, int> descriptors = {};  ///< from the child's number to ours; 0, 1 and 2 are inherited otherwise
+  std::map<int, int> descriptors =
+      {};  ///< from the child's number to ours; 0, 1 and 2 are inherited otherwise
   std::optional<std::uint64_t> stack_limit = {};
   /// A process group of its own, which Ctrl-C does not reach and which is killed as one; no core dumps; and
   /// death with this process. False for the user's application.
@@ -41,7 +44,13 @@ class Process {
   void kill();
 
  private:
+  void end();
+
   pid_t pid_ = -1;
+  bool isolated_;
+  // The kernel ties "death with the parent" to the thread that forked, so that thread lasts as long as we do.
+  std::promise<void> destroyed_;
+  std::thread parent_;
 };
 
 struct Finished {
@@ -54,6 +63,9 @@ struct Finished {
 
 /// Runs a tool to its end on `input`, and collects what it prints.
 Finished run_tool(Launch launch, std::string_view input = {}, std::optional<Seconds> limit = {});
+
+/// The status of a child that has ended, as waitpid gives it. The child stays a zombie.
+std::optional<int> peek_status(pid_t child);
 
 /// The first of these programs that PATH has.
 std::optional<std::filesystem::path> find_program(std::initializer_list<std::string_view> names);

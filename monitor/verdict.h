@@ -17,7 +17,8 @@ struct CallPlace {
   std::uint64_t index = 0;
   FunctionId function{};
   pid_t thread = 0;
-  bool in_callback = false;  ///< the driver has called back from it, so the thread is in the application's code
+  bool in_callback =
+      false;  ///< the driver has called back from it, so the thread is in the application's code
 };
 
 struct HostState {
@@ -40,7 +41,9 @@ class HangTimer {
  private:
   Seconds timeout_;
   std::uint64_t progress_ = 0;
-  std::chrono::steady_clock::time_point since_;
+  std::chrono::steady_clock::time_point since_;     ///< the last progress
+  std::chrono::steady_clock::time_point compiled_;  ///< or the last sight of a compiler, if that is later
+  std::chrono::steady_clock::time_point looked_;
 };
 
 }  // namespace clrepro

@@ -21,14 +21,17 @@ struct Ending {
     unknown,   ///< it is gone, and without ptrace its status was not to be had
   };
   How how = How::unknown;
-  int code = 0;      ///< the exit status or the signal
-  pid_t thread = 0;  ///< that took the signal or called exit; zero if not known
+  int code = 0;               ///< the exit status or the signal
+  pid_t thread = 0;           ///< that took the signal or called exit; zero if not known
   bool from_outside = false;  ///< another process or the terminal sent the signal
+  /// The signal that began the end, which a handler may have turned into another signal or an exit; or zero.
+  int fault = 0;
   std::optional<std::uint64_t> fault_address;
   bool stack_overflow = false;
-  std::string abort_message;   ///< glibc's, from a failed assertion or a damaged heap
-  std::optional<Stack> stack;  ///< of that thread
-  std::string program;         ///< the module name of the executable
+  std::string abort_message;         ///< glibc's, from a failed assertion or a damaged heap
+  std::optional<Stack> stack;        ///< of that thread
+  std::string program;               ///< the module name of the executable
+  std::vector<std::string> drivers;  ///< the modules in the stack that offer OpenCL's entry points
 };
 
 /// The process sees no difference: its signals, stops and children are its own. Any thread may use a Watch.

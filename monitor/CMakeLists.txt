@@ -1,0 +1,1 @@
+folder_library(monitor USES format dep_libdw Threads::Threads)

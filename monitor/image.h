@@ -1,0 +1,59 @@
+// Looks into a process whose thread is stopped under ptrace: its stack, its symbols and glibc's last words.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "format/outcome.h"
+
+struct Dwfl;
+
+namespace clrepro {
+
+struct Registers {
+  std::uint64_t pc = 0;
+  std::uint64_t sp = 0;
+  std::uint64_t thread_pointer = 0;
+  std::uint64_t system_call = 0;  ///< meaningful while the thread is in one
+};
+
+/// Only the tracing thread may call this, or use an Image.
+Registers read_registers(pid_t thread);
+
+/// The modules of a process at one moment. Files are opened only when a stack passes through them, and
+/// neither DWARF line tables nor separate debug files are read.
+class Image {
+ public:
+  /// `thread` is any living thread of the process.
+  explicit Image(pid_t thread);
+
+  Stack stack(pid_t thread);
+  /// The modules of `stack` that export the entry point by which a loader finds a driver.
+  std::vector<std::string> drivers_in(const Stack& stack) const;
+  std::string abort_message() const;
+  /// Whether a fault at `address` came from running off the thread's stack.
+  bool overflowed(const Registers& registers, std::uint64_t address, bool main_thread) const;
+
+ private:
+  struct Mapping {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+    std::uint64_t offset = 0;
+    std::string access;
+    std::string path;
+  };
+
+  void report_modules();
+  Frame frame_at(std::uint64_t pc, bool returns_there) const;
+  std::uint64_t find_symbol(std::string_view module, std::string_view name) const;
+
+  pid_t thread_;
+  std::vector<Mapping> mappings_;
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> dwfl_;
+};
+
+}  // namespace clrepro

@@ -1,0 +1,236 @@
+#include "monitor/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <span>
+#include <utility>
+
+namespace clrepro {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Frames = std::span<const Frame>;
+
+bool begins_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
+}
+
+/// Code that aborts, copies or frees for others, and is not the culprit.
+bool is_runtime(const Frame& frame) {
+  return begins_with_any(frame.module,
+                         {"libc.so", "libc-", "libm.so", "libpthread", "libstdc++", "libc++", "libgcc_s",
+                          "libunwind", "ld-linux", "[vdso]", "libasan", "libtsan", "libubsan"});
+}
+
+bool is_compiler(const Frame& frame) {
+  return begins_with_any(frame.module,
+                         {"libLLVM", "libclang", "libcommon_clang", "libopencl-clang", "libigc", "libigdfcl",
+                          "libamd_comgr", "libnvidia-nvvm", "libnvidia-ptxjit", "libnvidia-compiler"});
+}
+
+/// The caller's side of the API, which differs between a recording and its replay.
+bool is_host(const Frame& frame, const Ending& ending) {
+  return (!frame.module.empty() && frame.module == ending.program) ||
+         begins_with_any(frame.module, {"libOpenCL.so", "libclrepro", "clrepro-player"});
+}
+
+/// The drivers themselves are known by what they export; these are the libraries that run their threads.
+bool is_driver(const Frame& frame, const Ending& ending) {
+  if (is_host(frame, ending)) return false;
+  return std::ranges::count(ending.drivers, frame.module) != 0 || is_compiler(frame) ||
+         begins_with_any(frame.module,
+                         {"libpocl", "pipe_", "libgallium", "liboclgrind", "libintelocl", "libcpu_device",
+                          "libtask_executor", "libigdrcl", "libnvidia", "libcuda.so", "libhsa", "libamdocl"});
+}
+
+/// The name of the kernel that these frames run; empty for code without a file, as a JIT compiler makes it.
+std::optional<std::string> kernel_of(Frames frames) {
+  constexpr std::string_view prefix = "_pocl_kernel_";
+  for (const Frame& frame : frames) {
+    if (!frame.symbol.starts_with(prefix)) continue;
+    std::string_view name = std::string_view(frame.symbol).substr(prefix.size());
+    for (const std::string_view suffix : {"_workgroup_fast", "_workgroup"})
+      if (name.ends_with(suffix)) return std::string(name.substr(0, name.size() - suffix.size()));
+    return std::string(name);
+  }
+  const auto first = std::ranges::find_if_not(frames, is_runtime);
+  constexpr std::uint64_t lowest_code = 1 << 16;  // below it lies a call through a null pointer
+  if (first != frames.end() && first->module.empty() && first->offset >= lowest_code) return "";
+  return std::nullopt;
+}
+
+bool is_heap_message(std::string_view message) {
+  return begins_with_any(message, {"malloc", "free()", "realloc()", "calloc()", "double free", "corrupted ",
+                                   "munmap_chunk", "mremap_chunk", "invalid fastbin", "tcache",
+                                   "int_mallinfo", "break adjusted"}) ||
+         has_any(message, {"malloc.c:", "malloc assertion"});
+}
+
+std::string without_addresses(std::string text) {
+  for (std::size_t at = 0; (at = text.find("0x", at)) != text.npos; at += 2) {
+    const std::size_t end = std::min(text.find_first_not_of("0123456789abcdef", at + 2), text.size());
+    if (end - at > 10) text.replace(at + 2, end - at - 2, "...");
+  }
+  return text;
+}
+
+/// glibc writes "program: file:line: function: Assertion `condition' failed.", or a sentence of its own.
+void describe_abort(std::string message, Outcome& outcome) {
+  message.erase(message.find_last_not_of(".\n") + 1);
+  const std::size_t name_end = message.find(": ");
+  const std::size_t line = message.find(':', name_end + 1);
+  const bool names_program =
+      name_end != message.npos && line != message.npos && std::isdigit(message[line + 1]) != 0;
+  outcome.detail = names_program ? message.substr(name_end + 2) : message;
+  const std::size_t assertion = outcome.detail.find("Assertion `");
+  outcome.signature.text = is_heap_message(message)    ? "heap corruption"
+                           : assertion != message.npos ? outcome.detail.substr(assertion)
+                                                       : without_addresses(outcome.detail);
+}
+
+/// Fills the exact part from the frames between the runtime's and the host's.
+void place_crash(const Ending& ending, Signature& signature) {
+  std::vector<Frame> frames;
+  for (const Frame& frame : ending.stack->frames) {
+    if (is_host(frame, ending)) break;
+    // The depth of a recursion changes as the source shrinks.
+    if (!is_runtime(frame) && !frame.module.empty() && std::ranges::count(frames, frame) == 0)
+      frames.push_back(frame);
+  }
+  if (frames.empty() || ending.stack_overflow) return;
+  signature.module = frames[0].module;
+  signature.place = fmt::format("{:#x}", frames[0].offset);
+  // A panic or a fatal error passes through many frames that all of its kind share. Anything else is told by
+  // its nearest callers, and those further up only say which way the input led there.
+  const bool wordless_abort =
+      signature.signal != SIGSEGV && signature.signal != SIGBUS && signature.text.empty();
+  frames.resize(std::min<std::size_t>(frames.size(), wordless_abort ? 12 : 3));
+  if (frames.size() == 1) return;
+  std::uint32_t hash = 2166136261;  // FNV-1a
+  for (const Frame& frame : Frames(frames).subspan(1))
+    for (const char letter : fmt::format("{}+{:x};", frame.module, frame.offset))
+      hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619;
+  signature.callers = fmt::format("{:08x}", hash);
+}
+
+/// The call that the host has been in for longest, or else the last that it made.
+std::optional<CallPlace> awaited_call(const HostState& host) {
+  const auto oldest = std::ranges::min_element(host.open, {}, &CallPlace::index);
+  return oldest != host.open.end() ? *oldest : host.last;
+}
+
+void set_call(Outcome& outcome, const std::optional<CallPlace>& call) {
+  if (!call) return;
+  outcome.call = call->index;
+  outcome.function = describe(call->function).name;
+}
+
+/// The call that the ending thread was in. Without ptrace the thread is not known, and any call is suspect.
+std::optional<CallPlace> own_call(const Ending& ending, const HostState& host) {
+  std::optional<CallPlace> found;
+  for (const CallPlace& call : host.open)
+    if ((call.thread == ending.thread || ending.thread == 0) && (!found || call.index > found->index))
+      found = call;
+  return found;
+}
+
+Site site_of(const Ending& ending, const std::optional<CallPlace>& call) {
+  if (call && !call->in_callback)
+    return ending.stack || ending.how == Ending::How::exited ? Site::in_call : Site::unknown;
+  if (!ending.stack) return Site::unknown;
+  const Frames frames = ending.stack->frames;
+  if (call || std::ranges::any_of(frames, [&](const Frame& frame) { return is_host(frame, ending); }))
+    return Site::application;
+  const bool drivers =
+      std::ranges::any_of(frames, [&](const Frame& frame) { return is_driver(frame, ending); });
+  return drivers || kernel_of(frames) ? Site::driver_thread : Site::application;
+}
+
+Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compiling) {
+  Outcome outcome{.signature = {.kind = OutcomeKind::hang, .text = compiling ? "in the compiler" : ""}};
+  set_call(outcome, awaited_call(host));
+  const auto running =
+      std::ranges::find_if(stacks, [](const Stack& stack) { return kernel_of(stack.frames).has_value(); });
+  if (running != stacks.end()) {
+    outcome.site = Site::driver_thread;
+    outcome.signature.kernel = *kernel_of(running->frames);
+    std::rotate(stacks.begin(), running, running + 1);
+  } else if (std::ranges::any_of(host.open, [](const CallPlace& call) { return !call.in_callback; })) {
+    outcome.site = Site::in_call;
+    outcome.signature.function = outcome.function;
+  } else {
+    outcome.site = compiling ? Site::driver_thread : Site::application;
+  }
+  outcome.stacks = std::move(stacks);
+  return outcome;
+}
+
+}  // namespace
+
+Outcome judge_ending(const Ending& ending, const HostState& host) {
+  const std::optional<CallPlace> call = own_call(ending, host);
+  const Site site = site_of(ending, call);
+  const bool exited = ending.how == Ending::How::exited && ending.fault == 0;
+  if (ending.how == Ending::How::replaced || (exited && site != Site::in_call && site != Site::driver_thread))
+    return {.signature = {.kind = OutcomeKind::ok}};
+
+  Outcome outcome;
+  Signature& signature = outcome.signature;
+  set_call(outcome, call ? call : awaited_call(host));
+  if (ending.from_outside || ending.how == Ending::How::unknown) {
+    if (ending.how == Ending::How::signalled) signature.signal = ending.code;
+    return outcome;
+  }
+  signature.kind = OutcomeKind::crash;
+  if (exited)
+    signature.code = ending.code;
+  else
+    signature.signal = ending.fault != 0 ? ending.fault : ending.code;
+  outcome.site = site;
+  outcome.fault_address = ending.fault_address;
+  if (ending.stack) outcome.stacks = {*ending.stack};
+  if (ending.stack_overflow) signature.text = "stack overflow";
+  if (!ending.abort_message.empty()) describe_abort(ending.abort_message, outcome);
+  // Whoever meets a damaged heap first is innocent, and another each time.
+  if (signature.text == "heap corruption") return outcome;
+
+  const auto kernel =
+      ending.stack && site != Site::application ? kernel_of(ending.stack->frames) : std::nullopt;
+  if (site == Site::in_call && !kernel) signature.function = outcome.function;
+  if (site == Site::application)
+    signature.module = "the application";
+  else if (kernel)
+    signature.kernel = *kernel;
+  else if (ending.stack)
+    place_crash(ending, signature);
+  return outcome;
+}
+
+HangTimer::HangTimer(Seconds timeout)
+    : timeout_(timeout), since_(Clock::now()), compiled_(since_), looked_(since_) {}
+
+std::optional<Outcome> HangTimer::check(std::uint64_t progress, const HostState& host, Watch& watch) {
+  const auto now = Clock::now();
+  if (std::exchange(progress_, progress) != progress) since_ = compiled_ = looked_ = now;
+  const bool overdue = now - compiled_ >= timeout_;
+  // A look before the time is up gives a kernel that follows a slow compile its own time to run.
+  if (!overdue && (host.open.empty() || now - looked_ < timeout_ / 3)) return std::nullopt;
+  looked_ = now;
+  const bool patient = now - since_ < std::max<Seconds>(timeout_ * 10, std::chrono::minutes(5));
+  bool compiling = std::ranges::any_of(host.open, [](const CallPlace& call) {
+    return describe(call.function).trait == Trait::build && !call.in_callback;
+  });
+  std::vector<Stack> stacks = compiling && patient ? std::vector<Stack>() : watch.stacks();
+  for (const Stack& stack : stacks) compiling |= std::ranges::any_of(stack.frames, is_compiler);
+  if (compiling && patient) compiled_ = now;
+  if (compiling ? patient : !overdue) return std::nullopt;
+  return judge_hang(host, std::move(stacks), compiling);
+}
+
+}  // namespace clrepro
