@@ -1,0 +1,74 @@
+// Shrinks a trace for as long as it fails the same way.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/metadata.h"
+#include "replay/runner.h"
+
+namespace clrepro {
+
+inline constexpr int exit_not_reproduced = 1;
+
+struct MinimizeProgress {
+  std::string pass;
+  Totals totals;  ///< of the best trace so far
+  std::uint64_t replays = 0;
+  double seconds = 0;
+};
+
+struct MinimizeOptions {
+  std::filesystem::path input;
+  /// Holds the best trace so far at all times. Until the search ends, `output`.journal lies beside it.
+  std::filesystem::path output;
+  ReplayOptions replay;
+  std::optional<unsigned> jobs;      ///< default: the cores for a CPU device, otherwise one
+  std::optional<double> time_limit;  ///< in seconds, like the next
+  std::optional<double> timeout;
+  std::filesystem::path test;  ///< a script that exits 0 while the trace named by its argument still fails
+  bool sync = false;
+  bool count_freeze = false;  ///< a candidate that takes its machine down is the failure
+  bool anonymize = false;
+  bool keep_others = true;  ///< save other crashes met on the way beside the output
+  std::vector<std::string> on;    ///< command prefixes that each start a worker
+  std::optional<unsigned> slurm;  ///< workers to start with srun
+  std::string slurm_options;
+
+  // These are called from any thread, one at a time.
+  std::function<void(const std::string&)> note = {};  ///< a sentence for the user
+  std::function<void(const MinimizeProgress&)> progress = {};
+  /// Polled from any thread; true ends the search with the best trace so far.
+  std::function<bool()> interrupted = {};
+};
+
+struct Rate {
+  std::uint32_t runs = 0;
+  std::uint32_t failures = 0;
+};
+
+struct MinimizeResult {
+  Outcome outcome;  ///< of a run of the output
+  Totals before;
+  Totals after;
+  Rate rate_before;
+  Rate rate_after;
+  bool threads = false;   ///< the output fails only under --threads
+  bool finished = false;  ///< false after the time limit or an interruption
+  std::uint64_t replays = 0;
+  double seconds = 0;
+  std::vector<std::string> checks;               ///< as in Reduction
+  std::vector<std::filesystem::path> others;  ///< traces of other failures
+  std::vector<std::string> remains;              ///< after anonymizing: sentences on what is left of the original
+};
+
+/// Throws Error: with `exit_not_reproduced` and what was tried if the input does not fail here.
+MinimizeResult minimize(const MinimizeOptions& options);
+
+/// Serves a `minimize` on another machine through standard input and output, until that hangs up.
+void serve_as_worker();
+
+}  // namespace clrepro
