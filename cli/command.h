@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +18,11 @@ namespace clrepro {
 /// action holds.
 class Command {
  public:
-  Command(CLI::App& app, std::function<int()>& chosen) : app_(&app), chosen_(&chosen) {}
+  struct Choices {
+    std::function<int()> action;
+    std::map<CLI::App*, std::vector<std::string>*> applications;
+  };
+  Command(CLI::App& app, Choices& choices) : app_(&app), choices_(&choices) {}
 
   /// Adds a subcommand.
   Command command(const std::string& name, const std::string& summary, const std::string& example);
@@ -38,7 +43,7 @@ class Command {
 
  private:
   CLI::App* app_;
-  std::function<int()>* chosen_;
+  Choices* choices_;
 };
 
 /// Parses the command line against the commands that `declare` adds, and runs the chosen one.

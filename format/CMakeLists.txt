@@ -1,1 +1,20 @@
-folder_library(format USES dep_fmt)
+add_subdirectory(api)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(
+  OUTPUT trace.capnp.h trace.capnp.c++
+  COMMAND ${CAPNP} compile --src-prefix=${CMAKE_CURRENT_SOURCE_DIR} -oc++:${generated} ${CMAKE_CURRENT_SOURCE_DIR}/trace.capnp
+  DEPENDS trace.capnp)
+
+file(STRINGS ${OPENCL_INCLUDE}/CL/cl.h constants REGEX "^#define CL_[A-Za-z0-9_]+ +(0x[0-9A-F]+|-[0-9]+) *$")
+list(FILTER constants EXCLUDE REGEX "CL_BUILD_(NONE|ERROR|IN_PROGRESS) | 0x[0-9A-F] *$|0xFFFFFFFF")
+list(TRANSFORM constants REPLACE "^#define ([A-Za-z0-9_]+).*" "C(\\1),\n")
+string(JOIN "" constants ${constants})
+file(CONFIGURE OUTPUT constants.inc CONTENT "${constants}")
+
+folder_library(format USES api dep_fmt dep_capnp dep_zstd dep_zip Threads::Threads)
+target_sources(format PRIVATE trace.capnp.c++)
+target_include_directories(format SYSTEM PRIVATE ${generated})
+target_compile_definitions(format PRIVATE NDEBUG)
+set_source_files_properties(metadata.cpp PROPERTIES COMPILE_DEFINITIONS CLREPRO_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(messages.cpp tokens.cpp reader.cpp writer.cpp PROPERTIES COMPILE_OPTIONS -O2)

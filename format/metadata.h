@@ -45,6 +45,10 @@ struct Device {
   bool operator==(const Device&) const = default;
 };
 
+/// A device's texts in the order of its members, and back.
+std::vector<std::string> texts_of(const Device& device);
+Device device_from(std::vector<std::string> texts, std::uint64_t type);
+
 /// Whether two descriptions are of one device under one build of its driver.
 bool same_driver(const Device& first, const Device& second);
 /// "name (platform, driver version)".
@@ -84,6 +88,9 @@ struct Reduction {
   bool anonymized = false;
   bool operator==(const Reduction&) const = default;
 };
+
+/// Of this program.
+std::string_view tool_version();
 
 struct Metadata {
   std::string tool_version;

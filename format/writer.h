@@ -29,6 +29,7 @@ class Writer {
   void write(const Step& step, const ChunkStore& store, Chunks which = Chunks::all);
 
   // The recorder's way in, for steps that are flat already and chunks that it knows to be new.
+  void write_chunks(const Step& step, const ChunkStore& store, Chunks which = Chunks::all);
   void write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes);
   void write_chunk(const ChunkId& id, std::string_view bytes);
   /// The zstd level for data from now on.

@@ -40,7 +40,7 @@ class Completion {
   /// Notes that the point has been reached. Returns the tickets up to it that were not returned before.
   static std::vector<Ticket> reach(const Point& point);
 
-  /// The queues that were given a command and not forgotten.
+  /// The queues that have not been forgotten.
   std::vector<ObjectId> queues() const;
 
  private:

@@ -1,0 +1,8 @@
+folder_library(cli USES format)
+foreach(folder monitor capture replay analysis minimizer report)
+  if(TARGET ${folder})
+    target_link_libraries(cli PUBLIC ${folder})
+  endif()
+endforeach()
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+program(clrepro bin main.cpp cli)

@@ -1,0 +1,109 @@
+#include "cli/command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "format/files.h"
+#include "format/metadata.h"
+
+namespace clrepro {
+namespace {
+
+CLI::Option* last_option(CLI::App& app) { return app.get_options().back(); }
+
+std::string must_be_positive(const std::string& text) {
+  return std::strtod(text.c_str(), nullptr) > 0 ? "" : "'" + text + "' is not a number above zero";
+}
+
+std::string must_not_be_negative(const std::string& text) {
+  return text.starts_with('-') ? "'" + text + "' is negative" : "";
+}
+
+}  // namespace
+
+Command Command::command(const std::string& name, const std::string& summary, const std::string& example) {
+  return {*app_->add_subcommand(name, summary)->footer("Example:\n  " + example), *choices_};
+}
+
+Command& Command::flag(const std::string& names, bool& target, const std::string& help) {
+  app_->add_flag(names, target, help);
+  return *this;
+}
+
+template <class T>
+Command& Command::option(const std::string& names, const std::string& value_name, T& target, const std::string& help) {
+  CLI::Option* option = nullptr;
+  if constexpr (std::is_same_v<T, std::filesystem::path>) {
+    // The parser would read a path up to its first space.
+    option = app_->add_option_function<std::string>(names, [&target](const std::string& text) { target = text; }, help);
+  } else if constexpr (requires { target.has_value(); }) {
+    using Number = typename T::value_type;
+    option = app_->add_option_function<Number>(names, [&target](const Number& number) { target = number; }, help);
+    option->check(std::is_same_v<Number, std::uint64_t> ? must_not_be_negative : must_be_positive);
+  } else {
+    option = app_->add_option(names, target, help);
+    if constexpr (!std::is_same_v<T, std::string>) option->allow_extra_args(false);
+  }
+  option->type_name(value_name)->required(!names.starts_with('-'));
+  return *this;
+}
+
+using Text = const std::string&;
+template Command& Command::option(Text, Text, std::string&, Text);
+template Command& Command::option(Text, Text, std::filesystem::path&, Text);
+template Command& Command::option(Text, Text, std::vector<std::string>&, Text);
+template Command& Command::option(Text, Text, std::optional<double>&, Text);
+template Command& Command::option(Text, Text, std::optional<unsigned>&, Text);
+template Command& Command::option(Text, Text, std::optional<std::uint64_t>&, Text);
+
+Command& Command::required() {
+  last_option(*app_)->required();
+  return *this;
+}
+
+Command& Command::application(std::vector<std::string>& target) {
+  // run_command_line passes what follows "--" around the parser, which would split an argument like "[a,b]".
+  app_->footer(app_->get_footer() + "\n\nThe application and its arguments follow \"--\".");
+  choices_->applications.emplace(app_, &target);
+  return *this;
+}
+
+void Command::action(std::function<int()> run) {
+  app_->callback([choices = choices_, run = std::move(run)] { choices->action = run; });
+}
+
+int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
+  CLI::App app("Records an OpenCL application, replays it, shrinks its failure and writes the ticket.", "clrepro");
+  app.set_version_flag("--version", "clrepro " + std::string(tool_version()));
+  app.footer("Start with:\n  clrepro catch -- ./app its arguments\n\n`clrepro COMMAND --help` describes a command.");
+  app.require_subcommand(0, 1);
+  Command::Choices choices;
+  Command root(app, choices);
+  declare(root);
+
+  CLI::App* named = nullptr;
+  for (CLI::App* command : app.get_subcommands({}))
+    if (argc > 1 && command->get_name() == argv[1]) named = command;
+  if (!named && argc > 1 && argv[1][0] != '-')
+    throw Error(std::string("there is no command '") + argv[1] + "'; `clrepro --help` lists them");
+  const auto application = choices.applications.find(named);
+  char** end = argv + argc;
+  if (application != choices.applications.end()) {
+    end = std::find(argv, end, std::string_view("--"));
+    if (end != argv + argc) application->second->assign(end + 1, argv + argc);
+  }
+
+  const std::string help = std::string("see `clrepro ") + (named ? named->get_name() + " " : "") + "--help`";
+  try {
+    app.parse(static_cast<int>(end - argv), argv);
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what() + ("; " + help));
+  }
+  if (!choices.action) throw Error("name a command; " + help);
+  if (application != choices.applications.end() && application->second->empty())
+    throw Error("name the application after \"--\"; " + help);
+  return choices.action();
+}
+
+}  // namespace clrepro

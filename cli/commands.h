@@ -1,0 +1,11 @@
+// The commands, each declared in the file of its name.
+#pragma once
+
+#include "cli/command.h"
+
+namespace clrepro {
+
+void add_info(Command& root);
+void add_dump(Command& root);
+
+}  // namespace clrepro

@@ -1,0 +1,24 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "format/files.h"
+
+namespace {
+
+void declare(clrepro::Command& root) {
+  using namespace clrepro;
+  add_info(root);
+  add_dump(root);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const int code = clrepro::run_command_line(argc, argv, declare);
+  if (std::fflush(stdout) != 0) throw clrepro::system_error("cannot write the output");
+  return code;
+} catch (const std::exception& exception) {
+  std::fprintf(stderr, "clrepro: %s\n", exception.what());
+  const auto* error = dynamic_cast<const clrepro::Error*>(&exception);
+  return error ? error->exit_code : 2;
+}

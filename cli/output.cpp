@@ -1,0 +1,51 @@
+#include "cli/output.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "format/files.h"
+#include "format/text.h"
+
+namespace clrepro {
+
+std::string coloured(std::string_view text, Colour colour, std::FILE* stream) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  if (::isatty(::fileno(stream)) == 0 || (no_colour && *no_colour != '\0')) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
+}
+
+std::string outcome_line(const Outcome& outcome, std::FILE* stream) {
+  const std::string_view kind = name_of(outcome.kind());
+  const Colour colour = outcome.failed() ? Colour::red : outcome.kind() == OutcomeKind::ok ? Colour::green : Colour::yellow;
+  return coloured(kind, colour, stream) + summarize(outcome).substr(kind.size());
+}
+
+void print_evidence(const Outcome& outcome) {
+  constexpr std::size_t most_lines = 12;
+  if (outcome.failed()) fmt::print("  signature: {}\n", to_string(outcome.signature));
+  if (outcome.launch && outcome.launch != outcome.call)
+    fmt::print("  {} launch: call {}\n", outcome.failed() ? "guilty" : "last", with_commas(*outcome.launch));
+  if (outcome.fault_address) fmt::print("  fault address: {:#x}\n", *outcome.fault_address);
+  std::istringstream detail(outcome.detail);
+  std::string line;
+  for (std::size_t shown = 0; shown < most_lines && std::getline(detail, line); ++shown) fmt::print("  | {}\n", printable(line));
+  for (const Stack& stack : outcome.stacks) {
+    fmt::print("  stack of thread \"{}\":\n", printable(stack.thread));
+    for (std::size_t i = 0; i < std::min(stack.frames.size(), most_lines); ++i) {
+      const Frame& frame = stack.frames[i];
+      fmt::print("    #{:<2} {}\n", i, printable(fmt::format("{}+{:#x}{}{}", frame.module, frame.offset,
+                                                          frame.symbol.empty() ? "" : " ", frame.symbol.substr(0, 100))));
+    }
+  }
+}
+
+void warn_of_gaps(const Metadata& metadata) {
+  for (const std::string& gap : metadata.gaps) warn(printable(gap));
+}
+
+void print_json(const Json& json) { fmt::print("{}\n", json_text(json)); }
+
+}  // namespace clrepro

@@ -1,0 +1,27 @@
+// What the commands print alike.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "format/json.h"
+#include "format/outcome.h"
+
+namespace clrepro {
+
+enum class Colour { red = 31, green = 32, yellow = 33, bold = 1 };
+
+/// Coloured only if `stream` is a terminal and NO_COLOR is not set.
+std::string coloured(std::string_view text, Colour colour, std::FILE* stream = stdout);
+
+/// The outcome's summary, with its kind in colour.
+std::string outcome_line(const Outcome& outcome, std::FILE* stream = stdout);
+/// Its signature, detail and stacks, indented.
+void print_evidence(const Outcome& outcome);
+/// Warns of each thing that the trace lacks.
+void warn_of_gaps(const Metadata& metadata);
+
+void print_json(const Json& json);
+
+}  // namespace clrepro

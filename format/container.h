@@ -1,0 +1,89 @@
+// The frames of a trace file: independent, compressed and checksummed, so that any intact prefix is usable.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "format/api/token.h"
+#include "format/files.h"
+
+struct ZSTD_CCtx_s;
+
+namespace clrepro {
+
+enum class FrameKind : std::uint32_t { metadata, batch, chunks, closing };
+
+struct ChunkListing {
+  ChunkId id;
+  std::uint64_t size = 0;
+};
+
+struct FramePlace {
+  FrameKind kind{};
+  std::uint64_t offset = 0;  ///< of its header
+  std::uint64_t payload_offset = 0;
+  std::uint32_t packed_size = 0;
+  std::uint32_t size = 0;
+  std::uint64_t checksum = 0;
+  std::vector<ChunkListing> chunks;  ///< in the order of their bytes
+};
+
+/// An open trace file, and where its frames are.
+class Container {
+ public:
+  /// Checks every frame of a file up to `check_limit` bytes at once, and those of a larger one as they are read.
+  explicit Container(const std::filesystem::path& path, std::uint64_t check_limit = std::uint64_t{256} << 20);
+
+  const std::string& name() const { return name_; }
+  std::uint32_t version() const { return version_; }
+  std::uint64_t size() const { return size_; }
+  /// Those before the damage.
+  const std::vector<FramePlace>& frames() const { return frames_; }
+  const std::string& damage() const { return damage_; }
+
+  /// Decompresses into `contents`. Throws Error if the frame is damaged.
+  void read(const FramePlace& frame, std::string& contents) const;
+
+ private:
+  bool read_at(std::uint64_t offset, void* bytes, std::size_t size) const;
+  bool read_payload(const FramePlace& frame, std::string& packed) const;
+  void find_frames(bool check);
+
+  std::string name_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+  std::uint32_t version_ = 0;
+  std::vector<FramePlace> frames_;
+  std::string damage_;
+};
+
+/// Compresses frames. Use one on each thread.
+class Packer {
+ public:
+  Packer();
+  /// The payload of a frame, valid until the next call.
+  std::string_view pack(std::string_view contents, int level);
+
+ private:
+  std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
+  std::string packed_;
+};
+
+class ContainerWriter {
+ public:
+  explicit ContainerWriter(const std::filesystem::path& path);
+
+  void append(FrameKind kind, std::size_t size, std::string_view payload, std::span<const ChunkListing> chunks = {});
+  void sync() const;
+  std::uint64_t size() const { return size_; }
+
+ private:
+  std::string name_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace clrepro

@@ -1,0 +1,51 @@
+#include "format/failure.h"
+
+#include <algorithm>
+
+#include "format/api/opencl.h"
+
+namespace clrepro {
+namespace {
+
+std::string_view line_from(std::string_view log, std::size_t begin) {
+  const std::string_view rest = log.substr(std::min(begin, log.size()));
+  return rest.substr(0, rest.find_first_of("\r\n"));
+}
+
+/// Without the file and line, which differ from run to run and change as the source shrinks.
+std::string first_diagnostic(std::string_view log) {
+  std::size_t error = std::string_view::npos;
+  for (const std::string_view mark : {"error:", "Error:", "ERROR:", "error :"}) error = std::min(error, log.find(mark));
+  const std::string_view line = line_from(log, error == std::string_view::npos ? log.find_first_not_of(" \t\r\n") : log.find(':', error) + 1);
+  std::string text;
+  for (std::size_t at = 0; at < line.size();) {
+    const std::size_t end = std::min(line.find(' ', at), line.size());
+    const std::string_view word = line.substr(at, end - at);
+    const bool is_place = (word.size() > 3 && word.find('/') != std::string_view::npos) ||
+                          (word.ends_with(':') && word.find_first_of("0123456789") != std::string_view::npos);
+    if (!word.empty() && !is_place) text.append(text.empty() ? "" : " ").append(word);
+    at = end + 1;
+  }
+  return text.substr(0, 200);
+}
+
+}  // namespace
+
+Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status, std::string detail) {
+  const std::string name(describe(function).name);
+  const bool refused = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE || status == CL_LINK_PROGRAM_FAILURE;
+  Signature signature{.kind = OutcomeKind::api_error, .code = status, .function = name};
+  if (refused && describe(function).trait == Trait::build) {
+    signature.kind = OutcomeKind::build_error;
+    signature.text = first_diagnostic(detail);
+  }
+  return {.signature = std::move(signature), .call = call, .function = name, .site = Site::in_call, .detail = std::move(detail)};
+}
+
+bool means_device_failure(std::int32_t status) {
+  // NVIDIA answers CL_INVALID_COMMAND_QUEUE or -9999 once a kernel has faulted.
+  return status == CL_OUT_OF_RESOURCES || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ||
+         status == CL_INVALID_COMMAND_QUEUE || status == CL_DEVICE_NOT_AVAILABLE || status == -9999;
+}
+
+}  // namespace clrepro

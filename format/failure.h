@@ -1,0 +1,16 @@
+// The outcome of a call that returned an error, the same for a recording and a replay.
+#pragma once
+
+#include "format/api/function.h"
+#include "format/outcome.h"
+
+namespace clrepro {
+
+/// A build-error if the compiler refused the program, with the first diagnostic of `detail` in its signature;
+/// else an api-error. `detail` is the build log, or the context callback's message.
+Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status, std::string detail);
+
+/// Whether a call that waits for commands, on a valid queue, reports by this status that one of them died.
+bool means_device_failure(std::int32_t status);
+
+}  // namespace clrepro

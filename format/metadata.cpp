@@ -1,0 +1,50 @@
+#include "format/metadata.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+constexpr std::array device_fields = {&Device::platform_name, &Device::platform_version, &Device::name,
+                                      &Device::vendor,        &Device::version,          &Device::driver_version,
+                                      &Device::library,       &Device::extensions};
+
+}  // namespace
+
+std::string_view tool_version() { return CLREPRO_VERSION; }
+
+std::vector<std::string> texts_of(const Device& device) {
+  std::vector<std::string> texts;
+  texts.reserve(device_fields.size());
+  for (const auto field : device_fields) texts.push_back(device.*field);
+  return texts;
+}
+
+Device device_from(std::vector<std::string> texts, std::uint64_t type) {
+  Device device{.type = type};
+  texts.resize(device_fields.size());
+  for (std::size_t i = 0; i < device_fields.size(); ++i) device.*device_fields.at(i) = std::move(texts[i]);
+  return device;
+}
+
+bool same_driver(const Device& first, const Device& second) {
+  return first.platform_name == second.platform_name && first.platform_version == second.platform_version &&
+         first.name == second.name && first.driver_version == second.driver_version;
+}
+
+std::string to_string(const Device& device) {
+  return printable(fmt::format("{} ({}, driver {})", device.name, device.platform_name, device.driver_version));
+}
+
+const Device* Metadata::device() const {
+  const Device* found = nullptr;
+  for (const Device& candidate : devices)
+    if (candidate.device != ObjectId{} && (candidate.used || !found)) found = &candidate;
+  return found;
+}
+
+}  // namespace clrepro

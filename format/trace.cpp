@@ -1,0 +1,53 @@
+#include "format/trace.h"
+
+#include <fmt/core.h>
+
+#include "format/files.h"
+#include "format/limits.h"
+#include "format/reader.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+std::uint64_t size_in_memory(const Step& step) {
+  std::uint64_t size = sizeof step;
+  for_each_value(step, [&](const Value& value) {
+    size += sizeof value + value.text().size() + (value.is<Blob>() ? value.get<Blob>()->chunks.size() * sizeof(ChunkId) : 0);
+  });
+  return size;
+}
+
+}  // namespace
+
+Trace load_trace(const std::filesystem::path& path) {
+  Reader reader(path);
+  Trace trace{.store = reader.store()};
+  std::uint64_t size = 0;
+  while (auto step = reader.next()) {
+    size += size_in_memory(*step);
+    if (size > max_loaded_size)
+      throw Error(fmt::format("{} has too many calls to hold in {} of memory; record with --keep", path.string(),
+                              human_size(max_loaded_size)));
+    trace.append(std::move(*step));
+  }
+  if (!reader.damage().empty()) warn(reader.damage() + "; using what comes before");
+  trace.metadata = reader.metadata();
+  return trace;
+}
+
+void save_trace(const Trace& trace, const std::filesystem::path& path, Writer::Chunks which) {
+  ReplacingFile file(path);
+  Writer writer(file.path(), trace.metadata);
+  for (const auto& step : trace.steps) writer.write(*step, *trace.store, which);
+  writer.finish(trace.metadata);
+  file.commit();
+}
+
+Totals count(const Trace& trace) {
+  Totals totals;
+  for (const auto& step : trace.steps) tally(*step, totals);
+  return totals;
+}
+
+}  // namespace clrepro

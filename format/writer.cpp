@@ -1,0 +1,216 @@
+#include "format/writer.h"
+
+#include <deque>
+#include <future>
+#include <thread>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "format/container.h"
+#include "format/messages.h"
+#include "format/tokens.h"
+
+namespace clrepro {
+namespace {
+
+constexpr std::size_t frame_target = std::size_t{1} << 20;
+constexpr std::size_t most_chunks_in_frame = 1024;
+constexpr int batch_level = 1;
+
+struct ChunkFrame {
+  std::string contents;
+  std::vector<ChunkListing> listing;
+  Packer packer;
+  std::future<std::string_view> payload;
+};
+
+/// The application and the recorder's own loop each want a core; the rest may compress.
+std::size_t spare_cores() { return std::clamp(std::thread::hardware_concurrency(), 2U, 10U) - 2; }
+
+bool carries_data(const Function& row) {
+  return std::ranges::any_of(row.params, [](const Param& param) {
+    return param.kind == Kind::host || param.kind == Kind::sources || param.kind == Kind::attached;
+  });
+}
+
+std::uint64_t header_bytes(const Value& includes) {
+  std::uint64_t size = 0;
+  if (!includes.items().empty())
+    for (const Value& header : includes.items().front().items())
+      if (header.items().size() == 2) size += header.items()[1].data_size();
+  return size;
+}
+
+}  // namespace
+
+void tally(const Step& step, Totals& totals) {
+  if (const auto* write = std::get_if<HostWrite>(&step)) totals.data_bytes += write->range->contents.data_size();
+  const auto* call = std::get_if<Call>(&step);
+  if (!call) return;
+  ++totals.calls;
+  if (call->row().trait == Trait::launch) ++totals.launches;
+  for (const Value& arg : call->args)
+    if (const auto* host = arg.get<Host>()) totals.data_bytes += (*host)->contents.data_size();
+  if (call->function == FunctionId::clCreateProgramWithSource)
+    for (const Value& text : call->arg("strings").items()) totals.source_bytes += text.data_size();
+  if (call->row().trait == Trait::build) totals.source_bytes += header_bytes(call->arg("includes"));
+}
+
+struct Writer::State {
+  explicit State(const std::filesystem::path& path) : file(path) {
+    for (const Function& row : functions()) has_data.push_back(carries_data(row));
+  }
+
+  void put_frame(FrameKind kind, std::string_view contents) {
+    file.append(kind, contents.size(), packer.pack(contents, batch_level));
+  }
+
+  /// Starts compressing the chunks gathered so far, and writes all but `in_flight` of the frames begun.
+  void flush_chunks(std::size_t in_flight) {
+    if (!filling->listing.empty()) {
+      ChunkFrame* frame = filling.get();
+      frame->payload = std::async(in_flight > 0 ? std::launch::async : std::launch::deferred,
+                                  [frame, level = level] { return frame->packer.pack(frame->contents, level); });
+      packing.push_back(std::move(filling));
+    }
+    for (; packing.size() > in_flight; packing.pop_front()) {
+      ChunkFrame& frame = *packing.front();
+      file.append(FrameKind::chunks, frame.contents.size(), frame.payload.get(), frame.listing);
+      frame.contents.clear();
+      frame.listing.clear();
+      if (!filling) filling = std::move(packing.front());
+    }
+    if (!filling) filling = std::make_unique<ChunkFrame>();
+  }
+
+  void flush() {
+    flush_chunks(0);
+    if (batch.entries.empty()) return;
+    serialize(batch, message);
+    put_frame(FrameKind::batch, message);
+    batch.clear();
+  }
+
+  /// Ends an entry whose tokens are in the batch from `first_token` on.
+  void add_entry(Entry entry, std::size_t first_token) {
+    entry.tokens = static_cast<std::uint32_t>(batch.tokens.size() - first_token);
+    batch.entries.push_back(entry);
+    if (batch.size() >= frame_target) flush();
+  }
+
+  void add_entry(const Entry& entry, std::initializer_list<Value> values) {
+    const std::size_t first = batch.tokens.size();
+    for (const Value& value : values) encode(value, batch.tokens, batch.bytes);
+    add_entry(entry, first);
+  }
+
+  void add_call(const Call& call) {
+    const std::size_t first = batch.tokens.size();
+    for (const Value& arg : call.args) encode(arg, batch.tokens, batch.bytes);
+    encode(call.result, batch.tokens, batch.bytes);
+    add_entry({EntryKind::enter, static_cast<std::uint16_t>(call.function), call.thread}, first);
+    if (call.status && !call.open)
+      add_entry({EntryKind::leave, 0, call.thread, *call.status}, {});
+    else
+      open[call.thread].push_back(call.status.value_or(0));
+  }
+
+  ContainerWriter file;
+  Packer packer;
+  Batch batch;
+  std::string message;
+  int level = 1;
+  const std::size_t helpers = spare_cores();
+  std::unique_ptr<ChunkFrame> filling = std::make_unique<ChunkFrame>();
+  std::deque<std::unique_ptr<ChunkFrame>> packing;
+  std::vector<bool> has_data;  ///< by function
+  Totals totals;
+  std::unordered_set<ChunkId> written;
+  std::unordered_map<ThreadId, std::vector<std::int32_t>> open;  ///< the statuses of each thread's open calls
+};
+
+Writer::Writer(const std::filesystem::path& path, const Metadata& metadata) : state_(std::make_unique<State>(path)) {
+  update(metadata);
+}
+
+Writer::~Writer() = default;
+
+void Writer::write_chunks(const Step& step, const ChunkStore& store, Chunks which) {
+  if (const auto* read = std::get_if<Readback>(&step); read && !read->kept) return;
+  for_each_value(step, [&](const Value& value) {
+    if (const auto* blob = value.get<Blob>())
+      for (const ChunkId& id : blob->chunks)
+        if ((which == Chunks::all || store.only_in_memory(id)) && state_->written.insert(id).second)
+          write_chunk(id, store.chunk(id));
+  });
+}
+
+void Writer::write(const Step& step, const ChunkStore& store, Chunks which) {
+  State& state = *state_;
+  write_chunks(step, store, which);
+  tally(step, state.totals);
+
+  const ThreadId thread = thread_of(step);
+  if (const auto* call = std::get_if<Call>(&step)) {
+    state.add_call(*call);
+  } else if (std::holds_alternative<CallEnd>(step)) {
+    auto& statuses = state.open[thread];
+    if (statuses.empty()) return;
+    state.add_entry({EntryKind::leave, 0, thread, statuses.back()}, {});
+    statuses.pop_back();
+  } else if (const auto* begin = std::get_if<CallbackBegin>(&step)) {
+    state.add_entry({EntryKind::callback_begin, 0, thread, begin->status}, {Callback{begin->callback}, begin->message});
+  } else if (const auto* write = std::get_if<HostWrite>(&step)) {
+    state.add_entry({EntryKind::host_write, 0, thread}, {write->range});
+  } else if (const auto* read = std::get_if<Readback>(&step)) {
+    state.add_entry({EntryKind::readback, 0, thread}, {Number{read->call}, Number{read->kept ? 1U : 0U}, read->range});
+  } else {
+    state.add_entry({EntryKind::callback_end, 0, thread}, {});
+  }
+}
+
+void Writer::write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes) {
+  State& state = *state_;
+  const bool is_call = entry.kind == EntryKind::enter;
+  if (is_call ? state.has_data.at(entry.function) : entry.kind == EntryKind::host_write) {
+    std::string_view rest = bytes;
+    tally(Decoder(tokens, rest).step(entry), state.totals);
+  } else if (is_call) {
+    ++state.totals.calls;
+    if (describe(FunctionId{entry.function}).trait == Trait::launch) ++state.totals.launches;
+  }
+  const std::size_t first = state.batch.tokens.size();
+  state.batch.tokens.insert(state.batch.tokens.end(), tokens.begin(), tokens.end());
+  state.batch.bytes += bytes;
+  state.add_entry(entry, first);
+}
+
+void Writer::write_chunk(const ChunkId& id, std::string_view bytes) {
+  ChunkFrame& frame = *state_->filling;
+  frame.contents += bytes;
+  frame.listing.push_back({id, bytes.size()});
+  if (frame.contents.size() >= frame_target || frame.listing.size() == most_chunks_in_frame)
+    state_->flush_chunks(state_->helpers);
+}
+
+void Writer::set_level(int level) { state_->level = level; }
+
+void Writer::update(const Metadata& metadata) { state_->put_frame(FrameKind::metadata, serialize(metadata)); }
+
+void Writer::flush() { state_->flush(); }
+
+void Writer::sync() {
+  flush();
+  state_->file.sync();
+}
+
+void Writer::finish(Metadata metadata) {
+  flush();
+  metadata.totals = state_->totals;
+  state_->put_frame(FrameKind::closing, serialize(metadata));
+}
+
+const Totals& Writer::totals() const { return state_->totals; }
+std::uint64_t Writer::file_size() const { return state_->file.size(); }
+
+}  // namespace clrepro
