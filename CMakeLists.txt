@@ -14,6 +14,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CLREPRO_WERROR}>:-Werror>)
+# GCC 12 sees uninitialized members in every std::variant that is moved.
+add_compile_options(-Wno-maybe-uninitialized)
 
 include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)

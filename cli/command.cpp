@@ -30,14 +30,17 @@ Command& Command::flag(const std::string& names, bool& target, const std::string
 }
 
 template <class T>
-Command& Command::option(const std::string& names, const std::string& value_name, T& target, const std::string& help) {
+Command& Command::option(const std::string& names, const std::string& value_name, T& target,
+                         const std::string& help) {
   CLI::Option* option = nullptr;
   if constexpr (std::is_same_v<T, std::filesystem::path>) {
     // The parser would read a path up to its first space.
-    option = app_->add_option_function<std::string>(names, [&target](const std::string& text) { target = text; }, help);
+    option = app_->add_option_function<std::string>(
+        names, [&target](const std::string& text) { target = text; }, help);
   } else if constexpr (requires { target.has_value(); }) {
     using Number = typename T::value_type;
-    option = app_->add_option_function<Number>(names, [&target](const Number& number) { target = number; }, help);
+    option =
+        app_->add_option_function<Number>(names, [&target](const Number& number) { target = number; }, help);
     option->check(std::is_same_v<Number, std::uint64_t> ? must_not_be_negative : must_be_positive);
   } else {
     option = app_->add_option(names, target, help);
@@ -72,9 +75,11 @@ void Command::action(std::function<int()> run) {
 }
 
 int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
-  CLI::App app("Records an OpenCL application, replays it, shrinks its failure and writes the ticket.", "clrepro");
+  CLI::App app("Records an OpenCL application, replays it, shrinks its failure and writes the ticket.",
+               "clrepro");
   app.set_version_flag("--version", "clrepro " + std::string(tool_version()));
-  app.footer("Start with:\n  clrepro catch -- ./app its arguments\n\n`clrepro COMMAND --help` describes a command.");
+  app.footer(
+      "Start with:\n  clrepro catch -- ./app its arguments\n\n`clrepro COMMAND --help` describes a command.");
   app.require_subcommand(0, 1);
   Command::Choices choices;
   Command root(app, choices);

@@ -31,7 +31,8 @@ class Command {
   /// For std::string, std::filesystem::path, std::vector<std::string> (repeatable), and std::optional of
   /// double (positive), unsigned (positive) or std::uint64_t. Positional arguments are required.
   template <class T>
-  Command& option(const std::string& names, const std::string& value_name, T& target, const std::string& help);
+  Command& option(const std::string& names, const std::string& value_name, T& target,
+                  const std::string& help);
   /// Makes the option declared last a required one.
   Command& required();
   /// The application and its arguments, behind "--".

@@ -38,7 +38,8 @@ Range parse_range(std::string text) {
   };
   const std::size_t dash = text.find('-');
   Range range;
-  if (!number(text.substr(0, dash), range.first) || !number(text.substr(dash + 1), range.last) || range.first > range.last)
+  if (!number(text.substr(0, dash), range.first) || !number(text.substr(dash + 1), range.last) ||
+      range.first > range.last)
     throw Error(fmt::format("--calls {} is no range; write it as 10-20, 10- or 10", printable(text)));
   return range;
 }
@@ -50,7 +51,8 @@ class Listing {
     if (json_) fmt::print("{{\"{}\": [", name);
   }
   void add(const Json& item) {
-    fmt::print("{}\n  {}", std::exchange(first_, false) ? "" : ",", item.dump(-1, ' ', false, Json::error_handler_t::replace));
+    fmt::print("{}\n  {}", std::exchange(first_, false) ? "" : ",",
+               item.dump(-1, ' ', false, Json::error_handler_t::replace));
   }
   void close() const {
     if (json_) fmt::print("\n]}}\n");
@@ -79,15 +81,18 @@ class SourcePrinter {
  private:
   void print(const Call& call, const std::string& header, std::string_view text) {
     total_ += text.size();
-    if (total_ > 16 * max_whole_size) throw Error("the trace has more than 4 GiB of source; pick some with --calls");
+    if (total_ > 16 * max_whole_size)
+      throw Error("the trace has more than 4 GiB of source; pick some with --calls");
     if (header.empty() && text.find(arguments_.kernel) == std::string_view::npos) return;
     if (!printed_.insert(hash_chunk(text.data(), text.size())).second) return;
     if (arguments_.json) return listing_.add({{"call", call.index}, {"header", header}, {"text", text}});
     // The first text stands alone, so that a minimized trace gives exactly its kernel.
     if (printed_.size() > 1)
       fmt::print("\n// ---- {} (call {})\n", header.empty() ? "program" : printable(header), call.index);
-    if (::isatty(STDOUT_FILENO) == 0) return static_cast<void>(std::fwrite(text.data(), 1, text.size(), stdout));
-    for (const char c : text) std::putchar(std::iscntrl(static_cast<unsigned char>(c)) && !std::isspace(c) ? '?' : c);
+    if (::isatty(STDOUT_FILENO) == 0)
+      return static_cast<void>(std::fwrite(text.data(), 1, text.size(), stdout));
+    for (const char c : text)
+      std::putchar(std::iscntrl(static_cast<unsigned char>(c)) && !std::isspace(c) ? '?' : c);
   }
 
   const Arguments& arguments_;
@@ -101,7 +106,8 @@ int dump(const Arguments& arguments) {
   const Range range = parse_range(arguments.calls);
   const Function* function = arguments.function.empty() ? nullptr : find_function(arguments.function);
   if (!function && !arguments.function.empty())
-    throw Error(fmt::format("--function {} is no OpenCL function; spell it as in clEnqueueNDRangeKernel", printable(arguments.function)));
+    throw Error(fmt::format("--function {} is no OpenCL function; spell it as in clEnqueueNDRangeKernel",
+                            printable(arguments.function)));
 
   Reader reader(arguments.trace);
   Listing listing(arguments.json, arguments.source ? "sources" : "calls");
@@ -118,13 +124,17 @@ int dump(const Arguments& arguments) {
     const std::string on_thread = thread == 0 ? "" : fmt::format("[thread {}] ", thread);
     if (!call) {
       const bool shown = !std::holds_alternative<Readback>(*step) && !function && arguments.kernel.empty();
-      if (shown && !arguments.json && !arguments.source) fmt::print("{:7} {}-- {}\n", "", on_thread, printer.line(*step));
+      if (shown && !arguments.json && !arguments.source)
+        fmt::print("{:7} {}-- {}\n", "", on_thread, printer.line(*step));
     } else if (arguments.source) {
       sources.print(*call);
     } else if (arguments.kernel.empty() || printer.kernel_name(*call) == arguments.kernel) {
       if (arguments.json)
-        listing.add({{"index", index}, {"thread", thread}, {"function", call->row().name},
-                     {"status", call->status ? Json(*call->status) : Json()}, {"text", printer.line(*step)}});
+        listing.add({{"index", index},
+                     {"thread", thread},
+                     {"function", call->row().name},
+                     {"status", call->status ? Json(*call->status) : Json()},
+                     {"text", printer.line(*step)}});
       else
         fmt::print("{:7} {}{}\n", index, on_thread, printer.line(*step));
     }

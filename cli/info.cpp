@@ -18,7 +18,9 @@ struct Arguments {
 
 void print_summary(const TraceInfo& info) {
   const Metadata& metadata = info.metadata;
-  const auto row = [](std::string_view label, std::string_view text) { fmt::print("{:<13}{}\n", label, printable(text)); };
+  const auto row = [](std::string_view label, std::string_view text) {
+    fmt::print("{:<13}{}\n", label, printable(text));
+  };
   row("application", metadata.application.name);
   if (const Device* device = metadata.device()) row("device", to_string(*device));
   row("system", fmt::format("{}, {}", metadata.system.distribution, metadata.system.kernel));
@@ -31,7 +33,8 @@ void print_summary(const TraceInfo& info) {
   row("data", human_size(totals.data_bytes));
   for (const std::string& gap : metadata.gaps) row("not captured", gap);
   for (const FailedCall& error : metadata.errors)
-    row("error", fmt::format("call {}: {} returned {}", with_commas(error.call), error.function, status_name(error.status)));
+    row("error", fmt::format("call {}: {} returned {}", with_commas(error.call), error.function,
+                             status_name(error.status)));
   fmt::print("{:<13}{}\n", "outcome", outcome_line(metadata.outcome));
   print_evidence(metadata.outcome);
 }

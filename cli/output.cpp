@@ -19,7 +19,9 @@ std::string coloured(std::string_view text, Colour colour, std::FILE* stream) {
 
 std::string outcome_line(const Outcome& outcome, std::FILE* stream) {
   const std::string_view kind = name_of(outcome.kind());
-  const Colour colour = outcome.failed() ? Colour::red : outcome.kind() == OutcomeKind::ok ? Colour::green : Colour::yellow;
+  const Colour colour = outcome.failed()                    ? Colour::red
+                        : outcome.kind() == OutcomeKind::ok ? Colour::green
+                                                            : Colour::yellow;
   return coloured(kind, colour, stream) + summarize(outcome).substr(kind.size());
 }
 
@@ -31,13 +33,15 @@ void print_evidence(const Outcome& outcome) {
   if (outcome.fault_address) fmt::print("  fault address: {:#x}\n", *outcome.fault_address);
   std::istringstream detail(outcome.detail);
   std::string line;
-  for (std::size_t shown = 0; shown < most_lines && std::getline(detail, line); ++shown) fmt::print("  | {}\n", printable(line));
+  for (std::size_t shown = 0; shown < most_lines && std::getline(detail, line); ++shown)
+    fmt::print("  | {}\n", printable(line));
   for (const Stack& stack : outcome.stacks) {
     fmt::print("  stack of thread \"{}\":\n", printable(stack.thread));
     for (std::size_t i = 0; i < std::min(stack.frames.size(), most_lines); ++i) {
       const Frame& frame = stack.frames[i];
-      fmt::print("    #{:<2} {}\n", i, printable(fmt::format("{}+{:#x}{}{}", frame.module, frame.offset,
-                                                          frame.symbol.empty() ? "" : " ", frame.symbol.substr(0, 100))));
+      fmt::print("    #{:<2} {}\n", i,
+                 printable(fmt::format("{}+{:#x}{}{}", frame.module, frame.offset,
+                                       frame.symbol.empty() ? "" : " ", frame.symbol.substr(0, 100))));
     }
   }
 }

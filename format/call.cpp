@@ -24,8 +24,12 @@ ObjectId Value::id() const {
   return {};
 }
 
-std::string_view Value::text() const { return is<Bytes>() ? std::string_view(*get<Bytes>()) : std::string_view(); }
-std::span<const Value> Value::items() const { return is<List>() ? std::span(*get<List>()) : std::span<const Value>(); }
+std::string_view Value::text() const {
+  return is<Bytes>() ? std::string_view(*get<Bytes>()) : std::string_view();
+}
+std::span<const Value> Value::items() const {
+  return is<List>() ? std::span(*get<List>()) : std::span<const Value>();
+}
 std::uint64_t Value::data_size() const { return is<Blob>() ? get<Blob>()->size : text().size(); }
 
 const Value& Call::arg(std::string_view name) const { return at(*this, row().find(name)); }
@@ -43,7 +47,8 @@ ThreadId thread_of(const Step& step) {
   return std::visit([](const auto& alternative) { return alternative.thread; }, step);
 }
 
-Call make_call(FunctionId function, std::initializer_list<std::pair<std::string_view, Value>> args, ObjectId made) {
+Call make_call(FunctionId function, std::initializer_list<std::pair<std::string_view, Value>> args,
+               ObjectId made) {
   Call call{.function = function, .status = 0};
   for (const Param& param : call.row().params)
     call.args.push_back(param.kind == Kind::number       ? Value(Number{})

@@ -70,11 +70,17 @@ struct Value : std::variant<Null, Number, Handle, Invalid, Out, Callback, Bytes,
   using variant::variant;
 
   template <class T>
-  bool is() const { return std::holds_alternative<T>(*this); }
+  bool is() const {
+    return std::holds_alternative<T>(*this);
+  }
   template <class T>
-  const T* get() const { return std::get_if<T>(this); }
+  const T* get() const {
+    return std::get_if<T>(this);
+  }
   template <class T>
-  T* get() { return std::get_if<T>(this); }
+  T* get() {
+    return std::get_if<T>(this);
+  }
 
   // Each of these gives zero, or nothing, for a value of another sort.
   std::uint64_t number() const;
@@ -86,13 +92,14 @@ struct Value : std::variant<Null, Number, Handle, Invalid, Out, Callback, Bytes,
 
 /// A block is a piece of host memory. Map and allocation calls make blocks; any other block is plain
 /// memory that comes to be when it is first mentioned, and lives as long as a transfer or a
-/// CL_MEM_USE_HOST_PTR object uses it. Two pointers share a block when the driver could see that they overlap.
+/// CL_MEM_USE_HOST_PTR object uses it. Two pointers share a block when the driver could see that they
+/// overlap.
 struct HostRange {
   ObjectId block{};
   std::uint64_t offset = 0;   ///< of the pointer in the block
   std::uint64_t address = 0;  ///< the pointer in the recorded process
-  Extent extent;              ///< the bytes behind the pointer that matter; a mapped image has the replay's pitches
-  Value contents;             ///< those bytes without the gaps, to be stored before the step; or Null
+  Extent extent;   ///< the bytes behind the pointer that matter; a mapped image has the replay's pitches
+  Value contents;  ///< those bytes without the gaps, to be stored before the step; or Null
   bool operator==(const HostRange&) const = default;
 };
 

@@ -44,7 +44,8 @@ struct ChunkStore::State {
       hit->frame = place.frame;
     }
     std::rotate(cache.begin(), hit, hit + 1);
-    return {cache.front().contents, std::string_view(*cache.front().contents).substr(place.offset, place.size)};
+    return {cache.front().contents,
+            std::string_view(*cache.front().contents).substr(place.offset, place.size)};
   }
 
   std::mutex mutex;

@@ -33,7 +33,8 @@ class ChunkStore {
   std::string chunk(const ChunkId& id) const;
 
   /// Calls `visit(offset, bytes)` for each piece of Bytes or a Blob, in order.
-  void for_each_piece(const Value& data, const std::function<void(std::uint64_t, std::string_view)>& visit) const;
+  void for_each_piece(const Value& data,
+                      const std::function<void(std::uint64_t, std::string_view)>& visit) const;
   /// The whole of Bytes or a Blob, up to `max_whole_size`; empty for other values.
   std::string read(const Value& data) const;
 

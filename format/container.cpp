@@ -53,7 +53,8 @@ std::string sealed(FrameHeader header, std::span<const ChunkListing> chunks, std
 
 bool within_limits(const FrameHeader& header) {
   return header.kind <= FrameKind::closing && header.size <= max_frame_size &&
-         header.packed_size <= ZSTD_compressBound(max_frame_size) && header.size <= header.packed_size * max_expansion &&
+         header.packed_size <= ZSTD_compressBound(max_frame_size) &&
+         header.size <= header.packed_size * max_expansion &&
          header.chunks <= header.size / inline_size + 1024;
 }
 
@@ -73,15 +74,16 @@ Container::Container(const std::filesystem::path& path, std::uint64_t check_limi
   FileHeader header;
   if (read_at(0, &header, sizeof header) && std::string_view(header.magic.data(), 4) == "PK\3\4")
     file_ = unzip_trace(path);
-  struct stat status {};
+  struct stat status{};
   if (::fstat(file_.get(), &status) != 0 || !S_ISREG(status.st_mode) || !read_at(0, &header, sizeof header) ||
       header.magic != FileHeader{}.magic)
     throw Error(fmt::format("{} is not a clrepro trace; make one with `clrepro record`", name_));
   size_ = status.st_size;
   version_ = header.version;
   if (version_ > current_format_version)
-    throw Error(fmt::format("{} has format version {}, and this clrepro reads up to version {}; install a newer clrepro",
-                            name_, version_, current_format_version));
+    throw Error(fmt::format(
+        "{} has format version {}, and this clrepro reads up to version {}; install a newer clrepro", name_,
+        version_, current_format_version));
   if (version_ == 0 || header.inverted_version != ~version_)
     throw Error(fmt::format("{} is damaged in its first 16 bytes; get another copy", name_));
   find_frames(size_ <= check_limit);
@@ -105,10 +107,17 @@ void Container::find_frames(bool check) {
     FrameHeader header;
     if (!read_at(offset, &header, sizeof header)) return stop("cut");
     if (!within_limits(header)) return stop("damaged");
-    FramePlace frame{header.kind, offset, offset + sizeof header + header.chunks * sizeof(ChunkListing),
-                     header.packed_size, header.size, header.payload_checksum, std::vector<ChunkListing>(header.chunks)};
-    if (!read_at(offset + sizeof header, frame.chunks.data(), header.chunks * sizeof(ChunkListing))) return stop("cut");
-    if (!sealed(header, frame.chunks, offset).starts_with(bytes_of<FrameHeader>({&header, 1})) || !listing_fits(frame))
+    FramePlace frame{header.kind,
+                     offset,
+                     offset + sizeof header + header.chunks * sizeof(ChunkListing),
+                     header.packed_size,
+                     header.size,
+                     header.payload_checksum,
+                     std::vector<ChunkListing>(header.chunks)};
+    if (!read_at(offset + sizeof header, frame.chunks.data(), header.chunks * sizeof(ChunkListing)))
+      return stop("cut");
+    if (!sealed(header, frame.chunks, offset).starts_with(bytes_of<FrameHeader>({&header, 1})) ||
+        !listing_fits(frame))
       return stop("damaged");
     if (frame.payload_offset + frame.packed_size > size_) return stop("cut");
     if (check && !read_payload(frame, packed)) return stop("damaged");
@@ -119,12 +128,13 @@ void Container::find_frames(bool check) {
 
 void Container::read(const FramePlace& frame, std::string& contents) const {
   thread_local std::string packed;
-  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                                     ZSTD_freeDCtx);
   contents.resize(frame.size);
   if (read_payload(frame, packed)) {
     const std::size_t unpadded = ZSTD_findFrameCompressedSize(packed.data(), packed.size());
-    if (ZSTD_isError(unpadded) == 0 &&
-        ZSTD_decompressDCtx(context.get(), contents.data(), contents.size(), packed.data(), unpadded) == frame.size)
+    if (ZSTD_isError(unpadded) == 0 && ZSTD_decompressDCtx(context.get(), contents.data(), contents.size(),
+                                                           packed.data(), unpadded) == frame.size)
       return;
   }
   throw Error(fmt::format("{} is damaged in the frame at byte {}", name_, with_commas(frame.offset)));
@@ -135,8 +145,8 @@ Packer::Packer() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {}
 std::string_view Packer::pack(std::string_view contents, int level) {
   if (contents.size() > max_frame_size) throw Error("a step is too large for a trace; the limit is 32 MiB");
   packed_.resize(std::max(packed_.size(), ZSTD_compressBound(contents.size())));
-  const std::size_t size =
-      ZSTD_compressCCtx(context_.get(), packed_.data(), packed_.size(), contents.data(), contents.size(), level);
+  const std::size_t size = ZSTD_compressCCtx(context_.get(), packed_.data(), packed_.size(), contents.data(),
+                                             contents.size(), level);
   if (ZSTD_isError(size) != 0) throw Error(fmt::format("cannot compress: {}", ZSTD_getErrorName(size)));
   const std::size_t padded = std::max<std::size_t>(size, contents.size() / max_expansion + 1);
   std::memset(packed_.data() + size, 0, padded - size);
@@ -151,9 +161,10 @@ ContainerWriter::ContainerWriter(const std::filesystem::path& path)
 
 void ContainerWriter::append(FrameKind kind, std::size_t size, std::string_view payload,
                              std::span<const ChunkListing> chunks) {
-  const std::string head = sealed({kind, static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(payload.size()),
-                                   static_cast<std::uint32_t>(chunks.size()), checksum_of(payload)},
-                                  chunks, size_);
+  const std::string head =
+      sealed({kind, static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(payload.size()),
+              static_cast<std::uint32_t>(chunks.size()), checksum_of(payload)},
+             chunks, size_);
   write_all(file_.get(), head, name_);
   write_all(file_.get(), payload, name_);
   size_ += head.size() + payload.size();

@@ -34,7 +34,8 @@ struct FramePlace {
 /// An open trace file, and where its frames are.
 class Container {
  public:
-  /// Checks every frame of a file up to `check_limit` bytes at once, and those of a larger one as they are read.
+  /// Checks every frame of a file up to `check_limit` bytes at once, and those of a larger one as they are
+  /// read.
   explicit Container(const std::filesystem::path& path, std::uint64_t check_limit = std::uint64_t{256} << 20);
 
   const std::string& name() const { return name_; }
@@ -76,7 +77,8 @@ class ContainerWriter {
  public:
   explicit ContainerWriter(const std::filesystem::path& path);
 
-  void append(FrameKind kind, std::size_t size, std::string_view payload, std::span<const ChunkListing> chunks = {});
+  void append(FrameKind kind, std::size_t size, std::string_view payload,
+              std::span<const ChunkListing> chunks = {});
   void sync() const;
   std::uint64_t size() const { return size_; }
 

@@ -89,7 +89,8 @@ std::vector<Directive> find_directives(std::string_view text) {
 std::vector<IncludeLine> find_includes(std::string_view text) {
   std::vector<IncludeLine> lines;
   for (Directive& directive : find_directives(text))
-    if (directive.name == "include") lines.push_back({directive.begin, directive.end, std::move(directive.rest)});
+    if (directive.name == "include")
+      lines.push_back({directive.begin, directive.end, std::move(directive.rest)});
   return lines;
 }
 

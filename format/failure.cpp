@@ -15,8 +15,10 @@ std::string_view line_from(std::string_view log, std::size_t begin) {
 /// Without the file and line, which differ from run to run and change as the source shrinks.
 std::string first_diagnostic(std::string_view log) {
   std::size_t error = std::string_view::npos;
-  for (const std::string_view mark : {"error:", "Error:", "ERROR:", "error :"}) error = std::min(error, log.find(mark));
-  const std::string_view line = line_from(log, error == std::string_view::npos ? log.find_first_not_of(" \t\r\n") : log.find(':', error) + 1);
+  for (const std::string_view mark : {"error:", "Error:", "ERROR:", "error :"})
+    error = std::min(error, log.find(mark));
+  const std::string_view line = line_from(
+      log, error == std::string_view::npos ? log.find_first_not_of(" \t\r\n") : log.find(':', error) + 1);
   std::string text;
   for (std::size_t at = 0; at < line.size();) {
     const std::size_t end = std::min(line.find(' ', at), line.size());
@@ -33,13 +35,18 @@ std::string first_diagnostic(std::string_view log) {
 
 Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status, std::string detail) {
   const std::string name(describe(function).name);
-  const bool refused = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE || status == CL_LINK_PROGRAM_FAILURE;
+  const bool refused = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
+                       status == CL_LINK_PROGRAM_FAILURE;
   Signature signature{.kind = OutcomeKind::api_error, .code = status, .function = name};
   if (refused && describe(function).trait == Trait::build) {
     signature.kind = OutcomeKind::build_error;
     signature.text = first_diagnostic(detail);
   }
-  return {.signature = std::move(signature), .call = call, .function = name, .site = Site::in_call, .detail = std::move(detail)};
+  return {.signature = std::move(signature),
+          .call = call,
+          .function = name,
+          .site = Site::in_call,
+          .detail = std::move(detail)};
 }
 
 bool means_device_failure(std::int32_t status) {

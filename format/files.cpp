@@ -13,7 +13,9 @@ namespace clrepro {
 
 namespace fs = std::filesystem;
 
-Error system_error(const std::string& what) { return Error(fmt::format("{}: {}", what, std::strerror(errno))); }
+Error system_error(const std::string& what) {
+  return Error(fmt::format("{}: {}", what, std::strerror(errno)));
+}
 
 void warn(std::string_view message) { fmt::print(stderr, "clrepro: warning: {}\n", message); }
 
@@ -24,7 +26,8 @@ Descriptor::~Descriptor() {
 Descriptor open_file(const fs::path& path, int flags) {
   Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0666));
   if (!file)
-    throw system_error(fmt::format("cannot {} {}", (flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path.string()));
+    throw system_error(
+        fmt::format("cannot {} {}", (flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path.string()));
   return file;
 }
 
@@ -67,7 +70,8 @@ ReplacingFile::ReplacingFile(fs::path target) : target_(std::move(target)) {
   std::error_code ignored;
   if (fs::is_symlink(target_, ignored)) target_ = fs::weakly_canonical(target_);
   if (!target_.has_filename() || (fs::exists(target_, ignored) && !fs::is_regular_file(target_, ignored)))
-    throw Error(fmt::format("cannot write {}: it is not a regular file; name a file with -o", target_.string()));
+    throw Error(
+        fmt::format("cannot write {}: it is not a regular file; name a file with -o", target_.string()));
   path_ = target_.parent_path() / fmt::format(".clrepro-{}-{}.part", ::getpid(), made++);
   if (!Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)))
     throw system_error("cannot write " + target_.string());
@@ -85,12 +89,14 @@ void ReplacingFile::commit() {
 bool stays_inside(std::string_view name) {
   const fs::path path(name);
   return name.find('\0') == std::string_view::npos && path.is_relative() && path.has_filename() &&
-         path.filename() != "." && std::ranges::none_of(path, [](const fs::path& part) { return part == ".."; });
+         path.filename() != "." &&
+         std::ranges::none_of(path, [](const fs::path& part) { return part == ".."; });
 }
 
 fs::path shipped_file(std::string_view name) {
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  const fs::path path = folder.filename() == "clrepro" ? folder / name : folder.parent_path() / "lib/clrepro" / name;
+  const fs::path path =
+      folder.filename() == "clrepro" ? folder / name : folder.parent_path() / "lib/clrepro" / name;
   if (!fs::exists(path)) throw Error(fmt::format("{} is missing; install clrepro again", path.string()));
   return path;
 }

@@ -32,7 +32,9 @@ void to_json(Json& json, const Outcome& outcome) {
   for (const Stack& stack : outcome.stacks) {
     Json frames = Json::array();
     for (const Frame& frame : stack.frames)
-      frames.push_back({{"module", frame.module}, {"offset", fmt::format("{:#x}", frame.offset)}, {"symbol", frame.symbol}});
+      frames.push_back({{"module", frame.module},
+                        {"offset", fmt::format("{:#x}", frame.offset)},
+                        {"symbol", frame.symbol}});
     json["stacks"].push_back({{"thread", stack.thread}, {"frames", std::move(frames)}});
   }
 }
@@ -58,12 +60,16 @@ void to_json(Json& json, const TraceInfo& info) {
           {"outcome", metadata.outcome},
           {"application", metadata.application.name},
           {"device", metadata.device() ? Json(*metadata.device()) : Json()},
-          {"system", {{"distribution", metadata.system.distribution}, {"kernel", metadata.system.kernel}, {"cpu", metadata.system.cpu}}},
+          {"system",
+           {{"distribution", metadata.system.distribution},
+            {"kernel", metadata.system.kernel},
+            {"cpu", metadata.system.cpu}}},
           {"environment", metadata.application.environment},
           {"gaps", metadata.gaps},
           {"errors", Json::array()}};
   for (const FailedCall& error : metadata.errors)
-    json["errors"].push_back({{"call", error.call}, {"function", error.function}, {"status", status_name(error.status)}});
+    json["errors"].push_back(
+        {{"call", error.call}, {"function", error.function}, {"status", status_name(error.status)}});
   if (!info.damage.empty()) json["damage"] = info.damage;
 }
 

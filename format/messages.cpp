@@ -11,11 +11,13 @@
 namespace clrepro {
 namespace {
 
-capnp::Data::Reader data(std::string_view text) { return {reinterpret_cast<const kj::byte*>(text.data()), text.size()}; }
+capnp::Data::Reader as_data(std::string_view text) {
+  return {reinterpret_cast<const kj::byte*>(text.data()), text.size()};
+}
 std::string text(capnp::Data::Reader bytes) { return {bytes.begin(), bytes.end()}; }
 
 void put(capnp::List<capnp::Data>::Builder list, const std::vector<std::string>& texts) {
-  for (unsigned i = 0; i < texts.size(); ++i) list.set(i, data(texts[i]));
+  for (unsigned i = 0; i < texts.size(); ++i) list.set(i, as_data(texts[i]));
 }
 
 /// Converts each item. Lists of empty structs take no room in a message, so their length needs a limit.
@@ -50,31 +52,31 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
   out.setKind(static_cast<schema::Outcome::Kind>(signature.kind));
   out.setSignal(signature.signal);
   out.setCode(signature.code);
-  out.setSignatureFunction(data(signature.function));
-  out.setKernel(data(signature.kernel));
-  out.setText(data(signature.text));
-  out.setModule(data(signature.module));
-  out.setPlace(data(signature.place));
-  out.setCallers(data(signature.callers));
+  out.setSignatureFunction(as_data(signature.function));
+  out.setKernel(as_data(signature.kernel));
+  out.setText(as_data(signature.text));
+  out.setModule(as_data(signature.module));
+  out.setPlace(as_data(signature.place));
+  out.setCallers(as_data(signature.callers));
   out.setCall(list_of(outcome.call));
   out.setLaunch(list_of(outcome.launch));
   out.setFaultAddress(list_of(outcome.fault_address));
-  out.setFunction(data(outcome.function));
+  out.setFunction(as_data(outcome.function));
   out.setSite(static_cast<schema::Outcome::Site>(outcome.site));
-  out.setDetail(data(outcome.detail));
+  out.setDetail(as_data(outcome.detail));
   if (outcome.guard) {
     out.initGuard().setArgument(outcome.guard->argument);
     out.getGuard().setOffset(outcome.guard->offset);
   }
   auto stacks = out.initStacks(outcome.stacks.size());
   for (unsigned i = 0; i < stacks.size(); ++i) {
-    stacks[i].setThread(data(outcome.stacks[i].thread));
+    stacks[i].setThread(as_data(outcome.stacks[i].thread));
     auto frames = stacks[i].initFrames(outcome.stacks[i].frames.size());
     for (unsigned j = 0; j < frames.size(); ++j) {
       const Frame& frame = outcome.stacks[i].frames[j];
-      frames[j].setModule(data(frame.module));
+      frames[j].setModule(as_data(frame.module));
       frames[j].setOffset(frame.offset);
-      frames[j].setSymbol(data(frame.symbol));
+      frames[j].setSymbol(as_data(frame.symbol));
     }
   }
 }
@@ -85,15 +87,18 @@ Outcome outcome_of(schema::Outcome::Reader in) {
   const auto frame_of = [](schema::Outcome::Frame::Reader frame) {
     return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol())};
   };
-  return {{static_cast<OutcomeKind>(in.getKind()), in.getSignal(), in.getCode(), text(in.getSignatureFunction()),
-           text(in.getKernel()), text(in.getText()), text(in.getModule()), text(in.getPlace()), text(in.getCallers())},
+  return {{static_cast<OutcomeKind>(in.getKind()), in.getSignal(), in.getCode(),
+           text(in.getSignatureFunction()), text(in.getKernel()), text(in.getText()), text(in.getModule()),
+           text(in.getPlace()), text(in.getCallers())},
           number_in(in.getCall()),
           text(in.getFunction()),
           static_cast<Site>(in.getSite()),
           number_in(in.getLaunch()),
           number_in(in.getFaultAddress()),
-          in.hasGuard() ? std::optional(GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()}) : std::nullopt,
-          each(in.getStacks(), [&](auto stack) { return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)}; }),
+          in.hasGuard() ? std::optional(GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()})
+                        : std::nullopt,
+          each(in.getStacks(),
+               [&](auto stack) { return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)}; }),
           text(in.getDetail())};
 }
 
@@ -101,7 +106,7 @@ void put(schema::Reduction::Builder out, const Reduction& reduction) {
   auto history = out.initHistory(reduction.history.size());
   for (unsigned i = 0; i < history.size(); ++i) {
     history[i].setSeconds(reduction.history[i].seconds);
-    history[i].setPass(data(reduction.history[i].pass));
+    history[i].setPass(as_data(reduction.history[i].pass));
     put(history[i].initTotals(), reduction.history[i].totals);
   }
   put(out.initChecks(reduction.checks.size()), reduction.checks);
@@ -115,8 +120,12 @@ Reduction reduction_of(schema::Reduction::Reader in) {
   const auto milestone_of = [](schema::Reduction::Milestone::Reader milestone) {
     return Milestone{milestone.getSeconds(), text(milestone.getPass()), totals_of(milestone.getTotals())};
   };
-  return {each(in.getHistory(), milestone_of), each(in.getChecks(), text), in.getRuns(), in.getFailures(),
-          in.getThreads(), in.getAnonymized()};
+  return {each(in.getHistory(), milestone_of),
+          each(in.getChecks(), text),
+          in.getRuns(),
+          in.getFailures(),
+          in.getThreads(),
+          in.getAnonymized()};
 }
 
 void put(schema::Device::Builder out, const Device& device) {
@@ -182,7 +191,7 @@ void serialize(const Batch& batch, std::string& message) {
     tags.set(i, static_cast<schema::Tag>(batch.tokens[i].tag));
     numbers.set(i, batch.tokens[i].number);
   }
-  out.setBytes(data(batch.bytes));
+  out.setBytes(as_data(batch.bytes));
   flatten(builder, message);
 }
 
@@ -195,8 +204,8 @@ void parse(const std::string& message, Batch& batch) {
     if (tags.size() != numbers.size() || entries.size() * 16ULL + tags.size() * 10ULL > message.size())
       throw Error("a batch's columns do not agree");
     for (const auto entry : entries)
-      batch.entries.push_back({static_cast<EntryKind>(entry.getKind()), entry.getFunction(), ThreadId{entry.getThread()},
-                               entry.getStatus(), entry.getTokens()});
+      batch.entries.push_back({static_cast<EntryKind>(entry.getKind()), entry.getFunction(),
+                               ThreadId{entry.getThread()}, entry.getStatus(), entry.getTokens()});
     batch.tokens.resize(tags.size());
     for (unsigned i = 0; i < tags.size(); ++i) batch.tokens[i] = {static_cast<Tag>(tags[i]), numbers[i]};
     batch.bytes.assign(in.getBytes().asChars().begin(), in.getBytes().size());
@@ -206,16 +215,16 @@ void parse(const std::string& message, Batch& batch) {
 std::string serialize(const Metadata& metadata) {
   capnp::MallocMessageBuilder builder;
   auto out = builder.initRoot<schema::Metadata>();
-  out.setToolVersion(data(metadata.tool_version));
-  out.setDistribution(data(metadata.system.distribution));
-  out.setKernel(data(metadata.system.kernel));
-  out.setKernelCommandLine(data(metadata.system.kernel_command_line));
-  out.setCpu(data(metadata.system.cpu));
+  out.setToolVersion(as_data(metadata.tool_version));
+  out.setDistribution(as_data(metadata.system.distribution));
+  out.setKernel(as_data(metadata.system.kernel));
+  out.setKernelCommandLine(as_data(metadata.system.kernel_command_line));
+  out.setCpu(as_data(metadata.system.cpu));
   put(out.initGpus(metadata.system.gpus.size()), metadata.system.gpus);
-  out.setApplication(data(metadata.application.name));
+  out.setApplication(as_data(metadata.application.name));
   auto environment = out.initEnvironment(metadata.application.environment.size());
   for (unsigned i = 0; const auto& [name, value] : metadata.application.environment)
-    environment.set(i++, data(name + "=" + value));
+    environment.set(i++, as_data(name + "=" + value));
   out.setStackLimit(metadata.application.stack_limit);
   auto devices = out.initDevices(metadata.devices.size());
   for (unsigned i = 0; i < devices.size(); ++i) put(devices[i], metadata.devices[i]);
@@ -223,7 +232,7 @@ std::string serialize(const Metadata& metadata) {
   auto errors = out.initErrors(metadata.errors.size());
   for (unsigned i = 0; i < errors.size(); ++i) {
     errors[i].setCall(metadata.errors[i].call);
-    errors[i].setFunction(data(metadata.errors[i].function));
+    errors[i].setFunction(as_data(metadata.errors[i].function));
     errors[i].setStatus(metadata.errors[i].status);
   }
   put(out.initReduction(), metadata.reduction);

@@ -9,9 +9,9 @@
 namespace clrepro {
 namespace {
 
-constexpr std::array device_fields = {&Device::platform_name, &Device::platform_version, &Device::name,
-                                      &Device::vendor,        &Device::version,          &Device::driver_version,
-                                      &Device::library,       &Device::extensions};
+constexpr std::array device_fields = {
+    &Device::platform_name, &Device::platform_version, &Device::name,    &Device::vendor,
+    &Device::version,       &Device::driver_version,   &Device::library, &Device::extensions};
 
 }  // namespace
 
@@ -37,7 +37,8 @@ bool same_driver(const Device& first, const Device& second) {
 }
 
 std::string to_string(const Device& device) {
-  return printable(fmt::format("{} ({}, driver {})", device.name, device.platform_name, device.driver_version));
+  return printable(
+      fmt::format("{} ({}, driver {})", device.name, device.platform_name, device.driver_version));
 }
 
 const Device* Metadata::device() const {

@@ -80,7 +80,7 @@ struct Milestone {
 
 /// How the minimizer made this trace, and what a replay needs to see its failure.
 struct Reduction {
-  std::vector<Milestone> history;  ///< the original first; empty if the trace was not minimized
+  std::vector<Milestone> history;   ///< the original first; empty if the trace was not minimized
   std::vector<std::string> checks;  ///< sentences on the validity checks that held, or could not run
   std::uint32_t runs = 0;           ///< of the result, to measure its rate
   std::uint32_t failures = 0;

@@ -27,8 +27,8 @@ Completion::Point Ordering::enter(const Call& call, std::span<const Completion::
   if (call.failed()) return nullptr;
   const Function& row = call.row();
   if (row.is_command()) {
-    Completion::Point end =
-        completion_.enqueue(queue_of(call), row.trait, ids_of(call.arg(Role::wait_list)), call.arg(Role::event).id(), tickets);
+    Completion::Point end = completion_.enqueue(queue_of(call), row.trait, ids_of(call.arg(Role::wait_list)),
+                                                call.arg(Role::event).id(), tickets);
     return end && call.blocks() ? end : nullptr;
   }
   if (row.trait == Trait::wait)
@@ -37,7 +37,8 @@ Completion::Point Ordering::enter(const Call& call, std::span<const Completion::
   if (const auto event = polled_event(call)) return completion_.end_of_events({&*event, 1});
 
   if (row.made == ObjectType::queue)
-    completion_.add_queue(call.result.id(), (queue_flags(call) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0);
+    completion_.add_queue(call.result.id(),
+                          (queue_flags(call) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0);
   else if (row.made == ObjectType::command_buffer)
     owners_[call.result.id()] = queue_of(call);
   else if (call.function == FunctionId::clCreateUserEvent)

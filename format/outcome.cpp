@@ -27,8 +27,8 @@ void add(std::string& line, std::string_view prefix, std::string_view text, std:
 }  // namespace
 
 std::string_view name_of(OutcomeKind kind) {
-  constexpr std::array<std::string_view, 8> names = {"ok",          "crash",         "hang",         "api-error",
-                                                     "build-error", "out-of-bounds", "wrong-result", "cut-off"};
+  constexpr std::array<std::string_view, 8> names = {
+      "ok", "crash", "hang", "api-error", "build-error", "out-of-bounds", "wrong-result", "cut-off"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -73,10 +73,11 @@ std::string summarize(const Outcome& outcome) {
   if (outcome.kind() == OutcomeKind::cut_off && what.empty()) what = " the run ends with no verdict";
   if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";
   if (outcome.guard)
-    what += fmt::format(", argument {}, {} bytes {}", outcome.guard->argument,
-                        with_commas(outcome.guard->offset < 0 ? 0 - static_cast<std::uint64_t>(outcome.guard->offset)
-                                                              : outcome.guard->offset),
-                        outcome.guard->offset < 0 ? "before the start" : "past the end");
+    what += fmt::format(
+        ", argument {}, {} bytes {}", outcome.guard->argument,
+        with_commas(outcome.guard->offset < 0 ? 0 - static_cast<std::uint64_t>(outcome.guard->offset)
+                                              : outcome.guard->offset),
+        outcome.guard->offset < 0 ? "before the start" : "past the end");
   std::string_view relation = what.empty() ? " in" : ", in";
   if (outcome.site == Site::driver_thread) {
     what += ", on a driver thread";

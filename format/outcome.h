@@ -9,7 +9,16 @@
 
 namespace clrepro {
 
-enum class OutcomeKind : std::uint8_t { ok, crash, hang, api_error, build_error, out_of_bounds, wrong_result, cut_off };
+enum class OutcomeKind : std::uint8_t {
+  ok,
+  crash,
+  hang,
+  api_error,
+  build_error,
+  out_of_bounds,
+  wrong_result,
+  cut_off
+};
 
 /// As in the JSON: "api-error".
 std::string_view name_of(OutcomeKind kind);
@@ -22,10 +31,11 @@ struct Signature {
   // The portable part.
   OutcomeKind kind = OutcomeKind::cut_off;
   int signal = 0;
-  int code = 0;          ///< an OpenCL status, or the status of an exit from inside a call
-  std::string function;  ///< empty for a crash on a driver thread, where the host's call is a matter of timing
-  std::string kernel;    ///< the one that crashed, hit a guard or computed wrongly
-  std::string text;      ///< an assertion, a first diagnostic, "stack overflow" or "heap corruption"
+  int code = 0;  ///< an OpenCL status, or the status of an exit from inside a call
+  std::string
+      function;        ///< empty for a crash on a driver thread, where the host's call is a matter of timing
+  std::string kernel;  ///< the one that crashed, hit a guard or computed wrongly
+  std::string text;    ///< an assertion, a first diagnostic, "stack overflow" or "heap corruption"
 
   // The exact part, which holds for one build of a driver. Never an offset inside compiled kernel code.
   std::string module;   ///< of the first frame that is not part of aborting

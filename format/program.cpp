@@ -24,15 +24,18 @@ bool starts_with_any(std::string_view word, std::initializer_list<std::string_vi
 /// compiler's plug-ins, inputs and outputs.
 bool is_harmless(std::string_view word) {
   return word.find('/') == std::string_view::npos &&
-         !starts_with_any(word, {"-I", "-X", "-B", "-M", "-o", "@", "-include", "-imacros", "-isystem", "-iquote", "-idirafter",
-                                 "-mllvm", "-fplugin", "-fpass-plugin", "-load", "-plugin", "-save", "--save",
-                                 "-dump", "--config", "-Wl,", "-Wp,", "-Wa,"});
+         !starts_with_any(
+             word, {"-I",       "-X",       "-B",      "-M",         "-o",     "@",        "-include",
+                    "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm", "-fplugin", "-fpass-plugin",
+                    "-load",    "-plugin",  "-save",   "--save",     "-dump",  "--config", "-Wl,",
+                    "-Wp,",     "-Wa,"});
 }
 
 /// Drivers differ on quotes, so a word inside a quoted definition may become an option.
 bool hides_an_option(std::string_view definition) {
   for (std::size_t at = 1; at < definition.size(); ++at)
-    if (is_space(definition[at - 1]) && (definition[at] == '-' || definition[at] == '@') && at + 1 < definition.size() &&
+    if (is_space(definition[at - 1]) && (definition[at] == '-' || definition[at] == '@') &&
+        at + 1 < definition.size() &&
         (std::isalpha(static_cast<unsigned char>(definition[at + 1])) != 0 || definition[at] == '@' ||
          definition[at + 1] == '-') &&
         !is_harmless(definition.substr(at)))
@@ -51,13 +54,15 @@ Includes read_includes(const Value& value, const ChunkStore& store) {
   }
   for (const Value& redirect : item(value, 1).items())
     if (const std::string name(item(redirect, 2).text()); includes.headers.contains(name))
-      includes.redirects[{std::string(item(redirect, 0).text()), std::string(item(redirect, 1).text())}] = name;
+      includes.redirects[{std::string(item(redirect, 0).text()), std::string(item(redirect, 1).text())}] =
+          name;
   return includes;
 }
 
 std::optional<Origin> read_origin(const Value& value, const ChunkStore& store) {
   if (value.items().empty()) return std::nullopt;
-  return Origin{store.read(item(value, 0)), std::string(item(value, 1).text()), read_includes(item(value, 2), store)};
+  return Origin{store.read(item(value, 0)), std::string(item(value, 1).text()),
+                read_includes(item(value, 2), store)};
 }
 
 Value to_value(const Includes& includes, ChunkStore& store) {
@@ -65,7 +70,8 @@ Value to_value(const Includes& includes, ChunkStore& store) {
   List headers;
   List redirects;
   for (const auto& [name, text] : includes.headers) headers.emplace_back(List{name, store.put(text)});
-  for (const auto& [from, name] : includes.redirects) redirects.emplace_back(List{from.first, from.second, name});
+  for (const auto& [from, name] : includes.redirects)
+    redirects.emplace_back(List{from.first, from.second, name});
   return List{std::move(headers), std::move(redirects)};
 }
 
@@ -82,7 +88,8 @@ std::string source_of(const Call& call, const ChunkStore& store) {
 void set_source(Call& call, std::string_view text, ChunkStore& store) {
   call.edit("count") = Number{1};
   call.edit("strings") = List{store.put(text)};
-  call.edit("lengths") = text.find('\0') == std::string_view::npos ? Value() : Value(List{Number{text.size()}});
+  call.edit("lengths") =
+      text.find('\0') == std::string_view::npos ? Value() : Value(List{Number{text.size()}});
 }
 
 std::string apply_redirects(std::string_view text, const std::string& name, const Includes& includes) {
@@ -101,8 +108,8 @@ std::string apply_redirects(std::string_view text, const std::string& name, cons
 }
 
 std::vector<std::string> split_options(std::string_view options) {
-  constexpr std::array<std::string_view, 11> with_operand = {"-I", "-D", "-U", "-x", "-o", "-s", "-include",
-                                                             "-isystem", "-iquote", "-Xclang", "-mllvm"};
+  constexpr std::array<std::string_view, 11> with_operand = {
+      "-I", "-D", "-U", "-x", "-o", "-s", "-include", "-isystem", "-iquote", "-Xclang", "-mllvm"};
   std::vector<std::string> words;
   for (std::size_t at = 0; at < options.size(); ++at) {
     const std::size_t begin = at;

@@ -14,7 +14,8 @@ namespace clrepro {
 /// The files that a build reached through #include, as one folder with relative names. This is the
 /// "includes" argument of clBuildProgram and clCompileProgram.
 struct Includes {
-  /// By name. A name is relative and has no "..". It is spelled as in the directive wherever that is possible.
+  /// By name. A name is relative and has no "..". It is spelled as in the directive wherever that is
+  /// possible.
   std::map<std::string, std::string> headers;
   /// For directives that would not find their file in that folder (absolute, computed or ambiguous ones):
   /// from the including header (empty for the program itself) and the directive's operand, to a name.

@@ -62,7 +62,8 @@ void Reader::State::open_metadata() {
   });
   damage = file->damage();
   if (last == frames.rend())
-    throw Error(fmt::format("{} before its first call; get another copy", damage.empty() ? file->name() + " ends" : damage + ","));
+    throw Error(fmt::format("{} before its first call; get another copy",
+                            damage.empty() ? file->name() + " ends" : damage + ","));
   try {
     file->read(*last, message);
     metadata = parse_metadata(message);
@@ -127,7 +128,8 @@ void Reader::State::take_entry() {
     Step step = decoder.step(entry);
     if (!decoder.done()) throw Error("a step has too many values");
     if (auto* call = std::get_if<Call>(&step)) {
-      if (++open_calls > max_open_calls || open.size() > max_open_calls) throw Error("too many calls are open at once");
+      if (++open_calls > max_open_calls || open.size() > max_open_calls)
+        throw Error("too many calls are open at once");
       call->index = calls++;
       open[entry.thread].push_back(delivered + held.size());
     }
@@ -138,7 +140,8 @@ void Reader::State::take_entry() {
   held_weight += weight;
 }
 
-Reader::Reader(const std::filesystem::path& path, std::shared_ptr<ChunkStore> store) : state_(std::make_unique<State>()) {
+Reader::Reader(const std::filesystem::path& path, std::shared_ptr<ChunkStore> store)
+    : state_(std::make_unique<State>()) {
   state_->file = std::make_shared<const Container>(path);
   state_->open_metadata();
   state_->store = store ? std::move(store) : std::make_shared<ChunkStore>();
@@ -152,7 +155,8 @@ Reader::~Reader() = default;
 std::optional<Step> Reader::next() {
   State& state = *state_;
   const auto damaged = [&](std::uint64_t call, const Error& error) {
-    state.stop(fmt::format("{} cannot be read past call {}: {}", state.file->name(), with_commas(call), error.what()));
+    state.stop(fmt::format("{} cannot be read past call {}: {}", state.file->name(), with_commas(call),
+                           error.what()));
   };
   try {
     while (!state.exhausted && (state.held.empty() || !state.settled(state.held.front().step))) {

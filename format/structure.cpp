@@ -15,8 +15,9 @@ bool is_absent(const Value& value) { return value.is<Null>() || value.is<Invalid
 
 template <class... Sorts>
 bool list_of(const Value& value) {
-  return value.is<List>() &&
-         std::ranges::all_of(value.items(), [](const Value& item) { return is_absent(item) || (item.is<Sorts>() || ...); });
+  return value.is<List>() && std::ranges::all_of(value.items(), [](const Value& item) {
+           return is_absent(item) || (item.is<Sorts>() || ...);
+         });
 }
 
 std::uint64_t total_size(const Value& value) {
@@ -31,28 +32,45 @@ bool fits(const Call& call, const Param& param, const Value& value) {
   const std::uint64_t count = param.count >= 0 ? call.args[param.count].number() : param.fixed_count;
   switch (param.kind) {
     case Kind::handle:
-    case Kind::makes: return value.is<Handle>();
-    case Kind::handles: return list_of<Handle>(value);
-    case Kind::makes_many: return value.is<Out>() || list_of<Handle>(value);
+    case Kind::makes:
+      return value.is<Handle>();
+    case Kind::handles:
+      return list_of<Handle>(value);
+    case Kind::makes_many:
+      return value.is<Out>() || list_of<Handle>(value);
     case Kind::numbers:
-    case Kind::lengths: return list_of<Number>(value) && (param.count >= 0 || value.items().size() == count);
-    case Kind::properties: return list_of<Number, Handle>(value);
+    case Kind::lengths:
+      return list_of<Number>(value) && (param.count >= 0 || value.items().size() == count);
+    case Kind::properties:
+      return list_of<Number, Handle>(value);
     case Kind::image_desc:
-      return list_of<Number, Handle>(value) && value.items().size() == static_cast<std::size_t>(ImageField::memory) + 1;
-    case Kind::text: return value.is<Bytes>();
-    case Kind::texts: return list_of<Bytes>(value);
-    case Kind::sources: return list_of<Bytes, Blob>(value) && total_size(value) <= max_whole_size;
-    case Kind::bytes: return is_data(value) && value.data_size() <= std::min(count, max_whole_size);
-    case Kind::argument: return value.is<Handle>() || (is_data(value) && value.data_size() <= max_whole_size);
+      return list_of<Number, Handle>(value) &&
+             value.items().size() == static_cast<std::size_t>(ImageField::memory) + 1;
+    case Kind::text:
+      return value.is<Bytes>();
+    case Kind::texts:
+      return list_of<Bytes>(value);
+    case Kind::sources:
+      return list_of<Bytes, Blob>(value) && total_size(value) <= max_whole_size;
+    case Kind::bytes:
+      return is_data(value) && value.data_size() <= std::min(count, max_whole_size);
+    case Kind::argument:
+      return value.is<Handle>() || (is_data(value) && value.data_size() <= max_whole_size);
     case Kind::host: {
       const auto* host = value.get<Host>();
-      return host && (param.rule != Rule::linear || (*host)->extent.span() == 0 || (*host)->extent.span() == count);
+      return host &&
+             (param.rule != Rule::linear || (*host)->extent.span() == 0 || (*host)->extent.span() == count);
     }
-    case Kind::pointers: return list_of<Host, Number>(value);
-    case Kind::out: return value.is<Out>() || value.is<Bytes>();
-    case Kind::callback: return value.is<Callback>();
-    case Kind::attached: return value.is<List>() && total_size(value) <= max_whole_size;
-    default: return value.is<Out>();
+    case Kind::pointers:
+      return list_of<Host, Number>(value);
+    case Kind::out:
+      return value.is<Out>() || value.is<Bytes>();
+    case Kind::callback:
+      return value.is<Callback>();
+    case Kind::attached:
+      return value.is<List>() && total_size(value) <= max_whole_size;
+    default:
+      return value.is<Out>();
   }
 }
 

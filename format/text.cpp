@@ -29,7 +29,8 @@ std::string quoted(std::string_view text) {
 
 /// Words as numbers, text as text, and anything else in hexadecimal.
 std::string bytes_text(std::string_view bytes) {
-  if (bytes.size() > 4 && bytes.back() == '\0' && printable(bytes.substr(0, bytes.size() - 1)).size() == bytes.size() - 1)
+  if (bytes.size() > 4 && bytes.back() == '\0' &&
+      printable(bytes.substr(0, bytes.size() - 1)).size() == bytes.size() - 1)
     return quoted(bytes.substr(0, bytes.size() - 1));
   if (bytes.size() == 1 || bytes.size() == 2 || bytes.size() == 4 || bytes.size() == 8) {
     std::uint64_t number = 0;
@@ -79,8 +80,9 @@ std::string printable(std::string_view text) {
 }
 
 std::string_view name_of(ObjectType type) {
-  constexpr std::array<std::string_view, 13> names = {"object", "platform", "device", "context", "queue", "mem", "sampler",
-                                                      "program", "kernel", "event", "commands", "block", "block"};
+  constexpr std::array<std::string_view, 13> names = {"object",   "platform", "device",  "context", "queue",
+                                                      "mem",      "sampler",  "program", "kernel",  "event",
+                                                      "commands", "block",    "block"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -93,7 +95,8 @@ void StepPrinter::see(const Step& step) {
   } else if (call->function == FunctionId::clCreateKernelsInProgram) {
     const auto kernels = call->arg("kernels").items();
     const auto names = call->arg("kernel_names").items();
-    for (std::size_t i = 0; i < std::min(kernels.size(), names.size()); ++i) kernels_[kernels[i].id()] = names[i].text();
+    for (std::size_t i = 0; i < std::min(kernels.size(), names.size()); ++i)
+      kernels_[kernels[i].id()] = names[i].text();
   }
 }
 
@@ -106,7 +109,8 @@ std::string StepPrinter::kernel_name(const Call& call) const {
 std::string StepPrinter::object_text(ObjectId id, ObjectType type) const {
   const std::string text = fmt::format("{}{}", name_of(type), static_cast<std::uint64_t>(id));
   const auto kernel = type == ObjectType::kernel ? kernels_.find(id) : kernels_.end();
-  return kernel == kernels_.end() ? text : fmt::format("{} `{}`", text, printable(kernel->second.substr(0, 200)));
+  return kernel == kernels_.end() ? text
+                                  : fmt::format("{} `{}`", text, printable(kernel->second.substr(0, 200)));
 }
 
 std::string StepPrinter::value_text(const Value& value, const Param& param) const {
@@ -122,7 +126,8 @@ std::string StepPrinter::value_text(const Value& value, const Param& param) cons
   if (value.is<Blob>() || (value.is<Bytes>() && param.kind == Kind::sources))
     return fmt::format("<{}>", human_size(value.data_size()));
   if (value.is<Bytes>())
-    return param.kind == Kind::text || param.kind == Kind::texts ? quoted(value.text()) : bytes_text(value.text());
+    return param.kind == Kind::text || param.kind == Kind::texts ? quoted(value.text())
+                                                                 : bytes_text(value.text());
   if (!value.is<List>()) return "NULL";
 
   const auto items = value.items();
@@ -130,7 +135,8 @@ std::string StepPrinter::value_text(const Value& value, const Param& param) cons
   for (std::size_t i = 0; i < std::min(items.size(), most_items_shown); ++i) {
     Param item = param;
     if (param.kind == Kind::image_desc && i == 0) item.names = Names::enumerant;
-    if (param.kind == Kind::properties) item.names = i % 2 == 0 ? Names::enumerant : property_names(items[i - 1].number());
+    if (param.kind == Kind::properties)
+      item.names = i % 2 == 0 ? Names::enumerant : property_names(items[i - 1].number());
     text += (i == 0 ? "" : ", ") + value_text(items[i], item);
   }
   return text + (items.size() > most_items_shown ? ", ...}" : "}");
@@ -147,12 +153,14 @@ std::string StepPrinter::line(const Step& step) const {
   if (!call) return std::holds_alternative<CallEnd>(step) ? "the call returns" : "the callback ends";
 
   const Function& row = call->row();
-  std::string text = call->result.is<Null>() || call->failed() ? "" : object_text(call->result.id(), row.made) + " = ";
+  std::string text =
+      call->result.is<Null>() || call->failed() ? "" : object_text(call->result.id(), row.made) + " = ";
   text += row.name;
   text += '(';
   for (std::size_t i = 0; i < row.arity; ++i) {
     if (row.params[i].kind == Kind::status_out) continue;
-    text += fmt::format("{}{}={}", i == 0 ? "" : ", ", row.params[i].name, value_text(call->args[i], row.params[i]));
+    text += fmt::format("{}{}={}", i == 0 ? "" : ", ", row.params[i].name,
+                        value_text(call->args[i], row.params[i]));
   }
   text += ')';
   if (call->failed()) text += " -> " + status_name(*call->status);

@@ -29,7 +29,8 @@ std::string printable(std::string_view text);
 class StepPrinter {
  public:
   void see(const Step& step);
-  /// Of a step that has been seen, without number or thread: `buffer3 = clCreateBuffer(context=context1, ...)`.
+  /// Of a step that has been seen, without number or thread: `buffer3 = clCreateBuffer(context=context1,
+  /// ...)`.
   std::string line(const Step& step) const;
   /// The kernel that a call makes, sets up or launches; empty for other calls.
   std::string kernel_name(const Call& call) const;

@@ -59,7 +59,10 @@ std::uint64_t Decoder::number(Tag tag) {
 }
 
 Host Decoder::host(std::uint64_t block, int depth) {
-  HostRange range{ObjectId{block}, number(), number(), {number(), number(), number(), number(), number(), number()},
+  HostRange range{ObjectId{block},
+                  number(),
+                  number(),
+                  {number(), number(), number(), number(), number(), number()},
                   value(depth + 1)};
   const bool has_data = range.contents.is<Bytes>() || range.contents.is<Blob>();
   if (block == 0 || !range.extent.sound() || !Extent::linear(range.offset).sound() ||
@@ -72,14 +75,22 @@ Value Decoder::value(int depth) {
   const auto [tag, number] = take();
   if (depth > max_nesting) throw Error("lists are nested too deeply");
   switch (tag) {
-    case Tag::null: return Null{};
-    case Tag::number: return Number{number};
-    case Tag::handle: return Handle{ObjectId{number}};
-    case Tag::invalid: return Invalid{number, this->number() != 0};
-    case Tag::out: return Out{};
-    case Tag::callback: return Callback{ObjectId{number}};
-    case Tag::bytes: return Bytes(take_bytes(number));
-    case Tag::host: return host(number, depth);
+    case Tag::null:
+      return Null{};
+    case Tag::number:
+      return Number{number};
+    case Tag::handle:
+      return Handle{ObjectId{number}};
+    case Tag::invalid:
+      return Invalid{number, this->number() != 0};
+    case Tag::out:
+      return Out{};
+    case Tag::callback:
+      return Callback{ObjectId{number}};
+    case Tag::bytes:
+      return Bytes(take_bytes(number));
+    case Tag::host:
+      return host(number, depth);
     case Tag::blob: {
       if (number == 0) break;
       const std::string_view hashes = take_bytes(((number - 1) / chunk_size + 1) * sizeof(ChunkId));
@@ -94,7 +105,8 @@ Value Decoder::value(int depth) {
       while (items.size() < number) items.push_back(value(depth + 1));
       return items;
     }
-    default: break;
+    default:
+      break;
   }
   throw Error("a value is malformed");
 }
@@ -102,7 +114,8 @@ Value Decoder::value(int depth) {
 Step Decoder::step(const Entry& entry) {
   switch (entry.kind) {
     case EntryKind::enter: {
-      if (entry.function >= functions().size()) throw Error("a call is of a function that only a newer clrepro knows");
+      if (entry.function >= functions().size())
+        throw Error("a call is of a function that only a newer clrepro knows");
       Call call{.function = FunctionId{entry.function}, .thread = entry.thread};
       const std::size_t count = call.row().params.size();
       call.args.reserve(count);
@@ -113,14 +126,17 @@ Step Decoder::step(const Entry& entry) {
     case EntryKind::callback_begin:
       return CallbackBegin{entry.thread, ObjectId{number(Tag::callback)}, entry.status,
                            std::string(take_bytes(number(Tag::bytes)))};
-    case EntryKind::callback_end: return CallbackEnd{entry.thread};
-    case EntryKind::host_write: return HostWrite{entry.thread, host(number(Tag::host), 0)};
+    case EntryKind::callback_end:
+      return CallbackEnd{entry.thread};
+    case EntryKind::host_write:
+      return HostWrite{entry.thread, host(number(Tag::host), 0)};
     case EntryKind::readback: {
       const std::uint64_t call = number();
       const bool kept = number() != 0;
       return Readback{entry.thread, call, host(number(Tag::host), 0), kept};
     }
-    default: throw Error("a step is of an unknown kind");
+    default:
+      throw Error("a step is of an unknown kind");
   }
 }
 

@@ -13,7 +13,8 @@ namespace {
 std::uint64_t size_in_memory(const Step& step) {
   std::uint64_t size = sizeof step;
   for_each_value(step, [&](const Value& value) {
-    size += sizeof value + value.text().size() + (value.is<Blob>() ? value.get<Blob>()->chunks.size() * sizeof(ChunkId) : 0);
+    size += sizeof value + value.text().size() +
+            (value.is<Blob>() ? value.get<Blob>()->chunks.size() * sizeof(ChunkId) : 0);
   });
   return size;
 }
@@ -27,8 +28,8 @@ Trace load_trace(const std::filesystem::path& path) {
   while (auto step = reader.next()) {
     size += size_in_memory(*step);
     if (size > max_loaded_size)
-      throw Error(fmt::format("{} has too many calls to hold in {} of memory; record with --keep", path.string(),
-                              human_size(max_loaded_size)));
+      throw Error(fmt::format("{} has too many calls to hold in {} of memory; record with --keep",
+                              path.string(), human_size(max_loaded_size)));
     trace.append(std::move(*step));
   }
   if (!reader.damage().empty()) warn(reader.damage() + "; using what comes before");

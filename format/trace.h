@@ -26,7 +26,8 @@ Trace load_trace(const std::filesystem::path& path);
 
 /// Replaces `path` only once the new trace is whole. Calls are numbered anew by their position; the caller
 /// sees to the call numbers in the outcome.
-void save_trace(const Trace& trace, const std::filesystem::path& path, Writer::Chunks which = Writer::Chunks::all);
+void save_trace(const Trace& trace, const std::filesystem::path& path,
+                Writer::Chunks which = Writer::Chunks::all);
 
 Totals count(const Trace& trace);
 

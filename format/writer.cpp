@@ -44,7 +44,8 @@ std::uint64_t header_bytes(const Value& includes) {
 }  // namespace
 
 void tally(const Step& step, Totals& totals) {
-  if (const auto* write = std::get_if<HostWrite>(&step)) totals.data_bytes += write->range->contents.data_size();
+  if (const auto* write = std::get_if<HostWrite>(&step))
+    totals.data_bytes += write->range->contents.data_size();
   const auto* call = std::get_if<Call>(&step);
   if (!call) return;
   ++totals.calls;
@@ -69,8 +70,9 @@ struct Writer::State {
   void flush_chunks(std::size_t in_flight) {
     if (!filling->listing.empty()) {
       ChunkFrame* frame = filling.get();
-      frame->payload = std::async(in_flight > 0 ? std::launch::async : std::launch::deferred,
-                                  [frame, level = level] { return frame->packer.pack(frame->contents, level); });
+      frame->payload =
+          std::async(in_flight > 0 ? std::launch::async : std::launch::deferred,
+                     [frame, level = level] { return frame->packer.pack(frame->contents, level); });
       packing.push_back(std::move(filling));
     }
     for (; packing.size() > in_flight; packing.pop_front()) {
@@ -129,7 +131,8 @@ struct Writer::State {
   std::unordered_map<ThreadId, std::vector<std::int32_t>> open;  ///< the statuses of each thread's open calls
 };
 
-Writer::Writer(const std::filesystem::path& path, const Metadata& metadata) : state_(std::make_unique<State>(path)) {
+Writer::Writer(const std::filesystem::path& path, const Metadata& metadata)
+    : state_(std::make_unique<State>(path)) {
   update(metadata);
 }
 
@@ -159,11 +162,13 @@ void Writer::write(const Step& step, const ChunkStore& store, Chunks which) {
     state.add_entry({EntryKind::leave, 0, thread, statuses.back()}, {});
     statuses.pop_back();
   } else if (const auto* begin = std::get_if<CallbackBegin>(&step)) {
-    state.add_entry({EntryKind::callback_begin, 0, thread, begin->status}, {Callback{begin->callback}, begin->message});
+    state.add_entry({EntryKind::callback_begin, 0, thread, begin->status},
+                    {Callback{begin->callback}, begin->message});
   } else if (const auto* write = std::get_if<HostWrite>(&step)) {
     state.add_entry({EntryKind::host_write, 0, thread}, {write->range});
   } else if (const auto* read = std::get_if<Readback>(&step)) {
-    state.add_entry({EntryKind::readback, 0, thread}, {Number{read->call}, Number{read->kept ? 1U : 0U}, read->range});
+    state.add_entry({EntryKind::readback, 0, thread},
+                    {Number{read->call}, Number{read->kept ? 1U : 0U}, read->range});
   } else {
     state.add_entry({EntryKind::callback_end, 0, thread}, {});
   }

@@ -59,7 +59,8 @@ Completion::Point Completion::join(std::vector<Point> before, std::span<const Ti
   const Point node = std::make_shared<Node>();
   for (const Point& earlier : before)
     for (const auto& gate : earlier->gates)
-      if (!gate->open && std::ranges::find(node->gates, gate) == node->gates.end()) node->gates.push_back(gate);
+      if (!gate->open && std::ranges::find(node->gates, gate) == node->gates.end())
+        node->gates.push_back(gate);
   node->before = std::move(before);
   node->tickets.assign(tickets.begin(), tickets.end());
   return node;
@@ -68,7 +69,8 @@ Completion::Point Completion::join(std::vector<Point> before, std::span<const Ti
 Completion::Point Completion::enqueue(ObjectId queue_id, Trait trait, std::span<const ObjectId> wait_list,
                                       ObjectId event, std::span<const Ticket> tickets) {
   Queue& queue = queues_[queue_id];
-  const bool after_all = !queue.out_of_order || (wait_list.empty() && (trait == Trait::marker || trait == Trait::barrier));
+  const bool after_all =
+      !queue.out_of_order || (wait_list.empty() && (trait == Trait::marker || trait == Trait::barrier));
   Point end = after_all ? queue.all : queue.barrier;
   if (end && end->reached) end = nullptr;
   if (!wait_list.empty() || !tickets.empty()) end = join({end, end_of_events(wait_list)}, tickets);

@@ -39,30 +39,57 @@ void Extent::scatter(void* pointer, std::uint64_t from, std::uint64_t size, cons
 std::uint64_t pixel_size(std::uint64_t channel_order, std::uint64_t channel_type) {
   std::uint64_t channel = 0;
   switch (channel_type) {
-    case CL_UNORM_SHORT_565: case CL_UNORM_SHORT_555:
+    case CL_UNORM_SHORT_565:
+    case CL_UNORM_SHORT_555:
       return 2;
-    case CL_UNORM_INT_101010: case CL_UNORM_INT_101010_2: case 0x10DF /* CL_UNORM_INT24 */:
+    case CL_UNORM_INT_101010:
+    case CL_UNORM_INT_101010_2:
+    case 0x10DF /* CL_UNORM_INT24 */:
       return 4;
-    case CL_SNORM_INT8: case CL_UNORM_INT8: case CL_SIGNED_INT8: case CL_UNSIGNED_INT8:
+    case CL_SNORM_INT8:
+    case CL_UNORM_INT8:
+    case CL_SIGNED_INT8:
+    case CL_UNSIGNED_INT8:
       channel = 1;
       break;
-    case CL_SNORM_INT16: case CL_UNORM_INT16: case CL_SIGNED_INT16: case CL_UNSIGNED_INT16: case CL_HALF_FLOAT:
+    case CL_SNORM_INT16:
+    case CL_UNORM_INT16:
+    case CL_SIGNED_INT16:
+    case CL_UNSIGNED_INT16:
+    case CL_HALF_FLOAT:
       channel = 2;
       break;
-    case CL_SIGNED_INT32: case CL_UNSIGNED_INT32: case CL_FLOAT:
+    case CL_SIGNED_INT32:
+    case CL_UNSIGNED_INT32:
+    case CL_FLOAT:
       channel = 4;
       break;
     default:
       return 0;
   }
   switch (channel_order) {
-    case CL_R: case CL_A: case CL_INTENSITY: case CL_LUMINANCE: case CL_DEPTH:
+    case CL_R:
+    case CL_A:
+    case CL_INTENSITY:
+    case CL_LUMINANCE:
+    case CL_DEPTH:
       return channel;
-    case CL_RG: case CL_RA: case CL_Rx:
+    case CL_RG:
+    case CL_RA:
+    case CL_Rx:
       return 2 * channel;
-    case CL_RGB: case CL_RGx: case CL_sRGB:
+    case CL_RGB:
+    case CL_RGx:
+    case CL_sRGB:
       return 3 * channel;
-    case CL_RGBA: case CL_BGRA: case CL_ARGB: case CL_ABGR: case CL_RGBx: case CL_sRGBx: case CL_sRGBA: case CL_sBGRA:
+    case CL_RGBA:
+    case CL_BGRA:
+    case CL_ARGB:
+    case CL_ABGR:
+    case CL_RGBx:
+    case CL_sRGBx:
+    case CL_sRGBA:
+    case CL_sBGRA:
       return 4 * channel;
     default:
       return 0;
@@ -74,10 +101,15 @@ std::optional<Extent> rectangle_extent(const Triple& origin, const Triple& regio
   if (row_pitch == 0) row_pitch = region[0];
   if (!product_fits(region[1], row_pitch)) return std::nullopt;
   if (slice_pitch == 0) slice_pitch = region[1] * row_pitch;
-  if (origin[0] >= address_space || !product_fits(origin[1], row_pitch) || !product_fits(origin[2], slice_pitch))
+  if (origin[0] >= address_space || !product_fits(origin[1], row_pitch) ||
+      !product_fits(origin[2], slice_pitch))
     return std::nullopt;
   const Extent extent{origin[2] * slice_pitch + origin[1] * row_pitch + origin[0],
-                      region[0], region[1], row_pitch, region[2], slice_pitch};
+                      region[0],
+                      region[1],
+                      row_pitch,
+                      region[2],
+                      slice_pitch};
   return extent.width != 0 && extent.sound() ? std::optional(extent) : std::nullopt;
 }
 
@@ -93,11 +125,16 @@ std::optional<Extent> image_extent(std::uint64_t image_type, std::uint64_t pixel
 Triple whole_image(std::uint64_t image_type, std::uint64_t width, std::uint64_t height, std::uint64_t depth,
                    std::uint64_t array_size) {
   switch (image_type) {
-    case CL_MEM_OBJECT_IMAGE1D_ARRAY: return {width, array_size, 1};
-    case CL_MEM_OBJECT_IMAGE2D: return {width, height, 1};
-    case CL_MEM_OBJECT_IMAGE2D_ARRAY: return {width, height, array_size};
-    case CL_MEM_OBJECT_IMAGE3D: return {width, height, depth};
-    default: return {width, 1, 1};
+    case CL_MEM_OBJECT_IMAGE1D_ARRAY:
+      return {width, array_size, 1};
+    case CL_MEM_OBJECT_IMAGE2D:
+      return {width, height, 1};
+    case CL_MEM_OBJECT_IMAGE2D_ARRAY:
+      return {width, height, array_size};
+    case CL_MEM_OBJECT_IMAGE3D:
+      return {width, height, depth};
+    default:
+      return {width, 1, 1};
   }
 }
 

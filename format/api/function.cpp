@@ -8,8 +8,8 @@
 extern "C" {
 cl_int clCommandSVMMemcpyKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t, cl_uint,
                              const cl_sync_point_khr*, cl_sync_point_khr*, cl_mutable_command_khr*);
-cl_int clCommandSVMMemFillKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t, size_t, cl_uint,
-                              const cl_sync_point_khr*, cl_sync_point_khr*, cl_mutable_command_khr*);
+cl_int clCommandSVMMemFillKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t, size_t,
+                              cl_uint, const cl_sync_point_khr*, cl_sync_point_khr*, cl_mutable_command_khr*);
 }
 #endif
 
@@ -23,9 +23,9 @@ namespace {
 #undef FUNCTION
 #undef EXTENSION
 
-#define ROW(name, version, extension, slot, trait, result)                                                   \
-  checked({FunctionId::name, #name, version, extension, slot, Trait::trait, returns_of(result), made_by(result), \
-           name##_params},                                                                                    \
+#define ROW(name, version, extension, slot, trait, result)                                      \
+  checked({FunctionId::name, #name, version, extension, slot, Trait::trait, returns_of(result), \
+           made_by(result), name##_params},                                                     \
           static_cast<decltype(&::name)>(nullptr)),
 #define FUNCTION(name, version, trait, result, ...) \
   ROW(name, version, "", offsetof(cl_icd_dispatch, name) / sizeof(void*), trait, result)
@@ -40,8 +40,8 @@ constexpr Function table[] = {
 std::span<const Function> functions() { return rows::table; }
 
 const Function* find_function(std::string_view name) {
-  constexpr std::array<std::string_view, 3> aliases = {"clCreateProgramWithILKHR", "clGetKernelSubGroupInfoKHR",
-                                                       "clCreateCommandQueueWithPropertiesKHR"};
+  constexpr std::array<std::string_view, 3> aliases = {
+      "clCreateProgramWithILKHR", "clGetKernelSubGroupInfoKHR", "clCreateCommandQueueWithPropertiesKHR"};
   if (std::ranges::find(aliases, name) != aliases.end()) name.remove_suffix(3);
   const auto* row = std::ranges::find(rows::table, name, &Function::name);
   return row == std::end(rows::table) ? nullptr : row;

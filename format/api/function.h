@@ -19,7 +19,17 @@ enum class FunctionId : std::uint16_t {
 };
 
 enum class ObjectType : std::uint8_t {
-  none, platform, device, context, queue, memory, sampler, program, kernel, event, command_buffer,
+  none,
+  platform,
+  device,
+  context,
+  queue,
+  memory,
+  sampler,
+  program,
+  kernel,
+  event,
+  command_buffer,
   mapping,        ///< the host block that a map call returns
   shared_memory,  ///< an SVM or USM allocation
 };
@@ -65,8 +75,16 @@ enum class Role : std::uint8_t { none, queue, blocking, wait_list, event, option
 
 /// Which constants name a number.
 enum class Names : std::uint8_t {
-  none, enumerant, boolean, status, execution_status,
-  device_type, memory_flags, map_flags, migration_flags, queue_flags,
+  none,
+  enumerant,
+  boolean,
+  status,
+  execution_status,
+  device_type,
+  memory_flags,
+  map_flags,
+  migration_flags,
+  queue_flags,
 };
 
 /// How far the memory behind a `host` parameter reaches.
@@ -83,7 +101,16 @@ enum class Notify : std::uint8_t { none, context_error, object, event, svm_free,
 
 /// The members of cl_image_desc, in order.
 enum class ImageField : std::uint8_t {
-  type, width, height, depth, array_size, row_pitch, slice_pitch, mip_levels, samples, memory,
+  type,
+  width,
+  height,
+  depth,
+  array_size,
+  row_pitch,
+  slice_pitch,
+  mip_levels,
+  samples,
+  memory,
 };
 
 struct Param {

@@ -8,7 +8,8 @@
 
 namespace clrepro {
 
-/// `ask<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS)`. Zero if the driver does not answer.
+/// `ask<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS)`. Zero if the driver does not
+/// answer.
 template <class T, class Query, class... Keys>
 T ask(Query query, Keys... keys) {
   T answer{};
@@ -20,7 +21,8 @@ std::vector<T> ask_list(Query query, Keys... keys) {
   std::size_t size = 0;
   if (!query || query(keys..., 0, nullptr, &size) != CL_SUCCESS) return {};
   std::vector<T> answer(size / sizeof(T));
-  if (answer.empty() || query(keys..., answer.size() * sizeof(T), answer.data(), nullptr) != CL_SUCCESS) return {};
+  if (answer.empty() || query(keys..., answer.size() * sizeof(T), answer.data(), nullptr) != CL_SUCCESS)
+    return {};
   return answer;
 }
 
@@ -37,6 +39,7 @@ std::vector<cl_device_id> devices_of(const cl_icd_dispatch& cl, cl_platform_id p
 bool has_early_command_buffers(const cl_icd_dispatch& cl, cl_device_id device);
 
 /// The texts of a Device (see format/metadata.h) in the order of its members. `device` may be null.
-std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform, cl_device_id device);
+std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform,
+                                      cl_device_id device);
 
 }  // namespace clrepro

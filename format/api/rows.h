@@ -15,8 +15,9 @@ using Name = std::string_view;
 constexpr Name usm = "cl_intel_unified_shared_memory";
 constexpr Name command_buffers = "cl_khr_command_buffer";
 constexpr Returns status = Returns::status, nothing = Returns::nothing, address = Returns::address;
-constexpr Names device_type = Names::device_type, memory_flags = Names::memory_flags, map_flags = Names::map_flags,
-                migration_flags = Names::migration_flags, queue_flags = Names::queue_flags;
+constexpr Names device_type = Names::device_type, memory_flags = Names::memory_flags,
+                map_flags = Names::map_flags, migration_flags = Names::migration_flags,
+                queue_flags = Names::queue_flags;
 constexpr Rule rectangle = Rule::rectangle, image_region = Rule::image_region, new_image = Rule::new_image;
 
 constexpr Param size(Name name) { return {name}; }
@@ -31,8 +32,9 @@ constexpr Param blocking() { return u32("blocking", Names::boolean, Role::blocki
 constexpr Param query_name() { return u32("param_name", Names::enumerant, Role::query); }
 
 constexpr Param handle(ObjectType type, Access access, Name name = {}) {
-  constexpr std::array<Name, 11> usual = {"",        "platform", "device", "context", "command_queue", "memobj",
-                                          "sampler", "program",  "kernel", "event",   "command_buffer"};
+  constexpr std::array<Name, 11> usual = {
+      "",        "platform", "device", "context", "command_queue", "memobj",
+      "sampler", "program",  "kernel", "event",   "command_buffer"};
   return {name.empty() ? usual.at(static_cast<std::size_t>(type)) : name, Kind::handle, type, access};
 }
 constexpr Param uses(ObjectType type, Name name = {}) { return handle(type, Access::uses, name); }
@@ -56,7 +58,9 @@ constexpr Param with(Param param, T Param::* member, T value) {
   return param;
 }
 
-constexpr Param handles(ObjectType type, Name name, Name count) { return counted(name, Kind::handles, count, 8, type); }
+constexpr Param handles(ObjectType type, Name name, Name count) {
+  return counted(name, Kind::handles, count, 8, type);
+}
 constexpr Param makes_many(ObjectType type, Name name, Name count) {
   return counted(name, Kind::makes_many, count, 8, type);
 }
@@ -65,7 +69,9 @@ constexpr Param wait_list(Name name, Name count) {
 }
 constexpr Param sizes(Name name, Name count) { return counted(name, Kind::numbers, count); }
 constexpr Param sizes(Name name, std::uint8_t count) { return fixed(name, Kind::numbers, count); }
-constexpr Param image_format() { return with(fixed("image_format", Kind::numbers, 2, 4), &Param::names, Names::enumerant); }
+constexpr Param image_format() {
+  return with(fixed("image_format", Kind::numbers, 2, 4), &Param::names, Names::enumerant);
+}
 constexpr Param image_desc() { return {"image_desc", Kind::image_desc}; }
 constexpr Param properties() { return {"properties", Kind::properties}; }
 constexpr Param text(Name name) { return {name, Kind::text}; }
@@ -78,10 +84,14 @@ constexpr Param fill_color() { return fixed("fill_color", Kind::bytes, 16, 1); }
 constexpr Param argument(Name name, Name count) { return counted(name, Kind::argument, count, 1); }
 constexpr Param out32(Name name) { return fixed(name, Kind::out, 1, 4); }
 constexpr Param out64(Name name) { return fixed(name, Kind::out, 1); }
-constexpr Param out_array(Name name, Name count, std::uint8_t width) { return counted(name, Kind::out, count, width); }
+constexpr Param out_array(Name name, Name count, std::uint8_t width) {
+  return counted(name, Kind::out, count, width);
+}
 constexpr Param errcode() { return fixed("errcode_ret", Kind::status_out, 1, 4); }
 constexpr Param attached(Name name) { return {name, Kind::attached}; }
-constexpr Param callback(Name name, Notify notify) { return {.name = name, .kind = Kind::callback, .notify = notify}; }
+constexpr Param callback(Name name, Notify notify) {
+  return {.name = name, .kind = Kind::callback, .notify = notify};
+}
 
 constexpr Param host(Name name, Access access, Rule rule, Name count = {}) {
   return {.name = name, .kind = Kind::host, .access = access, .rule = rule, .width = 1, .count_name = count};
@@ -90,7 +100,9 @@ constexpr Param host_in(Name name, Name count) { return host(name, Access::reads
 constexpr Param host_in(Name name, Rule rule) { return host(name, Access::reads, rule); }
 constexpr Param host_out(Name name, Name count) { return host(name, Access::writes, Rule::linear, count); }
 constexpr Param host_out(Name name, Rule rule) { return host(name, Access::writes, rule); }
-constexpr Param points_at(Name name, Access access = Access::uses) { return host(name, access, Rule::address); }
+constexpr Param points_at(Name name, Access access = Access::uses) {
+  return host(name, access, Rule::address);
+}
 constexpr Param frees(Name name) { return points_at(name, Access::releases); }
 constexpr Param pointers(Name name, Name count, Access access = Access::uses) {
   return with(counted(name, Kind::pointers, count), &Param::access, access);
@@ -99,34 +111,40 @@ constexpr Param pointers(Name name, Name count, Access access = Access::uses) {
 // Runs of parameters that several functions share.
 #define WAITS u32("num_events_in_wait_list"), wait_list("event_wait_list", "num_events_in_wait_list")
 #define EVENTS WAITS, makes_event()
-#define ANSWER                                                                                         \
-  size("param_value_size"), with(out_array("param_value", "param_value_size", 1), &Param::role, Role::answer), \
+#define ANSWER                                                                           \
+  size("param_value_size"),                                                              \
+      with(out_array("param_value", "param_value_size", 1), &Param::role, Role::answer), \
       out64("param_value_size_ret")
 #define INFO query_name(), ANSWER
-#define CALLBACK(notify) callback("pfn_notify", Notify::notify), Param{"user_data", Kind::user_data}
+#define CALLBACK(notify) \
+  callback("pfn_notify", Notify::notify), Param { "user_data", Kind::user_data }
 #define DEVICES u32("num_devices"), handles(device, "device_list", "num_devices")
 #define QUEUES u32("num_queues"), with(handles(queue, "queues", "num_queues"), &Param::role, Role::queue)
 #define PATTERN bytes("pattern", "pattern_size"), size("pattern_size")
 #define IMAGE_REGION sizes("origin", 3), sizes("region", 3)
-#define HOST_RECTANGLE                                                                        \
+#define HOST_RECTANGLE                                                                              \
   sizes("buffer_origin", 3), sizes("host_origin", 3), sizes("region", 3), size("buffer_row_pitch"), \
       size("buffer_slice_pitch"), size("host_row_pitch"), size("host_slice_pitch")
 #define FILL_BUFFER writes("buffer"), PATTERN, size("offset"), size("size")
-#define COPY_BUFFER reads("src_buffer"), writes("dst_buffer"), size("src_offset"), size("dst_offset"), size("size")
-#define COPY_RECTANGLE                                                                                     \
-  reads("src_buffer"), writes("dst_buffer"), sizes("src_origin", 3), sizes("dst_origin", 3), sizes("region", 3), \
-      size("src_row_pitch"), size("src_slice_pitch"), size("dst_row_pitch"), size("dst_slice_pitch")
-#define COPY_IMAGE reads("src_image"), writes("dst_image"), sizes("src_origin", 3), sizes("dst_origin", 3), sizes("region", 3)
+#define COPY_BUFFER \
+  reads("src_buffer"), writes("dst_buffer"), size("src_offset"), size("dst_offset"), size("size")
+#define COPY_RECTANGLE                                                                           \
+  reads("src_buffer"), writes("dst_buffer"), sizes("src_origin", 3), sizes("dst_origin", 3),     \
+      sizes("region", 3), size("src_row_pitch"), size("src_slice_pitch"), size("dst_row_pitch"), \
+      size("dst_slice_pitch")
+#define COPY_IMAGE \
+  reads("src_image"), writes("dst_image"), sizes("src_origin", 3), sizes("dst_origin", 3), sizes("region", 3)
 #define COPY_IMAGE_TO_BUFFER \
   reads("src_image"), writes("dst_buffer"), sizes("src_origin", 3), sizes("region", 3), size("dst_offset")
 #define COPY_BUFFER_TO_IMAGE \
   reads("src_buffer"), writes("dst_image"), size("src_offset"), sizes("dst_origin", 3), sizes("region", 3)
-#define ND_RANGE                                                                                          \
-  uses(kernel), u32("work_dim"), sizes("global_work_offset", "work_dim"), sizes("global_work_size", "work_dim"), \
-      sizes("local_work_size", "work_dim")
+#define ND_RANGE                                                          \
+  uses(kernel), u32("work_dim"), sizes("global_work_offset", "work_dim"), \
+      sizes("global_work_size", "work_dim"), sizes("local_work_size", "work_dim")
 #define INTO_BUFFER changes(command_buffer), uses(queue), with(properties(), &Param::late_addition, true)
-#define SYNC_POINTS                                                                                       \
-  u32("num_sync_points_in_wait_list"), counted("sync_point_wait_list", Kind::numbers, "num_sync_points_in_wait_list", 4), \
+#define SYNC_POINTS                                                                      \
+  u32("num_sync_points_in_wait_list"),                                                   \
+      counted("sync_point_wait_list", Kind::numbers, "num_sync_points_in_wait_list", 4), \
       out32("sync_point"), out64("mutable_handle")
 
 /// The parameters of a row, with each count resolved to a position.
@@ -165,8 +183,10 @@ constexpr bool fits(const Param& param) {
   else if constexpr (std::is_function_v<Target>)
     return param.kind == Kind::callback;
   else if constexpr (type_of<Target> != none)
-    return param.type == type_of<Target> && (param.kind == Kind::handles || !std::is_const_v<std::remove_pointer_t<T>>);
-  else if constexpr (std::is_integral_v<Target> && sizeof(std::conditional_t<std::is_integral_v<Target>, Target, char>) > 1)
+    return param.type == type_of<Target> &&
+           (param.kind == Kind::handles || !std::is_const_v<std::remove_pointer_t<T>>);
+  else if constexpr (std::is_integral_v<Target> &&
+                     sizeof(std::conditional_t<std::is_integral_v<Target>, Target, char>) > 1)
     return param.kind != Kind::number && param.type == none && param.width == sizeof(Target);
   else
     return param.kind != Kind::number && param.kind != Kind::callback && param.type == none;
@@ -181,7 +201,8 @@ consteval Function checked(Function row, Result (*)(Args...)) {
     return row.params[at++];
   };
   for (const Param& param : row.params) row.arity += param.kind != Kind::attached ? 1 : 0;
-  if (!(fits<Args>(take()) && ...) || at != row.arity) throw "the row's parameters differ from the prototype's";
+  if (!(fits<Args>(take()) && ...) || at != row.arity)
+    throw "the row's parameters differ from the prototype's";
   const bool is_block = row.made == mapping || row.made == shared_memory || row.returns == address;
   if (is_block ? !std::is_same_v<Result, void*>
                : type_of<Result> != row.made || std::is_void_v<Result> != (row.returns == nothing))

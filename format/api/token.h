@@ -27,7 +27,19 @@ struct ChunkId {
 
 ChunkId hash_chunk(const void* bytes, std::size_t size);
 
-enum class Tag : std::uint16_t { null, number, handle, invalid, out, callback, bytes, blob, host, list, slot };
+enum class Tag : std::uint16_t {
+  null,
+  number,
+  handle,
+  invalid,
+  out,
+  callback,
+  bytes,
+  blob,
+  host,
+  list,
+  slot
+};
 
 struct Token {
   Tag tag = Tag::null;

@@ -1,11 +1,11 @@
-/* A driver for the faults that no real one shows on demand. It is PoCL, with some of its functions replaced as
-   the environment variable FAULT says:
+/* A driver for the faults that no real one shows on demand. It is PoCL, with some of its functions replaced
+   as the environment variable FAULT says:
 
      flaky     one process in four crashes in clEnqueueCopyBuffer when it copies 1,234 bytes
      printf    launching a kernel of a program that holds "printf" gives CL_INVALID_PROGRAM_EXECUTABLE
-     lost      after a launch of the kernel `trigger`, clFinish and reads fail as they do on a GPU that faulted
-     exit      clEnqueueCopyBuffer calls exit(7)
-     log       each launch is counted in the file FAULT_LOG, as it reaches the driver */
+     lost      after a launch of the kernel `trigger`, clFinish and reads fail as they do on a GPU that
+   faulted exit      clEnqueueCopyBuffer calls exit(7) log       each launch is counted in the file FAULT_LOG,
+   as it reaches the driver */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
@@ -21,42 +21,45 @@
 static cl_icd_dispatch real;
 static int unlucky, device_lost;
 
-static int fault(const char *name) {
-  const char *chosen = getenv("FAULT");
+static int fault(const char* name) {
+  const char* chosen = getenv("FAULT");
   return chosen && strcmp(chosen, name) == 0;
 }
 
-static void crash(void) { *(volatile char *)(uintptr_t)16 = 1; }
+static char* volatile nowhere;
+static void crash(void) { *nowhere = 1; }
 
-static int source_holds(cl_kernel kernel, const char *word) {
+static int source_holds(cl_kernel kernel, const char* word) {
   cl_program program;
   size_t size = 0;
   real.clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
   real.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &size);
-  char *source = calloc(1, size + 1);
+  char* source = calloc(1, size + 1);
   real.clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source, NULL);
   const int found = strstr(source, word) != NULL;
   free(source);
   return found;
 }
 
-static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global,
-                     const size_t *local, cl_uint waits, const cl_event *wait_list, cl_event *event) {
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+                     const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_list,
+                     cl_event* event) {
   char name[256] = "";
   real.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
   if (fault("printf") && source_holds(kernel, "printf")) return CL_INVALID_PROGRAM_EXECUTABLE;
   if (fault("lost") && strcmp(name, "trigger") == 0) device_lost = 1;
-  const char *log_name = getenv("FAULT_LOG");
+  const char* log_name = getenv("FAULT_LOG");
   if (fault("log") && log_name) {
     const int log = open(log_name, O_WRONLY | O_CREAT | O_APPEND, 0666);
     if (write(log, "L", 1) != 1) abort();
     close(log);
   }
-  return real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
+  return real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list,
+                                     event);
 }
 
-static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t size,
-                   cl_uint waits, const cl_event *wait_list, cl_event *event) {
+static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
+                   size_t size, cl_uint waits, const cl_event* wait_list, cl_event* event) {
   if (fault("flaky") && unlucky && size == 1234) crash();
   if (fault("exit")) exit(7);
   return real.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, size, waits, wait_list, event);
@@ -67,25 +70,26 @@ static cl_int finish(cl_command_queue queue) {
   return device_lost ? CL_INVALID_COMMAND_QUEUE : status;
 }
 
-static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void *to,
-                          cl_uint waits, const cl_event *wait_list, cl_event *event) {
-  return device_lost ? CL_OUT_OF_RESOURCES
-                     : real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, to, waits, wait_list, event);
+static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
+                          void* to, cl_uint waits, const cl_event* wait_list, cl_event* event) {
+  return device_lost
+             ? CL_OUT_OF_RESOURCES
+             : real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, to, waits, wait_list, event);
 }
 
-static void *pocl_function(const char *name) {
-  void *(*look_up)(const char *) = dlsym(dlopen("libpocl.so.2", RTLD_LAZY), "clGetExtensionFunctionAddress");
+static void* pocl_function(const char* name) {
+  void* (*look_up)(const char*) = dlsym(dlopen("libpocl.so.2", RTLD_LAZY), "clGetExtensionFunctionAddress");
   return look_up(name);
 }
 
-static cl_int platform_ids(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
+static cl_int platform_ids(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
   const clIcdGetPlatformIDsKHR_fn list = pocl_function("clIcdGetPlatformIDsKHR");
   if (!real.clFinish) {
     cl_platform_id platform;
     list(1, &platform, NULL);
-    cl_icd_dispatch *table = *(cl_icd_dispatch **)platform;
+    cl_icd_dispatch* table = *(cl_icd_dispatch**)platform;
     const uintptr_t page = (uintptr_t)table & -(uintptr_t)getpagesize();
-    mprotect((void *)page, (uintptr_t)(table + 1) - page, PROT_READ | PROT_WRITE);
+    mprotect((void*)page, (uintptr_t)(table + 1) - page, PROT_READ | PROT_WRITE);
     real = *table;
     table->clEnqueueNDRangeKernel = launch;
     table->clEnqueueCopyBuffer = copy;
@@ -97,6 +101,6 @@ static cl_int platform_ids(cl_uint room, cl_platform_id *platforms, cl_uint *cou
   return list(room, platforms, count);
 }
 
-void *clGetExtensionFunctionAddress(const char *name) {
-  return strcmp(name, "clIcdGetPlatformIDsKHR") == 0 ? (void *)platform_ids : pocl_function(name);
+void* clGetExtensionFunctionAddress(const char* name) {
+  return strcmp(name, "clIcdGetPlatformIDsKHR") == 0 ? (void*)platform_ids : pocl_function(name);
 }

@@ -12,14 +12,14 @@
 #include <unistd.h>
 
 static sigjmp_buf recovery;
-static int *volatile nowhere = (int *)8;
+static int* volatile nowhere = (int*)8;
 
 static void recover(int number) { siglongjmp(recovery, 1); }
 static void raise_again(int number) { signal(number, SIG_DFL), raise(number); }
 static void abort_instead(int number) { abort(); }
 static void exit_instead(int number) { _exit(9); }
 
-static void *own_fault(void *unused) {
+static void* own_fault(void* unused) {
   *nowhere = 1;
   return NULL;
 }
@@ -37,29 +37,40 @@ static void lose_a_child(void) {
   if (!WIFSIGNALED(status)) exit(1);
 }
 
-static void run(void *library, const char *step) {
+static void run(void* library, const char* step) {
   const int threaded = !strncmp(step, "thread:", 7);
-  const char *name = threaded ? step + 7 : step;
-  void *(*function)(void *) = strcmp(name, "own_fault") ? dlsym(library, name) : (void *)own_fault;
+  const char* name = threaded ? step + 7 : step;
+  void* (*function)(void*) = strcmp(name, "own_fault") ? dlsym(library, name) : (void*)own_fault;
   pthread_t thread;
-  if (!threaded) function(NULL);
-  else if (pthread_create(&thread, NULL, function, NULL) == 0) pthread_join(thread, NULL);
+  if (!threaded)
+    function(NULL);
+  else if (pthread_create(&thread, NULL, function, NULL) == 0)
+    pthread_join(thread, NULL);
 }
 
-int main(int argc, char **argv) {
-  void *library = dlopen(argv[1], RTLD_NOW);
+int main(int argc, char** argv) {
+  void* library = dlopen(argv[1], RTLD_NOW);
   char byte;
   while (read(0, &byte, 1) > 0) continue;
   for (int i = 2; i < argc; i++) {
-    if (!strcmp(argv[i], "reraising")) signal(SIGSEGV, raise_again);
-    else if (!strcmp(argv[i], "aborting")) signal(SIGSEGV, abort_instead);
-    else if (!strcmp(argv[i], "exiting")) signal(SIGSEGV, exit_instead);
-    else if (!strcmp(argv[i], "survive")) survive_a_fault();
-    else if (!strcmp(argv[i], "child")) lose_a_child();
-    else if (!strcmp(argv[i], "sleep")) pause();
-    else if (!strcmp(argv[i], "stop")) raise(SIGSTOP);
-    else if (!strcmp(argv[i], "exec")) execlp("sh", "sh", "-c", "exit 5", NULL);
-    else run(library, argv[i]);
+    if (!strcmp(argv[i], "reraising"))
+      signal(SIGSEGV, raise_again);
+    else if (!strcmp(argv[i], "aborting"))
+      signal(SIGSEGV, abort_instead);
+    else if (!strcmp(argv[i], "exiting"))
+      signal(SIGSEGV, exit_instead);
+    else if (!strcmp(argv[i], "survive"))
+      survive_a_fault();
+    else if (!strcmp(argv[i], "child"))
+      lose_a_child();
+    else if (!strcmp(argv[i], "sleep"))
+      pause();
+    else if (!strcmp(argv[i], "stop"))
+      raise(SIGSTOP);
+    else if (!strcmp(argv[i], "exec"))
+      execlp("sh", "sh", "-c", "exit 5", NULL);
+    else
+      run(library, argv[i]);
   }
   return 0;
 }

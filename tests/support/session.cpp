@@ -29,13 +29,14 @@ Session::Session() {
 }
 
 void Session::use(Driver driver) {
-  const std::map<Driver, std::string> vendors = {{Driver::pocl, "pocl.icd"},
-                                                 {Driver::rusticl, "rusticl.icd"},
-                                                 {Driver::clover, "mesa.icd"},
-                                                 {Driver::oclgrind, "/usr/lib/oclgrind/liboclgrind-rt-icd.so"},
-                                                 {Driver::faulty, app("libfaulty.so")},
-                                                 {Driver::all, "/etc/OpenCL/vendors"},
-                                                 {Driver::none, folder_.path()}};
+  const std::map<Driver, std::string> vendors = {
+      {Driver::pocl, "pocl.icd"},
+      {Driver::rusticl, "rusticl.icd"},
+      {Driver::clover, "mesa.icd"},
+      {Driver::oclgrind, "/usr/lib/oclgrind/liboclgrind-rt-icd.so"},
+      {Driver::faulty, app("libfaulty.so")},
+      {Driver::all, "/etc/OpenCL/vendors"},
+      {Driver::none, folder_.path()}};
   const auto only_for = [&](Driver wanted, const char* value) {
     return driver == wanted ? std::optional<std::string>(value) : std::nullopt;
   };
@@ -46,7 +47,8 @@ void Session::use(Driver driver) {
 
 Result Session::run(const std::vector<std::string>& argv) const {
   const Finished finished = run_tool({argv, environment, folder_.path()}, "", Seconds(500));
-  return {WIFSIGNALED(finished.status) ? 128 + WTERMSIG(finished.status) : WEXITSTATUS(finished.status), finished.out, finished.err};
+  return {WIFSIGNALED(finished.status) ? 128 + WTERMSIG(finished.status) : WEXITSTATUS(finished.status),
+          finished.out, finished.err};
 }
 
 Result Session::clrepro(std::vector<std::string> arguments) const {
