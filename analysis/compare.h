@@ -1,0 +1,39 @@
+// Replays one trace on several drivers, to show which of them fail and where their results part.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/json.h"
+#include "replay/runner.h"
+
+namespace clrepro {
+
+struct CompareOptions {
+  std::vector<std::string> devices;  ///< as on the command line; empty for all that are installed
+  bool skip_recorded = false;        ///< leave out installed devices that run the recorded driver
+  ReplayOptions replay;              ///< its device is ignored
+  Seconds timeout{60};
+  std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
+  std::function<bool()> cancelled = {};                   ///< polled; true ends with the rows so far
+};
+
+struct ComparedRun {
+  std::string device;  ///< the name that picks it on the command line
+  Run run;             ///< its mismatches count the reads that differ from the recording's
+  bool same_as_recorded = false;
+  std::string first_difference;  ///< the first read that differs, as in "call 212, clEnqueueReadBuffer"
+};
+
+/// A row for each device. Throws Error for an unreadable trace, and for a named device that does not exist.
+std::vector<ComparedRun> compare(const std::filesystem::path& trace, const CompareOptions& options);
+
+/// A row's outcome in a few words: "ok", "crash SIGSEGV in clFinish (as recorded)", "cannot run: ...".
+std::string result_text(const ComparedRun& row);
+
+void to_json(Json& json, const ComparedRun& row);
+
+}  // namespace clrepro

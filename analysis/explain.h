@@ -1,0 +1,45 @@
+// Says whose bug a trace's failure is, the application's or the driver's, and on what evidence.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/compare.h"
+#include "analysis/finding.h"
+
+namespace clrepro {
+
+struct ExplainOptions {
+  ReplayOptions replay;             ///< the device that fails, and the reference for a wrong result
+  std::vector<std::string> others;  ///< the devices to compare with; empty for all that are installed
+  Seconds timeout{20};              ///< of a replay, without progress
+  Seconds simulation_limit{60};     ///< of the whole run on Oclgrind
+  bool run = true;                  ///< false: replay nothing, and work from what was recorded
+  std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
+  std::function<bool()> cancelled = {};                   ///< polled; true ends with the evidence so far
+};
+
+struct Explanation {
+  Verdict verdict = Verdict::unknown;
+  /// Why, in one line: "`shade` writes 4 bytes past the end of argument 0 (line 3)".
+  std::string reason;
+  Outcome outcome;                     ///< the failure that is explained
+  std::vector<Finding> findings;       ///< those that decide come first
+  std::vector<std::string> unchecked;  ///< sentences on the checks that could not run, and why
+  std::vector<ComparedRun> others;     ///< how the trace ends on the other drivers
+};
+
+/// It is quickest, and knows most, on a minimized trace. Throws Error for an unreadable trace, and for a
+/// named device that does not exist.
+Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options);
+
+/// As in the JSON: "application".
+std::string_view name_of(Verdict verdict);
+/// "the application: " or "the driver: " or "unknown: ", and the reason.
+std::string summarize(const Explanation& explanation);
+
+void to_json(Json& json, const Explanation& explanation);
+
+}  // namespace clrepro
