@@ -7,5 +7,6 @@ namespace clrepro {
 
 void add_info(Command& root);
 void add_dump(Command& root);
+void add_export(Command& root);
 
 }  // namespace clrepro

@@ -1,0 +1,62 @@
+// clrepro export: a trace as a C program.
+#include "report/export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+struct ExportArguments {
+  std::filesystem::path trace;
+  std::filesystem::path folder;
+  bool one_thread = false;
+  bool json = false;
+};
+
+int export_trace(const ExportArguments& arguments) {
+  const Trace trace = load_trace(arguments.trace);
+  warn_of_gaps(trace.metadata);
+  const Reproducer reproducer = export_c(trace, !arguments.one_thread && wants_threads(trace));
+  write_reproducer(reproducer, *trace.store, arguments.folder);
+  const std::string program = (arguments.folder / "repro.c").string();
+  const std::uint64_t lines = std::ranges::count(reproducer.program, '\n');
+  if (arguments.json) {
+    Json files = Json::array();
+    for (const auto& [name, data] : reproducer.files) files.push_back(name);
+    print_json({{"program", program},
+                {"lines", lines},
+                {"files", files},
+                {"command", reproducer.command},
+                {"outcome", trace.metadata.outcome}});
+    return 0;
+  }
+  fmt::print("wrote {} ({} lines{})\nin that folder, run: {}\n", printable(program), with_commas(lines),
+             reproducer.files.empty()
+                 ? ""
+                 : fmt::format("; files beside it: {}", with_commas(reproducer.files.size())),
+             reproducer.command);
+  return 0;
+}
+
+}  // namespace
+
+void add_export(Command& root) {
+  const auto arguments = std::make_shared<ExportArguments>();
+  root.command("export", "Write a trace as a C program that needs only OpenCL",
+               "clrepro export small.cltrace -o repro")
+      .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
+      .option("-o,--output", "DIR", arguments->folder, "The folder for repro.c and its data")
+      .required()
+      .flag("--one-thread", arguments->one_thread, "Make calls that overlapped one after the other")
+      .json(arguments->json)
+      .action([arguments] { return export_trace(*arguments); });
+}
+
+}  // namespace clrepro

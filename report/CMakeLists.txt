@@ -1,0 +1,1 @@
+folder_library(report FOLDERS c USES format monitor)

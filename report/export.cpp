@@ -1,0 +1,158 @@
+#include "report/export.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+
+#include "format/environment.h"
+#include "format/files.h"
+#include "format/text.h"
+#include "report/c/literals.h"
+#include "report/c/schedule.h"
+
+namespace clrepro {
+namespace {
+
+namespace fs = std::filesystem;
+using c::Support;
+
+/// What fits in the text of a ticket.
+constexpr long short_program = 80;
+constexpr std::uint64_t most_data = std::uint64_t{16} << 30;
+constexpr std::size_t most_files = 200'000;
+
+std::string shell_command(const Metadata& metadata, bool threaded) {
+  const std::uint64_t stack = metadata.application.stack_limit;
+  const bool needs_limit =
+      metadata.outcome.signature.text == "stack overflow" && stack != 0 && stack < (std::uint64_t{1} << 40);
+  return fmt::format("cc repro.c -lOpenCL{} && {}{}./a.out", threaded ? " -lpthread" : "",
+                     needs_limit ? fmt::format("ulimit -s {} && ", stack / 1024) : "",
+                     environment_prefix(metadata.application));
+}
+
+std::string opening_comment(const Metadata& metadata, const std::string& command) {
+  const Outcome& outcome = metadata.outcome;
+  std::string text = "/* " +
+                     c::comment_text(outcome.failed() ? to_string(portable_part(outcome.signature))
+                                                      : "The OpenCL calls of a recorded run") +
+                     "\n";
+  if (const Device* device = metadata.device())
+    text += fmt::format("   Seen on {}\n", c::comment_text(to_string(*device)));
+  return text + fmt::format("   Run in this folder: {} */\n", c::comment_text(command));
+}
+
+std::string includes(const c::Unit& unit) {
+  const auto uses = [&](Support support) { return unit.support.contains(support); };
+  std::string text = "#include <CL/cl.h>\n";
+  if (uses(Support::aligned) || uses(Support::rebase)) text += "#include <stdint.h>\n";
+  if (uses(Support::together)) text += "#include <pthread.h>\n#include <sched.h>\n";
+  text += "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
+  if (uses(Support::together) || uses(Support::await)) text += "#include <time.h>\n";
+  return text;
+}
+
+Reproducer assemble(c::Unit& unit, const c::Survey& survey, bool threads) {
+  const Metadata& metadata = unit.trace.metadata;
+  const bool hangs = metadata.outcome.kind() == OutcomeKind::hang;
+  if (hangs) {
+    unit.support.insert(Support::timeout);
+    unit.defines.insert(fmt::format("#ifndef TIMEOUT\n#define TIMEOUT {}\n#endif", exported_timeout));
+    unit.prologue.add("alarm(TIMEOUT);");
+  }
+  const c::Body steps = c::write_steps(unit, survey, threads);
+  c::Body main = unit.prologue;
+  main.add(steps);
+  main.add("return 0;");
+  const std::string code = unit.functions + "int main(void) " + main.braced();
+  if (unit.support.contains(Support::guards) || code.find("CHECK(") != std::string::npos)
+    unit.support.insert(Support::check);
+
+  Reproducer reproducer{.threaded = unit.support.contains(Support::together), .files = unit.files};
+  reproducer.command = shell_command(metadata, reproducer.threaded);
+  std::string& text = reproducer.program = opening_comment(metadata, reproducer.command);
+  text += "#define CL_TARGET_OPENCL_VERSION 300\n";
+  for (const std::string& line : unit.defines) text += line + "\n";
+  text += includes(unit) + "\n" + unit.texts;
+  for (const Support support : unit.support) {
+    if (support == Support::check && !hangs) text += "#define CHECK(status) check(status, __LINE__)\n";
+    text += c::text_of(support);
+    if (!unit.style.terse) text += "\n";
+  }
+  text += unit.globals + (unit.globals.empty() ? "" : "\n") + code;
+  return reproducer;
+}
+
+}  // namespace
+
+std::string environment_prefix(const Application& application) {
+  std::string text;
+  for (const auto& [name, value] : application.environment) {
+    const auto plain = [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) ||
+             std::string_view("_-.,:").find(letter) != std::string_view::npos;
+    };
+    if (may_replay(name, value) && std::ranges::all_of(name + value, plain))
+      text += fmt::format("{}={} ", name, value);
+  }
+  return text;
+}
+
+bool wants_threads(const Trace& trace) {
+  return trace.metadata.reduction.threads || trace.metadata.reduction.history.empty();
+}
+
+Reproducer export_c(const Trace& trace, bool threads) {
+  const c::Survey survey(trace);
+  threads &= survey.overlaps;
+  const bool acts_in_callback =
+      std::ranges::any_of(survey.callbacks, [](const auto& entry) { return entry.second.acts; });
+  c::Style style{.globals = threads || acts_in_callback || trace.steps.size() > c::longest_function};
+  // C warns of a variable that nothing reads, so a first draft finds out which are needed.
+  std::unordered_set<ObjectId> needed;
+  {
+    c::Unit draft(trace, style);
+    assemble(draft, survey, threads);
+    needed = std::move(draft.mentioned);
+  }
+  style.needed = &needed;
+  const auto write = [&] {
+    c::Unit unit(trace, style);
+    return assemble(unit, survey, threads);
+  };
+  Reproducer reproducer = write();
+  if (const long lines = std::ranges::count(reproducer.program, '\n');
+      lines > short_program && lines < 2 * short_program) {
+    style.terse = true;
+    Reproducer terse = write();
+    if (std::ranges::count(terse.program, '\n') <= short_program) reproducer = std::move(terse);
+  }
+  std::uint64_t size = 0;
+  for (const auto& [name, data] : reproducer.files) size += data.data_size();
+  if (size > most_data || reproducer.files.size() > most_files)
+    throw Error(
+        fmt::format("the program would need {} in {} files; run `clrepro minimize` on the trace first",
+                    human_size(size), with_commas(reproducer.files.size())));
+  return reproducer;
+}
+
+void write_reproducer(const Reproducer& reproducer, const ChunkStore& store, const fs::path& folder) {
+  std::list<ReplacingFile> written;
+  const auto write = [&](const std::string& name, const Value& data) {
+    const fs::path path = folder / name;
+    std::error_code error;
+    fs::create_directories(path.parent_path(), error);
+    if (error)
+      throw Error(fmt::format("cannot make the folder {}: {}", printable(path.parent_path().string()),
+                              error.message()));
+    const Descriptor file = open_file(written.emplace_back(path).path(), O_WRONLY);
+    store.for_each_piece(data,
+                         [&](std::uint64_t, std::string_view piece) { write_all(file.get(), piece, path); });
+  };
+  for (const auto& [name, data] : reproducer.files) write(name, data);
+  write("repro.c", reproducer.program);
+  for (ReplacingFile& file : written) file.commit();
+}
+
+}  // namespace clrepro

@@ -1,0 +1,37 @@
+// Writes a trace as a C program that needs only the OpenCL headers and loader. The program exits with a
+// status other than zero while the trace's failure is there, and with zero once it is gone.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "format/trace.h"
+
+namespace clrepro {
+
+/// Seconds without progress after which the program of a hang gives up.
+inline constexpr int exported_timeout = 20;
+
+struct Reproducer {
+  std::string program;
+  bool threaded = false;
+  std::map<std::string, Value> files;  ///< what it reads, by relative name; the data is in the trace's store
+  std::string command;                 ///< the shell line that builds and runs it
+};
+
+/// Whether overlapping calls should get threads of their own: when the minimizer found that the failure
+/// needs them, and when nobody has looked.
+bool wants_threads(const Trace& trace);
+
+/// Runs none of the trace's code. Throws Error if the files would be too large.
+Reproducer export_c(const Trace& trace, bool threads);
+
+/// Writes repro.c and its files. What the folder held is replaced only once all of them are whole.
+void write_reproducer(const Reproducer& reproducer, const ChunkStore& store,
+                      const std::filesystem::path& folder);
+
+/// The recorded variables that steer a driver, as they stand before a shell command: "LP_CL=1 ".
+std::string environment_prefix(const Application& application);
+
+}  // namespace clrepro
