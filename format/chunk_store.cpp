@@ -88,6 +88,22 @@ bool ChunkStore::has(const ChunkId& id) const {
   return state_->on_disk.contains(id) || state_->in_memory.contains(id);
 }
 
+bool ChunkStore::has(const Blob& blob) const {
+  const std::lock_guard lock(state_->mutex);
+  std::uint64_t rest = blob.size;
+  for (const ChunkId& id : blob.chunks) {
+    const std::uint64_t size = std::min<std::uint64_t>(chunk_size, rest);
+    if (const auto held = state_->in_memory.find(id); held != state_->in_memory.end()) {
+      if (held->second->size() != size) return false;
+    } else if (const auto place = state_->on_disk.find(id);
+               place == state_->on_disk.end() || place->second.size != size) {
+      return false;
+    }
+    rest -= size;
+  }
+  return true;
+}
+
 bool ChunkStore::only_in_memory(const ChunkId& id) const {
   const std::lock_guard lock(state_->mutex);
   return state_->in_memory.contains(id) && !state_->on_disk.contains(id);

@@ -27,6 +27,8 @@ class ChunkStore {
   Value put(std::string_view bytes);
 
   bool has(const ChunkId& id) const;
+  /// Whether each of its chunks is there, with the size that the blob gives it.
+  bool has(const Blob& blob) const;
   /// Whether `put` made the chunk and no file has it.
   bool only_in_memory(const ChunkId& id) const;
   /// Throws Error for a chunk that is missing or damaged.

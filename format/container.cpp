@@ -80,12 +80,12 @@ Container::Container(const std::filesystem::path& path, std::uint64_t check_limi
     throw Error(fmt::format("{} is not a clrepro trace; make one with `clrepro record`", name_));
   size_ = status.st_size;
   version_ = header.version;
+  if (version_ == 0 || header.inverted_version != ~version_)
+    throw Error(fmt::format("{} is damaged in its first 16 bytes; get another copy", name_));
   if (version_ > current_format_version)
     throw Error(fmt::format(
         "{} has format version {}, and this clrepro reads up to version {}; install a newer clrepro", name_,
         version_, current_format_version));
-  if (version_ == 0 || header.inverted_version != ~version_)
-    throw Error(fmt::format("{} is damaged in its first 16 bytes; get another copy", name_));
   find_frames(size_ <= check_limit);
 }
 

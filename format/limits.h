@@ -21,6 +21,12 @@ inline constexpr std::uint64_t max_lookahead = std::uint64_t{256} << 20;
 inline constexpr std::uint64_t max_loaded_size = std::uint64_t{8} << 30;
 /// Of calls and callbacks that are open at once.
 inline constexpr std::uint64_t max_open_calls = 65536;
+/// Of a list in the metadata.
+inline constexpr std::uint64_t max_list_size = 65536;
+/// Of all the stacks of an outcome together.
+inline constexpr std::uint64_t max_stack_frames = 262144;
+/// Of a kernel's name where it is shown or searched for; the rest is left out.
+inline constexpr std::uint64_t max_name_size = 4096;
 /// Of the trace in a zip.
 inline constexpr std::uint64_t max_zipped_size = std::uint64_t{16} << 30;
 

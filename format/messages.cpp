@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "format/files.h"
+#include "format/limits.h"
 #include "trace.capnp.h"
 
 namespace clrepro {
@@ -23,7 +24,7 @@ void put(capnp::List<capnp::Data>::Builder list, const std::vector<std::string>&
 /// Converts each item. Lists of empty structs take no room in a message, so their length needs a limit.
 template <class Items, class Convert>
 auto each(Items items, Convert convert) {
-  if (items.size() > 65536) throw Error("a list is too long");
+  if (items.size() > max_list_size) throw Error("a list is too long");
   std::vector<decltype(convert(items[0]))> converted;
   converted.reserve(items.size());
   for (const auto item : items) converted.push_back(convert(item));
@@ -84,7 +85,9 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
 Outcome outcome_of(schema::Outcome::Reader in) {
   if (in.getKind() > schema::Outcome::Kind::CUT_OFF || in.getSite() > schema::Outcome::Site::APPLICATION)
     throw Error("the outcome is of an unknown kind");
-  const auto frame_of = [](schema::Outcome::Frame::Reader frame) {
+  std::uint64_t frames = 0;
+  const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
+    if (++frames > max_stack_frames) throw Error("the outcome's stacks are too long");
     return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol())};
   };
   return {{static_cast<OutcomeKind>(in.getKind()), in.getSignal(), in.getCode(),

@@ -20,26 +20,32 @@ bool starts_with_any(std::string_view word, std::initializer_list<std::string_vi
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
 }
 
-/// Without a slash a word can name no file outside the replay's scratch folder; the prefixes reach the
-/// compiler's plug-ins, inputs and outputs.
-bool is_harmless(std::string_view word) {
-  return word.find('/') == std::string_view::npos &&
-         !starts_with_any(
-             word, {"-I",       "-X",       "-B",      "-M",         "-o",     "@",        "-include",
-                    "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm", "-fplugin", "-fpass-plugin",
-                    "-load",    "-plugin",  "-save",   "--save",     "-dump",  "--config", "-Wl,",
-                    "-Wp,",     "-Wa,"});
+/// Drivers differ on quotes, so an option is judged as a driver that drops them would see it.
+std::string unquoted(std::string word) {
+  std::erase_if(word, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
+  return word;
 }
 
-/// Drivers differ on quotes, so a word inside a quoted definition may become an option.
+/// Without a slash or ".." a word can name no file outside the replay's scratch folder; the prefixes reach
+/// the compiler's plug-ins, inputs and outputs.
+bool is_harmless(std::string_view word) {
+  if (word.starts_with("--")) word.remove_prefix(1);
+  return word.find('/') == std::string_view::npos && word.find("..") == std::string_view::npos &&
+         !starts_with_any(
+             word, {"-I",       "-X",       "-B",      "-M",         "-o",      "@",        "-include",
+                    "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm",  "-fplugin", "-fpass-plugin",
+                    "-load",    "-plugin",  "-save",   "-dump",      "-config", "-Wl,",     "-Wp,",
+                    "-Wa,"});
+}
+
+/// A word inside a quoted definition may become an option.
 bool hides_an_option(std::string_view definition) {
-  for (std::size_t at = 1; at < definition.size(); ++at)
-    if (is_space(definition[at - 1]) && (definition[at] == '-' || definition[at] == '@') &&
-        at + 1 < definition.size() &&
-        (std::isalpha(static_cast<unsigned char>(definition[at + 1])) != 0 || definition[at] == '@' ||
-         definition[at + 1] == '-') &&
-        !is_harmless(definition.substr(at)))
-      return true;
+  for (std::size_t at = 1; at + 1 < definition.size(); ++at) {
+    const auto next = static_cast<unsigned char>(definition[at + 1]);
+    const bool is_option =
+        definition[at] == '@' || (definition[at] == '-' && (std::isalpha(next) != 0 || next == '-'));
+    if (is_space(definition[at - 1]) && is_option && !is_harmless(definition.substr(at))) return true;
+  }
   return false;
 }
 
@@ -129,7 +135,8 @@ std::vector<std::string> split_options(std::string_view options) {
 
 std::vector<std::string> portable_options(std::string_view options) {
   std::vector<std::string> words = split_options(options);
-  std::erase_if(words, [](const std::string& word) {
+  std::erase_if(words, [](const std::string& quoted) {
+    const std::string word = unquoted(quoted);
     // "-include NAME" is how the recorder spells a header that it has put in the trace.
     if (word.starts_with("-include ")) return !stays_inside(word.substr(9)) || hides_an_option(word);
     return hides_an_option(word) || !(word.starts_with("-D") || is_harmless(word));

@@ -88,9 +88,8 @@ void check_structure(const Step& step, const ChunkStore& store) {
   }
   if (const auto* read = std::get_if<Readback>(&step); read && !read->kept) return;
   for_each_value(step, [&](const Value& value) {
-    if (const auto* blob = value.get<Blob>())
-      for (const ChunkId& id : blob->chunks)
-        if (!store.has(id)) throw Error("a step's data is missing");
+    if (const auto* blob = value.get<Blob>(); blob && !store.has(*blob))
+      throw Error("a step's data is missing");
   });
 }
 

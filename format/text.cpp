@@ -5,6 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "format/limits.h"
+
 namespace clrepro {
 namespace {
 
@@ -91,19 +93,20 @@ void StepPrinter::see(const Step& step) {
   if (!call) return;
   if (call->row().made == ObjectType::kernel) {
     std::string name = kernel_name(*call);
-    kernels_[call->result.id()] = std::move(name);
+    name.resize(std::min<std::size_t>(name.size(), max_name_size));
+    kernels_[call->result.id()] = *names_.insert(name).first;
   } else if (call->function == FunctionId::clCreateKernelsInProgram) {
     const auto kernels = call->arg("kernels").items();
     const auto names = call->arg("kernel_names").items();
     for (std::size_t i = 0; i < std::min(kernels.size(), names.size()); ++i)
-      kernels_[kernels[i].id()] = names[i].text();
+      kernels_[kernels[i].id()] = *names_.emplace(names[i].text().substr(0, max_name_size)).first;
   }
 }
 
 std::string StepPrinter::kernel_name(const Call& call) const {
   if (call.function == FunctionId::clCreateKernel) return std::string(call.arg("kernel_name").text());
   const auto found = kernels_.find(call.arg("kernel").id());
-  return found == kernels_.end() ? "" : found->second;
+  return found == kernels_.end() ? "" : std::string(found->second);
 }
 
 std::string StepPrinter::object_text(ObjectId id, ObjectType type) const {

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "format/call.h"
 
@@ -28,6 +29,9 @@ std::string printable(std::string_view text);
 /// Gives the steps of one trace a line each. It must see them all, in order, to know the objects.
 class StepPrinter {
  public:
+  StepPrinter() = default;
+  StepPrinter(StepPrinter&&) = default;
+
   void see(const Step& step);
   /// Of a step that has been seen, without number or thread: `buffer3 = clCreateBuffer(context=context1,
   /// ...)`.
@@ -39,7 +43,8 @@ class StepPrinter {
   std::string value_text(const Value& value, const Param& param) const;
   std::string object_text(ObjectId id, ObjectType type) const;
 
-  std::unordered_map<ObjectId, std::string> kernels_;
+  std::unordered_set<std::string> names_;  ///< each once, however many kernels have it
+  std::unordered_map<ObjectId, std::string_view> kernels_;
 };
 
 /// "queue" for ObjectType::queue. A line calls an object by this and its id.

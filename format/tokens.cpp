@@ -141,12 +141,15 @@ Step Decoder::step(const Entry& entry) {
 }
 
 void Decoder::finish(const Entry& entry, Call& call) {
-  call.status = entry.status;
+  // A malformed entry must leave the call as it was.
+  std::vector<std::pair<Value*, Value>> results;
   while (!done()) {
     const std::uint64_t slot = number(Tag::slot);
     if (slot > call.args.size()) throw Error("a result names no parameter");
-    (slot == call.args.size() ? call.result : call.args[slot]) = value();
+    results.emplace_back(slot == call.args.size() ? &call.result : &call.args[slot], value());
   }
+  for (auto& [place, result] : results) *place = std::move(result);
+  call.status = entry.status;
 }
 
 }  // namespace clrepro

@@ -37,6 +37,7 @@ void Extent::scatter(void* pointer, std::uint64_t from, std::uint64_t size, cons
 }
 
 std::uint64_t pixel_size(std::uint64_t channel_order, std::uint64_t channel_type) {
+  if (channel_order == 0x10BE /* CL_DEPTH_STENCIL */ && channel_type == CL_FLOAT) return 8;
   std::uint64_t channel = 0;
   switch (channel_type) {
     case CL_UNORM_SHORT_565:
@@ -45,6 +46,7 @@ std::uint64_t pixel_size(std::uint64_t channel_order, std::uint64_t channel_type
     case CL_UNORM_INT_101010:
     case CL_UNORM_INT_101010_2:
     case 0x10DF /* CL_UNORM_INT24 */:
+    case 0x10E5 /* CL_UNORM_INT_2_101010_EXT */:
       return 4;
     case CL_SNORM_INT8:
     case CL_UNORM_INT8:
@@ -57,6 +59,12 @@ std::uint64_t pixel_size(std::uint64_t channel_order, std::uint64_t channel_type
     case CL_SIGNED_INT16:
     case CL_UNSIGNED_INT16:
     case CL_HALF_FLOAT:
+    case 0x10E1 /* CL_UNORM_INT10X6_EXT */:
+    case 0x10E6 /* CL_UNSIGNED_INT10X6_EXT */:
+    case 0x10E7 /* CL_UNSIGNED_INT12X4_EXT */:
+    case 0x10E8 /* CL_UNSIGNED_INT14X2_EXT */:
+    case 0x10E9 /* CL_UNORM_INT12X4_EXT */:
+    case 0x10EA /* CL_UNORM_INT14X2_EXT */:
       channel = 2;
       break;
     case CL_SIGNED_INT32:
@@ -77,6 +85,10 @@ std::uint64_t pixel_size(std::uint64_t channel_order, std::uint64_t channel_type
     case CL_RG:
     case CL_RA:
     case CL_Rx:
+    case CL_YUYV_INTEL:
+    case CL_UYVY_INTEL:
+    case CL_YVYU_INTEL:
+    case CL_VYUY_INTEL:
       return 2 * channel;
     case CL_RGB:
     case CL_RGx:
