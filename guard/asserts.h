@@ -1,0 +1,24 @@
+// Finds the line that a failed CLREPRO_ASSERT prints. A kernel's printf is the one way out of a kernel that
+// every driver has, and it ends in the process's standard output.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace clrepro::guard {
+
+bool mentions_asserts(std::string_view source);
+
+/// While any Listener lives, standard output goes to a file in memory; `check` passes it on.
+class Listener {
+ public:
+  Listener();
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  /// Aborts, as `assert` does, if a failure has been printed.
+  static void check(const std::string& kernel);
+};
+
+}  // namespace clrepro::guard

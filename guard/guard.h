@@ -1,0 +1,45 @@
+// Watches kernels from between their host and the driver: guard zones round their buffers, and the asserts
+// of clrepro_assert.h. The layer and the player each put it below themselves.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "format/api/opencl.h"
+
+namespace clrepro::guard {
+
+/// On each side of a buffer. It is a multiple of every driver's sub-buffer alignment.
+inline constexpr std::size_t zone_size = std::size_t{64} << 10;
+
+struct Hit {
+  std::string kernel;
+  std::uint32_t argument = 0;
+  /// How far the damage reaches: bytes past the end of the buffer, or, if negative, before its start.
+  std::int64_t offset = 0;
+  std::uint64_t launch = 0;  ///< what Options::current_call gave during the launch
+};
+
+/// "kernel `shade` wrote 4 bytes past the end of argument 0".
+std::string to_string(const Hit& hit);
+
+struct Options {
+  bool zones = false;  ///< without them only asserts are watched, and only in a process that has any
+  /// Called on the launching thread before the launch returns. A launch that cannot be waited for (behind a
+  /// user event, in a callback, or very slow) is reported by the first launch, wait or read after its end.
+  std::function<void(const Hit&)> on_hit = {};
+  std::function<void(const std::string& kernel)> on_unguarded = {};  ///< a launch ran without its zones
+  std::function<std::uint64_t()> current_call = {};
+  bool tell_context = false;  ///< also pass each hit to the callback of its context
+};
+
+/// A table that does what `below` does, and watches. Call it once in a process. A failed assert ends the
+/// process as a failed assert of the C library does.
+const cl_icd_dispatch& install(const cl_icd_dispatch& below, Options options);
+
+/// Shows the guard text of a program that does not pass through the table, as a header does not.
+void see_source(std::string_view text);
+
+}  // namespace clrepro::guard

@@ -1,0 +1,107 @@
+#include "guard/shadow.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <tuple>
+
+namespace clrepro::guard {
+namespace {
+
+constexpr std::size_t period = 47;
+
+/// Each shadow of a launch starts elsewhere in the pattern, so that `out[n] = in[n]` shows. No byte is 0 or
+/// 255, which kernels write most, and any four make a float below 1, which adding to changes.
+const char* pattern_for(std::size_t shadow) {
+  static const auto pattern = [] {
+    std::array<char, zone_size + period> bytes{};
+    for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(0x10 + i * 5 % period);
+    return bytes;
+  }();
+  return pattern.data() + shadow % period;
+}
+
+}  // namespace
+
+std::vector<Shadow> Shadow::plan(std::vector<BufferArgument> arguments) {
+  std::ranges::sort(arguments, {}, [](const BufferArgument& argument) {
+    return std::tuple(argument.buffer.storage, argument.buffer.begin, argument.index);
+  });
+  std::vector<Shadow> shadows;
+  for (const BufferArgument& argument : arguments) {
+    const Buffer& buffer = argument.buffer;
+    if (shadows.empty() || shadows.back().arguments_.front().buffer.storage != buffer.storage ||
+        shadows.back().end_ <= buffer.begin)
+      shadows.emplace_back().begin_ = buffer.begin;
+    shadows.back().arguments_.push_back(argument);
+    shadows.back().end_ = std::max(shadows.back().end_, buffer.begin + buffer.size);
+  }
+  // Handles differ from run to run, and what is reported must not.
+  std::ranges::sort(shadows, {}, [](const Shadow& shadow) { return shadow.arguments_.front().index; });
+  for (std::size_t i = 0; i < shadows.size(); ++i) shadows[i].pattern_ = pattern_for(i);
+  return shadows;
+}
+
+bool Shadow::fill(const cl_icd_dispatch& cl, Chain& chain) {
+  cl_mem whole = cl.clCreateBuffer(context(), CL_MEM_READ_WRITE, size(), nullptr, nullptr);
+  if (!whole) return false;
+  memory_.emplace_back(whole, cl.clReleaseMemObject);
+  for (const auto& [index, buffer] : arguments_) {
+    const cl_buffer_region region{place_of(buffer), buffer.size};
+    cl_mem part =
+        cl.clCreateSubBuffer(whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
+    if (!part) return false;
+    memory_.emplace_back(part, cl.clReleaseMemObject);
+    if (chain.add(cl.clEnqueueCopyBuffer, buffer.handle, whole, 0, region.origin, region.size) != CL_SUCCESS)
+      return false;
+  }
+  return chain.add(cl.clEnqueueWriteBuffer, whole, CL_FALSE, 0, zone_size, pattern_) == CL_SUCCESS &&
+         chain.add(cl.clEnqueueWriteBuffer, whole, CL_FALSE, size() - zone_size, zone_size, pattern_) ==
+             CL_SUCCESS;
+}
+
+void Shadow::stand_in(const cl_icd_dispatch& cl, cl_kernel kernel) const {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    cl_mem part = memory_[i + 1].get();
+    cl.clSetKernelArg(kernel, arguments_[i].index, sizeof part, &part);
+  }
+}
+
+void Shadow::step_aside(const cl_icd_dispatch& cl, cl_kernel kernel) const {
+  for (const auto& [index, buffer] : arguments_)
+    cl.clSetKernelArg(kernel, index, sizeof buffer.handle, &buffer.handle);
+}
+
+cl_int Shadow::drain(const cl_icd_dispatch& cl, Chain& chain) {
+  cl_mem whole = memory_.front().get();
+  for (const auto& [index, buffer] : arguments_)
+    if (const cl_int status =
+            chain.add(cl.clEnqueueCopyBuffer, whole, buffer.handle, place_of(buffer), 0, buffer.size))
+      return status;
+  // Zones that cannot be read count as whole.
+  zones_.assign(pattern_, pattern_ + zone_size);
+  zones_.insert(zones_.end(), pattern_, pattern_ + zone_size);
+  chain.add(cl.clEnqueueReadBuffer, whole, CL_FALSE, 0, zone_size, zones_.data());
+  chain.add(cl.clEnqueueReadBuffer, whole, CL_FALSE, size() - zone_size, zone_size,
+            zones_.data() + zone_size);
+  return CL_SUCCESS;
+}
+
+std::optional<Hit> Shadow::damage() const {
+  if (zones_.empty()) return std::nullopt;
+  const char* before = zones_.data();
+  const char* after = before + zone_size;
+  if (std::memcmp(after, pattern_, zone_size) != 0) {
+    std::int64_t reach = zone_size;
+    while (after[reach - 1] == pattern_[reach - 1]) --reach;
+    const auto last = std::ranges::max_element(arguments_, {}, [](const BufferArgument& argument) {
+      return argument.buffer.begin + argument.buffer.size;
+    });
+    return Hit{.argument = last->index, .offset = reach};
+  }
+  if (std::memcmp(before, pattern_, zone_size) == 0) return std::nullopt;
+  return Hit{.argument = arguments_.front().index,
+             .offset = std::mismatch(before, after, pattern_).first - after};
+}
+
+}  // namespace clrepro::guard
