@@ -21,7 +21,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)
 
 # In the order of the layout: a folder uses only those before it.
-foreach(folder format monitor guard capture replay analysis minimizer report cli)
+foreach(folder format monitor guard capture replay analysis minimizer report cli packaging)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

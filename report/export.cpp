@@ -61,9 +61,15 @@ Reproducer assemble(c::Unit& unit, const c::Survey& survey, bool threads) {
     unit.defines.insert(fmt::format("#ifndef TIMEOUT\n#define TIMEOUT {}\n#endif", exported_timeout));
     unit.prologue.add("alarm(TIMEOUT);");
   }
+  const bool asserts = is_kernel_assertion(metadata.outcome);
+  if (asserts) {
+    unit.support.insert(Support::assertions);
+    unit.prologue.add(R"(if (!freopen("printed.txt", "w", stdout)) return perror("printed.txt"), 2;)");
+  }
   const c::Body steps = c::write_steps(unit, survey, threads);
   c::Body main = unit.prologue;
   main.add(steps);
+  if (asserts) main.add("check_assertions();");
   main.add("return 0;");
   const std::string code = unit.functions + "int main(void) " + main.braced();
   if (unit.support.contains(Support::guards) || code.find("CHECK(") != std::string::npos)
@@ -97,6 +103,10 @@ std::string environment_prefix(const Application& application) {
       text += fmt::format("{}={} ", name, value);
   }
   return text;
+}
+
+bool is_kernel_assertion(const Outcome& outcome) {
+  return outcome.kind() == OutcomeKind::crash && outcome.detail.find("work-item (") != std::string::npos;
 }
 
 bool wants_threads(const Trace& trace) {

@@ -178,6 +178,19 @@ static void expect(const void *seen, const void *right, size_t size) {
   }
 }
 )";
+    case Support::assertions:
+      return R"(/* A kernel can only print that its assertion failed, so what it printed is kept in a file and read here. */
+static void check_assertions(void) {
+  char line[4096];
+  fflush(stdout);
+  FILE *printed = fopen("printed.txt", "r");
+  remove("printed.txt");
+  while (printed && fgets(line, sizeof line, printed)) {
+    fputs(line, stderr);
+    if (strstr(line, "clrepro_assert: ")) abort();
+  }
+}
+)";
   }
   return {};
 }

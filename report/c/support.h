@@ -23,6 +23,7 @@ enum class Support {
   together,
   guards,
   expect,
+  assertions,
 };
 
 std::string_view text_of(Support support);

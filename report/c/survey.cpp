@@ -55,7 +55,14 @@ void measure_blocks(const Trace& trace, Survey& survey) {
       const auto* host = value.get<Host>();
       if (!host) return;
       Survey::Block& block = survey.blocks[(*host)->block];
-      block.size = std::min(std::max(block.size, (*host)->offset + (*host)->extent.span()), largest_block);
+      const Extent& extent = (*host)->extent;
+      // A driver may copy the padding behind a new image's last row and slice.
+      const std::uint64_t padded =
+          call && call->row().made == ObjectType::memory
+              ? std::max(extent.rows * extent.row_pitch, extent.slices * extent.slice_pitch)
+              : 0;
+      block.size =
+          std::min(std::max(block.size, (*host)->offset + std::max(extent.span(), padded)), largest_block);
       block.backs_object |= call && call->row().made == ObjectType::memory &&
                             (call->arg("flags").number() & CL_MEM_USE_HOST_PTR);
       ++block.mentions;
