@@ -7,6 +7,8 @@ namespace clrepro {
 
 void add_info(Command& root);
 void add_dump(Command& root);
+void add_minimize(Command& root);
+void add_worker(Command& root);
 void add_export(Command& root);
 
 }  // namespace clrepro

@@ -33,7 +33,7 @@ struct MinimizeOptions {
   bool sync = false;
   bool count_freeze = false;  ///< a candidate that takes its machine down is the failure
   bool anonymize = false;
-  bool keep_others = true;  ///< save other crashes met on the way beside the output
+  bool keep_others = true;        ///< save other crashes met on the way beside the output
   std::vector<std::string> on;    ///< command prefixes that each start a worker
   std::optional<unsigned> slurm;  ///< workers to start with srun
   std::string slurm_options;
@@ -56,19 +56,21 @@ struct MinimizeResult {
   Totals after;
   Rate rate_before;
   Rate rate_after;
-  bool threads = false;   ///< the output fails only under --threads
-  bool finished = false;  ///< false after the time limit or an interruption
-  std::uint64_t replays = 0;
+  bool threads = false;           ///< the output fails only under --threads
+  bool finished = false;          ///< false after the time limit or an interruption
+  std::uint64_t replays = 0;      ///< every run that reached a driver, Oclgrind included
+  std::uint64_t simulations = 0;  ///< those on Oclgrind
   double seconds = 0;
-  std::vector<std::string> checks;               ///< as in Reduction
+  std::vector<std::string> checks;            ///< as in Reduction
   std::vector<std::filesystem::path> others;  ///< traces of other failures
-  std::vector<std::string> remains;              ///< after anonymizing: sentences on what is left of the original
+  std::vector<std::string> remains;  ///< after anonymizing: sentences on what is left of the original
 };
 
 /// Throws Error: with `exit_not_reproduced` and what was tried if the input does not fail here.
 MinimizeResult minimize(const MinimizeOptions& options);
 
-/// Serves a `minimize` on another machine through standard input and output, until that hangs up.
-void serve_as_worker();
+/// Serves a `minimize` on another machine through standard input and output, until that hangs up or
+/// `interrupted` says so.
+void serve_as_worker(std::function<bool()> interrupted);
 
 }  // namespace clrepro

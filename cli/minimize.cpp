@@ -1,0 +1,94 @@
+// clrepro minimize: shrinks a trace while it fails the same way. clrepro worker: serves it from another
+// machine.
+#include <fmt/core.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/interrupt.h"
+#include "cli/minimize_flags.h"
+#include "cli/output.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+struct MinimizeArguments {
+  MinimizeOptions options;
+  bool json = false;
+};
+
+Json rate_json(Rate rate) { return {{"runs", rate.runs}, {"failures", rate.failures}}; }
+
+Json minimized_json(const MinimizeOptions& options, const MinimizeResult& result) {
+  return {{"outcome", result.outcome},
+          {"before", read_info(options.input)},
+          {"after", read_info(options.output)},
+          {"replays", result.replays},
+          {"simulations", result.simulations},
+          {"seconds", result.seconds},
+          {"output", options.output.string()},
+          {"finished", result.finished},
+          {"rate_before", rate_json(result.rate_before)},
+          {"rate_after", rate_json(result.rate_after)},
+          {"threads", result.threads},
+          {"checks", result.checks},
+          {"others", std::vector<std::string>(result.others.begin(), result.others.end())},
+          {"remains", result.remains}};
+}
+
+void print_minimized(const MinimizeOptions& options, const MinimizeResult& result) {
+  fmt::print("{}\n", outcome_line(result.outcome));
+  fmt::print("minimized: {}, in {} replays\n", describe_shrinking(result), with_commas(result.replays));
+  fmt::print("fails: {} of {} replays, the original {} of {}{}\n", result.rate_after.failures,
+             result.rate_after.runs, result.rate_before.failures, result.rate_before.runs,
+             result.threads ? ", with --threads" : "");
+  for (const std::string& check : result.checks) fmt::print("check: {}\n", printable(check));
+  for (const std::string& remainder : result.remains) fmt::print("remains: {}\n", remainder);
+  fmt::print("wrote {}\n", printable(options.output.string()));
+}
+
+int run_minimize(MinimizeArguments& arguments) {
+  MinimizeOptions& options = arguments.options;
+  if (options.output.empty())
+    options.output = std::filesystem::path(options.input).replace_extension("min.cltrace");
+  const MinimizeResult result = minimize_with_progress(options);
+  if (arguments.json)
+    print_json(minimized_json(options, result));
+  else
+    print_minimized(options, result);
+  return 0;
+}
+
+}  // namespace
+
+void add_minimize(Command& root) {
+  const auto arguments = std::make_shared<MinimizeArguments>();
+  MinimizeOptions& options = arguments->options;
+  Command command = root.command("minimize", "Shrink a trace while it fails the same way",
+                                 "clrepro minimize app.cltrace -o small.cltrace");
+  command.option("trace", "TRACE", options.input, "A trace, or a ticket's zip")
+      .option("-o,--output", "TRACE", options.output,
+              "Where the best trace so far is kept (default: NAME.min.cltrace)")
+      .option("--timeout", "S", options.timeout, "Seconds without progress that count as a hang")
+      .flag("--guard", options.replay.guard, "Surround buffers with guard zones")
+      .flag("--threads", options.replay.threads, "Replay on the recorded threads from the start")
+      .flag("--sync", options.sync,
+            "Put the journal on disk before each replay, for failures that freeze the machine");
+  declare_minimize_flags(command, options);
+  command.json(arguments->json).action([arguments] { return run_minimize(*arguments); });
+}
+
+void add_worker(Command& root) {
+  root.command("worker", "Serve a minimize on another machine, which starts this itself",
+               "clrepro minimize app.cltrace --on 'ssh gpu1'")
+      .action([] {
+        catch_interrupts();
+        std::signal(SIGPIPE, [](int) {});
+        serve_as_worker(interrupted);
+        return 0;
+      });
+}
+
+}  // namespace clrepro

@@ -1,0 +1,85 @@
+#include "cli/minimize_flags.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/interrupt.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+/// One line that rewrites itself on a terminal. Elsewhere, a line now and then.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { clear(); }
+
+  void show(const MinimizeProgress& progress) {
+    constexpr double log_interval = 15;
+    if (progress.seconds < shown_at_ + (live_ ? 0.05 : log_interval)) return;
+    shown_at_ = progress.seconds;
+    const std::string line = fmt::format(
+        "{:.0f} s, {} replays: {} calls, source {}, data {} ({})", progress.seconds,
+        with_commas(progress.replays), with_commas(progress.totals.calls),
+        human_size(progress.totals.source_bytes), human_size(progress.totals.data_bytes), progress.pass);
+    if (!live_) return fmt::print(stderr, "{}\n", line);
+    winsize size{};
+    ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    fmt::print(stderr, "\r{}\33[K", line.substr(0, size.ws_col > 1 ? size.ws_col - 1 : line.size()));
+  }
+
+  void clear() const {
+    if (live_) std::fputs("\r\33[K", stderr);
+  }
+
+ private:
+  const bool live_ = ::isatty(STDERR_FILENO) != 0;
+  double shown_at_ = 0;
+};
+
+}  // namespace
+
+void declare_minimize_flags(Command& command, MinimizeOptions& options) {
+  command
+      .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
+      .option("-j,--jobs", "N", options.jobs,
+              "Candidates to run at once (default: the cores, or one on a GPU)")
+      .option("--time-limit", "S", options.time_limit, "End with the best trace so far after S seconds")
+      .option("--reference", "D", options.replay.reference,
+              "A device whose results are right, and on which a hang finishes")
+      .option("--test", "SCRIPT", options.test,
+              "Your own test: it gets a trace, and exits 0 if that still fails")
+      .flag("--anonymize", options.anonymize, "Rename identifiers, blank data and drop host details")
+      .flag("--count-freeze", options.count_freeze,
+            "Count a replay that takes its machine down as the failure")
+      .option("--on", "CMD", options.on, "Start a worker through this prefix, as in 'ssh gpu1'; repeatable")
+      .option("--slurm", "N", options.slurm, "Start N workers with srun")
+      .option("--slurm-options", "OPTIONS", options.slurm_options,
+              "For srun, as in --slurm-options='-p gpu --gres=gpu:1'");
+}
+
+MinimizeResult minimize_with_progress(MinimizeOptions options) {
+  catch_interrupts();
+  ProgressLine line;
+  options.interrupted = interrupted;
+  options.progress = [&](const MinimizeProgress& progress) { line.show(progress); };
+  options.note = [&](const std::string& sentence) {
+    line.clear();
+    fmt::print(stderr, "clrepro: {}\n", sentence);
+  };
+  return minimize(options);
+}
+
+std::string describe_shrinking(const MinimizeResult& result) {
+  return fmt::format("{} calls -> {}, source {} -> {}, data {} -> {} ({:.0f} s)",
+                     with_commas(result.before.calls), with_commas(result.after.calls),
+                     human_size(result.before.source_bytes), human_size(result.after.source_bytes),
+                     human_size(result.before.data_bytes), human_size(result.after.data_bytes),
+                     result.seconds);
+}
+
+}  // namespace clrepro

@@ -1,0 +1,1 @@
+folder_library(minimizer FOLDERS passes source workers USES analysis)

@@ -1,0 +1,87 @@
+// What a pass is. It looks at a trace and proposes edits; the search decides which to try, and together with
+// which.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "minimizer/draft.h"
+
+namespace clrepro {
+
+struct Scene {
+  const Trace& trace;  ///< outlives the proposal; its outcome is that of a run of it
+  unsigned level = 0;  ///< see Proposal::deeper
+  /// Runs a trace of the pass's own, and returns its last `calls` calls with their answers and all that they
+  /// read.
+  std::function<std::optional<Trace>(Trace trace, std::uint64_t calls)> observe;
+  std::optional<std::filesystem::path> clang;
+};
+
+enum class Grouping {
+  halves,  ///< all edits at once, then ever smaller runs of them, from the back
+  singly,  ///< one at a time, from the front
+  first,   ///< the same, but they exclude each other
+};
+
+struct Proposal {
+  Grouping grouping = Grouping::halves;
+  std::size_t count = 0;
+  /// Makes the edits with these numbers, which are in order. It runs on several threads at once.
+  std::function<void(Draft&, std::span<const std::size_t>)> apply = {};
+  /// If not empty, says what each edit does, so that one which failed is not tried again at once.
+  std::vector<std::string> keys = {};
+  bool deeper = false;  ///< the pass has more to propose at the next level
+};
+
+/// A proposal in the making, for edits that can be made one after the other.
+class Edits {
+ public:
+  void add(std::function<void(Draft&)> edit, std::string key = {});
+  Proposal propose(Grouping grouping, bool deeper = false);
+
+ private:
+  std::vector<std::function<void(Draft&)>> edits_;
+  std::vector<std::string> keys_;
+};
+
+enum class Stage {
+  opening,    ///< once, before the standard of cleanliness is set
+  main,       ///< round after round
+  polish,     ///< when a round of `main` has brought nothing
+  anonymize,  ///< last, and only on request
+};
+
+struct Pass {
+  enum Habit : unsigned {
+    plain = 0,
+    faithful = 1,  ///< the failing work computes what it did before, so it cannot gain undefined behaviour
+    repeats = 2,   ///< each level runs again for as long as it gets on
+    compiles = 4,  ///< its candidates have new source
+    renames = 8,   ///< they may have other names than the signature
+    blanks = 16,   ///< they may leave memory unwritten that was written
+    cuts_memory = 32,  ///< they may overrun memory in any work-item
+  };
+
+  std::string_view name;
+  Stage stage = Stage::main;
+  unsigned habits = plain;
+  Proposal (*propose)(const Scene&) = nullptr;
+
+  bool is(Habit habit) const { return (habits & habit) != 0; }
+};
+
+/// In the order of passes/passes.def.
+std::span<const Pass> all_passes();
+
+namespace passes {
+#define PASS(name, ...) Proposal name(const Scene& scene);
+#include "minimizer/passes/passes.def"
+#undef PASS
+}  // namespace passes
+
+}  // namespace clrepro

@@ -1,0 +1,32 @@
+// Drops the calls that compute nothing: queries, flushes, retains and releases.
+#include <array>
+
+#include "analysis/dependencies.h"
+#include "minimizer/pass.h"
+#include "minimizer/suspects.h"
+
+namespace clrepro::passes {
+
+Proposal bookkeeping(const Scene& scene) {
+  const std::size_t failing = failing_position(scene.trace);
+  std::array<std::vector<std::size_t>, 3> groups;
+  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+    if (position == failing) return;
+    if (call.row().trait == Trait::query || call.function == FunctionId::clFlush)
+      groups[0].push_back(position);
+    else if (object_of(call, Access::retains) != ObjectId{} ||
+             object_of(call, Access::releases) != ObjectId{})
+      groups[1].push_back(position);
+    else if (call.failed())
+      groups[2].push_back(position);
+  });
+  Edits edits;
+  for (const auto& group : groups)
+    if (!group.empty())
+      edits.add([group](Draft& draft) {
+        for (const std::size_t position : group) draft.drop(position);
+      });
+  return edits.propose(Grouping::halves);
+}
+
+}  // namespace clrepro::passes

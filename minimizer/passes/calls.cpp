@@ -1,0 +1,20 @@
+// Drops calls, and with each call whatever used the objects that it made.
+#include "analysis/dependencies.h"
+#include "minimizer/pass.h"
+
+namespace clrepro::passes {
+
+Proposal calls(const Scene& scene) {
+  std::vector<std::size_t> positions;
+  for (std::size_t position = 0; position < scene.trace.steps.size(); ++position) {
+    const Step& step = *scene.trace.steps[position];
+    if (!std::holds_alternative<CallEnd>(step) && !std::holds_alternative<CallbackEnd>(step) &&
+        !std::holds_alternative<CallbackBegin>(step))
+      positions.push_back(position);
+  }
+  return {.count = positions.size(), .apply = [positions](Draft& draft, std::span<const std::size_t> chosen) {
+            for (const std::size_t number : chosen) draft.drop(positions[number]);
+          }};
+}
+
+}  // namespace clrepro::passes

@@ -1,0 +1,20 @@
+// Drops all that follows the failing call.
+#include "minimizer/pass.h"
+#include "minimizer/suspects.h"
+
+namespace clrepro::passes {
+
+Proposal cut(const Scene& scene) {
+  Edits edits;
+  const std::size_t failing = failing_position(scene.trace);
+  const std::size_t size = scene.trace.steps.size();
+  // A call that fails in its callback, or in a race with another thread, needs a few of the later steps.
+  for (const std::size_t slack : {1, 16})
+    if (failing + slack < size)
+      edits.add([=](Draft& draft) {
+        for (std::size_t position = failing + slack; position < size; ++position) draft.drop(position);
+      });
+  return edits.propose(Grouping::first);
+}
+
+}  // namespace clrepro::passes

@@ -1,0 +1,70 @@
+// Shrinks images, keeping their first corner, and trims the commands that touch them.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/dependencies.h"
+#include "minimizer/pass.h"
+#include "minimizer/shrinking.h"
+
+namespace clrepro::passes {
+namespace {
+
+void crop(Value& pointer, const ImageShape& shape, const Triple& from, const Triple& to, ChunkStore& store) {
+  const auto* host = pointer.get<Host>();
+  const auto extent = image_extent(shape.type, shape.pixel, to, 0, 0);
+  if (!host || !extent) return;
+  HostRange range = **host;
+  range.extent = *extent;
+  if (range.contents.data_size() == from[0] * from[1] * from[2] * shape.pixel) {
+    const std::string all = store.read(range.contents);
+    std::string corner;
+    for (std::uint64_t z = 0; z < to[2]; ++z)
+      for (std::uint64_t y = 0; y < to[1]; ++y)
+        corner.append(all, (z * from[1] + y) * from[0] * shape.pixel, to[0] * shape.pixel);
+    range.contents = store.put(corner);
+  } else {
+    range.contents = Null{};
+  }
+  pointer = Host(std::move(range));
+}
+
+Triple within(Triple region, std::uint64_t side) {
+  for (std::uint64_t& length : region) length = std::min(length, side);
+  return region;
+}
+
+void shrink_image(Draft& draft, const Trace& trace, std::size_t position, std::uint64_t side) {
+  Call& creation = draft.edit(position);
+  const ImageShape shape = *image_shape(creation);
+  set_image_region(creation, within(shape.region, side));
+  crop(creation.edit("host_ptr"), shape, shape.region, within(shape.region, side), draft.store());
+  for_each_call(trace, [&](std::size_t at, const Call& call) {
+    if (!call.arg("region").is<List>() || std::ranges::count(call.args, creation.result) == 0) return;
+    Call& command = draft.edit(at);
+    const Triple region = triple_of(command.arg("region"));
+    command.edit("region") = list_of(within(region, side));
+    for (const char* name : {"origin", "src_origin", "dst_origin"})
+      if (command.row().find(name)) command.edit(name) = list_of(Triple{});
+    if (!command.row().find("ptr")) return;
+    command.edit("row_pitch") = command.edit("slice_pitch") = Number{0};
+    crop(command.edit("ptr"), shape, region, within(region, side), draft.store());
+  });
+}
+
+}  // namespace
+
+Proposal images(const Scene& scene) {
+  const Trace& trace = scene.trace;
+  Edits edits;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    const auto shape = image_shape(call);
+    if (!shape || !call.result.is<Handle>()) return;
+    for (const std::uint64_t side : ladder(std::ranges::max(shape->region), 1))
+      edits.add([&trace, position, side](Draft& draft) { shrink_image(draft, trace, position, side); },
+                fmt::format("{} {}", static_cast<std::uint64_t>(call.result.id()), side));
+  });
+  return edits.propose(Grouping::singly);
+}
+
+}  // namespace clrepro::passes

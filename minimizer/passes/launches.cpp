@@ -1,0 +1,34 @@
+// Shrinks launches, those of one size together.
+#include <fmt/core.h>
+
+#include "analysis/dependencies.h"
+#include "minimizer/pass.h"
+#include "minimizer/shrinking.h"
+
+namespace clrepro::passes {
+
+Proposal launches(const Scene& scene) {
+  std::map<std::pair<Triple, Triple>, std::vector<std::size_t>> alike;
+  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+    if (const Value& global = call.arg("global_work_size"); global.is<List>())
+      alike[{triple_of(global), triple_of(call.arg("local_work_size"))}].push_back(position);
+  });
+  Edits edits;
+  for (const auto& [sizes, positions] : alike) {
+    const auto& [global, local] = sizes;
+    for (std::size_t dimension = global.size(); dimension-- > 0;) {
+      // First a single work-group, then a smaller one.
+      const std::uint64_t group = local[dimension];
+      for (const std::uint64_t size :
+           ladder(global[dimension], group > 0 && group < global[dimension] ? group : 1))
+        edits.add(
+            [all = positions, dimension, size](Draft& draft) {
+              for (const std::size_t position : all) lower_global_size(draft.edit(position), dimension, size);
+            },
+            fmt::format("{} {}", dimension, size));
+    }
+  }
+  return edits.propose(Grouping::singly);
+}
+
+}  // namespace clrepro::passes

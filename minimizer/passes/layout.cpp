@@ -1,0 +1,15 @@
+// Drops comments and lays the source out anew. Where the failure needs its bytes as they are, they stay.
+#include "minimizer/sources.h"
+
+namespace clrepro::passes {
+
+Proposal layout(const Scene& scene) {
+  Edits edits;
+  for (const SourceProgram& program : source_programs(scene.trace))
+    edits.add([program](Draft& draft) {
+      replace_source(draft, program, source::lay_out(source::tokenize(program.source).words));
+    });
+  return edits.propose(Grouping::halves);
+}
+
+}  // namespace clrepro::passes

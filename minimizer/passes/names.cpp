@@ -1,0 +1,65 @@
+// Gives all that the source declares a name that says nothing.
+#include <fmt/core.h>
+
+#include "analysis/dependencies.h"
+#include "minimizer/sources.h"
+
+namespace clrepro::passes {
+namespace {
+
+using Renames = std::map<std::string, std::string, std::less<>>;
+
+std::string renamed(std::string_view source, const Renames& renames, bool in_directive = false) {
+  source::Text text = source::tokenize(in_directive ? source.substr(1) : source);
+  for (source::Word& word : text.words) {
+    if (const auto found = renames.find(word.text); found != renames.end()) word.text = found->second;
+    if (word.kind == source::WordKind::directive && !in_directive)
+      word.text = '#' + renamed(word.text, renames, true);
+  }
+  return verbatim(text);
+}
+
+void rename_kernels(Draft& draft, const Trace& trace, const Renames& renames) {
+  const auto rename = [&](Value& name) {
+    if (const auto found = renames.find(name.text()); found != renames.end()) name = found->second;
+  };
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.function == FunctionId::clCreateKernel) rename(draft.edit(position).edit("kernel_name"));
+    if (call.arg("kernel_names").is<List>())
+      for (Value& name : *draft.edit(position).edit("kernel_names").get<List>()) rename(name);
+  });
+}
+
+}  // namespace
+
+Proposal names(const Scene& scene) {
+  const Trace& trace = scene.trace;
+  const std::vector<Unit> units = parse_units(trace);
+  std::set<std::string, std::less<>> taken;
+  std::set<std::string> functions;
+  for (const Unit& unit : units) {
+    for (const source::Word& word : unit.tree.text.words) taken.insert(word.text);
+    for (const source::Declaration& declaration : unit.tree.declarations)
+      if (!declaration.parameters.empty()) functions.insert(declaration.names[0]);
+  }
+  std::vector<std::pair<std::string, std::string>> all;
+  std::set<std::string> seen;
+  std::map<char, unsigned> counts;
+  for (const Unit& unit : units)
+    for (const std::string& name : declared_names(unit.tree)) {
+      if (is_anonymous(name) || !seen.insert(name).second) continue;
+      const char letter = functions.contains(name) ? 'f' : 'v';
+      std::string fresh;
+      while (fresh.empty() || taken.contains(fresh)) fresh = fmt::format("{}{}", letter, ++counts[letter]);
+      all.emplace_back(name, fresh);
+    }
+  return {.count = all.size(), .apply = [&trace, all](Draft& draft, std::span<const std::size_t> chosen) {
+            Renames renames;
+            for (const std::size_t number : chosen) renames.insert(all[number]);
+            for (const SourceProgram& program : source_programs(trace))
+              replace_source(draft, program, renamed(program.source, renames));
+            rename_kernels(draft, trace, renames);
+          }};
+}
+
+}  // namespace clrepro::passes

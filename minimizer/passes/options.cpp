@@ -1,0 +1,23 @@
+// Drops build options.
+#include "analysis/dependencies.h"
+#include "minimizer/sources.h"
+
+namespace clrepro::passes {
+
+Proposal options(const Scene& scene) {
+  Edits edits;
+  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+    for (const std::string& option : split_options(call.arg(Role::options).text()))
+      edits.add(
+          [=](Draft& draft) {
+            Call& build = draft.edit(position);
+            std::vector<std::string> left = split_options(build.arg(Role::options).text());
+            std::erase(left, option);
+            set_options(build, left);
+          },
+          option);
+  });
+  return edits.propose(Grouping::halves);
+}
+
+}  // namespace clrepro::passes

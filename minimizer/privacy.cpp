@@ -1,0 +1,147 @@
+#include "minimizer/privacy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/dependencies.h"
+#include "format/text.h"
+#include "minimizer/shrinking.h"
+#include "minimizer/sources.h"
+
+namespace clrepro {
+namespace {
+
+void forget_addresses(Value& value) {
+  if (const auto* host = value.get<Host>()) {
+    HostRange range = **host;
+    // A replay keeps a pointer's alignment, and finds pointers inside shared memory by their addresses.
+    range.address %= 4096;
+    value = Host(std::move(range));
+  }
+  if (auto* list = value.get<List>())
+    for (Value& item : *list) forget_addresses(item);
+}
+
+struct Remains {
+  std::set<std::string> names, strings, numbers, directives, options, headers, arguments;
+  std::uint64_t tokens = 0, comment_bytes = 0, data_bytes = 0, binary_bytes = 0;
+
+  void read_source(std::string_view text) {
+    const source::Tree tree(text);
+    tokens += tree.text.words.size();
+    const auto count_comments = [&](const std::string& space) {
+      comment_bytes += std::ranges::count_if(space, [](unsigned char c) { return c > ' '; });
+    };
+    count_comments(tree.text.tail);
+    for (const source::Word& word : tree.text.words) {
+      count_comments(word.space);
+      if (word.kind == source::WordKind::name && !is_anonymous(word.text) && !source::is_keyword(word.text) &&
+          !source::is_type_word(word.text))
+        names.insert(word.text);
+      if (word.kind == source::WordKind::literal) strings.insert(word.text);
+      if (word.kind == source::WordKind::number) numbers.insert(word.text);
+      if (word.kind == source::WordKind::directive) directives.insert(word.text);
+    }
+  }
+
+  void read_call(const Call& call, const ChunkStore& store) {
+    for (std::string& option : split_options(call.arg(Role::options).text()))
+      options.insert(std::move(option));
+    for (const auto& [name, text] : read_includes(call.arg("includes"), store).headers) {
+      headers.insert(name);
+      read_source(text);
+    }
+    if (call.function == FunctionId::clCreateProgramWithSource) read_source(source_of(call, store));
+    if (const auto origin = read_origin(call.arg("origin"), store)) read_source(origin->source);
+    for (const char* name : {"binaries", "il"})
+      for_each_value(call.arg(name), [&](const Value& value) { binary_bytes += value.data_size(); });
+    for (const char* name : {"kernel_name", "kernel_names"})
+      for_each_value(call.arg(name), [&](const Value& value) {
+        if (value.is<Bytes>() && !is_anonymous(value.text())) names.emplace(value.text());
+      });
+    if (const auto scalar = scalar_argument(call))
+      arguments.insert(std::to_string(*scalar));
+    else
+      read_data(call.arg("arg_value"), store);
+    read_data(call.arg("pattern"), store);
+    read_data(call.arg("fill_color"), store);
+  }
+
+  void read_data(const Value& data, const ChunkStore& store) {
+    store.for_each_piece(data, [&](std::uint64_t, std::string_view piece) {
+      data_bytes += piece.size() - std::ranges::count(piece, '\0');
+    });
+  }
+};
+
+}  // namespace
+
+void forget_host(Trace& trace) {
+  Metadata& metadata = trace.metadata;
+  metadata.system = {};
+  metadata.application.name.clear();
+  metadata.gaps.clear();
+  for (Device& device : metadata.devices)
+    device.library = std::filesystem::path(device.library).filename().string();
+  std::erase_if(metadata.devices, [&](const Device& device) {
+    return std::ranges::none_of(trace.steps,
+                                [&](const auto& step) {
+                                  const auto used = used_by(*step);
+                                  return std::ranges::count(used, device.device) +
+                                             std::ranges::count(used, device.platform) >
+                                         0;
+                                }) &&
+           !device.used;
+  });
+  const auto shares_memory = [](const auto& step) {
+    return std::holds_alternative<Call>(*step) &&
+           std::get<Call>(*step).row().made == ObjectType::shared_memory;
+  };
+  if (std::ranges::any_of(trace.steps, shares_memory)) return;
+  for (auto& shared : trace.steps) {
+    Step step = *shared;
+    if (auto* call = std::get_if<Call>(&step)) {
+      for (Value& arg : call->args) forget_addresses(arg);
+      forget_addresses(call->result);
+    }
+    shared = std::make_shared<const Step>(std::move(step));
+  }
+}
+
+std::vector<std::string> list_remains(const Trace& trace) {
+  Remains remains;
+  for (const auto& step : trace.steps) {
+    if (const auto* call = std::get_if<Call>(step.get())) remains.read_call(*call, *trace.store);
+    if (const HostRange* input = input_of(*step)) remains.read_data(input->contents, *trace.store);
+  }
+  std::vector<std::string> lines = {
+      fmt::format("the order and sizes of {} calls, and the shape of {} tokens of source",
+                  with_commas(count(trace).calls), with_commas(remains.tokens))};
+  const auto list = [&](std::string_view what, const std::set<std::string>& items) {
+    if (!items.empty()) lines.push_back(printable(fmt::format("{}: {}", what, fmt::join(items, " "))));
+  };
+  const auto amount = [&](std::string_view what, std::uint64_t bytes) {
+    if (bytes > 0) lines.push_back(fmt::format("{}: {}", what, human_size(bytes)));
+  };
+  list("names, built-in ones included", remains.names);
+  list("strings", remains.strings);
+  list("numbers", remains.numbers);
+  list("directives", remains.directives);
+  list("headers", remains.headers);
+  list("build options", remains.options);
+  list("kernel arguments", remains.arguments);
+  amount("comments", remains.comment_bytes);
+  amount("data that is not zero", remains.data_bytes);
+  amount("compiled programs", remains.binary_bytes);
+  std::set<std::string> settings;
+  for (const auto& [name, value] : trace.metadata.application.environment)
+    settings.insert(name + "=" + value);
+  list("driver settings", settings);
+  for (const Device& device : trace.metadata.devices)
+    if (device.device != ObjectId{}) lines.push_back("the device: " + to_string(device));
+  return lines;
+}
+
+}  // namespace clrepro

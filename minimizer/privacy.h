@@ -1,0 +1,17 @@
+// What --anonymize does besides its passes: it forgets the host, and tells what is left of the original.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/trace.h"
+
+namespace clrepro {
+
+/// Drops the application's name, the system, folders, and the addresses of the recorded process.
+void forget_host(Trace& trace);
+
+/// A sentence for each sort of thing in the trace that may come from the original.
+std::vector<std::string> list_remains(const Trace& trace);
+
+}  // namespace clrepro

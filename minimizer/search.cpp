@@ -1,0 +1,236 @@
+#include "minimizer/search.h"
+
+#include <algorithm>
+
+namespace clrepro {
+namespace {
+
+/// Where an intermittent failure needs hundreds of calls, each adds a little to its chance, and none is
+/// needed.
+constexpr std::size_t most_intermittent_groups = 48;
+constexpr Seconds deeper_simulation{6};
+
+bool has_key(const Proposal& proposal, std::size_t edit) {
+  return edit < proposal.keys.size() && !proposal.keys[edit].empty();
+}
+
+}  // namespace
+
+Search::Search(Candidate input, Oracle& oracle, Standard& standard, Trials& trials, Listener listener)
+    : oracle_(oracle),
+      standard_(standard),
+      trials_(trials),
+      listener_(std::move(listener)),
+      current_(std::make_shared<Candidate>(std::move(input))),
+      confirmed_(current_),
+      accepted_{current_->print} {
+  listener_.confirmed(confirmed_, oracle.target().rate);
+}
+
+void Search::shrink() {
+  do run_stage(Stage::opening);
+  while (!checkpoint());
+  standard_.set(*current_);
+  converge();
+}
+
+void Search::converge() {
+  refused_.clear();
+  while (true) {
+    const std::size_t steps = current_->trace.steps.size();
+    bool changed = run_stage(Stage::main);
+    // Nibbling at a long trace only wears its rate down.
+    const bool crawls = oracle_.intermittent() &&
+                        current_->trace.steps.size() > std::max(4 * most_intermittent_groups, steps * 9 / 10);
+    if (!changed || crawls) {
+      standard_.deepen(*current_, deeper_simulation);
+      changed = run_stage(Stage::polish);
+    }
+    forget([](const Pass&, Verdict::Kind kind) { return kind == Verdict::Kind::unclean; });
+    if (changed && !crawls) continue;
+    if (!checkpoint()) continue;
+    if (crawls || !oracle_.become_thorough()) return;
+    refused_.clear();
+  }
+}
+
+void Search::anonymize() {
+  oracle_.forget_names();
+  do {
+    refused_.clear();
+    run_stage(Stage::anonymize);
+  } while (!checkpoint());
+}
+
+void Search::retreat() {
+  current_ = confirmed_;
+  accepted_ = {current_->print};
+  refused_.clear();
+  unconfirmed_cost_ = {};
+}
+
+void Search::forget(const std::function<bool(const Pass&, Verdict::Kind)>& stale) {
+  std::erase_if(refused_, [&](const auto& entry) { return stale(*entry.second.first, entry.second.second); });
+}
+
+bool Search::run_stage(Stage stage) {
+  bool changed = false;
+  for (const Pass& pass : all_passes())
+    if (pass.stage == stage) changed |= run_pass(pass);
+  return changed;
+}
+
+bool Search::run_pass(const Pass& pass) {
+  trials_.show(std::string(pass.name), current_->trace.metadata.totals);
+  bool changed = false;
+  bool deeper = true;
+  for (unsigned level = 0; deeper; ++level)
+    while (run_level(pass, level, deeper)) {
+      changed = true;
+      if (!pass.is(Pass::repeats)) break;
+    }
+  // Other source may need less of the host.
+  if (changed && pass.is(Pass::compiles) && !pass.is(Pass::faithful))
+    forget([](const Pass& other, Verdict::Kind) { return !other.is(Pass::compiles); });
+  return changed;
+}
+
+bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
+  const Target& target = oracle_.target();
+  const auto observe = [&](Trace probe, std::uint64_t calls) {
+    probe.metadata.outcome = {};
+    return trials_.observe(Candidate(std::move(probe)),
+                           {.timeout = target.timeout, .warm = true, .observe = calls});
+  };
+  std::optional<Schedule> schedule;
+  for (bool changed = false;; changed = true) {
+    const std::shared_ptr<const Candidate> base = current_;
+    const Proposal proposal = pass.propose({base->trace, level, observe, standard_.clang()});
+    deeper = proposal.deeper;
+    if (!schedule) schedule.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
+    if (!advance(pass, proposal, *schedule)) return changed;
+    // A confirmation takes at most a fifth of the time.
+    const Seconds price = target.outcome.kind() == OutcomeKind::hang ? target.timeout : Seconds(2);
+    if (unconfirmed_cost_ > 4 * price && !checkpoint()) return true;
+    if (proposal.grouping == Grouping::first) return true;
+  }
+}
+
+std::shared_ptr<Candidate> Search::prepare(const Pass& pass, const Proposal& proposal, const Group& edits) {
+  Draft draft(current_->trace);
+  proposal.apply(draft, edits);
+  Trace trace = draft.finish();
+  if (!oracle_.could_fail(trace, pass)) return nullptr;
+  auto candidate = std::make_shared<Candidate>(std::move(trace));
+  if (accepted_.contains(candidate->print) || !standard_.admits(candidate->trace, current_->trace, pass))
+    return nullptr;
+  return candidate;
+}
+
+std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Proposal& proposal,
+                                                  Schedule& schedule, const std::deque<Attempt>& window) {
+  for (Schedule before = schedule; auto edits = schedule.next(proposal.count); before = schedule) {
+    std::erase_if(*edits, [&](std::size_t edit) {
+      return has_key(proposal, edit) && refused_.contains({pass.name, proposal.keys[edit]});
+    });
+    if (trials_.stopped() && trials_.journal().has_news()) throw Stopped();
+    const auto candidate = edits->empty() ? nullptr : prepare(pass, proposal, *edits);
+    if (!candidate || std::ranges::any_of(window, [&](const Attempt& other) {
+          return other.candidate->print == candidate->print;
+        }))
+      continue;
+    return Attempt{
+        std::move(*edits), before, schedule, candidate,
+        std::async(std::launch::async, [this, candidate, &pass] { return oracle_.judge(*candidate, pass); })};
+  }
+  return std::nullopt;
+}
+
+bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt) {
+  const Verdict& verdict = attempt.verdict = attempt.running.get();
+  unconfirmed_cost_ += current_ == confirmed_ ? Seconds() : verdict.cost;
+  if (verdict.kind == Verdict::Kind::fails) return true;
+  if (attempt.edits.size() == 1 && has_key(proposal, attempt.edits[0]))
+    refused_[{pass.name, proposal.keys[attempt.edits[0]]}] = {&pass, verdict.kind};
+  if (verdict.outcome.failed() && !matches(oracle_.target().signature, verdict.outcome.signature)) {
+    attempt.candidate->trace.metadata.outcome = verdict.outcome;
+    listener_.strayed(attempt.candidate->trace);
+  }
+  return false;
+}
+
+bool Search::advance(const Pass& pass, const Proposal& proposal, Schedule& schedule) {
+  while (true) {
+    std::deque<Attempt> window;
+    std::vector<Attempt> hits;
+    do {
+      while (hits.empty() && window.size() < oracle_.target().jobs) {
+        auto attempt = start_next(pass, proposal, schedule, window);
+        if (!attempt) break;
+        window.push_back(std::move(*attempt));
+      }
+      if (window.empty()) break;
+      if (conclude(pass, proposal, window.front())) hits.push_back(std::move(window.front()));
+      window.pop_front();
+    } while (hits.empty() || !window.empty());
+    if (hits.empty()) return false;
+
+    const bool merged =
+        hits.size() > 1 && proposal.grouping != Grouping::first && merge(pass, proposal, hits);
+    const bool taken = merged || accept(pass, hits[0].candidate, hits[0].verdict);
+    if (!merged && hits.size() > 1) schedule = hits[1].before;
+    if (!taken) continue;
+    // What stands in an edit's place afterwards comes next.
+    if (proposal.grouping == Grouping::singly) schedule = hits[0].before;
+    return true;
+  }
+}
+
+bool Search::merge(const Pass& pass, const Proposal& proposal, const std::vector<Attempt>& hits) {
+  Group edits;
+  for (const Attempt& hit : hits) edits.insert(edits.end(), hit.edits.begin(), hit.edits.end());
+  std::ranges::sort(edits);
+  edits.erase(std::unique(edits.begin(), edits.end()), edits.end());
+  const auto candidate = prepare(pass, proposal, edits);
+  if (!candidate) return false;
+  const Verdict verdict = oracle_.judge(*candidate, pass);
+  return verdict.kind == Verdict::Kind::fails && accept(pass, candidate, verdict);
+}
+
+bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Verdict& verdict) {
+  Trace& trace = candidate->trace;
+  adopt_outcome(trace, verdict.outcome);
+  std::optional<Rate> rate = verdict.confirmed ? std::optional(Rate{1, 1}) : std::nullopt;
+  if (!rate && oracle_.wary() && !(rate = oracle_.confirm(*candidate))) return false;
+
+  trace.metadata.totals = count(trace);
+  auto& history = trace.metadata.reduction.history;
+  if (history.back().pass == pass.name) history.pop_back();
+  history.push_back({trials_.seconds(), std::string(pass.name), trace.metadata.totals});
+  trials_.show(std::string(pass.name), trace.metadata.totals);
+  accepted_.insert(candidate->print);
+  current_ = candidate;
+  unconfirmed_cost_ += verdict.cost;
+  if (rate) {
+    confirmed_ = current_;
+    unconfirmed_cost_ = {};
+    listener_.confirmed(confirmed_, *rate);
+  }
+  return true;
+}
+
+bool Search::checkpoint() {
+  if (current_ == confirmed_) return true;
+  const std::optional<Rate> rate = oracle_.confirm(*current_);
+  if (!rate) {
+    retreat();
+    oracle_.reconsider(*confirmed_);
+    return false;
+  }
+  confirmed_ = current_;
+  unconfirmed_cost_ = {};
+  listener_.confirmed(confirmed_, *rate);
+  return true;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,78 @@
+// Runs the passes until none gets any further, several candidates at a time.
+//
+// Which candidate comes next depends on the verdicts alone, never on which worker answered first. That is
+// what lets the journal resume a search.
+#pragma once
+
+#include <deque>
+#include <future>
+#include <memory>
+#include <unordered_set>
+
+#include "minimizer/oracle.h"
+#include "minimizer/schedule.h"
+
+namespace clrepro {
+
+class Search {
+ public:
+  struct Listener {
+    /// A smaller trace has been seen to fail in fresh players, at this rate.
+    std::function<void(const std::shared_ptr<const Candidate>&, Rate)> confirmed;
+    /// A candidate ended with another failure. It has that outcome.
+    std::function<void(const Trace&)> strayed;
+  };
+
+  Search(Candidate input, Oracle& oracle, Standard& standard, Trials& trials, Listener listener);
+
+  /// The opening, then the main passes and the polish to a fixpoint. These throw Stopped.
+  void shrink();
+  /// Goes on from a fixpoint, after the oracle has changed.
+  void converge();
+  void anonymize();
+  /// Goes back to the last trace that was confirmed.
+  void retreat();
+
+ private:
+  using Group = std::vector<std::size_t>;
+  struct Attempt {
+    Group edits;
+    Schedule before;
+    Schedule after;
+    std::shared_ptr<Candidate> candidate;
+    std::future<Verdict> running = {};
+    Verdict verdict = {};
+  };
+
+  // Each of these returns whether the trace has changed.
+  bool run_stage(Stage stage);
+  bool run_pass(const Pass& pass);
+  bool run_level(const Pass& pass, unsigned level, bool& deeper);
+  /// Tries groups until one is accepted, and leaves `schedule` where to go on.
+  bool advance(const Pass& pass, const Proposal& proposal, Schedule& schedule);
+
+  /// Null if the edits change nothing, or give a trace that is not worth a run.
+  std::shared_ptr<Candidate> prepare(const Pass& pass, const Proposal& proposal, const Group& edits);
+  std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, Schedule& schedule,
+                                    const std::deque<Attempt>& window);
+  /// Waits for the verdict and learns from it; true if the candidate still fails.
+  bool conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt);
+  bool merge(const Pass& pass, const Proposal& proposal, const std::vector<Attempt>& hits);
+  bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Verdict& verdict);
+  /// Confirms the current trace, or retreats and returns false.
+  bool checkpoint();
+  void forget(const std::function<bool(const Pass&, Verdict::Kind)>& stale);
+
+  Oracle& oracle_;
+  Standard& standard_;
+  Trials& trials_;
+  Listener listener_;
+  std::shared_ptr<Candidate> current_;
+  std::shared_ptr<Candidate> confirmed_;
+  Seconds unconfirmed_cost_{};
+  std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles
+  /// Single edits that lost the failure, by pass and key.
+  std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Verdict::Kind>> refused_;
+};
+
+}  // namespace clrepro

@@ -1,0 +1,39 @@
+// Splits OpenCL C into words and joins them again. It takes any bytes, and loses none.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clrepro::source {
+
+enum class WordKind : std::uint8_t { name, number, literal, punctuation, directive };
+
+/// A token of the language. A preprocessor directive is one word.
+struct Word {
+  WordKind kind = WordKind::punctuation;
+  std::string text;
+  std::string space;  ///< the blanks and comments before it
+};
+
+struct Text {
+  std::vector<Word> words;
+  std::string tail;  ///< what follows the last word
+};
+
+Text tokenize(std::string_view source);
+/// The bytes that `tokenize` was given.
+std::string verbatim(const Text& text);
+/// Without comments, one statement a line, indented.
+std::string lay_out(const std::vector<Word>& words);
+
+/// The names in a directive, its keyword first.
+std::vector<std::string> names_in(const Word& directive);
+/// Whether the language itself makes this name a type or a part of one.
+bool is_type_word(std::string_view name);
+bool is_keyword(std::string_view name);
+/// Whether `text` is one of the space-separated `choices`.
+bool one_of(std::string_view text, std::string_view choices);
+
+}  // namespace clrepro::source

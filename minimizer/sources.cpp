@@ -1,0 +1,108 @@
+#include "minimizer/sources.h"
+
+#include <memory>
+
+#include "analysis/dependencies.h"
+
+namespace clrepro {
+namespace {
+
+/// The words that an edit touches and their neighbours, which tell it from others even after the rest
+/// changed.
+std::string key_of(const source::Tree& tree, const source::Edit& edit) {
+  constexpr std::size_t around = 1;
+  std::string key;
+  for (const auto& [range, text] : edit) {
+    key += tree.spell({range.begin - std::min(range.begin, around), range.begin}) + '\n' + tree.spell(range) +
+           '\n' + tree.spell({range.end, std::min(range.end + around, tree.all().end)}) + '\n' + text;
+  }
+  return fingerprint(key);
+}
+
+}  // namespace
+
+bool Unit::is_entry(const source::Declaration& declaration) const {
+  return !declaration.parameters.empty() && kernels.contains(declaration.names[0]);
+}
+
+std::vector<Unit> parse_units(const Trace& trace) {
+  std::vector<Unit> units;
+  for (SourceProgram& program : source_programs(trace)) {
+    source::Tree tree(program.source);
+    units.push_back({std::move(program), std::move(tree), {}});
+  }
+  const Origins origins(trace);
+  const auto units_of = [&](ObjectId kernel) {
+    const ObjectId program = origins.program_of(kernel);
+    const Call* maker = origins.maker(program);
+    const bool linked = maker && maker->function == FunctionId::clLinkProgram;
+    std::vector<Unit*> found;
+    for (Unit& unit : units)
+      if (unit.program.id == program || (linked && std::ranges::count(maker->arg("input_programs").items(),
+                                                                      unit.program.id, &Value::id) > 0))
+        found.push_back(&unit);
+    return found;
+  };
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    // A clCreateKernel that crashes has made no kernel, but needs one.
+    if (call.function == FunctionId::clCreateKernel && !call.result.is<Handle>())
+      for (Unit& unit : units) unit.kernels[std::string(call.arg("kernel_name").text())];
+    const bool sets = sets_argument(call);
+    if (!sets && !runs_kernel(call) && call.function != FunctionId::clCreateKernel) return;
+    const ObjectId kernel = call.result.is<Handle>() ? call.result.id() : object_of(call, ObjectType::kernel);
+    for (Unit* unit : units_of(kernel)) {
+      auto& setters = unit->kernels[std::string(origins.kernel_name(kernel))];
+      if (sets) setters.push_back(position);
+    }
+  });
+  return units;
+}
+
+Proposal edit_sources(const Scene& scene, Grouping grouping,
+                      const std::function<void(const Unit&, std::vector<SourceEdit>&)>& generate) {
+  struct Found {
+    std::vector<Unit> units;
+    std::vector<SourceEdit> edits;
+    std::vector<std::size_t> owners;  ///< each edit's unit
+  };
+  const auto found = std::make_shared<Found>(Found{parse_units(scene.trace), {}, {}});
+  Proposal proposal{.grouping = grouping};
+  for (std::size_t owner = 0; owner < found->units.size(); ++owner) {
+    generate(found->units[owner], found->edits);
+    found->owners.resize(found->edits.size(), owner);
+  }
+  proposal.count = found->edits.size();
+  for (std::size_t i = 0; i < proposal.count; ++i)
+    proposal.keys.push_back(key_of(found->units[found->owners[i]].tree, found->edits[i].splices));
+  proposal.apply = [found](Draft& draft, std::span<const std::size_t> chosen) {
+    std::map<std::size_t, std::vector<source::Splice>> splices;
+    for (const std::size_t number : chosen) {
+      const SourceEdit& edit = found->edits[number];
+      auto& list = splices[found->owners[number]];
+      list.insert(list.end(), edit.splices.begin(), edit.splices.end());
+      if (edit.calls) edit.calls(draft);
+    }
+    for (auto& [owner, list] : splices)
+      replace_source(draft, found->units[owner].program,
+                     source::render(found->units[owner].tree, std::move(list)));
+  };
+  return proposal;
+}
+
+bool is_anonymous(std::string_view name) {
+  return name.size() > 1 && (name[0] == 'f' || name[0] == 'v') &&
+         name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
+void replace_source(Draft& draft, const SourceProgram& program, std::string_view text) {
+  // Some drivers refuse an empty string.
+  set_source(draft.edit(program.created), text.empty() ? "\n" : text, draft.store());
+}
+
+void set_options(Call& build, const std::vector<std::string>& options) {
+  std::string line;
+  for (const std::string& option : options) line += (line.empty() ? "" : " ") + option;
+  build.edit("options") = line.empty() ? Value() : Value(line);
+}
+
+}  // namespace clrepro

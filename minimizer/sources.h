@@ -1,0 +1,44 @@
+// What the passes over kernel source have in common.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/programs.h"
+#include "minimizer/pass.h"
+#include "minimizer/source/edit.h"
+
+namespace clrepro {
+
+/// One program, parsed.
+struct Unit {
+  SourceProgram program;
+  source::Tree tree;
+  /// The kernels that the trace makes of it, by name, each with the positions of the calls that set
+  /// arguments.
+  std::map<std::string, std::vector<std::size_t>, std::less<>> kernels;
+
+  /// Whether the trace would break if the name or the parameters of this declaration changed.
+  bool is_entry(const source::Declaration& declaration) const;
+};
+
+std::vector<Unit> parse_units(const Trace& trace);
+
+struct SourceEdit {
+  source::Edit splices;
+  std::function<void(Draft&)> calls = {};  ///< what must change along with the source
+};
+
+/// Asks `generate` for the edits of each program.
+Proposal edit_sources(const Scene& scene, Grouping grouping,
+                      const std::function<void(const Unit&, std::vector<SourceEdit>&)>& generate);
+
+/// Whether anonymizing could have made this name.
+bool is_anonymous(std::string_view name);
+
+void replace_source(Draft& draft, const SourceProgram& program, std::string_view text);
+void set_options(Call& build, const std::vector<std::string>& options);
+
+}  // namespace clrepro

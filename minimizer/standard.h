@@ -1,0 +1,72 @@
+// Keeps candidates as valid as the original: a vendor rejects a report whose program breaks the rules, and a
+// search that may break them finds failures of its own.
+#pragma once
+
+#include <set>
+
+#include "analysis/oclgrind.h"
+#include "analysis/programs.h"
+#include "analysis/validity.h"
+#include "minimizer/pass.h"
+#include "minimizer/target.h"
+
+namespace clrepro {
+
+class Standard {
+ public:
+  Standard(const Target& target, Trials& trials);
+
+  /// Learns what the original's kernels do, from a trace in which they still compute the same. Until then
+  /// only candidates without any fault run clean.
+  void set(const Candidate& faithful);
+  /// Tries to check whole launches from now on, where only samples could be so far.
+  void deepen(const Candidate& current, Seconds limit);
+
+  /// The checks that need no run: the rules of the API, and clang. No fault may be new since `base`.
+  bool admits(const Trace& candidate, const Trace& base, const Pass& pass) const;
+  /// These two may run on several threads at once.
+  bool runs_clean(const Candidate& candidate) const;
+  /// Whether the failure must also be seen with other bytes in the memory that nobody wrote.
+  bool minds_fill(const Trace& candidate) const;
+
+  /// Sentences on the checks that hold for the result, and those that could not be made.
+  std::vector<std::string> describe(const Trace& result) const;
+  const std::optional<std::filesystem::path>& clang() const { return clang_; }
+
+ private:
+  enum class Depth { unset, none, sample, whole };
+  using Kinds = std::set<std::string>;
+  struct Simulated {
+    bool finished = false;
+    std::string reason;
+    Seconds seconds{};
+    Kinds faults;
+  };
+
+  /// From a kind of diagnostic to how often clang gives it.
+  std::map<std::string, unsigned> diagnostics(const SourceProgram& program) const;
+  bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
+  Simulated simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
+  void take(const Simulated& run, Depth depth);
+  bool finishes_on_reference(const Candidate& candidate) const;
+  std::string describe_clang(const Trace& result) const;
+  std::string describe_oclgrind() const;
+
+  const Target target_;
+  Trials& trials_;
+  const std::optional<std::filesystem::path> clang_;
+  const std::optional<std::filesystem::path> oclgrind_;
+  /// A hang or a wrong result is easy to make by accident, so it needs a device on which it does not happen.
+  const bool delicate_;
+  Depth depth_ = Depth::unset;
+  Kinds faults_;       ///< of the original
+  Kinds late_faults_;  ///< that first showed when whole launches could be checked
+  Seconds limit_{3};
+  std::string unchecked_;  ///< why Oclgrind cannot judge
+  bool has_reference_ = false;
+  bool needs_zeros_ = false;  ///< the original fails only while fresh memory holds zeros
+};
+
+inline constexpr std::uint8_t other_fill = 0xA5;
+
+}  // namespace clrepro

@@ -1,0 +1,29 @@
+// Finds out how, and how often, the input fails here. That is the failure which the search holds on to.
+#pragma once
+
+#include "minimizer/trials.h"
+
+namespace clrepro {
+
+struct Target {
+  Signature signature;  ///< what the failing runs share
+  Outcome outcome;      ///< of one of them
+  Device device;
+  Rate rate;
+  bool threads = false;
+  bool counts_freezes = false;
+  unsigned jobs = 1;
+  Seconds timeout{};        ///< that decides
+  Seconds short_timeout{};  ///< for candidates
+
+  bool is_hit(const Reply& reply) const;
+  bool is_freeze() const;
+};
+
+/// Stands for a run that took its machine down.
+inline Signature freeze_signature() { return {.kind = OutcomeKind::cut_off, .text = "the machine froze"}; }
+
+/// Throws Error, with what was tried, if the trace does not fail.
+Target find_target(const Candidate& input, Trials& trials);
+
+}  // namespace clrepro
