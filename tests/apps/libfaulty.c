@@ -3,9 +3,10 @@
 
      flaky     one process in four crashes in clEnqueueCopyBuffer when it copies 1,234 bytes
      printf    launching a kernel of a program that holds "printf" gives CL_INVALID_PROGRAM_EXECUTABLE
-     lost      after a launch of the kernel `trigger`, clFinish and reads fail as they do on a GPU that
-   faulted exit      clEnqueueCopyBuffer calls exit(7) log       each launch is counted in the file FAULT_LOG,
-   as it reaches the driver */
+     twins     clEnqueueCopyBuffer crashes on 1,234 bytes, and in another place if no fill came before it
+     lost      after a launch of the kernel `trigger`, clFinish and reads fail as on a GPU that faulted
+     exit      clEnqueueCopyBuffer calls exit(7)
+     log       each launch is counted in the file FAULT_LOG, as it reaches the driver */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
@@ -19,7 +20,7 @@
 #include <unistd.h>
 
 static cl_icd_dispatch real;
-static int unlucky, device_lost;
+static int unlucky, device_lost, filled;
 
 static int fault(const char* name) {
   const char* chosen = getenv("FAULT");
@@ -61,8 +62,17 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
 static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
                    size_t size, cl_uint waits, const cl_event* wait_list, cl_event* event) {
   if (fault("flaky") && unlucky && size == 1234) crash();
+  if (fault("twins") && !filled) nowhere[8] = 2;
+  if (fault("twins") && size == 1234) crash();
   if (fault("exit")) exit(7);
   return real.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, size, waits, wait_list, event);
+}
+
+static cl_int fill(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t pattern_size,
+                   size_t offset, size_t size, cl_uint waits, const cl_event* wait_list, cl_event* event) {
+  filled = 1;
+  return real.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, waits, wait_list,
+                                  event);
 }
 
 static cl_int finish(cl_command_queue queue) {
@@ -94,6 +104,7 @@ static cl_int platform_ids(cl_uint room, cl_platform_id* platforms, cl_uint* cou
     table->clEnqueueNDRangeKernel = launch;
     table->clEnqueueCopyBuffer = copy;
     table->clEnqueueReadBuffer = read_buffer;
+    table->clEnqueueFillBuffer = fill;
     table->clFinish = finish;
     unsigned char dice = 0;
     unlucky = getrandom(&dice, 1, 0) == 1 && dice % 4 == 0;

@@ -1,0 +1,142 @@
+// The passes on their own, with no driver to judge their edits.
+#include <gmock/gmock.h>
+
+#include <numeric>
+#include <random>
+
+#include "analysis/validity.h"
+#include "format/files.h"
+#include "format/structure.h"
+#include "minimizer/schedule.h"
+#include "minimizer/sources.h"
+#include "pipeline.h"
+
+namespace clrepro::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+Scene scene_of(const Trace& trace, unsigned level = 0) {
+  return {trace, level, [](const Trace&, std::uint64_t) { return std::nullopt; }, std::nullopt};
+}
+
+Trace with_edits(const Trace& trace, const Proposal& proposal, const std::vector<std::size_t>& chosen) {
+  Draft draft(trace);
+  proposal.apply(draft, chosen);
+  return draft.finish();
+}
+
+Trace with_all_edits(const Trace& trace, Proposal (*pass)(const Scene&), unsigned level = 0) {
+  const Proposal proposal = pass(scene_of(trace, level));
+  std::vector<std::size_t> all(proposal.count);
+  std::iota(all.begin(), all.end(), 0);
+  return with_edits(trace, proposal, all);
+}
+
+std::string spelled(const Trace& trace) {
+  const source::Tree tree(source_programs(trace).at(0).source);
+  return tree.spell(tree.all());
+}
+
+/// What each edit of the pass makes of the source on its own.
+std::vector<std::string> variants(const std::string& source, Proposal (*pass)(const Scene&),
+                                  unsigned level = 0) {
+  const Trace trace = pipeline(source);
+  const Proposal proposal = pass(scene_of(trace, level));
+  std::vector<std::string> texts;
+  texts.reserve(proposal.count);
+  for (std::size_t edit = 0; edit < proposal.count; ++edit)
+    texts.push_back(spelled(with_edits(trace, proposal, {edit})));
+  return texts;
+}
+
+TEST(Passes, LeaveAValidTraceInAnyOrder) {
+  const ScratchFolder folder;
+  std::set<std::string_view> exercised;
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    std::mt19937 random(seed);
+    Trace trace = pipeline(pipeline_source);
+    for (int turn = 0; turn < 25 && !trace.steps.empty(); ++turn) {
+      const Pass& pass = all_passes()[random() % all_passes().size()];
+      SCOPED_TRACE("seed " + std::to_string(seed) + ", " + std::string(pass.name));
+      const Proposal proposal = pass.propose(scene_of(trace, random() % 2));
+      if (proposal.count == 0) continue;
+      std::set<std::size_t> chosen = {random() % proposal.count};
+      if (proposal.grouping != Grouping::first) chosen.insert(random() % proposal.count);
+      Trace next = with_edits(trace, proposal, {chosen.begin(), chosen.end()});
+
+      for (const auto& step : next.steps) ASSERT_NO_THROW(check_structure(*step, *next.store));
+      save_trace(next, folder.path() / "t");
+      ASSERT_EQ(fingerprint(load_trace(folder.path() / "t")), fingerprint(next));
+      // The search drops a candidate with any other flaw before it runs.
+      const auto flaws = find_flaws(next);
+      for (const Flaw flaw :
+           {Flaw::unknown_object, Flaw::unset_event, Flaw::released_object, Flaw::unset_argument})
+        ASSERT_FALSE(flaws.contains(flaw)) << functions_of(next);
+      exercised.insert(pass.name);
+      if (flaws.empty()) trace = std::move(next);
+    }
+  }
+  // These need a driver, clang, a binary or a header.
+  exercised.insert({"snapshot", "preprocess", "origins", "headers"});
+  for (const Pass& pass : all_passes()) EXPECT_THAT(exercised, Contains(pass.name));
+}
+
+TEST(Passes, DropAllThatTheKernelCannotReachInOneStep) {
+  EXPECT_THAT(spelled(with_all_edits(pipeline(pipeline_source), passes::declarations)),
+              AllOf(HasSubstr("clip"), HasSubstr("span"), HasSubstr("BIAS"), Not(HasSubstr("unused")),
+                    Not(HasSubstr("other"))));
+}
+
+TEST(Passes, RemoveAParameterWithItsArgument) {
+  const Trace trace =
+      with_all_edits(pipeline("kernel void work(global int* out, global int* in, int n) { in[0] = n; }"),
+                     passes::parameters);
+  EXPECT_EQ(spelled(trace), "kernel void work ( global int * in , int n ) { in [ 0 ] = n ; }");
+  EXPECT_THAT(functions_of(trace),
+              HasSubstr("UnmapMemObject SetKernelArg SetKernelArg EnqueueNDRangeKernel"));
+  EXPECT_THAT(find_flaws(trace), ::testing::IsEmpty());
+}
+
+TEST(Passes, HoistABodyWithItsLoopVariable) {
+  EXPECT_THAT(variants("void f() { for (int i = 0; i < 9; i++) g(i); }", passes::hoisting),
+              ElementsAre("void f ( ) { int i = 0 ; g ( i ) ; }"));
+}
+
+TEST(Passes, InlineAHelperThatIsCalledOnce) {
+  EXPECT_THAT(
+      variants("int twice(int x) { return x * 2; } void f() { int y = twice(a + 1); }", passes::helpers),
+      ElementsAre("void f ( ) { int y = ( ( a + 1 ) * 2 ) ; }"));
+}
+
+TEST(Passes, ReplaceAnExpressionByZeroOrAnOperand) {
+  EXPECT_THAT(variants("int f() { return a + b; }", passes::expressions),
+              AllOf(Contains("int f ( ) { return 0 ; }"), Contains("int f ( ) { return b ; }")));
+}
+
+TEST(Passes, FindStatementsInSourceThatDoesNotParse) {
+  EXPECT_THAT(variants("void f() { g(1; } void h() { a = ; b = 2; }", passes::statements),
+              Contains("void f ( ) { g ( 1 ; } void h ( ) { a = ; }"));
+}
+
+TEST(Passes, RenameAKernelInTheCallsToo) {
+  const Trace trace = with_all_edits(pipeline(pipeline_source), passes::names);
+  for (const char* name : {"work", "clip", "limits", "BIAS", "high"})
+    EXPECT_THAT(spelled(trace), Not(HasSubstr(name)));
+  EXPECT_THAT(spelled(trace), HasSubstr("void " + parse_units(trace).at(0).kernels.begin()->first + " ("));
+}
+
+TEST(Schedule, HalvesFromTheBack) {
+  Schedule schedule({.count = 6}, 100);
+  std::string order;
+  while (const auto group = schedule.next(6))
+    order += std::to_string(group->front()) + std::to_string(group->back()) + ' ';
+  EXPECT_EQ(order, "05 35 02 55 44 33 22 11 00 ");
+}
+
+}  // namespace
+}  // namespace clrepro::test
