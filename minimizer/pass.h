@@ -9,16 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "minimizer/draft.h"
+#include "analysis/snapshot.h"
 
 namespace clrepro {
 
 struct Scene {
   const Trace& trace;  ///< outlives the proposal; its outcome is that of a run of it
   unsigned level = 0;  ///< see Proposal::deeper
-  /// Runs a trace of the pass's own, and returns its last `calls` calls with their answers and all that they
-  /// read.
-  std::function<std::optional<Trace>(Trace trace, std::uint64_t calls)> observe;
+  Observe observe;     ///< for traces of the pass's own
   std::optional<std::filesystem::path> clang;
 };
 

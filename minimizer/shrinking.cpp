@@ -6,12 +6,9 @@
 #include <numeric>
 
 #include "analysis/dependencies.h"
-#include "format/api/opencl.h"
 
 namespace clrepro {
 namespace {
-
-constexpr std::uint64_t host_flags = CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR;
 
 void trim_host_range(Value& pointer, std::uint64_t from, std::uint64_t size, ChunkStore& store) {
   const auto* host = pointer.get<Host>();
@@ -45,12 +42,6 @@ std::vector<std::uint64_t> ladder(std::uint64_t value, std::uint64_t least) {
   for (const std::uint64_t rung : {least, middle, std::bit_floor(value - 1)})
     if (rung < value && rung >= least && (rungs.empty() || rung > rungs.back())) rungs.push_back(rung);
   return rungs;
-}
-
-Value list_of(std::span<const std::uint64_t> numbers) {
-  List list;
-  for (const std::uint64_t number : numbers) list.emplace_back(Number{number});
-  return list;
 }
 
 std::optional<std::uint64_t> scalar_argument(const Call& call) {
@@ -108,55 +99,6 @@ void set_input(Step& step, HostRange range) {
   if (auto* call = std::get_if<Call>(&step))
     for (Value& arg : call->args)
       if (arg.is<Host>() && &**arg.get<Host>() == old) arg = host;
-}
-
-void clear_initial_data(Call& call) {
-  call.edit("flags") = Number{call.arg("flags").number() & ~host_flags};
-  call.edit("host_ptr") = Null{};
-  if (const auto shape = image_shape(call)) set_image_region(call, shape->region);
-}
-
-void set_initial_data(Call& call, ObjectId block, Extent extent, Value contents) {
-  clear_initial_data(call);
-  call.edit("flags") = Number{call.arg("flags").number() | CL_MEM_COPY_HOST_PTR};
-  call.edit("host_ptr") = Host({.block = block, .extent = extent, .contents = std::move(contents)});
-}
-
-std::optional<ImageShape> image_shape(const Call& call) {
-  const Triple format = triple_of(call.arg("image_format"));
-  ImageShape shape{.pixel = pixel_size(format[0], format[1])};
-  if (shape.pixel == 0) return std::nullopt;
-  if (call.row().find("image_width")) {
-    shape.type = call.row().find("image_depth") ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D;
-    shape.region = whole_image(shape.type, call.arg("image_width").number(),
-                               call.arg("image_height").number(), call.arg("image_depth").number(), 0);
-    return shape;
-  }
-  const auto fields = call.arg("image_desc").items();
-  if (fields.empty() || fields.back().is<Handle>()) return std::nullopt;
-  const auto field = [&](ImageField which) { return fields[static_cast<std::size_t>(which)].number(); };
-  shape.type = field(ImageField::type);
-  shape.region = whole_image(shape.type, field(ImageField::width), field(ImageField::height),
-                             field(ImageField::depth), field(ImageField::array_size));
-  return shape;
-}
-
-void set_image_region(Call& call, const Triple& region) {
-  const std::uint64_t type = image_shape(call)->type;
-  const auto set = [&](ImageField field, std::string_view name, std::uint64_t value) {
-    if (call.row().find(name)) call.edit(name) = Number{value};
-    if (call.row().find("image_desc"))
-      call.edit("image_desc").get<List>()->at(static_cast<std::size_t>(field)) = Number{value};
-  };
-  set(ImageField::width, "image_width", region[0]);
-  if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
-    set(ImageField::array_size, "", region[1]);
-  else if (type != CL_MEM_OBJECT_IMAGE1D)
-    set(ImageField::height, "image_height", region[1]);
-  if (type == CL_MEM_OBJECT_IMAGE2D_ARRAY) set(ImageField::array_size, "", region[2]);
-  if (type == CL_MEM_OBJECT_IMAGE3D) set(ImageField::depth, "image_depth", region[2]);
-  set(ImageField::row_pitch, "image_row_pitch", 0);
-  set(ImageField::slice_pitch, "image_slice_pitch", 0);
 }
 
 }  // namespace clrepro

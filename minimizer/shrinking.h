@@ -5,14 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "minimizer/draft.h"
+#include "analysis/draft.h"
+#include "analysis/memory.h"
 
 namespace clrepro {
 
 /// Smaller numbers to try in place of `value`, the boldest first; none is below `least`.
 std::vector<std::uint64_t> ladder(std::uint64_t value, std::uint64_t least);
-
-Value list_of(std::span<const std::uint64_t> numbers);
 
 /// The number in a kernel argument of up to eight bytes.
 std::optional<std::uint64_t> scalar_argument(const Call& call);
@@ -30,19 +29,5 @@ void shrink_buffer(Draft& draft, const Trace& base, std::size_t position, std::u
 /// Null for a step that brings no data from the host.
 const HostRange* input_of(const Step& step);
 void set_input(Step& step, HostRange range);
-
-/// Makes a call that creates memory take no host pointer, or a copy of `contents`.
-void clear_initial_data(Call& call);
-void set_initial_data(Call& call, ObjectId block, Extent extent, Value contents);
-
-struct ImageShape {
-  std::uint64_t type = 0;
-  std::uint64_t pixel = 0;  ///< bytes
-  Triple region{};
-};
-/// Of the image that the call makes, unless that lies in other memory.
-std::optional<ImageShape> image_shape(const Call& call);
-/// Also makes the pitches tight.
-void set_image_region(Call& call, const Triple& region);
 
 }  // namespace clrepro

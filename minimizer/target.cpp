@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "analysis/dependencies.h"
+#include "analysis/draft.h"
+#include "analysis/suspects.h"
 #include "format/api/opencl.h"
 #include "format/failure.h"
 #include "format/text.h"
-#include "minimizer/draft.h"
-#include "minimizer/suspects.h"
 #include "minimizer/workers/script.h"
 
 namespace clrepro {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "minimizer/draft.h"
+#include "analysis/draft.h"
 #include "minimizer/workers/protocol.h"
 
 namespace clrepro {

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "analysis/dependencies.h"
+#include "analysis/suspects.h"
 #include "minimizer/pass.h"
-#include "minimizer/suspects.h"
 
 namespace clrepro::passes {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "analysis/dependencies.h"
+#include "analysis/suspects.h"
 #include "minimizer/pass.h"
-#include "minimizer/suspects.h"
 
 namespace clrepro::passes {
 

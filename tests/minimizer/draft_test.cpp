@@ -1,5 +1,5 @@
 // Repairing a trace after an edit, and the analyses under that.
-#include "minimizer/draft.h"
+#include "analysis/draft.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "minimizer/draft.h"
+#include "analysis/draft.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
-#include "minimizer/suspects.h"
+#include "analysis/suspects.h"
 
 #include <algorithm>
 
 #include "analysis/dependencies.h"
-#include "minimizer/draft.h"
+#include "analysis/draft.h"
 
 namespace clrepro {
 
