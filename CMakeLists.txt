@@ -3,6 +3,7 @@ project(clrepro VERSION 0.1.0 DESCRIPTION "Record, replay and minimize OpenCL fa
 
 option(CLREPRO_TESTS "Build the tests" ON)
 option(CLREPRO_WERROR "Treat warnings as errors" OFF)
+option(CLREPRO_FUZZ "Build the fuzz targets; scripts/fuzz sets the flags that they need" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -30,4 +31,7 @@ endforeach()
 if(CLREPRO_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(CLREPRO_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

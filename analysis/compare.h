@@ -19,6 +19,7 @@ struct CompareOptions {
   Seconds timeout{60};
   std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
   std::function<bool()> cancelled = {};                   ///< polled; true ends with the rows so far
+  std::vector<std::filesystem::path> data = {};           ///< as in RunRequest
 };
 
 struct ComparedRun {

@@ -60,4 +60,26 @@ void set_image_region(Call& call, const Triple& region) {
   set(ImageField::slice_pitch, "image_slice_pitch", 0);
 }
 
+std::optional<Extent> whole_extent(const Call& creation) {
+  if (const auto shape = image_shape(creation))
+    return image_extent(shape->type, shape->pixel, shape->region, 0, 0);
+  if (buffer_size(creation) && creation.row().find("host_ptr")) return Extent::linear(*buffer_size(creation));
+  return std::nullopt;
+}
+
+Call read_all(Call& creation, ObjectId block, const Value& queue) {
+  creation.edit("flags") =
+      Number{creation.arg("flags").number() & ~(CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)};
+  const auto shape = image_shape(creation);
+  Call read = shape ? make_call(FunctionId::clEnqueueReadImage, {{"image", creation.result},
+                                                                 {"origin", list_of(Triple{})},
+                                                                 {"region", list_of(shape->region)}})
+                    : make_call(FunctionId::clEnqueueReadBuffer,
+                                {{"buffer", creation.result}, {"size", creation.arg("size")}});
+  read.edit("command_queue") = queue;
+  read.edit("blocking") = Number{CL_TRUE};
+  read.edit("ptr") = Host({.block = block, .extent = *whole_extent(creation)});
+  return read;
+}
+
 }  // namespace clrepro

@@ -24,4 +24,9 @@ std::optional<ImageShape> image_shape(const Call& call);
 /// Also makes the pitches tight.
 void set_image_region(Call& call, const Triple& region);
 
+/// All the bytes of the buffer or image that the call makes, unless those lie in other memory.
+std::optional<Extent> whole_extent(const Call& creation);
+/// A blocking read of them into `block`. It changes `creation` so that the host may read.
+Call read_all(Call& creation, ObjectId block, const Value& queue);
+
 }  // namespace clrepro

@@ -37,7 +37,10 @@ std::vector<KernelFault> read_faults(const std::string& log) {
     } else if (!faults.empty()) {
       KernelFault& fault = faults.back();
       if (line.starts_with("\tKernel:")) fault.kernel = line.substr(line.rfind(' ') + 1);
-      if (line.starts_with("\tAt line ") && fault.line == 0) fault.line = std::strtoul(&line[9], nullptr, 10);
+      if (!line.starts_with("\tAt line ") || fault.line != 0) continue;
+      fault.line = std::strtoul(&line[9], nullptr, 10);
+      const std::string file = line.substr(line.find_last_of(" /") + 1);
+      if (file != "input.cl:") fault.file = file.substr(0, file.size() - 1);
     }
   }
   return faults;

@@ -18,6 +18,7 @@ struct KernelFault {
   std::string text;  ///< Oclgrind's first line
   std::string kernel;
   unsigned line = 0;
+  std::string file;  ///< a header's name without its folder; empty for the program itself
 };
 
 struct Simulation {

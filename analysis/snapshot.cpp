@@ -4,7 +4,6 @@
 
 #include "analysis/dependencies.h"
 #include "analysis/memory.h"
-#include "format/api/opencl.h"
 #include "format/limits.h"
 
 namespace clrepro {
@@ -16,11 +15,7 @@ Snapshot::Snapshot(const Trace& trace, std::size_t cut)
   auto block = static_cast<std::uint64_t>(Origins(trace).unused_id());
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (position >= cut || !kept_[position] || !call.result.is<Handle>()) return;
-    std::optional<Extent> extent;
-    if (const auto shape = image_shape(call))
-      extent = image_extent(shape->type, shape->pixel, shape->region, 0, 0);
-    if (buffer_size(call) && call.row().find("host_ptr")) extent = Extent::linear(*buffer_size(call));
-    if (extent) memory_.push_back({position, ObjectId{block++}, *extent, {}});
+    if (const auto extent = whole_extent(call)) memory_.push_back({position, ObjectId{block++}, *extent, {}});
   });
 }
 
@@ -32,19 +27,6 @@ bool Snapshot::replaces_commands() const {
     found |= writers[position] && !kept_[position] && call.row().is_command();
   });
   return found;
-}
-
-Call Snapshot::read_all(const Call& creation, const Saved& saved, const Value& queue) {
-  const auto shape = image_shape(creation);
-  Call read = shape ? make_call(FunctionId::clEnqueueReadImage, {{"image", creation.result},
-                                                                 {"origin", list_of(Triple{})},
-                                                                 {"region", list_of(shape->region)}})
-                    : make_call(FunctionId::clEnqueueReadBuffer,
-                                {{"buffer", creation.result}, {"size", creation.arg("size")}});
-  read.edit("command_queue") = queue;
-  read.edit("blocking") = Number{CL_TRUE};
-  read.edit("ptr") = Host({.block = saved.block, .extent = saved.extent});
-  return read;
 }
 
 Trace Snapshot::probe() const {
@@ -67,11 +49,9 @@ Trace Snapshot::probe() const {
   }
   for (const Saved& saved : memory_) {
     Call& creation = probe.edit(saved.position);
-    creation.edit("flags") =
-        Number{creation.arg("flags").number() & ~(CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)};
     if (const auto queue = queue_by_context.find(creation.arg("context").id());
         queue != queue_by_context.end())
-      probe.insert(cut_, read_all(creation, saved, queue->second));
+      probe.insert(cut_, read_all(creation, saved.block, queue->second));
   }
   Trace trace = probe.finish();
   trace.metadata.outcome = {};

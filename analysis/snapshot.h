@@ -33,7 +33,6 @@ class Snapshot {
     Extent extent;
     Value contents;
   };
-  static Call read_all(const Call& creation, const Saved& saved, const Value& queue);
   Trace probe() const;
 
   const Trace& trace_;

@@ -10,5 +10,8 @@ void add_dump(Command& root);
 void add_minimize(Command& root);
 void add_worker(Command& root);
 void add_export(Command& root);
+void add_compare(Command& root);
+void add_diff(Command& root);
+void add_explain(Command& root);
 
 }  // namespace clrepro

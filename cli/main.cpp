@@ -9,6 +9,7 @@ void declare(clrepro::Command& root) {
   using namespace clrepro;
   add_info(root);
   add_dump(root);
+  add_diff(root);
   add_export(root);
 }
 

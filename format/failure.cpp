@@ -55,4 +55,8 @@ bool means_device_failure(std::int32_t status) {
          status == CL_INVALID_COMMAND_QUEUE || status == CL_DEVICE_NOT_AVAILABLE || status == -9999;
 }
 
+bool is_kernel_assertion(const Outcome& outcome) {
+  return outcome.kind() == OutcomeKind::crash && outcome.detail.find("work-item (") != std::string::npos;
+}
+
 }  // namespace clrepro

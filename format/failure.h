@@ -13,4 +13,7 @@ Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status,
 /// Whether a call that waits for commands, on a valid queue, reports by this status that one of them died.
 bool means_device_failure(std::int32_t status);
 
+/// Whether the failure is that of a CLREPRO_ASSERT in a kernel.
+bool is_kernel_assertion(const Outcome& outcome);
+
 }  // namespace clrepro

@@ -38,9 +38,9 @@ class StepPrinter {
   std::string line(const Step& step) const;
   /// The kernel that a call makes, sets up or launches; empty for other calls.
   std::string kernel_name(const Call& call) const;
+  std::string value_text(const Value& value, const Param& param) const;
 
  private:
-  std::string value_text(const Value& value, const Param& param) const;
   std::string object_text(ObjectId id, ObjectType type) const;
 
   std::unordered_set<std::string> names_;  ///< each once, however many kernels have it

@@ -28,12 +28,6 @@ bool is_runtime(const Frame& frame) {
                           "libunwind", "ld-linux", "[vdso]", "libasan", "libtsan", "libubsan"});
 }
 
-bool is_compiler(const Frame& frame) {
-  return begins_with_any(frame.module,
-                         {"libLLVM", "libclang", "libcommon_clang", "libopencl-clang", "libigc", "libigdfcl",
-                          "libamd_comgr", "libnvidia-nvvm", "libnvidia-ptxjit", "libnvidia-compiler"});
-}
-
 /// The caller's side of the API, which differs between a recording and its replay.
 bool is_host(const Frame& frame, const Ending& ending) {
   return (!frame.module.empty() && frame.module == ending.program) ||
@@ -172,6 +166,12 @@ Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compil
 }
 
 }  // namespace
+
+bool is_compiler(const Frame& frame) {
+  return begins_with_any(frame.module,
+                         {"libLLVM", "libclang", "libcommon_clang", "libopencl-clang", "libigc", "libigdfcl",
+                          "libamd_comgr", "libnvidia-nvvm", "libnvidia-ptxjit", "libnvidia-compiler"});
+}
 
 Outcome judge_ending(const Ending& ending, const HostState& host) {
   const std::optional<CallPlace> call = own_call(ending, host);

@@ -30,6 +30,9 @@ struct HostState {
 /// outside or an unknown end, otherwise `ok`. A recording and its replay get the same signature.
 Outcome judge_ending(const Ending& ending, const HostState& host);
 
+/// Whether the frame is in a library that compiles kernels.
+bool is_compiler(const Frame& frame);
+
 /// Decides when a lack of progress is a hang.
 class HangTimer {
  public:

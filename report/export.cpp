@@ -7,6 +7,7 @@
 #include <list>
 
 #include "format/environment.h"
+#include "format/failure.h"
 #include "format/files.h"
 #include "format/text.h"
 #include "report/c/literals.h"
@@ -103,10 +104,6 @@ std::string environment_prefix(const Application& application) {
       text += fmt::format("{}={} ", name, value);
   }
   return text;
-}
-
-bool is_kernel_assertion(const Outcome& outcome) {
-  return outcome.kind() == OutcomeKind::crash && outcome.detail.find("work-item (") != std::string::npos;
 }
 
 bool wants_threads(const Trace& trace) {

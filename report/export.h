@@ -20,9 +20,6 @@ struct Reproducer {
   std::string command;                 ///< the shell line that builds and runs it
 };
 
-/// Whether the failure is that of a clrepro_assert in a kernel.
-bool is_kernel_assertion(const Outcome& outcome);
-
 /// Whether overlapping calls should get threads of their own: when the minimizer found that the failure
 /// needs them, and when nobody has looked.
 bool wants_threads(const Trace& trace);

@@ -17,7 +17,12 @@ class Sampler {
 
   std::uint64_t below(std::uint64_t limit) { return dice_() % limit; }
   ObjectId id() { return ObjectId{1 + below(50)}; }
-  Value data(std::uint64_t size) { return store_.put(noise(below(4), size)); }
+  Value data(std::uint64_t size) {
+    // Large data repeats itself, which keeps the golden traces small.
+    std::string bytes = noise(below(4), std::min<std::uint64_t>(size, 601));
+    while (bytes.size() < size) bytes += bytes.substr(0, size - bytes.size());
+    return store_.put(bytes);
+  }
 
   Host host(const Extent& extent, bool with_contents) {
     return Host({id(), below(64), dice_(), extent, with_contents ? data(extent.packed_size()) : Value()});

@@ -1,0 +1,71 @@
+#include "analysis/compare.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "format/files.h"
+#include "format/reader.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+std::string describe_call(const std::filesystem::path& trace, std::uint64_t index) {
+  Reader reader(trace);
+  while (const auto step = reader.next())
+    if (const auto* call = std::get_if<Call>(&*step); call && call->index == index)
+      return fmt::format("call {}, {}", with_commas(index), call->row().name);
+  return "call " + with_commas(index);
+}
+
+}  // namespace
+
+std::vector<ComparedRun> compare(const std::filesystem::path& trace, const CompareOptions& options) {
+  const Metadata recorded = read_info(trace).metadata;
+  std::vector<ListedDevice> devices;
+  for (const std::string& name : options.devices) devices.push_back({name, {}});
+  if (devices.empty()) devices = list_devices();
+
+  std::vector<ComparedRun> rows;
+  for (const auto& [name, listed] : devices) {
+    if (options.skip_recorded && recorded.device() && same_driver(listed, *recorded.device())) continue;
+    if (options.progress)
+      options.progress("replaying on " + (listed.name.empty() ? printable(name) : to_string(listed)));
+    ReplayOptions replay = options.replay;
+    replay.device = name;
+    replay.threads |= recorded.reduction.threads;
+    ComparedRun row{name, Runner(replay).run({.trace = trace,
+                                              .data = options.data,
+                                              .timeout = options.timeout,
+                                              .verify = true,
+                                              .cancelled = options.cancelled})};
+    if (options.cancelled && options.cancelled()) break;
+    if (row.run.device.name.empty()) row.run.device = listed;
+    row.same_as_recorded = row.run.obstacle.empty() && same_as_recorded(recorded, row.run);
+    if (row.run.first_mismatch) row.first_difference = describe_call(trace, *row.run.first_mismatch);
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::string result_text(const ComparedRun& row) {
+  if (!row.run.obstacle.empty()) return "cannot run: " + printable(row.run.obstacle);
+  const std::string text = to_string(portable_part(row.run.outcome.signature));
+  return row.same_as_recorded && row.run.outcome.failed() ? text + " (as recorded)" : text;
+}
+
+void to_json(Json& json, const ComparedRun& row) {
+  const Run& run = row.run;
+  json = {{"selector", row.device},
+          {"device", run.device},
+          {"outcome", run.outcome},
+          {"same_as_recorded", row.same_as_recorded},
+          {"reads_checked", run.reads_checked},
+          {"mismatches", run.mismatches},
+          {"first_mismatch", run.first_mismatch ? Json(*run.first_mismatch) : Json()},
+          {"adaptations", run.adaptations}};
+  if (!run.obstacle.empty()) json["cannot_run"] = run.obstacle;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,252 @@
+#include "analysis/evidence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "analysis/dependencies.h"
+#include "analysis/draft.h"
+#include "analysis/experiment.h"
+#include "analysis/misuse.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+/// A trace with more launches than this is too slow for other drivers, if a smaller one fails as it does.
+constexpr std::uint64_t many_launches = 200;
+
+/// A smaller trace meets its failure in other calls.
+bool fails_alike(const Outcome& wanted, const Outcome& seen) {
+  Signature signature = portable_part(wanted.signature);
+  if (may_come_late(wanted)) {
+    signature.function.clear();
+    signature.code = 0;
+  }
+  return matches(signature, seen.signature);
+}
+
+class Investigator {
+ public:
+  Investigator(const std::filesystem::path& path, const ExplainOptions& options)
+      : options_(options),
+        lab_(options.replay, {.trace = path, .timeout = options.timeout, .cancelled = options.cancelled}) {
+    facts_.outcome = lab_.trace.metadata.outcome;
+    facts_.launches = lab_.trace.metadata.totals.launches;
+    if (const Device* recorded = lab_.trace.metadata.device()) facts_.platform = recorded->platform_name;
+  }
+
+  Evidence run() {
+    if (!options_.run) facts_.unchecked.emplace_back("nothing was replayed");
+    if (goes_on("replaying")) reproduce();
+    if (facts_.launches > 0 && goes_on("replaying with guards")) try_guards();
+    if (!facts_.outcome.failed() && goes_on("looking for wrong results")) look_for_wrong_result();
+    if (seen_.failed() && goes_on("narrowing the failure down")) narrow();
+    find_program();
+    if ((facts_.outcome.failed() || facts_.launches <= many_launches) && goes_on("running on Oclgrind"))
+      run_oclgrind();
+    if (!compared_ && goes_on("")) compare_others();
+
+    Trace judged = lab_.trace;
+    if (!judged.metadata.outcome.failed()) {
+      judged.metadata.outcome = facts_.outcome;
+      judged.metadata.outcome.fault_address.reset();  // the player's addresses are not the application's
+    }
+    facts_.misuse = find_misuse(judged);
+    for (Finding& error : earlier_errors(judged.metadata)) facts_.misuse.push_back(std::move(error));
+    if (cancelled()) facts_.unchecked.emplace_back("the checks were interrupted");
+    return std::move(facts_);
+  }
+
+ private:
+  bool cancelled() const { return options_.cancelled && options_.cancelled(); }
+
+  bool goes_on(const std::string& step) const {
+    if (!options_.run || cancelled()) return false;
+    if (options_.progress && !step.empty()) options_.progress(step);
+    return true;
+  }
+
+  Run replay(const ReplayOptions& options) const { return Runner(options).run(lab_.request); }
+
+  bool has_threads() const {
+    const auto& steps = lab_.trace.steps;
+    return std::ranges::any_of(steps, [](const auto& step) {
+      return std::holds_alternative<Call>(*step) && thread_of(*step) != ThreadId{};
+    });
+  }
+
+  void take(const Outcome& outcome) {
+    seen_ = outcome;
+    if (!facts_.outcome.failed() && outcome.failed()) facts_.outcome = outcome;
+    facts_.reproduced = outcome.failed() && fails_alike(facts_.outcome, outcome);
+  }
+
+  void reproduce() {
+    constexpr int most_tries = 30;
+    lab_.options.guard |= facts_.outcome.kind() == OutcomeKind::out_of_bounds;
+    lab_.options.threads |= lab_.trace.metadata.reduction.threads;
+    const auto deadline = std::chrono::steady_clock::now() + options_.timeout * 2;
+    for (int tries = 1;; ++tries) {
+      const Run run = replay(lab_.options);
+      device_ = run.device;
+      if (!run.obstacle.empty()) {
+        facts_.unchecked.push_back("the trace cannot run on this device: " + run.obstacle);
+        can_run_ = false;
+        return;
+      }
+      take(run.outcome);
+      const bool may_be_chance =
+          facts_.outcome.kind() == OutcomeKind::crash && facts_.outcome.site != Site::application;
+      if (facts_.reproduced || !may_be_chance || tries == (has_threads() ? most_tries : 3) || cancelled() ||
+          std::chrono::steady_clock::now() > deadline)
+        break;
+      lab_.options.threads |= has_threads();
+    }
+    if (facts_.outcome.kind() == OutcomeKind::wrong_result && !facts_.reproduced &&
+        lab_.options.reference.empty())
+      look_for_wrong_result();
+    // The hang has had its full time once.
+    if (seen_.kind() == OutcomeKind::hang)
+      lab_.request.timeout = std::max(options_.timeout / 4, std::min(options_.timeout, Seconds(3)));
+  }
+
+  void try_guards() {
+    if (!can_run_) return;
+    Outcome guarded = seen_;
+    if (!lab_.options.guard) {
+      ReplayOptions options = lab_.options;
+      options.guard = true;
+      options.reference.clear();
+      guarded = replay(options).outcome;
+    }
+    if (guarded.kind() != OutcomeKind::out_of_bounds) return;
+    facts_.guard_hit = guarded;
+    if (facts_.outcome.failed() && seen_.failed()) return;
+    lab_.options.guard = true;
+    take(guarded);
+  }
+
+  void compare_others() {
+    compared_ = true;
+    CompareOptions options{options_.others,   true, lab_.options, options_.timeout, options_.progress,
+                           options_.cancelled};
+    options.replay.reference.clear();
+    RunRequest request = lab_.request;
+    if (small_ && facts_.launches > many_launches) request = lab_.request_for(*small_);
+    options.data = request.data;
+    facts_.others = compare(request.trace, options);
+    std::erase_if(facts_.others,
+                  [&](const ComparedRun& row) { return same_driver(row.run.device, device_); });
+    if (facts_.others.empty()) facts_.unchecked.emplace_back("no other driver was there to compare with");
+  }
+
+  /// Tries as the reference each driver whose results may differ from this device's.
+  void look_for_wrong_result() {
+    if (!can_run_ || !lab_.options.reference.empty() || facts_.launches == 0) return;
+    compare_others();
+    for (const ComparedRun& row : facts_.others) {
+      if (row.run.outcome.kind() != OutcomeKind::ok || (!facts_.outcome.failed() && row.run.mismatches == 0))
+        continue;
+      ReplayOptions options = lab_.options;
+      options.reference = row.device;
+      if (const Outcome outcome = replay(options).outcome; outcome.kind() == OutcomeKind::wrong_result) {
+        lab_.options = options;
+        return take(outcome);
+      }
+    }
+  }
+
+  void narrow() {
+    if (facts_.launches > 0 && seen_.signature.kernel.empty() && seen_.kind() != OutcomeKind::wrong_result) {
+      Trace bare = lab_.without_launches();
+      if (fails_alike(seen_, lab_.run(bare).outcome)) small_ = std::move(bare);
+    }
+    if (small_ || facts_.launches == 0) {
+      facts_.needs_no_kernel = facts_.reproduced;
+      return;
+    }
+    lab_.name_guilty_launch(seen_);
+    if (const Call* call = call_numbered(seen_.call); !seen_.launch && call && runs_kernel(*call))
+      seen_.launch = seen_.call;
+    if (!seen_.launch) return;
+    if (facts_.reproduced) facts_.outcome.launch = seen_.launch;
+    if (auto alone = lab_.isolate(*seen_.launch); alone && fails_alike(seen_, lab_.run(*alone).outcome)) {
+      small_ = std::move(alone);
+      facts_.needs_one_launch = facts_.reproduced;
+    }
+  }
+
+  const Call* call_numbered(std::optional<std::uint64_t> number) const {
+    const auto position = position_of_call(lab_.trace, number);
+    return position ? call_at(lab_.trace, *position) : nullptr;
+  }
+
+  void find_program() {
+    const Origins origins(lab_.trace);
+    ObjectId id{};
+    if (const Call* launch = call_numbered(seen_.launch ? seen_.launch : facts_.outcome.launch);
+        launch && facts_.outcome.failed()) {
+      facts_.kernel = origins.kernel_name(object_of(*launch, ObjectType::kernel));
+      id = origins.program_of(object_of(*launch, ObjectType::kernel));
+    } else if (const Call* failed = call_numbered(facts_.outcome.call); failed && facts_.outcome.failed()) {
+      facts_.kernel = facts_.outcome.signature.kernel;
+      id = object_of(*failed, ObjectType::program);
+    }
+    for (SourceProgram& program : source_programs(lab_.trace))
+      if (program.id == id) facts_.program = std::move(program);
+    if (!facts_.program || cancelled()) return;
+    if (const auto clang = find_clang())
+      facts_.diagnostics = diagnose(*clang, *facts_.program);
+    else
+      facts_.unchecked.emplace_back("clang is not installed, so the source was not checked");
+  }
+
+  void run_oclgrind() {
+    if (facts_.launches == 0 || facts_.needs_no_kernel) return;
+    const auto oclgrind = find_oclgrind();
+    if (!oclgrind) {
+      facts_.unchecked.emplace_back(
+          "Oclgrind is not installed, so the kernels were not checked for overruns, races or uninitialised "
+          "reads");
+      return;
+    }
+    Trace subject = small_ && count(*small_).launches > 0 ? *small_ : lab_.trace;
+    subject.metadata.outcome = {};
+    RunRequest request = lab_.request_for(subject);
+    request.timeout = options_.simulation_limit;
+    // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
+    const OutcomeKind kind = facts_.outcome.kind();
+    facts_.simulation =
+        simulate(*oclgrind, request, kind != OutcomeKind::hang && kind != OutcomeKind::wrong_result);
+    if (facts_.simulation->end != Simulation::End::finished) {
+      facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
+    } else if (kind == OutcomeKind::wrong_result && !lab_.options.reference.empty()) {
+      const Outcome outcome = Runner({.device = oclgrind->string(),
+                                      .reference = lab_.options.reference,
+                                      .sandbox = lab_.options.sandbox})
+                                  .run(request)
+                                  .outcome;
+      if (outcome.kind() == OutcomeKind::ok || outcome.kind() == kind)
+        facts_.reference_confirmed = outcome.kind() == OutcomeKind::ok;
+    }
+  }
+
+  const ExplainOptions& options_;
+  Experiments lab_;
+  Evidence facts_;
+  Outcome seen_;                ///< how the replay ended, which on another device need not be as recorded
+  std::optional<Trace> small_;  ///< a smaller trace that ends so too
+  Device device_;
+  bool can_run_ = true;
+  bool compared_ = false;
+};
+
+}  // namespace
+
+Evidence gather(const std::filesystem::path& trace, const ExplainOptions& options) {
+  return Investigator(trace, options).run();
+}
+
+}  // namespace clrepro

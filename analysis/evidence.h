@@ -1,0 +1,42 @@
+// The facts that `explain` gathers about a failure, before any of them is weighed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/clang.h"
+#include "analysis/explain.h"
+#include "analysis/oclgrind.h"
+
+namespace clrepro {
+
+struct Evidence {
+  Outcome outcome;  ///< the recorded failure; else one that a replay, a guard or another driver showed
+  std::vector<Finding> misuse;
+
+  /// Whether a replay failed in the same way. A replay has none of the application's code or memory.
+  bool reproduced = false;
+  bool needs_no_kernel = false;   ///< it fails too with every launch left out
+  bool needs_one_launch = false;  ///< it fails too with the guilty launch alone
+  std::uint64_t launches = 0;
+  std::string platform;  ///< the name of the one that fails
+
+  std::string kernel;                                  ///< the guilty one, where known
+  std::optional<SourceProgram> program;                ///< that holds it, or that failed to build
+  std::optional<std::vector<Diagnostic>> diagnostics;  ///< clang's on that program
+
+  std::optional<Outcome> guard_hit;
+  std::optional<Simulation> simulation;
+  /// For a wrong result, whether Oclgrind computes what the reference does.
+  std::optional<bool> reference_confirmed;
+  std::vector<ComparedRun> others;
+  std::vector<std::string> unchecked;
+};
+
+Evidence gather(const std::filesystem::path& trace, const ExplainOptions& options);
+
+/// Runs nothing.
+Explanation weigh(const Evidence& evidence);
+
+}  // namespace clrepro

@@ -1,0 +1,181 @@
+#include "analysis/experiment.h"
+
+#include <set>
+
+#include "analysis/dependencies.h"
+#include "analysis/draft.h"
+#include "analysis/memory.h"
+#include "analysis/snapshot.h"
+#include "format/api/opencl.h"
+#include "format/failure.h"
+#include "format/ordering.h"
+
+namespace clrepro {
+namespace {
+
+/// Of the output that one replay reads back in the search for a wrong launch.
+constexpr std::uint64_t most_probed_bytes = std::uint64_t{256} << 20;
+
+bool is_launch(const Call& call) { return runs_kernel(call) && call.row().trait == Trait::launch; }
+
+/// A launch, and the memory that it may write.
+struct ProbedLaunch {
+  std::size_t position = 0;
+  std::set<std::size_t> outputs;  ///< the positions of the calls that made it
+};
+
+/// The launches among `kept` that the host could wait for at once.
+std::vector<ProbedLaunch> launches_with_outputs(const Trace& trace, const std::vector<bool>& kept) {
+  const Origins origins(trace);
+
+  std::vector<ProbedLaunch> launches;
+  KernelArguments arguments;
+  Ordering ordering;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    arguments.see(position, call);
+    ordering.enter(call);
+    if (!kept[position] || !is_launch(call) || call.failed() ||
+        !Completion::gates(ordering.completion().end_of_queue(call.arg(Role::queue).id())).empty())
+      return;
+    ProbedLaunch& launch = launches.emplace_back(ProbedLaunch{position});
+    for (const auto& [index, setter] : arguments.of(object_of(call, ObjectType::kernel))) {
+      const ObjectId memory = origins.storage(call_at(trace, setter)->arg("arg_value").id());
+      const Call* creation = origins.maker(memory);
+      if (creation && whole_extent(*creation) && (creation->arg("flags").number() & CL_MEM_READ_ONLY) == 0)
+        launch.outputs.insert(*origins.position(memory));
+    }
+  });
+  return launches;
+}
+
+/// Waits for the launch and reads its outputs, into blocks from `next_block` on. Returns their size.
+std::uint64_t read_outputs(Draft& draft, const ProbedLaunch& launch, std::uint64_t& next_block) {
+  Call& call = draft.edit(launch.position);
+  call.status = CL_SUCCESS;
+  call.open = false;
+  const auto add = [&](Call added) {
+    added.thread = call.thread;
+    draft.insert(launch.position + 1, std::move(added));
+  };
+  add(make_call(FunctionId::clFinish, {{"command_queue", call.arg(Role::queue)}}));
+  std::uint64_t bytes = 0;
+  for (const std::size_t position : launch.outputs) {
+    Call& creation = draft.edit(position);
+    add(read_all(creation, ObjectId{next_block++}, call.arg(Role::queue)));
+    bytes += whole_extent(creation)->packed_size();
+  }
+  return bytes;
+}
+
+std::uint64_t first_free_block(const Trace& trace) {
+  return static_cast<std::uint64_t>(Origins(trace).unused_id());
+}
+
+/// With no outcome.
+Trace finish_after(Draft& draft, const Trace& base, std::size_t last) {
+  for (std::size_t position = last + 1; position < base.steps.size(); ++position) draft.drop(position);
+  Trace trace = draft.finish();
+  trace.metadata.outcome = {};
+  return trace;
+}
+
+}  // namespace
+
+bool may_come_late(const Outcome& outcome) {
+  if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
+  return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
+         (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
+         !outcome.signature.kernel.empty();
+}
+
+RunRequest Experiments::request_for(const Trace& variant) const {
+  RunRequest made = request;
+  made.trace = folder_.path() / "variant.cltrace";
+  made.data.push_back(request.trace);
+  save_trace(variant, made.trace, Writer::Chunks::only_in_memory);
+  return made;
+}
+
+std::optional<std::uint64_t> Experiments::first_differing_launch(std::uint64_t read) const {
+  const auto end = position_of_call(trace, read);
+  if (!end) return std::nullopt;
+  std::vector<bool> kept(trace.steps.size());
+  kept[*end] = true;
+  const std::vector<ProbedLaunch> launches =
+      launches_with_outputs(trace, with_needs(trace, std::move(kept), Follow::data));
+
+  std::uint64_t block = first_free_block(trace);
+  for (auto next = launches.begin(); next != launches.end();) {
+    Draft draft(trace);
+    for (std::uint64_t bytes = 0; next != launches.end() && bytes < most_probed_bytes; ++next)
+      bytes += read_outputs(draft, *next, block);
+    const Trace probe = finish_after(draft, trace, std::prev(next)->position);
+    const Outcome outcome = run(probe).outcome;
+    if (outcome.kind() == OutcomeKind::ok) continue;
+    if (outcome.kind() != OutcomeKind::wrong_result) break;
+    // A call that was kept still has its number in the whole trace.
+    for (std::size_t position = position_of_call(probe, outcome.call).value_or(0); position > 0; --position)
+      if (const Call* call = call_at(probe, position); call && is_launch(*call)) return call->index;
+  }
+  return std::nullopt;
+}
+
+void Experiments::name_guilty_launch(Outcome& outcome) const {
+  if (outcome.launch || !outcome.call || !may_come_late(outcome) || trace.metadata.totals.launches == 0)
+    return;
+  if (outcome.kind() == OutcomeKind::wrong_result) {
+    outcome.launch = first_differing_launch(*outcome.call);
+  } else {
+    RunRequest stepwise = request;
+    stepwise.finish_each = true;
+    const Outcome found = Runner(options).run(stepwise).outcome;
+    if (found.kind() == outcome.kind()) outcome.launch = found.launch;
+  }
+}
+
+std::optional<Trace> Experiments::observe(const Trace& probe) const {
+  RunRequest observing = request_for(probe);
+  observing.observed = folder_.path() / "observed.cltrace";
+  ReplayOptions plain = options;
+  plain.reference.clear();
+  plain.guard = false;
+  if (Runner(plain).run(observing).outcome.kind() != OutcomeKind::ok) return std::nullopt;
+  return load_trace(observing.observed);
+}
+
+std::optional<Trace> Experiments::isolate(std::uint64_t launch) const {
+  const auto position = position_of_call(trace, launch);
+  if (!position || !is_launch(*call_at(trace, *position))) return std::nullopt;
+  Draft cutting(trace);
+  cutting.edit(*position).open = false;
+  const Trace beginning = finish_after(cutting, trace, *position);
+
+  Snapshot snapshot(beginning, beginning.steps.size() - 1);
+  if (!snapshot.take([&](const Trace& probe, std::uint64_t) { return observe(probe); })) return std::nullopt;
+  Draft loading(beginning);
+  snapshot.apply(loading);
+  const Trace loaded = loading.finish();
+
+  // A snapshot does not hold shared memory.
+  bool shares_memory = false;
+  for_each_call(loaded, [&](std::size_t, const Call& call) {
+    shares_memory |= call.row().made == ObjectType::shared_memory;
+  });
+  const auto launches = launches_with_outputs(loaded, std::vector<bool>(loaded.steps.size(), true));
+  if (shares_memory || launches.size() != 1 || call_at(loaded, launches.front().position)->index != launch)
+    return std::nullopt;
+  Draft reading(loaded);
+  std::uint64_t block = first_free_block(loaded);
+  read_outputs(reading, launches.front(), block);
+  return reading.finish();
+}
+
+Trace Experiments::without_launches() const {
+  Draft draft(trace);
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.row().trait == Trait::launch) draft.drop(position);
+  });
+  return draft.finish();
+}
+
+}  // namespace clrepro

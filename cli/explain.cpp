@@ -1,0 +1,73 @@
+// clrepro explain: whose bug it is.
+#include "analysis/explain.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+struct ExplainArguments {
+  std::filesystem::path trace;
+  ExplainOptions options;
+  std::optional<double> timeout;
+  std::optional<double> simulation_limit;
+  bool no_replay = false;
+  bool json = false;
+};
+
+void print_explanation(const Explanation& explanation) {
+  fmt::print("{}\n", outcome_line(explanation.outcome));
+  if (const Outcome& outcome = explanation.outcome;
+      outcome.failed() && outcome.launch && outcome.launch != outcome.call)
+    fmt::print("guilty launch: call {}\n", with_commas(*outcome.launch));
+  fmt::print("{} {}\n", coloured("cause:", Colour::bold), summarize(explanation));
+  for (const Finding& finding : explanation.findings)
+    if (finding.text != explanation.reason) fmt::print("  {}: {}\n", finding.kind, printable(finding.text));
+  for (const std::string& sentence : explanation.unchecked)
+    fmt::print("  not checked: {}\n", printable(sentence));
+}
+
+int explain_trace(ExplainArguments& arguments) {
+  warn_of_gaps(read_info(arguments.trace).metadata);
+  catch_interrupts();
+  ExplainOptions& options = arguments.options;
+  if (arguments.timeout) options.timeout = Seconds(*arguments.timeout);
+  if (arguments.simulation_limit) options.simulation_limit = Seconds(*arguments.simulation_limit);
+  options.run = !arguments.no_replay;
+  options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
+  options.cancelled = interrupted;
+  const Explanation explanation = explain(arguments.trace, options);
+  if (arguments.json)
+    print_json(explanation);
+  else
+    print_explanation(explanation);
+  return interrupted() ? 130 : 0;
+}
+
+}  // namespace
+
+void add_explain(Command& root) {
+  const auto arguments = std::make_shared<ExplainArguments>();
+  ExplainOptions& options = arguments->options;
+  root.command("explain", "Say whose bug it is, and on what evidence", "clrepro explain small.cltrace")
+      .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
+      .option("--device", "D", options.replay.device, "The device that fails (default: the recorded one)")
+      .option("--reference", "D", options.replay.reference, "A device whose results count as right")
+      .option("--against", "D", options.others,
+              "Another device to try; repeatable (default: all that are installed)")
+      .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default 20)")
+      .option("--oclgrind-limit", "S", arguments->simulation_limit, "Seconds to give Oclgrind (default 60)")
+      .flag("--no-replay", arguments->no_replay, "Run nothing, and work from what was recorded")
+      .flag("--sandbox", options.replay.sandbox, "Replay in a sandbox")
+      .json(arguments->json)
+      .action([arguments] { return explain_trace(*arguments); });
+}
+
+}  // namespace clrepro
