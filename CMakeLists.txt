@@ -16,7 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CLREPRO_WERROR}>:-Werror>)
 # GCC 12 sees uninitialized members in every std::variant that is moved.
-add_compile_options(-Wno-maybe-uninitialized)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)

@@ -30,7 +30,7 @@ std::string fault_text(const KernelFault& fault) {
   const std::uint64_t offset = std::strtoull(&fault.text[fault.text.find("0x", address)], nullptr, 16) % span;
   return fmt::format("{} {} a buffer", fault.text.substr(0, address),
                      offset < span / 2 ? fmt::format("at byte {} of", with_commas(offset))
-                                       : fmt::format("{} bytes before", with_commas(span - offset)));
+                                       : fmt::format("at {} bytes before", with_commas(span - offset)));
 }
 
 /// Whether the specification lets devices give this kernel different results.

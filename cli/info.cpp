@@ -11,7 +11,7 @@
 namespace clrepro {
 namespace {
 
-struct Arguments {
+struct InfoArguments {
   std::filesystem::path trace;
   bool json = false;
 };
@@ -39,7 +39,7 @@ void print_summary(const TraceInfo& info) {
   print_evidence(metadata.outcome);
 }
 
-int info(const Arguments& arguments) {
+int info(const InfoArguments& arguments) {
   const TraceInfo info = read_info(arguments.trace);
   if (!info.damage.empty()) warn(info.damage + "; showing what comes before");
   if (arguments.json)
@@ -52,7 +52,7 @@ int info(const Arguments& arguments) {
 }  // namespace
 
 void add_info(Command& root) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<InfoArguments>();
   root.command("info", "Summarize a trace", "clrepro info app.cltrace")
       .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
       .json(arguments->json)

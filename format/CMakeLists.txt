@@ -16,5 +16,6 @@ folder_library(format USES api dep_fmt dep_capnp dep_zstd dep_zip Threads::Threa
 target_sources(format PRIVATE trace.capnp.c++)
 target_include_directories(format SYSTEM PRIVATE ${generated})
 target_compile_definitions(format PRIVATE NDEBUG)
+target_compile_options(format PRIVATE "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/capnp_prelude.h")
 set_source_files_properties(metadata.cpp PROPERTIES COMPILE_DEFINITIONS CLREPRO_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(messages.cpp tokens.cpp reader.cpp writer.cpp PROPERTIES COMPILE_OPTIONS -O2)

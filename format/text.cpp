@@ -24,7 +24,7 @@ std::size_t character_length(std::string_view text) {
   return length;
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 400;
   return fmt::format("\"{}\"{}", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
 }
@@ -33,7 +33,7 @@ std::string quoted(std::string_view text) {
 std::string bytes_text(std::string_view bytes) {
   if (bytes.size() > 4 && bytes.back() == '\0' &&
       printable(bytes.substr(0, bytes.size() - 1)).size() == bytes.size() - 1)
-    return quoted(bytes.substr(0, bytes.size() - 1));
+    return in_quotes(bytes.substr(0, bytes.size() - 1));
   if (bytes.size() == 1 || bytes.size() == 2 || bytes.size() == 4 || bytes.size() == 8) {
     std::uint64_t number = 0;
     std::memcpy(&number, bytes.data(), bytes.size());
@@ -129,7 +129,7 @@ std::string StepPrinter::value_text(const Value& value, const Param& param) cons
   if (value.is<Blob>() || (value.is<Bytes>() && param.kind == Kind::sources))
     return fmt::format("<{}>", human_size(value.data_size()));
   if (value.is<Bytes>())
-    return param.kind == Kind::text || param.kind == Kind::texts ? quoted(value.text())
+    return param.kind == Kind::text || param.kind == Kind::texts ? in_quotes(value.text())
                                                                  : bytes_text(value.text());
   if (!value.is<List>()) return "NULL";
 
@@ -148,7 +148,7 @@ std::string StepPrinter::value_text(const Value& value, const Param& param) cons
 std::string StepPrinter::line(const Step& step) const {
   if (const auto* begin = std::get_if<CallbackBegin>(&step))
     return fmt::format("callback{} begins{}", static_cast<std::uint64_t>(begin->callback),
-                       begin->message.empty() ? "" : ": " + quoted(begin->message));
+                       begin->message.empty() ? "" : ": " + in_quotes(begin->message));
   if (const auto* write = std::get_if<HostWrite>(&step)) return "the host writes " + host_text(*write->range);
   if (const auto* read = std::get_if<Readback>(&step))
     return fmt::format("call {} has read {}", read->call, host_text(*read->range));
