@@ -48,4 +48,13 @@ const Device* Metadata::device() const {
   return found;
 }
 
+void move_to(Metadata& metadata, Device seen) {
+  const Device* recorded = metadata.device();
+  if (!recorded || same_driver(*recorded, seen)) return;
+  seen.platform = recorded->platform;
+  seen.device = recorded->device;
+  seen.used = true;
+  metadata.devices[recorded - metadata.devices.data()] = std::move(seen);
+}
+
 }  // namespace clrepro

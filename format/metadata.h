@@ -108,4 +108,7 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
+/// Makes `seen` the device that the trace is about, for an outcome that was seen there.
+void move_to(Metadata& metadata, Device seen);
+
 }  // namespace clrepro

@@ -138,16 +138,6 @@ class Minimization {
     return trace;
   }
 
-  /// The outcome is that of the device on which the search ran, so the trace must name that one.
-  static void move_to(Metadata& metadata, Device seen) {
-    const Device* recorded = metadata.device();
-    if (!recorded || same_driver(*recorded, seen)) return;
-    seen.platform = recorded->platform;
-    seen.device = recorded->device;
-    seen.used = true;
-    metadata.devices[recorded - metadata.devices.data()] = std::move(seen);
-  }
-
   void save(Trace trace) {
     save_trace(trace, options_.output);
     if (options_.sync) ::fsync(open_file(options_.output, O_RDONLY).get());
