@@ -73,14 +73,16 @@ void ChunkStore::add(const std::shared_ptr<const Container>& file) {
 Value ChunkStore::put(std::string_view bytes) {
   if (bytes.size() <= inline_size) return Bytes(bytes);
   Blob blob{.size = bytes.size()};
-  for (std::size_t offset = 0; offset < bytes.size(); offset += chunk_size) {
-    const std::string_view piece = bytes.substr(offset, chunk_size);
-    const ChunkId id = blob.chunks.emplace_back(hash_chunk(piece.data(), piece.size()));
-    const std::lock_guard lock(state_->mutex);
-    if (!state_->on_disk.contains(id) && !state_->in_memory.contains(id))
-      state_->in_memory.emplace(id, std::make_shared<const std::string>(piece));
-  }
+  for (std::size_t offset = 0; offset < bytes.size(); offset += chunk_size) blob.chunks.push_back(put_chunk(bytes.substr(offset, chunk_size)));
   return blob;
+}
+
+ChunkId ChunkStore::put_chunk(std::string_view piece) {
+  const ChunkId id = hash_chunk(piece.data(), piece.size());
+  const std::lock_guard lock(state_->mutex);
+  if (!state_->on_disk.contains(id) && !state_->in_memory.contains(id))
+    state_->in_memory.emplace(id, std::make_shared<const std::string>(piece));
+  return id;
 }
 
 bool ChunkStore::has(const ChunkId& id) const {

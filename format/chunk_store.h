@@ -25,6 +25,8 @@ class ChunkStore {
   void add(const std::shared_ptr<const Container>& file);
   /// Keeps `bytes` in memory, and returns them as Bytes or as a Blob.
   Value put(std::string_view bytes);
+  /// Keeps one piece of a Blob.
+  ChunkId put_chunk(std::string_view piece);
 
   bool has(const ChunkId& id) const;
   /// Whether each of its chunks is there, with the size that the blob gives it.

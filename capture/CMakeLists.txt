@@ -1,0 +1,3 @@
+folder_library(capture FOLDERS recorder USES monitor)
+program(clrepro-recorder lib/clrepro recorder/main.cpp capture)
+add_subdirectory(layer)

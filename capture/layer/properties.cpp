@@ -1,0 +1,50 @@
+#include "capture/layer/properties.h"
+
+#include "capture/layer/probe.h"
+#include "format/api/opencl.h"
+
+namespace clrepro {
+namespace {
+
+/// What ends the values of a key that has several.
+std::optional<Word> end_of_values(Word key) {
+  constexpr Word partition_by_names = 0x4052;
+  constexpr Word device_handle_list = 0x2051;
+  if (key == CL_DEVICE_PARTITION_BY_COUNTS || key == device_handle_list) return 0;
+  return key == partition_by_names ? std::optional(~Word{0}) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::vector<Word>> read_properties(Word address) {
+  constexpr std::size_t most_words = 1024;
+  std::vector<Word> words;
+  const auto take = [&] {
+    if (words.size() == most_words || !readable(address, sizeof(Word))) return false;
+    words.push_back(*pointer<Word>(std::exchange(address, address + sizeof(Word))));
+    return true;
+  };
+  while (take()) {
+    const Word key = words.back();
+    if (key == 0) {
+      words.pop_back();
+      return words;
+    }
+    const auto end = end_of_values(key);
+    while (take() && end && words.back() != end) {
+    }
+    // Applications often leave out the final zero behind a list that ends in one.
+    if (key == CL_DEVICE_PARTITION_BY_COUNTS) return words;
+    if (key >= CL_GL_CONTEXT_KHR && key <= CL_CGL_SHAREGROUP_KHR && words.size() >= 2) words.resize(words.size() - 2);
+  }
+  return std::nullopt;
+}
+
+Word property_value(Word address, Word key) {
+  const auto words = address != 0 ? read_properties(address).value_or(std::vector<Word>()) : std::vector<Word>();
+  for (std::size_t i = 0; i + 1 < words.size(); i += 2)
+    if (words[i] == key) return words[i + 1];
+  return 0;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,50 @@
+#include "capture/recorder/errors.h"
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "format/api/opencl.h"
+#include "format/failure.h"
+
+namespace clrepro {
+namespace {
+
+/// What an application gets for carrying on without an object that it failed to make.
+bool follows_from_an_earlier_error(std::int32_t status) {
+  constexpr std::array statuses = {CL_INVALID_CONTEXT, CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER, CL_INVALID_PROGRAM,
+      CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_KERNEL, CL_INVALID_KERNEL_ARGS, CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST};
+  return std::ranges::find(statuses, status) != statuses.end();
+}
+
+}  // namespace
+
+void ErrorLog::see_return(const Function& row, std::uint64_t call, std::int32_t status, bool waited) {
+  constexpr std::size_t most_listed = 16;
+  if (row.trait == Trait::query) return;
+  if (status == CL_SUCCESS) {
+    launched_ = launched_ || row.trait == Trait::launch;
+    if (root_ && (row.trait == Trait::launch || row.trait == Trait::build)) root_.reset();
+    return;
+  }
+  if (errors_.size() == most_listed) errors_.erase(errors_.begin() + most_listed / 2);  // the first ones stay
+  errors_.push_back({call, std::string(row.name), status});
+  const bool died = launched_ && !cancelled_ && means_device_failure(status) && waited;
+  const Outcome failure = failure_of(row.id, call, status, std::exchange(remark_, {}));
+  if (died && !died_) died_ = failure;
+  if (!root_ || !follows_from_an_earlier_error(status)) root_ = failure;
+}
+
+Outcome ErrorLog::verdict(const Outcome& process, const Ending& ending) const {
+  const bool is_applications = !process.failed() || process.site == Site::application;
+  if (died_ && is_applications) {
+    Outcome outcome = *died_;
+    if (outcome.detail.empty()) outcome.detail = remark_;  // a context's callback may come late
+    return outcome;
+  }
+  const bool gave_up = process.kind() == OutcomeKind::ok ? ending.how == Ending::How::exited && ending.code != 0
+                                                         : process.kind() == OutcomeKind::crash && is_applications && process.signature.signal == SIGABRT;
+  return root_ && gave_up ? *root_ : process;
+}
+
+}  // namespace clrepro

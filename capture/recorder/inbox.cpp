@@ -1,0 +1,37 @@
+#include "capture/recorder/inbox.h"
+
+#include "format/files.h"
+
+namespace clrepro {
+
+Inbox::Inbox(const Ring::Segments& segments) : ring_(Ring::map(segments)) {
+  if (!ring_) throw system_error("cannot reach the application's shared memory");
+}
+
+void Inbox::announce(RingState state) const {
+  ring_->state = state;
+  Ring::wake(ring_->layer_asleep);
+}
+
+void Inbox::drain(const std::function<void(const Received&)>& take) {
+  constexpr std::uint64_t report_interval = std::uint64_t{128} << 10;
+  const auto require = [](bool intact) {
+    if (!intact) throw Error("the application wrote over clrepro's shared memory");
+  };
+  const std::uint64_t end = ring_->written.load(std::memory_order_acquire);
+  require(end >= read_ && end - read_ <= Ring::capacity);
+  for (std::uint64_t reported = read_; read_ < end;) {
+    const auto* place = reinterpret_cast<const MessageHeader*>(ring_->at(read_));
+    const MessageHeader header = *place;
+    require(header.position == read_ && header.size() <= end - read_ && (!header.is_chunk() || header.entry.tokens == 0) &&
+            header.hash(*place) == header.check);
+    const std::span tokens(reinterpret_cast<const Token*>(place + 1), header.entry.tokens);
+    take({header, tokens, {reinterpret_cast<const char*>(tokens.data() + tokens.size()), header.bytes}});
+    read_ += header.size();
+    if (read_ < end && read_ - reported < report_interval) continue;
+    ring_->read = reported = read_;
+    Ring::wake(ring_->layer_asleep);
+  }
+}
+
+}  // namespace clrepro

@@ -1,0 +1,38 @@
+// The recorder's end of the ring.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "capture/ring.h"
+
+namespace clrepro {
+
+/// A message, valid while it is being taken.
+struct Received {
+  const MessageHeader& header;
+  std::span<const Token> tokens;
+  std::string_view bytes;
+};
+
+class Inbox {
+ public:
+  explicit Inbox(const Ring::Segments& segments);
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+  /// Tells the layer to stop.
+  ~Inbox() { announce(RingState::closed); }
+
+  Ring& ring() const { return *ring_; }
+  void announce(RingState state) const;
+  /// Passes on the messages that are there now. Throws Error if the application has written over them.
+  void drain(const std::function<void(const Received&)>& take);
+  std::uint64_t backlog() const { return ring_->written - read_; }
+
+ private:
+  Ring* ring_;
+  std::uint64_t read_ = 0;
+};
+
+}  // namespace clrepro

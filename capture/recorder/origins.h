@@ -1,0 +1,35 @@
+// Follows the application's programs, to attach headers to builds and source to cached binaries.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <unordered_map>
+
+#include "format/program.h"
+
+namespace clrepro {
+
+/// Drivers' binaries hold no source, and applications load them from their caches on a second run. So when
+/// one is fetched, its source is saved under its hash in $XDG_CACHE_HOME/clrepro/sources.
+class Origins {
+ public:
+  explicit Origins(std::filesystem::path working_folder) : folder_(std::move(working_folder)) {}
+
+  static bool concerns(const Function& row);
+  /// For a call that is being made. Returns sentences on what could not be attached.
+  std::vector<std::string> attach(Call& call, ChunkStore& store);
+  void note_binary(ObjectId program, const ChunkId& hash) const;
+
+ private:
+  struct Program {
+    std::optional<Origin> origin;
+    bool from_source = false;
+    std::int64_t references = 1;
+  };
+  std::vector<std::string> attach_headers(Call& call, Program& program, ChunkStore& store);
+
+  std::filesystem::path folder_;
+  std::unordered_map<ObjectId, Program> programs_;
+};
+
+}  // namespace clrepro

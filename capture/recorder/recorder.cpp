@@ -1,0 +1,204 @@
+#include "capture/recorder/recorder.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "format/environment.h"
+#include "format/limits.h"
+#include "format/tokens.h"
+#include "monitor/system.h"
+
+namespace clrepro {
+namespace {
+
+/// The recorder has the application's environment and limits, as they were at its first call.
+Application describe_application(std::string name) {
+  Application application{std::move(name)};
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view setting = *entry;
+    const std::string_view variable = setting.substr(0, setting.find('='));
+    if (variable.size() == setting.size()) continue;
+    if (auto value = recorded_value(variable, setting.substr(variable.size() + 1))) application.environment[std::string(variable)] = *value;
+  }
+  rlimit stack{};
+  if (::getrlimit(RLIMIT_STACK, &stack) == 0) application.stack_limit = stack.rlim_cur;
+  return application;
+}
+
+/// Valid handles and numbers take one token each, and all that stands before `blocking` is of those.
+bool waits_for_commands(const Function& row, std::span<const Token> tokens) {
+  if (row.trait != Trait::wait && row.trait != Trait::command) return false;
+  if (row.params[0].role == Role::queue && tokens[0].tag != Tag::handle) return false;
+  const auto blocking = row.find(Role::blocking);
+  return !blocking ? row.trait == Trait::wait : tokens[*blocking].tag == Tag::number && tokens[*blocking].number != 0;
+}
+
+}  // namespace
+
+Recorder::Recorder(pid_t application, std::string name, std::uint64_t keep, bool dormant)
+    : dormant_(dormant),
+      metadata_{.tool_version = std::string(tool_version()), .system = describe_system(), .application = describe_application(std::move(name))},
+      tapes_(keep),
+      origins_(fmt::format("/proc/{}/cwd", application)) {
+  if (keep != 0 || dormant) state_.emplace();
+}
+
+void Recorder::record_to(const std::filesystem::path& path) {
+  path_ = path;
+  if (!dormant_) tapes_.begin(path_, metadata_, {}, 0);
+}
+
+void Recorder::finish(const Outcome& process, const Ending& ending) {
+  Metadata metadata = metadata_;
+  metadata.errors = errors_.errors();
+  metadata.outcome = errors_.verdict(process, ending);
+  tapes_.finish(std::move(metadata));
+  path_.clear();
+}
+
+HostState Recorder::host() const {
+  HostState host{.last = last_};
+  for (const Thread& thread : threads_)
+    if (!thread.open.empty()) {
+      host.open.push_back(thread.open.back().place);
+      host.open.back().in_callback = thread.open.back().callbacks > 0;
+    }
+  return host;
+}
+
+Recorder::Thread& Recorder::thread(ThreadId id) {
+  const auto position = static_cast<std::size_t>(id);
+  if (position >= threads_.size()) threads_.resize(position + 1);
+  return threads_[position];
+}
+
+void Recorder::note_gap(const std::string& gap) {
+  constexpr std::size_t most_gaps = 200;
+  if (metadata_.gaps.size() == most_gaps || std::ranges::find(metadata_.gaps, gap) != metadata_.gaps.end()) return;
+  metadata_.gaps.push_back(gap);
+  tapes_.update(metadata_);
+}
+
+void Recorder::take_enter(const Received& message, Thread& thread) {
+  const Entry& entry = message.header.entry;
+  const Function& row = describe(FunctionId{entry.function});
+  last_ = {calls_++, row.id, thread.id};
+  OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
+  if (row.trait != Trait::query) ++progress_;
+  if (row.id == FunctionId::clSetUserEventStatus && static_cast<std::int32_t>(message.tokens[1].number) < 0) errors_.see_cancellation();
+
+  const bool for_state = state_ && row.trait != Trait::query && row.trait != Trait::launch;
+  const bool about_programs = Origins::concerns(row);
+  if (!for_state && !about_programs && !sources_) return tapes_.write_entry(entry, message.tokens, message.bytes);
+
+  if (about_programs && !sources_) sources_ = std::make_shared<ChunkStore>();
+  const auto store = sources_ ? std::exchange(sources_, nullptr) : no_sources_;
+  std::string_view bytes = message.bytes;
+  Step step = Decoder(message.tokens, bytes).step(entry);
+  Call& call = std::get<Call>(step);
+  if (about_programs)
+    for (const std::string& gap : origins_.attach(call, *store)) note_gap(gap);
+  if (store != no_sources_) tapes_.write_chunks(step, *store);
+  if (row.find(Kind::attached)) {
+    std::vector<Token> tokens;
+    std::string text;
+    for (const Value& arg : call.args) encode(arg, tokens, text);
+    encode(call.result, tokens, text);
+    tapes_.write_entry(entry, tokens, text);
+  } else {
+    tapes_.write_entry(entry, message.tokens, message.bytes);
+  }
+  if (for_state) open.stored = std::make_unique<LiveState::StoredCall>(LiveState::StoredCall{std::move(call), store});
+}
+
+void Recorder::take_leave(const Received& message, Thread& thread) {
+  const Entry& entry = message.header.entry;
+  const OpenCall& open = thread.open.back();
+  const Function& row = describe(open.place.function);
+  if (row.trait != Trait::query) ++progress_;
+  errors_.see_return(row, open.place.index, entry.status, open.waits);
+  if (open.stored) {
+    std::string_view bytes = message.bytes;
+    Decoder(message.tokens, bytes).finish(entry, open.stored->call);
+    state_->see(open.stored->call, open.stored->store);
+  }
+  thread.open.pop_back();
+}
+
+void Recorder::take_entry(const Received& message) {
+  const Entry& entry = message.header.entry;
+  Thread& sender = thread(entry.thread);
+  if (entry.kind == EntryKind::enter) return take_enter(message, sender);
+  if (!sender.open.empty()) {
+    if (entry.kind == EntryKind::callback_begin) ++sender.open.back().callbacks;
+    if (entry.kind == EntryKind::callback_end) --sender.open.back().callbacks;
+    if (entry.kind == EntryKind::leave) take_leave(message, sender);
+  }
+  tapes_.write_entry(entry, message.tokens, message.bytes);
+}
+
+void Recorder::take_device(const Received& message) {
+  std::string_view bytes = message.bytes;
+  Decoder decoder(message.tokens, bytes);
+  const ObjectId platform{decoder.number()};
+  const ObjectId id{decoder.number()};
+  const std::uint64_t type = decoder.number();
+  std::vector<std::string> texts;
+  while (!decoder.done()) texts.emplace_back(decoder.value().text());
+  Device device = device_from(std::move(texts), type);
+  device.platform = platform;
+  device.device = id;
+  std::erase_if(metadata_.devices, [&](const Device& other) { return other.platform == platform && other.device == ObjectId{}; });
+  metadata_.devices.push_back(std::move(device));
+  tapes_.update(metadata_);
+}
+
+void Recorder::note_use(ObjectId id) {
+  auto& devices = metadata_.devices;
+  const auto device = std::ranges::find(devices, id, &Device::device);
+  if (device == devices.end() || (device->used && metadata_.device() == &*device)) return;
+  device->used = true;
+  std::rotate(device, device + 1, devices.end());  // a trace is about the last one used
+  tapes_.update(metadata_);
+}
+
+void Recorder::take(const Received& message) {
+  const auto number = [&](std::size_t position) { return message.tokens[position].number; };
+  switch (message.header.kind) {
+    case MessageKind::entry:
+      return take_entry(message);
+    case MessageKind::chunk:
+      ++progress_;
+      return tapes_.write_chunk(message.header.check, message.bytes);
+    case MessageKind::source_chunk:
+      if (!sources_) sources_ = std::make_shared<ChunkStore>();
+      sources_->put_chunk(message.bytes);
+      return;
+    case MessageKind::thread:
+      thread(message.header.entry.thread).id = static_cast<pid_t>(number(0));
+      return;
+    case MessageKind::device:
+      return take_device(message);
+    case MessageKind::device_used:
+      return note_use(ObjectId{number(0)});
+    case MessageKind::gap:
+      return note_gap(std::string(message.bytes));
+    case MessageKind::remark:
+      return errors_.see_remark(message.bytes);
+    case MessageKind::binary:
+      return origins_.note_binary(ObjectId{number(0)}, {number(1), number(2)});
+    case MessageKind::sync:
+      return tapes_.sync();
+    case MessageKind::checkpoint:
+      ++checkpoints_;
+      if (tapes_.empty()) errors_ = {};
+      if (state_ && !path_.empty()) tapes_.begin(path_, metadata_, state_->calls(), calls_);
+      return;
+    case MessageKind::restoring:
+      return tapes_.set_restoring(number(0) != 0);
+  }
+}
+
+}  // namespace clrepro

@@ -1,0 +1,66 @@
+// Turns the layer's messages into a trace.
+#pragma once
+
+#include "capture/recorder/errors.h"
+#include "capture/recorder/origins.h"
+#include "capture/recorder/tapes.h"
+#include "monitor/verdict.h"
+
+namespace clrepro {
+
+class Recorder {
+ public:
+  /// `keep` is the size of a flight recorder, or zero. Without it, checkpoints are possible only if `dormant`.
+  Recorder(pid_t application, std::string name, std::uint64_t keep, bool dormant);
+
+  /// The trace begins now, or if dormant at the next checkpoint.
+  void record_to(const std::filesystem::path& path);
+  void take(const Received& message);
+  /// Closes the trace, if there is one, with the verdict on this end of the process.
+  void finish(const Outcome& process, const Ending& ending);
+
+  bool writing() const { return !tapes_.empty(); }
+  bool wants_checkpoint() const { return !path_.empty() && (tapes_.empty() || tapes_.wants_checkpoint()); }
+  std::uint32_t checkpoints() const { return checkpoints_; }
+  Tapes& tapes() { return tapes_; }
+  /// Changes whenever the application does more than ask.
+  std::uint64_t progress() const { return progress_; }
+  HostState host() const;
+
+ private:
+  struct OpenCall {
+    CallPlace place;
+    bool waits = false;
+    int callbacks = 0;
+    std::unique_ptr<LiveState::StoredCall> stored = {};  ///< for the live state
+  };
+  struct Thread {
+    pid_t id = 0;
+    std::vector<OpenCall> open;
+  };
+
+  void take_entry(const Received& message);
+  void take_enter(const Received& message, Thread& thread);
+  void take_leave(const Received& message, Thread& thread);
+  void take_device(const Received& message);
+  void note_use(ObjectId id);
+  void note_gap(const std::string& gap);
+  Thread& thread(ThreadId id);
+
+  const bool dormant_;
+  std::filesystem::path path_;
+  Metadata metadata_;
+  Tapes tapes_;
+  Origins origins_;
+  ErrorLog errors_;
+  std::optional<LiveState> state_;
+  std::shared_ptr<ChunkStore> sources_;  ///< of the entry to come
+  std::shared_ptr<ChunkStore> no_sources_ = std::make_shared<ChunkStore>();
+  std::vector<Thread> threads_;
+  std::optional<CallPlace> last_;
+  std::uint64_t calls_ = 0;
+  std::uint64_t progress_ = 0;
+  std::uint32_t checkpoints_ = 0;
+};
+
+}  // namespace clrepro

@@ -1,0 +1,55 @@
+// The files that a recording goes to. There is one, or none while dormant. A flight recorder writes two: the
+// trace, and a younger one from a later checkpoint, which takes the trace's place when that has grown too big.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+
+#include "capture/recorder/inbox.h"
+#include "format/checkpoint.h"
+#include "format/files.h"
+#include "format/writer.h"
+
+namespace clrepro {
+
+class Tapes {
+ public:
+  /// `keep` is zero for all of a recording.
+  explicit Tapes(std::uint64_t keep) : keep_(keep) {}
+
+  bool empty() const { return tapes_.empty(); }
+  /// Starts a file with the calls of a checkpoint. The next call of the application is number `call`.
+  void begin(const std::filesystem::path& path, const Metadata& metadata, const std::vector<LiveState::StoredCall>& state, std::uint64_t call);
+  /// Call numbers in `metadata` are the application's.
+  void finish(Metadata metadata);
+
+  void write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes);
+  void write_chunk(const ChunkId& id, std::string_view bytes);
+  void write_chunks(const Step& step, const ChunkStore& store);
+  void set_level(int level);
+  void update(const Metadata& metadata);
+  void flush();
+  void sync();
+
+  /// What is written between `true` and `false` is live state, which does not count against the size.
+  void set_restoring(bool restoring);
+  bool wants_checkpoint() const;
+
+ private:
+  struct Tape {
+    std::unique_ptr<ReplacingFile> file;  ///< until it has the trace's name
+    std::unique_ptr<Writer> writer;
+    std::uint64_t first_call = 0;  ///< the application's number for the first call behind the checkpoint
+    std::uint64_t state_calls = 0;
+    std::uint64_t state_bytes = 0;
+
+    std::optional<std::uint64_t> number(std::optional<std::uint64_t> call) const;
+  };
+
+  std::uint64_t keep_;
+  std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
+  std::deque<Tape> tapes_;  ///< the trace first
+  std::optional<std::uint64_t> size_before_restoring_;
+};
+
+}  // namespace clrepro

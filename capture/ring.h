@@ -1,0 +1,91 @@
+// The shared memory between the layer and the recorder: one writer, one reader, and messages that are whole
+// before they are announced. Either side may die, and the application may scribble on it, at any moment.
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "format/api/token.h"
+
+namespace clrepro {
+
+/// What a message holds, as tokens and bytes.
+enum class MessageKind : std::uint32_t {
+  entry,         ///< a trace's entry
+  chunk,         ///< host memory that the trace lacks; the message's `check` is the chunk's id
+  source_chunk,  ///< the same for other data of the next entry, which the recorder may want to read
+  thread,        ///< the entry's thread id stands from now on for this kernel thread
+  device,        ///< platform id, device id, type and the texts of a Device
+  device_used,   ///< a device id
+  gap,           ///< a sentence
+  remark,        ///< a build log, or the message to a context's callback
+  binary,        ///< a program's id, and the two halves of the hash of a binary that was fetched from it
+  sync,          ///< put all on disk
+  checkpoint,    ///< a quiet moment: all memory will be recorded again before its next use
+  restoring,     ///< 1 before the calls that do so, 0 after them
+};
+
+struct MessageHeader {
+  ChunkId check;  ///< the hash of the rest of the message, or of a chunk's bytes
+  std::uint64_t position = 0;
+  MessageKind kind{};
+  std::uint32_t bytes = 0;
+  Entry entry;
+
+  std::uint64_t used() const { return sizeof *this + std::uint64_t{entry.tokens} * sizeof(Token) + bytes; }
+  std::uint64_t size() const { return (used() + 15) & ~std::uint64_t{15}; }
+  bool is_chunk() const { return kind == MessageKind::chunk || kind == MessageKind::source_chunk; }
+  /// Of the message at `place`, of which this is a private copy.
+  ChunkId hash(const MessageHeader& place) const { return is_chunk() ? hash_chunk(&place + 1, bytes) : hash_chunk(&place.position, used() - sizeof check); }
+};
+
+enum class RingState : std::uint32_t { starting, open, closed };
+
+struct Ring {
+  static constexpr std::uint64_t capacity = std::uint64_t{8} << 20;
+  static constexpr std::uint64_t header_size = 64 << 10;
+  static constexpr std::uint64_t mapped_size = header_size + 2 * capacity;
+  /// System V segments for this header and for the messages. Unlike a file, they are out of reach of the
+  /// application's close() and of its file size limit.
+  using Segments = std::array<int, 2>;
+
+  alignas(64) std::atomic<std::uint64_t> written;
+  alignas(64) std::atomic<std::uint64_t> read;
+  std::atomic<std::uint32_t> layer_asleep;
+  alignas(64) std::atomic<std::uint32_t> recorder_asleep;
+  std::atomic<RingState> state;
+  std::atomic<std::uint32_t> checkpoints_wanted;
+  std::atomic<bool> dormant;
+  std::atomic<int> exit_code_plus_one;  ///< all that is known of the end if there is no ptrace and no zombie
+
+  char* at(std::uint64_t position) { return reinterpret_cast<char*>(this) + header_size + position % capacity; }
+
+  /// Maps the messages twice in a row, so that none is split by the end. Null on failure.
+  static Ring* map(const Segments& segments) {
+    auto* all = static_cast<char*>(::mmap(nullptr, mapped_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    const auto attach = [&](int segment, std::uint64_t offset) { return ::shmat(segment, all + offset, SHM_REMAP) == all + offset; };
+    const bool mapped = all != MAP_FAILED && attach(segments[0], 0) && attach(segments[1], header_size) && attach(segments[1], header_size + capacity);
+    return mapped ? reinterpret_cast<Ring*>(all) : nullptr;
+  }
+
+  /// Sleeps until `wake` or the time is up, unless `ready` holds.
+  template <class Ready>
+  static void sleep(std::atomic<std::uint32_t>& asleep, long milliseconds, Ready ready) {
+    const timespec limit{0, milliseconds * 1'000'000};
+    asleep = 1;
+    if (!ready()) ::syscall(SYS_futex, &asleep, FUTEX_WAIT, 1, &limit);
+    asleep = 0;
+  }
+  static void wake(std::atomic<std::uint32_t>& asleep) {
+    if (asleep.load() != 0 && asleep.exchange(0) != 0) ::syscall(SYS_futex, &asleep, FUTEX_WAKE, 1);
+  }
+};
+
+}  // namespace clrepro

@@ -1,0 +1,29 @@
+// The environment variables that steer a recording. `record` sets them; docs/recording.md lists those that
+// users may set themselves.
+#pragma once
+
+#include <cstdlib>
+#include <string_view>
+
+namespace clrepro::variable {
+
+inline constexpr const char* output = "CLREPRO_OUTPUT";
+inline constexpr const char* timeout = "CLREPRO_TIMEOUT";
+inline constexpr const char* sync = "CLREPRO_SYNC";
+inline constexpr const char* guard = "CLREPRO_GUARD";
+inline constexpr const char* keep = "CLREPRO_KEEP";
+inline constexpr const char* from_source = "CLREPRO_FROM_SOURCE";
+inline constexpr const char* dormant = "CLREPRO_DORMANT";
+inline constexpr const char* no_ptrace = "CLREPRO_NO_PTRACE";
+/// The folder in which the recorders of one `record` command announce themselves.
+inline constexpr const char* session = "CLREPRO_SESSION";
+/// OPENCL_LAYERS as `record` set it.
+inline constexpr const char* layers = "CLREPRO_LAYERS";
+
+inline std::string_view text(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+inline bool is_set(const char* name) { return !text(name).empty() && text(name) != "0"; }
+
+}  // namespace clrepro::variable
