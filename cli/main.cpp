@@ -7,9 +7,12 @@ namespace {
 
 void declare(clrepro::Command& root) {
   using namespace clrepro;
+  add_record(root);
+  add_replay(root);
   add_info(root);
   add_dump(root);
   add_diff(root);
+  add_devices(root);
   add_export(root);
 }
 

@@ -24,6 +24,7 @@ struct ReplayOptions {
   bool sandbox = false;
   bool show_output = false;  ///< pass on what the driver and the kernels print, to standard error
   std::map<std::string, std::string> environment;  ///< more variables for the player
+  bool gdb = false;  ///< the user watches the run, so its outcome is cut-off
 };
 
 struct RunRequest {
@@ -77,7 +78,7 @@ class Runner {
 };
 
 struct ListedDevice {
-  std::string index;  ///< "platform:device"
+  std::string index;  ///< "platform:device", or the name that makes a driver offer its hidden CPU device
   Device device;
 };
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstring>
