@@ -13,6 +13,8 @@ void add_devices(Command& root);
 void add_minimize(Command& root);
 void add_worker(Command& root);
 void add_export(Command& root);
+void add_report(Command& root);
+void add_catch(Command& root);
 void add_compare(Command& root);
 void add_diff(Command& root);
 void add_explain(Command& root);

@@ -7,6 +7,7 @@ namespace {
 
 void declare(clrepro::Command& root) {
   using namespace clrepro;
+  add_catch(root);
   add_record(root);
   add_replay(root);
   add_info(root);
@@ -14,6 +15,7 @@ void declare(clrepro::Command& root) {
   add_diff(root);
   add_devices(root);
   add_export(root);
+  add_report(root);
 }
 
 }  // namespace

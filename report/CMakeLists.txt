@@ -1,1 +1,9 @@
-folder_library(report FOLDERS c USES format monitor)
+folder_library(report FOLDERS c USES format monitor replay analysis)
+
+# The page's style and scripts become string literals.
+foreach(name page.css calls.js charts.js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
+  file(READ page/${name} text)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"file(\n@text@)file\"\n" @ONLY)
+endforeach()
+target_include_directories(report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

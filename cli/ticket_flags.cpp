@@ -1,0 +1,111 @@
+#include "cli/ticket_flags.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "format/files.h"
+#include "format/text.h"
+#include "report/account.h"
+
+namespace clrepro {
+namespace {
+
+Json trial_json(const Trial& trial) {
+  return {{"runs", trial.runs}, {"failures", trial.failures}, {"summary", rate_text(trial)}};
+}
+
+void print_ticket(const Ticket& ticket, const std::filesystem::path& zip, std::uint64_t size) {
+  fmt::print("replays: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
+             printable(rate_text(ticket.program)));
+  if (!ticket.explanation.reason.empty()) fmt::print("cause: {}\n", printable(summarize(ticket.explanation)));
+  for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));
+  for (const std::string& caveat : ticket.caveats)
+    fmt::print("{} {}\n", coloured("note:", Colour::yellow), printable(caveat));
+  fmt::print("the ticket discloses:\n");
+  for (const std::string& phrase : disclosures(ticket)) fmt::print("  - {}\n", printable(phrase));
+  fmt::print("wrote {} ({}): attach it to the ticket, and paste its report.md as the text\n",
+             coloured(printable(zip.string()), Colour::bold), human_size(size));
+}
+
+}  // namespace
+
+void declare_ticket_flags(Command& command, TicketArguments& arguments) {
+  command.option("-o,--output", "ZIP", arguments.zip, "The ticket to write (default: APPLICATION-KIND.zip)")
+      .option("--compare", "D", arguments.options.others,
+              "Another driver to try; repeatable (default: all that are installed)")
+      .flag("--yes", arguments.yes, "Replay without asking a recording that may have ended in a freeze")
+      .json(arguments.json);
+}
+
+std::string file_stem(std::string_view application) {
+  std::string stem(application.substr(0, 60));
+  std::ranges::replace_if(
+      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_' && letter != '-'; },
+      '_');
+  return stem.empty() || stem[0] == '-' ? "opencl" : stem;
+}
+
+void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments) {
+  if (outcome.kind() != OutcomeKind::cut_off || arguments.yes || !arguments.options.why_not_run.empty())
+    return;
+  fmt::print(
+      stderr,
+      "The recording ends with no verdict. If the machine or the GPU froze, a replay may freeze it again.\n");
+  std::string answer;
+  if (::isatty(STDIN_FILENO) != 0) {
+    fmt::print(stderr, "Replay it? [y/N] ");
+    std::getline(std::cin, answer);
+  } else {
+    fmt::print(stderr, "There is no terminal to ask on, so nothing is replayed; --yes allows it.\n");
+  }
+  if (!answer.starts_with('y') && !answer.starts_with('Y'))
+    arguments.options.why_not_run = "a replay might freeze the machine";
+}
+
+void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
+  catch_interrupts();
+  TicketOptions options = arguments.options;
+  options.trial.cancelled = interrupted;
+  options.progress = [](const std::string& step) { fmt::print(stderr, "clrepro: {}\n", printable(step)); };
+  std::fflush(stdout);
+  const Ticket ticket = gather_ticket(trace, options);
+  const Metadata& metadata = ticket.trace.metadata;
+  const std::filesystem::path zip =
+      arguments.zip.empty()
+          ? std::filesystem::path(fmt::format("{}-{}.zip", file_stem(metadata.application.name),
+                                              name_of(metadata.outcome.kind())))
+          : arguments.zip;
+  write_ticket(ticket, zip);
+  const std::uint64_t size = std::filesystem::file_size(zip);
+  if (metadata.outcome.kind() == OutcomeKind::ok)
+    warn("nothing fails in this trace, so the ticket shows no failure");
+  if (size > largest_attachment)
+    warn(
+        fmt::format("the zip is {}, and GitHub takes attachments of up to {}; shrink the trace with `clrepro "
+                    "minimize`, or share the zip by a link",
+                    human_size(size), human_size(largest_attachment)));
+  if (!arguments.json) {
+    if (metadata.outcome.signature != trace.metadata.outcome.signature)
+      fmt::print("{}\n", outcome_line(metadata.outcome));
+    return print_ticket(ticket, zip, size);
+  }
+  json.update({{"ticket", zip.string()},
+               {"bytes", size},
+               {"title", title_of(ticket)},
+               {"outcome", metadata.outcome},
+               {"replays", trial_json(ticket.replays)},
+               {"program", trial_json(ticket.program)},
+               {"verdict", name_of(ticket.explanation.verdict)},
+               {"cause", ticket.explanation.reason},
+               {"notes", ticket.caveats},
+               {"discloses", disclosures(ticket)}});
+  print_json(json);
+}
+
+}  // namespace clrepro

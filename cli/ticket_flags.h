@@ -1,0 +1,30 @@
+// What `report` and `catch` share: their flags, the question before a freeze, and writing the ticket.
+#pragma once
+
+#include "cli/command.h"
+#include "format/json.h"
+#include "report/ticket.h"
+
+namespace clrepro {
+
+struct TicketArguments {
+  std::filesystem::path zip;  ///< empty: named after the application and the failure
+  TicketOptions options;
+  bool yes = false;
+  bool json = false;
+};
+
+/// Declares -o, --compare, --yes and --json.
+void declare_ticket_flags(Command& command, TicketArguments& arguments);
+
+/// The application's name, as it can stand in a file's.
+std::string file_stem(std::string_view application);
+
+/// For a recording that ends with no verdict, as after a freeze. Asks on the terminal; where there is none,
+/// or the answer is no, it notes in the options that nothing may run.
+void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments);
+
+/// Gathers and writes the ticket, and says what it holds. `json` has the caller's own fields.
+void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json);
+
+}  // namespace clrepro

@@ -1,0 +1,162 @@
+#include "report/previews.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "format/api/opencl.h"
+#include "format/text.h"
+
+namespace clrepro {
+namespace {
+
+constexpr std::size_t most_previews = 18;
+constexpr std::uint64_t head_size = 128;
+constexpr std::uint64_t most_samples = 256;
+constexpr std::uint64_t longest_side = 128;
+constexpr std::uint64_t largest_sampled = 64 << 20;
+
+template <class T>
+double component_as(std::string_view bytes) {
+  T value{};
+  std::memcpy(&value, bytes.data(), sizeof value);
+  return static_cast<double>(value);
+}
+
+double half_value(unsigned bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  return (bits >> 15 ? -1 : 1) *
+         std::ldexp((bits & 1023) + (exponent != 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+}
+
+/// Normalized types come out from 0 to 1.
+double component(std::string_view bytes, std::uint64_t type) {
+  switch (type) {
+    case CL_UNORM_INT8:
+      return component_as<std::uint8_t>(bytes) / 255;
+    case CL_UNORM_INT16:
+      return component_as<std::uint16_t>(bytes) / 65535;
+    case CL_UNSIGNED_INT8:
+      return component_as<std::uint8_t>(bytes);
+    case CL_UNSIGNED_INT16:
+      return component_as<std::uint16_t>(bytes);
+    case CL_UNSIGNED_INT32:
+      return component_as<std::uint32_t>(bytes);
+    case CL_SNORM_INT8:
+    case CL_SIGNED_INT8:
+      return component_as<std::int8_t>(bytes);
+    case CL_SNORM_INT16:
+    case CL_SIGNED_INT16:
+      return component_as<std::int16_t>(bytes);
+    case CL_SIGNED_INT32:
+      return component_as<std::int32_t>(bytes);
+    case CL_HALF_FLOAT:
+      return half_value(static_cast<unsigned>(component_as<std::uint16_t>(bytes)));
+    case CL_FLOAT:
+      return component_as<float>(bytes);
+    default:
+      return 0;
+  }
+}
+
+/// Draws nothing for formats that pack their channels into one word.
+void draw_image(Preview& preview, std::string_view bytes, const Extent& extent, std::uint64_t order,
+                std::uint64_t type) {
+  const std::uint64_t pixel = pixel_size(order, type);
+  const std::uint64_t part = pixel_size(CL_R, type);
+  const bool packed = type == CL_UNORM_SHORT_565 || type == CL_UNORM_SHORT_555 ||
+                      type == CL_UNORM_INT_101010 || type == CL_UNORM_INT_101010_2;
+  if (packed || pixel == 0 || part == 0 || extent.width < pixel || extent.width * extent.rows > bytes.size())
+    return;
+  const std::uint64_t width = extent.width / pixel;
+  const std::uint64_t channels = pixel / part;
+  const std::uint64_t stride = (std::max(width, extent.rows) + longest_side - 1) / longest_side;
+  const std::string_view places = channels == 1                           ? "000"
+                                  : channels == 2                         ? "011"
+                                  : order == CL_BGRA || order == CL_sBGRA ? "210"
+                                  : order == CL_ARGB                      ? "123"
+                                  : order == CL_ABGR                      ? "321"
+                                                                          : "012";
+  std::vector<double> colours;
+  for (std::uint64_t y = 0; y < extent.rows; y += stride)
+    for (std::uint64_t x = 0; x < width; x += stride)
+      for (const char place : places) {
+        const double value =
+            component(bytes.substr(y * extent.width + x * pixel +
+                                   std::min<std::uint64_t>(place - '0', channels - 1) * part),
+                      type);
+        colours.push_back(std::isfinite(value) ? value : 0);
+      }
+  if (colours.empty()) return;
+  const double low = std::min(0.0, std::ranges::min(colours));
+  const double high = std::max(1.0, std::ranges::max(colours));
+  for (std::size_t i = 0; i < colours.size(); ++i) {
+    preview.samples += static_cast<char>(std::lround((colours[i] - low) / (high - low) * 255));
+    if (i % 3 == 2) preview.samples += '\xff';
+  }
+  preview.width = (width + stride - 1) / stride;
+  preview.format = fmt::format("{} x {}, {}, {}", width, extent.rows, constant_name(Names::enumerant, order),
+                               constant_name(Names::enumerant, type));
+}
+
+ObjectId memory_of(const Call& call) {
+  if (call.row().made == ObjectType::memory) return call.result.id();
+  const auto params = call.row().params;
+  const auto found = std::ranges::find(params, ObjectType::memory, &Param::type);
+  return found == params.end() ? ObjectId{} : call.args[found - params.begin()].id();
+}
+
+struct Sighting {
+  Preview preview;
+  const HostRange* range = nullptr;
+};
+
+}  // namespace
+
+std::vector<Preview> previews_of(const Trace& trace) {
+  std::map<std::pair<ObjectId, bool>, Sighting> last;
+  std::map<ObjectId, std::span<const Value>> formats;
+  std::vector<ObjectId> objects;  // of each call
+  const auto note = [&](ObjectId object, std::uint64_t call, bool read_back, const HostRange& range) {
+    const std::uint64_t size = range.contents.data_size();
+    if (object == ObjectId{} || size == 0 || size > largest_sampled) return;
+    // A few bytes patched in say less than the contents that they change.
+    Sighting& sighting = last[{object, read_back}];
+    if (size * 8 >= sighting.preview.size) sighting = {{object, call, read_back, size}, &range};
+  };
+  for (const auto& step : trace.steps) {
+    if (const auto* read = std::get_if<Readback>(step.get());
+        read && read->kept && read->call < objects.size())
+      note(objects[read->call], read->call, true, *read->range);
+    const auto* call = std::get_if<Call>(step.get());
+    if (!call) continue;
+    objects.push_back(memory_of(*call));
+    if (const auto format = call->arg("image_format").items(); format.size() == 2)
+      formats[objects.back()] = format;
+    for (const Value& arg : call->args)
+      if (const auto* host = arg.get<Host>()) note(objects.back(), objects.size() - 1, false, **host);
+  }
+
+  std::vector<Sighting> chosen;
+  for (const auto& [key, sighting] : last) chosen.push_back(sighting);
+  std::ranges::sort(chosen, std::ranges::greater(),
+                    [](const Sighting& sighting) { return sighting.preview.call; });
+  chosen.resize(std::min(chosen.size(), most_previews));
+  std::vector<Preview> previews;
+  for (auto& [preview, range] : chosen) {
+    const std::string bytes = trace.store->read(range->contents);
+    preview.head = bytes.substr(0, head_size);
+    if (const auto format = formats.find(preview.object); format != formats.end())
+      draw_image(preview, bytes, range->extent, format->second[0].number(), format->second[1].number());
+    const std::uint64_t words = bytes.size() / 4;
+    for (std::uint64_t i = 0, count = std::min(words, most_samples); preview.format.empty() && i < count; ++i)
+      preview.samples.append(bytes, i * words / count * 4, 4);
+    previews.push_back(std::move(preview));
+  }
+  return previews;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,259 @@
+#include "report/privacy.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <unordered_set>
+
+#include "format/program.h"
+
+namespace clrepro {
+namespace {
+
+bool in_word(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || (letter & 0x80) != 0;
+}
+
+/// Such a name says nothing about anybody, and stands in many texts with another meaning.
+std::string if_personal(std::string name) {
+  constexpr std::array common = {"root",      "user",    "admin",  "test",   "dev",    "build",
+                                 "localhost", "host",    "ubuntu", "debian", "linux",  "nvidia",
+                                 "intel",     "amd",     "gpu",    "kernel", "nobody", "runner",
+                                 "guest",     "default", "docker", "app",    "device", "opencl"};
+  return name.size() < 3 || std::ranges::count(common, name) != 0 ? "" : std::move(name);
+}
+
+std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0) {
+  for (std::size_t at = from; !word.empty() && (at = text.find(word, at)) != text.npos; ++at) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || !in_word(text[at - 1]) || !in_word(word[0])) &&
+        (end == text.size() || !in_word(text[end])))
+      return at;
+  }
+  return text.npos;
+}
+
+void replace_word(std::string& text, std::string_view word, std::string_view replacement) {
+  std::string result;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; (at = find_word(text, word, copied)) != text.npos; copied = at + word.size())
+    result.append(text, copied, at - copied).append(replacement);
+  text = result.append(text, copied);
+}
+
+/// The absolute path that begins at `at`, if one does.
+std::string_view path_at(std::string_view text, std::size_t at, const std::vector<std::string>& folders) {
+  const std::string_view before = text.substr(0, at);
+  const std::string_view rest = text.substr(at);
+  const bool may_begin = at == 0 || std::string_view(" \t\r\n\"'`=(<[,;").find(before.back()) != text.npos ||
+                         before.ends_with("-I") || before.ends_with("file://");
+  if (!may_begin || rest.size() < 2 || rest[0] != '/' || !in_word(rest[1])) return {};
+  const auto known = std::ranges::find_if(folders, [&](auto& folder) {
+    return rest.starts_with(folder) && find_word(rest.substr(0, folder.size() + 1), folder) == 0;
+  });
+  const bool quoted = before.ends_with('"') || before.ends_with('\'');
+  const std::string_view path =
+      rest.substr(0, rest.find_first_of(quoted ? "\"'\r\n\\" : " \t\r\n\"'`:;,)>]*\\",
+                                        known == folders.end() ? 0 : known->size()));
+  return known != folders.end() || path.find('/', 1) != text.npos ? path : std::string_view();
+}
+
+/// Where the comment or literal that begins at `at` ends; `at` if none begins there.
+std::size_t end_of_prose(std::string_view source, std::size_t at) {
+  const std::string_view opening = source.substr(at, 2);
+  if (opening == "/*") return std::min(source.find("*/", at + 2), source.size());
+  if (opening == "//") return std::min(source.find_first_of("\r\n", at), source.size());
+  if (source[at] != '"' && source[at] != '\'') return at;
+  std::size_t end = at + 1;
+  while (end < source.size() && source[end] != source[at] && source[end] != '\n')
+    end += source[end] == '\\' ? 2 : 1;
+  return std::min(end + 1, source.size());
+}
+
+/// Puts an edited copy in place of each step for which `edit` returns true.
+template <class Type, class Edit>
+void edit_steps(Trace& trace, Edit edit) {
+  for (auto& step : trace.steps)
+    if (const auto* original = std::get_if<Type>(step.get()))
+      if (Type copy = *original; edit(copy) && copy != *original)
+        step = std::make_shared<const Step>(std::move(copy));
+}
+
+std::string redact_options(std::string_view options, const Identity& identity) {
+  if (identity.redact(options) == options) return std::string(options);
+  std::string kept;
+  for (const std::string& word : portable_options(options))
+    kept += (kept.empty() ? "" : " ") + identity.redact(word);
+  return kept;
+}
+
+/// Redirects hold the paths by which the application named its headers, so they are carried out.
+Includes redact_includes(const Includes& includes, const Identity& identity) {
+  Includes redacted;
+  for (const auto& [name, text] : includes.headers)
+    redacted.headers[name] = identity.redact_source(apply_redirects(text, name, includes));
+  return redacted;
+}
+
+}  // namespace
+
+Identity Identity::of_this_process() {
+  const auto variable = [](const char* name) {
+    return std::string(std::getenv(name) ? std::getenv(name) : "");
+  };
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  const std::string host = name.data();
+  std::error_code ignored;
+  Identity identity{.folders = {std::filesystem::current_path(ignored), variable("HOME"), variable("TMPDIR"),
+                                variable("XDG_CACHE_HOME")},
+                    .user = if_personal(variable(std::getenv("USER") ? "USER" : "LOGNAME")),
+                    .host = if_personal(host.substr(0, host.find('.')))};
+  std::erase_if(identity.folders, [](const std::string& folder) {
+    return folder.size() < 2 || folder[0] != '/' || folder == "/tmp";
+  });
+  std::ranges::sort(identity.folders, std::ranges::greater(), &std::string::size);
+  return identity;
+}
+
+std::string Identity::redact(std::string_view text) const {
+  std::string result;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view path = text[at] == '/' ? path_at(text, at, folders) : "";
+    if (path.empty() || path.starts_with("/usr/lib") || path.starts_with("/lib"))
+      result += path.empty() ? text.substr(at, 1) : path;
+    else if (std::ranges::count(folders, path) != 0 || path.substr(0, path.rfind('/')) == "/home")
+      result += "...";
+    else
+      result += fmt::format("...{}", path.substr(path.rfind('/')));
+    at += std::max<std::size_t>(path.size(), 1);
+  }
+  replace_word(result, user, "USER");
+  replace_word(result, host, "HOST");
+  return result;
+}
+
+std::string Identity::redact_source(std::string_view source) const {
+  std::string result;
+  for (std::size_t at = 0; at < source.size();) {
+    const std::size_t end = end_of_prose(source, at);
+    // The name of a header must stay as the trace spells it.
+    const bool names_header =
+        source[at] == '"' && (result.ends_with("include ") || result.ends_with("include"));
+    const std::string_view piece =
+        source.substr(at, std::max<std::size_t>(end - at, source.substr(at, 2) == "*/" ? 2 : 1));
+    if (end == at || names_header)
+      result += piece;
+    else
+      result += redact(piece);
+    at += piece.size();
+  }
+  return result;
+}
+
+void redact(Outcome& outcome, const Identity& identity) {
+  outcome.detail = identity.redact(outcome.detail);
+  for (Stack& stack : outcome.stacks) stack.thread = identity.redact(stack.thread);
+}
+
+Trace without_private_notes(Trace trace, const Identity& identity) {
+  Metadata& metadata = trace.metadata;
+  redact(metadata.outcome, identity);
+  for (Device& device : metadata.devices) device.library = identity.redact(device.library);
+  for (auto* sentences : {&metadata.gaps, &metadata.reduction.checks})
+    for (std::string& sentence : *sentences) sentence = identity.redact(sentence);
+  metadata.application.name = identity.redact(metadata.application.name);
+  for (auto& [name, value] : metadata.application.environment) value = identity.redact(value);
+  edit_steps<CallbackBegin>(trace, [&](CallbackBegin& begin) {
+    begin.message = identity.redact(begin.message);
+    return true;
+  });
+  edit_steps<Call>(trace, [&](Call& call) {
+    const std::string_view answer = call.arg(Role::answer).text();
+    if (identity.redact(answer) == answer) return false;
+    call.args[*call.row().find(Role::answer)] = Out{};
+    return true;
+  });
+  return trace;
+}
+
+Trace without_private_inputs(Trace trace, const Identity& identity) {
+  ChunkStore& store = *trace.store;
+  std::map<ObjectId, Includes> reached;
+  edit_steps<Call>(trace, [&](Call& call) {
+    if (call.row().trait != Trait::build) return false;
+    if (const Value& options = call.arg(Role::options); options.is<Bytes>())
+      call.edit("options") = redact_options(options.text(), identity);
+    const Includes includes = read_includes(call.arg("includes"), store);
+    if (const Includes redacted = redact_includes(includes, identity);
+        redacted.headers != includes.headers || !includes.redirects.empty())
+      call.edit("includes") = to_value(redacted, store);
+    reached[call.arg("program").id()].redirects.insert(includes.redirects.begin(), includes.redirects.end());
+    return true;
+  });
+  edit_steps<Call>(trace, [&](Call& call) {
+    if (call.row().made != ObjectType::program) return false;
+    if (const auto origin = read_origin(call.arg("origin"), store))
+      call.edit("origin") = to_value(
+          Origin{identity.redact_source(apply_redirects(origin->source, "", origin->includes)),
+                 redact_options(origin->options, identity), redact_includes(origin->includes, identity)},
+          store);
+    const std::string source = source_of(call, store);
+    if (const std::string redacted =
+            identity.redact_source(apply_redirects(source, "", reached[call.result.id()]));
+        redacted != source)
+      set_source(call, redacted, store);
+    return true;
+  });
+  return trace;
+}
+
+Trace without_contents(const Trace& trace) {
+  const Metadata& recorded = trace.metadata;
+  Trace bare{.metadata = {.tool_version = recorded.tool_version,
+                          .devices = recorded.devices,
+                          .outcome = recorded.outcome}};
+  Outcome& outcome = bare.metadata.outcome;
+  outcome.detail.clear();
+  outcome.signature.kernel.clear();
+  if (outcome.kind() != OutcomeKind::crash || outcome.site == Site::application)
+    outcome.signature.text.clear();
+  for (Stack& stack : outcome.stacks) {
+    stack.thread.clear();
+    std::erase_if(stack.frames, [&](const Frame& frame) { return frame.module != outcome.signature.module; });
+  }
+  return bare;
+}
+
+std::vector<std::string> find_leaks(const Trace& trace, const Identity& identity) {
+  std::set<std::string> sentences;
+  const auto search = [&](std::string_view text, std::string_view place) {
+    const auto note = [&](std::string_view word, std::string_view what) {
+      // Large data holds any short word by chance.
+      if ((word.size() > 4 || text.size() < 4096) && find_word(text, word) != text.npos)
+        sentences.insert(fmt::format("{}, in {}", what, place));
+    };
+    note(identity.user, "your user name");
+    note(identity.host, "this machine's name");
+    for (const std::string& folder : identity.folders) note(folder, "the path of one of your folders");
+  };
+  std::unordered_set<ChunkId> seen;
+  for (const auto& step : trace.steps) {
+    const auto* call = std::get_if<Call>(step.get());
+    if (call && call->row().trait == Trait::query) continue;
+    const std::string place = call ? fmt::format("what is given to {}", call->row().name) : "host memory";
+    for_each_value(*step, [&](const Value& value) {
+      search(value.text(), place);
+      if (const auto* blob = value.get<Blob>())
+        for (const ChunkId& id : blob->chunks)
+          if (trace.store->has(id) && seen.insert(id).second) search(trace.store->chunk(id), place);
+    });
+  }
+  search(trace.metadata.outcome.signature.text, "the failure's message");
+  return {sentences.begin(), sentences.end()};
+}
+
+}  // namespace clrepro

@@ -1,0 +1,23 @@
+// The kernel source of a trace, as the files of a ticket.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/finding.h"
+#include "format/trace.h"
+
+namespace clrepro {
+
+struct SourceFile {
+  std::string name;  ///< in the zip: "source/program4.cl", or for a header "source/program4/" and its name
+  std::string text;  ///< byte for byte
+  std::string options;
+  unsigned guilty_line = 0;  ///< zero if none is known
+  std::string remark;        ///< on that line
+};
+
+/// Each text once. Those with a guilty line come first, then the later programs before the earlier.
+std::vector<SourceFile> source_files(const Trace& trace, const std::vector<Finding>& findings);
+
+}  // namespace clrepro

@@ -1,0 +1,206 @@
+#include "report/ticket.h"
+
+#include <fmt/core.h>
+
+#include "format/files.h"
+#include "report/account.h"
+#include "report/machine.h"
+#include "report/page.h"
+#include "report/privacy.h"
+#include "report/zip.h"
+
+namespace clrepro {
+namespace {
+
+class Gathering {
+ public:
+  Gathering(const Trace& trace, TicketOptions options) : original_(trace), options_(std::move(options)) {}
+
+  Ticket run();
+
+ private:
+  bool may_run() const { return options_.why_not_run.empty() && !options_.trial.cancelled(); }
+  std::string why_not_run() const {
+    return options_.why_not_run.empty() ? "clrepro was interrupted" : options_.why_not_run;
+  }
+  void adopt(Trace trace);
+  void confirm();
+  void take_reference_results();
+  void try_program();
+  void find_cause();
+  void describe_machine();
+  void redact_findings();
+  void attempt(std::string_view what, void (Gathering::*step)());
+
+  const Trace& original_;
+  TicketOptions options_;
+  const Identity identity_ = Identity::of_this_process();
+  const ScratchFolder scratch_;
+  const std::filesystem::path file_ = scratch_.path() / ticket_trace_name;  ///< holds the ticket's trace
+  Ticket ticket_;
+  Run last_;
+};
+
+void Gathering::adopt(Trace trace) {
+  ticket_.trace = without_private_notes(std::move(trace), identity_);
+  ticket_.trace.metadata.totals = count(ticket_.trace);
+  if (may_run()) save_trace(ticket_.trace, file_);
+}
+
+void Gathering::confirm() {
+  options_.progress("replaying the trace");
+  ticket_.replays = replay_trial(file_, original_.metadata, options_.trial, last_);
+  if (ticket_.replays.runs > 0 && ticket_.replays.failures == 0 && original_.metadata.outcome.failed() &&
+      may_run() && without_private_inputs(original_, identity_).steps != original_.steps) {
+    const std::filesystem::path unredacted = scratch_.path() / "unredacted.cltrace";
+    save_trace(original_, unredacted);
+    if (Trial again = replay_trial(unredacted, original_.metadata, options_.trial, last_);
+        again.failures > 0) {
+      ticket_.replays = std::move(again);
+      ticket_.leaks.emplace_back(
+          "the paths in the kernel source and build options, since the failure needs them");
+      adopt(original_);
+    }
+  }
+  if (ticket_.replays.runs == 0) return;
+  Metadata& metadata = ticket_.trace.metadata;
+  const Device* const recorded = metadata.device();
+  if (recorded && !same_driver(*recorded, last_.device)) ticket_.other_device = last_.device;
+  if (metadata.outcome.failed() || ticket_.replays.failures == 0) return;
+  // Guards, a reference device or another driver have shown what the recording did not.
+  metadata.outcome = last_.outcome;
+  move_to(metadata, last_.device);
+  ticket_.other_device.reset();
+  adopt(ticket_.trace);
+}
+
+/// The exported program needs the right values.
+void Gathering::take_reference_results() {
+  const std::filesystem::path observed = scratch_.path() / "reference.cltrace";
+  const Run run = Runner({.device = options_.trial.replay.reference})
+                      .run({.trace = file_,
+                            .timeout = options_.trial.timeout,
+                            .observed = observed,
+                            .cancelled = options_.trial.cancelled});
+  if (run.outcome.kind() != OutcomeKind::ok) throw Error("the trace does not run to its end there");
+  Trace right = load_trace(observed);
+  right.metadata = ticket_.trace.metadata;
+  adopt(std::move(right));
+}
+
+void Gathering::try_program() {
+  ticket_.reproducer = export_c(ticket_.trace, wants_threads(ticket_.trace));
+  if (!may_run() || !ticket_.trace.metadata.outcome.failed()) {
+    ticket_.program.obstacle = may_run() ? "the trace has no failure to look for" : why_not_run();
+    return;
+  }
+  options_.progress("building and running repro.c");
+  ticket_.program = program_trial(*ticket_.reproducer, ticket_.trace, options_.trial);
+}
+
+void Gathering::find_cause() {
+  if (!ticket_.trace.metadata.outcome.failed()) return;
+  if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
+  ticket_.explanation = explain(file_, {.replay = options_.trial.replay,
+                                        .others = options_.others,
+                                        .timeout = options_.trial.timeout,
+                                        .run = may_run() && ticket_.replays.runs > 0,
+                                        .progress = options_.progress,
+                                        .cancelled = options_.trial.cancelled});
+  for (const ComparedRun& row : ticket_.explanation.others)
+    ticket_.other_drivers.push_back(
+        fmt::format("{}: {}", to_string(row.run.device), identity_.redact(result_text(row))));
+}
+
+void Gathering::describe_machine() {
+  const Device* const recorded = original_.metadata.device();
+  if (!ticket_.other_device && (recorded || ticket_.replays.runs > 0))
+    ticket_.driver_package = package_of(ticket_.replays.runs > 0 ? last_.device.library : recorded->library);
+  if (const auto log = ticket_.anonymous ? std::nullopt : read_kernel_log())
+    ticket_.kernel_log = identity_.redact(gpu_lines(*log));
+}
+
+void Gathering::redact_findings() {
+  Explanation& explanation = ticket_.explanation;
+  std::vector<std::string*> texts = {&explanation.reason};
+  for (Trial* trial : {&ticket_.replays, &ticket_.program})
+    texts.insert(texts.end(), {&trial->obstacle, &trial->other_ending, &trial->output});
+  for (Finding& finding : explanation.findings) texts.push_back(&finding.text);
+  for (auto* sentences : {&explanation.unchecked, &ticket_.caveats})
+    for (std::string& sentence : *sentences) texts.push_back(&sentence);
+  for (std::string* text : texts) *text = identity_.redact(*text);
+}
+
+void Gathering::attempt(std::string_view what, void (Gathering::*step)()) {
+  try {
+    (this->*step)();
+  } catch (const std::exception& error) {
+    ticket_.caveats.push_back(fmt::format("{} failed: {}", what, error.what()));
+  }
+}
+
+Ticket Gathering::run() {
+  const Metadata& recorded = original_.metadata;
+  ReplayOptions& replay = options_.trial.replay;
+  replay.threads |= recorded.reduction.threads;
+  replay.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
+  ticket_.replay_flags =
+      fmt::format("{}{}", replay.threads ? " --threads --repeat 20" : "", replay.guard ? " --guard" : "");
+  ticket_.caveats = options_.caveats;
+  ticket_.leaks = options_.remains;
+  ticket_.anonymous = options_.anonymous || recorded.reduction.anonymized;
+  ticket_.withheld = options_.anonymous && !recorded.reduction.anonymized;
+  if (ticket_.withheld) {
+    options_.why_not_run = "the trace could not be anonymized";
+    ticket_.caveats = {"The trace could not be anonymized, so its calls, source and data are left out"};
+  }
+  adopt(ticket_.withheld ? without_contents(original_) : without_private_inputs(original_, identity_));
+  ticket_.replays.obstacle = ticket_.program.obstacle = why_not_run();
+
+  if (!ticket_.withheld) {
+    if (may_run()) {
+      ticket_.replays.obstacle = "the replay could not start";
+      replay.device.empty() && replay.reference.empty() ? attempt("Replaying", &Gathering::confirm)
+                                                        : confirm();
+    }
+    if (ticket_.trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
+      ticket_.replay_flags += " --reference OTHER_DEVICE";
+      if (may_run() && !replay.reference.empty())
+        attempt("Reading the reference device's results", &Gathering::take_reference_results);
+    }
+    ticket_.program.obstacle = "it could not be written";
+    attempt("Exporting the C program", &Gathering::try_program);
+    attempt("Looking for the cause", &Gathering::find_cause);
+  }
+  attempt("Describing the machine", &Gathering::describe_machine);
+  if (options_.why_not_run.empty() && options_.trial.cancelled())
+    ticket_.caveats.emplace_back("clrepro was interrupted before it had made all of its checks");
+  redact_findings();
+  ticket_.sources = source_files(ticket_.trace, ticket_.explanation.findings);
+  for (std::string& leak : find_leaks(ticket_.trace, identity_)) ticket_.leaks.push_back(std::move(leak));
+  return std::move(ticket_);
+}
+
+}  // namespace
+
+Ticket gather_ticket(const Trace& trace, const TicketOptions& options) {
+  return Gathering(trace, options).run();
+}
+
+void write_ticket(const Ticket& ticket, const std::filesystem::path& zip) {
+  ReplacingFile output(zip);
+  const ScratchFolder scratch;
+  const std::filesystem::path& folder = scratch.path();
+  write_file(folder / "report.md", report_markdown(ticket));
+  write_file(folder / "report.html", report_page(ticket));
+  if (!ticket.withheld) save_trace(ticket.trace, folder / ticket_trace_name);
+  if (ticket.reproducer) write_reproducer(*ticket.reproducer, *ticket.trace.store, folder);
+  for (const SourceFile& file : ticket.sources) {
+    std::filesystem::create_directories((folder / file.name).parent_path());
+    write_file(folder / file.name, file.text);
+  }
+  zip_folder(folder, output.path());
+  output.commit();
+}
+
+}  // namespace clrepro

@@ -1,0 +1,56 @@
+// Gathers all that a vendor's ticket asks for, and writes it as one zip.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/explain.h"
+#include "report/document.h"
+#include "report/sources.h"
+#include "report/trial.h"
+
+namespace clrepro {
+
+/// What GitHub takes as an attachment.
+inline constexpr std::uint64_t largest_attachment = 25'000'000;
+inline constexpr std::string_view ticket_trace_name = "trace.cltrace";
+
+struct TicketOptions {
+  TrialOptions trial;
+  std::vector<std::string> others;  ///< the devices to compare with; empty for all that are installed
+  std::string why_not_run;          ///< unless this is empty, nothing of the trace is run
+  /// Leave the calls, source and data out unless the trace is an anonymized one.
+  bool anonymous = false;
+  std::vector<std::string> caveats;
+  std::vector<std::string> remains;  ///< what anonymizing left of the original
+  std::function<void(const std::string&)> progress = [](const std::string&) {};
+};
+
+/// Every text in it has been through report/privacy.h.
+struct Ticket {
+  Trace trace;
+  bool anonymous = false;
+  bool withheld = false;  ///< the trace has no steps, and is not in the zip
+  std::vector<SourceFile> sources;
+  std::optional<Reproducer> reproducer;
+  std::string replay_flags;  ///< that `clrepro replay` needs, each behind a space
+  Trial replays;
+  Trial program;
+  std::optional<Device> other_device;  ///< that ran the trials, if not the recorded one
+  Explanation explanation;
+  Bullets other_drivers;
+  std::string driver_package;
+  std::optional<std::string> kernel_log;
+  std::vector<std::string> caveats;  ///< sentences on what went wrong on the way
+  std::vector<std::string> leaks;    ///< what is in it that the user may not expect
+};
+
+/// A step that fails or is cancelled leaves a caveat. Throws Error only for a device that does not exist.
+Ticket gather_ticket(const Trace& trace, const TicketOptions& options);
+
+/// Replaces `zip` only once the new one is whole.
+void write_ticket(const Ticket& ticket, const std::filesystem::path& zip);
+
+}  // namespace clrepro
