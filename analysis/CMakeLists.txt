@@ -1,6 +1,1 @@
-if(TARGET replay)
-  folder_library(analysis USES replay)
-else()
-  folder_library(analysis USES monitor)
-  target_include_directories(analysis PUBLIC ${PROJECT_SOURCE_DIR})
-endif()
+folder_library(analysis USES replay)

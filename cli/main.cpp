@@ -10,12 +10,14 @@ void declare(clrepro::Command& root) {
   add_catch(root);
   add_record(root);
   add_replay(root);
+  add_minimize(root);
   add_info(root);
   add_dump(root);
   add_diff(root);
   add_devices(root);
   add_export(root);
   add_report(root);
+  add_worker(root);
 }
 
 }  // namespace

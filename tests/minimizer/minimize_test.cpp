@@ -1,0 +1,186 @@
+// clrepro minimize, on real drivers and on the faulty one.
+#include <csignal>
+
+#include "analysis/programs.h"
+#include "monitor/process.h"
+#include "pipeline.h"
+#include "tests/support/session.h"
+
+namespace clrepro::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+const char* const copy_alone =
+    "CreateContext CreateCommandQueue CreateBuffer CreateBuffer EnqueueCopyBuffer ";
+const char* const fill_and_copy =
+    "CreateContext CreateCommandQueue CreateBuffer CreateBuffer EnqueueFillBuffer EnqueueCopyBuffer ";
+
+class Minimize : public Session {
+ protected:
+  void record_copies(const std::string& fault) {
+    use(Driver::faulty);
+    environment["FAULT"] = fault;
+    for (int tries = 0; record({app("copies")}).code != 128 + SIGSEGV; ++tries) ASSERT_LT(tries, 100);
+  }
+
+  /// The kernel is `trigger(global int* out, global const int* in, int n)`, on 8 work-items.
+  Result record_kernel(const std::string& source) {
+    write_file(path("kernel.cl"), source);
+    return record({app("one_launch"), "kernel.cl"});
+  }
+
+  Result minimize(std::vector<std::string> flags = {}) const {
+    flags.insert(flags.begin(), {"minimize", "app.cltrace", "--json"});
+    return clrepro(flags);
+  }
+
+  Trace minimized() const { return load_trace(path("app.min.cltrace")); }
+  std::string minimized_source() const { return source_programs(minimized()).at(0).source; }
+
+  void write_script(const std::string& name, const std::string& body) const {
+    write_file(path(name), "#!/bin/sh\n" + body + "\n");
+    std::filesystem::permissions(path(name), std::filesystem::perms::owner_all);
+  }
+
+  /// A test that runs `first` and then replays; each call adds a line to the file "calls".
+  void write_counting_test(const std::string& first) const {
+    write_script("test.sh", "cd '" + path("").string() + "'; echo >>calls; n=$(wc -l <calls); " + first +
+                                "\n'" + built_file("bin/clrepro").string() +
+                                "' replay --same \"$1\"; [ $? = 1 ]");
+  }
+};
+
+TEST_F(Minimize, FindsTheCallsOfADriverCrashInTheHaystack) {
+  record(haystack("subbuffer_rect.c"));
+  const std::string input = read_file(path("app.cltrace"));
+  const Result result = minimize();
+  ASSERT_EQ(result.code, 0) << result;
+  EXPECT_EQ(result.field("/outcome/signature"), result.field("/before/outcome/signature"));
+  EXPECT_LE(result.number("/after/calls"), 6);
+  EXPECT_EQ(result.number("/after/data_bytes"), 0);
+  EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
+  EXPECT_EQ(read_file(path("app.cltrace")), input);
+  EXPECT_FALSE(std::filesystem::exists(path("app.min.cltrace.journal")));
+}
+
+TEST_F(Minimize, KeepsItsCrashBesideAnEasierOneAndSavesThat) {
+  record_copies("twins");
+  const Result result = minimize();
+  EXPECT_EQ(functions_of(minimized()), fill_and_copy) << result;
+  EXPECT_EQ(result.field("/outcome/signature"), result.field("/before/outcome/signature"));
+  const Signature other = load_trace(path("app.min.other-1.cltrace")).metadata.outcome.signature;
+  EXPECT_EQ(other.signal, SIGSEGV);
+  EXPECT_NE(other, minimized().metadata.outcome.signature);
+}
+
+TEST_F(Minimize, ShrinksACrashThatComesInOneRunOfFour) {
+  record_copies("flaky");
+  // Chance can spoil one search in a hundred.
+  Result result = minimize();
+  if (result.code != 0 || functions_of(minimized()) != copy_alone) result = minimize();
+  EXPECT_EQ(functions_of(minimized()), copy_alone) << result;
+  EXPECT_LT(result.number("/rate_after/failures"), result.number("/rate_after/runs"));
+}
+
+TEST_F(Minimize, KeepsAHangWithoutLeavingAnEventUnset) {
+  record(haystack("failed_dependency.c"), {"--timeout", "1"});
+  const Result result = minimize({"--timeout", "1"});
+  EXPECT_EQ(result.field("/outcome/kind"), "hang");
+  EXPECT_LE(result.number("/after/calls"), 8);
+  EXPECT_THAT(functions_of(minimized()), HasSubstr("SetUserEventStatus"));
+}
+
+TEST_F(Minimize, ShrinksARefusedKernelToTheCallInItsMacroAndAnonymizesIt) {
+  use(Driver::faulty);
+  environment["FAULT"] = "printf";
+  record_kernel(
+      "// Trade secret\r\n#define TRACE(x) printf(\"secret\")\r\n"
+      "int scramble(int secret) { return secret * 31 + 7; }\r\n"
+      "kernel void trigger(global int* out, global const int* in, int n) {\r\n"
+      "  int id = get_global_id(0);\r\n  if (id < n) TRACE(id);\r\n  out[id] = scramble(in[id]);\r\n}\r\n");
+  const Result result = minimize({"--anonymize"});
+  EXPECT_EQ(result.field("/outcome/kind"), "api-error");
+  EXPECT_EQ(minimized_source(), "kernel void f1() {\n  printf(\"aaaaaa\");\n}\n");
+  EXPECT_THAT(result.field("/remains"), HasSubstr("printf"));
+  EXPECT_THAT(clrepro({"info", "app.min.cltrace"}).out,
+              AllOf(Not(HasSubstr("one_launch")), Not(HasSubstr("trigger"))));
+}
+
+TEST_F(Minimize, ResumesAfterAKillWithoutRepeatingATest) {
+  record_copies("twins");
+  write_counting_test("[ -e armed ] && [ $n = 9 ] && kill -KILL $PPID");
+  const std::vector<std::string> flags = {"--test", "test.sh", "-j", "1"};
+  const long whole = minimize(flags).number("/replays");
+  const std::string expected = functions_of(minimized());
+
+  std::filesystem::remove(path("calls"));
+  write_file(path("armed"), "");
+  environment["TMPDIR"] = path("").string();
+  EXPECT_EQ(minimize(flags).code, 128 + SIGKILL);
+  EXPECT_EQ(minimize(flags).number("/replays"), whole - 8);
+  EXPECT_EQ(functions_of(minimized()), expected);
+}
+
+TEST_F(Minimize, EndsWithTheBestTraceSoFarOnCtrlC) {
+  record_copies("twins");
+  write_counting_test("[ $n = 9 ] && kill -INT $PPID");
+  const Result result = minimize({"--test", "test.sh", "-j", "1"});
+  EXPECT_EQ(result.code, 0) << result;
+  EXPECT_EQ(result.field("/finished"), "false");
+  EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
+}
+
+TEST_F(Minimize, WritesAFailingTraceWithinAnyTimeLimit) {
+  record_copies("twins");
+  EXPECT_EQ(minimize({"--time-limit", "0.001"}).field("/finished"), "false");
+  EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
+}
+
+TEST_F(Minimize, NamesTheCandidateThatWasRunningWhenItDied) {
+  record_copies("twins");
+  write_counting_test("[ $n = 5 ] && kill -KILL $PPID");
+  environment["TMPDIR"] = path("").string();
+  const std::vector<std::string> flags = {"--test", "test.sh", "--sync"};
+  minimize(flags);
+  EXPECT_THAT(minimize(flags).err, HasSubstr("app.min.suspect.cltrace was being replayed"));
+  EXPECT_LT(count(load_trace(path("app.min.suspect.cltrace"))).calls, count(recorded()).calls);
+}
+
+TEST_F(Minimize, RetriesTheCandidateOfALostWorker) {
+  record_copies("twins");
+  // The first connection breaks in the middle of a message.
+  write_script("unsteady",
+               "echo Welcome; if mkdir broke; then dd bs=1 count=3000 | \"$@\"; else exec \"$@\"; fi");
+  const Result result = minimize({"--on", "./unsteady"});
+  EXPECT_THAT(result.err, HasSubstr("lost the worker"));
+  EXPECT_EQ(functions_of(minimized()), fill_and_copy) << result;
+}
+
+TEST_F(Minimize, RefusesWorkersThatDoNotStartOrHaveAnotherDriver) {
+  record_copies("twins");
+  const Result absent = minimize({"--on", "no-such-launcher"});
+  EXPECT_EQ(absent.code, 2);
+  EXPECT_THAT(absent.err, HasSubstr("not found"));
+  const Result other = minimize({"--on", "env OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe"});
+  EXPECT_EQ(other.code, 2);
+  EXPECT_THAT(other.err, HasSubstr("llvmpipe"));
+}
+
+TEST_F(Minimize, SaysWhatItTriedWhenNothingFailsAndKeepsAnOldOutput) {
+  record({app("copies")});
+  write_file(path("app.min.cltrace"), "precious");
+  const Result result = minimize();
+  EXPECT_EQ(result.code, 1);
+  EXPECT_THAT(result.err, HasSubstr("plain replays"));
+  EXPECT_EQ(read_file(path("app.min.cltrace")), "precious");
+  EXPECT_FALSE(std::filesystem::exists(path("app.min.cltrace.journal")));
+  EXPECT_EQ(minimize({"-o", "app.cltrace"}).code, 2);
+  EXPECT_EQ(minimize({"-o", "absent/out.cltrace"}).code, 2);
+  EXPECT_EQ(minimize({"--test", "absent.sh"}).code, 2);
+}
+
+}  // namespace
+}  // namespace clrepro::test
