@@ -35,6 +35,7 @@ std::vector<ComparedRun> compare(const std::filesystem::path& trace, const Compa
     ReplayOptions replay = options.replay;
     replay.device = name;
     replay.threads |= recorded.reduction.threads;
+    replay.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
     ComparedRun row{name, Runner(replay).run({.trace = trace,
                                               .data = options.data,
                                               .timeout = options.timeout,

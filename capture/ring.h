@@ -30,6 +30,7 @@ enum class MessageKind : std::uint32_t {
   sync,          ///< put all on disk
   checkpoint,    ///< a quiet moment: all memory will be recorded again before its next use
   restoring,     ///< 1 before the calls that do so, 0 after them
+  guard_hit,     ///< the launch's function and number, the argument and the offset; the bytes name the kernel
 };
 
 struct MessageHeader {
@@ -43,7 +44,9 @@ struct MessageHeader {
   std::uint64_t size() const { return (used() + 15) & ~std::uint64_t{15}; }
   bool is_chunk() const { return kind == MessageKind::chunk || kind == MessageKind::source_chunk; }
   /// Of the message at `place`, of which this is a private copy.
-  ChunkId hash(const MessageHeader& place) const { return is_chunk() ? hash_chunk(&place + 1, bytes) : hash_chunk(&place.position, used() - sizeof check); }
+  ChunkId hash(const MessageHeader& place) const {
+    return is_chunk() ? hash_chunk(&place + 1, bytes) : hash_chunk(&place.position, used() - sizeof check);
+  }
 };
 
 enum class RingState : std::uint32_t { starting, open, closed };
@@ -63,15 +66,22 @@ struct Ring {
   std::atomic<RingState> state;
   std::atomic<std::uint32_t> checkpoints_wanted;
   std::atomic<bool> dormant;
-  std::atomic<int> exit_code_plus_one;  ///< all that is known of the end if there is no ptrace and no zombie
+  std::atomic<bool> header_has_asserts;  ///< only the recorder reads headers
+  std::atomic<int> exit_code_plus_one;   ///< all that is known of the end if there is no ptrace and no zombie
 
-  char* at(std::uint64_t position) { return reinterpret_cast<char*>(this) + header_size + position % capacity; }
+  char* at(std::uint64_t position) {
+    return reinterpret_cast<char*>(this) + header_size + position % capacity;
+  }
 
   /// Maps the messages twice in a row, so that none is split by the end. Null on failure.
   static Ring* map(const Segments& segments) {
-    auto* all = static_cast<char*>(::mmap(nullptr, mapped_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    const auto attach = [&](int segment, std::uint64_t offset) { return ::shmat(segment, all + offset, SHM_REMAP) == all + offset; };
-    const bool mapped = all != MAP_FAILED && attach(segments[0], 0) && attach(segments[1], header_size) && attach(segments[1], header_size + capacity);
+    auto* all =
+        static_cast<char*>(::mmap(nullptr, mapped_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    const auto attach = [&](int segment, std::uint64_t offset) {
+      return ::shmat(segment, all + offset, SHM_REMAP) == all + offset;
+    };
+    const bool mapped = all != MAP_FAILED && attach(segments[0], 0) && attach(segments[1], header_size) &&
+                        attach(segments[1], header_size + capacity);
     return mapped ? reinterpret_cast<Ring*>(all) : nullptr;
   }
 

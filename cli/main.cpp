@@ -13,7 +13,9 @@ void declare(clrepro::Command& root) {
   add_minimize(root);
   add_info(root);
   add_dump(root);
+  add_compare(root);
   add_diff(root);
+  add_explain(root);
   add_devices(root);
   add_export(root);
   add_report(root);

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/experiment.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
@@ -36,7 +37,8 @@ std::filesystem::path sync_log_for(const std::filesystem::path& trace) {
   std::filesystem::path log = trace.filename().concat(".sync");
   const std::string lines = std::filesystem::exists(log) ? read_file(log) : "";
   if (const std::size_t last = lines.rfind("call "); last != std::string::npos)
-    warn("an earlier replay never ended; its last launch was " + printable(lines.substr(last, lines.find('\n', last) - last)));
+    warn("an earlier replay never ended; its last launch was " +
+         printable(lines.substr(last, lines.find('\n', last) - last)));
   fmt::print(stderr, "each launch is named in {} before the driver sees it\n", log.string());
   return log;
 }
@@ -57,7 +59,8 @@ ReplayTally replay_repeatedly(const ReplayArguments& arguments, const Metadata& 
     if (interrupted() && tally.runs > 0) break;
     if (tally.runs++ == 0 && !run.device.name.empty()) {
       fmt::print(stderr, "device: {}\n", printable(to_string(run.device)));
-      for (const std::string& change : run.adaptations) fmt::print(stderr, "adapted: {}\n", printable(change));
+      for (const std::string& change : run.adaptations)
+        fmt::print(stderr, "adapted: {}\n", printable(change));
     }
     const bool failed = run.outcome.failed();
     const bool same = same_as_recorded(recorded, run);
@@ -67,6 +70,13 @@ ReplayTally replay_repeatedly(const ReplayArguments& arguments, const Metadata& 
     tally.shown = std::move(run);
     tally.same = same;
   }
+  // A hang would cost its time-out again, and a crash in a kernel names that kernel already.
+  Outcome& shown = tally.shown.outcome;
+  const bool is_late = shown.kind() == OutcomeKind::api_error || shown.kind() == OutcomeKind::wrong_result;
+  if (is_late && may_come_late(shown) && !options.gdb) {
+    options.show_output = false;
+    Experiments(options, request).name_guilty_launch(shown);
+  }
   if (arguments.sync) std::filesystem::remove(request.sync_log);
   return tally;
 }
@@ -75,15 +85,20 @@ void print_tally(const ReplayTally& tally, const Metadata& recorded) {
   const Run& run = tally.shown;
   fmt::print("{}\n", outcome_line(run.outcome));
   print_evidence(run.outcome);
-  if (tally.runs > 1) fmt::print("failed in {} of {} runs; {} ended as recorded\n", tally.failures, tally.runs, tally.same_runs);
-  fmt::print("{}\n", tally.same ? "the same as recorded" : "not as recorded, which was " + outcome_line(recorded.outcome));
+  if (tally.runs > 1)
+    fmt::print("failed in {} of {} runs; {} ended as recorded\n", tally.failures, tally.runs,
+               tally.same_runs);
+  fmt::print("{}\n", tally.same ? "the same as recorded"
+                                : "not as recorded, which was " + outcome_line(recorded.outcome));
   if (run.reads_checked > 0)
-    fmt::print("reads checked: {}, mismatches: {}{}\n", with_commas(run.reads_checked), with_commas(run.mismatches),
-               run.first_mismatch ? fmt::format(" (the first at call {})", with_commas(*run.first_mismatch)) : "");
+    fmt::print(
+        "reads checked: {}, mismatches: {}{}\n", with_commas(run.reads_checked), with_commas(run.mismatches),
+        run.first_mismatch ? fmt::format(" (the first at call {})", with_commas(*run.first_mismatch)) : "");
 }
 
 int replay_command(const ReplayArguments& arguments) {
-  if (arguments.options.gdb && (arguments.options.sandbox || arguments.repeat || !arguments.options.reference.empty()))
+  if (arguments.options.gdb &&
+      (arguments.options.sandbox || arguments.repeat || !arguments.options.reference.empty()))
     throw Error("--gdb watches one plain run; leave out --sandbox, --repeat and --reference");
   const TraceInfo info = read_info(arguments.trace);
   if (!info.damage.empty()) warn(info.damage + "; replaying what comes before");
@@ -93,12 +108,21 @@ int replay_command(const ReplayArguments& arguments) {
   if (arguments.options.gdb) return 0;
 
   const Run& run = tally.shown;
-  if (!run.obstacle.empty()) fmt::print(stderr, "clrepro: the trace cannot run here: {}\n", printable(run.obstacle));
+  if (!run.obstacle.empty())
+    fmt::print(stderr, "clrepro: the trace cannot run here: {}\n", printable(run.obstacle));
   if (arguments.json)
-    print_json({{"outcome", run.outcome}, {"same_as_recorded", tally.same}, {"runs", tally.runs}, {"failures", tally.failures},
-                {"runs_as_recorded", tally.same_runs}, {"reads_checked", run.reads_checked}, {"mismatches", run.mismatches},
-                {"first_mismatch", run.first_mismatch ? Json(*run.first_mismatch) : Json()}, {"device", run.device},
-                {"adaptations", run.adaptations}, {"obstacle", run.obstacle}, {"gaps", info.metadata.gaps}});
+    print_json({{"outcome", run.outcome},
+                {"same_as_recorded", tally.same},
+                {"runs", tally.runs},
+                {"failures", tally.failures},
+                {"runs_as_recorded", tally.same_runs},
+                {"reads_checked", run.reads_checked},
+                {"mismatches", run.mismatches},
+                {"first_mismatch", run.first_mismatch ? Json(*run.first_mismatch) : Json()},
+                {"device", run.device},
+                {"adaptations", run.adaptations},
+                {"obstacle", run.obstacle},
+                {"gaps", info.metadata.gaps}});
   else if (run.obstacle.empty())
     print_tally(tally, info.metadata);
 
@@ -115,12 +139,16 @@ void add_replay(Command& root) {
   ReplayOptions& options = arguments->options;
   root.command("replay", "Rerun a trace and say how it ended", "clrepro replay app.cltrace --device rusticl")
       .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
-      .option("--device", "D", options.device, "Indices as in 0:1, part of a name, or an .icd file or driver library")
+      .option("--device", "D", options.device,
+              "Indices as in 0:1, part of a name, or an .icd file or driver library")
       .option("--repeat", "N", arguments->repeat, "Run N times, each in a fresh process")
-      .option("--timeout", "S", arguments->timeout, "Call it a hang after S seconds without progress (default: 60)")
+      .option("--timeout", "S", arguments->timeout,
+              "Call it a hang after S seconds without progress (default: 60)")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
-      .option("--reference", "D", options.reference, "Fail if what is read back differs from this device's results")
-      .flag("--threads", options.threads, "Rerun the recorded threads, and release overlapping calls together")
+      .option("--reference", "D", options.reference,
+              "Fail if what is read back differs from this device's results")
+      .flag("--threads", options.threads,
+            "Rerun the recorded threads, and release overlapping calls together")
       .flag("--sync", arguments->sync, "Name each launch in TRACE.sync, on disk, before the driver sees it")
       .flag("--same", arguments->same, "Exit 125 for a failure other than the recorded one")
       .flag("--gdb", options.gdb, "Run the replay under gdb")

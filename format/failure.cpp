@@ -49,6 +49,14 @@ Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status,
           .detail = std::move(detail)};
 }
 
+Outcome failure_of(FunctionId function, std::uint64_t launch, std::string kernel, GuardHit hit) {
+  return {.signature = {.kind = OutcomeKind::out_of_bounds, .kernel = std::move(kernel)},
+          .call = launch,
+          .function = std::string(describe(function).name),
+          .launch = launch,
+          .guard = hit};
+}
+
 bool means_device_failure(std::int32_t status) {
   // NVIDIA answers CL_INVALID_COMMAND_QUEUE or -9999 once a kernel has faulted.
   return status == CL_OUT_OF_RESOURCES || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ||

@@ -10,6 +10,9 @@ namespace clrepro {
 /// else an api-error. `detail` is the build log, or the context callback's message.
 Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status, std::string detail);
 
+/// The outcome of a launch whose kernel hit a guard.
+Outcome failure_of(FunctionId function, std::uint64_t launch, std::string kernel, GuardHit hit);
+
 /// Whether a call that waits for commands, on a valid queue, reports by this status that one of them died.
 bool means_device_failure(std::int32_t status);
 

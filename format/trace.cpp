@@ -1,6 +1,7 @@
 #include "format/trace.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "format/files.h"
 #include "format/limits.h"
@@ -24,12 +25,15 @@ std::uint64_t size_in_memory(const Step& step) {
 Trace load_trace(const std::filesystem::path& path) {
   Reader reader(path);
   Trace trace{.store = reader.store()};
+  // The sizes below leave out what the allocator adds, which can be as much again.
+  const auto limit =
+      std::min<std::uint64_t>(max_loaded_size, ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 3);
   std::uint64_t size = 0;
   while (auto step = reader.next()) {
     size += size_in_memory(*step);
-    if (size > max_loaded_size)
+    if (size > limit)
       throw Error(fmt::format("{} has too many calls to hold in {} of memory; record with --keep",
-                              path.string(), human_size(max_loaded_size)));
+                              path.string(), human_size(limit)));
     trace.append(std::move(*step));
   }
   if (!reader.damage().empty()) warn(reader.damage() + "; using what comes before");

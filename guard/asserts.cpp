@@ -6,11 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+
+#include "guard/guard.h"
 
 // What `assert` calls. glibc keeps its message where the monitor finds it.
 extern "C" [[noreturn]] void __assert_fail(const char* assertion, const char* file, unsigned line,
@@ -21,6 +24,8 @@ namespace {
 
 constexpr std::string_view failure_mark = "clrepro_assert: ";
 constexpr std::string_view item_mark = ": work-item (";
+
+std::atomic<bool> watched;
 
 struct Diversion {
   std::mutex mutex;
@@ -114,6 +119,9 @@ bool mentions_asserts(std::string_view source) {
   };
   return !source.empty() && (holds("clrepro_assert") || holds("CLREPRO_ASSERT"));
 }
+
+void watch_asserts() { watched = true; }
+bool asserts_are_watched() { return watched; }
 
 Listener::Listener() {
   Diversion& state = diversion();

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 namespace clrepro::guard {
 
-bool mentions_asserts(std::string_view source);
+bool asserts_are_watched();
 
 /// While any Listener lives, standard output goes to a file in memory; `check` passes it on.
 class Listener {

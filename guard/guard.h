@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "format/api/function.h"
 #include "format/api/opencl.h"
 
 namespace clrepro::guard {
@@ -14,12 +15,15 @@ namespace clrepro::guard {
 /// On each side of a buffer. It is a multiple of every driver's sub-buffer alignment.
 inline constexpr std::size_t zone_size = std::size_t{64} << 10;
 
+inline constexpr std::size_t most_tables = 8;
+
 struct Hit {
   std::string kernel;
   std::uint32_t argument = 0;
   /// How far the damage reaches: bytes past the end of the buffer, or, if negative, before its start.
   std::int64_t offset = 0;
   std::uint64_t launch = 0;  ///< what Options::current_call gave during the launch
+  FunctionId function{};     ///< of the launch
 };
 
 /// "kernel `shade` wrote 4 bytes past the end of argument 0".
@@ -30,16 +34,19 @@ struct Options {
   /// Called on the launching thread before the launch returns. A launch that cannot be waited for (behind a
   /// user event, in a callback, or very slow) is reported by the first launch, wait or read after its end.
   std::function<void(const Hit&)> on_hit = {};
-  std::function<void(const std::string& kernel)> on_unguarded = {};  ///< a launch ran without its zones
+  /// Gets a sentence the first time that a kernel has to run without its zones.
+  std::function<void(const std::string&)> on_unguarded = {};
   std::function<std::uint64_t()> current_call = {};
   bool tell_context = false;  ///< also pass each hit to the callback of its context
 };
 
-/// A table that does what `below` does, and watches. Call it once in a process. A failed assert ends the
-/// process as a failed assert of the C library does.
+/// A table that does what `below` does, and watches. It lasts as long as the process; after `most_tables` of
+/// them it is `below`. A failed assert ends the process as a failed assert of the C library does.
 const cl_icd_dispatch& install(const cl_icd_dispatch& below, Options options);
 
-/// Shows the guard text of a program that does not pass through the table, as a header does not.
-void see_source(std::string_view text);
+bool mentions_asserts(std::string_view source);
+/// From now on. The table does this by itself when a program's source mentions them, but it never sees a
+/// header.
+void watch_asserts();
 
 }  // namespace clrepro::guard

@@ -26,14 +26,18 @@ void Launches::add_shadows(Launch& launch, cl_kernel kernel) {
     launch.bytes += shadow.size();
     launch.shadows.push_back(std::move(shadow));
   }
-  if (!all_guarded && options_.on_unguarded) options_.on_unguarded(launch.kernel);
+  if (all_guarded || !options_.on_unguarded) return;
+  const std::lock_guard lock(mutex_);
+  if (unguarded_.insert(launch.kernel).second)
+    options_.on_unguarded("kernel `" + launch.kernel +
+                          "` runs unguarded, since no copy of a buffer could be made");
 }
 
-cl_int Launches::launch(Chain chain, cl_kernel kernel, const std::function<cl_int(Chain&)>& enqueue,
-                        bool may_wait, cl_event* event) {
-  Launch launch{std::move(chain), ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
+cl_int Launches::launch(FunctionId function, Chain chain, cl_kernel kernel,
+                        const std::function<cl_int(Chain&)>& enqueue, bool may_wait, cl_event* event) {
+  Launch launch{function, std::move(chain), ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
                 options_.current_call ? options_.current_call() : 0};
-  if (asserts_) launch.listener = std::make_unique<Listener>();
+  if (asserts_are_watched()) launch.listener = std::make_unique<Listener>();
   if (options_.zones) add_shadows(launch, kernel);
   {
     const auto lock = objects_.lock_of(kernel);
@@ -110,6 +114,7 @@ void Launches::report(const Launch& launch) const {
     if (!hit) continue;
     hit->kernel = launch.kernel;
     hit->launch = launch.call;
+    hit->function = launch.function;
     if (options_.on_hit) options_.on_hit(*hit);
     if (const auto [notify, user_data] = objects_.callback_of(shadow.context()); notify)
       notify(("clrepro: " + to_string(*hit)).c_str(), nullptr, 0, user_data);

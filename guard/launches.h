@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "guard/asserts.h"
 #include "guard/shadow.h"
@@ -17,17 +18,17 @@ class Launches {
   Launches(const cl_icd_dispatch& cl, const Options& options, Objects& objects)
       : cl_(cl), options_(options), objects_(objects) {}
 
-  void watch_asserts() { asserts_ = true; }
-  bool watching() const { return options_.zones || asserts_; }
+  bool watching() const { return options_.zones || asserts_are_watched(); }
 
   /// `enqueue` adds the kernel's own command to the chain. `event` is as in the API.
-  cl_int launch(Chain chain, cl_kernel kernel, const std::function<cl_int(Chain&)>& enqueue, bool may_wait,
-                cl_event* event);
+  cl_int launch(FunctionId function, Chain chain, cl_kernel kernel,
+                const std::function<cl_int(Chain&)>& enqueue, bool may_wait, cl_event* event);
   /// Reports on the launches that have ended since they returned.
   void collect();
 
  private:
   struct Launch {
+    FunctionId function{};
     Chain chain;
     std::string kernel;
     std::uint64_t call = 0;
@@ -44,9 +45,9 @@ class Launches {
   const cl_icd_dispatch& cl_;
   const Options& options_;
   Objects& objects_;
-  std::atomic<bool> asserts_ = false;
   std::mutex mutex_;
   std::list<Launch> unfinished_;
+  std::set<std::string> unguarded_;
   std::atomic<std::size_t> unfinished_bytes_ = 0;
 };
 

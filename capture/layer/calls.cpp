@@ -3,6 +3,7 @@
 #include "capture/layer/probe.h"
 #include "capture/layer/recording.h"
 #include "format/api/query.h"
+#include "guard/guard.h"
 
 namespace clrepro {
 namespace {
@@ -28,10 +29,12 @@ Order order_of(const Recording& recording, const Invocation& call) {
     if (param.role == Role::wait_list)
       for (const Word event : call.array(i)) order.wait_list.push_back(id_of(recording, event));
     if (param.role == Role::queue)
-      order.queue = id_of(recording, param.kind == Kind::handle || call.array(i).empty() ? call.words[i] : call.array(i)[0]);
+      order.queue = id_of(
+          recording, param.kind == Kind::handle || call.array(i).empty() ? call.words[i] : call.array(i)[0]);
   }
   if (order.queue == ObjectId{})
-    if (const Object* buffer = recording.objects.find(call.get("command_buffer")); buffer && buffer->parent) order.queue = buffer->parent->id;
+    if (const Object* buffer = recording.objects.find(call.get("command_buffer")); buffer && buffer->parent)
+      order.queue = buffer->parent->id;
   return order;
 }
 
@@ -43,9 +46,12 @@ void set_argument(Recording& recording, Object& kernel, const Invocation& call) 
   KernelArgument& argument = kernel.arguments[index] = {};
   if (call.row.params[2].kind == Kind::host) {
     argument.shared_pointer = call.words[2];
-  } else if (const Word value = call.words[3]; call.words[2] >= sizeof(Word) && value != 0 && readable(value, call.words[2])) {
+  } else if (const Word value = call.words[3];
+             call.words[2] >= sizeof(Word) && value != 0 && readable(value, call.words[2])) {
     recording.memory.scan_for_pointers(value, call.words[2]);
-    if (const auto& memory = recording.objects.share(*pointer<Word>(value)); memory && memory->type == ObjectType::memory) argument.memory = memory;
+    if (const auto& memory = recording.objects.share(*pointer<Word>(value));
+        memory && memory->type == ObjectType::memory)
+      argument.memory = memory;
   }
 }
 
@@ -69,7 +75,8 @@ void apply_access(Recording& recording, const Invocation& call, const Param& par
       recording.memory.expect_indirect_access();
     else
       set_argument(recording, object, call);
-  } else if (call.row.id == FunctionId::clSetUserEventStatus && static_cast<cl_int>(call.words[1]) <= CL_COMPLETE) {
+  } else if (call.row.id == FunctionId::clSetUserEventStatus &&
+             static_cast<cl_int>(call.words[1]) <= CL_COMPLETE) {
     recording.memory.open_gate(object.id, call.thread);
     recording.completion.set_user_event(object.id);
   }
@@ -79,32 +86,39 @@ void place_in_order(Recording& recording, Invocation& call) {
   const Order order = order_of(recording, call);
   Completion::Point end;
   if (call.row.is_command()) {
-    call.ticket = recording.memory.ticket(call.row.made == ObjectType::mapping || call.row.id == FunctionId::clEnqueueSVMMap);
-    end = recording.completion.enqueue(order.queue, call.row.trait, order.wait_list, call.event, {&call.ticket, call.ticket != 0 ? 1U : 0U});
+    call.ticket = recording.memory.ticket(call.row.made == ObjectType::mapping ||
+                                          call.row.id == FunctionId::clEnqueueSVMMap);
+    end = recording.completion.enqueue(order.queue, call.row.trait, order.wait_list, call.event,
+                                       {&call.ticket, call.ticket != 0 ? 1U : 0U});
     if (call.ticket != 0) recording.memory.queued(call.ticket, end);
     if (!order.blocking) return;
   } else {
-    end = order.queue != ObjectId{} ? recording.completion.end_of_queue(order.queue) : recording.completion.end_of_events(order.wait_list);
+    end = order.queue != ObjectId{} ? recording.completion.end_of_queue(order.queue)
+                                    : recording.completion.end_of_events(order.wait_list);
   }
   if (end) call.awaited = new Completion::Point(std::move(end));
 }
 
 bool found_complete(const Invocation& call) {
-  return call.row.id == FunctionId::clGetEventInfo && call.words[1] == CL_EVENT_COMMAND_EXECUTION_STATUS && call.words[3] != 0 &&
-         *pointer<cl_int>(call.words[3]) == CL_COMPLETE;
+  return call.row.id == FunctionId::clGetEventInfo && call.words[1] == CL_EVENT_COMMAND_EXECUTION_STATUS &&
+         call.words[3] != 0 && *pointer<cl_int>(call.words[3]) == CL_COMPLETE;
 }
 
 cl_int status_of(const Invocation& call) {
   if (call.row.returns == Returns::status) return static_cast<cl_int>(call.result);
-  if (const Word status = call.get(Kind::status_out); status != 0 && readable(status, sizeof(cl_int))) return *pointer<cl_int>(status);
-  return call.row.returns == Returns::object && call.result == 0 ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
+  if (const Word status = call.get(Kind::status_out); status != 0 && readable(status, sizeof(cl_int)))
+    return *pointer<cl_int>(status);
+  return call.row.returns == Returns::object && call.result == 0 ? CL_MEM_OBJECT_ALLOCATION_FAILURE
+                                                                 : CL_SUCCESS;
 }
 
 /// Drivers list a program's kernels in different orders, so a replay needs their names.
 std::vector<std::string> names_of_made_kernels(const Invocation& call) {
   std::vector<std::string> names;
-  if (call.row.id != FunctionId::clCreateKernelsInProgram || call.status != CL_SUCCESS || call.words[2] == 0) return names;
-  for (cl_kernel kernel : std::span(pointer<cl_kernel>(call.words[2]), std::min<Word>(call.words[1], *pointer<cl_uint>(call.words[3]))))
+  if (call.row.id != FunctionId::clCreateKernelsInProgram || call.status != CL_SUCCESS || call.words[2] == 0)
+    return names;
+  for (cl_kernel kernel : std::span(pointer<cl_kernel>(call.words[2]),
+                                    std::min<Word>(call.words[1], *pointer<cl_uint>(call.words[3]))))
     names.push_back(ask_text(call.cl.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
   return names;
 }
@@ -115,7 +129,8 @@ void commit_return(Recording& recording, Invocation& call, const std::vector<std
   const std::unique_ptr<std::shared_ptr<Block>> backing(call.backing);
   --recording.open_calls;
   add_results(recording, call, kernel_names);
-  recording.channel.send(MessageKind::entry, recording.message, {.kind = EntryKind::leave, .thread = call.thread, .status = call.status});
+  recording.channel.send(MessageKind::entry, recording.message,
+                         {.kind = EntryKind::leave, .thread = call.thread, .status = call.status});
   if (call.status != CL_SUCCESS) {
     if (call.ticket != 0) recording.memory.cancel(call.ticket);
   } else if (awaited) {
@@ -131,7 +146,8 @@ void commit_return(Recording& recording, Invocation& call, const std::vector<std
 std::span<const Word> Invocation::array(std::size_t position) const {
   constexpr std::uint64_t most_items = 65536;
   const std::uint64_t items = count(row.params[position]);
-  if (words[position] == 0 || items > most_items || !readable(words[position], items * sizeof(Word))) return {};
+  if (words[position] == 0 || items > most_items || !readable(words[position], items * sizeof(Word)))
+    return {};
   return {pointer<const Word>(words[position]), items};
 }
 
@@ -139,33 +155,43 @@ void enter(Recording& recording, Invocation& call) {
   const std::lock_guard lock(recording.mutex);
   const Function& row = call.row;
   call.thread = ThreadId{thread_number(recording)};
+  if (row.trait == Trait::launch) this_thread().call = recording.calls;
   recording.memory.begin(call.thread, recording.calls++);
   ++recording.open_calls;
   if (row.returns == Returns::object) call.made = recording.objects.new_id();
   for (std::size_t i = 0; i < row.params.size(); ++i) {
     const Param& param = row.params[i];
     add_argument(recording, call, i);
-    if (param.kind != Kind::handle || (param.access == Access::uses && (row.trait != Trait::launch || param.role == Role::queue))) continue;
-    if (Object* object = recording.objects.find(call.words[i], param.type)) apply_access(recording, call, param, *object);
+    if (param.kind != Kind::handle ||
+        (param.access == Access::uses && (row.trait != Trait::launch || param.role == Role::queue)))
+      continue;
+    if (Object* object = recording.objects.find(call.words[i], param.type))
+      apply_access(recording, call, param, *object);
   }
   recording.message.add(row.returns == Returns::object ? Tag::handle : Tag::null, call.made);
-  recording.channel.send(MessageKind::entry, recording.message, {EntryKind::enter, static_cast<std::uint16_t>(row.id), call.thread});
+  recording.channel.send(MessageKind::entry, recording.message,
+                         {EntryKind::enter, static_cast<std::uint16_t>(row.id), call.thread});
   if (row.is_command() || row.trait == Trait::wait) place_in_order(recording, call);
 
   // The recorder must read a build's headers while they are there.
   const bool syncs = recording.syncs && (row.trait == Trait::launch || row.trait == Trait::build);
   if (syncs) recording.channel.send(MessageKind::sync, {});
   if (syncs || row.trait == Trait::build) recording.channel.wait_until_read();
+  if (row.trait == Trait::build && recording.channel.open() && recording.channel.ring().header_has_asserts)
+    guard::watch_asserts();
 }
 
 void leave(Recording& recording, Invocation& call) {
   call.status = status_of(call);
-  if (call.row.trait == Trait::build || call.row.id == FunctionId::clGetProgramInfo) inspect_program(recording, call);
-  if (call.status == CL_SUCCESS && (call.row.trait == Trait::query || call.row.made == ObjectType::context)) inspect_devices(recording, call);
+  if (call.row.trait == Trait::build || call.row.id == FunctionId::clGetProgramInfo)
+    inspect_program(recording, call);
+  if (call.status == CL_SUCCESS && (call.row.trait == Trait::query || call.row.made == ObjectType::context))
+    inspect_devices(recording, call);
   commit_return(recording, call, names_of_made_kernels(call));
 }
 
-void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words, Word result) {
+void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words,
+             Word result) {
   Invocation call{describe(function), cl, words};
   adopt_arguments(recording, call);
   enter(recording, call);

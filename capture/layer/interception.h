@@ -16,7 +16,8 @@ struct ThreadState {
   bool inside = false;  ///< the layer or the driver is at work, so a call is not the application's
   int depth = 0;        ///< of callbacks
   Recording* recording = nullptr;
-  std::uint32_t id = 0;  ///< in that recording
+  std::uint32_t id = 0;    ///< in that recording
+  std::uint64_t call = 0;  ///< the number of its latest launch there
 };
 ThreadState& this_thread();
 

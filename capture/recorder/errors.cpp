@@ -12,8 +12,10 @@ namespace {
 
 /// What an application gets for carrying on without an object that it failed to make.
 bool follows_from_an_earlier_error(std::int32_t status) {
-  constexpr std::array statuses = {CL_INVALID_CONTEXT, CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER, CL_INVALID_PROGRAM,
-      CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_KERNEL, CL_INVALID_KERNEL_ARGS, CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST};
+  constexpr std::array statuses = {
+      CL_INVALID_CONTEXT, CL_INVALID_COMMAND_QUEUE,      CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER,
+      CL_INVALID_PROGRAM, CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_KERNEL,     CL_INVALID_KERNEL_ARGS,
+      CL_INVALID_EVENT,   CL_INVALID_EVENT_WAIT_LIST};
   return std::ranges::find(statuses, status) != statuses.end();
 }
 
@@ -36,14 +38,17 @@ void ErrorLog::see_return(const Function& row, std::uint64_t call, std::int32_t 
 }
 
 Outcome ErrorLog::verdict(const Outcome& process, const Ending& ending) const {
+  if (guard_hit_) return *guard_hit_;
   const bool is_applications = !process.failed() || process.site == Site::application;
   if (died_ && is_applications) {
     Outcome outcome = *died_;
     if (outcome.detail.empty()) outcome.detail = remark_;  // a context's callback may come late
     return outcome;
   }
-  const bool gave_up = process.kind() == OutcomeKind::ok ? ending.how == Ending::How::exited && ending.code != 0
-                                                         : process.kind() == OutcomeKind::crash && is_applications && process.signature.signal == SIGABRT;
+  const bool gave_up =
+      process.kind() == OutcomeKind::ok
+          ? ending.how == Ending::How::exited && ending.code != 0
+          : process.kind() == OutcomeKind::crash && is_applications && process.signature.signal == SIGABRT;
   return root_ && gave_up ? *root_ : process;
 }
 

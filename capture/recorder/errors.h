@@ -15,6 +15,10 @@ class ErrorLog {
   void see_remark(std::string_view text) { remark_ = text; }
   /// The application has failed a user event, so commands that die may be its own doing.
   void see_cancellation() { cancelled_ = true; }
+  /// The first one is the outcome, since whatever fails later may follow from it.
+  void see_guard_hit(const Outcome& hit) {
+    if (!guard_hit_) guard_hit_ = hit;
+  }
 
   const std::vector<FailedCall>& errors() const { return errors_; }
   /// The outcome of the recording, given that of its process.
@@ -25,6 +29,7 @@ class ErrorLog {
   std::string remark_;
   bool launched_ = false;
   bool cancelled_ = false;
+  std::optional<Outcome> guard_hit_;
   std::optional<Outcome> died_;  ///< the first call whose command died on the device
   std::optional<Outcome> root_;  ///< the error since which the application has built and launched nothing
 };

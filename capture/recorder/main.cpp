@@ -29,8 +29,11 @@ class RecorderLoop {
         inbox_(inbox),
         dormant_(subject_.injected || variable::is_set(variable::dormant)),
         announcement_(subject_.pid),
-        recorder_(subject_.pid, subject_.name, variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0, dormant_) {
-    if (variable::is_set(variable::timeout)) timer_.emplace(Seconds(std::atof(variable::text(variable::timeout).data())));
+        recorder_(subject_.pid, subject_.name,
+                  variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
+                  dormant_) {
+    if (variable::is_set(variable::timeout))
+      timer_.emplace(Seconds(std::atof(variable::text(variable::timeout).data())));
     if (dormant_)
       listener_ = listen_for_attach(subject_.pid);
     else
@@ -41,9 +44,7 @@ class RecorderLoop {
   }
 
   /// Whatever stops it, the trace keeps what came before.
-  void run() try {
-    follow();
-  } catch (const Error&) {
+  void run() try { follow(); } catch (const Error&) {
     inbox_.announce(RingState::closed);
     recorder_.tapes().flush();
     throw;
@@ -52,7 +53,8 @@ class RecorderLoop {
  private:
   void follow() {
     for (auto flushed = Clock::now(); !done_;) {
-      Ring::sleep(inbox_.ring().recorder_asleep, 50, [&] { return ended_ || inbox_.backlog() >= chunk_size || inbox_.ring().layer_asleep; });
+      Ring::sleep(inbox_.ring().recorder_asleep, 50,
+                  [&] { return ended_ || inbox_.backlog() >= chunk_size || inbox_.ring().layer_asleep; });
       const bool ended = ended_;
       drain();
       if (ended) return finish(ending_);
@@ -89,6 +91,7 @@ class RecorderLoop {
     inbox_.drain([&](const Received& message) {
       data_bytes_ += message.bytes.size();
       recorder_.take(message);
+      if (recorder_.header_has_asserts()) inbox_.ring().header_has_asserts = true;
     });
     if (recorder_.wants_checkpoint()) inbox_.ring().checkpoints_wanted = recorder_.checkpoints() + 1;
   }
@@ -109,7 +112,8 @@ class RecorderLoop {
   }
 
   void serve_attach() {
-    if (const Descriptor another = attached_ ? accept_attach(listener_) : Descriptor()) say(another, "!another `clrepro attach` is recording this process");
+    if (const Descriptor another = attached_ ? accept_attach(listener_) : Descriptor())
+      say(another, "!another `clrepro attach` is recording this process");
     if (!attached_) return welcome_attach();
     if (recorder_.writing() && !std::exchange(told_begun_, true)) say(attached_, "begun");
     if (!hear(attached_, 0)) return;
@@ -127,7 +131,8 @@ class RecorderLoop {
     done_ = subject_.injected && !line && Clock::now() - started_ > 10s;
     if (!name || name->empty()) return;
     try {
-      const std::filesystem::path trace = *name == "-" ? announcement_.choose_trace(subject_.name) : std::filesystem::path(*name);
+      const std::filesystem::path trace =
+          *name == "-" ? announcement_.choose_trace(subject_.name) : std::filesystem::path(*name);
       const ReplacingFile writable(trace);
       if (!watch_) watch();
       record_to(trace);
@@ -175,7 +180,8 @@ int main(int argc, char** argv) try {
   using namespace clrepro;
   if (argc != 6) throw Error("clrepro-recorder is started by clrepro's layer; use `clrepro record`");
   leave_descriptors();
-  for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM}) std::signal(signal, SIG_IGN);  // it ends with the application
+  for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM})
+    std::signal(signal, SIG_IGN);  // it ends with the application
   Inbox inbox({std::atoi(argv[4]), std::atoi(argv[5])});
   RecorderLoop({std::atoi(argv[1]), argv[2], argv[3] == std::string_view("injected")}, inbox).run();
   return 0;

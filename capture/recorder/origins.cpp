@@ -8,13 +8,16 @@
 #include "capture/variables.h"
 #include "format/files.h"
 #include "format/trace.h"
+#include "guard/guard.h"
 
 namespace clrepro {
 namespace {
 
 /// The file is a trace of one call, which has the origin.
 std::filesystem::path saved_origin(const ChunkId& hash) {
-  const std::filesystem::path cache = variable::is_set("XDG_CACHE_HOME") ? variable::text("XDG_CACHE_HOME") : std::filesystem::path(variable::text("HOME")) / ".cache";
+  const std::filesystem::path cache = variable::is_set("XDG_CACHE_HOME")
+                                          ? variable::text("XDG_CACHE_HOME")
+                                          : std::filesystem::path(variable::text("HOME")) / ".cache";
   return cache / "clrepro/sources" / fmt::format("{:016x}{:016x}", hash.high, hash.low);
 }
 
@@ -29,7 +32,8 @@ std::optional<Origin> origin_of(const std::string& binary) try {
 }  // namespace
 
 bool Origins::concerns(const Function& row) {
-  return row.made == ObjectType::program || (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
+  return row.made == ObjectType::program ||
+         (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
 }
 
 std::vector<std::string> Origins::attach_headers(Call& call, Program& program, ChunkStore& store) {
@@ -37,11 +41,14 @@ std::vector<std::string> Origins::attach_headers(Call& call, Program& program, C
   const auto headers = call.arg("input_headers").items();
   const auto names = call.arg("header_include_names").items();
   for (std::size_t i = 0; i < std::min(headers.size(), names.size()); ++i)
-    if (const auto header = programs_.find(headers[i].id()); header != programs_.end() && header->second.origin)
+    if (const auto header = programs_.find(headers[i].id());
+        header != programs_.end() && header->second.origin)
       embedded.emplace(names[i].text(), header->second.origin->source);
 
   Origin& origin = *program.origin;
   GatheredHeaders found = gather_headers(origin.source, call.arg(Role::options).text(), folder_, embedded);
+  for (const auto& [name, text] : found.includes.headers)
+    header_has_asserts_ |= guard::mentions_asserts(text);
   call.edit("includes") = to_value(found.includes, store);
   if (call.arg(Role::options).is<Bytes>()) call.edit("options") = found.options;
   origin.options = std::move(found.options);
@@ -49,7 +56,10 @@ std::vector<std::string> Origins::attach_headers(Call& call, Program& program, C
   for (auto& [name, text] : embedded)
     if (stays_inside(name)) origin.includes.headers[name] = std::move(text);
   for (std::string& operand : found.unresolved)
-    operand = fmt::format("the file that `#include {}` names could not be worked out; if the build reaches that line, the header is missing", operand);
+    operand = fmt::format(
+        "the file that `#include {}` names could not be worked out; if the build reaches that line, the "
+        "header is missing",
+        operand);
   return found.unresolved;
 }
 
@@ -58,13 +68,16 @@ std::vector<std::string> Origins::attach(Call& call, ChunkStore& store) {
     Program& made = programs_[call.result.id()];
     made.from_source = call.function == FunctionId::clCreateProgramWithSource;
     if (made.from_source) made.origin = Origin{source_of(call, store)};
-    if (const auto inputs = call.arg("input_programs").items(); inputs.size() == 1 && programs_.contains(inputs[0].id()))
+    if (const auto inputs = call.arg("input_programs").items();
+        inputs.size() == 1 && programs_.contains(inputs[0].id()))
       made.origin = programs_.at(inputs[0].id()).origin;
     const auto binaries = call.arg("binaries").items();
     if (binaries.empty()) return {};
     made.origin = origin_of(store.read(binaries[0]));
     if (!made.origin)
-      return {"a program was loaded as a binary, which ties the trace to this driver; to get its source, record again with --from-source"};
+      return {
+          "a program was loaded as a binary, which ties the trace to this driver; to get its source, record "
+          "again with --from-source"};
     call.edit("origin") = to_value(*made.origin, store);
     return {};
   }
@@ -86,7 +99,8 @@ void Origins::note_binary(ObjectId program, const ChunkId& hash) const {
     std::filesystem::create_directories(path.parent_path());
     std::filesystem::permissions(path.parent_path(), std::filesystem::perms::owner_all);
     Trace saved;
-    saved.append(make_call(FunctionId::clCreateProgramWithBinary, {{"origin", to_value(*found->second.origin, *saved.store)}}));
+    saved.append(make_call(FunctionId::clCreateProgramWithBinary,
+                           {{"origin", to_value(*found->second.origin, *saved.store)}}));
     save_trace(saved, path);
   } catch (const std::runtime_error&) {
     return;  // a later recording of this binary says that its source is missing

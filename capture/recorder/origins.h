@@ -19,6 +19,7 @@ class Origins {
   /// For a call that is being made. Returns sentences on what could not be attached.
   std::vector<std::string> attach(Call& call, ChunkStore& store);
   void note_binary(ObjectId program, const ChunkId& hash) const;
+  bool header_has_asserts() const { return header_has_asserts_; }
 
  private:
   struct Program {
@@ -30,6 +31,7 @@ class Origins {
 
   std::filesystem::path folder_;
   std::unordered_map<ObjectId, Program> programs_;
+  bool header_has_asserts_ = false;
 };
 
 }  // namespace clrepro

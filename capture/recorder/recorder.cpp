@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "format/environment.h"
+#include "format/failure.h"
 #include "format/limits.h"
 #include "format/tokens.h"
 #include "monitor/system.h"
@@ -20,7 +21,8 @@ Application describe_application(std::string name) {
     const std::string_view setting = *entry;
     const std::string_view variable = setting.substr(0, setting.find('='));
     if (variable.size() == setting.size()) continue;
-    if (auto value = recorded_value(variable, setting.substr(variable.size() + 1))) application.environment[std::string(variable)] = *value;
+    if (auto value = recorded_value(variable, setting.substr(variable.size() + 1)))
+      application.environment[std::string(variable)] = *value;
   }
   rlimit stack{};
   if (::getrlimit(RLIMIT_STACK, &stack) == 0) application.stack_limit = stack.rlim_cur;
@@ -32,14 +34,17 @@ bool waits_for_commands(const Function& row, std::span<const Token> tokens) {
   if (row.trait != Trait::wait && row.trait != Trait::command) return false;
   if (row.params[0].role == Role::queue && tokens[0].tag != Tag::handle) return false;
   const auto blocking = row.find(Role::blocking);
-  return !blocking ? row.trait == Trait::wait : tokens[*blocking].tag == Tag::number && tokens[*blocking].number != 0;
+  return !blocking ? row.trait == Trait::wait
+                   : tokens[*blocking].tag == Tag::number && tokens[*blocking].number != 0;
 }
 
 }  // namespace
 
 Recorder::Recorder(pid_t application, std::string name, std::uint64_t keep, bool dormant)
     : dormant_(dormant),
-      metadata_{.tool_version = std::string(tool_version()), .system = describe_system(), .application = describe_application(std::move(name))},
+      metadata_{.tool_version = std::string(tool_version()),
+                .system = describe_system(),
+                .application = describe_application(std::move(name))},
       tapes_(keep),
       origins_(fmt::format("/proc/{}/cwd", application)) {
   if (keep != 0 || dormant) state_.emplace();
@@ -76,7 +81,8 @@ Recorder::Thread& Recorder::thread(ThreadId id) {
 
 void Recorder::note_gap(const std::string& gap) {
   constexpr std::size_t most_gaps = 200;
-  if (metadata_.gaps.size() == most_gaps || std::ranges::find(metadata_.gaps, gap) != metadata_.gaps.end()) return;
+  if (metadata_.gaps.size() == most_gaps || std::ranges::find(metadata_.gaps, gap) != metadata_.gaps.end())
+    return;
   metadata_.gaps.push_back(gap);
   tapes_.update(metadata_);
 }
@@ -87,11 +93,13 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   last_ = {calls_++, row.id, thread.id};
   OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
   if (row.trait != Trait::query) ++progress_;
-  if (row.id == FunctionId::clSetUserEventStatus && static_cast<std::int32_t>(message.tokens[1].number) < 0) errors_.see_cancellation();
+  if (row.id == FunctionId::clSetUserEventStatus && static_cast<std::int32_t>(message.tokens[1].number) < 0)
+    errors_.see_cancellation();
 
   const bool for_state = state_ && row.trait != Trait::query && row.trait != Trait::launch;
   const bool about_programs = Origins::concerns(row);
-  if (!for_state && !about_programs && !sources_) return tapes_.write_entry(entry, message.tokens, message.bytes);
+  if (!for_state && !about_programs && !sources_)
+    return tapes_.write_entry(entry, message.tokens, message.bytes);
 
   if (about_programs && !sources_) sources_ = std::make_shared<ChunkStore>();
   const auto store = sources_ ? std::exchange(sources_, nullptr) : no_sources_;
@@ -110,7 +118,8 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   } else {
     tapes_.write_entry(entry, message.tokens, message.bytes);
   }
-  if (for_state) open.stored = std::make_unique<LiveState::StoredCall>(LiveState::StoredCall{std::move(call), store});
+  if (for_state)
+    open.stored = std::make_unique<LiveState::StoredCall>(LiveState::StoredCall{std::move(call), store});
 }
 
 void Recorder::take_leave(const Received& message, Thread& thread) {
@@ -150,7 +159,9 @@ void Recorder::take_device(const Received& message) {
   Device device = device_from(std::move(texts), type);
   device.platform = platform;
   device.device = id;
-  std::erase_if(metadata_.devices, [&](const Device& other) { return other.platform == platform && other.device == ObjectId{}; });
+  std::erase_if(metadata_.devices, [&](const Device& other) {
+    return other.platform == platform && other.device == ObjectId{};
+  });
   metadata_.devices.push_back(std::move(device));
   tapes_.update(metadata_);
 }
@@ -196,6 +207,10 @@ void Recorder::take(const Received& message) {
       if (tapes_.empty()) errors_ = {};
       if (state_ && !path_.empty()) tapes_.begin(path_, metadata_, state_->calls(), calls_);
       return;
+    case MessageKind::guard_hit:
+      return errors_.see_guard_hit(
+          failure_of(static_cast<FunctionId>(number(0)), number(1), std::string(message.bytes),
+                     {static_cast<std::uint32_t>(number(2)), static_cast<std::int64_t>(number(3))}));
     case MessageKind::restoring:
       return tapes_.set_restoring(number(0) != 0);
   }

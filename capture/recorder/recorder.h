@@ -10,7 +10,8 @@ namespace clrepro {
 
 class Recorder {
  public:
-  /// `keep` is the size of a flight recorder, or zero. Without it, checkpoints are possible only if `dormant`.
+  /// `keep` is the size of a flight recorder, or zero. Without it, checkpoints are possible only if
+  /// `dormant`.
   Recorder(pid_t application, std::string name, std::uint64_t keep, bool dormant);
 
   /// The trace begins now, or if dormant at the next checkpoint.
@@ -22,6 +23,7 @@ class Recorder {
   bool writing() const { return !tapes_.empty(); }
   bool wants_checkpoint() const { return !path_.empty() && (tapes_.empty() || tapes_.wants_checkpoint()); }
   std::uint32_t checkpoints() const { return checkpoints_; }
+  bool header_has_asserts() const { return origins_.header_has_asserts(); }
   Tapes& tapes() { return tapes_; }
   /// Changes whenever the application does more than ask.
   std::uint64_t progress() const { return progress_; }

@@ -4,6 +4,7 @@
 
 #include "format/api/query.h"
 #include "format/files.h"
+#include "guard/guard.h"
 
 namespace clrepro {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 /// Named by its contents and relative, so that a driver's cache knows the build again.
 std::string unpack_headers(const Includes& includes) {
   std::string all;
-  for (const auto& [name, text] : includes.headers) all += name + '\0' + apply_redirects(text, name, includes) + '\0';
+  for (const auto& [name, text] : includes.headers)
+    all += name + '\0' + apply_redirects(text, name, includes) + '\0';
   const std::filesystem::path folder = fmt::format("headers-{:016x}", hash_chunk(all.data(), all.size()).low);
   for (const auto& [name, text] : includes.headers) {
     std::filesystem::create_directories((folder / name).parent_path());
@@ -23,7 +25,9 @@ std::string unpack_headers(const Includes& includes) {
 }  // namespace
 
 void Builds::note_source(std::string_view text) {
-  for (const std::string_view type : {"float", "double", "half"}) uses_floats_ = uses_floats_ || text.find(type) != std::string_view::npos;
+  if (guard::mentions_asserts(text)) guard::watch_asserts();
+  for (const std::string_view type : {"float", "double", "half"})
+    uses_floats_ = uses_floats_ || text.find(type) != std::string_view::npos;
 }
 
 /// Source cannot be changed, so the program is made again.
@@ -36,7 +40,8 @@ void Builds::redirect(ObjectId id, const std::string& name, const Includes& incl
   const char* bytes = text.data();
   const std::size_t size = text.size();
   auto* old = pointer<_cl_program>(made->handle);
-  cl_program fresh = cl_.clCreateProgramWithSource(ask<cl_context>(cl_.clGetProgramInfo, old, CL_PROGRAM_CONTEXT), 1, &bytes, &size, nullptr);
+  cl_program fresh = cl_.clCreateProgramWithSource(
+      ask<cl_context>(cl_.clGetProgramInfo, old, CL_PROGRAM_CONTEXT), 1, &bytes, &size, nullptr);
   for (std::int64_t i = 0; fresh && i < made->references; ++i) {
     if (i > 0) cl_.clRetainProgram(fresh);
     cl_.clReleaseProgram(old);
@@ -47,9 +52,11 @@ void Builds::redirect(ObjectId id, const std::string& name, const Includes& incl
 void Builds::prepare_build(Call& call) {
   const auto program = programs_.find(call.arg("program").id());
   const bool was_binary = program != programs_.end() && program->second.was_binary;
-  const Includes includes = was_binary ? program->second.origin.includes : read_includes(call.arg("includes"), store_);
+  const Includes includes =
+      was_binary ? program->second.origin.includes : read_includes(call.arg("includes"), store_);
   if (!was_binary && !call.arg(Role::options).is<Bytes>() && includes.headers.empty()) return;
-  std::string options = adaptation_.adapt_options(was_binary ? program->second.origin.options : call.arg(Role::options).text());
+  std::string options =
+      adaptation_.adapt_options(was_binary ? program->second.origin.options : call.arg(Role::options).text());
   note_source(options);
   if (!includes.headers.empty()) options += (options.empty() ? "-I " : " -I ") + unpack_headers(includes);
   call.edit("options") = options;
@@ -57,14 +64,17 @@ void Builds::prepare_build(Call& call) {
   redirect(call.arg("program").id(), "", includes);
   const auto headers = call.arg("input_headers").items();
   const auto names = call.arg("header_include_names").items();
-  for (std::size_t i = 0; i < std::min(headers.size(), names.size()); ++i) redirect(headers[i].id(), std::string(names[i].text()), includes);
+  for (std::size_t i = 0; i < std::min(headers.size(), names.size()); ++i)
+    redirect(headers[i].id(), std::string(names[i].text()), includes);
 }
 
 void Builds::prepare(Call& call) {
   if (call.row().trait == Trait::build) {
     for (const Value& name : call.arg("header_include_names").items())
       if (name.is<Bytes>() && !name.text().empty() && !stays_inside(name.text()))
-        throw Obstacle{"the name of a header given to clCompileProgram leads out of its folder, and drivers write such headers to files"};
+        throw Obstacle{
+            "the name of a header given to clCompileProgram leads out of its folder, and drivers write such "
+            "headers to files"};
     return prepare_build(call);
   }
   const auto origin = read_origin(call.arg("origin"), store_);
@@ -88,7 +98,9 @@ std::string Builds::log_of(Word program) const {
   auto* handle = pointer<_cl_program>(program);
   if (!handle) return {};
   for (cl_device_id device : ask_list<cl_device_id>(cl_.clGetProgramInfo, handle, CL_PROGRAM_DEVICES))
-    if (std::string log = ask_text(cl_.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_LOG); !log.empty()) return log;
+    if (std::string log = ask_text(cl_.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_LOG);
+        !log.empty())
+      return log;
   return {};
 }
 

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "format/container.h"
+#include "format/failure.h"
+#include "guard/guard.h"
 #include "replay/player/schedule.h"
 
 namespace clrepro {
@@ -10,8 +12,11 @@ namespace {
 
 /// Never destroyed unless it has ended cleanly: a driver's thread may still call back into it.
 struct Performance {
-  Performance(const Job& job, const Driver& driver, const std::shared_ptr<ChunkStore>& store, Progress& progress)
-      : reader(job.trace, store), player(job, driver, reader.metadata(), store, progress), schedule(reader, player, job.threads) {}
+  Performance(const Job& job, const Driver& driver, const std::shared_ptr<ChunkStore>& store,
+              Progress& progress)
+      : reader(job.trace, store),
+        player(job, driver, reader.metadata(), store, progress),
+        schedule(reader, player, job.threads) {}
 
   Reader reader;
   Player player;
@@ -43,15 +48,30 @@ bool perform(const Job& job, const Driver& driver, Progress& progress) {
   return false;
 }
 
+/// One runner's jobs are all guarded, or none is.
+const Driver& guarded_driver(bool zones, Progress& progress) {
+  auto* driver = new Driver;
+  const auto on_hit = [](const guard::Hit& hit) {
+    end_with(failure_of(hit.function, hit.launch, hit.kernel, {hit.argument, hit.offset}));
+  };
+  const auto on_unguarded = [](const std::string& sentence) {
+    send_note(player_line, Topic::adapted, {sentence});
+  };
+  driver->cl = guard::install(driver->cl,
+                              {zones, on_hit, on_unguarded, [&progress] { return current_call(progress); }});
+  return *driver;
+}
+
 void serve() {
   for (const int descriptor : {player_line, player_progress}) ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   Progress& progress = Progress::map(player_progress);
   send_note(player_line, Topic::hello, {std::to_string(::getpid())});
   while (const auto note = receive_note(player_line)) {
-    static const auto& driver = *new Driver;
     const Job job = job_from(note->words);
+    static const Driver& driver = guarded_driver(job.guard, progress);
     if (job.trace.empty()) {
-      for (const LocalDevice& local : driver.devices) send_note(player_line, Topic::device, words_of(local.index, local.description));
+      for (const LocalDevice& local : driver.devices)
+        send_note(player_line, Topic::device, words_of(local.index, local.description));
       return send_note(player_line, Topic::done);
     }
     if (!perform(job, driver, progress)) return;

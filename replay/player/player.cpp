@@ -23,7 +23,8 @@ Progress::Place& own_place(Progress& progress) {
 /// Shows the runner which call this thread is in.
 class Presence {
  public:
-  Presence(Progress& progress, std::uint64_t call, FunctionId function) : progress_(progress), place_(own_place(progress)), outer_(place_) {
+  Presence(Progress& progress, std::uint64_t call, FunctionId function)
+      : progress_(progress), place_(own_place(progress)), outer_(place_) {
     static thread_local const pid_t thread = ::gettid();
     progress.last = place_ = {call + 1, function, false, thread};
     advance();
@@ -36,7 +37,9 @@ class Presence {
   }
 
  private:
-  void advance() { progress_.steps.store(progress_.steps.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
+  void advance() {
+    progress_.steps.store(progress_.steps.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
 
   Progress& progress_;
   Progress::Place& place_;
@@ -45,14 +48,18 @@ class Presence {
 
 }  // namespace
 
-Player::Player(const Job& job, const Driver& driver, const Metadata& recorded, std::shared_ptr<ChunkStore> store, Progress& progress)
+std::uint64_t current_call(Progress& progress) { return own_place(progress).call_plus_one - 1; }
+
+Player::Player(const Job& job, const Driver& driver, const Metadata& recorded,
+               std::shared_ptr<ChunkStore> store, Progress& progress)
     : job_(job),
       cl_(driver.cl),
       recorded_(recorded),
       store_(std::move(store)),
       progress_(progress),
       device_(driver.choose(job.device, recorded.device())),
-      bound_(driver.bind(recorded, device_, recorded.device() && same_driver(*recorded.device(), device_.description))),
+      bound_(driver.bind(recorded, device_,
+                         recorded.device() && same_driver(*recorded.device(), device_.description))),
       early_command_buffers_(has_early_command_buffers(cl_, device_.device)),
       blocks_(*store_, job.fill),
       adaptation_(driver, device_, recorded, bound_),
@@ -61,10 +68,12 @@ Player::Player(const Job& job, const Driver& driver, const Metadata& recorded, s
   send_note(player_line, Topic::device, words_of(device_.index, device_.description));
   // On the recorded driver a call goes to the loader whatever comes of it, as the application's did.
   for (const Function& row : functions())
-    functions_.push_back(row.slot >= 0 ? reinterpret_cast<void* const*>(&cl_)[row.slot] : driver.function(row, device_));
+    functions_.push_back(row.slot >= 0 ? reinterpret_cast<void* const*>(&cl_)[row.slot]
+                                       : driver.function(row, device_));
   for (const Device& device : recorded.devices) {
     const LocalDevice& local = *bound_.at(device.device);
-    if (!handles_.find(device.platform) || device.used) handles_.bind(device.platform, ObjectType::platform, word(local.platform));
+    if (!handles_.find(device.platform) || device.used)
+      handles_.bind(device.platform, ObjectType::platform, word(local.platform));
     if (device.device != ObjectId{}) handles_.bind(device.device, ObjectType::device, word(local.device));
   }
   if (!job.observed.empty()) observed_.emplace(job.observed, recorded);
@@ -86,8 +95,10 @@ void Player::fill_new_memory(Playing& playing) {
     const auto desc = call.arg("image_desc").items();
     if (!desc.empty() && !desc.back().is<Null>()) return;
     const auto number = [&](std::size_t field) { return desc[field].number(); };
-    const Triple extent = desc.empty() ? Triple{call.arg("image_width").number(), call.arg("image_height").number(), std::max<Word>(call.arg("image_depth").number(), 1)}
-                                       : whole_image(number(0), number(1), number(2), number(3), number(4));
+    const Triple extent = desc.empty()
+                              ? Triple{call.arg("image_width").number(), call.arg("image_height").number(),
+                                       std::max<Word>(call.arg("image_depth").number(), 1)}
+                              : whole_image(number(0), number(1), number(2), number(3), number(4));
     size = pixel_size(format[0].number(), format[1].number()) * extent[0] * extent[1] * extent[2];
   }
   if (size == 0 || size > largest_filled) return;
@@ -101,12 +112,16 @@ void Player::prepare_arguments(Playing& playing) {
   Arguments& arguments = playing.arguments.emplace(call, handles_, blocks_, *store_);
   Words& words = arguments.words;
   if (row.returns == Returns::object) {
-    if (const auto status = row.find(Kind::status_out); status && words[*status] == 0) words[*status] = word(arguments.room(sizeof(cl_int)));
+    if (const auto status = row.find(Kind::status_out); status && words[*status] == 0)
+      words[*status] = word(arguments.room(sizeof(cl_int)));
     if (row.made == ObjectType::memory) fill_new_memory(playing);
     if (row.made == ObjectType::context) listen_to_context(call, words);
-  } else if (row.id == FunctionId::clGetProgramInfo && words[1] == CL_PROGRAM_BINARIES && words[3] != 0 && call.status == CL_SUCCESS) {
-    const auto sizes = ask_list<std::size_t>(cl_.clGetProgramInfo, pointer<_cl_program>(words[0]), CL_PROGRAM_BINARY_SIZES);
-    for (std::size_t i = 0; i < std::min(sizes.size(), words[2] / sizeof(Word)); ++i) pointer<Word>(words[3])[i] = word(arguments.room(sizes[i]));
+  } else if (row.id == FunctionId::clGetProgramInfo && words[1] == CL_PROGRAM_BINARIES && words[3] != 0 &&
+             call.status == CL_SUCCESS) {
+    const auto sizes =
+        ask_list<std::size_t>(cl_.clGetProgramInfo, pointer<_cl_program>(words[0]), CL_PROGRAM_BINARY_SIZES);
+    for (std::size_t i = 0; i < std::min(sizes.size(), words[2] / sizeof(Word)); ++i)
+      pointer<Word>(words[3])[i] = word(arguments.room(sizes[i]));
   } else if (row.slot < 0) {
     if (const auto waits = row.find("sync_point_wait_list"); waits && call.args[*waits].is<List>())
       for (cl_uint& point : std::span(pointer<cl_uint>(words[*waits]), call.args[*waits].items().size()))
@@ -125,10 +140,13 @@ void Player::queue(Playing& playing) {
   const Completion::Ticket ticket = call.index + 1;
   Transfer& transfer = transfers_[ticket] = {playing.arguments->blocks, call.index};
   for (std::size_t i = 0; i < row.arity && observed_; ++i)
-    if (const auto* host = call.args[i].get<Host>(); host && row.params[i].access == Access::writes && !transfer.blocks.front()->shared) transfer.read = **host;
+    if (const auto* host = call.args[i].get<Host>();
+        host && row.params[i].access == Access::writes && !transfer.blocks.front()->shared)
+      transfer.read = **host;
   if (maps && (call.arg("map_flags").number() & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
     if (const auto* mapped = call.result.get<Host>()) transfer.read = **mapped;
-    if (const auto* shared = call.arg("svm_ptr").get<Host>()) (transfer.read = **shared)->extent = Extent::linear(call.arg("size").number());
+    if (const auto* shared = call.arg("svm_ptr").get<Host>())
+      (transfer.read = **shared)->extent = Extent::linear(call.arg("size").number());
   }
   playing.revealed = ordering_.enter(call, {&ticket, 1});
 }
@@ -137,7 +155,10 @@ void Player::announce_launch(const Call& call) {
   progress_.launch_plus_one = call.index + 1;
   if (!sync_log_) return;
   auto* kernel = pointer<_cl_kernel>(handles_[call.arg("kernel").id()]);
-  write_all(sync_log_.get(), fmt::format("call {}: {} {}\n", call.index, call.row().name, kernel ? ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : ""), job_.sync_log);
+  write_all(sync_log_.get(),
+            fmt::format("call {}: {} {}\n", call.index, call.row().name,
+                        kernel ? ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : ""),
+            job_.sync_log);
   ::fdatasync(sync_log_.get());
 }
 
@@ -172,8 +193,11 @@ void Player::invoke(Playing& playing) {
   const Words& words = playing.arguments->words;
   const Presence presence(progress_, call.index, call.function);
   // The application polled until the event was complete, and then relied on it.
-  if (polled_event(call) && words[0] != 0 && Completion::gates(playing.revealed).empty()) cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
-  playing.result = clrepro::invoke(playing.function, early_command_buffers_ && call.row().slot < 0 ? without_late_additions(call.row(), words) : words);
+  if (polled_event(call) && words[0] != 0 && Completion::gates(playing.revealed).empty())
+    cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
+  playing.result = clrepro::invoke(playing.function, early_command_buffers_ && call.row().slot < 0
+                                                         ? without_late_additions(call.row(), words)
+                                                         : words);
 }
 
 void Player::reach(const Completion::Point& point, ThreadId thread) {
@@ -188,12 +212,17 @@ void Player::reach(const Completion::Point& point, ThreadId thread) {
 
 void Player::check(const Readback& read) {
   const Function& row = describe(recent_functions_[read.call % recent_functions_.size()]);
-  if (observed_ && row.trait == Trait::launch) observe_range(*read.range, read.call, read.thread, blocks_, *observed_);
+  if (observed_ && row.trait == Trait::launch)
+    observe_range(*read.range, read.call, read.thread, blocks_, *observed_);
   if (!job_.verify) return;
   const bool rounds = (adaptation_.needed() || job_.strict) && builds_.uses_floats();
-  const auto difference = check_readback(read, blocks_, *store_, {rounds, rounds && row.find("image")}, progress_);
+  const auto difference =
+      check_readback(read, blocks_, *store_, {rounds, rounds && row.find("image")}, progress_);
   if (difference && job_.strict)
-    end_with({.signature = {.kind = OutcomeKind::wrong_result}, .call = read.call, .function = std::string(row.name), .detail = *difference});
+    end_with({.signature = {.kind = OutcomeKind::wrong_result},
+              .call = read.call,
+              .function = std::string(row.name),
+              .detail = *difference});
 }
 
 void Player::play(const Step& step) {
@@ -207,9 +236,11 @@ void Player::play(const Step& step) {
   cl_command_queue queue = nullptr;
   for (const ObjectId id : block->maps == 0 ? ordering_.completion().queues() : std::vector<ObjectId>())
     if (!is_gated(id)) queue = pointer<_cl_command_queue>(handles_[id]);
-  const bool mapped = queue && cl_.clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block->base, block->size, 0, nullptr, nullptr) == CL_SUCCESS;
+  const bool mapped = queue && cl_.clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block->base, block->size, 0,
+                                                   nullptr, nullptr) == CL_SUCCESS;
   if (mapped || block->maps > 0) blocks_.store(*write->range, *block);
-  if (mapped && cl_.clEnqueueSVMUnmap(queue, block->base, 0, nullptr, nullptr) == CL_SUCCESS) cl_.clFinish(queue);
+  if (mapped && cl_.clEnqueueSVMUnmap(queue, block->base, 0, nullptr, nullptr) == CL_SUCCESS)
+    cl_.clFinish(queue);
 }
 
 void Player::flush_queues() {

@@ -17,7 +17,7 @@ struct Playing {
   explicit Playing(Call recorded) : call(std::move(recorded)) {}
 
   Call call;
-  std::unique_ptr<Call> original;  ///< for an observed trace
+  std::unique_ptr<Call> original;      ///< for an observed trace
   std::optional<Arguments> arguments;  ///< none if the call is left out
   void* function = nullptr;
   Completion::Point revealed;  ///< by its return
@@ -29,9 +29,13 @@ struct Playing {
 /// The same for the exception being handled.
 [[noreturn]] void end_with_exception();
 
+/// The number of the call that this thread is in.
+std::uint64_t current_call(Progress& progress);
+
 class Player {
  public:
-  Player(const Job& job, const Driver& driver, const Metadata& recorded, std::shared_ptr<ChunkStore> store, Progress& progress);
+  Player(const Job& job, const Driver& driver, const Metadata& recorded, std::shared_ptr<ChunkStore> store,
+         Progress& progress);
 
   /// Looks at a call of the trace before any is played. Throws Obstacle.
   void survey(Call call) { adaptation_.adapt(call); }
@@ -74,7 +78,9 @@ class Player {
   void write_observed(Playing& playing, cl_int status);
   void check(const Readback& read);
   void finish_queue(Word queue, std::uint64_t call);
-  bool is_gated(ObjectId queue) { return !Completion::gates(ordering_.completion().end_of_queue(queue)).empty(); }
+  bool is_gated(ObjectId queue) {
+    return !Completion::gates(ordering_.completion().end_of_queue(queue)).empty();
+  }
 
   const Job job_;
   const cl_icd_dispatch& cl_;

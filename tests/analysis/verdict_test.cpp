@@ -1,0 +1,170 @@
+// How evidence is weighed, and what a recording alone shows, without a driver.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "analysis/evidence.h"
+#include "analysis/misuse.h"
+#include "format/api/opencl.h"
+#include "format/failure.h"
+
+namespace clrepro::test {
+namespace {
+
+class Weighing : public ::testing::Test {
+ protected:
+  Weighing() {
+    facts.outcome = {.signature = {.kind = OutcomeKind::crash, .signal = SIGSEGV, .kernel = "blur"},
+                     .site = Site::driver_thread};
+    facts.reproduced = facts.needs_one_launch = true;
+    facts.kernel = "blur";
+    facts.platform = "this";
+    facts.simulation = Simulation{Simulation::End::finished};
+  }
+  void other_driver(const std::string& platform, const Outcome& outcome) {
+    facts.others.push_back({platform, {.outcome = outcome, .device = {.platform_name = platform}}});
+  }
+  Verdict verdict() const { return weigh(facts).verdict; }
+
+  Evidence facts;
+  const Outcome passed{.signature = {.kind = OutcomeKind::ok}};
+};
+
+TEST_F(Weighing, BlamesTheDriverOnlyForAKernelThatWasCheckedAndAFailureThatWasSeenAgain) {
+  other_driver("other", passed);
+  EXPECT_EQ(verdict(), Verdict::driver);
+  facts.reproduced = false;
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  facts.reproduced = true;
+  facts.simulation->end = Simulation::End::too_slow;
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Weighing, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
+  other_driver("other", passed);
+  facts.simulation->faults = {
+      {"invalid-access", "Invalid write of size 4 at global memory address 0x1fffffffffff8", "blur", 3}};
+  EXPECT_EQ(summarize(weigh(facts)),
+            "the application: Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer "
+            "(line 3)");
+}
+
+TEST_F(Weighing, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {
+  facts.needs_no_kernel = true;
+  facts.guard_hit = Outcome{.guard = GuardHit{0, 4}};
+  EXPECT_EQ(verdict(), Verdict::driver);
+}
+
+TEST_F(Weighing, DoubtsARaceBehindACrashButNotBehindAWrongResult) {
+  facts.simulation->faults = {{"race", "Write-write data race", "blur", 3}};
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
+  EXPECT_EQ(verdict(), Verdict::application);
+}
+
+TEST_F(Weighing, NeedsASecondWitnessAndExactArithmeticForAWrongResult) {
+  facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  facts.reference_confirmed = true;
+  EXPECT_EQ(verdict(), Verdict::driver);
+  facts.program = SourceProgram{.source = "kernel void blur(global float* p) { *p = native_sin(*p); }"};
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Weighing, CountsNoOtherBuildOfTheSameDriverAsAWitness) {
+  other_driver("this", facts.outcome);
+  EXPECT_EQ(verdict(), Verdict::driver);
+  other_driver("other", facts.outcome);
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Weighing, TellsAnInvalidCallFromALimitOfTheDevice) {
+  facts.outcome = failure_of(FunctionId::clEnqueueNDRangeKernel, 9, CL_INVALID_WORK_GROUP_SIZE, "");
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  other_driver("other", facts.outcome);
+  EXPECT_EQ(verdict(), Verdict::application);
+  other_driver("roomy", passed);
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Weighing, TellsACompilersBugFromAMissingFeature) {
+  facts.diagnostics.emplace();
+  other_driver("other", passed);
+  facts.outcome = failure_of(FunctionId::clBuildProgram, 4, CL_BUILD_PROGRAM_FAILURE, "error: cannot select");
+  EXPECT_EQ(verdict(), Verdict::driver);
+  facts.outcome.signature.text = "use of type 'double' requires cl_khr_fp64 support";
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+class Misuse : public ::testing::Test {
+ protected:
+  Misuse() {
+    add(make_call(FunctionId::clCreateCommandQueue, {}, queue.id));
+    add(make_call(FunctionId::clCreateBuffer, {{"size", Number{4096}}}, buffer.id));
+  }
+  void add(Call call) {
+    call.index = count(trace).calls;
+    trace.append(std::move(call));
+  }
+  Call read() const {
+    return make_call(FunctionId::clEnqueueReadBuffer,
+                     {{"command_queue", queue},
+                      {"buffer", buffer},
+                      {"size", Number{4096}},
+                      {"ptr", Host({ObjectId{9}, 0, 0x7000, Extent::linear(4096)})}});
+  }
+  Call finish() const { return make_call(FunctionId::clFinish, {{"command_queue", queue}}); }
+
+  /// The kinds of what speaks against the application, when the process ends in clFinish.
+  std::vector<std::string> charges(OutcomeKind kind, std::optional<std::uint64_t> address = {}) const {
+    Trace ended = trace;
+    Call last = finish();
+    last.index = count(trace).calls;
+    last.status.reset();
+    ended.append(last);
+    ended.metadata.outcome = {.signature = {.kind = kind},
+                              .call = last.index,
+                              .site = Site::driver_thread,
+                              .fault_address = address};
+    std::vector<std::string> kinds;
+    for (const Finding& finding : find_misuse(ended))
+      if (finding.against == Verdict::application) kinds.push_back(finding.kind);
+    return kinds;
+  }
+
+  const Handle queue{ObjectId{1}};
+  const Handle buffer{ObjectId{2}};
+  Trace trace;
+};
+
+TEST_F(Misuse, IsAFaultInsideATransferOnlyWhileThatIsPending) {
+  add(read());
+  EXPECT_THAT(charges(OutcomeKind::crash, 0x7800), ::testing::ElementsAre("freed-host-memory"));
+  EXPECT_THAT(charges(OutcomeKind::crash, 0x8000), ::testing::IsEmpty());
+  add(finish());
+  EXPECT_THAT(charges(OutcomeKind::crash, 0x7800), ::testing::IsEmpty());
+}
+
+TEST_F(Misuse, IsAReleasedObjectOnlyWhereTheDriverTookIt) {
+  add(make_call(FunctionId::clReleaseMemObject, {{"memobj", buffer}}));
+  Call refused = read();
+  refused.status = CL_INVALID_MEM_OBJECT;
+  add(refused);
+  EXPECT_THAT(charges(OutcomeKind::crash), ::testing::IsEmpty());
+  add(read());
+  EXPECT_THAT(charges(OutcomeKind::crash), ::testing::ElementsAre("released-object"));
+}
+
+TEST_F(Misuse, IsAHangOnAnEventThatNobodySets) {
+  const Handle gate{ObjectId{3}};
+  add(make_call(FunctionId::clCreateUserEvent, {}, gate.id));
+  Call gated = read();
+  gated.edit("event_wait_list") = List{gate};
+  add(gated);
+  EXPECT_THAT(charges(OutcomeKind::hang), ::testing::ElementsAre("unset-event"));
+  add(make_call(FunctionId::clSetUserEventStatus, {{"event", gate}}));
+  EXPECT_THAT(charges(OutcomeKind::hang), ::testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace clrepro::test
