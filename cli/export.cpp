@@ -23,7 +23,9 @@ struct ExportArguments {
 int export_trace(const ExportArguments& arguments) {
   const Trace trace = load_trace(arguments.trace);
   warn_of_gaps(trace.metadata);
-  const Reproducer reproducer = export_c(trace, !arguments.one_thread && wants_threads(trace));
+  ExportChoices choices = usual_choices(trace);
+  choices.threads &= !arguments.one_thread;
+  const Reproducer reproducer = export_c(trace, choices);
   write_reproducer(reproducer, *trace.store, arguments.folder);
   const std::string program = (arguments.folder / "repro.c").string();
   const std::uint64_t lines = std::ranges::count(reproducer.program, '\n');

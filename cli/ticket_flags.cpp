@@ -21,7 +21,7 @@ Json trial_json(const Trial& trial) {
 }
 
 void print_ticket(const Ticket& ticket, const std::filesystem::path& zip, std::uint64_t size) {
-  fmt::print("replays: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
+  fmt::print("replay: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
              printable(rate_text(ticket.program)));
   if (!ticket.explanation.reason.empty()) fmt::print("cause: {}\n", printable(summarize(ticket.explanation)));
   for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));

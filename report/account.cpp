@@ -50,6 +50,7 @@ std::string stack_text(const Stack& stack, std::size_t most_frames) {
   std::string text = fmt::format("thread \"{}\"\n", printable(stack.thread));
   for (std::size_t i = 0; i < std::min(stack.frames.size(), most_frames); ++i) {
     const Frame& frame = stack.frames[i];
+    if (frame.module == "clrepro-player") return text + fmt::format("#{:<2} the caller, here a replay\n", i);
     text +=
         printable(fmt::format("#{:<2} {}{:#x}{}{}", i, frame.module.empty() ? "" : frame.module + "+",
                               frame.offset, frame.symbol.empty() ? "" : " ", shortened(frame.symbol, 160))) +
@@ -119,7 +120,8 @@ std::string title_of(const Ticket& ticket) {
 
 std::string rate_text(const Trial& trial) {
   if (trial.runs == 0) return "not run: " + trial.obstacle;
-  const std::string rate = fmt::format("{} of {}", trial.failures, counted(trial.runs, "run", "runs"));
+  const std::string rate =
+      fmt::format("fails in {} of {}", trial.failures, counted(trial.runs, "run", "runs"));
   return trial.failures > 0 ? rate : fmt::format("{}; instead, {}", rate, trial.other_ending);
 }
 
@@ -130,12 +132,12 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   add_fact(facts, "Expected", expectation(ticket));
   add_fact(facts, "Actual", summarize(metadata.outcome));
   if (!ticket.explanation.reason.empty()) add_fact(facts, "Likely cause", summarize(ticket.explanation));
-  add_fact(facts, "`repro.c` fails this way", rate_text(ticket.program));
-  add_fact(facts, "The trace fails this way", rate_text(ticket.replays));
+  add_fact(facts, "`repro.c`", rate_text(ticket.program));
+  add_fact(facts, "Replay of the trace", rate_text(ticket.replays));
   if (ticket.other_device)
     add_fact(facts, "Those runs were on another device", to_string(*ticket.other_device));
   if (reduction.failures < reduction.runs)
-    add_fact(facts, "Rate when it was minimized", rate_text({reduction.runs, reduction.failures}));
+    add_fact(facts, "Replays while minimizing", rate_text({reduction.runs, reduction.failures}));
   if (!ticket.withheld)
     add_fact(
         facts, "Size",

@@ -8,7 +8,7 @@ namespace clrepro {
 
 /// "SIGSEGV in clEnqueueCopyBufferRect on Portable Computing Language 3.1".
 std::string title_of(const Ticket& ticket);
-/// "5 of 5 runs", or why there were none.
+/// "fails in 5 of 5 runs", or why there were none.
 std::string rate_text(const Trial& trial);
 
 /// Expected and actual behaviour, the cause, the rates and the caveats.

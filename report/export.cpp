@@ -106,13 +106,17 @@ std::string environment_prefix(const Application& application) {
   return text;
 }
 
-bool wants_threads(const Trace& trace) {
-  return trace.metadata.reduction.threads || trace.metadata.reduction.history.empty();
+ExportChoices usual_choices(const Trace& trace) {
+  const Metadata& metadata = trace.metadata;
+  return {.threads = metadata.reduction.threads || metadata.reduction.history.empty(),
+          .zeros = metadata.outcome.failed() &&
+                   (metadata.totals.launches > 0 || metadata.outcome.kind() == OutcomeKind::wrong_result)};
 }
 
-Reproducer export_c(const Trace& trace, bool threads) {
-  const c::Survey survey(trace);
-  threads &= survey.overlaps;
+Reproducer export_c(const Trace& trace, ExportChoices choices) {
+  c::Survey survey(trace);
+  if (!choices.zeros) survey.read_unwritten.clear();
+  const bool threads = choices.threads && survey.overlaps;
   const bool acts_in_callback =
       std::ranges::any_of(survey.callbacks, [](const auto& entry) { return entry.second.acts; });
   c::Style style{.globals = threads || acts_in_callback || trace.steps.size() > c::longest_function};

@@ -20,12 +20,19 @@ struct Reproducer {
   std::string command;                 ///< the shell line that builds and runs it
 };
 
-/// Whether overlapping calls should get threads of their own: when the minimizer found that the failure
-/// needs them, and when nobody has looked.
-bool wants_threads(const Trace& trace);
+struct ExportChoices {
+  bool threads = false;  ///< calls that overlapped get threads of their own
+  /// Buffers that may be read before they are written get the zeros that a replay finds there. It takes
+  /// CL_MEM_COPY_HOST_PTR, which may lead the driver another way.
+  bool zeros = false;
+};
+
+/// Threads unless the minimizer found that the failure does without; zeros where a failure may depend on
+/// data.
+ExportChoices usual_choices(const Trace& trace);
 
 /// Runs none of the trace's code. Throws Error if the files would be too large.
-Reproducer export_c(const Trace& trace, bool threads);
+Reproducer export_c(const Trace& trace, ExportChoices choices);
 
 /// Writes repro.c and its files. What the folder held is replaced only once all of them are whole.
 void write_reproducer(const Reproducer& reproducer, const ChunkStore& store,

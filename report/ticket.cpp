@@ -89,13 +89,24 @@ void Gathering::take_reference_results() {
 }
 
 void Gathering::try_program() {
-  ticket_.reproducer = export_c(ticket_.trace, wants_threads(ticket_.trace));
+  const ExportChoices usual = usual_choices(ticket_.trace);
+  ticket_.reproducer = export_c(ticket_.trace, usual);
   if (!may_run() || !ticket_.trace.metadata.outcome.failed()) {
     ticket_.program.obstacle = may_run() ? "the trace has no failure to look for" : why_not_run();
     return;
   }
   options_.progress("building and running repro.c");
   ticket_.program = program_trial(*ticket_.reproducer, ticket_.trace, options_.trial);
+  for (const ExportChoices other :
+       {ExportChoices{usual.threads, !usual.zeros}, ExportChoices{!usual.threads, usual.zeros}}) {
+    if (ticket_.program.runs == 0 || ticket_.program.failures > 0 || ticket_.replays.failures == 0) return;
+    Reproducer variant = export_c(ticket_.trace, other);
+    if (variant.program == ticket_.reproducer->program) continue;
+    if (Trial trial = program_trial(variant, ticket_.trace, options_.trial); trial.failures > 0) {
+      ticket_.program = std::move(trial);
+      ticket_.reproducer = std::move(variant);
+    }
+  }
 }
 
 void Gathering::find_cause() {

@@ -104,9 +104,7 @@ void Calls::adapt_buffer(Draft& draft) {
     draft.arg("context") =
         fmt::format("&{}, {}", wholes_[buffer], unit_.name(draft.call.arg("context").id()));
   } else if (survey_.read_unwritten.contains(buffer) && size <= largest_cleared && call.status == 0 &&
-             (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) == 0 &&
-             unit_.trace.metadata.outcome.failed()) {
-    // A replay finds zeros in a new buffer, and the failure may depend on them.
+             (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) == 0) {
     draft.arg("flags") = constant_name(Names::memory_flags, flags | CL_MEM_COPY_HOST_PTR);
     draft.arg("host_ptr") = fmt::format("calloc(1, {})", size);
   }

@@ -1,0 +1,126 @@
+#include <csignal>
+
+#include "tests/support/session.h"
+
+namespace clrepro {
+namespace {
+
+using test::Driver;
+using testing::HasSubstr;
+
+/// Exports into the session's folder, where the program then runs.
+struct Export : test::Session {
+  void build(const std::string& trace = "app.cltrace") {
+    const test::Result exported = clrepro({"export", trace, "-o", "."});
+    ASSERT_EQ(exported.code, 0) << exported;
+    compile();
+  }
+  void compile() {
+    const test::Result built =
+        run({"cc", "-std=c99", "-Wall", "-Werror", "-DTIMEOUT=3", "repro.c", "-lOpenCL", "-lpthread"});
+    ASSERT_EQ(built.code, 0) << built;
+  }
+  test::Result run_on(Driver driver) {
+    use(driver);
+    return run({path("a.out")});
+  }
+  void record_source(const std::string& source, std::vector<std::string> flags = {}) {
+    write_file(path("kernel.cl"), source);
+    record({test::app("run_source"), "kernel.cl", "-I " + test::source_file("guard").string()},
+           std::move(flags));
+  }
+  /// Mends the kernel inside the program.
+  void mend(const std::string& wrong, const std::string& right) {
+    std::string program = read_file(path("repro.c"));
+    write_file(path("repro.c"), program.replace(program.rfind(wrong), wrong.size(), right));
+    compile();
+  }
+};
+
+TEST_F(Export, ACrashInACallStrikesOnlyOnTheDriverThatHasTheBug) {
+  record(haystack("subbuffer_rect.c"));
+  build();
+  EXPECT_EQ(run_on(Driver::pocl).code, 128 + SIGSEGV);
+  EXPECT_EQ(run_on(Driver::rusticl).code, 0);
+}
+
+TEST_F(Export, MakesACallbacksCallsInACallback) {
+  const int recorded_code = record(haystack("release_in_callback.c")).code;
+  build();
+  EXPECT_GT(recorded_code, 128);
+  EXPECT_EQ(run_on(Driver::pocl).code, recorded_code);
+}
+
+TEST_F(Export, AHangEndsInAnAlarm) {
+  record(haystack("failed_dependency.c"), {"--timeout", "2"});
+  build();
+  EXPECT_EQ(run_on(Driver::pocl).code, 128 + SIGALRM);
+  EXPECT_EQ(run_on(Driver::rusticl).code, 0);
+}
+
+TEST_F(Export, AnApiErrorIsNamedByItsCode) {
+  use(Driver::faulty);
+  environment["FAULT"] = "printf";
+  record_source("kernel void run(global int *a) { if (*a < 0) printf(\"a\"); }");
+  build();
+  EXPECT_THAT(run_on(Driver::faulty).err, HasSubstr("OpenCL error -45"));
+  EXPECT_EQ(run_on(Driver::faulty).code, 1);
+  EXPECT_EQ(run_on(Driver::pocl).code, 0);
+}
+
+TEST_F(Export, ABuildErrorPrintsTheLog) {
+  record_source("kernel void run(global int *a) { *a = 1 + missing; }");
+  build();
+  const test::Result failed = run_on(Driver::pocl);
+  EXPECT_EQ(failed.code, 1);
+  EXPECT_THAT(failed.err, HasSubstr("undeclared identifier 'missing'"));
+  mend("+ missing", "");
+  EXPECT_EQ(run_on(Driver::pocl).code, 0);
+}
+
+TEST_F(Export, AnOverrunIsFoundByGuardsOfItsOwn) {
+  record_source("kernel void run(global int *a) { a[get_global_id(0) + 1] = 1; }", {"--guard"});
+  build();
+  const test::Result failed = run_on(Driver::pocl);
+  EXPECT_EQ(failed.code, 1);
+  EXPECT_THAT(failed.err, HasSubstr("4 bytes past the end"));
+  mend(" + 1] = 1", "] = 1");
+  EXPECT_EQ(run_on(Driver::pocl).code, 0);
+}
+
+TEST_F(Export, AKernelsAssertionAborts) {
+  record_source(
+      "#include \"clrepro_assert.h\"\nkernel void run(global int *a) { CLREPRO_ASSERT(a[get_global_id(0)] != "
+      "7); }");
+  build();
+  const test::Result failed = run_on(Driver::pocl);
+  EXPECT_EQ(failed.code, 128 + SIGABRT);
+  EXPECT_THAT(failed.err, HasSubstr("work-item (7, 0, 0)"));
+  mend("!= 7", "!= 70");
+  EXPECT_EQ(run_on(Driver::pocl).code, 0);
+}
+
+TEST_F(Export, AWrongResultIsComparedWithTheReferences) {
+  use(Driver::rusticl);
+  record_source("kernel void run(global int *a) {\n#ifdef POCL_DEVICE_ADDRESS_BITS\n  a[5] = 1;\n#endif\n}");
+  use(Driver::all);
+  environment["RUSTICL_ENABLE"] = "llvmpipe";
+  const test::Result report = clrepro({"report", "app.cltrace", "-o", "ticket.zip", "--device", "portable",
+                                       "--reference", "rusticl", "--json"});
+  EXPECT_EQ(report.field("/outcome/kind"), "wrong-result");
+  build("ticket.zip");
+  const test::Result failed = run_on(Driver::pocl);
+  EXPECT_EQ(failed.code, 1);
+  EXPECT_THAT(failed.err, HasSubstr("wrong result at byte 20"));
+  EXPECT_EQ(run_on(Driver::rusticl).code, 0);
+}
+
+TEST_F(Export, RefusesAFolderThatCannotBeMade) {
+  record_source("kernel void run(global int *a) {}");
+  const test::Result result = clrepro({"export", "app.cltrace", "-o", "kernel.cl/inside"});
+  EXPECT_EQ(result.code, 2);
+  EXPECT_THAT(result.err, HasSubstr("cannot make the folder kernel.cl/inside"));
+}
+
+}  // namespace
+}  // namespace clrepro

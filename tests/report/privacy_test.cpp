@@ -1,0 +1,56 @@
+#include "report/privacy.h"
+
+#include <gmock/gmock.h>
+
+#include "format/program.h"
+
+namespace clrepro {
+namespace {
+
+const Identity someone{.folders = {"/srv/My Work/é", "/home/quill"}, .user = "quill", .host = "tower9"};
+
+TEST(Privacy, CutsAnAbsolutePathDownToItsLastPart) {
+  EXPECT_EQ(someone.redact("error: /opt/acme/src/k.cl:3:1: oops"), "error: .../k.cl:3:1: oops");
+  EXPECT_EQ(someone.redact("-I/srv/My Work/é/secret/inc -DP=\"/mnt/a b/c d/e.h\""),
+            "-I.../inc -DP=\".../e.h\"");
+  EXPECT_EQ(someone.redact("in /home/quill, or /home/other"), "in ..., or ...");
+}
+
+TEST(Privacy, ReplacesTheNamesOnlyAsWholeWords) {
+  EXPECT_EQ(someone.redact("quill@tower9: tranquill"), "USER@HOST: tranquill");
+}
+
+TEST(Privacy, LeavesWhatIsNoPathOfTheApplication) {
+  for (const char* text :
+       {"/usr/lib/x86_64-linux-gnu/libpocl.so.2", "https://example.org/a/b", "a/b/c", "./a.out", "1 / 2"})
+    EXPECT_EQ(someone.redact(text), text);
+}
+
+TEST(Privacy, TouchesOnlyTheCommentsAndStringsOfSource) {
+  EXPECT_EQ(
+      someone.redact_source(
+          "int quill = a /b/c;\r\n/* by quill, /home/quill/x/k.cl */ // caf\xe9\n#line 1 \"/opt/p/k.cl\"\n"),
+      "int quill = a /b/c;\r\n/* by USER, .../k.cl */ // caf\xe9\n#line 1 \".../k.cl\"\n");
+}
+
+TEST(Privacy, CarriesOutRedirectsAndDropsIncludeFolders) {
+  Trace trace;
+  const Includes includes{.headers = {{"a.h", "int a;"}},
+                          .redirects = {{{"", "\"/home/quill/p/a.h\""}, "a.h"}}};
+  Call create = make_call(FunctionId::clCreateProgramWithSource, {}, ObjectId{1});
+  set_source(create, "#include \"/home/quill/p/a.h\"\n", *trace.store);
+  trace.append(create);
+  trace.append(make_call(FunctionId::clBuildProgram, {{"program", Handle{ObjectId{1}}},
+                                                      {"options", Bytes("-I /home/quill/p -DN=2")},
+                                                      {"includes", to_value(includes, *trace.store)}}));
+  EXPECT_THAT(find_leaks(trace, someone),
+              testing::Contains("your user name, in what is given to clBuildProgram"));
+
+  const Trace clean = without_private_inputs(trace, someone);
+  EXPECT_EQ(source_of(std::get<Call>(*clean.steps[0]), *clean.store), "#include \"a.h\"\n");
+  EXPECT_EQ(std::get<Call>(*clean.steps[1]).arg("options").text(), "-DN=2");
+  EXPECT_THAT(find_leaks(clean, someone), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace clrepro
