@@ -172,8 +172,9 @@ class Investigator {
       seen_.launch = seen_.call;
     if (!seen_.launch) return;
     if (facts_.reproduced) facts_.outcome.launch = seen_.launch;
-    if (auto alone = lab_.isolate(*seen_.launch); alone && fails_alike(seen_, lab_.run(*alone).outcome)) {
-      small_ = std::move(alone);
+    alone_ = lab_.isolate(*seen_.launch);
+    if (alone_ && fails_alike(seen_, lab_.run(*alone_).outcome)) {
+      small_ = alone_;
       facts_.needs_one_launch = facts_.reproduced;
     }
   }
@@ -212,14 +213,21 @@ class Investigator {
           "reads");
       return;
     }
-    Trace subject = small_ && count(*small_).launches > 0 ? *small_ : lab_.trace;
-    subject.metadata.outcome = {};
-    RunRequest request = lab_.request_for(subject);
-    request.timeout = options_.simulation_limit;
-    // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
     const OutcomeKind kind = facts_.outcome.kind();
-    facts_.simulation =
-        simulate(*oclgrind, request, kind != OutcomeKind::hang && kind != OutcomeKind::wrong_result);
+    RunRequest request;
+    const auto run = [&](Trace subject) {
+      subject.metadata.outcome = {};
+      request = lab_.request_for(subject);
+      request.timeout = options_.simulation_limit;
+      // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
+      const bool delicate = kind == OutcomeKind::hang || kind == OutcomeKind::wrong_result;
+      facts_.simulation =
+          simulate(*oclgrind, request, !delicate,
+                   count(subject).launches == 1 && facts_.outcome.signature.text != "stack overflow");
+    };
+    if (alone_) run(*alone_);
+    // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
+    if (!alone_ || (!small_ && facts_.simulation->faults.empty())) run(lab_.trace);
     if (facts_.simulation->end != Simulation::End::finished) {
       facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
     } else if (kind == OutcomeKind::wrong_result && !lab_.options.reference.empty()) {
@@ -238,6 +246,7 @@ class Investigator {
   Evidence facts_;
   Outcome seen_;                ///< how the replay ended, which on another device need not be as recorded
   std::optional<Trace> small_;  ///< a smaller trace that ends so too
+  std::optional<Trace> alone_;  ///< the guilty launch, however it ends
   Device device_;
   bool can_run_ = true;
   bool compared_ = false;

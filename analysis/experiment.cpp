@@ -146,9 +146,12 @@ std::optional<Trace> Experiments::observe(const Trace& probe) const {
 std::optional<Trace> Experiments::isolate(std::uint64_t launch) const {
   const auto position = position_of_call(trace, launch);
   if (!position || !is_launch(*call_at(trace, *position))) return std::nullopt;
-  Draft cutting(trace);
+  // The draft of a crash would get a wait added behind the launch.
+  Trace healthy = trace;
+  healthy.metadata.outcome = {};
+  Draft cutting(healthy);
   cutting.edit(*position).open = false;
-  const Trace beginning = finish_after(cutting, trace, *position);
+  const Trace beginning = finish_after(cutting, healthy, *position);
 
   Snapshot snapshot(beginning, beginning.steps.size() - 1);
   if (!snapshot.take([&](const Trace& probe, std::uint64_t) { return observe(probe); })) return std::nullopt;

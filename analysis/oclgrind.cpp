@@ -59,7 +59,8 @@ std::optional<std::filesystem::path> find_oclgrind() {
   return std::nullopt;
 }
 
-Simulation simulate(const std::filesystem::path& oclgrind, RunRequest request, bool optimize) {
+Simulation simulate(const std::filesystem::path& oclgrind, RunRequest request, bool optimize,
+                    bool uninitialized) {
   const ScratchFolder folder;
   const std::filesystem::path log = folder.path() / "log";
   write_file(log, "");
@@ -67,7 +68,7 @@ Simulation simulate(const std::filesystem::path& oclgrind, RunRequest request, b
   Runner runner({.device = oclgrind.string(),
                  .environment = {{"OCLGRIND_LOG", log.string()},
                                  {"OCLGRIND_DATA_RACES", "1"},
-                                 {"OCLGRIND_UNINITIALIZED", "1"},
+                                 {"OCLGRIND_UNINITIALIZED", uninitialized ? "1" : "0"},
                                  {"OCLGRIND_MAX_ERRORS", "200"},
                                  {"OCLGRIND_MAX_WGSIZE", "8192"},
                                  {"OCLGRIND_LOCAL_MEM_SIZE", "4194304"},

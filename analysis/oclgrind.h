@@ -29,6 +29,8 @@ struct Simulation {
 };
 
 /// The request's time-out limits the whole run. Unless `optimize` is false, code without effect is not run.
-Simulation simulate(const std::filesystem::path& oclgrind, RunRequest request, bool optimize = true);
+/// The search for uninitialised values is slow, and its false reports can crowd out the other faults.
+Simulation simulate(const std::filesystem::path& oclgrind, RunRequest request, bool optimize = true,
+                    bool uninitialized = true);
 
 }  // namespace clrepro

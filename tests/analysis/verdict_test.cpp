@@ -78,6 +78,13 @@ TEST_F(Weighing, CountsNoOtherBuildOfTheSameDriverAsAWitness) {
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
+TEST_F(Weighing, CountsNoCrashOfAnotherDriversCompilerAsAWitness) {
+  other_driver(
+      "other",
+      {.signature = {.kind = OutcomeKind::crash}, .function = "clBuildProgram", .site = Site::in_call});
+  EXPECT_EQ(verdict(), Verdict::driver);
+}
+
 TEST_F(Weighing, TellsAnInvalidCallFromALimitOfTheDevice) {
   facts.outcome = failure_of(FunctionId::clEnqueueNDRangeKernel, 9, CL_INVALID_WORK_GROUP_SIZE, "");
   EXPECT_EQ(verdict(), Verdict::unknown);
