@@ -6,10 +6,13 @@
 namespace clrepro {
 
 void add_record(Command& root);
+void add_attach(Command& root);
 void add_replay(Command& root);
 void add_info(Command& root);
 void add_dump(Command& root);
+void add_mark(Command& root);
 void add_devices(Command& root);
+void add_doctor(Command& root);
 void add_minimize(Command& root);
 void add_worker(Command& root);
 void add_export(Command& root);

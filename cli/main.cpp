@@ -9,6 +9,7 @@ void declare(clrepro::Command& root) {
   using namespace clrepro;
   add_catch(root);
   add_record(root);
+  add_attach(root);
   add_replay(root);
   add_minimize(root);
   add_info(root);
@@ -16,7 +17,9 @@ void declare(clrepro::Command& root) {
   add_compare(root);
   add_diff(root);
   add_explain(root);
+  add_mark(root);
   add_devices(root);
+  add_doctor(root);
   add_export(root);
   add_report(root);
   add_worker(root);

@@ -1,0 +1,109 @@
+#include "format/program.h"
+#include "replay/rounding.h"
+#include "tests/support/session.h"
+
+namespace clrepro::test {
+namespace {
+
+using testing::HasSubstr;
+struct Replay : Session {};
+
+TEST_F(Replay, EachCrashComesBackWithItsSignature) {
+  for (const char* needle : {"subbuffer_rect.c", "release_in_callback.c", "private_array.cl", "wild_write.cl"}) {
+    record(haystack(needle));
+    const Result result = replay({"--repeat", "3"});
+    EXPECT_EQ(result.code, 1) << needle;
+    EXPECT_EQ(result.field("/runs_as_recorded"), "3") << needle << result;
+  }
+}
+
+TEST_F(Replay, ExitCodesSuitGitBisect) {
+  record(haystack("subbuffer_rect.c"));
+  EXPECT_EQ(replay({"--device", "rusticl.icd"}).code, 0);
+  Trace other = recorded();
+  other.metadata.outcome.signature.signal = SIGBUS;
+  save_trace(other, path("app.cltrace"));
+  EXPECT_EQ(replay().code, 1);
+  EXPECT_EQ(replay({"--same"}).code, 125);
+  EXPECT_EQ(replay({"--device", "no such thing"}).code, 2);
+  EXPECT_EQ(replay({"--device", "./absent.icd"}).code, 2);
+  use(Driver::none);
+  EXPECT_THAT(replay().err, HasSubstr("no OpenCL device"));
+  write_file(path("app.cltrace"), "not a trace, though long enough to be one");
+  EXPECT_EQ(replay().code, 2);
+}
+
+TEST_F(Replay, NamesADeviceInThreeWays) {
+  record({app("data_paths"), "rectangles"});
+  use(Driver::all);
+  EXPECT_EQ(replay().field("/device/platform"), "Portable Computing Language");
+  EXPECT_EQ(replay({"--device", "RustiCL"}).field("/device/platform"), "rusticl");
+  const Result listed = clrepro({"devices", "--json"});
+  EXPECT_EQ(replay({"--device", listed.field("/devices/0/index")}).field("/device/name"), listed.field("/devices/0/name"));
+  EXPECT_EQ(replay({"--device", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"}).field("/device/platform"), "Oclgrind");
+}
+
+TEST_F(Replay, AdaptsToAnotherVendorAndSaysHow) {
+  use(Driver::pocl);
+  record({app("data_paths"), "sub_buffers_and_fills"});
+  const Result result = replay({"--device", "rusticl.icd"});
+  EXPECT_EQ(result.code, 0) << result;
+  EXPECT_THAT(result.field("/adaptations"), HasSubstr("sub-buffers"));
+  EXPECT_EQ(result.field("/mismatches"), "0");
+}
+
+TEST_F(Replay, NamesWhatTheDeviceLacksBeforeRunningAnything) {
+  record({app("data_paths"), "coarse_svm"});
+  const Result result = replay({"--device", "rusticl.icd"});
+  EXPECT_EQ(result.code, 125);
+  EXPECT_THAT(result.err, HasSubstr("SVM"));
+}
+
+TEST_F(Replay, CountsAMismatchAndNamesItsCall) {
+  record({app("programs"), "explicit_lengths"});
+  Trace trace = recorded();
+  for (auto& step : trace.steps)
+    if (const auto* call = std::get_if<Call>(step.get()); call && call->function == FunctionId::clCreateProgramWithSource) {
+      Call changed = *call;
+      set_source(changed, "kernel void work(global int* x) { x[0] = 0; }", *trace.store);
+      step = std::make_shared<const Step>(changed);
+    }
+  save_trace(trace, path("app.cltrace"));
+  const Result result = replay();
+  EXPECT_EQ(result.code, 0);
+  EXPECT_EQ(result.number("/mismatches"), 1);
+  EXPECT_EQ(result.number("/first_mismatch"), count(trace).calls - 1);
+}
+
+TEST_F(Replay, AReferenceDeviceShowsAWrongResult) {
+  record(haystack("dead_barrier_loop.cl"));
+  EXPECT_EQ(replay({"--reference", "rusticl.icd"}).field("/outcome/kind"), "wrong-result");
+  record({app("data_paths"), "maps"});
+  EXPECT_EQ(replay({"--reference", "rusticl.icd"}).field("/outcome/kind"), "ok");
+}
+
+TEST_F(Replay, SyncNamesTheLastLaunchOfAReplayThatNeverEnded) {
+  record({app("data_paths"), "maps"});
+  write_file(path("app.cltrace.sync"), "call 3: clEnqueueNDRangeKernel first\ncall 9: clEnqueueNDRangeKernel last\n");
+  EXPECT_THAT(replay({"--sync"}).err, HasSubstr("call 9: clEnqueueNDRangeKernel last"));
+  EXPECT_FALSE(std::filesystem::exists(path("app.cltrace.sync")));
+}
+
+template <class T>
+std::string bytes_of(std::initializer_list<T> values) {
+  return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
+}
+
+TEST(Rounding, ExcusesFloatsButNeverSmallIntegers) {
+  const Leeway floats{.floats = true};
+  EXPECT_FALSE(first_difference(bytes_of({1.0F, 2.0F}), bytes_of({1.00001F, 2.0F}), 0, floats));
+  EXPECT_FALSE(first_difference(bytes_of({100.0F, 0.0F}), bytes_of({100.0F, 1e-5F}), 0, floats));
+  EXPECT_FALSE(first_difference(bytes_of({1.0, 2.0}), bytes_of({1.0 + 1e-13, 2.0}), 0, floats));
+  EXPECT_TRUE(first_difference(bytes_of({1.0F, 2.0F}), bytes_of({1.01F, 2.0F}), 0, floats));
+  EXPECT_TRUE(first_difference(bytes_of({1.0F}), bytes_of({1.00001F}), 0, {}));
+  EXPECT_TRUE(first_difference(bytes_of({-1, 0}), bytes_of({-2, 0}), 0, floats));
+  EXPECT_EQ(first_difference(bytes_of({5, 6}), bytes_of({5, 7}), 8, floats), "the word at byte 12 is 7, not 6");
+}
+
+}  // namespace
+}  // namespace clrepro::test
