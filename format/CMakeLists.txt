@@ -16,5 +16,6 @@ folder_library(format USES api dep_fmt dep_capnp dep_zstd dep_zip Threads::Threa
 target_sources(format PRIVATE trace.capnp.c++)
 target_include_directories(format SYSTEM PRIVATE ${generated})
 target_compile_definitions(format PRIVATE NDEBUG CLREPRO_VERSION="${PROJECT_VERSION}")
-target_compile_options(format PRIVATE -O2 "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/capnp_prelude.h")
+# At -O2, GCC 12 sees an overlap in `"text" + string`.
+target_compile_options(format PRIVATE -O2 $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/capnp_prelude.h")
 set_source_files_properties(trace.capnp.c++ PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

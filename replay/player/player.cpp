@@ -20,6 +20,18 @@ Progress::Place& own_place(Progress& progress) {
   return progress.open[slot == 0 ? 0 : 1 + slot % (progress.open.size() - 1)];
 }
 
+/// To an unwinder this is the outermost frame. So an exception or a panic that escapes the driver finds no
+/// handler of ours, and ends the process where it would end a C program.
+[[gnu::noinline]] Word call_driver(void* function, const Words& words) {
+#ifdef __x86_64__
+  asm volatile(".cfi_undefined rip" ::: "memory");
+#elif defined(__aarch64__)
+  asm volatile(".cfi_undefined x30" ::: "memory");
+#endif
+  const volatile Word result = invoke(function, words);
+  return result;
+}
+
 /// Shows the runner which call this thread is in.
 class Presence {
  public:
@@ -195,7 +207,7 @@ void Player::invoke(Playing& playing) {
   // The application polled until the event was complete, and then relied on it.
   if (polled_event(call) && words[0] != 0 && Completion::gates(playing.revealed).empty())
     cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
-  playing.result = clrepro::invoke(playing.function, early_command_buffers_ && call.row().slot < 0
+  playing.result = call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
                                                          ? without_late_additions(call.row(), words)
                                                          : words);
 }
