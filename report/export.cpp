@@ -116,6 +116,8 @@ ExportChoices usual_choices(const Trace& trace) {
 Reproducer export_c(const Trace& trace, ExportChoices choices) {
   c::Survey survey(trace);
   if (!choices.zeros) survey.read_unwritten.clear();
+  if (choices.binaries)
+    for (const auto& [id, maker] : survey.makers) survey.stay_binary.insert(id);
   const bool threads = choices.threads && survey.overlaps;
   const bool acts_in_callback =
       std::ranges::any_of(survey.callbacks, [](const auto& entry) { return entry.second.acts; });

@@ -25,6 +25,7 @@ struct ExportChoices {
   /// Buffers that may be read before they are written get the zeros that a replay finds there. It takes
   /// CL_MEM_COPY_HOST_PTR, which may lead the driver another way.
   bool zeros = false;
+  bool binaries = false;  ///< programs that were loaded as binaries stay so, even where their source is known
 };
 
 /// Threads unless the minimizer found that the failure does without; zeros where a failure may depend on

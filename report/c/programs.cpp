@@ -24,12 +24,10 @@ bool has_whole_source(const Call& call) {
 
 }  // namespace
 
-// Source runs on any driver and can be read, but a failure in loading a binary needs that binary.
+// Source runs on any driver and can be read.
 std::optional<Origin> Programs::usable_origin(ObjectId program) const {
   const auto maker = survey_.makers.find(program);
-  if (maker == survey_.makers.end() || maker->second->status != 0) return std::nullopt;
-  const auto build = survey_.builds.find(program);
-  if (build != survey_.builds.end() && build->second->status != 0) return std::nullopt;
+  if (maker == survey_.makers.end() || survey_.stay_binary.contains(program)) return std::nullopt;
   return read_origin(maker->second->arg("origin"), *unit_.trace.store);
 }
 
