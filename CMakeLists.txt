@@ -19,15 +19,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CLREPRO_WERROR}>:-Werror>)
 # GCC 12 sees uninitialized members in every std::variant that is moved.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# In a unity build every source counts as a header.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)
 
 # In the order of the layout: a folder uses only those before it.
 foreach(folder format monitor guard capture replay analysis minimizer report cli packaging)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(CLREPRO_TESTS)

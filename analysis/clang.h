@@ -15,11 +15,12 @@ std::optional<std::filesystem::path> find_clang();
 struct Diagnostic {
   std::string kind;  ///< "error", or the name of a warning, as in "uninitialized"
   std::string text;
-  unsigned line = 0;  ///< in the program itself; zero in a header
+  unsigned line = 0;       ///< in the program itself; zero in a header
   bool undefined = false;  ///< it warns of undefined behaviour, not merely of a statement without effect
 };
 
-/// Errors, and the warnings of undefined behaviour and of pointless code. If clang itself fails, that is an error.
+/// Errors, and the warnings of undefined behaviour and of pointless code. If clang itself fails, that is an
+/// error.
 std::vector<Diagnostic> diagnose(const std::filesystem::path& clang, const SourceProgram& program);
 
 /// The program without macros, includes or comments. `prelude` holds directives that come before all else.

@@ -12,7 +12,7 @@ namespace clrepro {
 
 struct SourceProgram {
   ObjectId id{};
-  std::size_t created = 0;          ///< the position of clCreateProgramWithSource
+  std::size_t created = 0;           ///< the position of clCreateProgramWithSource
   std::optional<std::size_t> built;  ///< of its last build or compile
   std::string source;
   std::string options;

@@ -17,13 +17,15 @@ Descriptor control_socket(pid_t application, int flags, int (*act)(int, const so
   sockaddr_un address{.sun_family = AF_UNIX};
   fmt::format_to(address.sun_path + 1, "clrepro/{}", application);
   Descriptor line(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0));
-  return act(line.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? std::move(line) : Descriptor();
+  return act(line.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? std::move(line)
+                                                                                           : Descriptor();
 }
 
 bool peer_is(const Descriptor& line, uid_t user) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return ::getsockopt(line.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && (peer.uid == user || peer.uid == 0);
+  return ::getsockopt(line.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         (peer.uid == user || peer.uid == 0);
 }
 
 }  // namespace
@@ -42,10 +44,15 @@ Descriptor accept_attach(const Descriptor& listener) {
 Descriptor connect_to_recorder(pid_t application) {
   struct stat process = {};
   Descriptor line = control_socket(application, 0, ::connect);
-  return line && ::stat(fmt::format("/proc/{}", application).c_str(), &process) == 0 && peer_is(line, process.st_uid) ? std::move(line) : Descriptor();
+  return line && ::stat(fmt::format("/proc/{}", application).c_str(), &process) == 0 &&
+                 peer_is(line, process.st_uid)
+             ? std::move(line)
+             : Descriptor();
 }
 
-void say(const Descriptor& line, std::string_view text) { ::send(line.get(), text.data(), text.size(), MSG_NOSIGNAL); }
+void say(const Descriptor& line, std::string_view text) {
+  ::send(line.get(), text.data(), text.size(), MSG_NOSIGNAL);
+}
 
 std::optional<std::string> hear(const Descriptor& line, int milliseconds) {
   pollfd waiting{line.get(), POLLIN};

@@ -1,5 +1,6 @@
 // The line between `clrepro attach` and a dormant recorder: a local socket named after the application.
-// `attach` says the trace's name, or "-" for the recorder's choice; the recorder answers with the name, or with
+// `attach` says the trace's name, or "-" for the recorder's choice; the recorder answers with the name, or
+// with
 // "!" and an error, and says "begun" at the checkpoint. Either side ends the recording by hanging up.
 #pragma once
 

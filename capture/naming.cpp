@@ -16,12 +16,14 @@ namespace clrepro {
 namespace fs = std::filesystem;
 
 fs::path with_process_id(const fs::path& trace, pid_t process) {
-  return trace.parent_path() / fmt::format("{}.{}{}", trace.stem().string(), process, trace.extension().string());
+  return trace.parent_path() /
+         fmt::format("{}.{}{}", trace.stem().string(), process, trace.extension().string());
 }
 
 Announcement::Announcement(pid_t application) : application_(application) {
   if (!variable::is_set(variable::session)) return;
-  const fs::path path = fs::path(variable::text(variable::session)) / fmt::format("{:010}.{}", ::getpid(), application);
+  const fs::path path =
+      fs::path(variable::text(variable::session)) / fmt::format("{:010}.{}", ::getpid(), application);
   entry_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   ::flock(entry_.get(), LOCK_EX);
 }
@@ -30,18 +32,21 @@ fs::path Announcement::choose_trace(const std::string& application_name) const {
   std::string name(variable::text(variable::output));
   if (name.empty()) return fs::absolute(with_process_id(application_name + ".cltrace", application_));
   if (variable::is_set(variable::session)) {
-    const bool is_first = entry_ && ::mkdir((fs::path(variable::text(variable::session)) / "claimed").c_str(), 0700) == 0;
+    const bool is_first =
+        entry_ && ::mkdir((fs::path(variable::text(variable::session)) / "claimed").c_str(), 0700) == 0;
     if (is_first) return name;
     // A process that has called exec comes a second time.
     fs::path numbered = with_process_id(name, application_);
     return fs::exists(numbered) ? with_process_id(numbered, ::getpid()) : numbered;
   }
-  if (const std::size_t mark = name.find("%p"); mark != std::string::npos) name.replace(mark, 2, std::to_string(application_));
+  if (const std::size_t mark = name.find("%p"); mark != std::string::npos)
+    name.replace(mark, 2, std::to_string(application_));
   return fs::absolute(name);
 }
 
 void Announcement::announce(const fs::path& trace) const {
-  if (entry_ && ::ftruncate(entry_.get(), 0) == 0) std::ignore = ::pwrite(entry_.get(), trace.c_str(), trace.native().size(), 0);
+  if (entry_ && ::ftruncate(entry_.get(), 0) == 0)
+    std::ignore = ::pwrite(entry_.get(), trace.c_str(), trace.native().size(), 0);
 }
 
 void Announcement::announce_hang() const {
@@ -65,10 +70,13 @@ std::uint64_t parse_size(std::string_view text) {
   constexpr double largest = 1ULL << 50;
   double number = 0;
   const std::string_view unit(std::from_chars(text.begin(), text.end(), number).ptr, text.end());
-  const std::size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(static_cast<char>(std::toupper(unit[0])));
-  const bool known = power != std::string_view::npos && (unit.size() <= 1 || unit.substr(1) == "B" || unit.substr(1) == "iB");
+  const std::size_t power =
+      unit.empty() ? 0 : std::string_view("BKMGT").find(static_cast<char>(std::toupper(unit[0])));
+  const bool known = power != std::string_view::npos &&
+                     (unit.size() <= 1 || unit.substr(1) == "B" || unit.substr(1) == "iB");
   const double size = known ? number * static_cast<double>(1ULL << 10 * power) : 0;
-  if (!(size >= smallest && size <= largest)) throw Error(fmt::format("\"{}\" is not a size of 1M or more; write it as in 16M or 2G", text));
+  if (!(size >= smallest && size <= largest))
+    throw Error(fmt::format("\"{}\" is not a size of 1M or more; write it as in 16M or 2G", text));
   return static_cast<std::uint64_t>(size);
 }
 

@@ -33,7 +33,9 @@ class SignalRelay {
     relay.sa_flags = SA_SIGINFO | SA_RESTART;
     relay.sa_sigaction = [](int signal, siginfo_t* info, void*) {
       was_signalled = true;
-      if (const pid_t target = signal_target; target > 0 && info->si_code != SI_KERNEL && info->si_pid != target) ::kill(target, signal);
+      if (const pid_t target = signal_target;
+          target > 0 && info->si_code != SI_KERNEL && info->si_pid != target)
+        ::kill(target, signal);
     };
     for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
       ::sigaction(signal, nullptr, &before_[signal]);
@@ -57,8 +59,10 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   const auto flag = [](bool set) { return set ? std::optional<std::string>("1") : std::nullopt; };
   environment[variable::output] = output;
   environment[variable::session] = session;
-  environment[variable::timeout] = options.timeout ? std::optional(fmt::format("{}", *options.timeout)) : std::nullopt;
-  environment[variable::keep] = options.keep.empty() ? std::nullopt : std::optional(std::to_string(parse_size(options.keep)));
+  environment[variable::timeout] =
+      options.timeout ? std::optional(fmt::format("{}", *options.timeout)) : std::nullopt;
+  environment[variable::keep] =
+      options.keep.empty() ? std::nullopt : std::optional(std::to_string(parse_size(options.keep)));
   environment[variable::sync] = flag(options.sync);
   environment[variable::guard] = flag(options.guard);
   environment[variable::dormant] = flag(options.dormant);
@@ -73,14 +77,17 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   return launch;
 }
 
-bool any_recorder_runs(const fs::path& session) { return std::ranges::any_of(announced_in(session), &Announced::running); }
+bool any_recorder_runs(const fs::path& session) {
+  return std::ranges::any_of(announced_in(session), &Announced::running);
+}
 
 /// Recorders are orphans, which come to us.
 void reap_orphans(pid_t application) {
   for (const auto& task : fs::directory_iterator("/proc/self/task")) {
     const std::string children = read_text(task.path() / "children");
     for (const std::string_view child : split(children, ' '))
-      if (const pid_t pid = std::stoi(std::string(child)); pid != application) ::waitpid(pid, nullptr, WNOHANG);
+      if (const pid_t pid = std::stoi(std::string(child)); pid != application)
+        ::waitpid(pid, nullptr, WNOHANG);
   }
 }
 
@@ -90,7 +97,8 @@ int await_application(Process& application, const RecordOptions& options, const 
     const auto status = application.wait(200ms);
     const auto now = std::chrono::steady_clock::now();
     if (options.timeout && any_recorder_runs(session)) active = now;
-    if (hang_announced_in(session) || (!status && options.timeout && now - active > Seconds(*options.timeout))) {
+    if (hang_announced_in(session) ||
+        (!status && options.timeout && now - active > Seconds(*options.timeout))) {
       application.kill();
       application.wait();
       return exit_timed_out;
@@ -102,10 +110,13 @@ int await_application(Process& application, const RecordOptions& options, const 
 
 void await_recorders(const fs::path& session, pid_t application) {
   bool told = false;
-  for (const auto began = std::chrono::steady_clock::now(); any_recorder_runs(session); std::this_thread::sleep_for(1ms)) {
+  for (const auto began = std::chrono::steady_clock::now(); any_recorder_runs(session);
+       std::this_thread::sleep_for(1ms)) {
     if (told && was_signalled) return;
     if (told || std::chrono::steady_clock::now() - began < 3s) continue;
-    fmt::print(stderr, "clrepro: waiting for a process that still uses OpenCL; after Ctrl-C it is recorded in the background\n");
+    fmt::print(stderr,
+               "clrepro: waiting for a process that still uses OpenCL; after Ctrl-C it is recorded in the "
+               "background\n");
     told = true;
     was_signalled = false;
   }
@@ -116,14 +127,16 @@ void await_recorders(const fs::path& session, pid_t application) {
 void collect_traces(const fs::path& session, const fs::path& output, Recorded& recorded) {
   std::vector<std::pair<Announced, Metadata>> found;
   for (const Announced& recorder : announced_in(session)) try {
-      if (!recorder.trace.empty() && fs::exists(recorder.trace)) found.emplace_back(recorder, Reader(recorder.trace).metadata());
+      if (!recorder.trace.empty() && fs::exists(recorder.trace))
+        found.emplace_back(recorder, Reader(recorder.trace).metadata());
     } catch (const Error& error) {
       warn(error.what());
     }
   std::ranges::stable_sort(found, std::greater(), [](const auto& entry) {
     const Metadata& metadata = entry.second;
     const bool failed = metadata.outcome.failed();
-    return std::tuple(failed, metadata.outcome.kind() == OutcomeKind::cut_off, failed ? 0 : metadata.totals.launches, failed ? 0 : metadata.totals.calls);
+    return std::tuple(failed, metadata.outcome.kind() == OutcomeKind::cut_off,
+                      failed ? 0 : metadata.totals.launches, failed ? 0 : metadata.totals.calls);
   });
   if (found.empty()) return;
   const auto holder = std::ranges::find(found, output, [](const auto& entry) { return entry.first.trace; });
@@ -141,15 +154,24 @@ void collect_traces(const fs::path& session, const fs::path& output, Recorded& r
 
 std::map<std::string, std::optional<std::string>> layer_environment() {
   const std::string layer = shipped_file("libclrepro-layer.so");
-  if (layer.find(':') != std::string::npos) throw Error(fmt::format("the OpenCL loader cannot take {}, for its colon; move clrepro", layer));
+  if (layer.find(':') != std::string::npos)
+    throw Error(fmt::format("the OpenCL loader cannot take {}, for its colon; move clrepro", layer));
   // Nearest to the driver, the layer sees what other layers make of the application's calls.
-  const std::string layers = variable::is_set("OPENCL_LAYERS") ? fmt::format("{}:{}", layer, variable::text("OPENCL_LAYERS")) : layer;
-  const std::string drivers = variable::is_set("OCL_ICD_FILENAMES") ? fmt::format("{}:{}", variable::text("OCL_ICD_FILENAMES"), layer) : layer;
-  return {{"OPENCL_LAYERS", layers}, {variable::layers, layers != layer ? std::optional(layers) : std::nullopt}, {"OCL_ICD_FILENAMES", drivers}};
+  const std::string layers = variable::is_set("OPENCL_LAYERS")
+                                 ? fmt::format("{}:{}", layer, variable::text("OPENCL_LAYERS"))
+                                 : layer;
+  const std::string drivers = variable::is_set("OCL_ICD_FILENAMES")
+                                  ? fmt::format("{}:{}", variable::text("OCL_ICD_FILENAMES"), layer)
+                                  : layer;
+  return {{"OPENCL_LAYERS", layers},
+          {variable::layers, layers != layer ? std::optional(layers) : std::nullopt},
+          {"OCL_ICD_FILENAMES", drivers}};
 }
 
 Recorded record_application(const RecordOptions& options) {
-  const fs::path output = fs::absolute(options.output.empty() ? fs::path(options.application.at(0)).filename().concat(".cltrace") : options.output);
+  const fs::path output =
+      fs::absolute(options.output.empty() ? fs::path(options.application.at(0)).filename().concat(".cltrace")
+                                          : options.output);
   std::ignore = ReplacingFile(output).path();
   const ScratchFolder session;
   const Launch launch = launch_for(options, output, session.path());
@@ -166,10 +188,13 @@ Recorded record_application(const RecordOptions& options) {
 }
 
 std::string explain_no_trace(const RecordOptions& options) {
-  if (options.dormant) return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
+  if (options.dormant)
+    return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
   return fmt::format(
-      "no trace was written: {} made no OpenCL call that clrepro saw. It may not have got that far, have found no "
-      "driver, clear its environment (as sudo does), or link a driver without the loader. `clrepro doctor` tests this machine",
+      "no trace was written: {} made no OpenCL call that clrepro saw. It may not have got that far, have "
+      "found no "
+      "driver, clear its environment (as sudo does), or link a driver without the loader. `clrepro doctor` "
+      "tests this machine",
       options.application.at(0));
 }
 

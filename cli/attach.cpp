@@ -42,7 +42,8 @@ Descriptor find_dormant_recorder(pid_t process) {
 }
 
 int attach_command(const AttachArguments& arguments) {
-  const auto process = static_cast<pid_t>(std::min<unsigned>(*arguments.process, std::numeric_limits<pid_t>::max()));
+  const auto process =
+      static_cast<pid_t>(std::min<unsigned>(*arguments.process, std::numeric_limits<pid_t>::max()));
   const std::string name = read_text(fmt::format("/proc/{}/comm", process));
   if (name.empty()) throw Error(fmt::format("there is no process {}", *arguments.process));
   catch_interrupts();
@@ -54,12 +55,19 @@ int attach_command(const AttachArguments& arguments) {
     inject_layer(process);
     line = connect_to_recorder(process);
   }
-  if (!line) throw Error(fmt::format("cannot reach the recorder of process {}; run clrepro as the same user, in the same container", process));
+  if (!line)
+    throw Error(fmt::format(
+        "cannot reach the recorder of process {}; run clrepro as the same user, in the same container",
+        process));
   say(line, output.empty() ? "-" : std::filesystem::absolute(output).string());
   const std::string trace = hear_recorder(line);
-  if (trace.empty() || trace.starts_with('!')) throw Error(trace.empty() ? "the recorder has ended, with the process or before it" : trace.substr(1));
+  if (trace.empty() || trace.starts_with('!'))
+    throw Error(trace.empty() ? "the recorder has ended, with the process or before it" : trace.substr(1));
 
-  fmt::print(stderr, "clrepro: attached to process {}; recording begins at its next OpenCL call, and Ctrl-C detaches\n", process);
+  fmt::print(
+      stderr,
+      "clrepro: attached to process {}; recording begins at its next OpenCL call, and Ctrl-C detaches\n",
+      process);
   const bool begun = !hear_recorder(line).empty();
   if (begun) {
     fmt::print(stderr, "clrepro: recording\n");
@@ -75,7 +83,8 @@ int attach_command(const AttachArguments& arguments) {
 
 void add_attach(Command& root) {
   const auto arguments = std::make_shared<AttachArguments>();
-  root.command("attach", "Record a running process, until it ends or Ctrl-C", "clrepro attach 4711 -o app.cltrace")
+  root.command("attach", "Record a running process, until it ends or Ctrl-C",
+               "clrepro attach 4711 -o app.cltrace")
       .option("pid", "PID", arguments->process, "The process")
       .option("-o,--output", "TRACE", arguments->output, "The trace to write (default: NAME.cltrace)")
       .action([arguments] { return attach_command(*arguments); });

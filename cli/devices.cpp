@@ -20,7 +20,8 @@ int devices_command(bool json) {
     if (!json) fmt::print("{:<8} {}\n", index, printable(to_string(device)));
   }
   if (json) print_json({{"devices", list}});
-  if (devices.empty()) warn("there is no OpenCL device; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS");
+  if (devices.empty())
+    warn("there is no OpenCL device; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS");
   return 0;
 }
 
@@ -28,7 +29,9 @@ int devices_command(bool json) {
 
 void add_devices(Command& root) {
   const auto json = std::make_shared<bool>();
-  root.command("devices", "List the devices that can be replayed on", "clrepro devices").json(*json).action([json] { return devices_command(*json); });
+  root.command("devices", "List the devices that can be replayed on", "clrepro devices")
+      .json(*json)
+      .action([json] { return devices_command(*json); });
 }
 
 }  // namespace clrepro

@@ -30,12 +30,15 @@ int mark_command(const MarkArguments& arguments) {
     const auto* call = std::get_if<Call>(&*step);
     if (!call || call->index != arguments.call) continue;
     if (!call->failed())
-      throw Error(fmt::format("call {} ({}) returned no error; `clrepro info` lists calls that did", with_commas(call->index), call->row().name));
+      throw Error(fmt::format("call {} ({}) returned no error; `clrepro info` lists calls that did",
+                              with_commas(call->index), call->row().name));
     if (call->open) writer.write(CallEnd{call->thread}, *reader.store());
     const Outcome& recorded = reader.metadata().outcome;
-    outcome = failure_of(call->function, call->index, *call->status, recorded.call == call->index ? recorded.detail : "");
+    outcome = failure_of(call->function, call->index, *call->status,
+                         recorded.call == call->index ? recorded.detail : "");
   }
-  if (!outcome) throw Error(fmt::format("{} has no call {}", arguments.trace.string(), with_commas(*arguments.call)));
+  if (!outcome)
+    throw Error(fmt::format("{} has no call {}", arguments.trace.string(), with_commas(*arguments.call)));
   Metadata metadata = reader.metadata();
   metadata.outcome = *outcome;
   std::erase_if(metadata.errors, [&](const FailedCall& error) { return error.call > outcome->call; });
@@ -49,7 +52,8 @@ int mark_command(const MarkArguments& arguments) {
 
 void add_mark(Command& root) {
   const auto arguments = std::make_shared<MarkArguments>();
-  root.command("mark", "Copy a trace up to a failed call, and make that call its failure", "clrepro mark app.cltrace --call 1204 -o error.cltrace")
+  root.command("mark", "Copy a trace up to a failed call, and make that call its failure",
+               "clrepro mark app.cltrace --call 1204 -o error.cltrace")
       .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
       .option("--call", "N", arguments->call, "The call's number, as `info` and `dump` show it")
       .required()

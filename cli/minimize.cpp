@@ -72,6 +72,7 @@ void add_minimize(Command& root) {
       .option("-o,--output", "TRACE", options.output,
               "Where the best trace so far is kept (default: NAME.min.cltrace)")
       .option("--timeout", "S", options.timeout, "Seconds without progress that count as a hang")
+      .flag("-v,--verbose", options.verbose, "Print the verdict on each candidate")
       .flag("--guard", options.replay.guard, "Surround buffers with guard zones")
       .flag("--threads", options.replay.threads, "Replay on the recorded threads from the start")
       .flag("--sync", options.sync,

@@ -17,7 +17,8 @@ int record_command(const RecordOptions& options) {
   else
     report_recording(recorded.traces.front(), recorded.metadata);
   for (std::size_t i = 1; i < recorded.traces.size(); ++i)
-    fmt::print(stderr, "clrepro: another process wrote {}\n", std::filesystem::proximate(recorded.traces[i]).string());
+    fmt::print(stderr, "clrepro: another process wrote {}\n",
+               std::filesystem::proximate(recorded.traces[i]).string());
   return recorded.exit_code;
 }
 
@@ -25,25 +26,32 @@ int record_command(const RecordOptions& options) {
 
 void declare_record_flags(Command& command, RecordOptions& options) {
   command.option("--timeout", "S", options.timeout, "Call it a hang after S seconds without progress")
-      .flag("--sync", options.sync, "Put each launch on disk before the driver sees it, for a machine that freezes")
+      .flag("--sync", options.sync,
+            "Put each launch on disk before the driver sees it, for a machine that freezes")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
-      .option("--keep", "SIZE", options.keep, "Keep only a checkpoint and the last SIZE of the trace, as in 64M")
-      .flag("--from-source", options.from_source, "Make the application build from source, not from its cached binaries")
+      .option("--keep", "SIZE", options.keep,
+              "Keep only a checkpoint and the last SIZE of the trace, as in 64M")
+      .flag("--from-source", options.from_source,
+            "Make the application build from source, not from its cached binaries")
       .flag("--dormant", options.dormant, "Record nothing until `clrepro attach`")
-      .flag("--no-ptrace", options.no_ptrace, "Leave ptrace to a debugger or a sanitizer; a crash then has no stack")
+      .flag("--no-ptrace", options.no_ptrace,
+            "Leave ptrace to a debugger or a sanitizer; a crash then has no stack")
       .application(options.application);
 }
 
 void report_recording(const std::filesystem::path& trace, const Metadata& metadata) {
   warn_of_gaps(metadata);
-  const std::string calls = metadata.totals.calls == 0 ? "incomplete" : with_commas(metadata.totals.calls) + " calls";
+  const std::string calls =
+      metadata.totals.calls == 0 ? "incomplete" : with_commas(metadata.totals.calls) + " calls";
   fmt::print(stderr, "clrepro: {}\nclrepro: wrote {} ({}, {})\n", outcome_line(metadata.outcome, stderr),
-             std::filesystem::proximate(trace).string(), calls, human_size(std::filesystem::file_size(trace)));
+             std::filesystem::proximate(trace).string(), calls,
+             human_size(std::filesystem::file_size(trace)));
 }
 
 void add_record(Command& root) {
   const auto options = std::make_shared<RecordOptions>();
-  Command command = root.command("record", "Run an application and record its OpenCL calls", "clrepro record -o app.cltrace -- ./render scene.json");
+  Command command = root.command("record", "Run an application and record its OpenCL calls",
+                                 "clrepro record -o app.cltrace -- ./render scene.json");
   command.option("-o,--output", "TRACE", options->output, "The trace to write (default: APP.cltrace)");
   declare_record_flags(command, *options);
   command.action([options] { return record_command(*options); });

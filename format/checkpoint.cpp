@@ -34,7 +34,8 @@ Call bare_call(Call call) {
     Value& arg = call.args[i];
     if (param.role == Role::wait_list) call.args[param.count] = Number{0};
     if (param.role == Role::blocking) arg = Number{CL_TRUE};
-    if (param.type == ObjectType::event || param.kind == Kind::callback || param.kind == Kind::user_data) arg = Null{};
+    if (param.type == ObjectType::event || param.kind == Kind::callback || param.kind == Kind::user_data)
+      arg = Null{};
     const auto* host = arg.get<Host>();
     if (!host || row.made != ObjectType::memory) continue;
     HostRange range = **host;
@@ -48,7 +49,8 @@ Call bare_call(Call call) {
       if (row.find(pitch)) call.edit(pitch) = Number{0};
     auto* desc = row.find(Kind::image_desc) ? call.edit("image_desc").get<List>() : nullptr;
     if (desc && desc->back().is<Null>())
-      for (const ImageField pitch : {ImageField::row_pitch, ImageField::slice_pitch}) (*desc)[static_cast<std::size_t>(pitch)] = Number{0};
+      for (const ImageField pitch : {ImageField::row_pitch, ImageField::slice_pitch})
+        (*desc)[static_cast<std::size_t>(pitch)] = Number{0};
   }
   return call;
 }
@@ -69,7 +71,8 @@ std::shared_ptr<LiveState::Node> LiveState::find(ObjectId id) const {
   return released == released_.end() ? nullptr : released->second.lock();
 }
 
-std::shared_ptr<LiveState::Kept> LiveState::keep(const Call& call, std::shared_ptr<const ChunkStore> store, ObjectId changed) {
+std::shared_ptr<LiveState::Kept> LiveState::keep(const Call& call, std::shared_ptr<const ChunkStore> store,
+                                                 ObjectId changed) {
   auto kept = std::make_shared<Kept>(Kept{kept_++, {bare_call(call), std::move(store)}});
   for (const Value& arg : kept->stored.call.args)
     for_each_value(arg, [&](const Value& value) {
@@ -101,7 +104,8 @@ void LiveState::see(const Call& call, std::shared_ptr<const ChunkStore> store) {
   const Function& row = call.row();
   if (call.status != CL_SUCCESS || row.trait == Trait::query || row.made == ObjectType::event) return;
   if (row.returns == Returns::object) {
-    owned_[call.result.id()] = std::make_shared<Node>(Node{call.result.id(), row.made, 1, keep(call, std::move(store), {})});
+    owned_[call.result.id()] =
+        std::make_shared<Node>(Node{call.result.id(), row.made, 1, keep(call, std::move(store), {})});
     return;
   }
   for (std::size_t i = 0; i < row.params.size(); ++i) {
@@ -109,10 +113,13 @@ void LiveState::see(const Call& call, std::shared_ptr<const ChunkStore> store) {
     const Value& arg = call.args[i];
     if (param.kind == Kind::makes_many) {
       const auto kept = keep(call, store, {});
-      for (const Value& made : arg.items()) owned_[made.id()] = std::make_shared<Node>(Node{made.id(), param.type, 1, kept});
+      for (const Value& made : arg.items())
+        owned_[made.id()] = std::make_shared<Node>(Node{made.id(), param.type, 1, kept});
     } else if (param.access == Access::retains || param.access == Access::releases) {
-      for_each_value(arg, [&](const Value& value) { count(value.id(), param.access == Access::retains ? 1 : -1); });
-    } else if (const auto node = param.access == Access::changes && !row.is_command() ? find(arg.id()) : nullptr) {
+      for_each_value(
+          arg, [&](const Value& value) { count(value.id(), param.access == Access::retains ? 1 : -1); });
+    } else if (const auto node =
+                   param.access == Access::changes && !row.is_command() ? find(arg.id()) : nullptr) {
       // A kernel's settings are told apart by the argument's index, or by the name of the information.
       const auto kept = keep(call, store, node->id);
       node->changes[node->type == ObjectType::kernel ? call.args[1].number() : kept->order] = kept;
@@ -140,7 +147,8 @@ std::vector<LiveState::StoredCall> LiveState::calls() const {
   for (const auto& [order, call] : kept) calls.push_back(call->stored);
   const auto no_data = std::make_shared<const ChunkStore>();
   for (const auto& [id, node] : nodes)
-    if (const auto call = counting_call(node->type, node->references == 0 ? Access::releases : Access::retains, id))
+    if (const auto call =
+            counting_call(node->type, node->references == 0 ? Access::releases : Access::retains, id))
       calls.insert(calls.end(), node->references == 0 ? 1 : node->references - 1, {*call, no_data});
   return calls;
 }

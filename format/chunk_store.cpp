@@ -73,7 +73,8 @@ void ChunkStore::add(const std::shared_ptr<const Container>& file) {
 Value ChunkStore::put(std::string_view bytes) {
   if (bytes.size() <= inline_size) return Bytes(bytes);
   Blob blob{.size = bytes.size()};
-  for (std::size_t offset = 0; offset < bytes.size(); offset += chunk_size) blob.chunks.push_back(put_chunk(bytes.substr(offset, chunk_size)));
+  for (std::size_t offset = 0; offset < bytes.size(); offset += chunk_size)
+    blob.chunks.push_back(put_chunk(bytes.substr(offset, chunk_size)));
   return blob;
 }
 

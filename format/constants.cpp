@@ -35,8 +35,8 @@ constexpr Constant memory_flags[] = {C(CL_MEM_READ_WRITE),      C(CL_MEM_WRITE_O
 constexpr Constant map_flags[] = {C(CL_MAP_READ), C(CL_MAP_WRITE), C(CL_MAP_WRITE_INVALIDATE_REGION)};
 constexpr Constant migration_flags[] = {C(CL_MIGRATE_MEM_OBJECT_HOST),
                                         C(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)};
-constexpr Constant queue_flags[] = {C(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), C(CL_QUEUE_PROFILING_ENABLE),
-                                    C(CL_QUEUE_ON_DEVICE), C(CL_QUEUE_ON_DEVICE_DEFAULT)};
+constexpr Constant queue_bits[] = {C(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), C(CL_QUEUE_PROFILING_ENABLE),
+                                   C(CL_QUEUE_ON_DEVICE), C(CL_QUEUE_ON_DEVICE_DEFAULT)};
 #undef C
 
 std::string one_of(std::span<const Constant> constants, std::int64_t value, std::string otherwise) {
@@ -83,7 +83,7 @@ std::string constant_name(Names names, std::uint64_t value) {
     case Names::migration_flags:
       return bits_of(migration_flags, value);
     case Names::queue_flags:
-      return bits_of(queue_flags, value);
+      return bits_of(queue_bits, value);
     default:
       return as_signed < 0 ? fmt::format("{:#x}", value) : std::to_string(value);
   }

@@ -9,6 +9,7 @@
 #include "format/text.h"
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
+#include "minimizer/workers/script.h"
 
 namespace clrepro {
 namespace {
@@ -55,7 +56,7 @@ class Minimization {
     const Target& target = oracle_.target();
     Metadata& metadata = input.trace.metadata;
     result_ = {.before = metadata.totals, .rate_before = target.rate, .threads = target.threads};
-    metadata.outcome = target.outcome;
+    recorded_ = std::exchange(metadata.outcome, target.outcome).signature;
     metadata.errors.clear();
     metadata.reduction = {.history = {{0, "original", metadata.totals}}, .threads = target.threads};
     trials_.note(fmt::format("keeping {} ({} of {} replays)", to_string(target.signature),
@@ -132,6 +133,7 @@ class Minimization {
       }
     }
     if (const Device& seen = oracle_.target().device; !seen.name.empty()) move_to(trace.metadata, seen);
+    if (trace.metadata.outcome.signature == scripted_failure()) trace.metadata.outcome.signature = recorded_;
     if (options_.anonymize) forget_host(trace);
     trace.metadata.reduction.runs = rate_.runs;
     trace.metadata.reduction.failures = rate_.failures;
@@ -192,6 +194,7 @@ class Minimization {
   Standard standard_;
   Oracle oracle_;
   MinimizeResult result_;
+  Signature recorded_;
   std::shared_ptr<const Candidate> best_;
   Rate rate_;  ///< of the best
   std::optional<Trace> saved_;

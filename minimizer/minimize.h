@@ -33,6 +33,7 @@ struct MinimizeOptions {
   bool sync = false;
   bool count_freeze = false;  ///< a candidate that takes its machine down is the failure
   bool anonymize = false;
+  bool verbose = false;           ///< a note on each candidate that is run
   bool keep_others = true;        ///< save other crashes met on the way beside the output
   std::vector<std::string> on;    ///< command prefixes that each start a worker
   std::optional<unsigned> slurm;  ///< workers to start with srun

@@ -62,39 +62,31 @@ bool Oracle::hits(const Candidate& candidate, const Reply& reply) const {
   return !refused || reply.outcome.call == candidate.trace.metadata.outcome.call;
 }
 
-bool Oracle::hits_in_tries(const Candidate& candidate, Job job, Verdict& verdict) const {
+Verdict Oracle::try_to_hit(const Candidate& candidate) const {
+  const Job job{.timeout = target_.short_timeout,
+                .warm = !wary() && !target_.counts_freezes,
+                .threads = target_.threads};
+  Verdict verdict;
   for (unsigned attempt = 0; attempt < tries(); ++attempt) {
     const Reply reply = trials_.test(candidate, job, attempt);
     verdict.cost += reply.seconds;
     verdict.outcome = reply.frozen ? candidate.trace.metadata.outcome : reply.outcome;
     if (hits(candidate, reply)) {
       const bool hasty = reply.outcome.kind() == OutcomeKind::hang && job.timeout < target_.timeout;
-      verdict.confirmed |= reply.fresh && !hasty && job.fill == 0 && !intermittent();
-      return true;
+      verdict.confirmed = reply.fresh && !hasty && !intermittent();
+      verdict.kind = Verdict::Kind::fails;
+      break;
     }
     if (reply.frozen) verdict.outcome = {};
     if (reply.frozen || !reply.obstacle.empty() || reply.outcome.kind() == OutcomeKind::build_error) break;
   }
-  return false;
+  return verdict;
 }
 
 Verdict Oracle::judge(const Candidate& candidate, const Pass& pass) const {
-  Verdict verdict;
-  Job job{.timeout = target_.short_timeout,
-          .warm = !wary() && !target_.counts_freezes,
-          .threads = target_.threads};
-  if (!hits_in_tries(candidate, job, verdict)) return verdict;
-  verdict.kind = Verdict::Kind::unclean;
-  if (!pass.is(Pass::faithful)) {
-    // A replay fills fresh memory with zeros, and the exported program cannot count on that.
-    job.fill = other_fill;
-    Verdict refilled;
-    if (pass.is(Pass::blanks) && standard_.minds_fill(candidate.trace) &&
-        !hits_in_tries(candidate, job, refilled))
-      return verdict;
-    if (!standard_.runs_clean(candidate)) return verdict;
-  }
-  verdict.kind = Verdict::Kind::fails;
+  Verdict verdict = try_to_hit(candidate);
+  if (verdict.kind == Verdict::Kind::fails && !pass.is(Pass::faithful) && !standard_.runs_clean(candidate))
+    verdict.kind = Verdict::Kind::unclean;
   return verdict;
 }
 

@@ -46,7 +46,7 @@ class Oracle {
  private:
   unsigned tries() const;
   bool hits(const Candidate& candidate, const Reply& reply) const;
-  bool hits_in_tries(const Candidate& candidate, Job job, Verdict& verdict) const;
+  Verdict try_to_hit(const Candidate& candidate) const;
   /// Fresh runs, until `failures` of them have failed or there have been `runs`.
   Rate count(const Candidate& candidate, Rate limit, Seconds timeout, Outcome* seen = nullptr);
 

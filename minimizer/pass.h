@@ -61,8 +61,7 @@ struct Pass {
     repeats = 2,   ///< each level runs again for as long as it gets on
     compiles = 4,  ///< its candidates have new source
     renames = 8,   ///< they may have other names than the signature
-    blanks = 16,   ///< they may leave memory unwritten that was written
-    cuts_memory = 32,  ///< they may overrun memory in any work-item
+    cuts_memory = 16,  ///< they may overrun memory in any work-item
   };
 
   std::string_view name;

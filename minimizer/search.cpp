@@ -1,5 +1,7 @@
 #include "minimizer/search.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace clrepro {
@@ -12,6 +14,15 @@ constexpr Seconds deeper_simulation{6};
 
 bool has_key(const Proposal& proposal, std::size_t edit) {
   return edit < proposal.keys.size() && !proposal.keys[edit].empty();
+}
+
+std::string verdict_line(const Pass& pass, std::size_t edits, const Trace& trace, const Verdict& verdict) {
+  const Totals totals = count(trace);
+  const std::string word = verdict.kind == Verdict::Kind::fails     ? "still fails"
+                           : verdict.kind == Verdict::Kind::unclean ? "fails, but is not clean"
+                                                                    : to_string(verdict.outcome.signature);
+  return fmt::format("{} x{}: {} calls, source {} B, data {} B: {} ({:.1f} s)", pass.name, edits,
+                     totals.calls, totals.source_bytes, totals.data_bytes, word, verdict.cost.count());
 }
 
 }  // namespace
@@ -149,6 +160,8 @@ std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Propos
 bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt) {
   const Verdict& verdict = attempt.verdict = attempt.running.get();
   unconfirmed_cost_ += current_ == confirmed_ ? Seconds() : verdict.cost;
+  if (trials_.options().verbose)
+    trials_.note(verdict_line(pass, attempt.edits.size(), attempt.candidate->trace, verdict));
   if (verdict.kind == Verdict::Kind::fails) return true;
   if (attempt.edits.size() == 1 && has_key(proposal, attempt.edits[0]))
     refused_[{pass.name, proposal.keys[attempt.edits[0]]}] = {&pass, verdict.kind};

@@ -20,19 +20,6 @@ std::size_t count_launches(const Trace& trace) {
   return launches;
 }
 
-/// The memory objects that begin without data, and that no command of the host's fills.
-std::set<ObjectId> blank_memory(const Trace& trace) {
-  std::set<ObjectId> blank;
-  for_each_call(trace, [&](std::size_t, const Call& call) {
-    if (call.row().made == ObjectType::memory && call.row().find("host_ptr") &&
-        call.arg("host_ptr").is<Null>())
-      blank.insert(call.result.id());
-    if (call.row().is_command() && call.row().made != ObjectType::mapping)
-      blank.erase(object_of(call, Access::writes));
-  });
-  return blank;
-}
-
 /// The same trace with a few work-items in each launch.
 Trace sample_of(const Trace& trace) {
   Draft draft(trace);
@@ -58,7 +45,8 @@ Standard::Standard(const Target& target, Trials& trials)
       clang_(find_clang()),
       oclgrind_(find_oclgrind()),
       delicate_(target.signature.kind == OutcomeKind::hang ||
-                target.signature.kind == OutcomeKind::wrong_result) {}
+                target.signature.kind == OutcomeKind::wrong_result),
+      has_reference_(!trials.options().replay.reference.empty()) {}
 
 std::map<std::string, unsigned> Standard::diagnostics(const SourceProgram& program) const {
   std::map<std::string, unsigned> counts;
@@ -92,7 +80,6 @@ bool Standard::admits(const Trace& candidate, const Trace& base, const Pass& pas
     if (depth_ == Depth::unset && (launches > 1 || !oclgrind_)) return false;
     if (depth_ == Depth::sample && pass.is(Pass::cuts_memory)) return false;
     if (depth_ == Depth::none && target_.signature.kind == OutcomeKind::hang && !has_reference_) return false;
-    if (delicate_ && !std::ranges::includes(blank_memory(base), blank_memory(candidate))) return false;
   }
   if (const auto flaws = find_flaws(candidate); !flaws.empty()) {
     const auto allowed = find_flaws(base);
@@ -139,21 +126,10 @@ void Standard::take(const Simulated& run, Depth depth) {
   limit_ = std::max(Seconds(3), 3 * run.seconds);
 }
 
-bool Standard::finishes_on_reference(const Candidate& candidate) const {
-  const Job job{
-      .timeout = target_.timeout / 3, .warm = true, .threads = target_.threads, .on_reference = true};
-  return trials_.replay(candidate, job).outcome.kind() == OutcomeKind::ok;
-}
-
 void Standard::set(const Candidate& faithful) {
   depth_ = Depth::none;
   unchecked_ = "it is not installed";
   if (count_launches(faithful.trace) == 0) return;
-  has_reference_ = target_.signature.kind == OutcomeKind::hang &&
-                   !trials_.options().replay.reference.empty() && finishes_on_reference(faithful);
-  if (minds_fill(faithful.trace) && target_.rate.failures == target_.rate.runs)
-    needs_zeros_ = !target_.is_hit(trials_.replay(
-        faithful, {.timeout = target_.short_timeout, .threads = target_.threads, .fill = other_fill}));
   if (!oclgrind_) return;
   for (const Depth depth : {Depth::whole, Depth::sample}) {
     const Simulated run =
@@ -175,17 +151,11 @@ void Standard::deepen(const Candidate& current, Seconds limit) {
 
 bool Standard::runs_clean(const Candidate& candidate) const {
   if (count_launches(candidate.trace) == 0) return true;
-  if (has_reference_ && !finishes_on_reference(candidate)) return false;
   if (depth_ == Depth::none) return true;
   const Simulated run = simulated(candidate, depth_, limit_);
   return run.finished && std::ranges::all_of(run.faults, [&](const std::string& kind) {
            return faults_.contains(kind) || late_faults_.contains(kind);
          });
-}
-
-bool Standard::minds_fill(const Trace& candidate) const {
-  return !needs_zeros_ && !delicate_ && trials_.options().test.empty() && !target_.is_freeze() &&
-         !blank_memory(candidate).empty() && count_launches(candidate) > 0;
 }
 
 std::string Standard::describe_clang(const Trace& result) const {
@@ -227,8 +197,6 @@ std::vector<std::string> Standard::describe(const Trace& result) const {
   if (count(result).source_bytes > 0) checks.push_back(describe_clang(result));
   if (count_launches(result) == 0) return checks;
   checks.push_back(describe_oclgrind());
-  if (needs_zeros_)
-    checks.emplace_back("The original fails only while memory that nobody wrote holds zeros.");
   if (target_.signature.kind != OutcomeKind::hang || depth_ == Depth::unset) return checks;
   if (has_reference_) checks.push_back(fmt::format("It finishes on {}.", trials_.options().replay.reference));
   if (depth_ == Depth::whole) checks.emplace_back("It finishes on Oclgrind.");

@@ -24,10 +24,8 @@ class Standard {
 
   /// The checks that need no run: the rules of the API, and clang. No fault may be new since `base`.
   bool admits(const Trace& candidate, const Trace& base, const Pass& pass) const;
-  /// These two may run on several threads at once.
+  /// May run on several threads at once.
   bool runs_clean(const Candidate& candidate) const;
-  /// Whether the failure must also be seen with other bytes in the memory that nobody wrote.
-  bool minds_fill(const Trace& candidate) const;
 
   /// Sentences on the checks that hold for the result, and those that could not be made.
   std::vector<std::string> describe(const Trace& result) const;
@@ -48,7 +46,6 @@ class Standard {
   bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
   Simulated simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
   void take(const Simulated& run, Depth depth);
-  bool finishes_on_reference(const Candidate& candidate) const;
   std::string describe_clang(const Trace& result) const;
   std::string describe_oclgrind() const;
 
@@ -58,15 +55,12 @@ class Standard {
   const std::optional<std::filesystem::path> oclgrind_;
   /// A hang or a wrong result is easy to make by accident, so it needs a device on which it does not happen.
   const bool delicate_;
+  const bool has_reference_;  ///< then every replay runs there first, and must finish
   Depth depth_ = Depth::unset;
   Kinds faults_;       ///< of the original
   Kinds late_faults_;  ///< that first showed when whole launches could be checked
   Seconds limit_{3};
   std::string unchecked_;  ///< why Oclgrind cannot judge
-  bool has_reference_ = false;
-  bool needs_zeros_ = false;  ///< the original fails only while fresh memory holds zeros
 };
-
-inline constexpr std::uint8_t other_fill = 0xA5;
 
 }  // namespace clrepro

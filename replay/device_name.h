@@ -10,16 +10,20 @@ namespace clrepro {
 
 /// "0:1".
 inline bool is_device_index(std::string_view name) {
-  return name.size() >= 3 && std::ranges::count(name, ':') == 1 && name.find_first_not_of("0123456789:") == std::string_view::npos;
+  return name.size() >= 3 && std::ranges::count(name, ':') == 1 &&
+         name.find_first_not_of("0123456789:") == std::string_view::npos;
 }
 
 inline bool is_driver_path(std::string_view name) {
-  return name.starts_with('/') || name.starts_with('.') || name.ends_with(".icd") || name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
+  return name.starts_with('/') || name.starts_with('.') || name.ends_with(".icd") || name.ends_with(".so") ||
+         name.find(".so.") != std::string_view::npos;
 }
 
 /// In any letter case.
 inline bool names_part_of(std::string_view part, std::string_view whole) {
-  return !std::ranges::search(whole, part, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }).empty();
+  return !std::ranges::search(whole, part, [](unsigned char a, unsigned char b) {
+            return std::tolower(a) == std::tolower(b);
+          }).empty();
 }
 
 /// A CPU device that its driver offers only on request. Naming the driver is that request.
@@ -29,7 +33,8 @@ struct HiddenDevice {
   const char* variable;
   const char* value;
 };
-inline constexpr std::array hidden_devices = {HiddenDevice{"rusticl", "RusticlOpenCL", "RUSTICL_ENABLE", "llvmpipe"},
-                                              HiddenDevice{"clover", "MesaOpenCL", "LP_CL", "1"}};
+inline constexpr std::array hidden_devices = {
+    HiddenDevice{"rusticl", "RusticlOpenCL", "RUSTICL_ENABLE", "llvmpipe"},
+    HiddenDevice{"clover", "MesaOpenCL", "LP_CL", "1"}};
 
 }  // namespace clrepro

@@ -28,7 +28,8 @@ auto flags_in(JobType& job) {
 bool receive_all(int line, void* bytes, std::size_t size, pid_t& sender) {
   for (iovec rest{bytes, size}; rest.iov_len > 0;) {
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
-    msghdr message{.msg_iov = &rest, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+    msghdr message{
+        .msg_iov = &rest, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
     const ssize_t got = ::recvmsg(line, &message, 0);
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) return false;
@@ -47,7 +48,8 @@ void send_note(int line, Topic topic, const std::vector<std::string>& words) {
     const auto size = static_cast<std::uint32_t>(word.size());
     bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(word);
   }
-  const NoteHead head{static_cast<std::uint32_t>(bytes.size() - sizeof head), static_cast<std::uint32_t>(topic)};
+  const NoteHead head{static_cast<std::uint32_t>(bytes.size() - sizeof head),
+                      static_cast<std::uint32_t>(topic)};
   std::memcpy(bytes.data(), &head, sizeof head);
   for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t sent = ::send(line, rest.data(), rest.size(), MSG_NOSIGNAL);

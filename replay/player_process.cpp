@@ -12,11 +12,13 @@ namespace clrepro {
 
 using namespace std::chrono_literals;
 
-PlayerProcess::PlayerProcess(Launch launch, Mode mode, bool show_output) : mode_(mode), show_output_(show_output) {
+PlayerProcess::PlayerProcess(Launch launch, Mode mode, bool show_output)
+    : mode_(mode), show_output_(show_output) {
   std::array<int, 2> line{};
   std::array<int, 2> output{};
   const Descriptor page(::memfd_create("progress", MFD_CLOEXEC));
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line.data()) != 0 || ::pipe2(output.data(), O_CLOEXEC) != 0 || ::ftruncate(page.get(), sizeof(Progress)) != 0)
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line.data()) != 0 ||
+      ::pipe2(output.data(), O_CLOEXEC) != 0 || ::ftruncate(page.get(), sizeof(Progress)) != 0)
     throw system_error("cannot start a player");
   line_ = Descriptor(line[0]);
   output_ = Descriptor(output[0]);
@@ -29,7 +31,8 @@ PlayerProcess::PlayerProcess(Launch launch, Mode mode, bool show_output) : mode_
   progress_ = &Progress::map(page.get());
 
   launch.descriptors = {{player_line, far_line.get()}, {player_progress, page.get()}};
-  if (mode != Mode::debugger) launch.descriptors.insert({{0, nothing.get()}, {1, far_output.get()}, {2, far_output.get()}});
+  if (mode != Mode::debugger)
+    launch.descriptors.insert({{0, nothing.get()}, {1, far_output.get()}, {2, far_output.get()}});
   launch.isolated = mode != Mode::debugger;
   process_.emplace(launch);
 }
@@ -41,8 +44,10 @@ PlayerProcess::~PlayerProcess() {
 
 HostState PlayerProcess::host() const {
   const auto place = [&](const Progress::Place& seen) {
-    const bool known = static_cast<std::size_t>(seen.function) < functions().size();  // a kernel may have written here
-    return CallPlace{seen.call_plus_one - 1, known ? seen.function : FunctionId{}, seen.thread == own_pid_ ? pid_ : seen.thread, seen.in_callback};
+    const bool known =
+        static_cast<std::size_t>(seen.function) < functions().size();  // a kernel may have written here
+    return CallPlace{seen.call_plus_one - 1, known ? seen.function : FunctionId{},
+                     seen.thread == own_pid_ ? pid_ : seen.thread, seen.in_callback};
   };
   HostState host;
   if (progress_->last.call_plus_one != 0) host.last = place(progress_->last);
@@ -62,7 +67,8 @@ void PlayerProcess::read_output(std::string& tail) {
   if (tail.size() > kept) tail.erase(0, tail.size() - kept);
 }
 
-bool PlayerProcess::play(const Job& job, const RunRequest& request, Run& run, const std::function<void(const Note&)>& take) {
+bool PlayerProcess::play(const Job& job, const RunRequest& request, Run& run,
+                         const std::function<void(const Note&)>& take) {
   using Clock = std::chrono::steady_clock;
   std::memset(static_cast<void*>(progress_), 0, sizeof(Progress));
   if (watch_ || mode_ == Mode::debugger) send_note(line_.get(), Topic::job, words_of(job));
@@ -107,13 +113,16 @@ bool PlayerProcess::play(const Job& job, const RunRequest& request, Run& run, co
     } else if (const auto ending = watch_->wait(line_ ? 0ms : 5ms)) {
       pollfd rest{line_.get(), POLLIN};
       if (::poll(&rest, 1, 0) > 0) continue;  // its last notes
-      if (const Outcome outcome = judge_ending(*ending, host()); outcome.kind() != OutcomeKind::ok) run.outcome = outcome;
+      if (const Outcome outcome = judge_ending(*ending, host()); outcome.kind() != OutcomeKind::ok)
+        run.outcome = outcome;
       over = true;
     } else if (request.cancelled && request.cancelled()) {
       run.outcome = {};
       over = true;
     }
-    if (const auto hang = over || !watch_ ? std::nullopt : (steps == 0 ? start_timer : timer).check(steps, host(), *watch_)) {
+    if (const auto hang = over || !watch_
+                              ? std::nullopt
+                              : (steps == 0 ? start_timer : timer).check(steps, host(), *watch_)) {
       run.outcome = *hang;
       over = true;
     }

@@ -11,7 +11,8 @@
 namespace clrepro {
 
 /// How to start a player for traces with this metadata. `scratch` is the player's own folder.
-Launch player_launch(const ReplayOptions& options, const Metadata& recorded, const std::filesystem::path& scratch);
+Launch player_launch(const ReplayOptions& options, const Metadata& recorded,
+                     const std::filesystem::path& scratch);
 
 /// `launch` inside bubblewrap, with nothing of the user's but the files of the job.
 Launch sandboxed(Launch launch, const Job& job, const std::filesystem::path& scratch);
@@ -26,7 +27,8 @@ class PlayerProcess {
 
   /// Passes each note to `take`, and fills in the run's outcome if the process dies or hangs, its output and
   /// its times. Returns whether the player waits for another job.
-  bool play(const Job& job, const RunRequest& request, Run& run, const std::function<void(const Note&)>& take);
+  bool play(const Job& job, const RunRequest& request, Run& run,
+            const std::function<void(const Note&)>& take);
 
   const Progress& progress() const { return *progress_; }
 

@@ -44,8 +44,10 @@ std::size_t beyond_rounding(std::string_view expected, std::string_view seen) {
     if (expected.size() - at < sizeof(T) || !is_plausible(wanted) || !is_plausible(got)) return at;
     // A sum that cancels keeps the error of its terms, for which its neighbours stand.
     double scale = std::abs(wanted);
-    for (std::size_t near = at - std::min(at, neighbours); near < std::min(expected.size(), at + neighbours); near += sizeof(T))
-      if (const T other = element_at<T>(expected, near); is_plausible(other)) scale = std::max<double>(scale, std::abs(other));
+    for (std::size_t near = at - std::min(at, neighbours); near < std::min(expected.size(), at + neighbours);
+         near += sizeof(T))
+      if (const T other = element_at<T>(expected, near); is_plausible(other))
+        scale = std::max<double>(scale, std::abs(other));
     if (std::abs(wanted - got) > relative_tolerance * scale) return at;
   }
   return expected.size();
@@ -53,18 +55,22 @@ std::size_t beyond_rounding(std::string_view expected, std::string_view seen) {
 
 }  // namespace
 
-std::optional<std::string> first_difference(std::string_view expected, std::string_view seen, std::uint64_t offset, Leeway leeway) {
+std::optional<std::string> first_difference(std::string_view expected, std::string_view seen,
+                                            std::uint64_t offset, Leeway leeway) {
   const auto nearly = [](unsigned char a, unsigned char b) { return std::abs(a - b) <= 1; };
   if (expected == seen || (leeway.pixels && std::ranges::equal(expected, seen, nearly))) return std::nullopt;
   std::size_t at = (std::ranges::mismatch(expected, seen).in1 - expected.begin()) / 4 * 4;
   if (leeway.floats) {
     at = beyond_rounding<float>(expected, seen);
-    if (at == expected.size() || beyond_rounding<double>(expected, seen) == expected.size()) return std::nullopt;
+    if (at == expected.size() || beyond_rounding<double>(expected, seen) == expected.size())
+      return std::nullopt;
   }
   const auto text = [&](std::string_view bytes) {
     const auto number = element_at<float>(bytes, at);
     const auto integer = element_at<std::int32_t>(bytes, at);
-    return leeway.floats && number != 0 && is_plausible(number) ? fmt::format("{} (as float {})", integer, number) : std::to_string(integer);
+    return leeway.floats && number != 0 && is_plausible(number)
+               ? fmt::format("{} (as float {})", integer, number)
+               : std::to_string(integer);
   };
   return fmt::format("the word at byte {} is {}, not {}", offset + at, text(seen), text(expected));
 }

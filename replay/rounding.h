@@ -16,6 +16,7 @@ struct Leeway {
 };
 
 /// Nothing if the two agree; else a sentence on the first difference. `offset` is theirs in the whole read.
-std::optional<std::string> first_difference(std::string_view expected, std::string_view seen, std::uint64_t offset, Leeway leeway);
+std::optional<std::string> first_difference(std::string_view expected, std::string_view seen,
+                                            std::uint64_t offset, Leeway leeway);
 
 }  // namespace clrepro

@@ -48,7 +48,8 @@ void take_note(const Note& note, Run& run, Mismatches& mismatches) {
 Launch under_debugger(Launch launch) {
   const auto gdb = find_program({"gdb"});
   if (!gdb) throw Error("--gdb needs gdb; install the package of that name");
-  launch.argv.insert(launch.argv.begin(), {*gdb, "-q", "-ex", "handle SIGFPE nostop noprint pass", "-ex", "run", "--args"});
+  launch.argv.insert(launch.argv.begin(),
+                     {*gdb, "-q", "-ex", "handle SIGFPE nostop noprint pass", "-ex", "run", "--args"});
   return launch;
 }
 
@@ -68,10 +69,18 @@ struct Runner::State {
 Run Runner::State::play(const RunRequest& request, bool strict, Mismatches& mismatches) {
   const Metadata recorded = Reader(request.trace).metadata();
   const fs::path folder = scratch.path() / "work";
-  Job job{.trace = whole_path(request.trace), .device = is_driver_path(options.device) ? "" : options.device, .folder = folder,
-          .observed = whole_path(request.observed), .sync_log = whole_path(request.sync_log), .threads = options.threads,
-          .guard = options.guard, .warm = request.warm && !options.sandbox, .verify = request.verify || strict,
-          .strict = strict || (request.verify && recorded.outcome.kind() == OutcomeKind::wrong_result), .finish_each = request.finish_each, .fill = request.fill};
+  Job job{.trace = whole_path(request.trace),
+          .device = is_driver_path(options.device) ? "" : options.device,
+          .folder = folder,
+          .observed = whole_path(request.observed),
+          .sync_log = whole_path(request.sync_log),
+          .threads = options.threads,
+          .guard = options.guard,
+          .warm = request.warm && !options.sandbox,
+          .verify = request.verify || strict,
+          .strict = strict || (request.verify && recorded.outcome.kind() == OutcomeKind::wrong_result),
+          .finish_each = request.finish_each,
+          .fill = request.fill};
   std::ranges::transform(request.data, std::back_inserter(job.data), whole_path);
 
   std::unique_ptr<PlayerProcess> playing = std::move(player);
@@ -82,17 +91,20 @@ Run Runner::State::play(const RunRequest& request, bool strict, Mismatches& mism
     using enum PlayerProcess::Mode;
     Launch launch = player_launch(options, recorded, scratch.path());
     launch.environment["TMPDIR"] = folder;  // a driver that crashes leaves its files behind
-    playing = options.sandbox ? std::make_unique<PlayerProcess>(sandboxed(launch, job, scratch.path()), sandbox, options.show_output)
+    playing = options.sandbox ? std::make_unique<PlayerProcess>(sandboxed(launch, job, scratch.path()),
+                                                                sandbox, options.show_output)
               : options.gdb   ? std::make_unique<PlayerProcess>(under_debugger(launch), debugger, false)
                               : std::make_unique<PlayerProcess>(launch, plain, options.show_output);
     player_made_for = recorded.application;
   }
 
   Run run;
-  const bool reusable = playing->play(job, request, run, [&](const Note& note) { take_note(note, run, mismatches); });
+  const bool reusable =
+      playing->play(job, request, run, [&](const Note& note) { take_note(note, run, mismatches); });
   const Progress& progress = playing->progress();
   run.reads_checked = progress.reads_checked;
-  if (request.finish_each && run.outcome.failed() && !run.outcome.launch && progress.launch_plus_one != 0 && run.outcome.call == progress.launch_plus_one - 1)
+  if (request.finish_each && run.outcome.failed() && !run.outcome.launch && progress.launch_plus_one != 0 &&
+      run.outcome.call == progress.launch_plus_one - 1)
     run.outcome.launch = run.outcome.call;
   if (reusable) player = std::move(playing);
   return run;
@@ -101,7 +113,8 @@ Run Runner::State::play(const RunRequest& request, bool strict, Mismatches& mism
 /// Both runs fill never-written memory alike, so that makes no difference between them.
 Run Runner::State::play_against_reference(const RunRequest& request) {
   if (!reference)
-    reference = std::make_unique<Runner>(ReplayOptions{.device = options.reference, .sandbox = options.sandbox, .environment = options.environment});
+    reference = std::make_unique<Runner>(ReplayOptions{
+        .device = options.reference, .sandbox = options.sandbox, .environment = options.environment});
   RunRequest first = request;
   first.observed = scratch.path() / "reference.cltrace";
   first.verify = first.finish_each = false;
@@ -109,7 +122,10 @@ Run Runner::State::play_against_reference(const RunRequest& request) {
   Run expected = reference->run(first);
   if (expected.outcome.kind() != OutcomeKind::ok) {
     const bool cancelled = request.cancelled && request.cancelled();
-    return {.obstacle = cancelled ? "" : fmt::format("on the reference device, {}: {}", to_string(expected.device), expected.obstacle.empty() ? summarize(expected.outcome) : expected.obstacle)};
+    return {.obstacle = cancelled ? ""
+                                  : fmt::format("on the reference device, {}: {}", to_string(expected.device),
+                                                expected.obstacle.empty() ? summarize(expected.outcome)
+                                                                          : expected.obstacle)};
   }
   RunRequest second = request;
   second.data.push_back(request.trace);
@@ -135,9 +151,13 @@ Run Runner::run(const RunRequest& request) {
     again.fill = request.fill ^ 0xA5;
     again.cancelled = request.cancelled;
     Mismatches others;
-    if (State{{state_->options.device, "", state_->options.threads, false, state_->options.sandbox, false, state_->options.environment}}.play(again, false, others).outcome.kind() == OutcomeKind::ok)
+    if (State{{state_->options.device, "", state_->options.threads, false, state_->options.sandbox, false,
+               state_->options.environment}}
+            .play(again, false, others)
+            .outcome.kind() == OutcomeKind::ok)
       std::erase_if(mismatches, [&](const auto& read) {
-        return std::ranges::none_of(read.second, [&](const std::string& chunk) { return others[read.first].contains(chunk); });
+        return std::ranges::none_of(
+            read.second, [&](const std::string& chunk) { return others[read.first].contains(chunk); });
       });
   }
   run.mismatches = mismatches.size();
@@ -150,14 +170,18 @@ std::vector<ListedDevice> list_devices() {
   std::vector<ListedDevice> devices;
   const auto list = [&](const std::string& name) {
     Run run;
-    PlayerProcess(player_launch({.device = name}, {}, scratch.path()), PlayerProcess::Mode::plain, false).play({}, {}, run, [&](const Note& note) {
+    PlayerProcess(player_launch({.device = name}, {}, scratch.path()), PlayerProcess::Mode::plain, false)
+        .play({}, {}, run, [&](const Note& note) {
           Mismatches none;
           take_note(note, run, none);
-          const auto listed = [&](const ListedDevice& other) { return same_driver(other.device, run.device); };
+          const auto listed = [&](const ListedDevice& other) {
+            return same_driver(other.device, run.device);
+          };
           if (note.topic != Topic::device) return;
           if (name.empty()) devices.push_back({note.words.at(0), run.device});
           for (const HiddenDevice& hidden : hidden_devices)
-            if (names_part_of(hidden.library, run.device.library) && std::ranges::none_of(devices, listed)) devices.push_back({std::string(hidden.name), run.device});
+            if (names_part_of(hidden.library, run.device.library) && std::ranges::none_of(devices, listed))
+              devices.push_back({std::string(hidden.name), run.device});
         });
     if (run.outcome.failed()) warn("listing the devices ended in a " + summarize(run.outcome));
   };
@@ -170,7 +194,8 @@ bool same_as_recorded(const Metadata& recorded, const Run& seen) {
   const Signature& wanted = recorded.outcome.signature;
   const Device* device = recorded.device();
   if (wanted.kind == OutcomeKind::cut_off) return false;
-  return matches(device && same_driver(*device, seen.device) ? wanted : portable_part(wanted), seen.outcome.signature);
+  return matches(device && same_driver(*device, seen.device) ? wanted : portable_part(wanted),
+                 seen.outcome.signature);
 }
 
 }  // namespace clrepro

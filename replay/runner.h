@@ -24,7 +24,7 @@ struct ReplayOptions {
   bool sandbox = false;
   bool show_output = false;  ///< pass on what the driver and the kernels print, to standard error
   std::map<std::string, std::string> environment;  ///< more variables for the player
-  bool gdb = false;  ///< the user watches the run, so its outcome is cut-off
+  bool gdb = false;                                ///< the user watches the run, so its outcome is cut-off
 };
 
 struct RunRequest {

@@ -98,7 +98,8 @@ void Gathering::try_program() {
   options_.progress("building and running repro.c");
   ticket_.program = program_trial(*ticket_.reproducer, ticket_.trace, options_.trial);
   for (const ExportChoices other :
-       {ExportChoices{usual.threads, !usual.zeros}, ExportChoices{!usual.threads, usual.zeros}, ExportChoices{usual.threads, usual.zeros, true}}) {
+       {ExportChoices{usual.threads, !usual.zeros}, ExportChoices{!usual.threads, usual.zeros},
+        ExportChoices{usual.threads, usual.zeros, true}}) {
     if (ticket_.program.runs == 0 || ticket_.program.failures > 0 || ticket_.replays.failures == 0) return;
     Reproducer variant = export_c(ticket_.trace, other);
     if (variant.program == ticket_.reproducer->program) continue;

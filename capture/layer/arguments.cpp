@@ -57,8 +57,10 @@ void add_properties(Recording& recording, Word address) {
 void add_image_desc(Recording& recording, Word address) {
   if (!readable(address, sizeof(cl_image_desc))) return recording.message.add_invalid(address);
   const auto& desc = *pointer<cl_image_desc>(address);
-  const std::initializer_list<std::uint64_t> numbers = {desc.image_type, desc.image_width, desc.image_height, desc.image_depth,
-      desc.image_array_size, desc.image_row_pitch, desc.image_slice_pitch, desc.num_mip_levels, desc.num_samples};
+  const std::initializer_list<std::uint64_t> numbers = {
+      desc.image_type,        desc.image_width,      desc.image_height,
+      desc.image_depth,       desc.image_array_size, desc.image_row_pitch,
+      desc.image_slice_pitch, desc.num_mip_levels,   desc.num_samples};
   recording.message.add(Tag::list, numbers.size() + 1);
   for (const std::uint64_t number : numbers) recording.message.add(Tag::number, number);
   add_handle(recording, word(desc.buffer));
@@ -81,7 +83,8 @@ void add_kernel_argument(Recording& recording, Word address, std::uint64_t size)
   if (size == sizeof(Word) && readable(address, size)) {
     Word value = 0;
     std::memcpy(&value, pointer(address), sizeof value);
-    if (const Object* object = recording.objects.find(value)) return recording.message.add(Tag::handle, object->id);
+    if (const Object* object = recording.objects.find(value))
+      return recording.message.add(Tag::handle, object->id);
   }
   add_copied(recording, address, size);
 }
@@ -93,10 +96,12 @@ std::uint64_t size_of_bytes(const Recording& recording, const Invocation& call, 
 
 void add_shared_pointer(Recording& recording, const Invocation& call, const Param& param, Word address) {
   if (address == 0) return recording.message.add(Tag::null);
-  if (call.row.trait == Trait::query && !recording.memory.is_shared(address)) return recording.message.add_invalid(address);
+  if (call.row.trait == Trait::query && !recording.memory.is_shared(address))
+    return recording.message.add_invalid(address);
   recording.memory.add_shared_pointer(recording.message, address);
   // With a callback, it is the callback that frees.
-  if (param.access == Access::releases && call.get(Kind::callback) == 0) recording.memory.free_shared(address);
+  if (param.access == Access::releases && call.get(Kind::callback) == 0)
+    recording.memory.free_shared(address);
 }
 
 void add_host(Recording& recording, Invocation& call, const Param& param, Word address) {
@@ -104,7 +109,8 @@ void add_host(Recording& recording, Invocation& call, const Param& param, Word a
   Message& message = recording.message;
   if (param.rule == Rule::address) {
     const bool unmaps = call.row.is_command() && param.access != Access::uses;
-    return unmaps ? memory.add_unmapped(message, address) : add_shared_pointer(recording, call, param, address);
+    return unmaps ? memory.add_unmapped(message, address)
+                  : add_shared_pointer(recording, call, param, address);
   }
   const auto extent = extent_of(recording.objects, call, param);
   if (!extent) return message.add_invalid(address);
@@ -121,7 +127,9 @@ void ask_for_output(Invocation& call, std::size_t position) {
   const Param* before = position > 0 ? &call.row.params[position - 1] : nullptr;
   if (param.kind == Kind::status_out)
     call.words[position] = word(&call.spare_status);
-  else if (param.kind == Kind::out && before && (before->role == Role::answer || before->kind == Kind::makes_many) && call.words[position - 1] != 0)
+  else if (param.kind == Kind::out && before &&
+           (before->role == Role::answer || before->kind == Kind::makes_many) &&
+           call.words[position - 1] != 0)
     call.words[position] = word(&call.spare_size);
 }
 
@@ -142,14 +150,16 @@ void add_argument(Recording& recording, Invocation& call, std::size_t position) 
     case Kind::handle:
       return add_handle(recording, value);
     case Kind::handles:
-      return add_array(message, call, position, [&](Word handle, std::size_t) { add_handle(recording, handle); });
+      return add_array(message, call, position,
+                       [&](Word handle, std::size_t) { add_handle(recording, handle); });
     case Kind::makes:
       if (!readable(value, sizeof(Word))) return message.add_invalid(value);
       return message.add(Tag::handle, call.event = recording.objects.new_id());
     case Kind::numbers:
     case Kind::lengths:
       if (param.width != sizeof(Word)) return add_narrow_numbers(message, value, call.count(param));
-      return add_array(message, call, position, [&](Word number, std::size_t) { message.add(Tag::number, number); });
+      return add_array(message, call, position,
+                       [&](Word number, std::size_t) { message.add(Tag::number, number); });
     case Kind::properties:
       return add_properties(recording, value);
     case Kind::image_desc:
@@ -167,9 +177,12 @@ void add_argument(Recording& recording, Invocation& call, std::size_t position) 
     case Kind::host:
       return add_host(recording, call, param, value);
     case Kind::pointers:
-      return add_array(message, call, position, [&](Word address, std::size_t) { add_shared_pointer(recording, call, param, address); });
+      return add_array(message, call, position, [&](Word address, std::size_t) {
+        add_shared_pointer(recording, call, param, address);
+      });
     default:
-      return call.count(param) == 0 || readable(value, 1) ? message.add(Tag::out) : message.add_invalid(value);
+      return call.count(param) == 0 || readable(value, 1) ? message.add(Tag::out)
+                                                          : message.add_invalid(value);
   }
 }
 

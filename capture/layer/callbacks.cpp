@@ -21,17 +21,23 @@ struct Registration {
   const cl_icd_dispatch* cl = nullptr;
 };
 
-constexpr std::size_t position_of_data(Notify notify) { return notify == Notify::object ? 1 : notify == Notify::event ? 2 : 3; }
+constexpr std::size_t position_of_data(Notify notify) {
+  return notify == Notify::object ? 1 : notify == Notify::event ? 2 : 3;
+}
 
 /// Returns whether the callback is part of the trace.
 bool begin_callback(const Registration& registration, const Words& words) noexcept {
   Recording& recording = *registration.recording;
   if (!is_current(recording)) return false;
   const std::lock_guard lock(recording.mutex);
-  const std::string_view text = registration.notify == Notify::context_error && words[0] != 0 ? readable_text(words[0]).value_or("") : "";
+  const std::string_view text = registration.notify == Notify::context_error && words[0] != 0
+                                    ? readable_text(words[0]).value_or("")
+                                    : "";
   if (!text.empty()) recording.channel.send_text(MessageKind::remark, text);
-  if (registration.function == 0 || recording.dormant || registration.checkpoints != recording.checkpoints) return false;
-  if (const Object* known = recording.objects.find(words[0]); registration.linked != ObjectId{} && words[0] != 0 && (!known || known->id != registration.linked))
+  if (registration.function == 0 || recording.dormant || registration.checkpoints != recording.checkpoints)
+    return false;
+  if (const Object* known = recording.objects.find(words[0]);
+      registration.linked != ObjectId{} && words[0] != 0 && (!known || known->id != registration.linked))
     recording.objects.add(words[0], ObjectType::program, registration.linked, registration.cl);
 
   const ThreadId thread{thread_number(recording)};
@@ -39,7 +45,8 @@ bool begin_callback(const Registration& registration, const Words& words) noexce
   ++recording.open_calls;
   recording.message.add(Tag::callback, registration.id);
   recording.message.add_bytes(text.substr(0, chunk_size));
-  recording.channel.send(MessageKind::entry, recording.message, {.kind = EntryKind::callback_begin, .thread = thread, .status = status});
+  recording.channel.send(MessageKind::entry, recording.message,
+                         {.kind = EntryKind::callback_begin, .thread = thread, .status = status});
   if (status == CL_COMPLETE) recording.memory.reach(registration.end, thread);
   return true;
 }
@@ -50,7 +57,8 @@ void end_callback(Registration* registration, bool recorded) noexcept {
   const std::lock_guard lock(recording.mutex);
   if (recorded) {
     --recording.open_calls;
-    recording.channel.send(MessageKind::entry, recording.message, {.kind = EntryKind::callback_end, .thread = ThreadId{thread_number(recording)}});
+    recording.channel.send(MessageKind::entry, recording.message,
+                           {.kind = EntryKind::callback_end, .thread = ThreadId{thread_number(recording)}});
   }
   if (registration->once) delete registration;
 }
@@ -100,9 +108,18 @@ void add_callback(Recording& recording, Invocation& call, std::size_t position) 
   if (function == 0 && (data != 0 || notify != Notify::context_error)) return;
 
   const bool is_build = call.row.trait == Trait::build;
-  auto* registration = new Registration{&recording, recording.checkpoints, id, function, data, notify,
-                                        notify != Notify::context_error && !is_build, {}, is_build ? call.made : ObjectId{}, &call.cl};
-  if (const Object* event = recording.objects.find(call.words[0], ObjectType::event); event && call.words[1] == CL_COMPLETE)
+  auto* registration = new Registration{&recording,
+                                        recording.checkpoints,
+                                        id,
+                                        function,
+                                        data,
+                                        notify,
+                                        notify != Notify::context_error && !is_build,
+                                        {},
+                                        is_build ? call.made : ObjectId{},
+                                        &call.cl};
+  if (const Object* event = recording.objects.find(call.words[0], ObjectType::event);
+      event && call.words[1] == CL_COMPLETE)
     registration->end = recording.completion.end_of_events({&event->id, 1});
   function = stand_in_for(notify);
   data = word(registration);

@@ -18,12 +18,14 @@ constexpr std::uint64_t wake_interval = std::uint64_t{256} << 10;
 constexpr const char* ring_damaged = "the application wrote over clrepro's shared memory";
 
 void warn_of_stop(std::string_view reason) {
-  const std::string line = "clrepro: warning: " + std::string(reason) + "; the application runs on unrecorded\n";
+  const std::string line =
+      "clrepro: warning: " + std::string(reason) + "; the application runs on unrecorded\n";
   std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
 void* map_zeros(void* where, std::size_t size) {
-  return ::mmap(where, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0), -1, 0);
+  return ::mmap(where, size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0), -1, 0);
 }
 
 }  // namespace
@@ -34,7 +36,8 @@ void Message::add_invalid(Word address) {
 }
 
 Channel::Channel(bool injected) {
-  const Ring::Segments segments = {::shmget(IPC_PRIVATE, Ring::header_size, 0600), ::shmget(IPC_PRIVATE, Ring::capacity, 0600)};
+  const Ring::Segments segments = {::shmget(IPC_PRIVATE, Ring::header_size, 0600),
+                                   ::shmget(IPC_PRIVATE, Ring::capacity, 0600)};
   ring_ = Ring::map(segments);
   for (const int segment : segments) ::shmctl(segment, IPC_RMID, nullptr);  // they last while they are mapped
   void* table = map_zeros(nullptr, sent_bytes);
@@ -71,14 +74,16 @@ void Channel::wait_for_backlog(std::uint64_t most) {
     if (written_ - read_ <= most) return;
     Ring::wake(ring_->recorder_asleep);
     Ring::sleep(ring_->layer_asleep, 50, [&] { return ring_->read != seen; });
-    if (ring_->read == seen && ring_->state != RingState::closed && !is_alive(recorder_)) close("the recorder has died");
+    if (ring_->read == seen && ring_->state != RingState::closed && !is_alive(recorder_))
+      close("the recorder has died");
   }
 }
 
 MessageHeader* Channel::reserve(std::uint64_t size) {
   if (size > Ring::capacity / 2) close("one call has more than 16 GiB of data, or 4 MiB of arguments");
   // Waiting for a good deal of room spares both sides a wake-up for each message.
-  if (written_ + size - read_ > most_backlog_) wait_for_backlog(size > most_backlog_ / 4 ? 0 : most_backlog_ / 4 * 3);
+  if (written_ + size - read_ > most_backlog_)
+    wait_for_backlog(size > most_backlog_ / 4 ? 0 : most_backlog_ / 4 * 3);
   return open() ? reinterpret_cast<MessageHeader*>(ring_->at(written_)) : nullptr;
 }
 
@@ -95,7 +100,9 @@ void Channel::send(MessageKind kind, Message& message, Entry entry) {
   const MessageHeader header{{}, written_, kind, static_cast<std::uint32_t>(message.bytes.size()), entry};
   if (MessageHeader* place = reserve(header.size())) {
     *place = header;
-    std::ranges::copy(message.bytes, reinterpret_cast<char*>(std::ranges::copy(message.tokens, reinterpret_cast<Token*>(place + 1)).out));
+    std::ranges::copy(
+        message.bytes,
+        reinterpret_cast<char*>(std::ranges::copy(message.tokens, reinterpret_cast<Token*>(place + 1)).out));
     place->check = header.hash(*place);
     commit(header);
   }
@@ -135,7 +142,8 @@ void Channel::forget_chunks() { ::madvise(sent_, sent_bytes, MADV_DONTNEED); }
 
 // Repeated data is only hashed. New data is hashed from its copy, since the application may be changing the
 // original; new chunks come in runs, so after one the first hash is skipped.
-ChunkId Channel::send_chunk(Word address, const Extent& extent, std::uint64_t from, std::uint32_t size, Chunking chunking) {
+ChunkId Channel::send_chunk(Word address, const Extent& extent, std::uint64_t from, std::uint32_t size,
+                            Chunking chunking) {
   if (chunking == Chunking::hashes_only || (chunking == Chunking::once && !last_was_new_)) {
     const char* bytes = pointer<char>(address + extent.start + from);
     if (extent.span() - extent.start != extent.packed_size()) {
@@ -146,7 +154,8 @@ ChunkId Channel::send_chunk(Word address, const Extent& extent, std::uint64_t fr
     const ChunkId id = hash_chunk(bytes, size);
     if (chunking == Chunking::hashes_only || was_sent(id)) return id;
   }
-  MessageHeader header{{}, written_, chunking == Chunking::once ? MessageKind::chunk : MessageKind::source_chunk, size, {}};
+  MessageHeader header{
+      {}, written_, chunking == Chunking::once ? MessageKind::chunk : MessageKind::source_chunk, size, {}};
   MessageHeader* place = reserve(header.size());
   if (!place) return {};
   extent.gather(pointer(address), from, size, place + 1);
@@ -171,7 +180,8 @@ void Channel::add_data(Message& message, Word address, const Extent& extent, Chu
   }
   message.add(Tag::blob, size);
   for (std::uint64_t from = 0; from < size && open(); from += chunk_size) {
-    const ChunkId id = send_chunk(address, extent, from, static_cast<std::uint32_t>(std::min(size - from, chunk_size)), chunking);
+    const ChunkId id = send_chunk(address, extent, from,
+                                  static_cast<std::uint32_t>(std::min(size - from, chunk_size)), chunking);
     message.bytes.append(reinterpret_cast<const char*>(&id), sizeof id);
   }
 }

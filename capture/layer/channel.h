@@ -1,4 +1,5 @@
-// The layer's end of the ring. One thread uses it at a time. Once the recorder is gone, all sending is a no-op.
+// The layer's end of the ring. One thread uses it at a time. Once the recorder is gone, all sending is a
+// no-op.
 #pragma once
 
 #include <set>
@@ -57,7 +58,8 @@ class Channel {
   MessageHeader* reserve(std::uint64_t size);
   void commit(const MessageHeader& header);
   void wait_for_backlog(std::uint64_t most);
-  ChunkId send_chunk(Word address, const Extent& extent, std::uint64_t from, std::uint32_t size, Chunking chunking);
+  ChunkId send_chunk(Word address, const Extent& extent, std::uint64_t from, std::uint32_t size,
+                     Chunking chunking);
   bool was_sent(const ChunkId& id) const;
   void note_sent(const ChunkId& id);
 

@@ -65,7 +65,8 @@ class HostMemory {
   void open_gate(ObjectId event, ThreadId thread);
 
   /// A map call has returned. For an SVM map, `id` is zero.
-  void add_mapping(Message* result, Completion::Ticket ticket, ObjectId id, Word address, const Extent& extent, std::uint64_t flags);
+  void add_mapping(Message* result, Completion::Ticket ticket, ObjectId id, Word address,
+                   const Extent& extent, std::uint64_t flags);
   void add_shared(Message& result, ObjectId id, Word address, std::uint64_t size, bool watched, Word context);
   void free_shared(Word address);
 

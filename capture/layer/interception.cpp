@@ -33,10 +33,12 @@ void hook_process_events() {
     current_recording = nullptr;
     starting = PTHREAD_MUTEX_INITIALIZER;
   });
-  ::on_exit([](int code, void*) {
+  ::on_exit(
+      [](int code, void*) {
         if (Recording* recording = current_recording; recording && recording->channel.open())
           recording->channel.ring().exit_code_plus_one = (code & 0xff) + 1;
-      }, nullptr);
+      },
+      nullptr);
 }
 
 Recording* start_recording(bool injected) noexcept {
@@ -76,9 +78,11 @@ bool shapes_objects(const Function& row) {
   if (row.is_command())
     return row.made == ObjectType::mapping || row.id == FunctionId::clEnqueueSVMMap ||
            std::ranges::any_of(row.params, [](const Param& param) {
-             return param.kind != Kind::handle && (param.access == Access::releases || param.access == Access::changes);
+             return param.kind != Kind::handle &&
+                    (param.access == Access::releases || param.access == Access::changes);
            });
-  const bool about_events = row.made == ObjectType::event || (!row.params.empty() && row.params[0].type == ObjectType::event);
+  const bool about_events =
+      row.made == ObjectType::event || (!row.params.empty() && row.params[0].type == ObjectType::event);
   return !about_events && row.trait != Trait::wait && row.id != FunctionId::clFlush &&
          (row.trait != Trait::query || row.id == FunctionId::clGetProgramInfo);
 }
@@ -117,7 +121,9 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
   for (std::size_t from = 0, to = 0; to < row.arity; ++to) {
     const Param& param = row.params[to];
     if (route.early && param.late_addition) continue;
-    call.words[to] = param.kind == Kind::number && param.width == 4 ? static_cast<std::uint32_t>(words[from++]) : words[from++];
+    call.words[to] = param.kind == Kind::number && param.width == 4
+                         ? static_cast<std::uint32_t>(words[from++])
+                         : words[from++];
     has_pointers |= param.kind == Kind::host;
   }
 
@@ -144,7 +150,8 @@ Word stand_in_for_result(const Route& route, const Words& words, Word function) 
   const bool has_platform = route.row->arity == 2;
   const auto name = readable_text(words[has_platform ? 1 : 0]);
   if (function == 0 || !name) return function;
-  return word(stand_in_for_extension(*route.cl, has_platform ? pointer<_cl_platform_id>(words[0]) : nullptr, *name, pointer(function)));
+  return word(stand_in_for_extension(*route.cl, has_platform ? pointer<_cl_platform_id>(words[0]) : nullptr,
+                                     *name, pointer(function)));
 }
 
 }  // namespace
@@ -166,7 +173,9 @@ ThreadState& this_thread() {
 std::uint32_t thread_number(Recording& recording) {
   ThreadState& thread = this_thread();
   if (thread.recording == &recording) return thread.id;
-  const auto freed = recording.free_threads.empty() ? std::set<ThreadId>::node_type() : recording.free_threads.extract(recording.free_threads.begin());
+  const auto freed = recording.free_threads.empty()
+                         ? std::set<ThreadId>::node_type()
+                         : recording.free_threads.extract(recording.free_threads.begin());
   thread.id = freed ? static_cast<std::uint32_t>(freed.value()) : recording.threads++;
   thread.recording = &recording;
   ::pthread_setspecific(thread_end, &thread);
@@ -174,7 +183,9 @@ std::uint32_t thread_number(Recording& recording) {
   return thread.id;
 }
 
-bool is_current(const Recording& recording) { return &recording == current_recording && recording.channel.open(); }
+bool is_current(const Recording& recording) {
+  return &recording == current_recording && recording.channel.open();
+}
 
 bool start_injected_recording() {
   was_injected = true;

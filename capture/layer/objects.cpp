@@ -15,7 +15,8 @@ Object* Objects::find(Word handle, ObjectType type) const {
   return object && object->type == type ? object : nullptr;
 }
 
-Object& Objects::add(Word handle, ObjectType type, ObjectId id, const cl_icd_dispatch* cl, std::shared_ptr<Object> parent) {
+Object& Objects::add(Word handle, ObjectType type, ObjectId id, const cl_icd_dispatch* cl,
+                     std::shared_ptr<Object> parent) {
   std::shared_ptr<Object>& entry = objects_[handle];
   if (entry.use_count() != 1) entry = std::make_shared<Object>();
   if (parent) ++parent->children;

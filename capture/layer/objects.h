@@ -65,7 +65,8 @@ class Objects {
   Object* find(Word handle) const { return share(handle).get(); }
   Object* find(Word handle, ObjectType type) const;
 
-  Object& add(Word handle, ObjectType type, ObjectId id, const cl_icd_dispatch* cl, std::shared_ptr<Object> parent = {});
+  Object& add(Word handle, ObjectType type, ObjectId id, const cl_icd_dispatch* cl,
+              std::shared_ptr<Object> parent = {});
   static void release(Object& object);
   void forget(Word handle) { objects_.erase(handle); }
   void forget_all(ObjectType type);

@@ -8,7 +8,8 @@ namespace {
 
 void send_build_log(Recording& recording, const Invocation& call) {
   auto* program = pointer<_cl_program>(call.row.returns == Returns::object ? call.result : call.words[0]);
-  const bool refused = call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE || call.status == CL_LINK_PROGRAM_FAILURE;
+  const bool refused = call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
+                       call.status == CL_LINK_PROGRAM_FAILURE;
   // A callback may have released the program.
   if (!refused || !program || call.get(Kind::callback) != 0) return;
   std::string log;
@@ -19,15 +20,18 @@ void send_build_log(Recording& recording, const Invocation& call) {
 }
 
 void send_binary_hashes(Recording& recording, const Invocation& call) {
-  const auto sizes = ask_list<std::size_t>(call.cl.clGetProgramInfo, pointer<_cl_program>(call.words[0]), CL_PROGRAM_BINARY_SIZES);
-  const std::span binaries(pointer<Word>(call.get(Role::answer)), std::min(sizes.size(), call.get("param_value_size") / sizeof(Word)));
+  const auto sizes = ask_list<std::size_t>(call.cl.clGetProgramInfo, pointer<_cl_program>(call.words[0]),
+                                           CL_PROGRAM_BINARY_SIZES);
+  const std::span binaries(pointer<Word>(call.get(Role::answer)),
+                           std::min(sizes.size(), call.get("param_value_size") / sizeof(Word)));
   const std::lock_guard lock(recording.mutex);
   const Object* program = recording.objects.find(call.words[0]);
   for (std::size_t i = 0; program && i < binaries.size(); ++i) {
     if (binaries[i] == 0 || sizes[i] == 0 || !readable_now(binaries[i], sizes[i])) continue;
     const ChunkId hash = hash_chunk(pointer(binaries[i]), sizes[i]);
     if (recording.wants_source) recording.fetched_binaries.insert(hash);
-    recording.channel.send(MessageKind::binary, {static_cast<std::uint64_t>(program->id), hash.low, hash.high});
+    recording.channel.send(MessageKind::binary,
+                           {static_cast<std::uint64_t>(program->id), hash.low, hash.high});
   }
 }
 
@@ -40,7 +44,8 @@ bool refuses_binary(Recording& recording, const Invocation& call) {
   if (lengths.empty() || binaries.empty() || !readable_now(binaries[0], lengths[0])) return false;
   const std::lock_guard lock(recording.mutex);
   if (recording.fetched_binaries.contains(hash_chunk(pointer(binaries[0]), lengths[0]))) return false;
-  if (const Word statuses = call.get("binary_status")) std::fill_n(pointer<cl_int>(statuses), binaries.size(), CL_INVALID_BINARY);
+  if (const Word statuses = call.get("binary_status"))
+    std::fill_n(pointer<cl_int>(statuses), binaries.size(), CL_INVALID_BINARY);
   if (const Word status = call.get(Kind::status_out)) *pointer<cl_int>(status) = CL_INVALID_BINARY;
   return true;
 }
@@ -48,7 +53,8 @@ bool refuses_binary(Recording& recording, const Invocation& call) {
 void inspect_program(Recording& recording, const Invocation& call) {
   if (call.row.trait == Trait::build)
     send_build_log(recording, call);
-  else if (call.status == CL_SUCCESS && call.get(Role::query) == CL_PROGRAM_BINARIES && call.get(Role::answer) != 0)
+  else if (call.status == CL_SUCCESS && call.get(Role::query) == CL_PROGRAM_BINARIES &&
+           call.get(Role::answer) != 0)
     send_binary_hashes(recording, call);
 }
 

@@ -35,13 +35,15 @@ std::optional<std::vector<Word>> read_properties(Word address) {
     }
     // Applications often leave out the final zero behind a list that ends in one.
     if (key == CL_DEVICE_PARTITION_BY_COUNTS) return words;
-    if (key >= CL_GL_CONTEXT_KHR && key <= CL_CGL_SHAREGROUP_KHR && words.size() >= 2) words.resize(words.size() - 2);
+    if (key >= CL_GL_CONTEXT_KHR && key <= CL_CGL_SHAREGROUP_KHR && words.size() >= 2)
+      words.resize(words.size() - 2);
   }
   return std::nullopt;
 }
 
 Word property_value(Word address, Word key) {
-  const auto words = address != 0 ? read_properties(address).value_or(std::vector<Word>()) : std::vector<Word>();
+  const auto words =
+      address != 0 ? read_properties(address).value_or(std::vector<Word>()) : std::vector<Word>();
   for (std::size_t i = 0; i + 1 < words.size(); i += 2)
     if (words[i] == key) return words[i + 1];
   return 0;

@@ -22,7 +22,7 @@ struct Invocation {
   ObjectId made{};
   ObjectId event{};
   Completion::Ticket ticket = 0;
-  Completion::Point* awaited = nullptr;      ///< owned from `enter` to `leave`
+  Completion::Point* awaited = nullptr;       ///< owned from `enter` to `leave`
   std::shared_ptr<Block>* backing = nullptr;  ///< likewise
   // Room for answers that the application does not ask for.
   cl_int spare_status = 0;
@@ -36,7 +36,9 @@ struct Invocation {
     const auto position = row.find(key);
     return position ? words[*position] : 0;
   }
-  std::uint64_t count(const Param& param) const { return param.count >= 0 ? words[param.count] : param.fixed_count; }
+  std::uint64_t count(const Param& param) const {
+    return param.count >= 0 ? words[param.count] : param.fixed_count;
+  }
   /// The words that a pointer argument counts; empty if they cannot be read.
   std::span<const Word> array(std::size_t position) const;
 };
@@ -77,7 +79,8 @@ void enter(Recording& recording, Invocation& call);
 /// Commits `call.result` and the outputs, and what the call has revealed.
 void leave(Recording& recording, Invocation& call);
 /// Records a successful call that is not made.
-void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words, Word result = 0);
+void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words,
+             Word result = 0);
 
 // arguments.cpp, with the lock held
 

@@ -33,9 +33,11 @@ std::array<void*, most_routes> all_thunks(std::index_sequence<Position...>) {
 #define SLOT(name) {#name, offsetof(cl_icd_dispatch, name) / sizeof(void*)}
 /// Entries of the dispatch table that have no row: they are replayed as plain objects and markers.
 constexpr std::pair<const char*, std::size_t> graphics_slots[] = {
-    SLOT(clCreateFromGLBuffer), SLOT(clCreateFromGLTexture), SLOT(clCreateFromGLTexture2D), SLOT(clCreateFromGLTexture3D),
-    SLOT(clCreateFromGLRenderbuffer), SLOT(clCreateEventFromGLsyncKHR), SLOT(clEnqueueAcquireGLObjects),
-    SLOT(clEnqueueReleaseGLObjects), SLOT(clCreateFromEGLImageKHR), SLOT(clCreateEventFromEGLSyncKHR),
+    SLOT(clCreateFromGLBuffer),          SLOT(clCreateFromGLTexture),
+    SLOT(clCreateFromGLTexture2D),       SLOT(clCreateFromGLTexture3D),
+    SLOT(clCreateFromGLRenderbuffer),    SLOT(clCreateEventFromGLsyncKHR),
+    SLOT(clEnqueueAcquireGLObjects),     SLOT(clEnqueueReleaseGLObjects),
+    SLOT(clCreateFromEGLImageKHR),       SLOT(clCreateEventFromEGLSyncKHR),
     SLOT(clEnqueueAcquireEGLObjectsKHR), SLOT(clEnqueueReleaseEGLObjectsKHR)};
 #undef SLOT
 
@@ -67,14 +69,16 @@ void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int
     for (const auto& [name, slot] : graphics_slots) install(slot, nullptr, name);
 }
 
-void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name, void* function) {
+void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,
+                             void* function) {
   const Function* row = find_function(name);
   // What only asks changes nothing that a replay needs, and the loader compares some of these pointers.
   if (!row && (name.starts_with("clGet") || name.starts_with("clIcd"))) return function;
   const bool has_late_additions = row && std::ranges::any_of(row->params, &Param::late_addition);
-  const bool early = has_late_additions && std::ranges::any_of(devices_of(cl, platform), [&](cl_device_id device) {
-    return has_early_command_buffers(cl, device);
-  });
+  const bool early =
+      has_late_additions && std::ranges::any_of(devices_of(cl, platform), [&](cl_device_id device) {
+        return has_early_command_buffers(cl, device);
+      });
   return stand_in({function, &cl, row, row ? nullptr : std::string(name).c_str(), early});
 }
 

@@ -15,7 +15,9 @@ struct Route {
   const char* name = nullptr;           ///< of such a function
   bool early = false;                   ///< it lacks the row's late additions
 
-  Word forward(const Words& words) const { return invoke(function, early ? without_late_additions(*row, words) : words); }
+  Word forward(const Words& words) const {
+    return invoke(function, early ? without_late_additions(*row, words) : words);
+  }
 };
 
 /// The stand-in to give out in place of `route.function`; that function itself when all are taken.
@@ -26,6 +28,7 @@ void* stand_in(const Route& route);
 void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int version);
 
 /// Gives the application a stand-in for an extension function that it has looked up.
-void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name, void* function);
+void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,
+                             void* function);
 
 }  // namespace clrepro

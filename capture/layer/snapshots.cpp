@@ -27,11 +27,14 @@ class Restoring {
   Recording& recording_;
 };
 
-bool is_gated(const Recording& recording, const Object& queue) { return !Completion::gates(recording.completion.end_of_queue(queue.id)).empty(); }
+bool is_gated(const Recording& recording, const Object& queue) {
+  return !Completion::gates(recording.completion.end_of_queue(queue.id)).empty();
+}
 
 void note_unreadable(Recording& recording, const std::string& what) {
   const std::lock_guard lock(recording.mutex);
-  recording.channel.note_gap("the contents of " + what + " from before the recording began could not be read");
+  recording.channel.note_gap("the contents of " + what +
+                             " from before the recording began could not be read");
 }
 
 /// Reads through a queue of our own, which no user event holds back, and records a write to `queue`.
@@ -45,19 +48,24 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
   std::vector<char> bytes(size);
   auto* handle = pointer<_cl_mem>(memory.handle);
   auto* context = ask<cl_context>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
-  cl_command_queue own = cl.clCreateCommandQueue(context, ask<cl_device_id>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE), 0, nullptr);
+  cl_command_queue own = cl.clCreateCommandQueue(
+      context, ask<cl_device_id>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE), 0, nullptr);
   if (!own) return note_unreadable(recording, "a memory object");
 
   // What the host may not read or write goes through a buffer that it may.
-  const bool closed = (memory.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY)) != 0;
+  const bool closed =
+      (memory.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY)) != 0;
   cl_mem stage = closed ? cl.clCreateBuffer(context, CL_MEM_READ_WRITE, size, nullptr, nullptr) : nullptr;
   cl_int status = CL_SUCCESS;
   if (stage)
-    status = is_image ? cl.clEnqueueCopyImageToBuffer(own, handle, stage, origin.data(), region.data(), 0, 0, nullptr, nullptr)
+    status = is_image ? cl.clEnqueueCopyImageToBuffer(own, handle, stage, origin.data(), region.data(), 0, 0,
+                                                      nullptr, nullptr)
                       : cl.clEnqueueCopyBuffer(own, handle, stage, 0, 0, size, 0, nullptr, nullptr);
   if (status == CL_SUCCESS)
-    status = is_image && !stage ? cl.clEnqueueReadImage(own, handle, CL_TRUE, origin.data(), region.data(), 0, 0, bytes.data(), 0, nullptr, nullptr)
-                                : cl.clEnqueueReadBuffer(own, stage ? stage : handle, CL_TRUE, 0, size, bytes.data(), 0, nullptr, nullptr);
+    status = is_image && !stage ? cl.clEnqueueReadImage(own, handle, CL_TRUE, origin.data(), region.data(), 0,
+                                                        0, bytes.data(), 0, nullptr, nullptr)
+                                : cl.clEnqueueReadBuffer(own, stage ? stage : handle, CL_TRUE, 0, size,
+                                                         bytes.data(), 0, nullptr, nullptr);
 
   using enum FunctionId;
   const Restoring restoring(recording);
@@ -65,17 +73,21 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
   if (status != CL_SUCCESS) {
     note_unreadable(recording, "a memory object");
   } else if (stage) {
-    pretend(recording, cl, clCreateBuffer, {word(context), CL_MEM_COPY_HOST_PTR, size, word(bytes.data())}, word(stage));
+    pretend(recording, cl, clCreateBuffer, {word(context), CL_MEM_COPY_HOST_PTR, size, word(bytes.data())},
+            word(stage));
     if (is_image)
-      pretend(recording, cl, clEnqueueCopyBufferToImage, {word(queue), word(stage), memory.handle, 0, word(&origin), word(&region)});
+      pretend(recording, cl, clEnqueueCopyBufferToImage,
+              {word(queue), word(stage), memory.handle, 0, word(&origin), word(&region)});
     else
       pretend(recording, cl, clEnqueueCopyBuffer, {word(queue), word(stage), memory.handle, 0, 0, size});
     if (!gated) pretend(recording, cl, clFinish, {word(queue)});
     pretend(recording, cl, clReleaseMemObject, {word(stage)});
   } else if (is_image) {
-    pretend(recording, cl, clEnqueueWriteImage, {word(queue), memory.handle, blocking, word(&origin), word(&region), 0, 0, word(bytes.data())});
+    pretend(recording, cl, clEnqueueWriteImage,
+            {word(queue), memory.handle, blocking, word(&origin), word(&region), 0, 0, word(bytes.data())});
   } else {
-    pretend(recording, cl, clEnqueueWriteBuffer, {word(queue), memory.handle, blocking, 0, size, word(bytes.data())});
+    pretend(recording, cl, clEnqueueWriteBuffer,
+            {word(queue), memory.handle, blocking, 0, size, word(bytes.data())});
   }
   if (stage) cl.clReleaseMemObject(stage);
   cl.clReleaseCommandQueue(own);
@@ -85,10 +97,12 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
 std::vector<Object> take_stale(Recording& recording, const Invocation& call) {
   std::vector<Object> stale;
   const auto take = [&](Object* memory) {
-    if (memory && !memory->gone() && std::exchange(memory->storage().stale, false)) stale.push_back(memory->storage());
+    if (memory && !memory->gone() && std::exchange(memory->storage().stale, false))
+      stale.push_back(memory->storage());
   };
   for (std::size_t i = 0; i < call.row.arity; ++i) {
-    Object* object = call.row.params[i].kind == Kind::handle ? recording.objects.find(call.words[i]) : nullptr;
+    Object* object =
+        call.row.params[i].kind == Kind::handle ? recording.objects.find(call.words[i]) : nullptr;
     if (!object) continue;
     take(object);
     for (const KernelArgument& argument : object->arguments) take(argument.memory.get());
@@ -98,15 +112,19 @@ std::vector<Object> take_stale(Recording& recording, const Invocation& call) {
   return stale;
 }
 
-void restore_shared(Recording& recording, const Block& block, const std::vector<std::shared_ptr<Object>>& queues) {
+void restore_shared(Recording& recording, const Block& block,
+                    const std::vector<std::shared_ptr<Object>>& queues) {
   const auto queue = std::ranges::find_if(queues, [&](const auto& candidate) {
     return candidate->references > 0 && candidate->parent && candidate->parent->handle == block.context;
   });
   std::vector<char> bytes(block.size);
-  if (queue == queues.end() || (*queue)->cl->clEnqueueSVMMemcpy(pointer<_cl_command_queue>((*queue)->handle), CL_TRUE, bytes.data(), pointer(block.base), block.size, 0, nullptr, nullptr) != CL_SUCCESS)
+  if (queue == queues.end() ||
+      (*queue)->cl->clEnqueueSVMMemcpy(pointer<_cl_command_queue>((*queue)->handle), CL_TRUE, bytes.data(),
+                                       pointer(block.base), block.size, 0, nullptr, nullptr) != CL_SUCCESS)
     return note_unreadable(recording, "device memory (USM or SVM)");
   const Restoring restoring(recording);
-  pretend(recording, *(*queue)->cl, FunctionId::clEnqueueSVMMemcpy, {(*queue)->handle, CL_TRUE, block.base, word(bytes.data()), block.size});
+  pretend(recording, *(*queue)->cl, FunctionId::clEnqueueSVMMemcpy,
+          {(*queue)->handle, CL_TRUE, block.base, word(bytes.data()), block.size});
 }
 
 /// Gives up the lock until `done` holds, or for a quarter of a second.
@@ -123,10 +141,13 @@ bool await_briefly(std::unique_lock<std::mutex>& lock, Done done) {
 
 bool drain(const cl_icd_dispatch& cl, cl_command_queue queue) {
   cl_event end = nullptr;
-  if (!cl.clEnqueueMarkerWithWaitList || cl.clEnqueueMarkerWithWaitList(queue, 0, nullptr, &end) != CL_SUCCESS) return false;
+  if (!cl.clEnqueueMarkerWithWaitList ||
+      cl.clEnqueueMarkerWithWaitList(queue, 0, nullptr, &end) != CL_SUCCESS)
+    return false;
   cl.clFlush(queue);
   const auto status = [&] { return ask<cl_int>(cl.clGetEventInfo, end, CL_EVENT_COMMAND_EXECUTION_STATUS); };
-  for (const auto limit = Clock::now() + 10s; status() > CL_COMPLETE && Clock::now() < limit;) std::this_thread::sleep_for(100us);
+  for (const auto limit = Clock::now() + 10s; status() > CL_COMPLETE && Clock::now() < limit;)
+    std::this_thread::sleep_for(100us);
   const bool ended = status() == CL_COMPLETE;
   cl.clReleaseEvent(end);
   return ended;

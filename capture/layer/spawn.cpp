@@ -40,7 +40,12 @@ std::string recorder_path() {
 }  // namespace
 
 pid_t spawn_recorder(const Ring::Segments& ring, bool injected) {
-  std::vector<std::string> words = {recorder_path(), std::to_string(::getpid()), program_invocation_short_name, injected ? "injected" : "loaded", std::to_string(ring[0]), std::to_string(ring[1])};
+  std::vector<std::string> words = {recorder_path(),
+                                    std::to_string(::getpid()),
+                                    program_invocation_short_name,
+                                    injected ? "injected" : "loaded",
+                                    std::to_string(ring[0]),
+                                    std::to_string(ring[1])};
   Spawning spawning;
   for (std::string& text : words) spawning.argv.push_back(text.data());
   spawning.argv.push_back(nullptr);
@@ -54,7 +59,8 @@ pid_t spawn_recorder(const Ring::Segments& ring, bool injected) {
   ::sigemptyset(&none);
   ::sigfillset(&all);
   ::posix_spawnattr_init(&spawning.attributes);
-  ::posix_spawnattr_setflags(&spawning.attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  ::posix_spawnattr_setflags(&spawning.attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   ::posix_spawnattr_setsigmask(&spawning.attributes, &none);
   ::posix_spawnattr_setsigdefault(&spawning.attributes, &all);
 
@@ -69,14 +75,16 @@ pid_t spawn_recorder(const Ring::Segments& ring, bool injected) {
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   ::posix_spawnattr_destroy(&spawning.attributes);
 
-  if (spawning.error == 0) ::prctl(PR_SET_PTRACER, spawning.recorder);  // Yama allows only ancestors otherwise
+  if (spawning.error == 0)
+    ::prctl(PR_SET_PTRACER, spawning.recorder);  // Yama allows only ancestors otherwise
   errno = spawning.error;
   return spawning.error == 0 ? spawning.recorder : 0;
 }
 
 bool is_alive(pid_t process) {
   char target = 0;
-  return ::readlink(("/proc/" + std::to_string(process) + "/exe").c_str(), &target, 1) >= 0 || errno != ENOENT;
+  return ::readlink(("/proc/" + std::to_string(process) + "/exe").c_str(), &target, 1) >= 0 ||
+         errno != ENOENT;
 }
 
 }  // namespace clrepro

@@ -19,7 +19,8 @@ bool can_read(const Range& range) {
 /// Whether all of a source comes from one read.
 bool covers(const Range& read, Word address, const Extent& extent) {
   if (has_gaps(read.extent)) return read.address == address && read.extent == extent;
-  return address >= read.block->base && address + extent.start >= first_byte(read) && address + extent.span() <= end_byte(read);
+  return address >= read.block->base && address + extent.start >= first_byte(read) &&
+         address + extent.span() <= end_byte(read);
 }
 
 }  // namespace
@@ -33,8 +34,9 @@ void HostMemory::begin(ThreadId thread, std::uint64_t call) {
 void HostMemory::add_range(Message& message, const Range& range) {
   const Extent& extent = range.extent;
   message.add(Tag::host, range.block->id);
-  for (const std::uint64_t number : {range.address - range.block->base, range.address, extent.start, extent.width, extent.rows,
-                                     extent.row_pitch, extent.slices, extent.slice_pitch})
+  for (const std::uint64_t number :
+       {range.address - range.block->base, range.address, extent.start, extent.width, extent.rows,
+        extent.row_pitch, extent.slices, extent.slice_pitch})
     message.add(Tag::number, number);
 }
 
@@ -79,9 +81,12 @@ void HostMemory::take_source(Message& message, const Range& range) {
 
 void HostMemory::add_source(Message& message, Word address, const Extent& extent) {
   if (unsettled(address, extent))
-    channel_.note_gap("a write takes part of its data from a read that a user event holds back; that data is missing");
+    channel_.note_gap(
+        "a write takes part of its data from a read that a user event holds back; that data is missing");
   const Work* read = pending_read(address, extent);
-  const Range range = read && covers(read->destination, address, extent) ? Range{read->destination.block, address, extent} : range_at(address, extent);
+  const Range range = read && covers(read->destination, address, extent)
+                          ? Range{read->destination.block, address, extent}
+                          : range_at(address, extent);
   if (range.block->shared) {
     use(range.block, first_byte(range), end_byte(range) - first_byte(range), false);
     add_range(message, range);
@@ -103,10 +108,12 @@ void HostMemory::add_destination(Message& message, Word address, const Extent& e
   if (!range.block->shared) current_.destination = range;
 }
 
-void HostMemory::add_mapping(Message* result, Completion::Ticket ticket, ObjectId id, Word address, const Extent& extent, std::uint64_t flags) {
+void HostMemory::add_mapping(Message* result, Completion::Ticket ticket, ObjectId id, Word address,
+                             const Extent& extent, std::uint64_t flags) {
   // An image's pitches differ in a replay, so nothing else may point into its mapping: its size is zero.
   const bool is_flat = extent.row_pitch == 0 && extent.slice_pitch == 0;
-  const auto block = result ? std::make_shared<Block>(Block{id, address, is_flat ? extent.span() : 0}) : containing(shared_, address, extent.span());
+  const auto block = result ? std::make_shared<Block>(Block{id, address, is_flat ? extent.span() : 0})
+                            : containing(shared_, address, extent.span());
   if (!block) return;
   const Range range{block, address, extent};
   mappings_.insert({address, {range, flags != CL_MAP_READ}});
@@ -114,7 +121,8 @@ void HostMemory::add_mapping(Message* result, Completion::Ticket ticket, ObjectI
     add_range(*result, range);
     result->add(Tag::null);
   }
-  if (const auto work = works_.find(ticket); work != works_.end() && (flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
+  if (const auto work = works_.find(ticket);
+      work != works_.end() && (flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
     work->second.destination = range;
     expect_read(ticket, work->second);
   }
@@ -122,9 +130,12 @@ void HostMemory::add_mapping(Message* result, Completion::Ticket ticket, ObjectI
 
 void HostMemory::add_unmapped(Message& message, Word address) {
   const auto [first, end] = mappings_.equal_range(address);
-  if (first == end) return is_shared(address) ? add_shared_pointer(message, address) : message.add_invalid(address);
+  if (first == end)
+    return is_shared(address) ? add_shared_pointer(message, address) : message.add_invalid(address);
   // Two maps can return one pointer. The one that ends last must carry all that was written.
-  const auto rank = [](const auto& entry) { return std::pair(entry.second.writable, entry.second.range.extent.span()); };
+  const auto rank = [](const auto& entry) {
+    return std::pair(entry.second.writable, entry.second.range.extent.span());
+  };
   const auto chosen = std::ranges::min_element(first, end, {}, rank);
   const Mapping mapping = chosen->second;
   mappings_.erase(chosen);
@@ -132,7 +143,8 @@ void HostMemory::add_unmapped(Message& message, Word address) {
   if (mapping.writable && can_read(range)) {
     take_source(message, range);
     for (const Blocks* blocks : {&backings_, &shared_})
-      if (const auto block = containing(*blocks, address, range.extent.span()); block && !block->pieces.empty()) {
+      if (const auto block = containing(*blocks, address, range.extent.span());
+          block && !block->pieces.empty()) {
         // What the unmap carries need not be found again as a change.
         const std::uint64_t from = address - block->base;
         const std::uint64_t to = from + range.extent.span();
@@ -183,7 +195,8 @@ void HostMemory::open_gate(ObjectId event, ThreadId thread) {
       continue;
     }
     for (const Use& use : work.uses) record_changes(use);
-    if (const Range& source = work.source; source.block && !pending_read(source.address, source.extent) && can_read(source)) {
+    if (const Range& source = work.source;
+        source.block && !pending_read(source.address, source.extent) && can_read(source)) {
       Message now;
       channel_.add_data(now, source.address, source.extent, Chunking::hashes_only);
       if (hash_chunk(now.bytes.data(), now.bytes.size()) != work.source_hash) send_write(source);
@@ -199,12 +212,14 @@ void HostMemory::finish(Completion::Ticket ticket, bool ran) {
   const Work& work = node.mapped();
   gated_.erase(ticket);
   if (const Range& read = work.destination; read.block) {
-    if (const auto entry = reads_.find(first_byte(read)); entry != reads_.end() && entry->second == ticket) reads_.erase(entry);
+    if (const auto entry = reads_.find(first_byte(read)); entry != reads_.end() && entry->second == ticket)
+      reads_.erase(entry);
     if (ran && work.verifiable && !muted_ && read.extent.span() > 0) {
       if (can_read(read))
         send_readback(read, work.call);
       else
-        channel_.note_gap("the application freed the destination of a read before the read had ended; a replay does not");
+        channel_.note_gap(
+            "the application freed the destination of a read before the read had ended; a replay does not");
     }
   }
   if (!work.started) return;

@@ -19,16 +19,19 @@ constexpr std::uintmax_t largest_header = std::uintmax_t{64} << 20;
 /// The operand of an option such as `-I "a b"`.
 std::string option_operand(std::string_view option, std::size_t name_size) {
   option.remove_prefix(std::min(option.find_first_not_of(' ', name_size), option.size()));
-  const bool quoted = option.size() >= 2 && (option.front() == '"' || option.front() == '\'') && option.back() == option.front();
+  const bool quoted = option.size() >= 2 && (option.front() == '"' || option.front() == '\'') &&
+                      option.back() == option.front();
   if (quoted) option = option.substr(1, option.size() - 2);
   std::string text;
   for (std::size_t i = 0; i < option.size(); ++i)
-    if (option[i] != '\\' || i + 1 == option.size() || (option[i + 1] != '"' && option[i + 1] != ' ')) text += option[i];
+    if (option[i] != '\\' || i + 1 == option.size() || (option[i + 1] != '"' && option[i + 1] != ' '))
+      text += option[i];
   return text;
 }
 
 std::optional<std::string> spelled_name(std::string_view operand) {
-  const bool is_name = operand.size() > 2 && ((operand.front() == '"' && operand.back() == '"') || (operand.front() == '<' && operand.back() == '>'));
+  const bool is_name = operand.size() > 2 && ((operand.front() == '"' && operand.back() == '"') ||
+                                              (operand.front() == '<' && operand.back() == '>'));
   return is_name ? std::optional(std::string(operand.substr(1, operand.size() - 2))) : std::nullopt;
 }
 
@@ -54,7 +57,8 @@ class HeaderSearch {
     for (const std::string& word : words)
       if (word.starts_with("-include "))
         if (const auto file = locate(option_operand(word, 8), {}))
-          result.options.replace(std::min(result.options.find(word), result.options.size()), word.size(), "-include " + store(*file, ""));
+          result.options.replace(std::min(result.options.find(word), result.options.size()), word.size(),
+                                 "-include " + store(*file, ""));
   }
 
   /// `name` and `place` are empty for the program itself.
@@ -74,22 +78,28 @@ class HeaderSearch {
     if (!beside.empty()) folders.insert(folders.begin(), beside);
     std::error_code error;
     for (const fs::path& folder : folders)
-      if (const fs::path file = folder / spelling; fs::is_regular_file(file, error) && fs::file_size(file, error) <= largest_header && ::access(file.c_str(), R_OK) == 0)
+      if (const fs::path file = folder / spelling; fs::is_regular_file(file, error) &&
+                                                   fs::file_size(file, error) <= largest_header &&
+                                                   ::access(file.c_str(), R_OK) == 0)
         return file;
     return std::nullopt;
   }
 
   void follow(const std::string& operand, const std::string& name, const fs::path& place) {
     bool named = false;
-    for (const std::string& text : spelled_name(operand) ? std::vector{operand} : macros_.expansions(operand)) {
+    for (const std::string& text :
+         spelled_name(operand) ? std::vector{operand} : macros_.expansions(operand)) {
       const auto spelling = spelled_name(text);
       named = named || spelling;
       const fs::path beside = text.starts_with('"') ? place.parent_path() : fs::path();
       const auto file = spelling && !embedded->contains(*spelling) ? locate(*spelling, beside) : std::nullopt;
       if (!file) continue;
-      const fs::path base = !beside.empty() && *file == beside / *spelling ? fs::path(name).parent_path() : fs::path();
-      const std::string wanted = stays_inside(*spelling) ? (base / *spelling).lexically_normal().string() : "";
-      if (const std::string stored = store(*file, wanted); stored != wanted) result.includes.redirects.insert({{name, operand}, stored});
+      const fs::path base =
+          !beside.empty() && *file == beside / *spelling ? fs::path(name).parent_path() : fs::path();
+      const std::string wanted =
+          stays_inside(*spelling) ? (base / *spelling).lexically_normal().string() : "";
+      if (const std::string stored = store(*file, wanted); stored != wanted)
+        result.includes.redirects.insert({{name, operand}, stored});
     }
     if (!named) result.unresolved.push_back(operand);
   }
@@ -102,7 +112,8 @@ class HeaderSearch {
     auto& headers = result.includes.headers;
     std::string plain = file.filename();
     std::ranges::replace_if(plain, [](unsigned char c) { return c <= ' ' || c == '"' || c == '\\'; }, '_');
-    for (int attempt = 1; name.empty() || headers.contains(name); ++attempt) name = attempt == 1 ? plain : fmt::format("{}_{}", attempt, plain);
+    for (int attempt = 1; name.empty() || headers.contains(name); ++attempt)
+      name = attempt == 1 ? plain : fmt::format("{}_{}", attempt, plain);
     scan(headers[name] = read_file(file), name, file);
     return name;
   }

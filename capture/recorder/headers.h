@@ -15,7 +15,8 @@ struct GatheredHeaders {
 
 /// `folder` is the application's working folder. `embedded` are the headers given to clCompileProgram, by
 /// name: they are in the trace already, but may include files.
-GatheredHeaders gather_headers(std::string_view source, std::string_view options, const std::filesystem::path& folder,
+GatheredHeaders gather_headers(std::string_view source, std::string_view options,
+                               const std::filesystem::path& folder,
                                const std::map<std::string, std::string>& embedded = {});
 
 }  // namespace clrepro

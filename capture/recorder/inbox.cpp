@@ -23,8 +23,8 @@ void Inbox::drain(const std::function<void(const Received&)>& take) {
   for (std::uint64_t reported = read_; read_ < end;) {
     const auto* place = reinterpret_cast<const MessageHeader*>(ring_->at(read_));
     const MessageHeader header = *place;
-    require(header.position == read_ && header.size() <= end - read_ && (!header.is_chunk() || header.entry.tokens == 0) &&
-            header.hash(*place) == header.check);
+    require(header.position == read_ && header.size() <= end - read_ &&
+            (!header.is_chunk() || header.entry.tokens == 0) && header.hash(*place) == header.check);
     const std::span tokens(reinterpret_cast<const Token*>(place + 1), header.entry.tokens);
     take({header, tokens, {reinterpret_cast<const char*>(tokens.data() + tokens.size()), header.bytes}});
     read_ += header.size();

@@ -13,12 +13,15 @@ bool is_name_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_
 std::vector<std::string> macro_words(std::string_view text) {
   std::vector<std::string> words;
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    const auto run = [&](auto belongs) { return std::find_if_not(text.begin() + at, text.end(), belongs) - text.begin(); };
+    const auto run = [&](auto belongs) {
+      return std::find_if_not(text.begin() + at, text.end(), belongs) - text.begin();
+    };
     const std::size_t space = run([](unsigned char c) { return std::isspace(c) != 0; });
     if (text[at] == '"')
       end = std::min(text.find('"', at + 1), text.size() - 1) + 1;
     else
-      end = std::max<std::size_t>({space, static_cast<std::size_t>(run(is_name_character)), at + (text.substr(at, 2) == "##" ? 2 : 1)});
+      end = std::max<std::size_t>({space, static_cast<std::size_t>(run(is_name_character)),
+                                   at + (text.substr(at, 2) == "##" ? 2 : 1)});
     words.emplace_back(space > at ? " " : text.substr(at, end - at));
   }
   return words;
@@ -30,10 +33,13 @@ std::vector<std::string> without_outer_space(std::vector<std::string> words) {
   return words;
 }
 
-std::string joined_words(const std::vector<std::string>& words) { return std::accumulate(words.begin(), words.end(), std::string()); }
+std::string joined_words(const std::vector<std::string>& words) {
+  return std::accumulate(words.begin(), words.end(), std::string());
+}
 
 /// Reads "(a, b)" from `at` on, and moves `at` to the closing bracket.
-std::optional<std::vector<std::vector<std::string>>> bracketed_list(const std::vector<std::string>& words, std::size_t& at) {
+std::optional<std::vector<std::vector<std::string>>> bracketed_list(const std::vector<std::string>& words,
+                                                                    std::size_t& at) {
   if (at >= words.size() || words[at] != "(") return std::nullopt;
   std::vector<std::vector<std::string>> items(1);
   for (std::size_t i = at + 1, depth = 1; i < words.size(); ++i) {
@@ -63,9 +69,12 @@ struct Macros::Expansion {
     Words result;
     for (std::size_t i = 0; i < macro.body.size(); ++i) {
       const std::string& word = macro.body[i];
-      const std::size_t position = macro.parameters ? std::ranges::find(*macro.parameters, word) - macro.parameters->begin() : 0;
-      const bool is_parameter = macro.parameters && position < std::min(macro.parameters->size(), arguments.size());
-      const bool pasted = (i > 0 && macro.body[i - 1] == "##") || (i + 1 < macro.body.size() && macro.body[i + 1] == "##");
+      const std::size_t position =
+          macro.parameters ? std::ranges::find(*macro.parameters, word) - macro.parameters->begin() : 0;
+      const bool is_parameter =
+          macro.parameters && position < std::min(macro.parameters->size(), arguments.size());
+      const bool pasted =
+          (i > 0 && macro.body[i - 1] == "##") || (i + 1 < macro.body.size() && macro.body[i + 1] == "##");
       Words put = !is_parameter ? Words{word} : pasted ? arguments[position] : expand(arguments[position]);
       if (is_parameter && !result.empty() && result.back() == "#") {
         result.back() = '"' + joined_words(arguments[position]) + '"';
@@ -85,7 +94,9 @@ struct Macros::Expansion {
     for (std::size_t i = 0; i < words.size(); ++i) {
       const std::string& name = words[i];
       const auto found = macros.macros_.find(name);
-      const Macro* macro = found == macros.macros_.end() || active.contains(name) || --budget < 0 ? nullptr : &found->second[std::min(choice, found->second.size() - 1)];
+      const Macro* macro = found == macros.macros_.end() || active.contains(name) || --budget < 0
+                               ? nullptr
+                               : &found->second[std::min(choice, found->second.size() - 1)];
       std::size_t end = i + 1 < words.size() && words[i + 1] == " " ? i + 2 : i + 1;
       const auto arguments = macro && macro->parameters ? bracketed_list(words, end) : std::nullopt;
       if (!macro || (macro->parameters && !arguments)) {
@@ -110,12 +121,14 @@ void Macros::define(std::string_view definition) {
   std::size_t at = 1;
   if (const auto parameters = bracketed_list(words, at)) {
     macro.parameters.emplace();
-    for (const Words& parameter : *parameters) macro.parameters->push_back(parameter == Words(3, ".") ? "__VA_ARGS__" : joined_words(parameter));
+    for (const Words& parameter : *parameters)
+      macro.parameters->push_back(parameter == Words(3, ".") ? "__VA_ARGS__" : joined_words(parameter));
     ++at;
   }
   for (; at < words.size(); ++at) {
     if (words[at] == "##") macro.body = without_outer_space(macro.body);
-    if (words[at] != " " || (!macro.body.empty() && !macro.body.back().starts_with('#'))) macro.body.push_back(words[at]);
+    if (words[at] != " " || (!macro.body.empty() && !macro.body.back().starts_with('#')))
+      macro.body.push_back(words[at]);
   }
   std::vector<Macro>& known = macros_[words[0]];
   if (std::ranges::find(known, macro) == known.end()) known.push_back(std::move(macro));
@@ -125,7 +138,9 @@ std::vector<std::string> Macros::expansions(std::string_view operand) const {
   constexpr std::size_t most_choices = 32;
   std::vector<std::string> texts;
   for (std::size_t choice = 0; choice < most_choices; ++choice)
-    if (std::string text = joined_words(without_outer_space(Expansion{*this, choice}.expand(macro_words(operand)))); std::ranges::find(texts, text) == texts.end())
+    if (std::string text =
+            joined_words(without_outer_space(Expansion{*this, choice}.expand(macro_words(operand))));
+        std::ranges::find(texts, text) == texts.end())
       texts.push_back(std::move(text));
   return texts;
 }

@@ -8,7 +8,8 @@
 
 namespace clrepro {
 
-/// Conditions are not evaluated, since only the driver knows its own macros. A name keeps all its definitions.
+/// Conditions are not evaluated, since only the driver knows its own macros. A name keeps all its
+/// definitions.
 class Macros {
  public:
   /// The text behind "#define".

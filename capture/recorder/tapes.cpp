@@ -9,9 +9,11 @@ std::optional<std::uint64_t> Tapes::Tape::number(std::optional<std::uint64_t> ca
   return call && *call >= first_call ? std::optional(*call - first_call + state_calls) : std::nullopt;
 }
 
-void Tapes::begin(const std::filesystem::path& path, const Metadata& metadata, const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
+void Tapes::begin(const std::filesystem::path& path, const Metadata& metadata,
+                  const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
   if (tapes_.size() == 2) tapes_.pop_front();
-  Tape& tape = tapes_.emplace_back(Tape{.file = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
+  Tape& tape = tapes_.emplace_back(
+      Tape{.file = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
   tape.writer = std::make_unique<Writer>(tape.file->path(), metadata);
   for (const auto& [made, store] : state) tape.writer->write(made, *store);
   flush();

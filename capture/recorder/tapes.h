@@ -1,5 +1,6 @@
 // The files that a recording goes to. There is one, or none while dormant. A flight recorder writes two: the
-// trace, and a younger one from a later checkpoint, which takes the trace's place when that has grown too big.
+// trace, and a younger one from a later checkpoint, which takes the trace's place when that has grown too
+// big.
 #pragma once
 
 #include <deque>
@@ -19,7 +20,8 @@ class Tapes {
 
   bool empty() const { return tapes_.empty(); }
   /// Starts a file with the calls of a checkpoint. The next call of the application is number `call`.
-  void begin(const std::filesystem::path& path, const Metadata& metadata, const std::vector<LiveState::StoredCall>& state, std::uint64_t call);
+  void begin(const std::filesystem::path& path, const Metadata& metadata,
+             const std::vector<LiveState::StoredCall>& state, std::uint64_t call);
   /// Call numbers in `metadata` are the application's.
   void finish(Metadata metadata);
 
@@ -48,7 +50,7 @@ class Tapes {
 
   std::uint64_t keep_;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
-  std::deque<Tape> tapes_;  ///< the trace first
+  std::deque<Tape> tapes_;                 ///< the trace first
   std::optional<std::uint64_t> size_before_restoring_;
 };
 

@@ -1,4 +1,6 @@
 // Replaces expressions by zero or by one of their operands, the largest first.
+#include <algorithm>
+
 #include "minimizer/sources.h"
 
 namespace clrepro::passes {
@@ -20,11 +22,19 @@ bool is_constant(const source::Tree& tree, Range range) {
   return true;
 }
 
-void offer(const source::Tree& tree, const Expression& expression, std::vector<SourceEdit>& edits) {
+/// `deciders` holds the operands that are all that varies in an expression: to make one zero is to make that
+/// constant.
+void offer(const source::Tree& tree, const Expression& expression, std::vector<Range>& deciders,
+           std::vector<SourceEdit>& edits) {
   const Range whole = expression.range;
   const bool lone = whole.size() == 1;
   if (is_constant(tree, whole) && tree.find(whole, "{") == whole.end && whole.size() < 8) return;
-  if (expression.use == Expression::Use::value) {
+  const bool decides = std::erase(deciders, whole) > 0;
+  const auto varies = [&](Range operand) { return !is_constant(tree, operand); };
+  if (expression.use == Expression::Use::value && !tree.is_name(whole.begin) &&
+      std::ranges::count_if(expression.operands, varies) == 1)
+    deciders.push_back(*std::ranges::find_if(expression.operands, varies));
+  if (expression.use == Expression::Use::value && !decides) {
     const bool divides = source::one_of(tree.word(whole.begin - 1), "/ % /= %=");
     const bool text = tree.word(whole.begin).starts_with('"');
     if (!lone || tree.is_name(whole.begin) || (text && tree.word(whole.begin).size() > 8))
@@ -50,7 +60,9 @@ void offer(const source::Tree& tree, const Expression& expression, std::vector<S
 Proposal expressions(const Scene& scene) {
   Proposal proposal =
       edit_sources(scene, Grouping::singly, [](const Unit& unit, std::vector<SourceEdit>& edits) {
-        for (const Expression& expression : unit.tree.expressions) offer(unit.tree, expression, edits);
+        std::vector<Range> deciders;
+        for (const Expression& expression : unit.tree.expressions)
+          offer(unit.tree, expression, deciders, edits);
       });
   if (proposal.count > 1000) proposal.grouping = Grouping::halves;
   return proposal;

@@ -79,7 +79,6 @@ Reply LocalWorker::run_file(const std::filesystem::path& trace, const Job& job,
                      .timeout = job.timeout,
                      .warm = job.warm,
                      .finish_each = job.finish_each,
-                     .fill = job.fill,
                      .cancelled = cancelled};
   if (job.observe > 0) request.observed = state_->folder.path() / "observed.cltrace";
   Run run = player.runner.run(request);

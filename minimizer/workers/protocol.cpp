@@ -32,7 +32,6 @@ Message to_message(const Order& order) {
           field_of(job.threads),
           field_of(job.finish_each),
           field_of(job.on_reference),
-          field_of(job.fill),
           field_of(job.observe),
           trace};
 }
@@ -51,7 +50,6 @@ Order order_from(const Message& message) {
                    .threads = fields.number() != 0,
                    .finish_each = fields.number() != 0,
                    .on_reference = fields.number() != 0,
-                   .fill = static_cast<std::uint8_t>(fields.number()),
                    .observe = fields.number()},
                   fields.text()};
 }

@@ -20,7 +20,6 @@ struct Job {
   bool threads = false;
   bool finish_each = false;
   bool on_reference = false;
-  std::uint8_t fill = 0;
   /// How many of the last calls to send back, with their answers and all that they read.
   std::uint64_t observe = 0;
   bool operator==(const Job&) const = default;

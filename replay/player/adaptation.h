@@ -15,7 +15,8 @@ struct Obstacle {
 
 class Adaptation {
  public:
-  Adaptation(const Driver& driver, const LocalDevice& device, const Metadata& recorded, const std::map<ObjectId, const LocalDevice*>& bound);
+  Adaptation(const Driver& driver, const LocalDevice& device, const Metadata& recorded,
+             const std::map<ObjectId, const LocalDevice*>& bound);
   Adaptation(const Adaptation&) = delete;
   Adaptation& operator=(const Adaptation&) = delete;
   ~Adaptation();
@@ -49,7 +50,7 @@ class Adaptation {
   const bool needed_;
   const std::uint64_t alignment_;
   const std::uint64_t largest_group_;
-  std::vector<bool> offered_;  ///< by function
+  std::vector<bool> offered_;     ///< by function
   cl_context context_ = nullptr;  ///< to ask for image formats
   std::set<std::string> noted_;
 };

@@ -31,7 +31,8 @@ Word Arguments::copy(const Value& data, std::uint64_t at_least, bool may_hold_po
   if (data.is<Bytes>())
     data.text().copy(bytes, data.data_size());
   else
-    store_.for_each_piece(data, [&](std::uint64_t from, std::string_view piece) { piece.copy(bytes + from, piece.size()); });
+    store_.for_each_piece(
+        data, [&](std::uint64_t from, std::string_view piece) { piece.copy(bytes + from, piece.size()); });
   if (may_hold_pointers) all_blocks_.rebase(bytes, data.data_size());
   return word(bytes);
 }
@@ -52,20 +53,30 @@ Word Arguments::list(const Param& param, const Value& value, std::uint64_t count
   constexpr std::uint64_t most_items = 65536;
   const auto items = value.items();
   // A property list may end in a list of its own, so it gets two zeros.
-  Word* array = room((std::max<std::uint64_t>(items.size(), std::min(count, most_items)) + (param.kind == Kind::properties ? 1 : 0)) * sizeof(Word));
+  Word* array = room((std::max<std::uint64_t>(items.size(), std::min(count, most_items)) +
+                      (param.kind == Kind::properties ? 1 : 0)) *
+                     sizeof(Word));
   for (std::size_t i = 0; i < items.size(); ++i)
     if (param.width == sizeof(Word))
       array[i] = item(items[i]);
     else
-      std::memcpy(reinterpret_cast<char*>(array) + i * sizeof(cl_uint), std::array{static_cast<cl_uint>(items[i].number())}.data(), sizeof(cl_uint));
+      std::memcpy(reinterpret_cast<char*>(array) + i * sizeof(cl_uint),
+                  std::array{static_cast<cl_uint>(items[i].number())}.data(), sizeof(cl_uint));
   return word(array);
 }
 
 Word Arguments::image_desc(std::span<const Value> fields) {
   const auto field = [&](ImageField which) { return item(fields[static_cast<std::size_t>(which)]); };
   using enum ImageField;
-  auto* desc = new (room(sizeof(cl_image_desc))) cl_image_desc{static_cast<cl_uint>(field(type)), field(width), field(height), field(depth), field(array_size),
-      field(row_pitch), field(slice_pitch), static_cast<cl_uint>(field(mip_levels)), static_cast<cl_uint>(field(samples))};
+  auto* desc = new (room(sizeof(cl_image_desc))) cl_image_desc{static_cast<cl_uint>(field(type)),
+                                                               field(width),
+                                                               field(height),
+                                                               field(depth),
+                                                               field(array_size),
+                                                               field(row_pitch),
+                                                               field(slice_pitch),
+                                                               static_cast<cl_uint>(field(mip_levels)),
+                                                               static_cast<cl_uint>(field(samples))};
   desc->buffer = pointer<_cl_mem>(field(memory));
   return word(desc);
 }

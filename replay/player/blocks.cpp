@@ -15,8 +15,10 @@ namespace {
 constexpr std::uint64_t page_size = 4096;
 
 char* map_pages(std::uint64_t size) {
-  void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages == MAP_FAILED) throw Obstacle{fmt::format("the trace needs {} of host memory in one piece", human_size(size))};
+  void* pages =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED)
+    throw Obstacle{fmt::format("the trace needs {} of host memory in one piece", human_size(size))};
   return static_cast<char*>(pages);
 }
 
@@ -30,7 +32,8 @@ std::shared_ptr<char> allocate_pages(std::uint64_t wanted) {
   const std::lock_guard lock(mutex);
   const auto spare = spares.lower_bound(wanted);
   const bool fits = spare != spares.end() && spare->first / 4 <= wanted;
-  const auto [size, pages] = fits ? std::pair(spare->first, spare->second) : std::pair(wanted, map_pages(wanted));
+  const auto [size, pages] =
+      fits ? std::pair(spare->first, spare->second) : std::pair(wanted, map_pages(wanted));
   if (fits) spares.erase(spare);
   return {pages, [size = size](char* freed) {
             const std::lock_guard lock(mutex);
@@ -84,7 +87,8 @@ BlockHold Blocks::obtain(const HostRange& range) {
   // Drivers use memory in place, or not, by its alignment.
   const std::uint64_t address = range.address - range.offset;
   auto storage = allocate_pages(address % page_size + size + padding + 1);
-  auto block = std::make_shared<HostBlock>(HostBlock{storage.get() + address % page_size, size, address, storage});
+  auto block =
+      std::make_shared<HostBlock>(HostBlock{storage.get() + address % page_size, size, address, storage});
   if (range.contents.data_size() != size) std::memset(block->base, fill_, size);
   if (blocks_.size() >= sweep_at_) {
     std::erase_if(blocks_, [](const auto& entry) { return entry.second.expired(); });
@@ -106,9 +110,11 @@ void Blocks::store(const HostRange& range, const HostBlock& block) const {
   });
 }
 
-std::string_view Blocks::load(const HostRange& range, const HostBlock& block, std::uint64_t from, std::uint64_t size, std::string& room) const {
+std::string_view Blocks::load(const HostRange& range, const HostBlock& block, std::uint64_t from,
+                              std::uint64_t size, std::string& room) const {
   const Extent extent = extent_in(block, range);
-  if (extent.span() == extent.packed_size() && to_recorded_.empty()) return {block.base + range.offset + from, size};
+  if (extent.span() == extent.packed_size() && to_recorded_.empty())
+    return {block.base + range.offset + from, size};
   room.resize(size);
   extent.gather(block.base + range.offset, from, size, room.data());
   translate(to_recorded_, room.data(), size);
@@ -151,7 +157,9 @@ Word invalid_pointer(const Invalid& recorded) {
     ::mprotect(both + chunk_size, chunk_size, PROT_NONE);
     return both;
   }();
-  return recorded.readable ? word(pages) : recorded.address < chunk_size ? recorded.address : word(pages + chunk_size);
+  return recorded.readable               ? word(pages)
+         : recorded.address < chunk_size ? recorded.address
+                                         : word(pages + chunk_size);
 }
 
 }  // namespace clrepro

@@ -33,7 +33,8 @@ class Blocks {
   /// Stores the range's contents.
   void store(const HostRange& range, const HostBlock& block) const;
   /// `size` packed bytes from `from` on, with pointers into shared memory as the trace has them.
-  std::string_view load(const HostRange& range, const HostBlock& block, std::uint64_t from, std::uint64_t size, std::string& room) const;
+  std::string_view load(const HostRange& range, const HostBlock& block, std::uint64_t from,
+                        std::uint64_t size, std::string& room) const;
 
   /// A mapping or an allocation, until `remove`.
   void add(ObjectId id, HostBlock block);

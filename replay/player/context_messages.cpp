@@ -36,7 +36,8 @@ void listen_to_context(const Call& call, Words& words) {
 std::string context_message(std::int32_t status) {
   LastMessage& message = last_message();
   std::unique_lock lock(message.mutex);
-  if (means_device_failure(status)) message.came.wait_for(lock, std::chrono::milliseconds(50), [&] { return !message.text.empty(); });
+  if (means_device_failure(status))
+    message.came.wait_for(lock, std::chrono::milliseconds(50), [&] { return !message.text.empty(); });
   return message.text;
 }
 

@@ -25,7 +25,8 @@ struct Driver {
   /// The device that `name` picks; without a name, the recorded or the nearest one. Throws Error.
   const LocalDevice& choose(const std::string& name, const Device* recorded) const;
   /// For each of the trace's devices, by id. With `keep_others` one that is here stands for itself.
-  std::map<ObjectId, const LocalDevice*> bind(const Metadata& recorded, const LocalDevice& chosen, bool keep_others) const;
+  std::map<ObjectId, const LocalDevice*> bind(const Metadata& recorded, const LocalDevice& chosen,
+                                              bool keep_others) const;
 
   /// Null if the device's driver lacks the function.
   void* function(const Function& row, const LocalDevice& device) const;

@@ -36,7 +36,8 @@ class Handles {
     if (!made || --made->references != 0) return false;
     if (made->type == ObjectType::event || made->type == ObjectType::memory) released_.push_back(id);
     if (released_.size() > remembered) {
-      if (const Made* oldest = find(released_.front()); oldest && oldest->references <= 0) made_.erase(released_.front());
+      if (const Made* oldest = find(released_.front()); oldest && oldest->references <= 0)
+        made_.erase(released_.front());
       released_.pop_front();
     }
     return true;

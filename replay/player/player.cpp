@@ -208,8 +208,8 @@ void Player::invoke(Playing& playing) {
   if (polled_event(call) && words[0] != 0 && Completion::gates(playing.revealed).empty())
     cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
   playing.result = call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
-                                                         ? without_late_additions(call.row(), words)
-                                                         : words);
+                                                     ? without_late_additions(call.row(), words)
+                                                     : words);
 }
 
 void Player::reach(const Completion::Point& point, ThreadId thread) {

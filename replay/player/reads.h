@@ -9,9 +9,11 @@
 namespace clrepro {
 
 /// Tells the runner of a mismatch, and returns a sentence on it.
-std::optional<std::string> check_readback(const Readback& read, const Blocks& blocks, const ChunkStore& store, Leeway leeway, Progress& progress);
+std::optional<std::string> check_readback(const Readback& read, const Blocks& blocks, const ChunkStore& store,
+                                          Leeway leeway, Progress& progress);
 
 /// Writes a Readback with what the range holds now, if the host can see it.
-void observe_range(const HostRange& range, std::uint64_t call, ThreadId thread, const Blocks& blocks, Writer& writer);
+void observe_range(const HostRange& range, std::uint64_t call, ThreadId thread, const Blocks& blocks,
+                   Writer& writer);
 
 }  // namespace clrepro

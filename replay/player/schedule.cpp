@@ -22,17 +22,21 @@ Schedule::Lane& Schedule::lane_of(const Step& step) {
   constexpr std::size_t most_threads = 1024;
   const auto [entry, is_new] = lanes_.try_emplace(thread_of(step), Lane{main_});
   if (is_new && threads_ && lanes_.size() > 1 && lanes_.size() <= most_threads)
-    entry->second.home = actors_.emplace_back([this] {
-          Lock lock(mutex_);
-          act(lock, nullptr);
-        }).get_id();
+    entry->second.home = actors_
+                             .emplace_back([this] {
+                               Lock lock(mutex_);
+                               act(lock, nullptr);
+                             })
+                             .get_id();
   return entry->second;
 }
 
 Schedule::Actor Schedule::actor_for(const Step& step) {
   const Lane& lane = lane_of(step);
   if (const auto* begin = std::get_if<CallbackBegin>(&step))
-    if (const auto found = registrations_.find(begin->callback); found != registrations_.end() && found->second->visitor) return *found->second->visitor;
+    if (const auto found = registrations_.find(begin->callback);
+        found != registrations_.end() && found->second->visitor)
+      return *found->second->visitor;
   return lane.callbacks.empty() ? lane.home : lane.callbacks.back().first;
 }
 
@@ -123,9 +127,11 @@ void Schedule::play_call(Lock& lock, Call call, Lane& lane) {
     return std::thread([this, open] {
              Lock own(mutex_);
              play_open_call(own, open, false);
-           }).detach();
+           })
+        .detach();
   }
-  play_open_call(lock, open, threads_ && load() && std::holds_alternative<Call>(*step_) && actor_for(*step_) != me);
+  play_open_call(lock, open,
+                 threads_ && load() && std::holds_alternative<Call>(*step_) && actor_for(*step_) != me);
 }
 
 void Schedule::play_open_call(Lock& lock, const std::shared_ptr<OpenCall>& call, bool meets_next) try {
@@ -136,7 +142,8 @@ void Schedule::play_open_call(Lock& lock, const std::shared_ptr<OpenCall>& call,
   if (threads_) {
     if (!meets_next) ++meetings_;
     // Spinning keeps the two within nanoseconds; a yield now and then lets the other onto a busy machine.
-    for (auto limit = Clock::now() + 5ms, yield = Clock::now() + 200us; meetings_ == meeting && Clock::now() < limit;)
+    for (auto limit = Clock::now() + 5ms, yield = Clock::now() + 200us;
+         meetings_ == meeting && Clock::now() < limit;)
       if (Clock::now() > yield) std::this_thread::yield();
     spin_for(jitter);
   }
@@ -168,7 +175,8 @@ void Schedule::begin_callback(Lock& lock, Lane& lane) {
   registrations_.erase(begin.callback);
   lane.callbacks.emplace_back(std::this_thread::get_id(), registration);
   with_baton(lock, [&] {
-    if (registration && registration->linked != ObjectId{} && registration->object != 0) player_.bind_program(registration->linked, registration->object);
+    if (registration && registration->linked != ObjectId{} && registration->object != 0)
+      player_.bind_program(registration->linked, registration->object);
     player_.play(begin);
     if (registration && begin.status == CL_COMPLETE) player_.reach(registration->end, begin.thread);
   });
@@ -177,13 +185,19 @@ void Schedule::begin_callback(Lock& lock, Lane& lane) {
 void Schedule::register_callback(Playing& playing) {
   const Call& call = playing.call;
   const Function& row = call.row();
-  if (row.is_command() && row.id != FunctionId::clEnqueueSVMFree && row.id != FunctionId::clEnqueueNativeKernel) return;
+  if (row.is_command() && row.id != FunctionId::clEnqueueSVMFree &&
+      row.id != FunctionId::clEnqueueNativeKernel)
+    return;
   const auto position = row.find(Kind::callback);
-  if (!position || !playing.arguments || !call.args[*position].is<Callback>() || row.made == ObjectType::context) return;
+  if (!position || !playing.arguments || !call.args[*position].is<Callback>() ||
+      row.made == ObjectType::context)
+    return;
   const Notify notify = row.params[*position].notify;
-  if (notify == Notify::native_kernel) throw Obstacle{"the trace has a native kernel, which is the application's own code"};
+  if (notify == Notify::native_kernel)
+    throw Obstacle{"the trace has a native kernel, which is the application's own code"};
 
-  const auto registration = std::make_shared<Registration>(Registration{this, row.made == ObjectType::program ? call.result.id() : ObjectId{}});
+  const auto registration = std::make_shared<Registration>(
+      Registration{this, row.made == ObjectType::program ? call.result.id() : ObjectId{}});
   registration->once = row.trait != Trait::build;
   registration->certain = row.trait == Trait::build && call.status == CL_SUCCESS;
   if (notify == Notify::event && call.args[1].number() == CL_COMPLETE) {
@@ -191,7 +205,9 @@ void Schedule::register_callback(Playing& playing) {
     registration->certain = !call.failed();
   }
   Words& words = playing.arguments->words;
-  words[*position] = notify == Notify::object ? word(&called_back<1>) : notify == Notify::event ? word(&called_back<2>) : word(&called_back<3>);
+  words[*position] = notify == Notify::object  ? word(&called_back<1>)
+                     : notify == Notify::event ? word(&called_back<2>)
+                                               : word(&called_back<3>);
   words[*position + 1] = word(new std::shared_ptr(registration));
   const Lock lock(mutex_);
   registrations_[call.args[*position].id()] = registration;
@@ -200,7 +216,8 @@ void Schedule::register_callback(Playing& playing) {
 
 template <std::size_t data_position>
 void Schedule::called_back(Word first, Word second, Word third, Word fourth) {
-  auto* held = pointer<std::shared_ptr<Registration>>(std::array{first, second, third, fourth}[data_position]);
+  auto* held =
+      pointer<std::shared_ptr<Registration>>(std::array{first, second, third, fourth}[data_position]);
   const std::shared_ptr<Registration> registration = *held;
   if (registration->once) delete held;
   registration->schedule->visit(registration, first);

@@ -1,9 +1,9 @@
 // Decides which thread plays each step, and when. Steps always start in the recorded order.
 //
-// An actor is a thread of ours. The main one plays every recorded thread, unless --threads gives each its own.
-// When the driver calls back, its thread becomes an actor for the steps of that callback; if their turn does not
-// come soon, it returns to the driver and leaves them to the others. The baton guards the Player: a call that
-// nothing overlapped keeps it until it returns, an open one gives it up while it is in the driver.
+// An actor is a thread of ours. The main one plays every recorded thread, unless --threads gives each its
+// own. When the driver calls back, its thread becomes an actor for the steps of that callback; if their turn
+// does not come soon, it returns to the driver and leaves them to the others. The baton guards the Player: a
+// call that nothing overlapped keeps it until it returns, an open one gives it up while it is in the driver.
 #pragma once
 
 #include <condition_variable>
@@ -19,7 +19,8 @@ namespace clrepro {
 
 class Schedule {
  public:
-  Schedule(Reader& reader, Player& player, bool threads) : reader_(reader), player_(player), threads_(threads) {}
+  Schedule(Reader& reader, Player& player, bool threads)
+      : reader_(reader), player_(player), threads_(threads) {}
 
   /// Returns whether nothing is left that could call back, so that this object may be destroyed.
   bool run();

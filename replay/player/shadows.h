@@ -12,7 +12,8 @@ namespace clrepro {
 
 class Shadows {
  public:
-  Shadows(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles) : cl_(cl), adaptation_(adaptation), handles_(handles) {}
+  Shadows(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles)
+      : cl_(cl), adaptation_(adaptation), handles_(handles) {}
 
   /// The buffer that stands for a misaligned sub-buffer; null for any other call.
   Word make(const Call& call);

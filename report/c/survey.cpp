@@ -27,7 +27,8 @@ void survey_calls(const Trace& trace, Survey& survey) {
     if (!call.result.is<Null>()) survey.makers.try_emplace(call.result.id(), &call);
     if (call.row().trait == Trait::build) survey.builds.try_emplace(call.arg("program").id(), &call);
     // A failure in loading or building a binary needs that binary.
-    if (call.status != 0 && call.row().trait != Trait::query) survey.stay_binary.insert({call.result.id(), call.arg("program").id()});
+    if (call.status != 0 && call.row().trait != Trait::query)
+      survey.stay_binary.insert({call.result.id(), call.arg("program").id()});
     if (call.function == FunctionId::clSetUserEventStatus)
       survey.fails_an_event |= call.arg("execution_status").number() != CL_COMPLETE;
     for (const Param& param : call.row().params)

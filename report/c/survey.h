@@ -34,7 +34,7 @@ struct Survey {
   std::map<ObjectId, CallbackUse> callbacks;
   std::unordered_map<ObjectId, const Call*> makers;
   std::unordered_map<ObjectId, const Call*> builds;  ///< each program's first
-  std::unordered_set<ObjectId> stay_binary;  ///< programs that must not be replaced by their source
+  std::unordered_set<ObjectId> stay_binary;          ///< programs that must not be replaced by their source
   std::unordered_set<ObjectId> read_unwritten;       ///< buffers that may be read before they are written
   std::set<ObjectId> guarded;                        ///< buffers that get guard zones
   std::unordered_set<const Readback*> checked;       ///< results that the program compares

@@ -8,7 +8,7 @@ function(test_app name)
   target_compile_options(app_${name} PRIVATE -Wno-unused-parameter -Wno-deprecated-declarations -fno-sanitize=all)
   target_link_options(app_${name} PRIVATE -fno-sanitize=all LINKER:--as-needed)
   target_link_libraries(app_${name} PRIVATE ${OPENCL_LOADER} Threads::Threads)
-  set_target_properties(app_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
+  set_target_properties(app_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX "" UNITY_BUILD OFF
                         RUNTIME_OUTPUT_DIRECTORY ${TEST_APPS} LIBRARY_OUTPUT_DIRECTORY ${TEST_APPS})
   add_dependencies(test_programs app_${name})
 endfunction()

@@ -47,7 +47,8 @@ static void polled_read(void) {
   run_on(tripler(), memory);
   OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, BYTES, data, 0, NULL, &read));
   OK(clFlush(queue));
-  for (cl_int status = CL_QUEUED; status != CL_COMPLETE;) OK(clGetEventInfo(read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+  for (cl_int status = CL_QUEUED; status != CL_COMPLETE;)
+    OK(clGetEventInfo(read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
   show(data, BYTES);
   memset(data, 0, BYTES);
   free(data);
@@ -56,7 +57,8 @@ static void polled_read(void) {
 
 static void maps(void) {
   cl_mem memory = buffer_of(1);
-  int* part = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 4000, 8000, 0, NULL, NULL, NULL);
+  int* part = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 4000, 8000, 0, NULL,
+                                 NULL, NULL);
   fill(part, 2000, 9);
   OK(clEnqueueUnmapMemObject(queue, memory, part, 0, NULL, NULL));
   run_on(tripler(), memory);
@@ -70,7 +72,8 @@ static void maps(void) {
 
 static void pinned_staging(void) {
   cl_mem pinned = buffer(CL_MEM_ALLOC_HOST_PTR, NULL), memory = buffer(0, NULL);
-  int* staging = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
+  int* staging =
+      clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
   OK(clEnqueueWriteBuffer(queue, memory, CL_FALSE, 0, BYTES, fill(staging, N, 3), 0, NULL, NULL));
   run_on(tripler(), memory);
   OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, BYTES, staging, 0, NULL, NULL));
@@ -94,8 +97,10 @@ static void rectangles(void) {
   const size_t span = (1 + 2) * 1024 + (1 + 4) * 64 + 8 + 40;
   cl_mem memory = buffer_of(1);
   char* host = (char*)numbers(77) + BYTES - span;
-  OK(clEnqueueWriteBufferRect(queue, memory, CL_TRUE, zero, origin, region, 128, 2048, 64, 1024, host, 0, NULL, NULL));
-  OK(clEnqueueReadBufferRect(queue, memory, CL_TRUE, origin, origin, region, 128, 2048, 64, 1024, host, 0, NULL, NULL));
+  OK(clEnqueueWriteBufferRect(queue, memory, CL_TRUE, zero, origin, region, 128, 2048, 64, 1024, host, 0,
+                              NULL, NULL));
+  OK(clEnqueueReadBufferRect(queue, memory, CL_TRUE, origin, origin, region, 128, 2048, 64, 1024, host, 0,
+                             NULL, NULL));
   show(host, span);
   show_buffer(memory);
 }
@@ -105,7 +110,8 @@ static void sub_buffers_and_fills(void) {
   OK(clGetDeviceInfo(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, sizeof alignment, &alignment, NULL));
   const cl_buffer_region region = {alignment / 8, 4000};
   const int pattern[2] = {5, 6};
-  cl_mem whole = buffer_of(1), part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+  cl_mem whole = buffer_of(1),
+         part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
   cl_kernel kernel = tripler();
   OK(clEnqueueFillBuffer(queue, part, pattern, sizeof pattern, 80, 800, 0, NULL, NULL));
   OK(clSetKernelArg(kernel, 0, sizeof part, &part));
@@ -120,7 +126,8 @@ static void images(void) {
                                   {CL_MEM_OBJECT_IMAGE2D, 50, 7, 0, 0, 256},
                                   {CL_MEM_OBJECT_IMAGE2D_ARRAY, 50, 7, 0, 3, 256, 2048},
                                   {CL_MEM_OBJECT_IMAGE3D, 50, 7, 3, 0, 256, 2048}};
-  const size_t regions[][3] = {{50, 1, 1}, {50, 3, 1}, {50, 7, 1}, {50, 7, 3}, {50, 7, 3}}, origin[3] = {0}, corner[3] = {4, 1, 1};
+  const size_t regions[][3] = {{50, 1, 1}, {50, 3, 1}, {50, 7, 1}, {50, 7, 3}, {50, 7, 3}}, origin[3] = {0},
+               corner[3] = {4, 1, 1};
   const cl_uint colour[4] = {1, 2, 3, 4};
   for (int i = 0; i < 5; i++) {
     static char back[BYTES];
@@ -128,7 +135,8 @@ static void images(void) {
     cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shapes[i], numbers(i), &error);
     OK(error);
     OK(clEnqueueFillImage(queue, image, colour, origin, corner, 0, NULL, NULL));
-    char* mapped = clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, origin, regions[i], &row, &slice, 0, NULL, NULL, NULL);
+    char* mapped = clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, origin, regions[i],
+                                     &row, &slice, 0, NULL, NULL, NULL);
     mapped[i >= 2 ? 6 * row + 199 : 199] = 99;
     OK(clEnqueueUnmapMemObject(queue, image, mapped, 0, NULL, NULL));
     OK(clEnqueueReadImage(queue, image, CL_TRUE, origin, regions[i], 0, 0, back, 0, NULL, NULL));
@@ -138,7 +146,8 @@ static void images(void) {
 
 static void never_written(void) {
   static int data[N];
-  OK(clEnqueueReadBuffer(queue, buffer(CL_MEM_USE_HOST_PTR, numbers(2)), CL_TRUE, 0, BYTES, data, 0, NULL, NULL));
+  OK(clEnqueueReadBuffer(queue, buffer(CL_MEM_USE_HOST_PTR, numbers(2)), CL_TRUE, 0, BYTES, data, 0, NULL,
+                         NULL));
   OK(clReleaseMemObject(buffer_of(8)));
   OK(clEnqueueReadBuffer(queue, buffer(0, NULL), CL_TRUE, 0, BYTES, data, 0, NULL, NULL));
   puts("garbage");
@@ -202,6 +211,8 @@ static void invalid_arguments(void) {
   show_buffer(memory);
 }
 
-MAIN(SCENARIO(write_behind_read), SCENARIO(write_partly_behind_read), SCENARIO(write_behind_user_event), SCENARIO(unmap_behind_user_event),
-     SCENARIO(polled_read), SCENARIO(maps), SCENARIO(pinned_staging), SCENARIO(host_pointer_written_in_place), SCENARIO(rectangles),
-     SCENARIO(sub_buffers_and_fills), SCENARIO(images), SCENARIO(never_written), SCENARIO(coarse_svm), SCENARIO(fine_svm), SCENARIO(invalid_arguments))
+MAIN(SCENARIO(write_behind_read), SCENARIO(write_partly_behind_read), SCENARIO(write_behind_user_event),
+     SCENARIO(unmap_behind_user_event), SCENARIO(polled_read), SCENARIO(maps), SCENARIO(pinned_staging),
+     SCENARIO(host_pointer_written_in_place), SCENARIO(rectangles), SCENARIO(sub_buffers_and_fills),
+     SCENARIO(images), SCENARIO(never_written), SCENARIO(coarse_svm), SCENARIO(fine_svm),
+     SCENARIO(invalid_arguments))

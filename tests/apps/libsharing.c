@@ -19,9 +19,12 @@ static void paint(cl_command_queue queue, cl_mem memory, cl_event* event) {
 }
 
 /* The GL name is the size. */
-static cl_mem from_gl(cl_context context, cl_mem_flags flags, cl_GLuint name, int* status) { return real.clCreateBuffer(context, flags, name, NULL, status); }
+static cl_mem from_gl(cl_context context, cl_mem_flags flags, cl_GLuint name, int* status) {
+  return real.clCreateBuffer(context, flags, name, NULL, status);
+}
 
-static cl_int acquire(cl_command_queue queue, cl_uint count, const cl_mem* objects, cl_uint waits, const cl_event* wait_list, cl_event* event) {
+static cl_int acquire(cl_command_queue queue, cl_uint count, const cl_mem* objects, cl_uint waits,
+                      const cl_event* wait_list, cl_event* event) {
   paint(queue, objects[0], event);
   return CL_SUCCESS;
 }
@@ -32,7 +35,9 @@ static cl_mem create_buffer(cl_context context, size_t size) {
 }
 
 static void* look_up(cl_platform_id platform, const char* name) {
-  return strcmp(name, "clCreateBufferTEST") == 0 ? (void*)create_buffer : real.clGetExtensionFunctionAddressForPlatform(platform, name);
+  return strcmp(name, "clCreateBufferTEST") == 0
+             ? (void*)create_buffer
+             : real.clGetExtensionFunctionAddressForPlatform(platform, name);
 }
 
 void* clGetExtensionFunctionAddress(const char* name) {

@@ -65,7 +65,8 @@ static void read_revealed_by_callback(void) {
 static void out_of_order_queue(void) {
   static int data[N];
   cl_event written, copied, read;
-  cl_command_queue loose = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+  cl_command_queue loose =
+      clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
   cl_mem first = buffer(0, NULL), second = buffer(0, NULL);
   OK(clEnqueueWriteBuffer(loose, first, CL_FALSE, 0, BYTES, numbers(6), 0, NULL, &written));
   OK(clFlush(loose));
@@ -81,7 +82,8 @@ static void* round_trips(void* result) {
   cl_command_queue own = clCreateCommandQueue(context, device, 0, NULL);
   cl_mem memory = clCreateBuffer(context, 0, sizeof data, NULL, NULL);
   for (int round = 0; round < 10; round++) {
-    OK(clEnqueueWriteBuffer(own, memory, CL_TRUE, 0, sizeof data, fill(data, 256, *(int*)result), 0, NULL, NULL));
+    OK(clEnqueueWriteBuffer(own, memory, CL_TRUE, 0, sizeof data, fill(data, 256, *(int*)result), 0, NULL,
+                            NULL));
     OK(clEnqueueReadBuffer(own, memory, CL_TRUE, 0, sizeof data, data, 0, NULL, NULL));
     *(int*)result = data[9];
   }
@@ -116,7 +118,8 @@ static void forks(void) {
   cl_mem memory = buffer_of(2);
   if (fork() == 0) _exit(5);
   int status = 0;
-  for (int children = 1; wait(&status) > 0; children++) printf("child %d: %d\n", children, WEXITSTATUS(status));
+  for (int children = 1; wait(&status) > 0; children++)
+    printf("child %d: %d\n", children, WEXITSTATUS(status));
   show_buffer(memory);
 }
 
@@ -156,7 +159,8 @@ static void scribbles_on_shared_memory(void) {
   usleep(200000);
   FILE* maps = fopen("/proc/self/maps", "r");
   while (fgets(line, sizeof line, maps))
-    if (strstr(line, "/SYSV") && sscanf(line, "%lx-%lx", &begin, &end) == 2) memset((void*)begin, 0xAB, end - begin);
+    if (strstr(line, "/SYSV") && sscanf(line, "%lx-%lx", &begin, &end) == 2)
+      memset((void*)begin, 0xAB, end - begin);
   fclose(maps);
   upload_much();
 }
@@ -201,7 +205,8 @@ static void runs_until_stopped(void) {
   }
 }
 
-MAIN(SCENARIO(woken_by_another_thread), SCENARIO(calls_in_callbacks), SCENARIO(read_revealed_by_callback), SCENARIO(out_of_order_queue),
-     SCENARIO(many_threads), SCENARIO(calls_at_exit), SCENARIO(closed_descriptors), SCENARIO(forks), SCENARIO(upload_much), SCENARIO(kills_its_recorder),
-     SCENARIO(scribbles_on_shared_memory), SCENARIO(exits_abruptly), SCENARIO(crashes_by_itself), SCENARIO(gives_up_on_an_error),
-     SCENARIO(gives_up_on_a_build), SCENARIO(runs_until_stopped))
+MAIN(SCENARIO(woken_by_another_thread), SCENARIO(calls_in_callbacks), SCENARIO(read_revealed_by_callback),
+     SCENARIO(out_of_order_queue), SCENARIO(many_threads), SCENARIO(calls_at_exit),
+     SCENARIO(closed_descriptors), SCENARIO(forks), SCENARIO(upload_much), SCENARIO(kills_its_recorder),
+     SCENARIO(scribbles_on_shared_memory), SCENARIO(exits_abruptly), SCENARIO(crashes_by_itself),
+     SCENARIO(gives_up_on_an_error), SCENARIO(gives_up_on_a_build), SCENARIO(runs_until_stopped))

@@ -31,13 +31,15 @@ static void explicit_lengths(void) {
 
 static void compiled_and_linked(void) {
   const char* name = "twice.h";
-  cl_program header = program_of("int twice(int x);"), parts[] = {
-      program_of("#include \"twice.h\"\nkernel void work(global int* x) { x[get_global_id(0)] = twice(x[get_global_id(0)]); }"),
-      program_of("int twice(int x) { return 2 * x; }")};
+  cl_program header = program_of("int twice(int x);"),
+             parts[] = {program_of("#include \"twice.h\"\nkernel void work(global int* x) { "
+                                   "x[get_global_id(0)] = twice(x[get_global_id(0)]); }"),
+                        program_of("int twice(int x) { return 2 * x; }")};
   OK(clCompileProgram(parts[0], 0, NULL, "", 1, &header, &name, NULL, NULL));
   OK(clCompileProgram(parts[1], 0, NULL, "", 0, NULL, NULL, NULL, NULL));
   cl_kernel kernel;
-  OK(clCreateKernelsInProgram(clLinkProgram(context, 1, &device, "", 2, parts, NULL, NULL, NULL), 1, &kernel, NULL));
+  OK(clCreateKernelsInProgram(clLinkProgram(context, 1, &device, "", 2, parts, NULL, NULL, NULL), 1, &kernel,
+                              NULL));
   show_work(kernel);
 }
 
@@ -45,7 +47,8 @@ static void cached_binary(void) {
   static unsigned char bytes[1 << 22];
   const unsigned char* binary = bytes;
   size_t size = load("cached.bin", bytes, sizeof bytes);
-  cl_program program = size ? clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL) : NULL;
+  cl_program program =
+      size ? clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL) : NULL;
   if (program) return show_work(kernel_in(program, ""));
   program = program_of("kernel void work(global int* x) { x[get_global_id(0)] += STEP; }");
   show_work(kernel_in(program, "-D STEP=4"));
@@ -90,9 +93,12 @@ static void command_buffer(void) {
   const size_t commands = look_up("clCreateCommandBufferKHR")(1, &queue, none, &error);
   OK(error);
   OK(clSetKernelArg(kernel, 0, sizeof memory, &memory));
-  OK(look_up("clCommandNDRangeKernelKHR")(commands, none, none, kernel, one, none, &items, none, none, none, &launched, none));
-  OK(has_early_command_buffers() ? look_up("clCommandCopyBufferKHR")(commands, none, memory, copy, none, none, size, one, &launched, none, none)
-                                 : look_up("clCommandCopyBufferKHR")(commands, none, none, memory, copy, none, none, size, one, &launched, none, none));
+  OK(look_up("clCommandNDRangeKernelKHR")(commands, none, none, kernel, one, none, &items, none, none, none,
+                                          &launched, none));
+  OK(has_early_command_buffers() ? look_up("clCommandCopyBufferKHR")(commands, none, memory, copy, none, none,
+                                                                     size, one, &launched, none, none)
+                                 : look_up("clCommandCopyBufferKHR")(commands, none, none, memory, copy, none,
+                                                                     none, size, one, &launched, none, none));
   OK(look_up("clFinalizeCommandBufferKHR")(commands));
   for (int round = 0; round < 2; round++) {
     OK(look_up("clEnqueueCommandBufferKHR")(0, none, commands, none, none, none));
@@ -135,7 +141,8 @@ static void pipes(void) {
 
 /* For libsharing.so. */
 cl_mem clCreateFromGLBuffer(cl_context, cl_mem_flags, cl_uint, cl_int*);
-cl_int clEnqueueAcquireGLObjects(cl_command_queue, cl_uint, const cl_mem*, cl_uint, const cl_event*, cl_event*);
+cl_int clEnqueueAcquireGLObjects(cl_command_queue, cl_uint, const cl_mem*, cl_uint, const cl_event*,
+                                 cl_event*);
 
 static void graphics_objects(void) {
   cl_mem memory = clCreateFromGLBuffer(context, CL_MEM_READ_WRITE, BYTES, &error);
@@ -149,7 +156,9 @@ static void graphics_objects(void) {
   }
 }
 
-static void unknown_extension(void) { show_buffer((cl_mem)look_up("clCreateBufferTEST")((size_t)context, (size_t)BYTES)); }
+static void unknown_extension(void) {
+  show_buffer((cl_mem)look_up("clCreateBufferTEST")((size_t)context, (size_t)BYTES));
+}
 
 static void CL_CALLBACK negate(void* arguments) { (*(int**)arguments)[0] = -1; }
 
@@ -172,5 +181,6 @@ __attribute__((constructor)) static void ignore_layers(void) {
   }
 }
 
-MAIN(SCENARIO(from_file), SCENARIO(explicit_lengths), SCENARIO(compiled_and_linked), SCENARIO(cached_binary), SCENARIO(spirv), SCENARIO(command_buffer),
-     SCENARIO(unified_shared_memory), SCENARIO(pipes), SCENARIO(graphics_objects), SCENARIO(unknown_extension), SCENARIO(native_kernel))
+MAIN(SCENARIO(from_file), SCENARIO(explicit_lengths), SCENARIO(compiled_and_linked), SCENARIO(cached_binary),
+     SCENARIO(spirv), SCENARIO(command_buffer), SCENARIO(unified_shared_memory), SCENARIO(pipes),
+     SCENARIO(graphics_objects), SCENARIO(unknown_extension), SCENARIO(native_kernel))

@@ -1,4 +1,5 @@
-/* What the programs made of named scenarios share. `PROGRAM NAME` runs one; each prints what it reads back. */
+/* What the programs made of named scenarios share. `PROGRAM NAME` runs one; each prints what it reads back.
+ */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -34,7 +35,9 @@ static inline int* fill(int* data, size_t count, int seed) {
   return data;
 }
 
-static inline int* numbers(int seed) { return fill(aligned_alloc(4096, (BYTES + 4095) / 4096 * 4096), N, seed); }
+static inline int* numbers(int seed) {
+  return fill(aligned_alloc(4096, (BYTES + 4095) / 4096 * 4096), N, seed);
+}
 
 static inline cl_mem buffer(cl_mem_flags flags, void* host) {
   cl_mem made = clCreateBuffer(context, flags, BYTES, host, &error);
@@ -50,7 +53,9 @@ static inline void show_buffer(cl_mem memory) {
   show(data, BYTES);
 }
 
-static inline cl_program program_of(const char* source) { return clCreateProgramWithSource(context, 1, &source, NULL, NULL); }
+static inline cl_program program_of(const char* source) {
+  return clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+}
 
 static inline cl_kernel kernel_in(cl_program program, const char* options) {
   OK(clBuildProgram(program, 0, NULL, options, NULL, NULL));
@@ -59,9 +64,13 @@ static inline cl_kernel kernel_in(cl_program program, const char* options) {
   return kernel;
 }
 
-static inline cl_kernel tripler(void) { return kernel_in(program_of("kernel void work(global int* x) { x[get_global_id(0)] *= 3; }"), ""); }
+static inline cl_kernel tripler(void) {
+  return kernel_in(program_of("kernel void work(global int* x) { x[get_global_id(0)] *= 3; }"), "");
+}
 
-static inline void launch(cl_kernel kernel, size_t items) { OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL)); }
+static inline void launch(cl_kernel kernel, size_t items) {
+  OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL));
+}
 
 static inline void run_on(cl_kernel kernel, cl_mem memory) {
   OK(clSetKernelArg(kernel, 0, sizeof memory, &memory));
@@ -95,8 +104,8 @@ static inline int play(const struct scenario* scenarios, size_t count, int argc,
 }
 
 #define SCENARIO(name) {#name, name}
-#define MAIN(...)                                                      \
-  int main(int argc, char** argv) {                                    \
-    static const struct scenario all[] = {__VA_ARGS__};                \
-    return play(all, sizeof all / sizeof all[0], argc, argv);          \
+#define MAIN(...)                                             \
+  int main(int argc, char** argv) {                           \
+    static const struct scenario all[] = {__VA_ARGS__};       \
+    return play(all, sizeof all / sizeof all[0], argc, argv); \
   }

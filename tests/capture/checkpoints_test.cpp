@@ -1,4 +1,4 @@
-#include "tests/capture/round_trip.h"
+#include "round_trip.h"
 
 namespace clrepro::test {
 namespace {
@@ -16,7 +16,8 @@ struct Checkpoints : RoundTrip {
         until grep -qs 'clrepro: recording$' log || [ ! -e /proc/$attach ]; do sleep 0.02; done
         sleep 0.3; kill $attach; wait $attach || { cat log; touch stop; exit 1; }
       done
-      touch stop; wait $application)", app("orderings"), built_file("bin/clrepro")});
+      touch stop; wait $application)",
+                app("orderings"), built_file("bin/clrepro")});
   }
 };
 
@@ -37,7 +38,8 @@ TEST_F(Checkpoints, ADormantRecordingMissesNothing) {
 
 TEST_F(Checkpoints, AttachNamesAProcessThatItCannotRecord) {
   EXPECT_THAT(clrepro({"attach", "2147483000"}).err, HasSubstr("no process"));
-  const Result result = run({"bash", "-c", "sleep 30 & \"$0\" attach $!; code=$?; kill $!; exit $code", built_file("bin/clrepro")});
+  const Result result = run(
+      {"bash", "-c", "sleep 30 & \"$0\" attach $!; code=$?; kill $!; exit $code", built_file("bin/clrepro")});
   EXPECT_EQ(result.code, 2);
   EXPECT_THAT(result.err, HasSubstr("has not loaded OpenCL"));
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "format/reader.h"
-#include "tests/capture/round_trip.h"
+#include "round_trip.h"
 
 namespace clrepro::test {
 namespace {
@@ -11,7 +11,9 @@ using testing::HasSubstr;
 struct Endings : RoundTrip {
   Outcome outcome() const { return Reader(path("app.cltrace")).metadata().outcome; }
   /// The application is "$0", clrepro "$1".
-  Result shell(const std::string& script, const std::string& program) const { return run({"bash", "-c", script, app(program), built_file("bin/clrepro")}); }
+  Result shell(const std::string& script, const std::string& program) const {
+    return run({"bash", "-c", script, app(program), built_file("bin/clrepro")});
+  }
 };
 
 TEST_F(Endings, KeepsTheCrashingCallAndExitsAsTheApplicationDid) {
@@ -45,7 +47,12 @@ TEST_F(Endings, HoldsEveryLaunchThatReachedTheDriverAfterSigkill) {
   use(Driver::faulty);
   environment["FAULT"] = "log";
   environment["FAULT_LOG"] = path("launches");
-  EXPECT_EQ(record({"bash", "-c", "(until [ $(stat -c %s launches) -gt 500 ]; do sleep 0.01; done 2>/dev/null; kill -9 $$) & exec \"$0\" calls 100000000", app("storm")}).code, 128 + SIGKILL);
+  EXPECT_EQ(record({"bash", "-c",
+                    "(until [ $(stat -c %s launches) -gt 500 ]; do sleep 0.01; done 2>/dev/null; kill -9 $$) "
+                    "& exec \"$0\" calls 100000000",
+                    app("storm")})
+                .code,
+            128 + SIGKILL);
   const std::uint64_t reached = std::filesystem::file_size(path("launches"));
   EXPECT_THAT(count(recorded()).launches, testing::AnyOf(reached, reached + 1));
   EXPECT_EQ(outcome().kind(), OutcomeKind::cut_off);
@@ -57,8 +64,11 @@ TEST_F(Endings, SyncPutsEachLaunchInTheFileBeforeTheDriverSeesIt) {
   environment["FAULT_LOG"] = path("launches");
   // A power cut ends the recorder too, and whatever it had not written is lost.
   record({"bash", "-c",
-          "(until [ $(stat -c %s launches) -gt 50 ]; do sleep 0.01; done 2>/dev/null; tracer=$(awk '/TracerPid/ {print $2}' /proc/$$/status);"
-          "kill -STOP $tracer; kill -9 $$; kill -9 $tracer) & exec \"$0\" calls 100000000", app("storm")}, {"--sync"});
+          "(until [ $(stat -c %s launches) -gt 50 ]; do sleep 0.01; done 2>/dev/null; tracer=$(awk "
+          "'/TracerPid/ {print $2}' /proc/$$/status);"
+          "kill -STOP $tracer; kill -9 $$; kill -9 $tracer) & exec \"$0\" calls 100000000",
+          app("storm")},
+         {"--sync"});
   const TraceInfo info = read_info(path("app.cltrace"));
   EXPECT_FALSE(info.complete);
   EXPECT_GE(info.metadata.totals.launches, std::filesystem::file_size(path("launches")));
@@ -72,7 +82,9 @@ TEST_F(Endings, MarksTheErrorThatTheApplicationGaveUpAfter) {
   EXPECT_EQ(replay().field("/same_as_recorded"), "true");
 
   const FailedCall earlier = recorded().metadata.errors.at(0);
-  ASSERT_EQ(clrepro({"mark", "app.cltrace", "--call", std::to_string(earlier.call), "-o", "other.cltrace"}).code, 0);
+  ASSERT_EQ(
+      clrepro({"mark", "app.cltrace", "--call", std::to_string(earlier.call), "-o", "other.cltrace"}).code,
+      0);
   EXPECT_EQ(clrepro({"replay", "other.cltrace", "--json"}).field("/outcome/function"), "clCreateBuffer");
   EXPECT_EQ(clrepro({"mark", "app.cltrace", "--call", "0", "-o", "other.cltrace"}).code, 2);
 }
@@ -100,9 +112,12 @@ TEST_F(Endings, EndsAHangAfterTheTimeout) {
 }
 
 TEST_F(Endings, TheFailingProcessGetsTheNameAskedFor) {
-  const Result result = record({"sh", "-c", "\"$0\" maps; \"$1\" crashes_by_itself; \"$0\" maps", app("data_paths"), app("orderings")});
+  const Result result = record({"sh", "-c", "\"$0\" maps; \"$1\" crashes_by_itself; \"$0\" maps",
+                                app("data_paths"), app("orderings")});
   EXPECT_EQ(recorded().metadata.application.name, "orderings") << result;
-  EXPECT_EQ(std::ranges::count(std::filesystem::directory_iterator(path("")), ".cltrace", [](const auto& entry) { return entry.path().extension(); }), 3);
+  EXPECT_EQ(std::ranges::count(std::filesystem::directory_iterator(path("")), ".cltrace",
+                               [](const auto& entry) { return entry.path().extension(); }),
+            3);
 }
 
 TEST_F(Endings, TheApplicationOutlivesItsRecorderAndItsSharedMemory) {
@@ -114,7 +129,8 @@ TEST_F(Endings, TheApplicationOutlivesItsRecorderAndItsSharedMemory) {
 
 TEST_F(Endings, TheApplicationOutlivesAFullDisk) {
   const Result bare = run({app("orderings"), "upload_much"});
-  const Result result = shell("ulimit -f 4000; \"$1\" record -o app.cltrace -- \"$0\" upload_much", "orderings");
+  const Result result =
+      shell("ulimit -f 4000; \"$1\" record -o app.cltrace -- \"$0\" upload_much", "orderings");
   EXPECT_EQ(result.code, 0);
   EXPECT_EQ(result.out, bare.out);
   EXPECT_THAT(result.err, HasSubstr("cannot write"));

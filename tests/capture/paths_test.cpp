@@ -1,4 +1,4 @@
-#include "tests/capture/round_trip.h"
+#include "round_trip.h"
 
 namespace clrepro::test {
 namespace {
@@ -14,18 +14,22 @@ TEST_P(EveryPath, RecordsUnchangedAndReplaysWithoutMismatch) {
 
 std::vector<Scenario> all_scenarios() {
   std::vector<Scenario> all;
-  for (const char* name : {"write_behind_read", "write_partly_behind_read", "write_behind_user_event", "unmap_behind_user_event", "polled_read", "maps",
-                           "pinned_staging", "host_pointer_written_in_place", "rectangles", "sub_buffers_and_fills", "images", "never_written",
-                           "coarse_svm", "fine_svm", "invalid_arguments"})
+  for (const char* name :
+       {"write_behind_read", "write_partly_behind_read", "write_behind_user_event", "unmap_behind_user_event",
+        "polled_read", "maps", "pinned_staging", "host_pointer_written_in_place", "rectangles",
+        "sub_buffers_and_fills", "images", "never_written", "coarse_svm", "fine_svm", "invalid_arguments"})
     all.emplace_back("data_paths", name);
-  for (const char* name : {"woken_by_another_thread", "calls_in_callbacks", "read_revealed_by_callback", "out_of_order_queue", "many_threads",
-                           "calls_at_exit", "closed_descriptors", "forks"})
+  for (const char* name :
+       {"woken_by_another_thread", "calls_in_callbacks", "read_revealed_by_callback", "out_of_order_queue",
+        "many_threads", "calls_at_exit", "closed_descriptors", "forks"})
     all.emplace_back("orderings", name);
-  for (const char* name : {"explicit_lengths", "compiled_and_linked", "command_buffer"}) all.emplace_back("programs", name);
+  for (const char* name : {"explicit_lengths", "compiled_and_linked", "command_buffer"})
+    all.emplace_back("programs", name);
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryPath, testing::ValuesIn(all_scenarios()), [](const auto& info) { return info.param.second; });
+INSTANTIATE_TEST_SUITE_P(, EveryPath, testing::ValuesIn(all_scenarios()),
+                         [](const auto& info) { return info.param.second; });
 
 TEST_F(RoundTrip, ThreadsReplayOnThreadsOfTheirOwn) {
   for (const char* name : {"many_threads", "woken_by_another_thread", "calls_in_callbacks"}) {

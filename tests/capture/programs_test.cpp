@@ -1,5 +1,5 @@
 #include "capture/recorder/macros.h"
-#include "tests/capture/round_trip.h"
+#include "round_trip.h"
 
 namespace clrepro::test {
 namespace {
@@ -35,18 +35,22 @@ TEST_F(Headers, FoundThroughOptionsBesideEachOtherAndAbove) {
 TEST_F(Headers, NamedAbsolutelyOrFromTheWorkingFolder) {
   put("gone/dépôt x/a.h", "#define ONE 1\n");
   put("gone/b.h", "#define STEP (ONE + 4)\n");
-  expect_replay_without_files("#include \"" + path("gone/dépôt x/a.h").string() + "\"\n#include \"gone/b.h\"", "-I .");
+  expect_replay_without_files("#include \"" + path("gone/dépôt x/a.h").string() + "\"\n#include \"gone/b.h\"",
+                              "-I .");
 }
 
 TEST_F(Headers, ComputedByMacros) {
   put("gone/a.h", "#define NEXT M2S(WHERE/b.h)\n#include NEXT\n");
   put("gone/b.h", "#define STEP 6\n");
-  expect_replay_without_files("#include M2S(WHERE/a.h)", "-D WHERE=" + path("gone").string() + " -D XM2S(x)=#x -D M2S(x)=XM2S(x)");
+  expect_replay_without_files("#include M2S(WHERE/a.h)",
+                              "-D WHERE=" + path("gone").string() + " -D XM2S(x)=#x -D M2S(x)=XM2S(x)");
 }
 
 TEST(Macros, PasteStringifyAndOfferEachDefinition) {
   Macros macros;
-  for (const char* definition : {"TEXT(x) #x", "FILE(a, b) TEXT(a ## b.h)", "PICK FILE(v, 1)", "PICK <other.h>", "LOOP LOOP LOOP"}) macros.define(definition);
+  for (const char* definition :
+       {"TEXT(x) #x", "FILE(a, b) TEXT(a ## b.h)", "PICK FILE(v, 1)", "PICK <other.h>", "LOOP LOOP LOOP"})
+    macros.define(definition);
   EXPECT_THAT(macros.expansions("PICK"), ElementsAre("\"v1.h\"", "<other.h>"));
   EXPECT_THAT(macros.expansions("LOOP"), ElementsAre("LOOP LOOP"));
 }

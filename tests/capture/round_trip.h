@@ -8,7 +8,8 @@ namespace clrepro::test {
 class RoundTrip : public Session {
  protected:
   /// The application prints the same when it is recorded.
-  Result expect_unchanged(const std::vector<std::string>& application, const std::vector<std::string>& flags = {}) const {
+  Result expect_unchanged(const std::vector<std::string>& application,
+                          const std::vector<std::string>& flags = {}) const {
     const Result bare = run(application);
     Result recorded = record(application, flags);
     EXPECT_EQ(bare.code, 0) << bare;

@@ -45,11 +45,12 @@ class Minimize : public Session {
     std::filesystem::permissions(path(name), std::filesystem::perms::owner_all);
   }
 
-  /// A test that runs `first` and then replays; each call adds a line to the file "calls".
+  /// A test that runs `first` and then looks for the copy that crashes; each call adds a line to the file
+  /// "calls".
   void write_counting_test(const std::string& first) const {
     write_script("test.sh", "cd '" + path("").string() + "'; echo >>calls; n=$(wc -l <calls); " + first +
                                 "\n'" + built_file("bin/clrepro").string() +
-                                "' replay --same \"$1\"; [ $? = 1 ]");
+                                "' dump \"$1\" | grep -A 99 FillBuffer | grep -q size=1234");
   }
 };
 

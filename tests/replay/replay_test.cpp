@@ -9,7 +9,8 @@ using testing::HasSubstr;
 struct Replay : Session {};
 
 TEST_F(Replay, EachCrashComesBackWithItsSignature) {
-  for (const char* needle : {"subbuffer_rect.c", "release_in_callback.c", "private_array.cl", "wild_write.cl"}) {
+  for (const char* needle :
+       {"subbuffer_rect.c", "release_in_callback.c", "private_array.cl", "wild_write.cl"}) {
     record(haystack(needle));
     const Result result = replay({"--repeat", "3"});
     EXPECT_EQ(result.code, 1) << needle;
@@ -39,8 +40,10 @@ TEST_F(Replay, NamesADeviceInThreeWays) {
   EXPECT_EQ(replay().field("/device/platform"), "Portable Computing Language");
   EXPECT_EQ(replay({"--device", "RustiCL"}).field("/device/platform"), "rusticl");
   const Result listed = clrepro({"devices", "--json"});
-  EXPECT_EQ(replay({"--device", listed.field("/devices/0/index")}).field("/device/name"), listed.field("/devices/0/name"));
-  EXPECT_EQ(replay({"--device", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"}).field("/device/platform"), "Oclgrind");
+  EXPECT_EQ(replay({"--device", listed.field("/devices/0/index")}).field("/device/name"),
+            listed.field("/devices/0/name"));
+  EXPECT_EQ(replay({"--device", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"}).field("/device/platform"),
+            "Oclgrind");
 }
 
 TEST_F(Replay, AdaptsToAnotherVendorAndSaysHow) {
@@ -63,7 +66,8 @@ TEST_F(Replay, CountsAMismatchAndNamesItsCall) {
   record({app("programs"), "explicit_lengths"});
   Trace trace = recorded();
   for (auto& step : trace.steps)
-    if (const auto* call = std::get_if<Call>(step.get()); call && call->function == FunctionId::clCreateProgramWithSource) {
+    if (const auto* call = std::get_if<Call>(step.get());
+        call && call->function == FunctionId::clCreateProgramWithSource) {
       Call changed = *call;
       set_source(changed, "kernel void work(global int* x) { x[0] = 0; }", *trace.store);
       step = std::make_shared<const Step>(changed);
@@ -84,7 +88,8 @@ TEST_F(Replay, AReferenceDeviceShowsAWrongResult) {
 
 TEST_F(Replay, SyncNamesTheLastLaunchOfAReplayThatNeverEnded) {
   record({app("data_paths"), "maps"});
-  write_file(path("app.cltrace.sync"), "call 3: clEnqueueNDRangeKernel first\ncall 9: clEnqueueNDRangeKernel last\n");
+  write_file(path("app.cltrace.sync"),
+             "call 3: clEnqueueNDRangeKernel first\ncall 9: clEnqueueNDRangeKernel last\n");
   EXPECT_THAT(replay({"--sync"}).err, HasSubstr("call 9: clEnqueueNDRangeKernel last"));
   EXPECT_FALSE(std::filesystem::exists(path("app.cltrace.sync")));
 }
@@ -102,7 +107,8 @@ TEST(Rounding, ExcusesFloatsButNeverSmallIntegers) {
   EXPECT_TRUE(first_difference(bytes_of({1.0F, 2.0F}), bytes_of({1.01F, 2.0F}), 0, floats));
   EXPECT_TRUE(first_difference(bytes_of({1.0F}), bytes_of({1.00001F}), 0, {}));
   EXPECT_TRUE(first_difference(bytes_of({-1, 0}), bytes_of({-2, 0}), 0, floats));
-  EXPECT_EQ(first_difference(bytes_of({5, 6}), bytes_of({5, 7}), 8, floats), "the word at byte 12 is 7, not 6");
+  EXPECT_EQ(first_difference(bytes_of({5, 6}), bytes_of({5, 7}), 8, floats),
+            "the word at byte 12 is 7, not 6");
 }
 
 }  // namespace

@@ -118,7 +118,8 @@ TEST_F(Export, AWrongResultIsComparedWithTheReferences) {
 using Scenario = std::pair<const char*, const char*>;
 struct ExportedPath : Export, testing::WithParamInterface<Scenario> {};
 
-// The program of a wrong result compares what it reads with the trace, so passing the trace off as one checks every read.
+// The program of a wrong result compares what it reads with the trace, so passing the trace off as one checks
+// every read.
 TEST_P(ExportedPath, ReadsWhatTheApplicationRead) {
   ASSERT_EQ(record({test::app(GetParam().first), GetParam().second}).code, 0);
   Trace trace = recorded();
@@ -132,16 +133,21 @@ TEST_P(ExportedPath, ReadsWhatTheApplicationRead) {
 
 std::vector<Scenario> exported_scenarios() {
   std::vector<Scenario> all;
-  for (const char* name : {"write_behind_read", "write_partly_behind_read", "write_behind_user_event", "unmap_behind_user_event", "polled_read", "maps",
-                           "pinned_staging", "host_pointer_written_in_place", "rectangles", "sub_buffers_and_fills", "images", "coarse_svm", "fine_svm", "invalid_arguments"})
+  for (const char* name :
+       {"write_behind_read", "write_partly_behind_read", "write_behind_user_event", "unmap_behind_user_event",
+        "polled_read", "maps", "pinned_staging", "host_pointer_written_in_place", "rectangles",
+        "sub_buffers_and_fills", "images", "coarse_svm", "fine_svm", "invalid_arguments"})
     all.emplace_back("data_paths", name);
-  for (const char* name : {"woken_by_another_thread", "calls_in_callbacks", "read_revealed_by_callback", "out_of_order_queue", "many_threads"})
+  for (const char* name : {"woken_by_another_thread", "calls_in_callbacks", "read_revealed_by_callback",
+                           "out_of_order_queue", "many_threads"})
     all.emplace_back("orderings", name);
-  for (const char* name : {"explicit_lengths", "compiled_and_linked", "command_buffer", "native_kernel"}) all.emplace_back("programs", name);
+  for (const char* name : {"explicit_lengths", "compiled_and_linked", "command_buffer", "native_kernel"})
+    all.emplace_back("programs", name);
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(, ExportedPath, testing::ValuesIn(exported_scenarios()), [](const auto& info) { return info.param.second; });
+INSTANTIATE_TEST_SUITE_P(, ExportedPath, testing::ValuesIn(exported_scenarios()),
+                         [](const auto& info) { return info.param.second; });
 
 TEST_F(Export, RefusesAFolderThatCannotBeMade) {
   record_source("kernel void run(global int *a) {}");
