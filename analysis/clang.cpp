@@ -33,8 +33,13 @@ constexpr std::array undefined_warnings = {"uninitialized",
                                            "undefined-internal",
                                            "undefined-inline",
                                            "excess-initializers",
+                                           "nonnull",
                                            "implicit-function-declaration"};
 constexpr std::array pointless_warnings = {"unused-value", "unused-comparison", "missing-declarations"};
+
+constexpr const char* stricter_printf =
+    "#if __OPENCL_C_VERSION__ >= 120 && !defined(printf)\n"
+    "int printf(__constant const char*, ...) __attribute__((nonnull(1)));\n#endif\n";
 
 /// Passes on only the options that change what the source means.
 void add_options(std::string_view options, std::vector<std::string>& argv) {
@@ -82,7 +87,7 @@ std::vector<Diagnostic> diagnose(const std::filesystem::path& clang, const Sourc
                                    "-Wno-everything"};
   for (const char* warning : undefined_warnings) argv.push_back(std::string("-W") + warning);
   for (const char* warning : pointless_warnings) argv.push_back(std::string("-W") + warning);
-  const Finished finished = run_clang(clang, program, "", std::move(argv));
+  const Finished finished = run_clang(clang, program, stricter_printf, std::move(argv));
 
   std::vector<Diagnostic> diagnostics;
   std::istringstream lines(finished.err);

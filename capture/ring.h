@@ -49,6 +49,8 @@ struct MessageHeader {
   }
 };
 
+inline constexpr const char* ring_damaged = "the application wrote over clrepro's shared memory";
+
 enum class RingState : std::uint32_t { starting, open, closed };
 
 struct Ring {

@@ -12,6 +12,7 @@ namespace clrepro {
 namespace {
 
 constexpr double rarest = 0.01;
+constexpr Seconds least_patience{2};
 /// The chance that the last sweep overlooks an edit which keeps the failure.
 constexpr double oversight = 0.02;
 constexpr std::uint32_t confirming_hits = 3;
@@ -62,13 +63,30 @@ bool Oracle::hits(const Candidate& candidate, const Reply& reply) const {
   return !refused || reply.outcome.call == candidate.trace.metadata.outcome.call;
 }
 
-Verdict Oracle::try_to_hit(const Candidate& candidate) const {
-  const Job job{.timeout = target_.short_timeout,
-                .warm = !wary() && !target_.counts_freezes,
-                .threads = target_.threads};
+bool Oracle::builds_ahead(const Pass& pass) const {
+  const Function* function = find_function(target_.outcome.function);
+  return pass.is(Pass::compiles) && target_.device.platform_name == "Portable Computing Language" &&
+         !(function && function->trait == Trait::build);
+}
+
+void Oracle::keep_pace(const Verdict& accepted) {
+  if (target_.outcome.kind() != OutcomeKind::hang && trials_.options().test.empty())
+    pace_ = std::max(least_patience, 5 * accepted.longest_wait);
+}
+
+Verdict Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
+  Job job{.timeout = std::min(target_.short_timeout, pace_),
+          .warm = !wary() && !target_.counts_freezes,
+          .threads = target_.threads,
+          .build_ahead = builds_ahead(pass)};
   Verdict verdict;
-  for (unsigned attempt = 0; attempt < tries(); ++attempt) {
+  for (unsigned attempt = 0, spare = 0; attempt < tries() + spare; ++attempt, job.build_ahead = false) {
     const Reply reply = trials_.test(candidate, job, attempt);
+    verdict.longest_wait = reply.longest_wait;
+    if (target_.is_variant(reply)) {
+      spare = 1;
+      continue;
+    }
     verdict.cost += reply.seconds;
     verdict.outcome = reply.frozen ? candidate.trace.metadata.outcome : reply.outcome;
     if (hits(candidate, reply)) {
@@ -84,7 +102,7 @@ Verdict Oracle::try_to_hit(const Candidate& candidate) const {
 }
 
 Verdict Oracle::judge(const Candidate& candidate, const Pass& pass) const {
-  Verdict verdict = try_to_hit(candidate);
+  Verdict verdict = try_to_hit(candidate, pass);
   if (verdict.kind == Verdict::Kind::fails && !pass.is(Pass::faithful) && !standard_.runs_clean(candidate))
     verdict.kind = Verdict::Kind::unclean;
   return verdict;
@@ -97,6 +115,7 @@ Rate Oracle::count(const Candidate& candidate, Rate limit, Seconds timeout, Outc
     for (const Reply& reply :
          trials_.repeat(candidate, {.timeout = timeout, .threads = target_.threads}, batch)) {
       ++rate.runs;
+      rate.failures += target_.is_variant(reply) ? 1 : 0;
       if (!hits(candidate, reply)) continue;
       ++rate.failures;
       if (seen && !reply.frozen) *seen = reply.outcome;

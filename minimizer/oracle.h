@@ -13,6 +13,7 @@ struct Verdict {
   Outcome outcome;         ///< of the last run, which may be another failure
   bool confirmed = false;  ///< the failure was seen in a fresh player, under the time-out that decides
   Seconds cost{};
+  Seconds longest_wait{};
 };
 
 class Oracle {
@@ -32,6 +33,8 @@ class Oracle {
   void reconsider(const Candidate& trusted);
   Rate measure(const Candidate& candidate);
 
+  /// A candidate that waits much longer than the trace that it came from has an endless loop.
+  void keep_pace(const Verdict& accepted);
   /// Makes an intermittent failure's candidates run often enough to be sure. False if there is nothing to
   /// change.
   bool become_thorough();
@@ -46,13 +49,15 @@ class Oracle {
  private:
   unsigned tries() const;
   bool hits(const Candidate& candidate, const Reply& reply) const;
-  Verdict try_to_hit(const Candidate& candidate) const;
+  bool builds_ahead(const Pass& pass) const;
+  Verdict try_to_hit(const Candidate& candidate, const Pass& pass) const;
   /// Fresh runs, until `failures` of them have failed or there have been `runs`.
   Rate count(const Candidate& candidate, Rate limit, Seconds timeout, Outcome* seen = nullptr);
 
   Target target_;
   Trials& trials_;
   const Standard& standard_;
+  Seconds pace_ = Seconds::max();
   Rate rate_;     ///< of the recent traces
   double floor_;  ///< the original's rate
   bool wary_ = false;

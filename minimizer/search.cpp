@@ -138,13 +138,28 @@ std::shared_ptr<Candidate> Search::prepare(const Pass& pass, const Proposal& pro
   return candidate;
 }
 
+std::vector<std::future<void>> Search::look_ahead(const Pass& pass, const Proposal& proposal,
+                                                  Schedule schedule, std::size_t idle) {
+  std::vector<std::future<void>> checks;
+  while (pass.is(Pass::compiles) && checks.size() < idle) {
+    auto edits = schedule.next(proposal.count);
+    if (!edits) break;
+    checks.push_back(
+        std::async(std::launch::async, [&, group = std::move(*edits)] { prepare(pass, proposal, group); }));
+  }
+  return checks;
+}
+
 std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Proposal& proposal,
                                                   Schedule& schedule, const std::deque<Attempt>& window) {
+  std::size_t turn = 0;
   for (Schedule before = schedule; auto edits = schedule.next(proposal.count); before = schedule) {
     std::erase_if(*edits, [&](std::size_t edit) {
       return has_key(proposal, edit) && refused_.contains({pass.name, proposal.keys[edit]});
     });
     if (trials_.stopped() && trials_.journal().has_news()) throw Stopped();
+    const std::size_t idle = oracle_.target().jobs - window.size() - 1;
+    const auto ahead = look_ahead(pass, proposal, schedule, turn++ % (idle + 1) == 0 ? idle : 0);
     const auto candidate = edits->empty() ? nullptr : prepare(pass, proposal, *edits);
     if (!candidate || std::ranges::any_of(window, [&](const Attempt& other) {
           return other.candidate->print == candidate->print;
@@ -221,6 +236,7 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   if (history.back().pass == pass.name) history.pop_back();
   history.push_back({trials_.seconds(), std::string(pass.name), trace.metadata.totals});
   trials_.show(std::string(pass.name), trace.metadata.totals);
+  oracle_.keep_pace(verdict);
   accepted_.insert(candidate->print);
   current_ = candidate;
   unconfirmed_cost_ += verdict.cost;

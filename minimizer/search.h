@@ -53,6 +53,9 @@ class Search {
 
   /// Null if the edits change nothing, or give a trace that is not worth a run.
   std::shared_ptr<Candidate> prepare(const Pass& pass, const Proposal& proposal, const Group& edits);
+  /// Has idle cores put the next groups to clang, whose answers the journal keeps.
+  std::vector<std::future<void>> look_ahead(const Pass& pass, const Proposal& proposal, Schedule schedule,
+                                            std::size_t idle);
   std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, Schedule& schedule,
                                     const std::deque<Attempt>& window);
   /// Waits for the verdict and learns from it; true if the candidate still fails.

@@ -140,11 +140,18 @@ class Reproduction {
     target_.signature = target_.outcome.signature;
     target_.device = replies().back().device;
     target_.rate = {static_cast<std::uint32_t>(replies().size()), 0};
-    for (const Outcome* seen : failures) {
-      if (seen->kind() != target_.outcome.kind()) continue;
-      target_.signature = shared_part(target_.signature, seen->signature);
-      ++target_.rate.failures;
-    }
+    std::erase_if(failures, [&](const Outcome* seen) { return seen->kind() != target_.outcome.kind(); });
+    target_.rate.failures = static_cast<std::uint32_t>(failures.size());
+    // An odd run must not leave the search with nothing but a signal to hold on to.
+    const Signature usual = portable_part(target_.signature);
+    const auto is_usual = [&](const Outcome* seen) { return matches(usual, seen->signature); };
+    const bool prevails = 3 * std::ranges::count_if(failures, is_usual) >= 2 * std::ssize(failures);
+    target_.variants.clear();
+    for (const Outcome* seen : failures)
+      if (prevails && !is_usual(seen))
+        target_.variants.push_back(seen->signature);
+      else
+        target_.signature = shared_part(target_.signature, seen->signature);
     if (target_.short_timeout == Seconds()) target_.short_timeout = target_.timeout;
   }
 
@@ -213,6 +220,10 @@ class Reproduction {
 
 bool Target::is_hit(const Reply& reply) const {
   return reply.frozen ? counts_freezes : matches(signature, reply.outcome.signature);
+}
+
+bool Target::is_variant(const Reply& reply) const {
+  return !reply.frozen && !is_hit(reply) && std::ranges::count(variants, reply.outcome.signature) != 0;
 }
 
 bool Target::is_freeze() const { return signature == freeze_signature(); }

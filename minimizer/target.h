@@ -7,7 +7,9 @@ namespace clrepro {
 
 struct Target {
   Signature signature;  ///< what the failing runs share
-  Outcome outcome;      ///< of one of them
+  /// How a few runs of the original ended instead, as when an overflowing stack kills another thread first.
+  std::vector<Signature> variants;
+  Outcome outcome;  ///< of one of them
   Device device;
   Rate rate;
   bool threads = false;
@@ -17,6 +19,7 @@ struct Target {
   Seconds short_timeout{};  ///< for candidates
 
   bool is_hit(const Reply& reply) const;
+  bool is_variant(const Reply& reply) const;
   bool is_freeze() const;
 };
 

@@ -22,7 +22,8 @@ auto texts_in(JobType& job) {
 }
 template <class JobType>
 auto flags_in(JobType& job) {
-  return std::array{&job.threads, &job.guard, &job.warm, &job.verify, &job.strict, &job.finish_each};
+  return std::array{&job.threads, &job.guard,  &job.warm,       &job.keep_context,
+                    &job.verify,  &job.strict, &job.finish_each};
 }
 
 bool receive_all(int line, void* bytes, std::size_t size, pid_t& sender) {

@@ -28,6 +28,7 @@ struct Job {
   bool threads = false;
   bool guard = false;
   bool warm = false;
+  bool keep_context = false;
   bool verify = false;
   bool strict = false;  ///< a mismatch is a wrong-result
   bool finish_each = false;

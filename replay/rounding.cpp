@@ -48,7 +48,7 @@ std::size_t beyond_rounding(std::string_view expected, std::string_view seen) {
          near += sizeof(T))
       if (const T other = element_at<T>(expected, near); is_plausible(other))
         scale = std::max<double>(scale, std::abs(other));
-    if (std::abs(wanted - got) > relative_tolerance * scale) return at;
+    if (std::abs(wanted - got) > relative_tolerance<T> * scale) return at;
   }
   return expected.size();
 }

@@ -7,8 +7,10 @@
 
 namespace clrepro {
 
-/// Of a floating-point number, against the largest one near it.
-inline constexpr double relative_tolerance = 1e-4;
+/// Of a floating-point number, against the largest one near it. Any more for a double would excuse a wrong
+/// float in its lower half.
+template <class T>
+inline constexpr double relative_tolerance = sizeof(T) == sizeof(float) ? 1e-4 : 1e-12;
 
 struct Leeway {
   bool floats = false;  ///< read as floats or as doubles, numbers may differ by the tolerance

@@ -77,6 +77,7 @@ Run Runner::State::play(const RunRequest& request, bool strict, Mismatches& mism
           .threads = options.threads,
           .guard = options.guard,
           .warm = request.warm && !options.sandbox,
+          .keep_context = request.keep_context,
           .verify = request.verify || strict,
           .strict = strict || (request.verify && recorded.outcome.kind() == OutcomeKind::wrong_result),
           .finish_each = request.finish_each,

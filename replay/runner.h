@@ -34,9 +34,10 @@ struct RunRequest {
   /// Use the player of the last run if that run left it healthy. It saves the driver's start-up, but the
   /// process is no longer pristine, so confirm a failure without it.
   bool warm = false;
-  bool verify = false;       ///< compare what is read back with the trace's Readback steps
-  bool finish_each = false;  ///< finish after each launch, so that Outcome::launch names the guilty one
-  std::uint8_t fill = 0;     ///< what never-written buffers and host memory hold
+  bool keep_context = false;  ///< a warm player keeps its first context, and what the driver loaded for it
+  bool verify = false;        ///< compare what is read back with the trace's Readback steps
+  bool finish_each = false;   ///< finish after each launch, so that Outcome::launch names the guilty one
+  std::uint8_t fill = 0;      ///< what never-written buffers and host memory hold
   /// Where to write the trace again with this run's statuses, query answers and Readback steps, all kept.
   std::filesystem::path observed = {};
   /// A file that names each launch, on disk before the driver sees the launch.

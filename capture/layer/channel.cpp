@@ -15,7 +15,6 @@ constexpr std::size_t sent_sets = std::size_t{1} << 17;  // 32 GiB of data, in 8
 constexpr std::size_t sent_bytes = sent_sets * sent_ways * sizeof(ChunkId);
 /// The recorder also wakes by itself; a system call for each message would cost more than the message.
 constexpr std::uint64_t wake_interval = std::uint64_t{256} << 10;
-constexpr const char* ring_damaged = "the application wrote over clrepro's shared memory";
 
 void warn_of_stop(std::string_view reason) {
   const std::string line =

@@ -55,9 +55,10 @@ Recording* open_recording() {
   Recording* recording = current_recording.load(std::memory_order_acquire);
   if (!recording && !was_injected) recording = start_recording(false);
   if (!recording || !recording->channel.open()) return nullptr;
-  if (recording->channel.ring().state.load(std::memory_order_relaxed) != RingState::closed) return recording;
+  const RingState state = recording->channel.ring().state.load(std::memory_order_relaxed);
+  if (state == RingState::open) return recording;
   const std::lock_guard lock(recording->mutex);
-  recording->channel.close("");
+  recording->channel.close(state == RingState::closed ? "" : ring_damaged);
   return nullptr;
 }
 
@@ -84,7 +85,7 @@ bool shapes_objects(const Function& row) {
   const bool about_events =
       row.made == ObjectType::event || (!row.params.empty() && row.params[0].type == ObjectType::event);
   return !about_events && row.trait != Trait::wait && row.id != FunctionId::clFlush &&
-         (row.trait != Trait::query || row.id == FunctionId::clGetProgramInfo);
+         (row.trait != Trait::query || row.id == FunctionId::clGetProgramInfo || row.find(Kind::makes_many));
 }
 
 /// A write whose source an unfinished read will change in part cannot be told in blocks: wait for the read.

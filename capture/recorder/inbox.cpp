@@ -16,7 +16,7 @@ void Inbox::announce(RingState state) const {
 void Inbox::drain(const std::function<void(const Received&)>& take) {
   constexpr std::uint64_t report_interval = std::uint64_t{128} << 10;
   const auto require = [](bool intact) {
-    if (!intact) throw Error("the application wrote over clrepro's shared memory");
+    if (!intact) throw Error(ring_damaged);
   };
   const std::uint64_t end = ring_->written.load(std::memory_order_acquire);
   require(end >= read_ && end - read_ <= Ring::capacity);

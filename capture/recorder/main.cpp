@@ -22,6 +22,10 @@ struct Subject {
   bool injected = false;  ///< by `attach`, so the recording ends when that does
 };
 
+void warn_of_end(const std::exception& cause) {
+  warn(std::string(cause.what()) + "; the recording ends here");
+}
+
 class RecorderLoop {
  public:
   RecorderLoop(Subject subject, Inbox& inbox)
@@ -44,10 +48,18 @@ class RecorderLoop {
   }
 
   /// Whatever stops it, the trace keeps what came before.
-  void run() try { follow(); } catch (const Error&) {
-    inbox_.announce(RingState::closed);
-    recorder_.tapes().flush();
-    throw;
+  void run() {
+    try {
+      follow();
+    } catch (const Error& error) {
+      warn_of_end(error);  // while `record` still waits for us
+      inbox_.announce(RingState::closed);
+    }
+    try {
+      recorder_.tapes().flush();
+    } catch (const Error&) {
+      return;  // the same full disk
+    }
   }
 
  private:
@@ -56,7 +68,9 @@ class RecorderLoop {
       Ring::sleep(inbox_.ring().recorder_asleep, 50,
                   [&] { return ended_ || inbox_.backlog() >= chunk_size || inbox_.ring().layer_asleep; });
       const bool ended = ended_;
+      const bool abandoned = inbox_.ring().state == RingState::closed;
       drain();
+      if (abandoned) return;  // the calls that follow are missing, so their outcome is not this trace's
       if (ended) return finish(ending_);
       if (dormant_) serve_attach();
       if (timer_ && watch_) check_for_hang();
@@ -186,6 +200,6 @@ int main(int argc, char** argv) try {
   RecorderLoop({std::atoi(argv[1]), argv[2], argv[3] == std::string_view("injected")}, inbox).run();
   return 0;
 } catch (const std::exception& exception) {
-  clrepro::warn(std::string(exception.what()) + "; the recording ends here");
+  clrepro::warn_of_end(exception);
   return 2;
 }

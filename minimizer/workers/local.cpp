@@ -2,6 +2,7 @@
 
 #include "format/files.h"
 #include "format/reader.h"
+#include "minimizer/workers/builder.h"
 #include "minimizer/workers/worker.h"
 
 namespace clrepro {
@@ -51,6 +52,7 @@ struct LocalWorker::State {
   ReplayOptions options;
   std::filesystem::path data;
   ScratchFolder folder;
+  std::optional<Builder> builder;
   std::map<std::tuple<bool, bool, bool>, Player> players;
 };
 
@@ -80,6 +82,8 @@ Reply LocalWorker::run_file(const std::filesystem::path& trace, const Job& job,
                      .warm = job.warm,
                      .finish_each = job.finish_each,
                      .cancelled = cancelled};
+  if (job.build_ahead)
+    (state_->builder ? *state_->builder : state_->builder.emplace(state_->options)).build(request);
   if (job.observe > 0) request.observed = state_->folder.path() / "observed.cltrace";
   Run run = player.runner.run(request);
   Reply reply{.outcome = std::move(run.outcome),

@@ -33,6 +33,7 @@ Message to_message(const Order& order) {
           field_of(job.finish_each),
           field_of(job.on_reference),
           field_of(job.observe),
+          field_of(job.build_ahead),
           trace};
 }
 
@@ -50,7 +51,8 @@ Order order_from(const Message& message) {
                    .threads = fields.number() != 0,
                    .finish_each = fields.number() != 0,
                    .on_reference = fields.number() != 0,
-                   .observe = fields.number()},
+                   .observe = fields.number(),
+                   .build_ahead = fields.number() != 0},
                   fields.text()};
 }
 

@@ -22,6 +22,7 @@ struct Job {
   bool on_reference = false;
   /// How many of the last calls to send back, with their answers and all that they read.
   std::uint64_t observe = 0;
+  bool build_ahead = false;  ///< see builder.h
   bool operator==(const Job&) const = default;
 };
 

@@ -149,8 +149,10 @@ void Player::bind_results(Playing& playing) {
                       param.type, made[at]);
       }
     }
+    // The host may still write to a mapping while a user event holds its unmap back.
+    const bool held_back = row.id == FunctionId::clEnqueueUnmapMemObject && is_gated(call.args[0].id());
     if ((param.kind == Kind::host || param.kind == Kind::pointers) && param.access == Access::releases &&
-        !call.arg("pfn_notify").is<Callback>())
+        !call.arg("pfn_notify").is<Callback>() && !held_back)
       for_each_value(arg, [&](const Value& freed) { blocks_.remove(freed.id()); });
     if (param.name == "svm_ptr" && param.rule == Rule::address && row.is_command() &&
         !playing.arguments->blocks.empty()) {
@@ -203,6 +205,10 @@ void Player::complete(Playing& playing) {
 void Player::release_all() {
   std::vector<std::pair<ObjectId, Handles::Made>> all(handles_.all().begin(), handles_.all().end());
   std::ranges::sort(all, std::greater(), [](const auto& entry) { return entry.first; });
+  static bool has_kept_context = false;
+  for (auto& [id, made] : all)
+    if (job_.keep_context && made.type == ObjectType::context && !std::exchange(has_kept_context, true))
+      made.references = 0;
   for (const auto& [id, made] : all)
     for (const Function& row : functions()) {
       if (row.arity != 1 || row.params[0].type != made.type || row.params[0].access != Access::releases ||

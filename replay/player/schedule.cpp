@@ -42,10 +42,15 @@ Schedule::Actor Schedule::actor_for(const Step& step) {
 
 Schedule::Turn Schedule::turn() {
   const Actor me = std::this_thread::get_id();
-  if (!std::holds_alternative<CallEnd>(*step_)) return actor_for(*step_) == me ? Turn::mine : Turn::wait;
   const Lane& lane = lane_of(*step_);
-  if (lane.open.empty() || lane.open.back()->returned) return Turn::mine;
-  return lane.open.back()->actor == me ? Turn::return_first : Turn::wait;
+  const OpenCall* inside = lane.open.empty() || lane.open.back()->returned ? nullptr : lane.open.back().get();
+  if (std::holds_alternative<CallEnd>(*step_))
+    return !inside ? Turn::mine : inside->actor == me ? Turn::return_first : Turn::wait;
+  // A thread makes a call within another only from a callback that the trace shows.
+  if (std::holds_alternative<Call>(*step_) && inside && inside->actor == me &&
+      inside->callbacks >= lane.callbacks.size())
+    return Turn::return_first;
+  return actor_for(*step_) == me ? Turn::mine : Turn::wait;
 }
 
 template <class Work>
@@ -113,7 +118,7 @@ void Schedule::play_call(Lock& lock, Call call, Lane& lane) {
       player_.reach(playing.revealed, playing.call.thread);
     });
   }
-  const auto open = lane.open.emplace_back(new OpenCall{Playing(std::move(call))});
+  const auto open = lane.open.emplace_back(new OpenCall{Playing(std::move(call)), lane.callbacks.size()});
   bool gated = false;
   with_baton(lock, [&] {
     player_.prepare(open->playing);

@@ -30,6 +30,7 @@ class Schedule {
   using Actor = std::thread::id;
   struct OpenCall {
     Playing playing;
+    std::size_t callbacks = 0;  ///< that its lane was in when it began
     Actor actor = {};
     bool returned = false;
   };

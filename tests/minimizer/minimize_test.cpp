@@ -110,18 +110,27 @@ TEST_F(Minimize, ShrinksARefusedKernelToTheCallInItsMacroAndAnonymizesIt) {
               AllOf(Not(HasSubstr("one_launch")), Not(HasSubstr("trigger"))));
 }
 
+TEST_F(Minimize, LeavesACallInTheCallbackThatItNeeds) {
+  record(haystack("release_in_callback.c"));
+  ASSERT_EQ(minimize().code, 0);
+  ASSERT_EQ(clrepro({"export", "app.min.cltrace", "-o", "."}).code, 0);
+  EXPECT_EQ(run({"sh", "-c", "cc repro.c -lOpenCL && exec ./a.out"}).code, 128 + SIGABRT);
+}
+
 TEST_F(Minimize, ResumesAfterAKillWithoutRepeatingATest) {
   record_copies("twins");
   write_counting_test("[ -e armed ] && [ $n = 9 ] && kill -KILL $PPID");
   const std::vector<std::string> flags = {"--test", "test.sh", "-j", "1"};
-  const long whole = minimize(flags).number("/replays");
+  ASSERT_EQ(minimize(flags).code, 0);
+  const auto tests = std::filesystem::file_size(path("calls"));
   const std::string expected = functions_of(minimized());
 
   std::filesystem::remove(path("calls"));
   write_file(path("armed"), "");
   environment["TMPDIR"] = path("").string();
   EXPECT_EQ(minimize(flags).code, 128 + SIGKILL);
-  EXPECT_EQ(minimize(flags).number("/replays"), whole - 8);
+  EXPECT_EQ(minimize(flags).code, 0);
+  EXPECT_EQ(std::filesystem::file_size(path("calls")), tests + 1);  // the one that was in flight
   EXPECT_EQ(functions_of(minimized()), expected);
 }
 

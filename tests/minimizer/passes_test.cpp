@@ -81,8 +81,8 @@ TEST(Passes, LeaveAValidTraceInAnyOrder) {
       if (flaws.empty()) trace = std::move(next);
     }
   }
-  // These need a driver, clang, a binary or a header.
-  exercised.insert({"snapshot", "preprocess", "origins", "headers"});
+  // These need a driver, clang, a binary, a header or a stack overflow.
+  exercised.insert({"snapshot", "preprocess", "origins", "headers", "arrays"});
   for (const Pass& pass : all_passes()) EXPECT_THAT(exercised, Contains(pass.name));
 }
 
@@ -100,6 +100,13 @@ TEST(Passes, RemoveAParameterWithItsArgument) {
   EXPECT_THAT(functions_of(trace),
               HasSubstr("UnmapMemObject SetKernelArg SetKernelArg EnqueueNDRangeKernel"));
   EXPECT_THAT(find_flaws(trace), ::testing::IsEmpty());
+}
+
+TEST(Passes, PinTheArraysOfAKernelThatOverflowsItsStack) {
+  Trace trace = pipeline("kernel void work() { float big[99]; big[0] = 1; }");
+  EXPECT_EQ(passes::arrays(scene_of(trace)).count, 0U);
+  trace.metadata.outcome.signature.text = "stack overflow";
+  EXPECT_THAT(spelled(with_all_edits(trace, passes::arrays)), HasSubstr("volatile float big [ 99 ]"));
 }
 
 TEST(Passes, HoistABodyWithItsLoopVariable) {

@@ -1,0 +1,39 @@
+#include "minimizer/workers/builder.h"
+
+#include "format/reader.h"
+#include "format/writer.h"
+
+namespace clrepro {
+namespace {
+
+bool leads_to_builds(const Call& call) {
+  const Function& row = call.row();
+  return !call.failed() && (row.made == ObjectType::context || row.made == ObjectType::program ||
+                            row.trait == Trait::build || row.id == FunctionId::clCreateSubDevices);
+}
+
+}  // namespace
+
+void Builder::build(RunRequest request) {
+  const std::filesystem::path builds = folder_.path() / "builds.cltrace";
+  Reader reader(request.trace, Reader(request.data.at(0)).store());
+  Metadata metadata = reader.metadata();
+  metadata.outcome = {};
+  Writer writer(builds, metadata);
+  while (auto step = reader.next()) {
+    auto* call = std::get_if<Call>(&*step);
+    if (!call || !leads_to_builds(*call)) continue;
+    call->thread = {};
+    call->open = false;
+    call->status = 0;
+    for (const Kind kind : {Kind::callback, Kind::user_data})
+      if (const auto position = call->row().find(kind)) call->args[*position] = Null{};
+    writer.write(*call, *reader.store());
+  }
+  writer.finish(metadata);
+  request.trace = builds;
+  request.warm = request.keep_context = true;
+  runner_.run(request);
+}
+
+}  // namespace clrepro
