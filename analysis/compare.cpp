@@ -24,6 +24,7 @@ std::string describe_call(const std::filesystem::path& trace, std::uint64_t inde
 std::vector<ComparedRun> compare(const std::filesystem::path& trace, const CompareOptions& options) {
   const Metadata recorded = read_info(trace).metadata;
   std::vector<ListedDevice> devices;
+  devices.reserve(options.devices.size());
   for (const std::string& name : options.devices) devices.push_back({name, {}});
   if (devices.empty()) devices = list_devices();
 

@@ -36,9 +36,10 @@ std::vector<MappedFile> files_mapped_by(pid_t process) {
   const std::string maps = read_text(fmt::format("/proc/{}/maps", process));
   for (const std::string_view line : split(maps, '\n'))
     if (const std::size_t path = line.find('/'); path != std::string_view::npos) {
-      char* rest = nullptr;
-      const std::uint64_t begin = std::strtoull(line.data(), &rest, 16);
-      files.push_back({begin, std::strtoull(rest + 1, nullptr, 16), std::string(line.substr(path))});
+      const auto address = [&](std::size_t from) {
+        return std::stoull(std::string(line.substr(from)), nullptr, 16);
+      };
+      files.push_back({address(0), address(line.find('-') + 1), std::string(line.substr(path))});
     }
   return files;
 }

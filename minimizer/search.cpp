@@ -229,7 +229,10 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   Trace& trace = candidate->trace;
   adopt_outcome(trace, verdict.outcome);
   std::optional<Rate> rate = verdict.confirmed ? std::optional(Rate{1, 1}) : std::nullopt;
-  if (!rate && oracle_.wary() && !(rate = oracle_.confirm(*candidate))) return false;
+  if (!rate && oracle_.wary()) {
+    rate = oracle_.confirm(*candidate);
+    if (!rate) return false;
+  }
 
   trace.metadata.totals = count(trace);
   auto& history = trace.metadata.reduction.history;

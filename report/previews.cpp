@@ -22,7 +22,7 @@ constexpr std::uint64_t largest_sampled = 64 << 20;
 template <class T>
 double component_as(std::string_view bytes) {
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return static_cast<double>(value);
 }
 
@@ -141,6 +141,7 @@ std::vector<Preview> previews_of(const Trace& trace) {
   }
 
   std::vector<Sighting> chosen;
+  chosen.reserve(last.size());
   for (const auto& [key, sighting] : last) chosen.push_back(sighting);
   std::ranges::sort(chosen, std::ranges::greater(),
                     [](const Sighting& sighting) { return sighting.preview.call; });

@@ -156,9 +156,8 @@ void Adoption::program(cl_program program) const {
   } else {
     const auto sizes = ask_list<std::size_t>(cl.clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
     std::vector<std::string> binaries(sizes.size());
-    std::vector<char*> pointers;
-    for (std::size_t i = 0; i < sizes.size(); ++i)
-      pointers.push_back(binaries[i].assign(sizes[i], '\0').data());
+    std::vector<char*> pointers(sizes.size());
+    for (std::size_t i = 0; i < sizes.size(); ++i) pointers[i] = binaries[i].assign(sizes[i], '\0').data();
     cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char*), pointers.data(),
                         nullptr);
     record(clCreateProgramWithBinary,

@@ -142,8 +142,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
     for (Patch& patch : patches)
       if (patch.table) std::memcpy(patch.table, &patch.original, patch.size);
   // ocl-icd cuts the variable at its first colon, which would hide the user's own layers from children.
-  if (variable::is_set(variable::layers))
-    ::setenv("OPENCL_LAYERS", variable::text(variable::layers).data(), 1);
+  if (variable::is_set(variable::layers)) ::setenv("OPENCL_LAYERS", std::getenv(variable::layers), 1);
   return CL_SUCCESS;
 }
 

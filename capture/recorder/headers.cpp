@@ -78,9 +78,9 @@ class HeaderSearch {
     if (!beside.empty()) folders.insert(folders.begin(), beside);
     std::error_code error;
     for (const fs::path& folder : folders)
-      if (const fs::path file = folder / spelling; fs::is_regular_file(file, error) &&
-                                                   fs::file_size(file, error) <= largest_header &&
-                                                   ::access(file.c_str(), R_OK) == 0)
+      if (fs::path file = folder / spelling; fs::is_regular_file(file, error) &&
+                                             fs::file_size(file, error) <= largest_header &&
+                                             ::access(file.c_str(), R_OK) == 0)
         return file;
     return std::nullopt;
   }

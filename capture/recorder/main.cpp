@@ -37,7 +37,7 @@ class RecorderLoop {
                   variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
                   dormant_) {
     if (variable::is_set(variable::timeout))
-      timer_.emplace(Seconds(std::atof(variable::text(variable::timeout).data())));
+      timer_.emplace(Seconds(std::atof(std::getenv(variable::timeout))));
     if (dormant_)
       listener_ = listen_for_attach(subject_.pid);
     else

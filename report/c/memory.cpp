@@ -45,8 +45,9 @@ std::string Memory::rebased(std::string memory, std::uint64_t size, const Value&
   for_each_distinct(data, *unit_.trace.store, [&](std::string_view piece) {
     for (std::uint64_t word = 0; piece.size() >= sizeof word; piece.remove_prefix(sizeof word)) {
       std::memcpy(&word, piece.data(), sizeof word);
-      auto target = allocations_.upper_bound(word);
-      if (target-- != allocations_.begin() && word - target->first < target->second.size)
+      const auto after = allocations_.upper_bound(word);
+      if (after == allocations_.begin()) continue;
+      if (const auto target = std::prev(after); word - target->first < target->second.size)
         targets.insert(*target);
     }
     return true;

@@ -96,7 +96,8 @@ void Schedule::close_group() {
 }
 
 void Schedule::choose_body(ThreadId thread, bool open) {
-  if ((unit_.body = callback_of(thread))) return;
+  unit_.body = callback_of(thread);
+  if (unit_.body) return;
   const auto has_other = [&](const std::set<ThreadId>& threads) {
     return threads.size() > threads.count(thread);
   };

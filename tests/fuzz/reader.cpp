@@ -92,7 +92,8 @@ void run_command(std::vector<std::string> words) try {
     add_dump(root);
     add_diff(root);
   });
-} catch (const Error&) {  // a refusal is a right answer
+} catch (const Error&) {
+  return;  // a refusal is a right answer
 }
 
 }  // namespace
@@ -104,8 +105,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   if (dice() % 16 == 0) return LLVMFuzzerMutate(data, size, room);
   const std::string bytes = clrepro::resealed(clrepro::Container(clrepro::as_file(data, size)), dice);
   if (bytes.size() > room) return size;
-  std::memcpy(data, bytes.data(), bytes.size());
-  return bytes.size();
+  return bytes.copy(reinterpret_cast<char*>(data), bytes.size());
 } catch (const clrepro::Error&) {
   return LLVMFuzzerMutate(data, size, room);
 }
@@ -122,7 +122,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                                {"clrepro", "dump", path, "--source"},
                                                {"clrepro", "diff", path, path}};
   run_command(commands[size % std::size(commands)]);
-  export_c(trace, wants_threads(trace));
+  export_c(trace, usual_choices(trace));
   return 0;
 } catch (const clrepro::Error&) {
   return 0;
