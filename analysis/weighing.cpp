@@ -50,6 +50,15 @@ bool in_compiler(const Outcome& outcome) {
            std::ranges::any_of(outcome.stacks.front().frames, is_compiler)));
 }
 
+/// A wild access is a signal on a CPU, and an error in a later call on a GPU.
+bool is_kernel_fault(const Outcome& outcome) {
+  const Signature& signature = outcome.signature;
+  return outcome.kind() == OutcomeKind::api_error
+             ? means_device_failure(signature.code)
+             : outcome.kind() == OutcomeKind::crash && !signature.kernel.empty() &&
+                   signature.text != "stack overflow" && !in_compiler(outcome);
+}
+
 class Judge {
  public:
   explicit Judge(const Evidence& facts) : facts_(facts), outcome_(facts.outcome) {}
@@ -120,8 +129,9 @@ class Judge {
     return std::ranges::count_if(facts_.others, [&](const ComparedRun& row) {
       const Outcome& other = row.run.outcome;
       const bool in_calls = outcome_.site == Site::in_call && other.site == Site::in_call;
-      return row.run.device.platform_name != facts_.platform && other.kind() == outcome_.kind() &&
-             in_compiler(other) == in_compiler(outcome_) &&
+      if (row.run.device.platform_name == facts_.platform) return false;
+      if (is_kernel_fault(other) && is_kernel_fault(outcome_)) return true;
+      return other.kind() == outcome_.kind() && in_compiler(other) == in_compiler(outcome_) &&
              (!in_calls || other.function == outcome_.function);
     });
   }
@@ -285,9 +295,12 @@ class Judge {
       const bool never_ends = facts_.simulation && facts_.simulation->end == Simulation::End::too_slow;
       if (outcome_.kind() == OutcomeKind::hang && never_ends && facts_.needs_one_launch)
         return kernel + " does not end on Oclgrind either: it may loop for ever, or need more time";
-      if (outcome_.kind() == OutcomeKind::crash && !overflow && !outcome_.signature.kernel.empty() &&
-          others_failing_alike() > 0 && others_passing() == 0)
-        return blame(Verdict::application, "fails-everywhere", kernel + " crashes on every vendor's driver");
+      // An error alone may mean that the device ran out of memory or time.
+      const bool crashes = (outcome_.kind() == OutcomeKind::crash) ||
+                           (facts_.needs_one_launch &&
+                            others_that([](OutcomeKind kind) { return kind == OutcomeKind::crash; }) > 0);
+      if (is_kernel_fault(outcome_) && crashes && others_failing_alike() > 0 && others_passing() == 0)
+        return blame(Verdict::application, "fails-everywhere", kernel + " faults on every vendor's driver");
       if (!overflow || others_passing() == 0)
         return fmt::format("Oclgrind could not show {} to be free of undefined behaviour", kernel);
     }

@@ -47,7 +47,7 @@ struct Adoption {
 /// With `device` null, the platform alone.
 void Adoption::device(cl_platform_id platform, cl_device_id device) const {
   if (!platform) return;
-  const auto texts = device_texts(cl, platform, device);
+  const auto texts = device_texts(cl, platform, device, unpatched(*reinterpret_cast<void**>(platform)));
   const auto type = device ? ask<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE) : 0;
   const std::lock_guard lock(recording.mutex);
   Objects& objects = recording.objects;
@@ -210,7 +210,7 @@ bool is_stranger(Recording& recording, Word handle) {
       !readable_now(handle, sizeof(Word)))
     return false;
   const Word table = *pointer<Word>(handle);
-  return recording.dispatch_tables.contains(table) || is_patched(pointer(table));
+  return recording.dispatch_tables.contains(table) || unpatched(pointer(table));
 }
 
 }  // namespace

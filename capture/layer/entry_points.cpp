@@ -102,9 +102,10 @@ cl_int patch_and_offer_no_platforms(cl_uint, cl_platform_id*, cl_uint* count) {
 
 }  // namespace
 
-bool is_patched(const void* dispatch_table) {
-  return dispatch_table &&
-         std::ranges::any_of(patches, [&](const Patch& patch) { return patch.table == dispatch_table; });
+const cl_icd_dispatch* unpatched(const void* dispatch_table) {
+  const auto* patch =
+      std::ranges::find_if(patches, [&](const Patch& at) { return at.table == dispatch_table; });
+  return dispatch_table && patch != patches.end() ? &patch->original : nullptr;
 }
 
 }  // namespace clrepro
@@ -162,9 +163,10 @@ long clrepro_attach(const char* loader_path) {
   void* loader = ::dlopen(loader_path, RTLD_NOW | RTLD_NOLOAD);
   if (!loader) return 0;
   const bool was_inside = std::exchange(this_thread().inside, true);
-  if (!layered)
-    patch_platforms(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(::dlsym(loader, "clGetPlatformIDs")));
+  // In this order, or another thread's next call would start a recording of its own.
   const bool started = start_injected_recording();
+  if (started && !layered)
+    patch_platforms(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(::dlsym(loader, "clGetPlatformIDs")));
   this_thread().inside = was_inside;
   return started ? 1 : 0;
 }

@@ -2,8 +2,11 @@
 // layers; and through `clrepro attach`. The last two patch the real drivers' dispatch tables.
 #pragma once
 
+#include "format/api/opencl.h"
+
 namespace clrepro {
 
-bool is_patched(const void* dispatch_table);
+/// What a driver's table held before; null for one that has not been patched.
+const cl_icd_dispatch* unpatched(const void* dispatch_table);
 
 }  // namespace clrepro

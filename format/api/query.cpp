@@ -23,15 +23,16 @@ bool has_early_command_buffers(const cl_icd_dispatch& cl, cl_device_id device) {
   return false;
 }
 
-std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform,
-                                      cl_device_id device) {
+std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform, cl_device_id device,
+                                      const cl_icd_dispatch* unpatched) {
   const auto of_device = [&](cl_device_info key) {
     return device ? ask_text(cl.clGetDeviceInfo, device, key) : "";
   };
   // Every object starts with its driver's dispatch table, which lies in the driver or points into it.
   const auto* table = *reinterpret_cast<const cl_icd_dispatch* const*>(platform);
   Dl_info library{};
-  if (dladdr(table, &library) == 0) dladdr(reinterpret_cast<void*>(table->clGetPlatformInfo), &library);
+  if (dladdr(table, &library) == 0)
+    dladdr(reinterpret_cast<void*>((unpatched ? unpatched : table)->clGetPlatformInfo), &library);
   return {ask_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
           ask_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
           of_device(CL_DEVICE_NAME),

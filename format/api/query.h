@@ -39,7 +39,8 @@ std::vector<cl_device_id> devices_of(const cl_icd_dispatch& cl, cl_platform_id p
 bool has_early_command_buffers(const cl_icd_dispatch& cl, cl_device_id device);
 
 /// The texts of a Device (see format/metadata.h) in the order of its members. `device` may be null.
-std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform,
-                                      cl_device_id device);
+/// `unpatched` is what the driver's dispatch table held, for a caller that has changed it.
+std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform, cl_device_id device,
+                                      const cl_icd_dispatch* unpatched = nullptr);
 
 }  // namespace clrepro

@@ -40,6 +40,18 @@ TEST_F(Weighing, BlamesTheDriverOnlyForAKernelThatWasCheckedAndAFailureThatWasSe
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
+TEST_F(Weighing, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
+  const Outcome signal = facts.outcome;
+  facts.outcome = failure_of(FunctionId::clFinish, 9, CL_OUT_OF_RESOURCES, "");
+  facts.simulation.reset();
+  other_driver("second GPU", facts.outcome);
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  other_driver("CPU", signal);
+  EXPECT_EQ(verdict(), Verdict::application);
+  other_driver("third GPU", passed);
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
 TEST_F(Weighing, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
   other_driver("other", passed);
   facts.simulation->faults = {

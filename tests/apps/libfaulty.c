@@ -6,6 +6,7 @@
      twins     clEnqueueCopyBuffer crashes on 1,234 bytes, and in another place if no fill came before it
      lost      after a launch of the kernel `trigger`, clFinish and reads fail as on a GPU that faulted
      exit      clEnqueueCopyBuffer calls exit(7)
+     heap      the platform's dispatch table is on the heap, as NVIDIA's is
      log       each launch is counted in the file FAULT_LOG, as it reaches the driver */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
@@ -106,6 +107,7 @@ static cl_int platform_ids(cl_uint room, cl_platform_id* platforms, cl_uint* cou
     table->clEnqueueReadBuffer = read_buffer;
     table->clEnqueueFillBuffer = fill;
     table->clFinish = finish;
+    if (fault("heap")) *(void**)platform = memcpy(malloc(sizeof *table), table, sizeof *table);
     unsigned char dice = 0;
     unlucky = getrandom(&dice, 1, 0) == 1 && dice % 4 == 0;
   }

@@ -24,6 +24,7 @@ struct Checkpoints : RoundTrip {
 TEST_F(Checkpoints, AttachMarksALaunchWhoseArgumentItMissed) {
   const Result result = attach_twice("");
   ASSERT_EQ(result.code, 0) << result;
+  EXPECT_THAT(result.err, testing::Not(HasSubstr("ptrace"))) << "a second recorder has started";
   EXPECT_THAT(expect_faithful().err, HasSubstr("argument 0 of kernel `work`"));
   EXPECT_EQ(count(recorded()).launches, 0U);
 }

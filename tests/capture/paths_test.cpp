@@ -65,6 +65,14 @@ TEST_F(RoundTrip, GetsInUnderALoaderThatIgnoresLayers) {
   expect_faithful();
 }
 
+TEST_F(RoundTrip, NamesTheDriversLibraryThoughItsTableIsPatchedAndOnTheHeap) {
+  environment["IGNORE_LAYERS"] = "1";
+  environment["FAULT"] = "heap";
+  environment["OCL_ICD_VENDORS"] = environment["OCL_ICD_FILENAMES"] = app("libfaulty.so");
+  record({app("programs"), "command_buffer"});
+  EXPECT_THAT(recorded().metadata.devices.at(0).library, testing::HasSubstr("libpocl"));
+}
+
 TEST_F(RoundTrip, VariablesAloneStartARecording) {
   environment["OPENCL_LAYERS"] = built_file("lib/clrepro/libclrepro-layer.so");
   environment["CLREPRO_OUTPUT"] = "app.cltrace";
