@@ -15,25 +15,10 @@ const Value& at(const Call& call, std::optional<std::size_t> position) {
 Host::Host(HostRange range) : range_(std::make_shared<const HostRange>(std::move(range))) {}
 bool Host::operator==(const Host& other) const { return *range_ == *other.range_; }
 
-std::uint64_t Value::number() const { return is<Number>() ? get<Number>()->value : 0; }
-
-ObjectId Value::id() const {
-  if (const auto* handle = get<Handle>()) return handle->id;
-  if (const auto* callback = get<Callback>()) return callback->id;
-  if (const auto* host = get<Host>()) return (*host)->block;
-  return {};
-}
-
-std::string_view Value::text() const {
-  return is<Bytes>() ? std::string_view(*get<Bytes>()) : std::string_view();
-}
-std::span<const Value> Value::items() const {
-  return is<List>() ? std::span(*get<List>()) : std::span<const Value>();
-}
-std::uint64_t Value::data_size() const { return is<Blob>() ? get<Blob>()->size : text().size(); }
-
 const Value& Call::arg(std::string_view name) const { return at(*this, row().find(name)); }
 const Value& Call::arg(Role role) const { return at(*this, row().find(role)); }
+
+const Value& Call::arg(Kind kind) const { return at(*this, row().find(kind)); }
 
 Value& Call::edit(std::string_view name) {
   const auto position = row().find(name);

@@ -83,11 +83,14 @@ struct Value : std::variant<Null, Number, Handle, Invalid, Out, Callback, Bytes,
   }
 
   // Each of these gives zero, or nothing, for a value of another sort.
-  std::uint64_t number() const;
+  std::uint64_t number() const { return is<Number>() ? get<Number>()->value : 0; }
   ObjectId id() const;  ///< of a Handle, a Callback, or a Host's block
-  std::string_view text() const;
-  std::span<const Value> items() const;
-  std::uint64_t data_size() const;  ///< of Bytes or a Blob
+  std::string_view text() const { return is<Bytes>() ? std::string_view(*get<Bytes>()) : std::string_view(); }
+  std::span<const Value> items() const {
+    return is<List>() ? std::span(*get<List>()) : std::span<const Value>();
+  }
+  /// Of Bytes or a Blob.
+  std::uint64_t data_size() const { return is<Blob>() ? get<Blob>()->size : text().size(); }
 };
 
 /// A block is a piece of host memory. Map and allocation calls make blocks; any other block is plain
@@ -103,6 +106,13 @@ struct HostRange {
   bool operator==(const HostRange&) const = default;
 };
 
+inline ObjectId Value::id() const {
+  if (const auto* handle = get<Handle>()) return handle->id;
+  if (const auto* callback = get<Callback>()) return callback->id;
+  if (const auto* host = get<Host>()) return (*host)->block;
+  return {};
+}
+
 struct Call {
   std::uint64_t index = 0;  ///< counts the calls before it; a Writer ignores it
   FunctionId function{};
@@ -116,6 +126,7 @@ struct Call {
   /// Null where the function has no such parameter.
   const Value& arg(std::string_view name) const;
   const Value& arg(Role role) const;
+  const Value& arg(Kind kind) const;
   /// The function must have the parameter.
   Value& edit(std::string_view name);
   bool failed() const { return status && *status != 0; }

@@ -153,6 +153,24 @@ std::string_view Packer::pack(std::string_view contents, int level) {
   return {packed_.data(), padded};
 }
 
+void RawPayload::add_block_header(std::uint32_t size, bool last) {
+  // RFC 8878: the magic number, no optional field, and a window of 128 KiB.
+  constexpr std::string_view frame_header("\x28\xB5\x2F\xFD\x00\x38", 6);
+  if (std::exchange(finished_, last)) bytes_ = frame_header;
+  const std::uint32_t header = size << 3 | (last ? 1U : 0U);
+  bytes_.append(reinterpret_cast<const char*>(&header), 3);
+}
+
+void RawPayload::add(std::string_view piece) {
+  add_block_header(piece.size(), false);
+  bytes_ += piece;
+}
+
+std::string_view RawPayload::finish() {
+  add_block_header(0, true);
+  return bytes_;
+}
+
 ContainerWriter::ContainerWriter(const std::filesystem::path& path)
     : name_(path.string()), file_(open_file(path, O_WRONLY | O_CREAT | O_TRUNC)), size_(sizeof(FileHeader)) {
   const FileHeader header;

@@ -73,6 +73,22 @@ class Packer {
   std::string packed_;
 };
 
+/// A payload that holds its contents as they are, in zstd's raw blocks. zstd itself copies noise three times
+/// to come to that.
+class RawPayload {
+ public:
+  /// At most `chunk_size` bytes.
+  void add(std::string_view piece);
+  /// Valid until the next call, which begins another payload.
+  std::string_view finish();
+
+ private:
+  void add_block_header(std::uint32_t size, bool last);
+
+  std::string bytes_;
+  bool finished_ = true;
+};
+
 class ContainerWriter {
  public:
   explicit ContainerWriter(const std::filesystem::path& path);

@@ -24,7 +24,12 @@ struct Reader::State {
 
   void open_metadata();
   bool load_batch();
+  std::span<const Token> take_tokens(const Entry& entry);
+  Step take_step(const Entry& entry);
   void take_entry();
+  bool returns_at_once() const;
+  void fetch(std::optional<Step>& step);
+  void fail(std::uint64_t call, const Error& error);
   void leave(const Entry& entry, Decoder& decoder);
   void stop(std::string reason);
   bool settled(const Step& step) const {
@@ -116,28 +121,68 @@ void Reader::State::leave(const Entry& entry, Decoder& decoder) {
   if (overlapped) held.push_back({CallEnd{entry.thread}});
 }
 
+std::span<const Token> Reader::State::take_tokens(const Entry& entry) {
+  if (entry.tokens > tokens.size()) throw Error("a step claims more values than there are");
+  return std::exchange(tokens, tokens.subspan(entry.tokens)).first(entry.tokens);
+}
+
+Step Reader::State::take_step(const Entry& entry) {
+  Decoder decoder(take_tokens(entry), bytes);
+  Step step = decoder.step(entry);
+  if (!decoder.done()) throw Error("a step has too many values");
+  if (auto* call = std::get_if<Call>(&step)) call->index = calls++;
+  return step;
+}
+
 void Reader::State::take_entry() {
   const Entry& entry = batch.entries[next_entry++];
-  if (entry.tokens > tokens.size()) throw Error("a step claims more values than there are");
   const std::size_t bytes_before = bytes.size();
-  Decoder decoder(tokens.first(entry.tokens), bytes);
-  tokens = tokens.subspan(entry.tokens);
   if (entry.kind == EntryKind::leave) {
+    Decoder decoder(take_tokens(entry), bytes);
     leave(entry, decoder);
   } else {
-    Step step = decoder.step(entry);
-    if (!decoder.done()) throw Error("a step has too many values");
-    if (auto* call = std::get_if<Call>(&step)) {
-      if (++open_calls > max_open_calls || open.size() > max_open_calls)
-        throw Error("too many calls are open at once");
-      call->index = calls++;
-      open[entry.thread].push_back(delivered + held.size());
-    }
-    held.push_back({std::move(step)});
+    if (entry.kind == EntryKind::enter && (++open_calls > max_open_calls || open.size() > max_open_calls))
+      throw Error("too many calls are open at once");
+    held.push_back({take_step(entry)});
+    if (entry.kind == EntryKind::enter) open[entry.thread].push_back(delivered + held.size() - 1);
   }
   const std::uint64_t weight = sizeof(Held) + entry.tokens * sizeof(Value) + (bytes_before - bytes.size());
   held.back().weight += weight;
   held_weight += weight;
+}
+
+/// Whether the next two entries are a call and its plain return, as most are. Such a call need not be held.
+bool Reader::State::returns_at_once() const {
+  if (exhausted || !held.empty() || next_entry + 1 >= batch.entries.size()) return false;
+  const Entry& first = batch.entries[next_entry];
+  const Entry& second = batch.entries[next_entry + 1];
+  return first.kind == EntryKind::enter && second.kind == EntryKind::leave && second.thread == first.thread &&
+         second.tokens == 0;
+}
+
+void Reader::State::fail(std::uint64_t call, const Error& error) {
+  stop(fmt::format("{} cannot be read past call {}: {}", file->name(), with_commas(call), error.what()));
+}
+
+void Reader::State::fetch(std::optional<Step>& step) {
+  try {
+    if (returns_at_once()) {
+      std::get<Call>(step.emplace(take_step(batch.entries[next_entry]))).status =
+          batch.entries[next_entry + 1].status;
+      next_entry += 2;
+      return;
+    }
+    while (!exhausted && (held.empty() || !settled(held.front().step))) {
+      exhausted = !load_batch();
+      if (!exhausted) take_entry();
+    }
+  } catch (const Error& error) {
+    fail(calls, error);
+  }
+  if (held.empty()) return;
+  step = std::move(held.front().step);
+  held_weight -= held.front().weight;
+  held.pop_front();
 }
 
 Reader::Reader(const std::filesystem::path& path, std::shared_ptr<ChunkStore> store)
@@ -154,33 +199,20 @@ Reader::~Reader() = default;
 
 std::optional<Step> Reader::next() {
   State& state = *state_;
-  const auto damaged = [&](std::uint64_t call, const Error& error) {
-    state.stop(fmt::format("{} cannot be read past call {}: {}", state.file->name(), with_commas(call),
-                           error.what()));
-  };
-  try {
-    while (!state.exhausted && (state.held.empty() || !state.settled(state.held.front().step))) {
-      state.exhausted = !state.load_batch();
-      if (!state.exhausted) state.take_entry();
-    }
-  } catch (const Error& error) {
-    damaged(state.calls, error);
-  }
-  if (state.held.empty()) {
+  std::optional<Step> step;
+  state.fetch(step);
+  if (!step) {
     state.metadata.totals = state.totals;
-    return std::nullopt;
+    return step;
   }
-
-  std::optional<Step> step = std::move(state.held.front().step);
-  state.held_weight -= state.held.front().weight;
-  state.held.pop_front();
   ++state.delivered;
   try {
     check_structure(*step, *state.store);
   } catch (const Error& error) {
     state.held.clear();
-    damaged(state.totals.calls, error);
-    return std::nullopt;
+    state.fail(state.totals.calls, error);
+    step.reset();
+    return step;
   }
   tally(*step, state.totals);
   if (!state.complete) state.metadata.totals = state.totals;

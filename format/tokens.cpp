@@ -98,17 +98,29 @@ Value Decoder::value(int depth) {
       std::memcpy(blob.chunks.data(), hashes.data(), hashes.size());
       return blob;
     }
-    case Tag::list: {
+    case Tag::list:
       if (number > tokens_.size()) break;
-      List items;
-      items.reserve(number);
-      while (items.size() < number) items.push_back(value(depth + 1));
-      return items;
-    }
+      return values(number, depth + 1);
     default:
       break;
   }
   throw Error("a value is malformed");
+}
+
+List Decoder::values(std::size_t count, int depth) {
+  List items;
+  items.reserve(count);
+  // Most values are of these sorts, which are cheaper made in place.
+  while (items.size() < count) {
+    const Tag tag = done() ? Tag::slot : tokens_.front().tag;
+    if (tag == Tag::number)
+      items.emplace_back(Number{take().number});
+    else if (tag == Tag::handle)
+      items.emplace_back(Handle{ObjectId{take().number}});
+    else
+      items.push_back(value(depth));
+  }
+  return items;
 }
 
 Step Decoder::step(const Entry& entry) {
@@ -116,12 +128,11 @@ Step Decoder::step(const Entry& entry) {
     case EntryKind::enter: {
       if (entry.function >= functions().size())
         throw Error("a call is of a function that only a newer clrepro knows");
-      Call call{.function = FunctionId{entry.function}, .thread = entry.thread};
-      const std::size_t count = call.row().params.size();
-      call.args.reserve(count);
-      while (call.args.size() < count) call.args.push_back(value());
+      Step step = Call{.function = FunctionId{entry.function}, .thread = entry.thread};
+      Call& call = std::get<Call>(step);
+      call.args = values(call.row().params.size(), 0);
       call.result = value();
-      return call;
+      return step;
     }
     case EntryKind::callback_begin:
       return CallbackBegin{entry.thread, ObjectId{number(Tag::callback)}, entry.status,

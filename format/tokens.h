@@ -27,6 +27,7 @@ class Decoder {
   void finish(const Entry& entry, Call& call);
 
  private:
+  List values(std::size_t count, int depth);
   Token take();
   std::string_view take_bytes(std::uint64_t size);
   Host host(std::uint64_t block, int depth);

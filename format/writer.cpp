@@ -16,11 +16,14 @@ namespace {
 constexpr std::size_t frame_target = std::size_t{1} << 20;
 constexpr std::size_t most_chunks_in_frame = 1024;
 constexpr int batch_level = 1;
+constexpr std::uint64_t most_untried = std::uint64_t{32} << 20;
 
 struct ChunkFrame {
-  std::string contents;
   std::vector<ChunkListing> listing;
+  std::size_t size = 0;
+  std::string contents;  ///< empty if they are in `raw`
   Packer packer;
+  RawPayload raw;
   std::future<std::string_view> payload;
 };
 
@@ -70,14 +73,24 @@ struct Writer::State {
   void flush_chunks(std::size_t in_flight) {
     if (!filling->listing.empty()) {
       ChunkFrame* frame = filling.get();
-      frame->payload =
-          std::async(in_flight > 0 ? std::launch::async : std::launch::deferred,
-                     [frame, level = level] { return frame->packer.pack(frame->contents, level); });
+      const bool raw = frame->contents.empty();
+      frame->payload = std::async(
+          in_flight > 0 && !raw ? std::launch::async : std::launch::deferred, [frame, raw, level = level] {
+            return raw ? frame->raw.finish() : frame->packer.pack(frame->contents, level);
+          });
       packing.push_back(std::move(filling));
     }
     for (; packing.size() > in_flight; packing.pop_front()) {
       ChunkFrame& frame = *packing.front();
-      file.append(FrameKind::chunks, frame.contents.size(), frame.payload.get(), frame.listing);
+      const std::string_view payload = frame.payload.get();
+      file.append(FrameKind::chunks, frame.size, payload, frame.listing);
+      if (frame.contents.empty()) {
+        noise += frame.size;
+      } else {
+        noise = payload.size() > frame.size - frame.size / 100 ? noise + frame.size : 0;
+        untried = std::min(noise / 8, most_untried);
+      }
+      frame.size = 0;
       frame.contents.clear();
       frame.listing.clear();
       if (!filling) filling = std::move(packing.front());
@@ -122,6 +135,8 @@ struct Writer::State {
   Batch batch;
   std::string message;
   int level = 1;
+  std::uint64_t noise = 0;    ///< the run of bytes that did not shrink
+  std::uint64_t untried = 0;  ///< bytes to come that are taken for more of it
   const std::size_t helpers = spare_cores();
   std::unique_ptr<ChunkFrame> filling = std::make_unique<ChunkFrame>();
   std::deque<std::unique_ptr<ChunkFrame>> packing;
@@ -192,9 +207,14 @@ void Writer::write_entry(const Entry& entry, std::span<const Token> tokens, std:
 
 void Writer::write_chunk(const ChunkId& id, std::string_view bytes) {
   ChunkFrame& frame = *state_->filling;
-  frame.contents += bytes;
+  if (frame.size == 0 ? state_->untried >= frame_target : frame.contents.empty())
+    frame.raw.add(bytes);
+  else
+    frame.contents += bytes;
+  state_->untried -= std::min<std::uint64_t>(state_->untried, bytes.size());
+  frame.size += bytes.size();
   frame.listing.push_back({id, bytes.size()});
-  if (frame.contents.size() >= frame_target || frame.listing.size() == most_chunks_in_frame)
+  if (frame.size >= frame_target || frame.listing.size() == most_chunks_in_frame)
     state_->flush_chunks(state_->helpers);
 }
 

@@ -37,7 +37,7 @@ constexpr Function table[] = {
 }  // namespace
 }  // namespace rows
 
-std::span<const Function> functions() { return rows::table; }
+constinit const std::span<const Function> function_table = rows::table;
 
 const Function* find_function(std::string_view name) {
   constexpr std::array<std::string_view, 3> aliases = {

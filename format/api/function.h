@@ -2,6 +2,7 @@
 // for each parameter kind declared here; functions.def holds the rows.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -156,23 +157,33 @@ struct Function {
   std::span<const Param> params;       ///< those of the prototype, then the attached ones
   std::size_t arity = 0;               ///< of the prototype
 
+  /// For each role and kind, the position of its first parameter plus one; zero if it has none.
+  std::array<std::uint8_t, static_cast<std::size_t>(Role::answer) + 1> by_role = {};
+  std::array<std::uint8_t, static_cast<std::size_t>(Kind::attached) + 1> by_kind = {};
+
   constexpr bool is_command() const { return trait >= Trait::command && trait <= Trait::marker; }
 
   /// The position of the first parameter with this name, role or kind.
-  constexpr std::optional<std::size_t> find(std::string_view key) const { return find(&Param::name, key); }
-  constexpr std::optional<std::size_t> find(Role key) const { return find(&Param::role, key); }
-  constexpr std::optional<std::size_t> find(Kind key) const { return find(&Param::kind, key); }
+  constexpr std::optional<std::size_t> find(std::string_view key) const {
+    for (std::size_t i = 0; i < params.size(); ++i)
+      if (params[i].name == key) return i;
+    return std::nullopt;
+  }
+  constexpr std::optional<std::size_t> find(Role key) const {
+    return position(by_role[static_cast<std::size_t>(key)]);
+  }
+  constexpr std::optional<std::size_t> find(Kind key) const {
+    return position(by_kind[static_cast<std::size_t>(key)]);
+  }
 
  private:
-  template <class T>
-  constexpr std::optional<std::size_t> find(T Param::* member, T key) const {
-    for (std::size_t i = 0; i < params.size(); ++i)
-      if (params[i].*member == key) return i;
-    return std::nullopt;
+  static constexpr std::optional<std::size_t> position(std::size_t plus_one) {
+    return plus_one == 0 ? std::nullopt : std::optional(plus_one - 1);
   }
 };
 
-std::span<const Function> functions();
+extern const std::span<const Function> function_table;
+inline std::span<const Function> functions() { return function_table; }
 inline const Function& describe(FunctionId id) { return functions()[static_cast<std::size_t>(id)]; }
 
 /// Also finds a core function under its KHR alias.

@@ -203,6 +203,9 @@ consteval Function checked(Function row, Result (*)(Args...)) {
   for (const Param& param : row.params) row.arity += param.kind != Kind::attached ? 1 : 0;
   if (!(fits<Args>(take()) && ...) || at != row.arity)
     throw "the row's parameters differ from the prototype's";
+  for (std::size_t i = row.params.size(); i > 0; --i)
+    row.by_role.at(static_cast<std::size_t>(row.params[i - 1].role)) =
+        row.by_kind.at(static_cast<std::size_t>(row.params[i - 1].kind)) = i;
   const bool is_block = row.made == mapping || row.made == shared_memory || row.returns == address;
   if (is_block ? !std::is_same_v<Result, void*>
                : type_of<Result> != row.made || std::is_void_v<Result> != (row.returns == nothing))

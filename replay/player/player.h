@@ -14,7 +14,7 @@ namespace clrepro {
 
 /// A call between `prepare` and `complete`.
 struct Playing {
-  explicit Playing(Call recorded) : call(std::move(recorded)) {}
+  explicit Playing(Call&& recorded) : call(std::move(recorded)) {}
 
   Call call;
   std::unique_ptr<Call> original;      ///< for an observed trace

@@ -11,6 +11,11 @@ void spin_for(std::chrono::nanoseconds time) {
   }
 }
 
+/// A context's messages are taken apart from the schedule.
+bool is_called_back(const Call& call) {
+  return call.arg(Kind::callback).is<Callback>() && call.row().made != ObjectType::context;
+}
+
 }  // namespace
 
 bool Schedule::load() {
@@ -20,8 +25,10 @@ bool Schedule::load() {
 
 Schedule::Lane& Schedule::lane_of(const Step& step) {
   constexpr std::size_t most_threads = 1024;
-  const auto [entry, is_new] = lanes_.try_emplace(thread_of(step), Lane{main_});
-  if (is_new && threads_ && lanes_.size() > 1 && lanes_.size() <= most_threads)
+  const ThreadId thread = thread_of(step);
+  if (const auto known = lanes_.find(thread); known != lanes_.end()) return known->second;
+  const auto entry = lanes_.emplace(thread, Lane{main_}).first;
+  if (threads_ && lanes_.size() > 1 && lanes_.size() <= most_threads)
     entry->second.home = actors_
                              .emplace_back([this] {
                                Lock lock(mutex_);
@@ -106,17 +113,37 @@ void Schedule::play_step(Lock& lock) {
   });
 }
 
+void Schedule::play_whole_call(Playing& playing) {
+  player_.prepare(playing);
+  register_callback(playing);
+  if (threads_) ++meetings_;
+  player_.invoke(playing);
+  player_.complete(playing);
+  player_.reach(playing.revealed, playing.call.thread);
+}
+
+/// Until a trace shows a callback or an overlap there is one actor, who needs no baton.
+void Schedule::play_alone() {
+  while (true) {
+    std::optional<Step> step = reader_.next();
+    Call* call = step ? std::get_if<Call>(&*step) : nullptr;
+    if (call && !call->open && !is_called_back(*call)) {
+      Playing playing(std::move(*call));
+      play_whole_call(playing);
+    } else if (step &&
+               (std::holds_alternative<Readback>(*step) || std::holds_alternative<HostWrite>(*step))) {
+      player_.play(*step);
+    } else {
+      step_ = std::move(step);
+      return;
+    }
+  }
+}
+
 void Schedule::play_call(Lock& lock, Call call, Lane& lane) {
   if (!call.open) {
     Playing playing(std::move(call));
-    return with_baton(lock, [&] {
-      player_.prepare(playing);
-      register_callback(playing);
-      if (threads_) ++meetings_;
-      player_.invoke(playing);
-      player_.complete(playing);
-      player_.reach(playing.revealed, playing.call.thread);
-    });
+    return with_baton(lock, [&] { play_whole_call(playing); });
   }
   const auto open = lane.open.emplace_back(new OpenCall{Playing(std::move(call)), lane.callbacks.size()});
   bool gated = false;
@@ -190,13 +217,8 @@ void Schedule::begin_callback(Lock& lock, Lane& lane) {
 void Schedule::register_callback(Playing& playing) {
   const Call& call = playing.call;
   const Function& row = call.row();
-  if (row.is_command() && row.id != FunctionId::clEnqueueSVMFree &&
-      row.id != FunctionId::clEnqueueNativeKernel)
-    return;
+  if (!playing.arguments || !is_called_back(call)) return;
   const auto position = row.find(Kind::callback);
-  if (!position || !playing.arguments || !call.args[*position].is<Callback>() ||
-      row.made == ObjectType::context)
-    return;
   const Notify notify = row.params[*position].notify;
   if (notify == Notify::native_kernel)
     throw Obstacle{"the trace has a native kernel, which is the application's own code"};
@@ -245,6 +267,7 @@ void Schedule::visit(const std::shared_ptr<Registration>& registration, Word obj
 }
 
 bool Schedule::run() {
+  if (!threads_) play_alone();
   Lock lock(mutex_);
   act(lock, nullptr);
   changed_.wait(lock, [&] { return in_driver_ == 0 && !baton_; });

@@ -61,6 +61,8 @@ class Schedule {
   void with_baton(Lock& lock, Work work);
 
   void play_step(Lock& lock);
+  void play_alone();
+  void play_whole_call(Playing& playing);
   void play_call(Lock& lock, Call call, Lane& lane);
   void play_open_call(Lock& lock, const std::shared_ptr<OpenCall>& call, bool meets_next);
   void begin_callback(Lock& lock, Lane& lane);
@@ -79,7 +81,7 @@ class Schedule {
   std::optional<Step> step_;
   bool exhausted_ = false;
   std::optional<Actor> baton_;
-  std::unordered_map<ThreadId, Lane> lanes_;
+  std::map<ThreadId, Lane> lanes_;
   std::unordered_map<ObjectId, std::shared_ptr<Registration>> registrations_;
   std::list<std::thread> actors_;
   int in_driver_ = 0;  ///< open calls

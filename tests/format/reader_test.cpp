@@ -4,6 +4,9 @@
 #include <gmock/gmock.h>
 #include <minizip/zip.h>
 
+#include <numeric>
+#include <random>
+
 #include "format/container.h"
 #include "format/limits.h"
 #include "format/messages.h"
@@ -89,6 +92,20 @@ TEST_F(Reading, NamesThePlaceOfDamage) {
   writer.finish({});
   std::filesystem::resize_file(file, place + 40);
   EXPECT_THAT(read_info(file).damage, HasSubstr("cut in the frame at byte " + with_commas(place)));
+}
+
+TEST_F(Reading, GivesBackALongRunOfNoiseAndCompressesWhatFollowsIt) {
+  constexpr std::size_t noise = std::size_t{20} << 20;
+  std::vector<std::uint64_t> words(2 * noise / sizeof(std::uint64_t) + 1);
+  std::iota(words.begin(), words.end(), 0);
+  std::generate_n(words.begin(), words.size() / 2, std::mt19937_64());
+  const std::string_view bytes(reinterpret_cast<const char*>(words.data()), std::span(words).size_bytes());
+  Trace trace;
+  const Value data = trace.store->put(bytes);
+  trace.append(HostWrite{{}, Host({ObjectId{1}, 0, 0, Extent::linear(bytes.size()), data})});
+  save_trace(trace, file);
+  EXPECT_TRUE(Reader(file).store()->read(data) == bytes);
+  EXPECT_LT(std::filesystem::file_size(file), noise * 3 / 2);
 }
 
 TEST_F(Reading, KeepsACallThatNeverReturnedAndWhatFollowedIt) {
