@@ -67,7 +67,8 @@ const LocalDevice& Driver::choose(const std::string& name, const Device* recorde
     throw Error(
         "there is no OpenCL device; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS",
         exit_cannot_run);
-  throw Error(fmt::format("no device is called \"{}\"; `clrepro devices` lists them", name));
+  throw Error(fmt::format("no device is called \"{}\"; `clrepro devices` lists them{}", name,
+                          std::getenv("OCL_ICD_VENDORS") ? ", and OCL_ICD_VENDORS may hide some" : ""));
 }
 
 std::map<ObjectId, const LocalDevice*> Driver::bind(const Metadata& recorded, const LocalDevice& chosen,

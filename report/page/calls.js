@@ -54,7 +54,7 @@ function showSources() {
     file = facts.sources[choice.selectedIndex];
     lines = file.text.replace(/\n$/, "").split("\n");
     options.textContent = file.options && "built with " + file.options;
-    remark.textContent = file.line ? `Line ${file.line}: ${file.remark}` : "";
+    remark.textContent = file.line ? file.remark : "";
     list.show(lines.length, file.line);
   };
   fill("kernel", make("div", {className: "tools"}, choice, options), list.element, remark);

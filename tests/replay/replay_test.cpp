@@ -18,6 +18,14 @@ TEST_F(Replay, EachCrashComesBackWithItsSignature) {
   }
 }
 
+TEST_F(Replay, TheSampleTracesFailAsRecorded) {
+  for (const std::string name : {"wild_write", "barrier_goto", "subbuffer_rect", "dead_barrier_loop"}) {
+    const Result result = clrepro({"replay", source_file("traces/" + name + ".cltrace"), "--json"});
+    EXPECT_EQ(result.code, 1) << name << result;
+    EXPECT_EQ(result.field("/same_as_recorded"), "true") << name << result;
+  }
+}
+
 TEST_F(Replay, ExitCodesSuitGitBisect) {
   record(haystack("subbuffer_rect.c"));
   EXPECT_EQ(replay({"--device", "rusticl.icd"}).code, 0);
