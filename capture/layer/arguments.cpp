@@ -113,6 +113,7 @@ void add_host(Recording& recording, Invocation& call, const Param& param, Word a
                   : add_shared_pointer(recording, call, param, address);
   }
   const auto extent = extent_of(recording.objects, call, param);
+  call.unmeasured |= !extent;
   if (!extent) return message.add_invalid(address);
   if (param.access == Access::writes) return memory.add_destination(message, address, *extent);
   if (call.row.made == ObjectType::memory && (call.get("flags") & CL_MEM_USE_HOST_PTR) != 0)

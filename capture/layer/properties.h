@@ -8,7 +8,8 @@
 
 namespace clrepro {
 
-/// Without the final zero, and without the keys that name a graphics context. Nothing if it cannot be read.
+/// Without the final zero, and without the keys that name objects of another API. Nothing if it cannot be
+/// read.
 std::optional<std::vector<Word>> read_properties(Word address);
 
 /// Zero if the key is absent.

@@ -24,6 +24,8 @@ struct Invocation {
   Completion::Ticket ticket = 0;
   Completion::Point* awaited = nullptr;       ///< owned from `enter` to `leave`
   std::shared_ptr<Block>* backing = nullptr;  ///< likewise
+  bool unmeasured =
+      false;  ///< a host pointer's reach is unknown, which is a gap only if the driver accepts it
   // Room for answers that the application does not ask for.
   cl_int spare_status = 0;
   std::size_t spare_size = 0;

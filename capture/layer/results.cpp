@@ -94,11 +94,23 @@ void add_answer(Message& message, const Invocation& call, std::size_t position) 
   message.add_bytes({pointer<char>(address), size});
 }
 
+/// For a call that has succeeded.
+void note_gaps(Channel& channel, const Invocation& call) {
+  if (call.unmeasured)
+    channel.note_gap(std::string(call.row.name) +
+                     " took host memory in a layout that clrepro does not know; that data is missing, and a "
+                     "replay passes an invalid pointer");
+  if (const auto* desc = pointer<const cl_image_desc>(call.get(Kind::image_desc));
+      desc && desc->num_mip_levels > 1)
+    channel.note_gap("an image has mip levels; for a 3D image or a 2D array, transfers replay on level 0");
+}
+
 }  // namespace
 
 void add_results(Recording& recording, Invocation& call, const std::vector<std::string>& kernel_names) {
   Message& message = recording.message;
   const Function& row = call.row;
+  if (call.status == CL_SUCCESS) note_gaps(recording.channel, call);
   for (std::size_t i = 0; i < row.arity && call.status == CL_SUCCESS; ++i) {
     if (call.words[i] == 0) continue;
     const Kind kind = row.params[i].kind;

@@ -105,8 +105,11 @@ void Player::fill_new_memory(Playing& playing) {
   std::uint64_t size = call.arg("size").number();
   if (const auto format = call.arg("image_format").items(); format.size() == 2) {
     const auto desc = call.arg("image_desc").items();
-    if (!desc.empty() && !desc.back().is<Null>()) return;
     const auto number = [&](std::size_t field) { return desc[field].number(); };
+    // Neither an image made from another object nor one with mip levels may have a host pointer.
+    if (!desc.empty() &&
+        (!desc.back().is<Null>() || number(static_cast<std::size_t>(ImageField::mip_levels)) != 0))
+      return;
     const Triple extent = desc.empty()
                               ? Triple{call.arg("image_width").number(), call.arg("image_height").number(),
                                        std::max<Word>(call.arg("image_depth").number(), 1)}

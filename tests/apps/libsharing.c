@@ -1,5 +1,5 @@
-/* PoCL with two things that no CPU driver has: GL buffers, which get new contents at each acquire, and an
-   extension function that clrepro does not know. */
+/* PoCL with things that no CPU driver has: GL buffers, which get new contents at each acquire, imported
+   memory, planar and mipmapped images, and an extension function that clrepro does not know. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
@@ -34,6 +34,18 @@ static cl_mem create_buffer(cl_context context, size_t size) {
   return real.clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, size, memset(ones, 1, sizeof ones), NULL);
 }
 
+static cl_mem import(cl_context context, const cl_mem_properties* properties, cl_mem_flags flags, size_t size,
+                     void* host, cl_int* status) {
+  return real.clCreateBuffer(context, flags, size, host, status);
+}
+
+static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                           const cl_image_desc* desc, void* host, cl_int* status) {
+  const cl_image_desc flat = {.image_type = desc->image_type, .image_width = 4, .image_height = 4};
+  if (desc->num_mip_levels > 1 && host) return *status = CL_INVALID_VALUE, NULL;
+  return real.clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, &flat, NULL, status);
+}
+
 static void* look_up(cl_platform_id platform, const char* name) {
   return strcmp(name, "clCreateBufferTEST") == 0
              ? (void*)create_buffer
@@ -50,6 +62,8 @@ void* clGetExtensionFunctionAddress(const char* name) {
     mprotect((void*)page, (uintptr_t)(table + 1) - page, PROT_READ | PROT_WRITE);
     real = *table;
     table->clCreateFromGLBuffer = from_gl;
+    table->clCreateBufferWithProperties = import;
+    table->clCreateImage = create_image;
     table->clEnqueueAcquireGLObjects = acquire;
     table->clGetExtensionFunctionAddressForPlatform = look_up;
   }

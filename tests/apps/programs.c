@@ -156,6 +156,24 @@ static void graphics_objects(void) {
   }
 }
 
+static void imported_memory(void) {
+  const cl_mem_properties from_descriptor[] = {0x2060, 7, 0x2051, (size_t)device, 0, 0};
+  cl_mem memory = clCreateBufferWithProperties(context, from_descriptor, 0, BYTES, NULL, &error);
+  OK(clEnqueueAcquireGLObjects(queue, 1, &memory, 0, NULL, NULL));
+  show_buffer(memory);
+}
+
+static void vendor_images(void) {
+  cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 4, .image_height = 4};
+  clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){0x410E /* NV12 */, CL_UNORM_INT8}, &desc,
+                numbers(1), &error);
+  OK(error);
+  desc.num_mip_levels = 2;
+  clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, &desc, NULL, &error);
+  OK(error);
+  show_buffer(buffer_of(1));
+}
+
 static void unknown_extension(void) {
   show_buffer((cl_mem)look_up("clCreateBufferTEST")((size_t)context, (size_t)BYTES));
 }
@@ -183,4 +201,5 @@ __attribute__((constructor)) static void ignore_layers(void) {
 
 MAIN(SCENARIO(from_file), SCENARIO(explicit_lengths), SCENARIO(compiled_and_linked), SCENARIO(cached_binary),
      SCENARIO(spirv), SCENARIO(command_buffer), SCENARIO(unified_shared_memory), SCENARIO(pipes),
-     SCENARIO(graphics_objects), SCENARIO(unknown_extension), SCENARIO(native_kernel))
+     SCENARIO(graphics_objects), SCENARIO(imported_memory), SCENARIO(vendor_images),
+     SCENARIO(unknown_extension), SCENARIO(native_kernel))

@@ -45,6 +45,21 @@ TEST_F(RoundTrip, GraphicsObjectsReplayAsPlainOnesWithTheirContentsAtAcquire) {
   EXPECT_EQ(expect_faithful().number("/reads_checked"), 2);
 }
 
+TEST_F(RoundTrip, ImportedMemoryReplaysWithoutItsDescriptor) {
+  environment["OCL_ICD_VENDORS"] = app("libsharing.so");
+  expect_unchanged({app("programs"), "imported_memory"});
+  use(Driver::pocl);
+  expect_faithful();
+}
+
+TEST_F(RoundTrip, NamesWhatItLacksOfPlanarAndMipmappedImages) {
+  environment["OCL_ICD_VENDORS"] = app("libsharing.so");
+  expect_unchanged({app("programs"), "vendor_images"});
+  const std::string warnings = expect_faithful().err;
+  EXPECT_THAT(warnings, testing::HasSubstr("clCreateImage took host memory in a layout"));
+  EXPECT_THAT(warnings, testing::HasSubstr("mip levels"));
+}
+
 TEST_F(RoundTrip, AnUnknownExtensionWorksAndIsNamed) {
   environment["OCL_ICD_VENDORS"] = app("libsharing.so");
   expect_unchanged({app("programs"), "unknown_extension"});
