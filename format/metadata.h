@@ -42,6 +42,7 @@ struct Device {
   std::string extensions;
   std::uint64_t type = 0;  ///< CL_DEVICE_TYPE
   bool used = false;       ///< a context was made on it
+  bool is_pocl() const { return platform_name == "Portable Computing Language"; }
   bool operator==(const Device&) const = default;
 };
 

@@ -65,7 +65,7 @@ bool Oracle::hits(const Candidate& candidate, const Reply& reply) const {
 
 bool Oracle::builds_ahead(const Pass& pass) const {
   const Function* function = find_function(target_.outcome.function);
-  return pass.is(Pass::compiles) && target_.device.platform_name == "Portable Computing Language" &&
+  return pass.is(Pass::compiles) && target_.device.is_pocl() &&
          !(function && function->trait == Trait::build);
 }
 

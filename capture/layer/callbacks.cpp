@@ -21,6 +21,8 @@ struct Registration {
   const cl_icd_dispatch* cl = nullptr;
 };
 
+std::atomic<Registration*> last_context;
+
 constexpr std::size_t position_of_data(Notify notify) {
   return notify == Notify::object ? 1 : notify == Notify::event ? 2 : 3;
 }
@@ -67,8 +69,9 @@ template <Notify notify>
 void pass_on_callback(Word first, Word second, Word third, Word fourth) {
   Words words{first, second, third, fourth};
   Word& data = words[position_of_data(notify)];
-  auto* registration = pointer<Registration>(data);
-  data = registration->data;
+  // Oclgrind forgets the user's data when it tells a context of an error.
+  auto* registration = data != 0 ? pointer<Registration>(data) : last_context.load();
+  if (data != 0) data = registration->data;
 
   ThreadState& thread = this_thread();
   const bool was_inside = std::exchange(thread.inside, true);
@@ -121,6 +124,7 @@ void add_callback(Recording& recording, Invocation& call, std::size_t position) 
   if (const Object* event = recording.objects.find(call.words[0], ObjectType::event);
       event && call.words[1] == CL_COMPLETE)
     registration->end = recording.completion.end_of_events({&event->id, 1});
+  if (notify == Notify::context_error) last_context = registration;
   function = stand_in_for(notify);
   data = word(registration);
 }

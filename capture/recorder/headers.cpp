@@ -37,7 +37,9 @@ std::optional<std::string> spelled_name(std::string_view operand) {
 
 class HeaderSearch {
  public:
-  explicit HeaderSearch(fs::path folder) : folder_(std::move(folder)) {}
+  explicit HeaderSearch(const WorkingFolder& folder) : folder_(folder.path) {
+    if (folder.first) path_.push_back(folder_);
+  }
 
   void read_options(std::string_view options) {
     std::vector<std::string> words = split_options(options);
@@ -61,7 +63,7 @@ class HeaderSearch {
                                  "-include " + store(*file, ""));
   }
 
-  /// `name` and `place` are empty for the program itself.
+  /// `name` is empty for the program itself.
   void scan(std::string_view text, const std::string& name, const fs::path& place) {
     for (const Directive& directive : find_directives(text)) {
       if (directive.name == "define") macros_.define(directive.rest);
@@ -126,12 +128,12 @@ class HeaderSearch {
 
 }  // namespace
 
-GatheredHeaders gather_headers(std::string_view source, std::string_view options, const fs::path& folder,
+GatheredHeaders gather_headers(std::string_view source, std::string_view options, const WorkingFolder& folder,
                                const std::map<std::string, std::string>& embedded) {
   HeaderSearch search(folder);
   search.embedded = &embedded;
   search.read_options(options);
-  search.scan(source, "", {});
+  search.scan(source, "", folder.path / "program");
   for (const auto& [name, text] : embedded) search.scan(text, name, {});
   return std::move(search.result);
 }

@@ -13,10 +13,16 @@ struct GatheredHeaders {
   std::vector<std::string> unresolved;  ///< operands of computed includes
 };
 
-/// `folder` is the application's working folder. `embedded` are the headers given to clCompileProgram, by
-/// name: they are in the trace already, but may include files.
-GatheredHeaders gather_headers(std::string_view source, std::string_view options,
-                               const std::filesystem::path& folder,
+/// The application's working folder. Every driver looks there first for a name that the program itself has in
+/// quotes.
+struct WorkingFolder {
+  std::filesystem::path path;
+  bool first = false;  ///< for all other names too it comes before the -I folders, as on PoCL
+};
+
+/// `embedded` are the headers given to clCompileProgram, by name: they are in the trace already, but may
+/// include files.
+GatheredHeaders gather_headers(std::string_view source, std::string_view options, const WorkingFolder& folder,
                                const std::map<std::string, std::string>& embedded = {});
 
 }  // namespace clrepro

@@ -36,7 +36,8 @@ bool Origins::concerns(const Function& row) {
          (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
 }
 
-std::vector<std::string> Origins::attach_headers(Call& call, Program& program, ChunkStore& store) {
+std::vector<std::string> Origins::attach_headers(Call& call, Program& program, ChunkStore& store,
+                                                 const Device* device) {
   std::map<std::string, std::string> embedded;
   const auto headers = call.arg("input_headers").items();
   const auto names = call.arg("header_include_names").items();
@@ -46,7 +47,8 @@ std::vector<std::string> Origins::attach_headers(Call& call, Program& program, C
       embedded.emplace(names[i].text(), header->second.origin->source);
 
   Origin& origin = *program.origin;
-  GatheredHeaders found = gather_headers(origin.source, call.arg(Role::options).text(), folder_, embedded);
+  GatheredHeaders found = gather_headers(origin.source, call.arg(Role::options).text(),
+                                         {folder_, device && device->is_pocl()}, embedded);
   for (const auto& [name, text] : found.includes.headers)
     header_has_asserts_ |= guard::mentions_asserts(text);
   call.edit("includes") = to_value(found.includes, store);
@@ -63,7 +65,7 @@ std::vector<std::string> Origins::attach_headers(Call& call, Program& program, C
   return found.unresolved;
 }
 
-std::vector<std::string> Origins::attach(Call& call, ChunkStore& store) {
+std::vector<std::string> Origins::attach(Call& call, ChunkStore& store, const Device* device) {
   if (call.row().made == ObjectType::program) {
     Program& made = programs_[call.result.id()];
     made.from_source = call.function == FunctionId::clCreateProgramWithSource;
@@ -84,7 +86,8 @@ std::vector<std::string> Origins::attach(Call& call, ChunkStore& store) {
   const auto found = programs_.find(call.args[0].id());
   if (found == programs_.end()) return {};
   Program& program = found->second;
-  if (call.row().trait == Trait::build && program.from_source) return attach_headers(call, program, store);
+  if (call.row().trait == Trait::build && program.from_source)
+    return attach_headers(call, program, store, device);
   const Access access = call.row().params[0].access;
   if (access == Access::retains) ++program.references;
   if (access == Access::releases && --program.references == 0) programs_.erase(found);

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "format/metadata.h"
 #include "format/program.h"
 
 namespace clrepro {
@@ -17,7 +18,7 @@ class Origins {
 
   static bool concerns(const Function& row);
   /// For a call that is being made. Returns sentences on what could not be attached.
-  std::vector<std::string> attach(Call& call, ChunkStore& store);
+  std::vector<std::string> attach(Call& call, ChunkStore& store, const Device* device);
   void note_binary(ObjectId program, const ChunkId& hash) const;
   bool header_has_asserts() const { return header_has_asserts_; }
 
@@ -27,7 +28,8 @@ class Origins {
     bool from_source = false;
     std::int64_t references = 1;
   };
-  std::vector<std::string> attach_headers(Call& call, Program& program, ChunkStore& store);
+  std::vector<std::string> attach_headers(Call& call, Program& program, ChunkStore& store,
+                                          const Device* device);
 
   std::filesystem::path folder_;
   std::unordered_map<ObjectId, Program> programs_;

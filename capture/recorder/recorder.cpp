@@ -107,7 +107,7 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   Step step = Decoder(message.tokens, bytes).step(entry);
   Call& call = std::get<Call>(step);
   if (about_programs)
-    for (const std::string& gap : origins_.attach(call, *store)) note_gap(gap);
+    for (const std::string& gap : origins_.attach(call, *store, metadata_.device())) note_gap(gap);
   if (store != no_sources_) tapes_.write_chunks(step, *store);
   if (row.find(Kind::attached)) {
     std::vector<Token> tokens;

@@ -39,6 +39,18 @@ TEST_F(Headers, NamedAbsolutelyOrFromTheWorkingFolder) {
                               "-I .");
 }
 
+TEST_F(Headers, OfOneNameInTwoFoldersAreTheOnesThatTheDriverTook) {
+  put("quoted.h", "#define ONE 1\n");
+  put("angled.h", "#define TWO 2\n");
+  for (const Driver driver : {Driver::pocl, Driver::rusticl}) {
+    use(driver);
+    put("gone/quoted.h", "#define ONE 10\n");
+    put("gone/angled.h", "#define TWO 20\n");
+    expect_replay_without_files("#include \"quoted.h\"\n#include <angled.h>\n#define STEP (ONE + TWO)",
+                                "-I gone");
+  }
+}
+
 TEST_F(Headers, ComputedByMacros) {
   put("gone/a.h", "#define NEXT M2S(WHERE/b.h)\n#include NEXT\n");
   put("gone/b.h", "#define STEP 6\n");
@@ -53,6 +65,14 @@ TEST(Macros, PasteStringifyAndOfferEachDefinition) {
     macros.define(definition);
   EXPECT_THAT(macros.expansions("PICK"), ElementsAre("\"v1.h\"", "<other.h>"));
   EXPECT_THAT(macros.expansions("LOOP"), ElementsAre("LOOP LOOP"));
+}
+
+TEST_F(RoundTrip, SurvivesAContextsCallbackThatComesWithoutItsData) {
+  use(Driver::oclgrind);
+  write_file(path("bad.cl"), "#error broken\n");
+  EXPECT_EQ(record({app("run_source"), "bad.cl"}).code, 3);
+  EXPECT_EQ(recorded().metadata.outcome.kind(), OutcomeKind::build_error);
+  EXPECT_EQ(replay().field("/same_as_recorded"), "true");
 }
 
 TEST_F(RoundTrip, ACachedBinaryBringsTheSourceThatWasSeenEarlier) {
