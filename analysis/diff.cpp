@@ -9,6 +9,7 @@
 
 #include "analysis/alignment.h"
 #include "analysis/dependencies.h"
+#include "format/api/opencl.h"
 #include "format/program.h"
 #include "format/text.h"
 
@@ -260,7 +261,9 @@ class Differ {
     if (one_->status != other_->status) note("status", "", status_of(*one_), status_of(*other_));
     const auto read = first_.reads.find(one_->index);
     const auto other_read = second_.reads.find(other_->index);
-    if (read != first_.reads.end() && other_read != second_.reads.end())
+    // A map for writing shows whatever was there.
+    const bool wanted = one_->arg("map_flags").number() != CL_MAP_WRITE;
+    if (wanted && read != first_.reads.end() && other_read != second_.reads.end())
       compare_data("result", "what it read", read->second->range->contents,
                    other_read->second->range->contents);
   }

@@ -40,6 +40,7 @@ class Investigator {
   Evidence run() {
     if (!options_.run) facts_.unchecked.emplace_back("nothing was replayed");
     if (goes_on("replaying")) reproduce();
+    facts_.replayed = facts_.reproduced || (can_run_ && goes_on(""));
     if (facts_.launches > 0 && goes_on("replaying with guards")) try_guards();
     if (!facts_.outcome.failed() && goes_on("looking for wrong results")) look_for_wrong_result();
     if (seen_.failed() && goes_on("narrowing the failure down")) narrow();
@@ -139,7 +140,8 @@ class Investigator {
     facts_.others = compare(request.trace, options);
     std::erase_if(facts_.others,
                   [&](const ComparedRun& row) { return same_driver(row.run.device, device_); });
-    if (facts_.others.empty()) facts_.unchecked.emplace_back("no other driver was there to compare with");
+    if (facts_.others.empty() && lab_.options.reference.empty())
+      facts_.unchecked.emplace_back("no other driver was there to compare with");
   }
 
   /// Tries as the reference each driver whose results may differ from this device's.

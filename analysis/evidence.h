@@ -15,6 +15,7 @@ struct Evidence {
   Outcome outcome;  ///< the recorded failure; else one that a replay, a guard or another driver showed
   std::vector<Finding> misuse;
 
+  bool replayed = true;  ///< false if that was forbidden, impossible or interrupted
   /// Whether a replay failed in the same way. A replay has none of the application's code or memory.
   bool reproduced = false;
   bool needs_no_kernel = false;   ///< it fails too with every launch left out

@@ -97,12 +97,35 @@ void add_invalid_arguments(const Call& call, std::vector<Finding>& findings) {
     if (invalid)
       findings.push_back(misuse(
           "invalid-argument", call,
-          fmt::format("is given a {} that is no object, or cannot be read as far as it claims", param.name),
+          param.type == ObjectType::none
+              ? fmt::format("is given a `{}` that points to less memory than the call needs", param.name)
+              : fmt::format("is given a `{}` that is no OpenCL object", param.name),
           true));
     else if (required && call.args[i].is<Null>())
       findings.push_back(
           misuse("invalid-argument", call, fmt::format("is given NULL for {}", param.name), true));
   }
+}
+
+/// Only OpenCL C 2.0 and later allow a last work-group that is smaller than the others.
+void add_uneven_groups(const Trace& trace, const Call& launch, std::vector<Finding>& findings) {
+  bool may_be_uneven = false;
+  for_each_call(trace, [&](std::size_t, const Call& call) {
+    const std::string_view options = call.arg(Role::options).text();
+    may_be_uneven |=
+        (call.row().made == ObjectType::program && call.row().trait != Trait::build &&
+         call.function != FunctionId::clCreateProgramWithSource) ||
+        (options.find("-cl-std=") != options.npos && options.find("-cl-std=CL1") == options.npos);
+  });
+  const auto global = launch.arg("global_work_size").items();
+  const auto local = launch.arg("local_work_size").items();
+  for (std::size_t i = 0; i < std::min(global.size(), local.size()) && !may_be_uneven; ++i)
+    if (local[i].number() != 0 && global[i].number() % local[i].number() != 0)
+      return findings.push_back(misuse(
+          "invalid-argument", launch,
+          fmt::format("has a local size of {} in dimension {}, which does not divide the global size of {}",
+                      local[i].number(), i, global[i].number()),
+          true));
 }
 
 bool reaches(const Call& call, std::uint64_t address) {
@@ -155,8 +178,9 @@ std::vector<Finding> find_misuse(const Trace& trace) {
   if (outcome.fault_address && outcome.site != Site::application)
     add_lost_memory(trace, *outcome.fault_address, findings);
   for_each_call(trace, [&](std::size_t, const Call& call) {
-    if (outcome.failed() && call.index == outcome.call && outcome.site != Site::application)
-      add_invalid_arguments(call, findings);
+    if (!outcome.failed() || call.index != outcome.call || outcome.site == Site::application) return;
+    add_invalid_arguments(call, findings);
+    if (call.status == CL_INVALID_WORK_GROUP_SIZE) add_uneven_groups(trace, call, findings);
   });
   add_flaws(trace, findings);
   return findings;

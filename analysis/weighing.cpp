@@ -143,16 +143,14 @@ class Judge {
     const bool miscompiled = outcome_.kind() == OutcomeKind::out_of_bounds && facts_.needs_one_launch &&
                              simulated_clean() && others_failing_alike() == 0;
     const std::int64_t offset = hit.guard->offset;
-    Finding finding{
-        .kind = "out-of-bounds",
-        .text = fmt::format("`{}` writes {} bytes {} of argument {}", hit.signature.kernel,
-                            with_commas(offset < 0 ? 0 - static_cast<std::uint64_t>(offset) : offset),
-                            offset < 0 ? "before the start" : "past the end", hit.guard->argument),
-        .against = kernels_matter() && !miscompiled ? Verdict::application : Verdict::unknown,
-        .kernel = hit.signature.kernel,
-        .argument = hit.guard->argument,
-        .offset = offset,
-        .call = hit.launch};
+    Finding finding{.kind = "out-of-bounds",
+                    .text = fmt::format("`{}` writes {} of argument {}", hit.signature.kernel,
+                                        reach_of(*hit.guard), hit.guard->argument),
+                    .against = kernels_matter() && !miscompiled ? Verdict::application : Verdict::unknown,
+                    .kernel = hit.signature.kernel,
+                    .argument = hit.guard->argument,
+                    .offset = offset,
+                    .call = hit.launch};
     for (const KernelFault& fault :
          facts_.simulation ? facts_.simulation->faults : std::vector<KernelFault>())
       if (finding.line == 0 && fault.kernel == finding.kernel && fault.text.starts_with("Invalid write"))
@@ -163,8 +161,9 @@ class Judge {
   void add_kernel_faults() {
     if (!facts_.simulation) return;
     std::vector<KernelFault> faults = facts_.simulation->faults;
-    std::ranges::stable_partition(faults,
-                                  [](const KernelFault& fault) { return fault.kind == "invalid-access"; });
+    // Each of these can cause the kinds behind it.
+    for (const char* kind : {"race", "invalid-access"})
+      std::ranges::stable_partition(faults, [&](const KernelFault& fault) { return fault.kind == kind; });
     std::set<std::tuple<std::string, std::string, unsigned>> told;
     for (const KernelFault& fault : faults) {
       if (!told.emplace(fault.kind, fault.kernel, fault.line).second || told.size() > 10) continue;
@@ -214,6 +213,7 @@ class Judge {
     if (outcome_.kind() == OutcomeKind::build_error) return weigh_build();
     if (outcome_.kind() == OutcomeKind::api_error && !means_device_failure(outcome_.signature.code))
       return weigh_refusal();
+    if (!facts_.replayed) return "only a replay could tell, and none was made for this";
     if (!facts_.reproduced)
       return "no replay failed in this way, so the cause may be timing, or memory that the application "
              "damaged";

@@ -103,6 +103,9 @@ int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
   } catch (const CLI::Success& success) {
     return app.exit(success);
   } catch (const CLI::ParseError& error) {
+    if (application != choices.applications.end() && end == argv + argc &&
+        dynamic_cast<const CLI::ExtrasError*>(&error) && !named->remaining().front().starts_with('-'))
+      throw Error("put \"--\" before the application; " + help);
     throw Error(error.what() + ("; " + help));
   }
   if (!choices.action) throw Error("name a command; " + help);

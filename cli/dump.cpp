@@ -114,6 +114,7 @@ int dump(const Arguments& arguments) {
   SourcePrinter sources(arguments, *reader.store(), listing);
   StepPrinter printer;
   std::uint64_t index = 0;
+  bool kernel_seen = arguments.kernel.empty() || arguments.source;
   while (const auto step = reader.next()) {
     printer.see(*step);
     const auto* call = std::get_if<Call>(&*step);
@@ -129,6 +130,7 @@ int dump(const Arguments& arguments) {
     } else if (arguments.source) {
       sources.print(*call);
     } else if (arguments.kernel.empty() || printer.kernel_name(*call) == arguments.kernel) {
+      kernel_seen = true;
       if (arguments.json)
         listing.add({{"index", index},
                      {"thread", thread},
@@ -140,6 +142,8 @@ int dump(const Arguments& arguments) {
     }
   }
   listing.close();
+  if (!kernel_seen)
+    warn(fmt::format("none of these calls is about a kernel `{}`", printable(arguments.kernel)));
   if (!reader.damage().empty()) warn(reader.damage());
   return 0;
 }

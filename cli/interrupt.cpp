@@ -12,7 +12,7 @@ std::atomic<bool> interrupt_seen = false;
 }  // namespace
 
 void catch_interrupts() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
     if (std::signal(signal, [](int) { interrupt_seen = true; }) == SIG_IGN && signal == SIGHUP)
       std::signal(signal, SIG_IGN);  // under nohup
 }

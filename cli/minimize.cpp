@@ -74,6 +74,8 @@ void add_minimize(Command& root) {
       .option("--timeout", "S", options.timeout, "Seconds without progress that count as a hang")
       .flag("-v,--verbose", options.verbose, "Print the verdict on each candidate")
       .flag("--guard", options.replay.guard, "Surround buffers with guard zones")
+      .flag("--sandbox", options.replay.sandbox,
+            "Confine the replays with bubblewrap, for a stranger's trace")
       .flag("--threads", options.replay.threads, "Replay on the recorded threads from the start")
       .flag("--sync", options.sync,
             "Put the journal on disk before each replay, for failures that freeze the machine");

@@ -10,6 +10,9 @@
 namespace clrepro {
 namespace {
 
+/// Unlike fmt::print it does not throw at a closed pipe, so any thread may call it.
+void tell(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
+
 /// One line that rewrites itself on a terminal. Elsewhere, a line now and then.
 class ProgressLine {
  public:
@@ -26,7 +29,7 @@ class ProgressLine {
         "{:.0f} s, {} replays: {} calls, source {}, data {} ({})", progress.seconds,
         with_commas(progress.replays), with_commas(progress.totals.calls),
         human_size(progress.totals.source_bytes), human_size(progress.totals.data_bytes), progress.pass);
-    if (!live_) return fmt::print(stderr, "{}\n", line);
+    if (!live_) return tell(line);
     winsize size{};
     ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     fmt::print(stderr, "\r{}\33[K", line.substr(0, size.ws_col > 1 ? size.ws_col - 1 : line.size()));
@@ -69,7 +72,7 @@ MinimizeResult minimize_with_progress(MinimizeOptions options) {
   options.progress = [&](const MinimizeProgress& progress) { line.show(progress); };
   options.note = [&](const std::string& sentence) {
     line.clear();
-    fmt::print(stderr, "clrepro: {}\n", sentence);
+    tell("clrepro: " + sentence);
   };
   return minimize(options);
 }

@@ -23,14 +23,22 @@ Json trial_json(const Trial& trial) {
 void print_ticket(const Ticket& ticket, const std::filesystem::path& zip, std::uint64_t size) {
   fmt::print("replay: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
              printable(rate_text(ticket.program)));
+  const auto& findings = ticket.explanation.findings;
   if (!ticket.explanation.reason.empty()) fmt::print("cause: {}\n", printable(summarize(ticket.explanation)));
+  if (!findings.empty() && !ticket.trace.metadata.reduction.history.empty() &&
+      findings.front().against == Verdict::application &&
+      (findings.front().line != 0 || findings.front().offset))
+    fmt::print(
+        "  (in the minimized kernel; `clrepro explain` on the full recording names the original's line)\n");
   for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));
   for (const std::string& caveat : ticket.caveats)
     fmt::print("{} {}\n", coloured("note:", Colour::yellow), printable(caveat));
   fmt::print("the ticket discloses:\n");
   for (const std::string& phrase : disclosures(ticket)) fmt::print("  - {}\n", printable(phrase));
-  fmt::print("wrote {} ({}): attach it to the ticket, and paste its report.md as the text\n",
-             coloured(printable(zip.string()), Colour::bold), human_size(size));
+  const bool outside = !findings.empty() && findings.front().kind == "outside-opencl";
+  fmt::print("wrote {} ({}): {}\n", coloured(printable(zip.string()), Colour::bold), human_size(size),
+             outside ? "it has the stack, but nothing in it is for the driver's vendor"
+                     : "attach it to the ticket, and paste its report.md as the text");
 }
 
 }  // namespace

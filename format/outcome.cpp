@@ -63,6 +63,12 @@ bool matches(const Signature& wanted, const Signature& seen) {
   return wanted.kind == seen.kind && shared_part(wanted, seen) == wanted;
 }
 
+std::string reach_of(const GuardHit& hit) {
+  const auto bytes = static_cast<std::uint64_t>(hit.offset);
+  return hit.offset < 0 ? counted(0 - bytes, "byte", "bytes") + " before the start"
+                        : counted(bytes, "byte", "bytes") + " past the end";
+}
+
 std::string summarize(const Outcome& outcome) {
   const Signature& signature = outcome.signature;
   if (outcome.kind() == OutcomeKind::ok) return "ok: nothing in OpenCL failed";
@@ -73,11 +79,7 @@ std::string summarize(const Outcome& outcome) {
   if (outcome.kind() == OutcomeKind::cut_off && what.empty()) what = " the run ends with no verdict";
   if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";
   if (outcome.guard)
-    what += fmt::format(
-        ", argument {}, {} bytes {}", outcome.guard->argument,
-        with_commas(outcome.guard->offset < 0 ? 0 - static_cast<std::uint64_t>(outcome.guard->offset)
-                                              : outcome.guard->offset),
-        outcome.guard->offset < 0 ? "before the start" : "past the end");
+    what += fmt::format(", argument {}, {}", outcome.guard->argument, reach_of(*outcome.guard));
   std::string_view relation = what.empty() ? " in" : ", in";
   if (outcome.site == Site::driver_thread) {
     what += ", on a driver thread";

@@ -92,4 +92,7 @@ struct Outcome {
 /// For people: "crash: SIGSEGV in kernel `shade`, on a driver thread, during clFinish (call 14,212)".
 std::string summarize(const Outcome& outcome);
 
+/// "4 bytes past the end".
+std::string reach_of(const GuardHit& hit);
+
 }  // namespace clrepro

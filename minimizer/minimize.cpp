@@ -21,6 +21,9 @@ void check_request(const MinimizeOptions& options) {
     throw Error(
         fmt::format("the output would replace {}; name another file with -o", options.input.string()));
   const ReplacingFile writable(options.output);
+  if (options.replay.sandbox && (!options.test.empty() || !options.on.empty() || options.slurm))
+    throw Error(
+        "--sandbox confines the replays on this machine, so it goes with none of --test, --on and --slurm");
   if (options.test.empty()) return;
   if (::access(options.test.c_str(), X_OK) != 0 || std::filesystem::is_directory(options.test))
     throw Error(fmt::format("cannot run the test {}: name an executable file", options.test.string()));
@@ -59,8 +62,10 @@ class Minimization {
     recorded_ = std::exchange(metadata.outcome, target.outcome).signature;
     metadata.errors.clear();
     metadata.reduction = {.history = {{0, "original", metadata.totals}}, .threads = target.threads};
-    trials_.note(fmt::format("keeping {} ({} of {} replays)", to_string(target.signature),
-                             target.rate.failures, target.rate.runs));
+    trials_.note(
+        fmt::format("keeping {} ({} of {} replays)",
+                    options_.test.empty() ? to_string(target.signature) : "what the test script accepts",
+                    target.rate.failures, target.rate.runs));
 
     Search search(std::move(input), oracle_, standard_, trials_,
                   {[this](const auto& candidate, Rate rate) { keep(candidate, rate); },
@@ -86,6 +91,10 @@ class Minimization {
   void anonymize(Search& search) {
     search.anonymize();
     anonymized_ = true;
+    if (has_compiled_programs(best_->trace))
+      trials_.note(
+          "warning: a compiled program cannot be anonymized, and stays with all its names and code; record "
+          "again with --from-source");
   }
 
   /// Privacy is worth more than punctuality.
@@ -230,7 +239,8 @@ MinimizeResult minimize(const MinimizeOptions& request) {
   if (result.finished)
     trials.journal().discard();
   else
-    trials.note("stopped early; the same command resumes from " + trials.journal().path().string());
+    trials.note("stopped early; `minimize` with the same input and output resumes from " +
+                trials.journal().path().string());
   return result;
 }
 

@@ -110,6 +110,14 @@ void forget_host(Trace& trace) {
   }
 }
 
+bool has_compiled_programs(const Trace& trace) {
+  bool found = false;
+  for_each_call(trace, [&](std::size_t, const Call& call) {
+    found = found || !call.arg("binaries").is<Null>() || !call.arg("il").is<Null>();
+  });
+  return found;
+}
+
 std::vector<std::string> list_remains(const Trace& trace) {
   Remains remains;
   for (const auto& step : trace.steps) {

@@ -14,4 +14,7 @@ void forget_host(Trace& trace);
 /// A sentence for each sort of thing in the trace that may come from the original.
 std::vector<std::string> list_remains(const Trace& trace);
 
+/// Binaries or SPIR-V, which no pass can anonymize.
+bool has_compiled_programs(const Trace& trace);
+
 }  // namespace clrepro

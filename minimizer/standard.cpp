@@ -153,7 +153,10 @@ bool Standard::runs_clean(const Candidate& candidate) const {
   if (count_launches(candidate.trace) == 0) return true;
   if (depth_ == Depth::none) return true;
   const Simulated run = simulated(candidate, depth_, limit_);
-  return run.finished && std::ranges::all_of(run.faults, [&](const std::string& kind) {
+  // A race also shows as an uninitialised read, and a kernel with only that would have another bug.
+  const bool needs_race = target_.signature.kind == OutcomeKind::wrong_result && faults_.contains("race");
+  return run.finished && (!needs_race || run.faults.contains("race")) &&
+         std::ranges::all_of(run.faults, [&](const std::string& kind) {
            return faults_.contains(kind) || late_faults_.contains(kind);
          });
 }

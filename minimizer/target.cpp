@@ -96,7 +96,7 @@ class Reproduction {
         !target_.threads && options_.test.empty() && std::ranges::any_of(steps, [&](const auto& step) {
           return thread_of(*step) != thread_of(*steps[0]);
         });
-    const std::size_t limit = recorded_.failed() ? 30 : 4;
+    const std::size_t limit = recorded_.failed() && recorded_.signature.module != "the application" ? 30 : 4;
     while (!has_failed()) {
       if (plain_.size() + threaded_.size() >= limit * (may_thread ? 2 : 1) || trials_.out_of_time() ||
           (spent_ > Seconds(600) && plain_.size() > 1))

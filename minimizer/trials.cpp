@@ -36,6 +36,7 @@ Candidate::Candidate(Trace whole) : trace(std::move(whole)), print(fingerprint(t
 Trials::Trials(const MinimizeOptions& options, const Metadata& recorded, const std::string& identity,
                Clock::time_point start)
     : options_(options),
+      recorded_(recorded.outcome.signature),
       start_(start),
       journal_(options.output.string() + ".journal", journal_identity(options, identity), options.sync),
       pool_(options, expected_device(options, recorded),
@@ -66,10 +67,13 @@ Reply Trials::run(const Candidate& candidate, const Job& job, std::uint64_t atte
       fmt::format("{} {} {} {}", candidate.print, attempt, scripted, frame(to_message(JobOrder{job, ""}))));
   return reply_from(recall(key, [&] {
     if (froze_before(key, candidate)) return to_message(Reply{.frozen = true});
-    const Subject subject{candidate.trace, candidate.file};
     std::atomic<bool> cut_short = false;
     const Cancelled cancelled = [&] { return cut_short = cut_short || stopped(); };
     journal_.begin(key);
+    // A replay looks for what the recorded signature names, such as the call that is marked.
+    std::optional<Trace> marked;
+    if (!options_.test.empty()) marked.emplace(candidate.trace).metadata.outcome.signature = recorded_;
+    const Subject subject{marked ? *marked : candidate.trace, candidate.file};
     const auto reply = scripted ? pool_.test(subject, job, cancelled) : pool_.run(subject, job, cancelled);
     count_replay();
     if (reply && !cut_short) return to_message(*reply);

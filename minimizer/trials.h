@@ -65,11 +65,13 @@ class Trials {
 
  private:
   Reply run(const Candidate& candidate, const Job& job, std::uint64_t attempt, bool scripted);
+
   /// Whether this run ended an earlier minimization in a way that counts as a freeze.
   bool froze_before(const std::string& key, const Candidate& candidate);
   void count_replay();
 
   const MinimizeOptions& options_;
+  const Signature recorded_;
   const Clock::time_point start_;
   std::atomic<bool> enforced_ = false;
   std::atomic<std::uint64_t> replays_ = 0;

@@ -76,7 +76,11 @@ Launch sandboxed(Launch launch, const Job& job, const fs::path& scratch) {
                                    "--clearenv"};
   for (const char* folder : {"/usr", "/lib", "/lib64", "/bin", "/sbin", "/opt", "/sys", "/etc/OpenCL",
                              "/etc/alternatives", "/etc/ld.so.cache"})
-    bind_if_there(argv, "--ro-bind-try", folder);
+    // PoCL finds its headers through /lib/../share, so /lib must stay the link that it is.
+    if (fs::is_symlink(folder) && fs::path(folder).parent_path() == "/")
+      argv.insert(argv.end(), {"--symlink", fs::read_symlink(folder), folder});
+    else
+      bind_if_there(argv, "--ro-bind-try", folder);
   for (const auto& entry : fs::directory_iterator("/dev"))
     if (const std::string name = entry.path().filename(); name == "dri" || name == "kfd" || name == "dxg" ||
                                                           name.starts_with("nvidia") ||

@@ -115,6 +115,11 @@ bool PlayerProcess::play(const Job& job, const RunRequest& request, Run& run,
       if (::poll(&rest, 1, 0) > 0) continue;  // its last notes
       if (const Outcome outcome = judge_ending(*ending, host()); outcome.kind() != OutcomeKind::ok)
         run.outcome = outcome;
+      // A player has no application: a stack without the driver's frames is one that a kernel has damaged.
+      if (run.outcome.site == Site::application) {
+        run.outcome.site = Site::unknown;
+        run.outcome.signature.module.clear();
+      }
       over = true;
     } else if (request.cancelled && request.cancelled()) {
       run.outcome = {};

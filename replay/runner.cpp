@@ -145,8 +145,13 @@ Run Runner::run(const RunRequest& request) {
   if (!state_->options.reference.empty()) return state_->play_against_reference(request);
   Mismatches mismatches;
   Run run = state_->play(request, false, mismatches);
-  // What changes with the fill pattern was never initialised. A failing run is not worth repeating for that.
-  if (!mismatches.empty() && run.outcome.kind() == OutcomeKind::ok) {
+  // What changes with the fill pattern was never initialised. A hang or a freeze is too dear to repeat for
+  // that.
+  const OutcomeKind kind = run.outcome.kind();
+  const bool cheap = (kind == OutcomeKind::crash || kind == OutcomeKind::api_error ||
+                      kind == OutcomeKind::build_error || kind == OutcomeKind::out_of_bounds) &&
+                     request.sync_log.empty();
+  if (!mismatches.empty() && (kind == OutcomeKind::ok || cheap)) {
     RunRequest again{request.trace, request.data, request.timeout};
     again.verify = true;
     again.fill = request.fill ^ 0xA5;
@@ -155,7 +160,7 @@ Run Runner::run(const RunRequest& request) {
     if (State{{state_->options.device, "", state_->options.threads, false, state_->options.sandbox, false,
                state_->options.environment}}
             .play(again, false, others)
-            .outcome.kind() == OutcomeKind::ok)
+            .reads_checked >= run.reads_checked)
       std::erase_if(mismatches, [&](const auto& read) {
         return std::ranges::none_of(
             read.second, [&](const std::string& chunk) { return others[read.first].contains(chunk); });

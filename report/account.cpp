@@ -18,10 +18,6 @@ std::string shortened(std::string_view text, std::size_t longest) {
   return text.size() <= longest ? std::string(text) : fmt::format("{} [...]", text.substr(0, longest));
 }
 
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", with_commas(count), count == 1 ? one : many);
-}
-
 std::string totals_text(const Totals& totals) {
   return fmt::format("{}, {} of source, {} of data", counted(totals.calls, "call", "calls"),
                      human_size(totals.source_bytes), human_size(totals.data_bytes));

@@ -24,6 +24,9 @@ bool could_meet(const source::Tree& tree, Range gap) {
   };
   const bool after_value = is_value(left) || tree.word(left) == "]";
   const bool wants_value = is_operator(left) || source::one_of(tree.word(left), "[ + -");
+  // Only clang lets a struct's last member do without its semicolon.
+  if (tree.word(gap.end - 1) == ";" && tree.word(gap.end) == "}" && !source::one_of(tree.word(left), "; { }"))
+    return false;
   if (after_value) return !is_value(gap.end) && !tree.is_type(gap.end);
   if (wants_value) return !is_operator(gap.end) && !source::one_of(tree.word(gap.end), "; ) ]");
   return !source::one_of(tree.word(left), "( { } ;") || (!is_operator(gap.end) && tree.word(gap.end) != "[");

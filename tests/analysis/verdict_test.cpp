@@ -52,6 +52,11 @@ TEST_F(Weighing, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
+TEST_F(Weighing, DrawsNothingFromAReplayThatWasNotMade) {
+  facts.replayed = facts.reproduced = false;
+  EXPECT_THAT(weigh(facts).reason, ::testing::HasSubstr("none was made"));
+}
+
 TEST_F(Weighing, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
   other_driver("other", passed);
   facts.simulation->faults = {
@@ -162,6 +167,19 @@ TEST_F(Misuse, IsAFaultInsideATransferOnlyWhileThatIsPending) {
   EXPECT_THAT(charges(OutcomeKind::crash, 0x8000), ::testing::IsEmpty());
   add(finish());
   EXPECT_THAT(charges(OutcomeKind::crash, 0x7800), ::testing::IsEmpty());
+}
+
+TEST_F(Misuse, IsALocalSizeThatDoesNotDivideTheGlobalOneUnlessOpenCLC2AllowsIt) {
+  Call launch = make_call(FunctionId::clEnqueueNDRangeKernel, {{"command_queue", queue},
+                                                               {"kernel", Handle{ObjectId{7}}},
+                                                               {"global_work_size", List{Number{64}}},
+                                                               {"local_work_size", List{Number{7}}}});
+  launch.status = CL_INVALID_WORK_GROUP_SIZE;
+  trace.metadata.outcome = failure_of(launch.function, count(trace).calls, *launch.status, "");
+  add(launch);
+  EXPECT_THAT(find_misuse(trace).at(0).text, ::testing::HasSubstr("7 in dimension 0, which does not divide"));
+  add(make_call(FunctionId::clBuildProgram, {{"options", Bytes("-cl-std=CL2.0")}}));
+  EXPECT_EQ(std::ranges::count(find_misuse(trace), "invalid-argument", &Finding::kind), 0);
 }
 
 TEST_F(Misuse, IsAReleasedObjectOnlyWhereTheDriverTookIt) {

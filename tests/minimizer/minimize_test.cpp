@@ -110,6 +110,24 @@ TEST_F(Minimize, ShrinksARefusedKernelToTheCallInItsMacroAndAnonymizesIt) {
               AllOf(Not(HasSubstr("one_launch")), Not(HasSubstr("trigger"))));
 }
 
+TEST_F(Minimize, GivesAScriptCandidatesThatStillMarkTheFailingCall) {
+  record_kernel(
+      "__attribute__((reqd_work_group_size(2, 1, 1))) kernel void trigger(global int* a, global int* b, int "
+      "n) {}");
+  write_script("test", built_file("bin/clrepro").string() + " replay \"$1\" | grep -q WORK_GROUP_SIZE");
+  const Result result = minimize({"--test", "./test", "--time-limit", "15"});
+  EXPECT_LT(result.number("/after/calls"), result.number("/before/calls")) << result;
+  EXPECT_EQ(result.field("/outcome/kind"), "api-error");
+}
+
+TEST_F(Minimize, LeavesNoScratchFolderWhenItsOutputIsClosed) {
+  record_copies("twins");
+  std::filesystem::create_directory(path("scratch"));
+  run({"sh", "-c", "TMPDIR=$PWD/scratch \"$0\" minimize app.cltrace -v 2>&1 | head -n 1",
+       built_file("bin/clrepro")});
+  EXPECT_TRUE(std::filesystem::is_empty(path("scratch")));
+}
+
 TEST_F(Minimize, LeavesACallInTheCallbackThatItNeeds) {
   record(haystack("release_in_callback.c"));
   ASSERT_EQ(minimize().code, 0);

@@ -26,6 +26,14 @@ TEST_F(Replay, TheSampleTracesFailAsRecorded) {
   }
 }
 
+TEST_F(Replay, ASandboxedKernelBuildsRunsAndCrashesAsRecorded) {
+  record(haystack("wild_write.cl"));
+  const Result result = replay({"--sandbox"});
+  EXPECT_EQ(result.field("/same_as_recorded"), "true") << result;
+  EXPECT_GT(result.number("/reads_checked"), 0);
+  EXPECT_EQ(result.field("/mismatches"), "0");
+}
+
 TEST_F(Replay, ExitCodesSuitGitBisect) {
   record(haystack("subbuffer_rect.c"));
   EXPECT_EQ(replay({"--device", "rusticl.icd"}).code, 0);
