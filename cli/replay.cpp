@@ -1,5 +1,6 @@
 // clrepro replay: reruns a trace and says how it ended.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -88,8 +89,9 @@ void print_tally(const ReplayTally& tally, const Metadata& recorded) {
   if (tally.runs > 1)
     fmt::print("failed in {} of {} runs; {} ended as recorded\n", tally.failures, tally.runs,
                tally.same_runs);
-  fmt::print("{}\n", tally.same ? "the same as recorded"
-                                : "not as recorded, which was " + outcome_line(recorded.outcome));
+  // A script that searches this output for a failure must not find the recorded one.
+  const std::string was = ::isatty(STDOUT_FILENO) != 0 ? ", which was " + outcome_line(recorded.outcome) : "";
+  fmt::print("{}\n", tally.same ? "the same as recorded" : "not as recorded" + was);
   if (run.reads_checked > 0)
     fmt::print(
         "reads checked: {}, mismatches: {}{}\n", with_commas(run.reads_checked), with_commas(run.mismatches),

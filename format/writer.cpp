@@ -78,10 +78,13 @@ struct Writer::State {
           in_flight > 0 && !raw ? std::launch::async : std::launch::deferred, [frame, raw, level = level] {
             return raw ? frame->raw.finish() : frame->packer.pack(frame->contents, level);
           });
-      packing.push_back(std::move(filling));
+      packing.push_back(std::exchange(filling, spare ? std::move(spare) : std::make_unique<ChunkFrame>()));
     }
-    for (; packing.size() > in_flight; packing.pop_front()) {
-      ChunkFrame& frame = *packing.front();
+    while (packing.size() > in_flight) {
+      // Taken out first, so that a write which fails leaves no spent frame behind.
+      std::unique_ptr<ChunkFrame> done = std::move(packing.front());
+      packing.pop_front();
+      ChunkFrame& frame = *done;
       const std::string_view payload = frame.payload.get();
       file.append(FrameKind::chunks, frame.size, payload, frame.listing);
       if (frame.contents.empty()) {
@@ -93,9 +96,8 @@ struct Writer::State {
       frame.size = 0;
       frame.contents.clear();
       frame.listing.clear();
-      if (!filling) filling = std::move(packing.front());
+      spare = std::move(done);
     }
-    if (!filling) filling = std::make_unique<ChunkFrame>();
   }
 
   void flush() {
@@ -139,6 +141,7 @@ struct Writer::State {
   std::uint64_t untried = 0;  ///< bytes to come that are taken for more of it
   const std::size_t helpers = spare_cores();
   std::unique_ptr<ChunkFrame> filling = std::make_unique<ChunkFrame>();
+  std::unique_ptr<ChunkFrame> spare;
   std::deque<std::unique_ptr<ChunkFrame>> packing;
   std::vector<bool> has_data;  ///< by function
   Totals totals;
