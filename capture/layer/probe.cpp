@@ -44,9 +44,10 @@ bool readable_now(Word address, std::uint64_t size) {
   if (size == 0 || on_own_stack(address, size)) return true;
   const Word end = address + size;
   const Word first = address & -page;
-  if (end < address || ::msync(pointer(first), end - first, MS_ASYNC) != 0) return false;
-  // It is all mapped. A sample of it shows whether it may be read.
+  const auto mapped = [&] { return ::msync(pointer(first), end - first, MS_ASYNC) == 0; };
+  // A byte of each page shows whether it may be read. Of much memory a sample must do, if it is all mapped.
   const Word stride = size <= 16 * chunk_size ? page : size / 256;
+  if (end < address || (stride != page && !mapped())) return false;
   std::array<iovec, 260> samples;
   std::array<char, samples.size()> bytes;
   std::size_t count = 0;
@@ -54,7 +55,7 @@ bool readable_now(Word address, std::uint64_t size) {
   samples[count++] = {pointer(end - 1), 1};
   const iovec target{bytes.data(), count};
   const ssize_t copied = ::process_vm_readv(::getpid(), &target, 1, samples.data(), count, 0);
-  return copied == static_cast<ssize_t>(count) || (copied < 0 && errno != EFAULT);
+  return copied == static_cast<ssize_t>(count) || (copied < 0 && errno != EFAULT && mapped());
 }
 
 bool readable(Word address, std::uint64_t size) {
