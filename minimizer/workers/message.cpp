@@ -39,6 +39,7 @@ std::string frame(const Message& message) {
     put_word(body, field.size());
     body += field;
   }
+  body += '\n';  // srun passes a task's output on line by line
   std::string bytes;
   put_word(bytes, body.size());
   put_word(bytes, hash_chunk(body.data(), body.size()).low);
@@ -50,10 +51,11 @@ std::optional<Message> unframe(std::string_view& bytes) {
   std::string_view body = bytes;
   const std::uint64_t size = take_word(body);
   const std::uint64_t checksum = take_word(body);
-  if (size == 0 || size > max_message_size) throw malformed_message();
+  if (size <= word_size || size > max_message_size) throw malformed_message();
   if (body.size() < size) return std::nullopt;
   body = body.substr(0, size);
   if (hash_chunk(body.data(), body.size()).low != checksum) throw malformed_message();
+  body.remove_suffix(1);
   Message message;
   while (!body.empty()) {
     const std::uint64_t length = take_word(body);

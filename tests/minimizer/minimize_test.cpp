@@ -187,6 +187,14 @@ TEST_F(Minimize, RetriesTheCandidateOfALostWorker) {
   EXPECT_EQ(functions_of(minimized()), fill_and_copy) << result;
 }
 
+TEST_F(Minimize, WorksThroughAPrefixThatPassesOnWholeLinesAsSrunDoes) {
+  record_copies("twins");
+  write_script("by-lines", "\"$@\" | LC_ALL=C sed -u ''");
+  const Result result = minimize({"--on", "./by-lines", "--time-limit", "60"});
+  EXPECT_THAT(result.err, Not(HasSubstr("lost the worker")));
+  EXPECT_EQ(functions_of(minimized()), fill_and_copy) << result;
+}
+
 TEST_F(Minimize, RefusesWorkersThatDoNotStartOrHaveAnotherDriver) {
   record_copies("twins");
   const Result absent = minimize({"--on", "no-such-launcher"});
