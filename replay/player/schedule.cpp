@@ -153,8 +153,9 @@ void Schedule::play_call(Lock& lock, Call call, Lane& lane) {
     gated = !Completion::gates(open->playing.revealed).empty();
   });
   ++in_driver_;
-  const Actor me = std::this_thread::get_id();
-  if (gated && (!threads_ || !lane.callbacks.empty())) {
+  // Asking for the next step's actor also starts its thread, which must be there before we block.
+  const bool relieved = threads_ && load() && actor_for(*step_) != std::this_thread::get_id();
+  if (gated && (!relieved || !lane.callbacks.empty())) {
     // It returns only after a later step has set a user event.
     return std::thread([this, open] {
              Lock own(mutex_);
@@ -162,8 +163,7 @@ void Schedule::play_call(Lock& lock, Call call, Lane& lane) {
            })
         .detach();
   }
-  play_open_call(lock, open,
-                 threads_ && load() && std::holds_alternative<Call>(*step_) && actor_for(*step_) != me);
+  play_open_call(lock, open, relieved && std::holds_alternative<Call>(*step_));
 }
 
 void Schedule::play_open_call(Lock& lock, const std::shared_ptr<OpenCall>& call, bool meets_next) try {

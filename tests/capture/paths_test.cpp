@@ -34,7 +34,7 @@ INSTANTIATE_TEST_SUITE_P(, EveryPath, testing::ValuesIn(all_scenarios()),
 TEST_F(RoundTrip, ThreadsReplayOnThreadsOfTheirOwn) {
   for (const char* name : {"many_threads", "woken_by_another_thread", "calls_in_callbacks"}) {
     ASSERT_EQ(record({app("orderings"), name}).code, 0);
-    expect_faithful({"--threads"});
+    expect_faithful({"--threads", "--repeat", "4"});
   }
 }
 
