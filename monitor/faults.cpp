@@ -1,6 +1,7 @@
 #include "monitor/faults.h"
 
 #include <fmt/core.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -78,6 +79,11 @@ void Faults::signalled(pid_t thread, const siginfo_t& info) {
     return;
   }
   const Ending seen = observe(thread, signal, address);
+  // Threads of one launch fault together. If another's fault has killed this one meanwhile, its stack is
+  // torn.
+  if (siginfo_t still{};
+      ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &still) != 0 || still.si_signo != signal)
+    return;
   if (!follows_from_fault(seen)) chains_[thread] = seen;
   causes_[signal] = chains_[thread];
 }

@@ -12,9 +12,9 @@ TEST_F(Replay, EachCrashComesBackWithItsSignature) {
   for (const char* needle :
        {"subbuffer_rect.c", "release_in_callback.c", "private_array.cl", "wild_write.cl"}) {
     record(haystack(needle));
-    const Result result = replay({"--repeat", "3"});
+    const Result result = replay({"--repeat", "10"});
     EXPECT_EQ(result.code, 1) << needle;
-    EXPECT_EQ(result.field("/runs_as_recorded"), "3") << needle << result;
+    EXPECT_EQ(result.field("/runs_as_recorded"), "10") << needle << result;
   }
 }
 
