@@ -104,7 +104,8 @@ int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
     return app.exit(success);
   } catch (const CLI::ParseError& error) {
     if (application != choices.applications.end() && end == argv + argc &&
-        dynamic_cast<const CLI::ExtrasError*>(&error) && !named->remaining().front().starts_with('-'))
+        dynamic_cast<const CLI::ExtrasError*>(&error) && !named->remaining().empty() &&
+        !named->remaining().front().starts_with('-'))
       throw Error("put \"--\" before the application; " + help);
     throw Error(error.what() + ("; " + help));
   }

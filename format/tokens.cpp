@@ -112,10 +112,12 @@ List Decoder::values(std::size_t count, int depth) {
   items.reserve(count);
   // Most values are of these sorts, which are cheaper made in place.
   while (items.size() < count) {
-    const Tag tag = done() ? Tag::slot : tokens_.front().tag;
-    if (tag == Tag::number)
+    const auto next_is = [&](Tag tag) {
+      return depth <= max_nesting && !done() && tokens_.front().tag == tag;
+    };
+    if (next_is(Tag::number))
       items.emplace_back(Number{take().number});
-    else if (tag == Tag::handle)
+    else if (next_is(Tag::handle))
       items.emplace_back(Handle{ObjectId{take().number}});
     else
       items.push_back(value(depth));

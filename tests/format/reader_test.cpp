@@ -148,6 +148,9 @@ TEST_F(Reading, StopsAtMalformedEntries) {
   EXPECT_THAT(damage_of(flush_entry, {{Tag::list, 1ULL << 60}}), HasSubstr("malformed"));
   EXPECT_THAT(damage_of(flush_entry, std::vector<Token>(1000, {Tag::list, 1})),
               HasSubstr("nested too deeply"));
+  std::vector<Token> just_too_deep(max_nesting + 1, {Tag::list, 1});
+  just_too_deep.push_back({Tag::number});
+  EXPECT_THAT(damage_of(flush_entry, just_too_deep), HasSubstr("nested too deeply"));
   EXPECT_THAT(damage_of({EntryKind::leave}, {}), HasSubstr("never made"));
   EXPECT_THAT(damage_of({EntryKind{77}}, {}), HasSubstr("unknown kind"));
 }
