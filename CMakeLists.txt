@@ -26,7 +26,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)
 
 # In the order of the layout: a folder uses only those before it.
-foreach(folder format monitor guard capture replay analysis minimizer report cli packaging)
+foreach(folder base format source model monitor guard capture replay analysis minimizer report cli packaging)
   add_subdirectory(${folder})
 endforeach()
 

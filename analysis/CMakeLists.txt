@@ -1,1 +1,1 @@
-folder_library(analysis USES replay)
+folder_library(analysis FOLDERS opencl USES replay)

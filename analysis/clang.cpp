@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "format/files.h"
-#include "monitor/process.h"
+#include "base/files.h"
+#include "base/process.h"
 
 namespace clrepro {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/programs.h"
+#include "model/programs.h"
 
 namespace clrepro {
 

@@ -8,10 +8,10 @@
 #include <set>
 
 #include "analysis/alignment.h"
-#include "analysis/dependencies.h"
-#include "format/api/opencl.h"
-#include "format/program.h"
+#include "format/opencl/opencl.h"
 #include "format/text.h"
+#include "model/dependencies.h"
+#include "model/program.h"
 
 namespace clrepro {
 namespace {

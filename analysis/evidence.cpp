@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
-#include "analysis/dependencies.h"
-#include "analysis/draft.h"
 #include "analysis/experiment.h"
-#include "analysis/misuse.h"
 #include "format/text.h"
+#include "model/dependencies.h"
+#include "model/draft.h"
+#include "model/misuse.h"
 
 namespace clrepro {
 namespace {

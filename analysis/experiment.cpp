@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "analysis/dependencies.h"
-#include "analysis/draft.h"
-#include "analysis/memory.h"
-#include "analysis/snapshot.h"
-#include "format/api/opencl.h"
 #include "format/failure.h"
-#include "format/ordering.h"
+#include "format/opencl/opencl.h"
+#include "model/dependencies.h"
+#include "model/draft.h"
+#include "model/memory.h"
+#include "model/ordering.h"
+#include "model/snapshot.h"
 
 namespace clrepro {
 namespace {

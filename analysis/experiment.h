@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/trace.h"
 #include "replay/runner.h"
 

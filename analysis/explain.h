@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/compare.h"
-#include "analysis/finding.h"
+#include "model/finding.h"
 
 namespace clrepro {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 namespace {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "analysis/evidence.h"
-#include "format/api/opencl.h"
 #include "format/failure.h"
+#include "format/opencl/opencl.h"
 #include "format/text.h"
 #include "monitor/verdict.h"
 

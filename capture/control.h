@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 

@@ -16,8 +16,8 @@
 #include <cstring>
 #include <thread>
 
-#include "format/files.h"
-#include "monitor/proc.h"
+#include "base/files.h"
+#include "monitor/linux/proc.h"
 #include "monitor/watch.h"
 
 namespace clrepro {

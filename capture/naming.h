@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 

@@ -9,11 +9,11 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/process.h"
 #include "capture/naming.h"
 #include "capture/variables.h"
 #include "format/reader.h"
-#include "monitor/proc.h"
-#include "monitor/process.h"
+#include "monitor/linux/proc.h"
 
 namespace clrepro {
 namespace {

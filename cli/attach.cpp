@@ -11,7 +11,7 @@
 #include "cli/interrupt.h"
 #include "cli/record_flags.h"
 #include "format/reader.h"
-#include "monitor/proc.h"
+#include "monitor/linux/proc.h"
 
 namespace clrepro {
 namespace {

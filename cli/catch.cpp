@@ -6,13 +6,13 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "cli/record_flags.h"
 #include "cli/ticket_flags.h"
-#include "format/files.h"
 #include "format/text.h"
 
 namespace clrepro {

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/metadata.h"
 
 namespace clrepro {

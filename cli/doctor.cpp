@@ -3,13 +3,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "capture/session.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "format/files.h"
 #include "format/text.h"
 #include "format/trace.h"
-#include "monitor/proc.h"
+#include "monitor/linux/proc.h"
 #include "monitor/watch.h"
 #include "replay/runner.h"
 

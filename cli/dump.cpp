@@ -6,12 +6,12 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "format/files.h"
 #include "format/limits.h"
-#include "format/program.h"
 #include "format/text.h"
+#include "model/program.h"
 
 namespace clrepro {
 namespace {

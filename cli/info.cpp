@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "format/files.h"
 #include "format/text.h"
 
 namespace clrepro {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "cli/commands.h"
-#include "format/files.h"
 
 namespace {
 

@@ -1,10 +1,10 @@
 // clrepro mark: makes a call that returned an error the trace's failure.
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "format/failure.h"
-#include "format/files.h"
 #include "format/text.h"
 #include "format/writer.h"
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/text.h"
 
 namespace clrepro {

@@ -1,10 +1,10 @@
 // clrepro record: runs the application and records it.
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/record_flags.h"
-#include "format/files.h"
 #include "format/text.h"
 
 namespace clrepro {

@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/experiment.h"
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
-#include "format/files.h"
 #include "format/text.h"
 #include "replay/runner.h"
 

@@ -3,11 +3,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "cli/ticket_flags.h"
-#include "format/files.h"
 
 namespace clrepro {
 namespace {

@@ -7,9 +7,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
-#include "format/files.h"
 #include "format/text.h"
 #include "report/account.h"
 

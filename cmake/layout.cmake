@@ -3,12 +3,14 @@
 
 set(SHIPPED_FOLDER ${PROJECT_BINARY_DIR}/lib/clrepro)
 
+# publish_headers(target [folder]): those of this folder, or of another one relative to it.
 function(publish_headers target)
-  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  get_filename_component(headers ${CMAKE_CURRENT_SOURCE_DIR}/${ARGN} ABSOLUTE)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${headers})
   set(view ${PROJECT_BINARY_DIR}/include/${target})
   cmake_path(GET folder PARENT_PATH parent)
   file(MAKE_DIRECTORY ${view}/${parent})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${folder} SYMBOLIC)
+  file(CREATE_LINK ${headers} ${view}/${folder} SYMBOLIC)
   target_include_directories(${target} PUBLIC ${view})
 endfunction()
 

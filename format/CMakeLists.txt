@@ -12,8 +12,8 @@ list(TRANSFORM constants REPLACE "^#define ([A-Za-z0-9_]+).*" "C(\\1),\n")
 string(JOIN "" constants ${constants})
 file(CONFIGURE OUTPUT constants.inc CONTENT "${constants}")
 
-folder_library(format USES api dep_fmt dep_capnp dep_zstd dep_zip Threads::Threads)
-target_sources(format PRIVATE trace.capnp.c++)
+folder_library(format USES base api dep_capnp dep_zstd dep_zip)
+target_sources(format PRIVATE opencl/constants.cpp trace.capnp.c++)
 target_include_directories(format SYSTEM PRIVATE ${generated})
 target_compile_definitions(format PRIVATE NDEBUG CLREPRO_VERSION="${PROJECT_VERSION}")
 # At -O2, GCC 12 sees an overlap in `"text" + string`.

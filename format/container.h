@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "format/api/token.h"
-#include "format/files.h"
 
 struct ZSTD_CCtx_s;
 

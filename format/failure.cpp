@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro {
 namespace {

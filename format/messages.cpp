@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/limits.h"
 #include "trace.capnp.h"
 

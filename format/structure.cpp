@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/limits.h"
 
 namespace clrepro {

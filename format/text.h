@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/text.h"
 #include "format/call.h"
 
 namespace clrepro {
@@ -18,15 +19,6 @@ inline std::string status_name(std::int32_t status) {
 Names property_names(std::uint64_t key);
 /// "SIGSEGV".
 std::string signal_name(int signal);
-
-/// "14,212".
-std::string with_commas(std::uint64_t number);
-/// "1 call", "1,200 calls".
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
-/// "142 B", "6.1 KB", "35 MB".
-std::string human_size(std::uint64_t bytes);
-/// With control characters and bytes that are not UTF-8 escaped, so that a terminal only shows it.
-std::string printable(std::string_view text);
 
 /// Gives the steps of one trace a line each. It must see them all, in order, to know the objects.
 class StepPrinter {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/limits.h"
 
 namespace clrepro {

@@ -16,7 +16,7 @@ struct Batch {
 
 struct Entry {
   kind @0 :EntryKind;
-  function @1 :UInt16;  # Of `enter`: the row in format/api/functions.def.
+  function @1 :UInt16;  # Of `enter`: the row in format/opencl/functions.def.
   thread @2 :UInt32;
   status @3 :Int32;     # Of `leave`: the OpenCL status. Of `callbackBegin`: the event's status.
   tokens @4 :UInt32;    # How many are this entry's.

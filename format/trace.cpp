@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/limits.h"
 #include "format/reader.h"
 #include "format/text.h"

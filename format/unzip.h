@@ -1,7 +1,7 @@
 // Takes the trace out of a ticket.
 #pragma once
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 

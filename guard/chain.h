@@ -4,7 +4,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro::guard {
 

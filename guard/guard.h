@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "format/api/function.h"
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro::guard {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "format/api/query.h"
+#include "format/opencl/query.h"
 
 namespace clrepro::guard {
 namespace {

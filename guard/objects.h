@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro::guard {
 

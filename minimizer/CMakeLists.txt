@@ -1,1 +1,1 @@
-folder_library(minimizer FOLDERS passes source workers USES analysis)
+folder_library(minimizer FOLDERS opencl passes workers USES analysis)

@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "minimizer/workers/message.h"
 
 namespace clrepro {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/dependencies.h"
 #include "format/failure.h"
+#include "model/dependencies.h"
 
 namespace clrepro {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/snapshot.h"
+#include "model/snapshot.h"
 
 namespace clrepro {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/dependencies.h"
 #include "format/text.h"
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
+#include "model/dependencies.h"
 
 namespace clrepro {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "analysis/dependencies.h"
+#include "model/dependencies.h"
 
 namespace clrepro {
 namespace {

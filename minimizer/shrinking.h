@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/draft.h"
-#include "analysis/memory.h"
+#include "model/draft.h"
+#include "model/memory.h"
 
 namespace clrepro {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "analysis/dependencies.h"
+#include "model/dependencies.h"
 
 namespace clrepro {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/programs.h"
 #include "minimizer/pass.h"
-#include "minimizer/source/edit.h"
+#include "model/programs.h"
+#include "source/edit.h"
 
 namespace clrepro {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "analysis/clang.h"
-#include "analysis/dependencies.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro {
 namespace {

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "analysis/oclgrind.h"
-#include "analysis/programs.h"
-#include "analysis/validity.h"
 #include "minimizer/pass.h"
 #include "minimizer/target.h"
+#include "model/programs.h"
+#include "model/validity.h"
 
 namespace clrepro {
 

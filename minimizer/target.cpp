@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
-#include "analysis/dependencies.h"
-#include "analysis/draft.h"
-#include "analysis/suspects.h"
-#include "format/api/opencl.h"
 #include "format/failure.h"
+#include "format/opencl/opencl.h"
 #include "format/text.h"
 #include "minimizer/workers/script.h"
+#include "model/dependencies.h"
+#include "model/draft.h"
+#include "model/suspects.h"
 
 namespace clrepro {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <future>
 
-#include "analysis/draft.h"
 #include "minimizer/workers/protocol.h"
+#include "model/draft.h"
 
 namespace clrepro {
 namespace {

@@ -1,1 +1,1 @@
-folder_library(monitor USES format dep_libdw Threads::Threads)
+folder_library(monitor FOLDERS linux USES format dep_libdw)

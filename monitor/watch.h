@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/process.h"
 #include "format/outcome.h"
-#include "monitor/process.h"
 
 namespace clrepro {
 

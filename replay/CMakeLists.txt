@@ -1,5 +1,5 @@
-folder_library(replay USES monitor)
+folder_library(replay USES model monitor)
 
-file(GLOB sources CONFIGURE_DEPENDS player/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS opencl/*.cpp)
 program(clrepro-player lib/clrepro "${sources}" replay guard)
 target_compile_options(clrepro-player PRIVATE -O2)

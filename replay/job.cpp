@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 namespace {

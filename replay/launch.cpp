@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "format/environment.h"
-#include "monitor/proc.h"
+#include "monitor/linux/proc.h"
 #include "replay/device_name.h"
 #include "replay/player_process.h"
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "monitor/verdict.h"
 #include "replay/job.h"
 #include "replay/runner.h"

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/process.h"
 #include "format/metadata.h"
-#include "monitor/process.h"
 
 namespace clrepro {
 

@@ -1,4 +1,4 @@
-folder_library(report FOLDERS c USES format monitor replay analysis)
+folder_library(report FOLDERS opencl USES analysis)
 
 # The page's style and scripts become string literals.
 foreach(name page.css calls.js charts.js)

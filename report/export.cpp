@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <list>
 
+#include "base/files.h"
 #include "format/environment.h"
 #include "format/failure.h"
-#include "format/files.h"
 #include "format/text.h"
-#include "report/c/literals.h"
-#include "report/c/schedule.h"
+#include "report/opencl/literals.h"
+#include "report/opencl/schedule.h"
 
 namespace clrepro {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "monitor/proc.h"
-#include "monitor/process.h"
+#include "base/process.h"
+#include "monitor/linux/proc.h"
 
 namespace clrepro {
 namespace {

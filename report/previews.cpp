@@ -7,7 +7,7 @@
 #include <cstring>
 #include <map>
 
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 #include "format/text.h"
 
 namespace clrepro {

@@ -8,7 +8,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "format/program.h"
+#include "model/program.h"
 
 namespace clrepro {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/programs.h"
+#include "model/programs.h"
 
 namespace clrepro {
 namespace {

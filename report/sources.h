@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/finding.h"
 #include "format/trace.h"
+#include "model/finding.h"
 
 namespace clrepro {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "report/account.h"
 #include "report/machine.h"
 #include "report/page.h"

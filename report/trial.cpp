@@ -7,9 +7,9 @@
 #include <csignal>
 #include <fstream>
 
+#include "base/files.h"
 #include "format/environment.h"
 #include "format/failure.h"
-#include "format/files.h"
 #include "format/text.h"
 #include "monitor/verdict.h"
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <set>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 namespace {

@@ -9,7 +9,7 @@ add_custom_target(test_programs)
 add_subdirectory(apps)
 add_subdirectory(support)
 
-foreach(suite format monitor guard capture replay analysis minimizer report cli)
+foreach(suite base format source model monitor guard capture replay analysis minimizer report cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   if(sources)
     add_executable(${suite}_tests ${sources})

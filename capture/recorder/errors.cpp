@@ -4,8 +4,8 @@
 #include <csignal>
 #include <utility>
 
-#include "format/api/opencl.h"
 #include "format/failure.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "capture/recorder/macros.h"
-#include "format/directives.h"
-#include "format/files.h"
+#include "source/directives.h"
 
 namespace clrepro {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "format/program.h"
+#include "model/program.h"
 
 namespace clrepro {
 

@@ -1,6 +1,6 @@
 #include "capture/recorder/inbox.h"
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 

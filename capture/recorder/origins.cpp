@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "capture/recorder/headers.h"
 #include "capture/variables.h"
-#include "format/files.h"
 #include "format/trace.h"
 #include "guard/guard.h"
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "format/metadata.h"
-#include "format/program.h"
+#include "model/program.h"
 
 namespace clrepro {
 

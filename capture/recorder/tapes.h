@@ -6,10 +6,10 @@
 #include <deque>
 #include <filesystem>
 
+#include "base/files.h"
 #include "capture/recorder/inbox.h"
-#include "format/checkpoint.h"
-#include "format/files.h"
 #include "format/writer.h"
+#include "model/checkpoint.h"
 
 namespace clrepro {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro {
 namespace {

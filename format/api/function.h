@@ -14,7 +14,7 @@ namespace clrepro {
 enum class FunctionId : std::uint16_t {
 #define FUNCTION(name, ...) name,
 #define EXTENSION(name, ...) name,
-#include "format/api/functions.def"
+#include "format/opencl/functions.def"
 #undef FUNCTION
 #undef EXTENSION
 };
@@ -58,7 +58,7 @@ enum class Kind : std::uint8_t {
   out,         ///< room for `count` answers of `width` bytes: Out, or Bytes with a short answer
   callback,    ///< a function for the driver to call: Callback
   user_data,   ///< its argument: Null or Out
-  attached,    ///< not in the prototype; what the recorder adds (see format/program.h)
+  attached,    ///< not in the prototype; what the recorder adds (see model/program.h)
 };
 
 /// What a call does to an object, or to the host memory behind a pointer.

@@ -1,9 +1,9 @@
 // Drops the calls that compute nothing: queries, flushes, retains and releases.
 #include <array>
 
-#include "analysis/dependencies.h"
-#include "analysis/suspects.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
+#include "model/suspects.h"
 
 namespace clrepro::passes {
 

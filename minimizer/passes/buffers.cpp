@@ -1,9 +1,9 @@
 // Shrinks buffers, first those of one size together, and the local memory given to kernels.
 #include <fmt/core.h>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

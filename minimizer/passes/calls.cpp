@@ -1,6 +1,6 @@
 // Drops calls, and with each call whatever used the objects that it made.
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

@@ -1,9 +1,9 @@
 // Drops the data that the host supplies, or makes it all zeros.
 #include <fmt/core.h>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

@@ -1,6 +1,6 @@
 // Drops all that follows the failing call.
-#include "analysis/suspects.h"
 #include "minimizer/pass.h"
+#include "model/suspects.h"
 
 namespace clrepro::passes {
 

@@ -1,6 +1,6 @@
 // Drops the events that commands make, and with them their places in wait lists; then single waits.
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

@@ -1,9 +1,9 @@
 // Shrinks launches, those of one size together.
 #include <fmt/core.h>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

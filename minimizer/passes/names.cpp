@@ -1,8 +1,8 @@
 // Gives all that the source declares a name that says nothing.
 #include <fmt/core.h>
 
-#include "analysis/dependencies.h"
 #include "minimizer/sources.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

@@ -1,6 +1,6 @@
 // Drops build options.
-#include "analysis/dependencies.h"
 #include "minimizer/sources.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

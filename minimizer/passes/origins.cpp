@@ -1,6 +1,6 @@
 // Builds a program from its source where the application loaded a binary of it.
-#include "analysis/dependencies.h"
 #include "minimizer/sources.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

@@ -2,9 +2,9 @@
 // value.
 #include <algorithm>
 
-#include "analysis/dependencies.h"
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

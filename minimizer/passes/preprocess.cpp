@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "analysis/clang.h"
-#include "analysis/dependencies.h"
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 #include "minimizer/sources.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

@@ -1,9 +1,9 @@
 // Lowers kernels' scalar arguments, equal ones together.
 #include <fmt/core.h>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

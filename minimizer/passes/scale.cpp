@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

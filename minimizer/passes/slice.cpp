@@ -1,9 +1,9 @@
 // Keeps the failing call, the last launches, and all that may have computed their data.
 #include <algorithm>
 
-#include "analysis/dependencies.h"
-#include "analysis/suspects.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
+#include "model/suspects.h"
 
 namespace clrepro::passes {
 

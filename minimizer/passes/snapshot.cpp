@@ -1,9 +1,9 @@
 // Replaces the commands before a launch by the data that they left.
-#include "analysis/snapshot.h"
+#include "model/snapshot.h"
 
-#include "analysis/dependencies.h"
-#include "analysis/suspects.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
+#include "model/suspects.h"
 
 namespace clrepro::passes {
 

@@ -1,7 +1,7 @@
 // Keeps the last few steps and the objects that they need, but not what computed their data.
-#include "analysis/dependencies.h"
-#include "analysis/suspects.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
+#include "model/suspects.h"
 
 namespace clrepro::passes {
 

@@ -1,8 +1,8 @@
 // Moves all calls to one thread, and out of their callbacks.
 #include <algorithm>
 
-#include "analysis/dependencies.h"
 #include "minimizer/pass.h"
+#include "model/dependencies.h"
 
 namespace clrepro::passes {
 

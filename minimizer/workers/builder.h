@@ -4,7 +4,7 @@
 // only while a context lives. A player that crashes loses it; this one never launches, so it pays once.
 #pragma once
 
-#include "format/files.h"
+#include "base/files.h"
 #include "replay/runner.h"
 
 namespace clrepro {

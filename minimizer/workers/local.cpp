@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/reader.h"
 #include "minimizer/workers/builder.h"
 #include "minimizer/workers/worker.h"

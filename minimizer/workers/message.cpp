@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <charconv>
 
+#include "base/files.h"
 #include "format/api/token.h"
-#include "format/files.h"
 
 namespace clrepro {
 namespace {

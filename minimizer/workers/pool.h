@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "minimizer/minimize.h"
 #include "minimizer/workers/worker.h"
 

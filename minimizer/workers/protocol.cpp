@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/messages.h"
 
 namespace clrepro {

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <unordered_set>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/text.h"
 #include "minimizer/workers/protocol.h"
 

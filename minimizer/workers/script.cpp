@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace clrepro {
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <future>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "minimizer/minimize.h"
 #include "minimizer/workers/protocol.h"
 

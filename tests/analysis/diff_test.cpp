@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/alignment.h"
-#include "format/program.h"
+#include "model/program.h"
 
 namespace clrepro::test {
 namespace {

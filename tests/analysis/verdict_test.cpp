@@ -4,9 +4,9 @@
 #include <csignal>
 
 #include "analysis/evidence.h"
-#include "analysis/misuse.h"
-#include "format/api/opencl.h"
 #include "format/failure.h"
+#include "format/opencl/opencl.h"
+#include "model/misuse.h"
 
 namespace clrepro::test {
 namespace {

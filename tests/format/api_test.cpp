@@ -3,7 +3,7 @@
 
 #include "format/api/completion.h"
 #include "format/api/extent.h"
-#include "format/api/opencl.h"
+#include "format/opencl/opencl.h"
 
 namespace clrepro::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/limits.h"
 #include "format/reader.h"
 #include "samples.h"

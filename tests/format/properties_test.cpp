@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/reader.h"
 #include "format/text.h"
 #include "samples.h"

@@ -4,8 +4,8 @@
 #include <map>
 #include <random>
 
-#include "format/program.h"
 #include "format/reader.h"
+#include "model/program.h"
 
 namespace clrepro::test {
 namespace {

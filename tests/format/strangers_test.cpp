@@ -1,10 +1,10 @@
 // What a trace from a stranger may ask of the machine that opens it.
 #include <gmock/gmock.h>
 
+#include "base/files.h"
 #include "format/environment.h"
-#include "format/files.h"
-#include "format/program.h"
 #include "format/text.h"
+#include "model/program.h"
 
 namespace clrepro::test {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include "format/api/opencl.h"
 #include "format/failure.h"
-#include "format/program.h"
+#include "format/opencl/opencl.h"
+#include "model/program.h"
 
 namespace clrepro::test {
 namespace {

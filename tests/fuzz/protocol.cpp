@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "format/files.h"
+#include "base/files.h"
 
 namespace {
 

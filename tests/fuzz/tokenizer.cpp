@@ -1,7 +1,7 @@
 // Any bytes as OpenCL C: the tokenizer loses none, and the tree can be edited anywhere.
 #include <cstdlib>
 
-#include "minimizer/source/edit.h"
+#include "source/edit.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace clrepro::source;

@@ -1,10 +1,10 @@
 // Repairing a trace after an edit, and the analyses under that.
-#include "analysis/draft.h"
+#include "model/draft.h"
 
 #include <gmock/gmock.h>
 
-#include "analysis/dependencies.h"
-#include "analysis/validity.h"
+#include "model/dependencies.h"
+#include "model/validity.h"
 #include "pipeline.h"
 
 namespace clrepro::test {

@@ -1,8 +1,8 @@
 // clrepro minimize, on real drivers and on the faulty one.
 #include <csignal>
 
-#include "analysis/programs.h"
-#include "monitor/process.h"
+#include "base/process.h"
+#include "model/programs.h"
 #include "pipeline.h"
 #include "tests/support/session.h"
 

@@ -4,11 +4,11 @@
 #include <numeric>
 #include <random>
 
-#include "analysis/validity.h"
-#include "format/files.h"
+#include "base/files.h"
 #include "format/structure.h"
 #include "minimizer/schedule.h"
 #include "minimizer/sources.h"
+#include "model/validity.h"
 #include "pipeline.h"
 
 namespace clrepro::test {

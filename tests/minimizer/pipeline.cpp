@@ -1,8 +1,8 @@
 #include "pipeline.h"
 
-#include "analysis/dependencies.h"
-#include "format/api/opencl.h"
-#include "format/program.h"
+#include "format/opencl/opencl.h"
+#include "model/dependencies.h"
+#include "model/program.h"
 
 namespace clrepro::test {
 

@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "format/files.h"
-#include "minimizer/source/edit.h"
+#include "base/files.h"
+#include "source/edit.h"
 #include "tests/support/paths.h"
 
 namespace clrepro::source {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <future>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "monitor/verdict.h"
 #include "tests/support/paths.h"
 

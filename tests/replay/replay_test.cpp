@@ -1,4 +1,4 @@
-#include "format/program.h"
+#include "model/program.h"
 #include "replay/rounding.h"
 #include "tests/support/session.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "format/program.h"
+#include "model/program.h"
 
 namespace clrepro {
 namespace {

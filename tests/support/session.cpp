@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "monitor/process.h"
+#include "base/process.h"
 
 namespace clrepro::test {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "format/files.h"
+#include "base/files.h"
 #include "format/trace.h"
 #include "tests/support/paths.h"
 

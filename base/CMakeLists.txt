@@ -1,0 +1,1 @@
+folder_library(base FOLDERS posix USES dep_fmt Threads::Threads)

@@ -1,0 +1,19 @@
+// Numbers and outside text as people read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace clrepro {
+
+/// "14,212".
+std::string with_commas(std::uint64_t number);
+/// "1 call", "1,200 calls".
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
+/// "142 B", "6.1 KB", "35 MB".
+std::string human_size(std::uint64_t bytes);
+/// With control characters and bytes that are not UTF-8 escaped, so that a terminal only shows it.
+std::string printable(std::string_view text);
+
+}  // namespace clrepro

@@ -1,0 +1,80 @@
+// The layer's end of the ring. One thread uses it at a time. Once the recorder is gone, all sending is a
+// no-op.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "capture/ring.h"
+#include "format/api/extent.h"
+#include "format/opencl/invoke.h"
+
+namespace clrepro {
+
+/// Values in the making, as format/trace.capnp lays them out.
+struct Message {
+  std::vector<Token> tokens;
+  std::string bytes;
+
+  void add(Tag tag, std::uint64_t number = 0) { tokens.push_back({tag, number}); }
+  void add(Tag tag, ObjectId id) { add(tag, static_cast<std::uint64_t>(id)); }
+  void add_bytes(std::string_view text) {
+    add(Tag::bytes, text.size());
+    bytes += text;
+  }
+  void add_invalid(Word address);
+};
+
+/// What becomes of the chunks of some data.
+enum class Chunking { once, as_source, hashes_only };
+
+class Channel {
+ public:
+  /// Starts a recorder, and warns if that fails.
+  explicit Channel(bool injected);
+
+  /// Safe without the lock.
+  bool open() const { return open_.load(std::memory_order_relaxed); }
+  Ring& ring() const { return *ring_; }
+  /// Warns, unless `reason` is empty, and gives the ring's memory back.
+  void close(std::string_view reason);
+
+  /// Clears the message.
+  void send(MessageKind kind, Message& message, Entry entry = {});
+  void send(MessageKind kind, std::initializer_list<std::uint64_t> numbers, ThreadId thread = {});
+  void send_text(MessageKind kind, std::string_view text);
+  /// Sends each sentence once.
+  void note_gap(const std::string& sentence);
+
+  /// Adds the bytes of `extent` to the message as Bytes or a Blob, and sends the chunks.
+  void add_data(Message& message, Word address, const Extent& extent, Chunking chunking = Chunking::once);
+  /// For a trace that starts afresh.
+  void forget_chunks();
+
+  void wait_until_read() { wait_for_backlog(0); }
+
+ private:
+  MessageHeader* reserve(std::uint64_t size);
+  void commit(const MessageHeader& header);
+  void wait_for_backlog(std::uint64_t most);
+  ChunkId send_chunk(Word address, const Extent& extent, std::uint64_t from, std::uint32_t size,
+                     Chunking chunking);
+  bool was_sent(const ChunkId& id) const;
+  void note_sent(const ChunkId& id);
+
+  Ring* ring_ = nullptr;
+  std::atomic<bool> open_ = false;
+  pid_t recorder_ = 0;
+  std::uint64_t written_ = 0;  ///< our own copies, which no stray write into the ring can change
+  std::uint64_t read_ = 0;
+  std::uint64_t woken_at_ = 0;
+  std::uint64_t most_backlog_ = Ring::capacity;
+
+  ChunkId* sent_ = nullptr;  ///< a cache of bounded size; a chunk that falls out of it is stored twice
+  bool last_was_new_ = false;
+  std::vector<char> gathered_;
+  std::set<std::string> gaps_;
+};
+
+}  // namespace clrepro

@@ -1,0 +1,173 @@
+#include "capture/opencl/entry_points.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <sstream>
+
+#include "capture/opencl/guarding.h"
+#include "capture/opencl/interception.h"
+#include "capture/ring.h"
+#include "capture/variables.h"
+#include "format/opencl/query.h"
+
+namespace clrepro {
+namespace {
+
+constexpr cl_uint table_entries = sizeof(cl_icd_dispatch) / sizeof(void*);
+constexpr int newest_version = 300;
+
+struct Patch {
+  std::atomic<cl_icd_dispatch*> table;
+  cl_icd_dispatch original;
+  std::size_t size;
+};
+std::array<Patch, 16> patches;
+std::atomic<bool> layered;
+
+/// Older drivers have shorter tables.
+std::size_t table_size(int version) {
+  if (version >= 300) return sizeof(cl_icd_dispatch);
+  if (version >= 220) return offsetof(cl_icd_dispatch, clCreateBufferWithProperties);
+  if (version >= 210) return offsetof(cl_icd_dispatch, clSetProgramReleaseCallback);
+  if (version >= 200) return offsetof(cl_icd_dispatch, clCloneKernel);
+  return version >= 120 ? offsetof(cl_icd_dispatch, clCreateCommandQueueWithProperties)
+                        : offsetof(cl_icd_dispatch, clCreateSubDevices);
+}
+
+void patch_driver(cl_platform_id platform) {
+  auto* table = *reinterpret_cast<cl_icd_dispatch**>(platform);
+  auto* patch =
+      std::ranges::find_if(patches, [&](const Patch& other) { return !other.table || other.table == table; });
+  if (patch == patches.end() || patch->table) return;
+  const std::string text =
+      ask_text(table->clGetPlatformInfo, platform, CL_PLATFORM_VERSION);  // "OpenCL 3.0 ..."
+  const int version = text.size() >= 10 ? (text[7] - '0') * 100 + (text[9] - '0') * 10 : 100;
+  patch->size = table_size(version);
+  const Word page = word(table) & -static_cast<Word>(::getpagesize());
+  if (::mprotect(pointer(page), word(table) + patch->size - page, PROT_READ | PROT_WRITE) != 0) return;
+  std::memcpy(&patch->original, table, patch->size);
+  patch->table = table;
+  install_stand_ins(*table, guarded(patch->original), version);
+}
+
+void patch_platforms(clIcdGetPlatformIDsKHR_fn list) {
+  std::array<cl_platform_id, patches.size()> platforms{};
+  cl_uint count = 0;
+  if (list && list(0, nullptr, &count) == CL_SUCCESS &&
+      list(std::min<cl_uint>(count, platforms.size()), platforms.data(), nullptr) == CL_SUCCESS)
+    for (cl_platform_id platform : platforms)
+      if (platform) patch_driver(platform);
+}
+
+/// The libraries that Khronos's loader, which CUDA ships, is going to load.
+std::vector<std::string> driver_libraries() {
+  std::vector<std::string> libraries;
+  std::istringstream named{std::string(variable::text("OCL_ICD_FILENAMES"))};
+  for (std::string library; std::getline(named, library, ':');) libraries.push_back(library);
+  const std::string folder(variable::is_set("OCL_ICD_VENDORS") ? variable::text("OCL_ICD_VENDORS")
+                                                               : "/etc/OpenCL/vendors");
+  glob_t files{};
+  ::glob((folder + "/*.icd").c_str(), 0, nullptr, &files);
+  for (const char* name : std::span(files.gl_pathv, files.gl_pathc))
+    if (std::FILE* file = std::fopen(name, "re")) {
+      std::array<char, 4096> line{};
+      if (std::fgets(line.data(), line.size(), file))
+        libraries.emplace_back(line.data(), std::strcspn(line.data(), "\r\n"));
+      std::fclose(file);
+    }
+  ::globfree(&files);
+  return libraries;
+}
+
+cl_int patch_and_offer_no_platforms(cl_uint, cl_platform_id*, cl_uint* count) {
+  static std::atomic<bool> done;
+  if (!layered && !done.exchange(true))
+    for (const std::string& name : driver_libraries()) {
+      void* library = name.empty() ? nullptr : ::dlopen(name.c_str(), RTLD_NOW);
+      auto* look_up =
+          library
+              ? reinterpret_cast<void* (*)(const char*)>(::dlsym(library, "clGetExtensionFunctionAddress"))
+              : nullptr;
+      if (look_up)
+        patch_platforms(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(look_up("clIcdGetPlatformIDsKHR")));
+    }
+  if (count) *count = 0;
+  return CL_PLATFORM_NOT_FOUND_KHR;
+}
+
+}  // namespace
+
+const cl_icd_dispatch* unpatched(const void* dispatch_table) {
+  const auto* patch =
+      std::ranges::find_if(patches, [&](const Patch& at) { return at.table == dispatch_table; });
+  return dispatch_table && patch != patches.end() ? &patch->original : nullptr;
+}
+
+}  // namespace clrepro
+
+using namespace clrepro;
+
+// layer.map exports these.
+extern "C" {
+
+cl_int clGetLayerInfo(cl_uint name, std::size_t room, void* value, std::size_t* size) {
+  constexpr cl_uint api_version_query = 0x4240;
+  constexpr cl_uint name_query = 0x4241;
+  constexpr cl_uint api_version = 100;
+  constexpr char layer_name[] = "clrepro";
+  const std::size_t needed = name == name_query ? sizeof layer_name : sizeof api_version;
+  if ((name != api_version_query && name != name_query) || (value && room < needed)) return CL_INVALID_VALUE;
+  if (value)
+    std::memcpy(value, name == name_query ? static_cast<const void*>(layer_name) : &api_version, needed);
+  if (size) *size = needed;
+  return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
+                   const cl_icd_dispatch** own) {
+  if (!target || !own_entries || !own) return CL_INVALID_VALUE;
+  // A process may hold several loaders, so each gets tables of its own.
+  auto* below = new cl_icd_dispatch{};
+  std::memcpy(below, target, std::min(entries, table_entries) * sizeof(void*));
+  auto* table = new cl_icd_dispatch(*below);
+  install_stand_ins(*table, guarded(*below), newest_version);
+  *own_entries = std::min(entries, table_entries);
+  *own = table;
+
+  if (!layered.exchange(true))
+    for (Patch& patch : patches)
+      if (patch.table) std::memcpy(patch.table, &patch.original, patch.size);
+  // ocl-icd cuts the variable at its first colon, which would hide the user's own layers from children.
+  if (variable::is_set(variable::layers)) ::setenv("OPENCL_LAYERS", std::getenv(variable::layers), 1);
+  return CL_SUCCESS;
+}
+
+cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
+                                 const cl_icd_dispatch** own, const cl_ulong*) {
+  return clInitLayer(entries, target, own_entries, own);
+}
+
+void* clGetExtensionFunctionAddress(const char* name) {
+  return std::strcmp(name, "clIcdGetPlatformIDsKHR") == 0
+             ? reinterpret_cast<void*>(&patch_and_offer_no_platforms)
+             : nullptr;
+}
+
+/// Called in the process by `clrepro attach`, with the path of its loader. Returns 1 if a recorder waits.
+long clrepro_attach(const char* loader_path) {
+  void* loader = ::dlopen(loader_path, RTLD_NOW | RTLD_NOLOAD);
+  if (!loader) return 0;
+  const bool was_inside = std::exchange(this_thread().inside, true);
+  // In this order, or another thread's next call would start a recording of its own.
+  const bool started = start_injected_recording();
+  if (started && !layered)
+    patch_platforms(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(::dlsym(loader, "clGetPlatformIDs")));
+  this_thread().inside = was_inside;
+  return started ? 1 : 0;
+}
+}

@@ -1,0 +1,218 @@
+#include "capture/opencl/interception.h"
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "capture/opencl/probe.h"
+#include "capture/opencl/recording.h"
+#include "capture/opencl/unreplayable.h"
+#include "capture/variables.h"
+
+namespace clrepro {
+namespace {
+
+std::atomic<Recording*> current_recording;
+std::atomic<bool> was_injected;
+pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+pthread_key_t thread_end;
+
+void give_back_thread_number(void*) {
+  ThreadState& thread = this_thread();
+  Recording* recording = std::exchange(thread.recording, nullptr);
+  if (!recording || !is_current(*recording) || thread.inside || thread.depth > 0) return;
+  const std::lock_guard lock(recording->mutex);
+  recording->free_threads.insert(ThreadId{thread.id});
+}
+
+void hook_process_events() {
+  ::pthread_key_create(&thread_end, give_back_thread_number);
+  // A child that uses OpenCL gets a recording of its own.
+  ::pthread_atfork(nullptr, nullptr, [] {
+    current_recording = nullptr;
+    starting = PTHREAD_MUTEX_INITIALIZER;
+  });
+  ::on_exit(
+      [](int code, void*) {
+        if (Recording* recording = current_recording; recording && recording->channel.open())
+          recording->channel.ring().exit_code_plus_one = (code & 0xff) + 1;
+      },
+      nullptr);
+}
+
+Recording* start_recording(bool injected) noexcept {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  ::pthread_once(&once, hook_process_events);
+  ::pthread_mutex_lock(&starting);
+  Recording* recording = current_recording;
+  if (!recording || injected) current_recording = recording = new (std::nothrow) Recording(injected);
+  ::pthread_mutex_unlock(&starting);
+  return recording;
+}
+
+Recording* open_recording() {
+  Recording* recording = current_recording.load(std::memory_order_acquire);
+  if (!recording && !was_injected) recording = start_recording(false);
+  if (!recording || !recording->channel.open()) return nullptr;
+  const RingState state = recording->channel.ring().state.load(std::memory_order_relaxed);
+  if (state == RingState::open) return recording;
+  const std::lock_guard lock(recording->mutex);
+  recording->channel.close(state == RingState::closed ? "" : ring_damaged);
+  return nullptr;
+}
+
+/// Runs a stage of the recording, which must show the application no exception and no change of errno.
+template <class Stage>
+void shielded(Recording& recording, Stage stage) {
+  const int error = errno;
+  try {
+    stage();
+  } catch (const std::exception& exception) {
+    const std::lock_guard lock(recording.mutex);
+    recording.channel.close(std::string("recording failed: ") + exception.what());
+  }
+  errno = error;
+}
+
+bool shapes_objects(const Function& row) {
+  if (row.is_command())
+    return row.made == ObjectType::mapping || row.id == FunctionId::clEnqueueSVMMap ||
+           std::ranges::any_of(row.params, [](const Param& param) {
+             return param.kind != Kind::handle &&
+                    (param.access == Access::releases || param.access == Access::changes);
+           });
+  const bool about_events =
+      row.made == ObjectType::event || (!row.params.empty() && row.params[0].type == ObjectType::event);
+  return !about_events && row.trait != Trait::wait && row.id != FunctionId::clFlush &&
+         (row.trait != Trait::query || row.id == FunctionId::clGetProgramInfo || row.find(Kind::makes_many));
+}
+
+/// A write whose source an unfinished read will change in part cannot be told in blocks: wait for the read.
+void settle_sources(Recording& recording, const Invocation& call) {
+  bool unsettled = false;
+  {
+    const std::lock_guard lock(recording.mutex);
+    for (std::size_t i = 0; i < call.row.arity && recording.memory.has_reads(); ++i) {
+      const Param& param = call.row.params[i];
+      if (param.kind != Kind::host || param.access == Access::writes || call.words[i] == 0) continue;
+      const auto extent = extent_of(recording.objects, call, param);
+      unsettled |= param.rule == Rule::address ? recording.memory.unsettled_mapping(call.words[i])
+                                               : extent && recording.memory.unsettled(call.words[i], *extent);
+    }
+  }
+  if (unsettled) finish_queues(recording);
+}
+
+void follow_recorder(Recording& recording, const ThreadState& thread) {
+  Ring& ring = recording.channel.ring();
+  if (ring.dormant.load(std::memory_order_relaxed) && !recording.dormant) {
+    const std::lock_guard lock(recording.mutex);
+    recording.dormant = true;
+    recording.memory.mute(true);
+  }
+  if (ring.checkpoints_wanted.load(std::memory_order_relaxed) != recording.checkpoints && thread.depth == 0)
+    attempt_checkpoint(recording);
+}
+
+Word record_call(Recording& recording, const Route& route, const Words& words) {
+  const Function& row = *route.row;
+  Invocation call{row, *route.cl, {}};
+  bool has_pointers = false;
+  for (std::size_t from = 0, to = 0; to < row.arity; ++to) {
+    const Param& param = row.params[to];
+    if (route.early && param.late_addition) continue;
+    call.words[to] = param.kind == Kind::number && param.width == 4
+                         ? static_cast<std::uint32_t>(words[from++])
+                         : words[from++];
+    has_pointers |= param.kind == Kind::host;
+  }
+
+  bool refused = false;
+  bool replayable = true;
+  shielded(recording, [&] {
+    refused = recording.wants_source && refuses_binary(recording, call);
+    if (refused) return;
+    adopt_arguments(recording, call);
+    replayable = !row.is_command() || can_replay(recording, call);
+    if (!replayable) return;
+    if (recording.adopting && row.is_command()) restore_contents(recording, call);
+    if (has_pointers) settle_sources(recording, call);
+    enter(recording, call);
+  });
+  if (refused) return 0;
+  if (!replayable) return record_as_marker(recording, route, call);
+  call.result = route.forward(call.words);
+  shielded(recording, [&] { leave(recording, call); });
+  return call.result;
+}
+
+Word stand_in_for_result(const Route& route, const Words& words, Word function) {
+  const bool has_platform = route.row->arity == 2;
+  const auto name = readable_text(words[has_platform ? 1 : 0]);
+  if (function == 0 || !name) return function;
+  return word(stand_in_for_extension(*route.cl, has_platform ? pointer<_cl_platform_id>(words[0]) : nullptr,
+                                     *name, pointer(function)));
+}
+
+}  // namespace
+
+Recording::Recording(bool injected)
+    : syncs(variable::is_set(variable::sync)),
+      wants_source(variable::is_set(variable::from_source)),
+      adopting(injected),
+      dormant(injected || variable::is_set(variable::dormant)),
+      channel(injected) {
+  memory.mute(dormant);
+}
+
+ThreadState& this_thread() {
+  static thread_local ThreadState state;
+  return state;
+}
+
+std::uint32_t thread_number(Recording& recording) {
+  ThreadState& thread = this_thread();
+  if (thread.recording == &recording) return thread.id;
+  const auto freed = recording.free_threads.empty()
+                         ? std::set<ThreadId>::node_type()
+                         : recording.free_threads.extract(recording.free_threads.begin());
+  thread.id = freed ? static_cast<std::uint32_t>(freed.value()) : recording.threads++;
+  thread.recording = &recording;
+  ::pthread_setspecific(thread_end, &thread);
+  recording.channel.send(MessageKind::thread, {static_cast<std::uint64_t>(::gettid())}, ThreadId{thread.id});
+  return thread.id;
+}
+
+bool is_current(const Recording& recording) {
+  return &recording == current_recording && recording.channel.open();
+}
+
+bool start_injected_recording() {
+  was_injected = true;
+  const Recording* recording = start_recording(true);
+  return recording && recording->channel.open();
+}
+
+Word intercept(const Route& route, const Words& words) {
+  ThreadState& thread = this_thread();
+  if (thread.inside) return invoke(route.function, words);
+  thread.inside = true;
+  const int error = errno;
+  Recording* recording = open_recording();
+  errno = error;
+  if (recording) shielded(*recording, [&] { follow_recorder(*recording, thread); });
+
+  Word result = 0;
+  if (!recording || (recording->dormant && route.row && !shapes_objects(*route.row)))
+    result = invoke(route.function, words);
+  else if (route.row)
+    result = record_call(*recording, route, words);
+  else
+    result = record_unknown(*recording, route, words);
+  if (route.row && route.row->returns == Returns::address) result = stand_in_for_result(route, words, result);
+  thread.inside = false;
+  return result;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,61 @@
+// Build logs, and the link from a program to the binaries that the application keeps in its cache.
+#include "capture/opencl/probe.h"
+#include "capture/opencl/recording.h"
+#include "format/opencl/query.h"
+
+namespace clrepro {
+namespace {
+
+void send_build_log(Recording& recording, const Invocation& call) {
+  auto* program = pointer<_cl_program>(call.row.returns == Returns::object ? call.result : call.words[0]);
+  const bool refused = call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
+                       call.status == CL_LINK_PROGRAM_FAILURE;
+  // A callback may have released the program.
+  if (!refused || !program || call.get(Kind::callback) != 0) return;
+  std::string log;
+  for (cl_device_id device : ask_list<cl_device_id>(call.cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES))
+    if (log.empty()) log = ask_text(call.cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+  const std::lock_guard lock(recording.mutex);
+  recording.channel.send_text(MessageKind::remark, log);
+}
+
+void send_binary_hashes(Recording& recording, const Invocation& call) {
+  const auto sizes = ask_list<std::size_t>(call.cl.clGetProgramInfo, pointer<_cl_program>(call.words[0]),
+                                           CL_PROGRAM_BINARY_SIZES);
+  const std::span binaries(pointer<Word>(call.get(Role::answer)),
+                           std::min(sizes.size(), call.get("param_value_size") / sizeof(Word)));
+  const std::lock_guard lock(recording.mutex);
+  const Object* program = recording.objects.find(call.words[0]);
+  for (std::size_t i = 0; program && i < binaries.size(); ++i) {
+    if (binaries[i] == 0 || sizes[i] == 0 || !readable_now(binaries[i], sizes[i])) continue;
+    const ChunkId hash = hash_chunk(pointer(binaries[i]), sizes[i]);
+    if (recording.wants_source) recording.fetched_binaries.insert(hash);
+    recording.channel.send(MessageKind::binary,
+                           {static_cast<std::uint64_t>(program->id), hash.low, hash.high});
+  }
+}
+
+}  // namespace
+
+bool refuses_binary(Recording& recording, const Invocation& call) {
+  if (call.row.id != FunctionId::clCreateProgramWithBinary) return false;
+  const auto lengths = call.array(*call.row.find(Kind::lengths));
+  const auto binaries = call.array(*call.row.find(Kind::sources));
+  if (lengths.empty() || binaries.empty() || !readable_now(binaries[0], lengths[0])) return false;
+  const std::lock_guard lock(recording.mutex);
+  if (recording.fetched_binaries.contains(hash_chunk(pointer(binaries[0]), lengths[0]))) return false;
+  if (const Word statuses = call.get("binary_status"))
+    std::fill_n(pointer<cl_int>(statuses), binaries.size(), CL_INVALID_BINARY);
+  if (const Word status = call.get(Kind::status_out)) *pointer<cl_int>(status) = CL_INVALID_BINARY;
+  return true;
+}
+
+void inspect_program(Recording& recording, const Invocation& call) {
+  if (call.row.trait == Trait::build)
+    send_build_log(recording, call);
+  else if (call.status == CL_SUCCESS && call.get(Role::query) == CL_PROGRAM_BINARIES &&
+           call.get(Role::answer) != 0)
+    send_binary_hashes(recording, call);
+}
+
+}  // namespace clrepro

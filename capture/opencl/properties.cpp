@@ -1,0 +1,61 @@
+#include "capture/opencl/properties.h"
+
+#include "capture/opencl/probe.h"
+#include "format/opencl/opencl.h"
+
+namespace clrepro {
+namespace {
+
+constexpr Word device_handle_list = 0x2051;
+
+/// What ends the values of a key that has several.
+std::optional<Word> end_of_values(Word key) {
+  constexpr Word partition_by_names = 0x4052;
+  if (key == CL_DEVICE_PARTITION_BY_COUNTS || key == device_handle_list) return 0;
+  return key == partition_by_names ? std::optional(~Word{0}) : std::nullopt;
+}
+
+/// Whether its value is a handle of another API, which would mean nothing in a replay.
+bool is_foreign(Word key) {
+  constexpr Word first_external_memory = 0x2060;
+  constexpr Word last_external_memory = 0x2070;
+  return (key >= CL_GL_CONTEXT_KHR && key <= CL_CGL_SHAREGROUP_KHR) || key == device_handle_list ||
+         (key >= first_external_memory && key <= last_external_memory);
+}
+
+}  // namespace
+
+std::optional<std::vector<Word>> read_properties(Word address) {
+  constexpr std::size_t most_words = 1024;
+  std::vector<Word> words;
+  const auto take = [&] {
+    if (words.size() == most_words || !readable(address, sizeof(Word))) return false;
+    words.push_back(*pointer<Word>(std::exchange(address, address + sizeof(Word))));
+    return true;
+  };
+  while (take()) {
+    const Word key = words.back();
+    if (key == 0) {
+      words.pop_back();
+      return words;
+    }
+    const std::size_t before = words.size() - 1;
+    const auto end = end_of_values(key);
+    while (take() && end && words.back() != end) {
+    }
+    // Applications often leave out the final zero behind a list that ends in one.
+    if (key == CL_DEVICE_PARTITION_BY_COUNTS) return words;
+    if (is_foreign(key)) words.resize(before);
+  }
+  return std::nullopt;
+}
+
+Word property_value(Word address, Word key) {
+  const auto words =
+      address != 0 ? read_properties(address).value_or(std::vector<Word>()) : std::vector<Word>();
+  for (std::size_t i = 0; i + 1 < words.size(); i += 2)
+    if (words[i] == key) return words[i + 1];
+  return 0;
+}
+
+}  // namespace clrepro

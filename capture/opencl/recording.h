@@ -1,0 +1,131 @@
+// The state of one recording inside the application, and the stages that a call passes through. It is never
+// destroyed, since calls arrive after atexit handlers. Its lock is never held across a call of the driver.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "capture/opencl/channel.h"
+#include "capture/opencl/host_memory.h"
+#include "capture/opencl/objects.h"
+#include "capture/opencl/route.h"
+
+namespace clrepro {
+
+/// A call on its way through the layer. It has no destructor, since a driver may never return to it.
+struct Invocation {
+  const Function& row;
+  const cl_icd_dispatch& cl;
+  Words words;
+
+  ThreadId thread{};
+  ObjectId made{};
+  ObjectId event{};
+  Completion::Ticket ticket = 0;
+  Completion::Point* awaited = nullptr;       ///< owned from `enter` to `leave`
+  std::shared_ptr<Block>* backing = nullptr;  ///< likewise
+  bool unmeasured =
+      false;  ///< a host pointer's reach is unknown, which is a gap only if the driver accepts it
+  // Room for answers that the application does not ask for.
+  cl_int spare_status = 0;
+  std::size_t spare_size = 0;
+  Word result = 0;
+  cl_int status = 0;
+
+  /// The argument with this name, role or kind; zero where the function has none.
+  template <class Key>
+  Word get(Key key) const {
+    const auto position = row.find(key);
+    return position ? words[*position] : 0;
+  }
+  std::uint64_t count(const Param& param) const {
+    return param.count >= 0 ? words[param.count] : param.fixed_count;
+  }
+  /// The words that a pointer argument counts; empty if they cannot be read.
+  std::span<const Word> array(std::size_t position) const;
+};
+
+struct Recording {
+  explicit Recording(bool injected);
+
+  const bool syncs;
+  const bool wants_source;
+  /// Objects may have been made where we did not see it.
+  std::atomic<bool> adopting;
+  /// Only the calls that shape objects are passed on, for a later checkpoint.
+  std::atomic<bool> dormant;
+  std::atomic<std::uint32_t> checkpoints = 0;
+  std::recursive_mutex adoption;  ///< taken before `mutex`
+
+  std::mutex mutex;  // guards the rest
+  Channel channel;
+  Objects objects;
+  Completion completion;
+  HostMemory memory{channel, objects};
+  Message message;
+  std::uint64_t calls = 0;
+  int open_calls = 0;  ///< and callbacks
+  std::uint32_t threads = 0;
+  std::set<ThreadId> free_threads;
+  std::set<Word> dispatch_tables;
+  std::set<ChunkId> fetched_binaries;
+  bool on_cpu = true;
+  bool pausing = false;  ///< a thread is waiting for a quiet moment
+  std::chrono::steady_clock::time_point next_attempt;
+};
+
+// calls.cpp
+
+/// Commits the call's inputs. It may replace callbacks and absent outputs in `call.words`.
+void enter(Recording& recording, Invocation& call);
+/// Commits `call.result` and the outputs, and what the call has revealed.
+void leave(Recording& recording, Invocation& call);
+/// Records a successful call that is not made.
+void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words,
+             Word result = 0);
+
+// arguments.cpp, with the lock held
+
+void add_argument(Recording& recording, Invocation& call, std::size_t position);
+/// Adds the slots and values that the call's return replaces, and enters the objects that it made.
+void add_results(Recording& recording, Invocation& call, const std::vector<std::string>& kernel_names);
+
+// extents.cpp, with the lock held
+
+/// Nothing for arguments that no driver may accept.
+std::optional<Extent> extent_of(const Objects& objects, const Invocation& call, const Param& param);
+ImageShape shape_of_new_image(const Invocation& call);
+Extent extent_of_mapping(const Objects& objects, const Invocation& call);
+
+// callbacks.cpp, with the lock held
+
+/// Leads the callback at this position through the recording, and adds it to the message.
+void add_callback(Recording& recording, Invocation& call, std::size_t position);
+
+// programs.cpp
+
+/// For --from-source: whether the call offers a binary that this process has not built.
+bool refuses_binary(Recording& recording, const Invocation& call);
+/// After the driver has returned: passes on the log of a failed build, and the hashes of fetched binaries.
+void inspect_program(Recording& recording, const Invocation& call);
+
+// adoption.cpp
+
+/// Makes the objects in the arguments known, where they can be: devices always, the rest when `adopting`.
+void adopt_arguments(Recording& recording, const Invocation& call);
+void adopt(Recording& recording, const cl_icd_dispatch& cl, Word handle, ObjectType type);
+/// After the driver has returned: describes the devices that the call found or made a context on.
+void inspect_devices(Recording& recording, const Invocation& call);
+
+// snapshots.cpp
+
+/// Records the contents of the stale memory objects that a command uses.
+void restore_contents(Recording& recording, const Invocation& call);
+/// Waits for each queue that no user event holds back, and records that. Returns whether all have ended.
+bool finish_queues(Recording& recording);
+/// Waits a few seconds at most, since an unknown user event may hold the queue back.
+bool drain(const cl_icd_dispatch& cl, cl_command_queue queue);
+/// Between two calls: makes the checkpoint that the recorder wants, if a quiet moment can be had.
+void attempt_checkpoint(Recording& recording);
+
+}  // namespace clrepro

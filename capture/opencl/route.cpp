@@ -1,0 +1,85 @@
+#include "capture/opencl/route.h"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+#include "capture/opencl/interception.h"
+#include "format/opencl/query.h"
+
+namespace clrepro {
+namespace {
+
+// Enough for six drivers' tables and their extensions.
+constexpr std::size_t most_routes = 1024;
+std::array<Route, most_routes> routes;
+
+/// Takes more words than any function has; the spare ones are whatever lies on the caller's stack.
+template <std::size_t Position, class... Argument>
+[[gnu::no_sanitize_address]] Word thunk(Argument... words) {
+  return intercept(routes[Position], {words...});
+}
+
+template <std::size_t Position, std::size_t... I>
+void* thunk_address(std::index_sequence<I...>) {
+  return reinterpret_cast<void*>(&thunk<Position, decltype(static_cast<void>(I), Word{})...>);
+}
+
+template <std::size_t... Position>
+std::array<void*, most_routes> all_thunks(std::index_sequence<Position...>) {
+  return {thunk_address<Position>(std::make_index_sequence<max_params>())...};
+}
+
+#define SLOT(name) {#name, offsetof(cl_icd_dispatch, name) / sizeof(void*)}
+/// Entries of the dispatch table that have no row: they are replayed as plain objects and markers.
+constexpr std::pair<const char*, std::size_t> graphics_slots[] = {
+    SLOT(clCreateFromGLBuffer),          SLOT(clCreateFromGLTexture),
+    SLOT(clCreateFromGLTexture2D),       SLOT(clCreateFromGLTexture3D),
+    SLOT(clCreateFromGLRenderbuffer),    SLOT(clCreateEventFromGLsyncKHR),
+    SLOT(clEnqueueAcquireGLObjects),     SLOT(clEnqueueReleaseGLObjects),
+    SLOT(clCreateFromEGLImageKHR),       SLOT(clCreateEventFromEGLSyncKHR),
+    SLOT(clEnqueueAcquireEGLObjectsKHR), SLOT(clEnqueueReleaseEGLObjectsKHR)};
+#undef SLOT
+
+}  // namespace
+
+void* stand_in(const Route& route) {
+  static const auto thunks = all_thunks(std::make_index_sequence<most_routes>());
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (std::ranges::find(thunks, route.function) != thunks.end()) return route.function;
+  for (std::size_t i = 0; i < most_routes; ++i) {
+    if (!routes[i].function) {
+      routes[i] = route;
+      if (route.name) routes[i].name = ::strdup(route.name);
+    }
+    if (routes[i].function == route.function && routes[i].row == route.row) return thunks[i];
+  }
+  return route.function;
+}
+
+void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int version) {
+  const auto install = [&](std::size_t slot, const Function* row, const char* name) {
+    if (void* function = reinterpret_cast<void* const*>(&below)[slot])
+      reinterpret_cast<void**>(&table)[slot] = stand_in({function, &below, row, name});
+  };
+  for (const Function& row : functions())
+    if (row.slot >= 0 && row.version <= version) install(row.slot, &row, nullptr);
+  if (version >= 120)
+    for (const auto& [name, slot] : graphics_slots) install(slot, nullptr, name);
+}
+
+void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,
+                             void* function) {
+  const Function* row = find_function(name);
+  // What only asks changes nothing that a replay needs, and the loader compares some of these pointers.
+  if (!row && (name.starts_with("clGet") || name.starts_with("clIcd"))) return function;
+  const bool has_late_additions = row && std::ranges::any_of(row->params, &Param::late_addition);
+  const bool early =
+      has_late_additions && std::ranges::any_of(devices_of(cl, platform), [&](cl_device_id device) {
+        return has_early_command_buffers(cl, device);
+      });
+  return stand_in({function, &cl, row, row ? nullptr : std::string(name).c_str(), early});
+}
+
+}  // namespace clrepro

@@ -1,0 +1,34 @@
+// Stand-ins for a driver's functions. Each one leads through the recording to one function of one driver.
+#pragma once
+
+#include <string>
+
+#include "format/opencl/invoke.h"
+#include "format/opencl/opencl.h"
+
+namespace clrepro {
+
+struct Route {
+  void* function = nullptr;
+  const cl_icd_dispatch* cl = nullptr;  ///< the same driver's table, for the layer's own questions
+  const Function* row = nullptr;        ///< null for a function that the API table lacks
+  const char* name = nullptr;           ///< of such a function
+  bool early = false;                   ///< it lacks the row's late additions
+
+  Word forward(const Words& words) const {
+    return invoke(function, early ? without_late_additions(*row, words) : words);
+  }
+};
+
+/// The stand-in to give out in place of `route.function`; that function itself when all are taken.
+void* stand_in(const Route& route);
+
+/// Puts stand-ins for the functions of `below` into `table`, as far as OpenCL `version` (as in 120) goes.
+/// `below` must stay.
+void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int version);
+
+/// Gives the application a stand-in for an extension function that it has looked up.
+void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,
+                             void* function);
+
+}  // namespace clrepro

@@ -1,0 +1,90 @@
+#include "capture/opencl/spawn.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <csignal>
+#include <string>
+#include <vector>
+
+namespace clrepro {
+namespace {
+
+struct Spawning {
+  std::vector<char*> argv;
+  std::vector<char*> environment;
+  posix_spawnattr_t attributes{};
+  pid_t recorder = 0;
+  int error = 0;
+};
+
+/// Runs in a child that shares our memory and ends at once, which makes the recorder an orphan.
+int spawn_and_end(void* argument) {
+  auto& spawning = *static_cast<Spawning*>(argument);
+  spawning.error = ::posix_spawn(&spawning.recorder, spawning.argv[0], nullptr, &spawning.attributes,
+                                 spawning.argv.data(), spawning.environment.data());
+  return 0;
+}
+
+std::string recorder_path() {
+  Dl_info library{};
+  ::dladdr(reinterpret_cast<void*>(&spawn_and_end), &library);
+  const std::string path = library.dli_fname;
+  return path.substr(0, path.rfind('/') + 1) + "clrepro-recorder";
+}
+
+}  // namespace
+
+pid_t spawn_recorder(const Ring::Segments& ring, bool injected) {
+  std::vector<std::string> words = {recorder_path(),
+                                    std::to_string(::getpid()),
+                                    program_invocation_short_name,
+                                    injected ? "injected" : "loaded",
+                                    std::to_string(ring[0]),
+                                    std::to_string(ring[1])};
+  Spawning spawning;
+  for (std::string& text : words) spawning.argv.push_back(text.data());
+  spawning.argv.push_back(nullptr);
+  for (char** setting = environ; setting && *setting; ++setting)
+    if (!std::string_view(*setting).starts_with("LD_")) spawning.environment.push_back(*setting);
+  spawning.environment.push_back(nullptr);
+
+  sigset_t none;
+  sigset_t all;
+  sigset_t before;
+  ::sigemptyset(&none);
+  ::sigfillset(&all);
+  ::posix_spawnattr_init(&spawning.attributes);
+  ::posix_spawnattr_setflags(&spawning.attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  ::posix_spawnattr_setsigmask(&spawning.attributes, &none);
+  ::posix_spawnattr_setsigdefault(&spawning.attributes, &all);
+
+  // Without an exit signal the child sends no SIGCHLD, and a plain wait() does not find it.
+  std::vector<char> stack(std::size_t{128} << 10);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const pid_t child = ::clone(spawn_and_end, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &spawning);
+  if (child < 0)
+    spawning.error = errno;
+  else
+    ::waitpid(child, nullptr, __WALL);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  ::posix_spawnattr_destroy(&spawning.attributes);
+
+  if (spawning.error == 0)
+    ::prctl(PR_SET_PTRACER, spawning.recorder);  // Yama allows only ancestors otherwise
+  errno = spawning.error;
+  return spawning.error == 0 ? spawning.recorder : 0;
+}
+
+bool is_alive(pid_t process) {
+  char target = 0;
+  return ::readlink(("/proc/" + std::to_string(process) + "/exe").c_str(), &target, 1) >= 0 ||
+         errno != ENOENT;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,46 @@
+#include "format/opencl/query.h"
+
+#include <dlfcn.h>
+
+#include <string_view>
+
+namespace clrepro {
+
+std::vector<cl_device_id> devices_of(const cl_icd_dispatch& cl, cl_platform_id platform) {
+  cl_uint count = 0;
+  if (cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS || count == 0)
+    return {};
+  std::vector<cl_device_id> devices(count);
+  cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr);
+  return devices;
+}
+
+bool has_early_command_buffers(const cl_icd_dispatch& cl, cl_device_id device) {
+  for (const auto& extension :
+       ask_list<cl_name_version>(cl.clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS_WITH_VERSION))
+    if (std::string_view(extension.name) == "cl_khr_command_buffer")
+      return extension.version < CL_MAKE_VERSION(0, 9, 5);
+  return false;
+}
+
+std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id platform, cl_device_id device,
+                                      const cl_icd_dispatch* unpatched) {
+  const auto of_device = [&](cl_device_info key) {
+    return device ? ask_text(cl.clGetDeviceInfo, device, key) : "";
+  };
+  // Every object starts with its driver's dispatch table, which lies in the driver or points into it.
+  const auto* table = *reinterpret_cast<const cl_icd_dispatch* const*>(platform);
+  Dl_info library{};
+  if (dladdr(table, &library) == 0)
+    dladdr(reinterpret_cast<void*>((unpatched ? unpatched : table)->clGetPlatformInfo), &library);
+  return {ask_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+          ask_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
+          of_device(CL_DEVICE_NAME),
+          of_device(CL_DEVICE_VENDOR),
+          of_device(CL_DEVICE_VERSION),
+          of_device(CL_DRIVER_VERSION),
+          library.dli_fname ? library.dli_fname : "",
+          of_device(CL_DEVICE_EXTENSIONS)};
+}
+
+}  // namespace clrepro

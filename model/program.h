@@ -1,0 +1,53 @@
+// Kernel source in a trace: the text given to the driver, and what the recorder attaches to program calls.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/call.h"
+#include "format/chunk_store.h"
+#include "source/directives.h"
+
+namespace clrepro {
+
+/// The files that a build reached through #include, as one folder with relative names. This is the
+/// "includes" argument of clBuildProgram and clCompileProgram.
+struct Includes {
+  /// By name. A name is relative and has no "..". It is spelled as in the directive wherever that is
+  /// possible.
+  std::map<std::string, std::string> headers;
+  /// For directives that would not find their file in that folder (absolute, computed or ambiguous ones):
+  /// from the including header (empty for the program itself) and the directive's operand, to a name.
+  std::map<std::pair<std::string, std::string>, std::string> redirects;
+};
+
+/// The source of a binary, where the recorder saw it built: the "origin" of clCreateProgramWithBinary.
+struct Origin {
+  std::string source;
+  std::string options;
+  Includes includes;
+};
+
+// Null stands for no includes, and for no origin.
+Includes read_includes(const Value& value, const ChunkStore& store);
+std::optional<Origin> read_origin(const Value& value, const ChunkStore& store);
+Value to_value(const Includes& includes, ChunkStore& store);
+Value to_value(const Origin& origin, ChunkStore& store);
+
+/// The strings of a clCreateProgramWithSource, joined.
+std::string source_of(const Call& call, const ChunkStore& store);
+/// Makes `text` the one string of a clCreateProgramWithSource.
+void set_source(Call& call, std::string_view text, ChunkStore& store);
+
+/// `text`, which is the header `name` or with an empty name the program, as it must read to build with
+/// nothing but the folder of `includes` on the include path. Lines keep their numbers.
+std::string apply_redirects(std::string_view text, const std::string& name, const Includes& includes);
+
+/// Build options one by one, with quotes kept. "-I dir" and "-D name" count as one.
+std::vector<std::string> split_options(std::string_view options);
+/// Without those that name files or folders of the recording machine, or that load or write any.
+std::vector<std::string> portable_options(std::string_view options);
+
+}  // namespace clrepro

@@ -1,0 +1,109 @@
+#include "monitor/linux/faults.h"
+
+#include <fmt/core.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <span>
+
+#include "monitor/linux/image.h"
+#include "monitor/linux/proc.h"
+
+namespace clrepro {
+
+bool is_fault(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
+         signal == SIGTRAP || signal == SIGSYS;
+}
+
+Ending ending_of(int status) {
+  if (WIFEXITED(status)) return {.how = Ending::How::exited, .code = WEXITSTATUS(status)};
+  const int signal = WTERMSIG(status);
+  return {.how = Ending::How::signalled,
+          .code = signal,
+          .from_outside = !is_fault(signal),
+          .fault = is_fault(signal) ? signal : 0};
+}
+
+Faults::Faults(pid_t pid) : pid_(pid) {
+  const std::string pids = field_of(read_text(fmt::format("/proc/{}/status", pid)), "NSpid");
+  own_pid_ = pids.empty() ? pid : std::stoi(pids.substr(pids.rfind('\t') + 1));
+  std::error_code ignored;
+  program_ = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
+}
+
+Ending Faults::observe(pid_t thread, int signal, std::optional<std::uint64_t> address) const {
+  Image image(thread);
+  Ending seen{.thread = thread, .fault = signal, .fault_address = address, .stack = image.stack(thread)};
+  seen.drivers = image.drivers_in(*seen.stack);
+  if (signal == SIGABRT) seen.abort_message = image.abort_message();
+  if (signal == SIGSEGV && address)
+    seen.stack_overflow = image.overflowed(read_registers(thread), *address, thread == pid_);
+  return seen;
+}
+
+// A handler runs on top of the frames that faulted, and a signal that it leaves pending strikes in them.
+bool Faults::follows_from_fault(const Ending& later) const {
+  const auto earlier = chains_.find(later.thread);
+  if (earlier == chains_.end()) return false;
+  const std::span<const Frame> frames = earlier->second.stack->frames;
+  const auto found =
+      std::ranges::search(later.stack->frames, frames.first(std::min<std::size_t>(frames.size(), 12)));
+  const bool fresh_fault = later.fault_address && found.begin() == later.stack->frames.begin();
+  return !found.empty() && !fresh_fault;
+}
+
+void Faults::signalled(pid_t thread, const siginfo_t& info) {
+  const int signal = info.si_signo;
+  if (!is_fault(signal)) return;
+  const bool sent = info.si_code <= 0;
+  if (sent && info.si_pid != own_pid_) {
+    // Its stack is kept so that a handler's raising it again counts as part of it.
+    Ending seen = observe(thread, 0, {});
+    seen.from_outside = true;
+    causes_[signal] = chains_[thread] = seen;
+    return;
+  }
+  // kill(getpid()) in a handler strikes any thread.
+  if (info.si_code == SI_USER && causes_.contains(signal)) return;
+
+  std::optional<std::uint64_t> address;
+  if (!sent && info.si_code != SI_KERNEL) address = reinterpret_cast<std::uint64_t>(info.si_addr);
+  if (signal == SIGFPE && address) {
+    // PoCL steps over each division by zero, which a kernel may make millions of times.
+    const auto [known, fresh] = divisions_.try_emplace({thread, *address});
+    if (fresh) known->second = observe(thread, signal, address);
+    causes_[signal] = chains_[thread] = known->second;
+    return;
+  }
+  const Ending seen = observe(thread, signal, address);
+  // Threads of one launch fault together. If another's fault has killed this one meanwhile, its stack is
+  // torn.
+  if (siginfo_t still{};
+      ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &still) != 0 || still.si_signo != signal)
+    return;
+  if (!follows_from_fault(seen)) chains_[thread] = seen;
+  causes_[signal] = chains_[thread];
+}
+
+void Faults::exiting(pid_t thread) {
+  if (read_registers(thread).system_call == SYS_exit_group && !causes_.contains(0)) {
+    const Ending seen = observe(thread, 0, {});
+    causes_[0] = follows_from_fault(seen) ? chains_[thread] : seen;
+  }
+  chains_.erase(thread);
+}
+
+Ending Faults::ending(int status) const {
+  const Ending plain = ending_of(status);
+  const auto cause = causes_.find(plain.how == Ending::How::exited ? 0 : plain.code);
+  Ending ending = cause == causes_.end() ? plain : cause->second;
+  ending.how = plain.how;
+  ending.code = plain.code;
+  ending.program = program_;
+  return ending;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,39 @@
+// Programs in a replay: headers come from the trace, and source stands in for another driver's binaries.
+#pragma once
+
+#include "model/program.h"
+#include "replay/opencl/adaptation.h"
+#include "replay/opencl/handles.h"
+
+namespace clrepro {
+
+class Builds {
+ public:
+  Builds(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles, ChunkStore& store)
+      : cl_(cl), adaptation_(adaptation), handles_(handles), store_(store) {}
+
+  /// Rewrites a call that makes or builds a program.
+  void prepare(Call& call);
+  void forget(ObjectId program) { programs_.erase(program); }
+  std::string log_of(Word program) const;
+  /// Whether any program so far may compute with floating-point numbers.
+  bool uses_floats() const { return uses_floats_; }
+
+ private:
+  struct Program {
+    Origin origin;
+    bool was_binary = false;
+  };
+  void prepare_build(Call& call);
+  void redirect(ObjectId id, const std::string& name, const Includes& includes);
+  void note_source(std::string_view text);
+
+  const cl_icd_dispatch& cl_;
+  Adaptation& adaptation_;
+  Handles& handles_;
+  ChunkStore& store_;
+  std::unordered_map<ObjectId, Program> programs_;
+  bool uses_floats_ = false;
+};
+
+}  // namespace clrepro

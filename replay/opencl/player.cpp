@@ -1,0 +1,289 @@
+// The steps of a replay up to the driver, and its end. results.cpp has the way back.
+#include "replay/opencl/player.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "format/failure.h"
+#include "format/opencl/query.h"
+#include "replay/opencl/context_messages.h"
+#include "replay/opencl/reads.h"
+
+namespace clrepro {
+namespace {
+
+/// The slot of the calling thread.
+Progress::Place& own_place(Progress& progress) {
+  static std::atomic<std::size_t> threads;
+  static thread_local const std::size_t slot = threads++;
+  return progress.open[slot == 0 ? 0 : 1 + slot % (progress.open.size() - 1)];
+}
+
+/// To an unwinder this is the outermost frame. So an exception or a panic that escapes the driver finds no
+/// handler of ours, and ends the process where it would end a C program.
+[[gnu::noinline]] Word call_driver(void* function, const Words& words) {
+#ifdef __x86_64__
+  asm volatile(".cfi_undefined rip" ::: "memory");
+#elif defined(__aarch64__)
+  asm volatile(".cfi_undefined x30" ::: "memory");
+#endif
+  const volatile Word result = invoke(function, words);
+  return result;
+}
+
+/// Shows the runner which call this thread is in.
+class Presence {
+ public:
+  Presence(Progress& progress, std::uint64_t call, FunctionId function)
+      : progress_(progress), place_(own_place(progress)), outer_(place_) {
+    static thread_local const pid_t thread = ::gettid();
+    progress.last = place_ = {call + 1, function, false, thread};
+    advance();
+  }
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence() {
+    place_ = outer_;
+    advance();
+  }
+
+ private:
+  void advance() {
+    progress_.steps.store(progress_.steps.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
+  Progress& progress_;
+  Progress::Place& place_;
+  const Progress::Place outer_;
+};
+
+}  // namespace
+
+std::uint64_t current_call(Progress& progress) { return own_place(progress).call_plus_one - 1; }
+
+Player::Player(const Job& job, const Driver& driver, const Metadata& recorded,
+               std::shared_ptr<ChunkStore> store, Progress& progress)
+    : job_(job),
+      cl_(driver.cl),
+      recorded_(recorded),
+      store_(std::move(store)),
+      progress_(progress),
+      device_(driver.choose(job.device, recorded.device())),
+      bound_(driver.bind(recorded, device_,
+                         recorded.device() && same_driver(*recorded.device(), device_.description))),
+      early_command_buffers_(has_early_command_buffers(cl_, device_.device)),
+      blocks_(*store_, job.fill),
+      adaptation_(driver, device_, recorded, bound_),
+      builds_(cl_, adaptation_, handles_, *store_),
+      shadows_(cl_, adaptation_, handles_) {
+  send_note(player_line, Topic::device, words_of(device_.index, device_.description));
+  // On the recorded driver a call goes to the loader whatever comes of it, as the application's did.
+  for (const Function& row : functions())
+    functions_.push_back(row.slot >= 0 ? reinterpret_cast<void* const*>(&cl_)[row.slot]
+                                       : driver.function(row, device_));
+  for (const Device& device : recorded.devices) {
+    const LocalDevice& local = *bound_.at(device.device);
+    if (!handles_.find(device.platform) || device.used)
+      handles_.bind(device.platform, ObjectType::platform, word(local.platform));
+    if (device.device != ObjectId{}) handles_.bind(device.device, ObjectType::device, word(local.device));
+  }
+  if (!job.observed.empty()) observed_.emplace(job.observed, recorded);
+  if (!job.sync_log.empty()) {
+    sync_log_ = open_file(job.sync_log, O_WRONLY | O_CREAT | O_TRUNC);
+    ::fsync(open_file(std::filesystem::path(job.sync_log).parent_path(), O_RDONLY).get());
+  }
+}
+
+/// Copying from a pattern needs no queue and no command, so it changes the least.
+void Player::fill_new_memory(Playing& playing) {
+  constexpr std::uint64_t largest_filled = std::uint64_t{256} << 20;
+  const Call& call = playing.call;
+  const Function& row = call.row();
+  const auto host = row.find(Kind::host);
+  if (!host || !call.args[*host].is<Null>() || call.status != CL_SUCCESS) return;
+  std::uint64_t size = call.arg("size").number();
+  if (const auto format = call.arg("image_format").items(); format.size() == 2) {
+    const auto desc = call.arg("image_desc").items();
+    const auto number = [&](std::size_t field) { return desc[field].number(); };
+    // Neither an image made from another object nor one with mip levels may have a host pointer.
+    if (!desc.empty() &&
+        (!desc.back().is<Null>() || number(static_cast<std::size_t>(ImageField::mip_levels)) != 0))
+      return;
+    const Triple extent = desc.empty()
+                              ? Triple{call.arg("image_width").number(), call.arg("image_height").number(),
+                                       std::max<Word>(call.arg("image_depth").number(), 1)}
+                              : whole_image(number(0), number(1), number(2), number(3), number(4));
+    size = pixel_size(format[0].number(), format[1].number()) * extent[0] * extent[1] * extent[2];
+  }
+  if (size == 0 || size > largest_filled) return;
+  playing.arguments->words[*host] = word(blocks_.pattern(size));
+  playing.arguments->words[*row.find("flags")] |= CL_MEM_COPY_HOST_PTR;
+}
+
+void Player::prepare_arguments(Playing& playing) {
+  const Call& call = playing.call;
+  const Function& row = call.row();
+  Arguments& arguments = playing.arguments.emplace(call, handles_, blocks_, *store_);
+  Words& words = arguments.words;
+  if (row.returns == Returns::object) {
+    if (const auto status = row.find(Kind::status_out); status && words[*status] == 0)
+      words[*status] = word(arguments.room(sizeof(cl_int)));
+    if (row.made == ObjectType::memory) fill_new_memory(playing);
+    if (row.made == ObjectType::context) listen_to_context(call, words);
+  } else if (row.id == FunctionId::clGetProgramInfo && words[1] == CL_PROGRAM_BINARIES && words[3] != 0 &&
+             call.status == CL_SUCCESS) {
+    const auto sizes =
+        ask_list<std::size_t>(cl_.clGetProgramInfo, pointer<_cl_program>(words[0]), CL_PROGRAM_BINARY_SIZES);
+    for (std::size_t i = 0; i < std::min(sizes.size(), words[2] / sizeof(Word)); ++i)
+      pointer<Word>(words[3])[i] = word(arguments.room(sizes[i]));
+  } else if (row.slot < 0) {
+    if (const auto waits = row.find("sync_point_wait_list"); waits && call.args[*waits].is<List>())
+      for (cl_uint& point : std::span(pointer<cl_uint>(words[*waits]), call.args[*waits].items().size()))
+        point = sync_points_[static_cast<Word>(call.args[0].id()) << 32 | point];
+  }
+}
+
+void Player::queue(Playing& playing) {
+  const Call& call = playing.call;
+  const Function& row = call.row();
+  const bool maps = observed_ && row.find("map_flags");
+  if (!row.is_command() || call.failed() || (playing.arguments->blocks.empty() && !maps)) {
+    playing.revealed = ordering_.enter(call);
+    return;
+  }
+  const Completion::Ticket ticket = call.index + 1;
+  Transfer& transfer = transfers_[ticket] = {playing.arguments->blocks, call.index};
+  for (std::size_t i = 0; i < row.arity && observed_; ++i)
+    if (const auto* host = call.args[i].get<Host>();
+        host && row.params[i].access == Access::writes && !transfer.blocks.front()->shared)
+      transfer.read = **host;
+  if (maps && (call.arg("map_flags").number() & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
+    if (const auto* mapped = call.result.get<Host>()) transfer.read = **mapped;
+    if (const auto* shared = call.arg("svm_ptr").get<Host>())
+      (transfer.read = **shared)->extent = Extent::linear(call.arg("size").number());
+  }
+  playing.revealed = ordering_.enter(call, {&ticket, 1});
+}
+
+void Player::announce_launch(const Call& call) {
+  progress_.launch_plus_one = call.index + 1;
+  if (!sync_log_) return;
+  auto* kernel = pointer<_cl_kernel>(handles_[call.arg("kernel").id()]);
+  write_all(sync_log_.get(),
+            fmt::format("call {}: {} {}\n", call.index, call.row().name,
+                        kernel ? ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : ""),
+            job_.sync_log);
+  ::fdatasync(sync_log_.get());
+}
+
+void Player::prepare(Playing& playing) {
+  Call& call = playing.call;
+  just_reached_.clear();
+  last_call_ = call.index;
+  recent_functions_[call.index % recent_functions_.size()] = call.function;
+  if (observed_ && call.open) observed_->write(call, *store_, Writer::Chunks::all);
+  if (observed_ && !call.open) playing.original = std::make_unique<Call>(call);
+  if (!adaptation_.adapt(call)) return;
+  if (call.row().made == ObjectType::program || call.row().trait == Trait::build) builds_.prepare(call);
+  playing.function = functions_[static_cast<std::size_t>(call.function)];
+  if (!playing.function) {
+    if (call.failed() || call.row().trait == Trait::query) return;
+    throw Obstacle{fmt::format("the driver or the OpenCL loader lacks {}", call.row().name)};
+  }
+  prepare_arguments(playing);
+  if (const Word shadow = shadows_.make(call)) {
+    playing.function = nullptr;
+    playing.result = shadow;
+  }
+  shadows_.before(call, playing.arguments->words);
+  queue(playing);
+  if (call.row().trait == Trait::launch) announce_launch(call);
+  if (!call.failed()) count_references(call);
+}
+
+void Player::invoke(Playing& playing) {
+  if (!playing.function) return;
+  const Call& call = playing.call;
+  const Words& words = playing.arguments->words;
+  const Presence presence(progress_, call.index, call.function);
+  // The application polled until the event was complete, and then relied on it.
+  if (polled_event(call) && words[0] != 0 && Completion::gates(playing.revealed).empty())
+    cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
+  playing.result = call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
+                                                     ? without_late_additions(call.row(), words)
+                                                     : words);
+}
+
+void Player::reach(const Completion::Point& point, ThreadId thread) {
+  if (!point) return;
+  for (const Completion::Ticket ticket : Completion::reach(point)) {
+    auto node = transfers_.extract(ticket);
+    Transfer& transfer = node.mapped();
+    if (transfer.read) observe_range(*transfer.read, transfer.call, thread, blocks_, *observed_);
+    std::ranges::move(transfer.blocks, std::back_inserter(just_reached_));
+  }
+}
+
+void Player::check(const Readback& read) {
+  const Function& row = describe(recent_functions_[read.call % recent_functions_.size()]);
+  if (observed_ && row.trait == Trait::launch)
+    observe_range(*read.range, read.call, read.thread, blocks_, *observed_);
+  if (!job_.verify) return;
+  const bool rounds = (adaptation_.needed() || job_.strict) && builds_.uses_floats();
+  const auto difference =
+      check_readback(read, blocks_, *store_, {rounds, rounds && row.find("image")}, progress_);
+  if (difference && job_.strict)
+    end_with({.signature = {.kind = OutcomeKind::wrong_result},
+              .call = read.call,
+              .function = std::string(row.name),
+              .detail = *difference});
+}
+
+void Player::play(const Step& step) {
+  if (const auto* read = std::get_if<Readback>(&step)) return check(*read);
+  if (observed_) observed_->write(step, *store_);
+  if (const auto* begin = std::get_if<CallbackBegin>(&step)) reach(ordering_.enter(*begin), begin->thread);
+  const auto* write = std::get_if<HostWrite>(&step);
+  const BlockHold block = write ? blocks_.find(*write->range) : nullptr;
+  if (!block) return;
+  // Coarse-grained SVM that was written without a map, as only a CPU device allows.
+  cl_command_queue queue = nullptr;
+  for (const ObjectId id : block->maps == 0 ? ordering_.completion().queues() : std::vector<ObjectId>())
+    if (!is_gated(id)) queue = pointer<_cl_command_queue>(handles_[id]);
+  const bool mapped = queue && cl_.clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block->base, block->size, 0,
+                                                   nullptr, nullptr) == CL_SUCCESS;
+  if (mapped || block->maps > 0) blocks_.store(*write->range, *block);
+  if (mapped && cl_.clEnqueueSVMUnmap(queue, block->base, 0, nullptr, nullptr) == CL_SUCCESS)
+    cl_.clFinish(queue);
+}
+
+void Player::flush_queues() {
+  for (const ObjectId id : busy_queues_)
+    if (const Word queue = handles_[id]) cl_.clFlush(pointer<_cl_command_queue>(queue));
+}
+
+void Player::finish_queue(Word queue, std::uint64_t call) {
+  const Presence presence(progress_, call, FunctionId::clFinish);
+  const cl_int status = queue != 0 ? cl_.clFinish(pointer<_cl_command_queue>(queue)) : CL_SUCCESS;
+  if (status != CL_SUCCESS) end_with(failure_of(FunctionId::clFinish, call, status, context_message(status)));
+}
+
+bool Player::finish() {
+  bool all = !cancelled_;
+  for (const ObjectId id : std::set(busy_queues_)) {
+    const bool can_end = !cancelled_ && !is_gated(id);
+    if (can_end) finish_queue(handles_[id], last_call_);
+    if (can_end) reach(ordering_.completion().end_of_queue(id), {});
+    all = all && can_end;
+  }
+  for (cl_event end : cancelled_ ? std::vector<cl_event>() : leftovers_) {
+    const Presence presence(progress_, last_call_, FunctionId::clFinish);
+    cl_.clWaitForEvents(1, &end);
+    cl_.clReleaseEvent(end);
+  }
+  if (observed_) observed_->finish(recorded_);
+  return all;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,113 @@
+// Plays single steps on the driver. The Schedule decides when, and on which thread; only `invoke` may run
+// beside another member.
+#pragma once
+
+#include "base/files.h"
+#include "format/writer.h"
+#include "model/ordering.h"
+#include "replay/job.h"
+#include "replay/opencl/arguments.h"
+#include "replay/opencl/builds.h"
+#include "replay/opencl/shadows.h"
+
+namespace clrepro {
+
+/// A call between `prepare` and `complete`.
+struct Playing {
+  explicit Playing(Call&& recorded) : call(std::move(recorded)) {}
+
+  Call call;
+  std::unique_ptr<Call> original;      ///< for an observed trace
+  std::optional<Arguments> arguments;  ///< none if the call is left out
+  void* function = nullptr;
+  Completion::Point revealed;  ///< by its return
+  Word result = 0;
+};
+
+/// Tells the runner, and ends the process.
+[[noreturn]] void end_with(const Outcome& outcome);
+/// The same for the exception being handled.
+[[noreturn]] void end_with_exception();
+
+/// The number of the call that this thread is in.
+std::uint64_t current_call(Progress& progress);
+
+class Player {
+ public:
+  Player(const Job& job, const Driver& driver, const Metadata& recorded, std::shared_ptr<ChunkStore> store,
+         Progress& progress);
+
+  /// Looks at a call of the trace before any is played. Throws Obstacle.
+  void survey(Call call) { adaptation_.adapt(call); }
+  bool needs_survey() const { return adaptation_.needed(); }
+
+  void prepare(Playing& playing);
+  void invoke(Playing& playing);
+  void complete(Playing& playing);
+  /// The host now knows that the commands up to this point have ended.
+  void reach(const Completion::Point& point, ThreadId thread);
+  /// Any step but a call.
+  void play(const Step& step);
+
+  /// For a link's callback, which may come before the call returns.
+  void bind_program(ObjectId id, Word handle) { handles_.bind(id, ObjectType::program, handle); }
+  Completion::Point end_of_event(ObjectId event) { return ordering_.completion().end_of_events({&event, 1}); }
+  /// Whether a user event has been failed, after which drivers may leave commands unfinished.
+  bool cancelled() const { return cancelled_; }
+  void flush_queues();
+  /// Lets the work in flight end. Returns false if some of it never can.
+  bool finish();
+  void release_all();
+
+ private:
+  struct Transfer {
+    std::vector<BlockHold> blocks;
+    std::uint64_t call = 0;
+    std::optional<HostRange> read = {};
+  };
+
+  void fill_new_memory(Playing& playing);
+  void prepare_arguments(Playing& playing);
+  void queue(Playing& playing);
+  void announce_launch(const Call& call);
+  void judge(const Playing& playing, cl_int status);
+  void bind_results(Playing& playing);
+  void bind_block(const Playing& playing);
+  void count_references(const Call& call);
+  void keep_backing(const Playing& playing);
+  void write_observed(Playing& playing, cl_int status);
+  void check(const Readback& read);
+  void finish_queue(Word queue, std::uint64_t call);
+  bool is_gated(ObjectId queue) {
+    return !Completion::gates(ordering_.completion().end_of_queue(queue)).empty();
+  }
+
+  const Job job_;
+  const cl_icd_dispatch& cl_;
+  const Metadata recorded_;
+  const std::shared_ptr<ChunkStore> store_;
+  Progress& progress_;
+  const LocalDevice& device_;
+  const std::map<ObjectId, const LocalDevice*> bound_;
+  std::vector<void*> functions_;
+  const bool early_command_buffers_;
+
+  Handles handles_;
+  Blocks blocks_;
+  Adaptation adaptation_;
+  Builds builds_;
+  Shadows shadows_;
+  Ordering ordering_;
+  std::unordered_map<Completion::Ticket, Transfer> transfers_;
+  std::vector<BlockHold> just_reached_;  ///< for the Readback steps that follow
+  std::vector<FunctionId> recent_functions_ = std::vector<FunctionId>(65536);  ///< by call number, wrapping
+  std::set<ObjectId> busy_queues_;
+  std::vector<cl_event> leftovers_;  ///< the ends of queues that were released while busy
+  std::unordered_map<std::uint64_t, Word> sync_points_;
+  bool cancelled_ = false;
+  std::uint64_t last_call_ = 0;
+  std::optional<Writer> observed_;
+  Descriptor sync_log_;
+};
+
+}  // namespace clrepro

@@ -1,0 +1,227 @@
+#include "report/opencl/arguments.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+
+#include "format/opencl/opencl.h"
+#include "format/text.h"
+#include "report/opencl/literals.h"
+
+namespace clrepro::c {
+namespace {
+
+constexpr std::uint64_t most_made = 65536;
+
+std::string_view bare(std::string_view type) { return type.substr(0, type.find_last_not_of(' ') + 1); }
+
+std::string_view property_type(const Function& row) {
+  if (row.id == FunctionId::clCreateSubDevices) return "cl_device_partition_property";
+  if (row.id == FunctionId::clCreatePipe) return "cl_pipe_properties";
+  switch (row.made) {
+    case ObjectType::context:
+      return "cl_context_properties";
+    case ObjectType::queue:
+      return "cl_queue_properties";
+    case ObjectType::sampler:
+      return "cl_sampler_properties";
+    case ObjectType::memory:
+      return "cl_mem_properties";
+    default:
+      return "cl_ulong";
+  }
+}
+
+}  // namespace
+
+std::string kernel_stem(std::string_view name) {
+  const std::string word = identifier(name);
+  return word.empty() || word == "cl" ? "kernel" : word + "_kernel";
+}
+
+std::string Arguments::item(const Value& value, Names names) {
+  if (value.is<Number>()) return constant_name(names, value.number());
+  if (value.is<Handle>()) return unit_.name(value.id());
+  if (const auto* host = value.get<Host>()) return memory_.argument(**host);
+  const auto* invalid = value.get<Invalid>();
+  if (!invalid) return "NULL";
+  // The recorded address may be a good one in this process; the lowest page never is.
+  if (!invalid->readable)
+    return fmt::format("(void *){:#x}", invalid->address < 4096 ? invalid->address : 0xbad);
+  unit_.support.insert(Support::junk);
+  return "(void *)junk";
+}
+
+std::string Arguments::list(std::string_view type, const Value& value,
+                            const std::function<std::string(const Value&)>& each) {
+  std::string items;
+  for (const Value& part : value.items()) items += (items.empty() ? "" : ", ") + each(part);
+  return fmt::format("({}[]){{{}}}", bare(type), items.empty() ? "0" : items);
+}
+
+std::string Arguments::numbers(const Call& call, const Param& param, const Value& value) {
+  const auto number = [&](const Value& part) {
+    const auto point = sync_points_.find({call.arg("command_buffer").id(), part.number()});
+    if (param.name == "sync_point_wait_list" && point != sync_points_.end()) return point->second;
+    return constant_name(param.names,
+                         param.width == 4 ? static_cast<std::uint32_t>(part.number()) : part.number());
+  };
+  const std::string array = list(param.width == 4 ? "cl_uint" : "size_t", value, number);
+  const std::string items = array.substr(array.find('{'));
+  if (param.name == "image_format") return "&(cl_image_format)" + items;
+  if (param.name == "buffer_create_info") return "&(cl_buffer_region)" + items;
+  return value.items().size() == 1 && param.width == 8 ? "&(size_t)" + items : array;
+}
+
+std::string Arguments::properties(const Function& row, const Value& value) {
+  const std::string_view type = property_type(row);
+  const auto items = value.items();
+  std::string text;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Names names = i % 2 == 0 ? Names::enumerant : property_names(items[i - 1].number());
+    text += items[i].is<Number>() ? item(items[i], names) : fmt::format("({}){}", type, item(items[i]));
+    text += ", ";
+  }
+  return fmt::format("({}[]){{{}0}}", type, text);
+}
+
+std::string Arguments::image_desc(const Value& value) {
+  constexpr std::array members = {
+      "image_type",      "image_width",       "image_height",   "image_depth", "image_array_size",
+      "image_row_pitch", "image_slice_pitch", "num_mip_levels", "num_samples", "buffer"};
+  const auto items = value.items();
+  std::string text =
+      fmt::format("&(cl_image_desc){{.image_type = {}",
+                  constant_name(Names::enumerant, static_cast<std::uint32_t>(items[0].number())));
+  for (std::size_t i = 1; i + 1 < members.size(); ++i)
+    if (items[i].number() != 0) text += fmt::format(", .{} = {}", members[i], item(items[i]));
+  if (items.back().is<Handle>() || items.back().is<Invalid>())
+    text += fmt::format(", .buffer = {}", item(items.back()));
+  return text + "}";
+}
+
+std::string Arguments::many(Draft& draft, const Param& param, const Value& value) {
+  const auto items = value.items();
+  const std::uint64_t room =
+      std::max({std::min(draft.call.args[param.count].number(), most_made), items.size(), 1UL});
+  const std::string array = unit_.declare(type_name(param.type), fmt::format("{}s", name_of(param.type)),
+                                          fmt::format("[{}]", room));
+  const auto names = draft.call.arg("kernel_names").items();
+  // Root devices and platforms are found by their names.
+  if (draft.call.row().trait == Trait::query) return array;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i >= names.size()) {
+      unit_.bind(items[i].id(), fmt::format("{}[{}]", array, i), param.type);
+    } else if (const std::string variable =
+                   unit_.define(items[i].id(), param.type, kernel_stem(names[i].text()));
+               !variable.empty()) {
+      unit_.support.insert(Support::kernel_named);
+      draft.after.push_back(fmt::format("{}kernel_named({}, {}, {});", variable,
+                                        string_literal(names[i].text()), array, items.size()));
+    }
+  }
+  return array;
+}
+
+std::string Arguments::out(const Call& call, const Param& param, const Value& value) {
+  if (param.name.ends_with("_pitch"))
+    return "&" + unit_.declare("size_t ", std::string(param.name.substr(6)));
+  if (param.name == "sync_point" && value.text().size() == sizeof(cl_uint)) {
+    cl_uint recorded = 0;
+    std::memcpy(&recorded, value.text().data(), sizeof recorded);
+    return "&" + (sync_points_[{call.arg("command_buffer").id(), recorded}] =
+                      unit_.declare("cl_uint ", "sync_point"));
+  }
+  if (param.count < 0)
+    return param.width == 4               ? "&(cl_uint){0}"
+           : param.name.ends_with("_ret") ? "&(size_t){0}"
+                                          : "&(cl_ulong){0}";
+  if (call.function == FunctionId::clGetProgramInfo &&
+      call.arg(Role::query).number() == CL_PROGRAM_BINARIES) {
+    const List devices(std::clamp<std::uint64_t>(call.args[param.count].number() / 8, 1, 64));
+    return list("void *", devices, [](const Value&) { return "malloc(1 << 28)"; });
+  }
+  if (!std::exchange(has_answer_, true))
+    unit_.globals += fmt::format("static cl_ulong answer[{}];\n", (survey_.longest_answer + 7) / 8);
+  return param.width == 1 ? "answer" : "(void *)answer";
+}
+
+std::string Arguments::text(Draft& draft, const Param& param, const Value& value) {
+  const auto plain = [&](const Value& part) { return item(part); };
+  if (param.kind == Kind::status_out && (!draft.call.failed() || !value.is<Null>())) {
+    unit_.body->uses_status = true;
+    return "&status";
+  }
+  if (value.is<Null>() || value.is<Invalid>()) return item(value);
+  switch (param.kind) {
+    case Kind::number:
+      return constant_name(param.names,
+                           param.width == 4 ? static_cast<std::uint32_t>(value.number()) : value.number());
+    case Kind::handle:
+      return fmt::format("{}{}", unit_.fits(value.id(), param.type) ? "" : "(void *)", item(value));
+    case Kind::host:
+      return item(value);
+    case Kind::handles:
+      if (value.items().size() == 1 && value.items()[0].is<Handle>() && item(value.items()[0]) != "NULL" &&
+          unit_.fits(value.items()[0].id(), param.type))
+        return "&" + item(value.items()[0]);
+      return list(type_name(param.type), value, [&](const Value& part) {
+        return (unit_.fits(part.id(), param.type) ? "" : "(void *)") + item(part);
+      });
+    case Kind::makes: {
+      const std::string name = unit_.declare(type_name(param.type), std::string(name_of(param.type)));
+      unit_.bind(value.id(), name, param.type);
+      return "&" + name;
+    }
+    case Kind::makes_many:
+      return many(draft, param, value);
+    case Kind::numbers:
+    case Kind::lengths:
+      return numbers(draft.call, param, value);
+    case Kind::properties:
+      return properties(draft.call.row(), value);
+    case Kind::image_desc:
+      return image_desc(value);
+    case Kind::text:
+      return string_literal(value.text());
+    case Kind::texts:
+      return list("const char *", value, [&](const Value& part) {
+        return part.is<Bytes>() ? string_literal(part.text()) : item(part);
+      });
+    case Kind::sources: {
+      const bool binary = param.name == "binaries";
+      return list(binary ? "const unsigned char *" : "const char *", value, [&](const Value& part) {
+        if (part.is<Null>() || part.is<Invalid>()) return item(part);
+        return binary ? unit_.loaded(part, "data/binary") : unit_.loaded(part, "kernels", ".cl");
+      });
+    }
+    case Kind::argument:
+      if (value.is<Handle>()) return item(value) == "NULL" ? "&(cl_mem){NULL}" : "&" + item(value);
+      [[fallthrough]];
+    case Kind::bytes:
+      return param.name == "il" ? unit_.loaded(value, "kernels", ".spv") : memory_.bytes(value);
+    case Kind::pointers:
+      // A number is an offset into a native kernel's arguments.
+      return list(param.access == Access::releases ? "void *" : "const void *", value,
+                  [&](const Value& part) {
+                    const bool offset = part.is<Number>() && draft.call.row().find("args");
+                    return offset ? fmt::format("(char *){} + {}", draft.arg("args"), item(part))
+                                  : "(void *)(" + plain(part) + ")";
+                  });
+    case Kind::out:
+      return out(draft.call, param, value);
+    case Kind::callback:
+      return callback_name(draft.call, param, value.id());
+    default:
+      return "&(int){0}";  // user data, which the callbacks here do not read
+  }
+}
+
+void Arguments::complete(Draft& draft) {
+  const Function& row = draft.call.row();
+  for (std::size_t i = 0; i < row.arity; ++i)
+    if (draft.args[i].empty()) draft.args[i] = text(draft, row.params[i], draft.call.args[i]);
+}
+
+}  // namespace clrepro::c

@@ -1,0 +1,41 @@
+// Callbacks in the exported C. The main line of the program waits where a callback ran in the recording. One
+// that comes before the calls it depends on leaves its work to the main line, so nothing can deadlock.
+#pragma once
+
+#include <map>
+
+#include "report/opencl/survey.h"
+#include "report/opencl/unit.h"
+
+namespace clrepro::c {
+
+class Callbacks {
+ public:
+  Callbacks(Unit& unit, const Survey& survey) : unit_(unit), survey_(survey) {}
+
+  /// The name of the function to register.
+  std::string function_for(const Call& call, const Param& param, ObjectId callback);
+  /// Lets the callbacks go that waited for this step.
+  void passed(std::size_t position);
+  /// Writes the wait, and returns the body for the callback's steps; null if they belong to the main line.
+  Body* begin(const CallbackBegin& begin, std::size_t position);
+  /// The functions, each before those that register it.
+  std::string definitions();
+
+ private:
+  struct Written {
+    std::string name;
+    std::string head;
+    const Survey::CallbackUse* use = nullptr;
+    Body body;
+  };
+
+  Unit& unit_;
+  const Survey& survey_;
+  std::map<ObjectId, Written> written_;
+  std::vector<const Written*> order_;
+  std::multimap<std::size_t, std::string> releases_;
+  std::map<std::string, std::string> idle_;  ///< the definitions of those that do nothing, by name
+};
+
+}  // namespace clrepro::c
