@@ -2,6 +2,7 @@
 // pointer of the recorded process except as evidence, so it means the same on any machine.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -113,6 +114,9 @@ inline ObjectId Value::id() const {
   return {};
 }
 
+template <Meaning meaning, class SomeCall>
+class CallAs;
+
 struct Call {
   std::uint64_t index = 0;  ///< counts the calls before it; a Writer ignores it
   FunctionId function{};
@@ -123,6 +127,20 @@ struct Call {
   bool open = false;  ///< other steps came before it returned; if it did return, a CallEnd says where
 
   const Function& row() const { return describe(function); }
+  Meaning meaning() const { return row().meaning; }
+
+  /// The call as one with this meaning, which is false if it has another.
+  template <Meaning wanted>
+  CallAs<wanted, const Call> as() const;
+  template <Meaning wanted>
+  CallAs<wanted, Call> as();
+
+  /// For code that serves any function: the argument with this role or kind, or Null if the row has none.
+  const Value& find(Role role) const { return at(row().find(role)); }
+  const Value& find(Kind kind) const { return at(row().find(kind)); }
+  /// Replaces the argument with this role, if the row has one.
+  void replace(Role role, Value value);
+
   /// Null where the function has no such parameter.
   const Value& arg(std::string_view name) const;
   const Value& arg(Role role) const;
@@ -133,7 +151,39 @@ struct Call {
   /// Whether the host waits in it for commands to finish.
   bool blocks() const;
   bool operator==(const Call&) const = default;
+
+ private:
+  const Value& at(std::optional<std::size_t> position) const;
 };
+
+/// A call whose meaning is known. Asking it for a role that such a call may lack does not compile.
+template <Meaning meaning, class SomeCall>
+class CallAs {
+ public:
+  struct KnownRole {
+    consteval KnownRole(Role wanted) : role(wanted) {
+      if (std::ranges::count(roles_of(meaning), wanted) == 0)
+        throw "not every row with this meaning has that role";
+    }
+    Role role;
+  };
+
+  explicit CallAs(SomeCall& call) : call_(call) {}
+  explicit operator bool() const { return call_.meaning() == meaning; }
+  auto& operator[](KnownRole known) const { return call_.args.at(call_.row().find(known.role).value()); }
+
+ private:
+  SomeCall& call_;
+};
+
+template <Meaning wanted>
+CallAs<wanted, const Call> Call::as() const {
+  return CallAs<wanted, const Call>(*this);
+}
+template <Meaning wanted>
+CallAs<wanted, Call> Call::as() {
+  return CallAs<wanted, Call>(*this);
+}
 
 /// The return of the thread's innermost open call.
 struct CallEnd {
@@ -175,6 +225,8 @@ using Step = std::variant<Call, CallEnd, CallbackBegin, CallbackEnd, HostWrite, 
 
 ThreadId thread_of(const Step& step);
 
+/// A successful call whose arguments are Null, Number{0} or, for the status that comes out, Out.
+Call blank_call(FunctionId function, ObjectId made = {});
 /// A successful call with the given arguments. Those not named are Null, Number{0} or, for errcode_ret, Out.
 Call make_call(FunctionId function, std::initializer_list<std::pair<std::string_view, Value>> args,
                ObjectId made = {});

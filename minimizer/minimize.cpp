@@ -134,8 +134,10 @@ class Minimization {
   Trace presentable(const Candidate& candidate) {
     Trace trace = candidate.trace;
     if (trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
-      const Job job{
-          .timeout = oracle_.target().timeout, .warm = true, .on_reference = true, .observe = Job::all_calls};
+      const WorkerJob job{.timeout = oracle_.target().timeout,
+                          .warm = true,
+                          .on_reference = true,
+                          .observe = WorkerJob::all_calls};
       if (auto observed = trials_.observe(candidate, job)) {
         observed->metadata = trace.metadata;
         trace = std::move(*observed);

@@ -69,17 +69,17 @@ bool Oracle::builds_ahead(const Pass& pass) const {
          !(function && function->trait == Trait::build);
 }
 
-void Oracle::keep_pace(const Verdict& accepted) {
+void Oracle::keep_pace(const Answer& accepted) {
   if (target_.outcome.kind() != OutcomeKind::hang && trials_.options().test.empty())
     pace_ = std::max(least_patience, 5 * accepted.longest_wait);
 }
 
-Verdict Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
-  Job job{.timeout = std::min(target_.short_timeout, pace_),
-          .warm = !wary() && !target_.counts_freezes,
-          .threads = target_.threads,
-          .build_ahead = builds_ahead(pass)};
-  Verdict verdict;
+Answer Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
+  WorkerJob job{.timeout = std::min(target_.short_timeout, pace_),
+                .warm = !wary() && !target_.counts_freezes,
+                .threads = target_.threads,
+                .build_ahead = builds_ahead(pass)};
+  Answer verdict;
   for (unsigned attempt = 0, spare = 0; attempt < tries() + spare; ++attempt, job.build_ahead = false) {
     const Reply reply = trials_.test(candidate, job, attempt);
     verdict.longest_wait = reply.longest_wait;
@@ -92,7 +92,7 @@ Verdict Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
     if (hits(candidate, reply)) {
       const bool hasty = reply.outcome.kind() == OutcomeKind::hang && job.timeout < target_.timeout;
       verdict.confirmed = reply.fresh && !hasty && !intermittent();
-      verdict.kind = Verdict::Kind::fails;
+      verdict.kind = Answer::Kind::fails;
       break;
     }
     if (reply.frozen) verdict.outcome = {};
@@ -101,10 +101,10 @@ Verdict Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
   return verdict;
 }
 
-Verdict Oracle::judge(const Candidate& candidate, const Pass& pass) const {
-  Verdict verdict = try_to_hit(candidate, pass);
-  if (verdict.kind == Verdict::Kind::fails && !pass.is(Pass::faithful) && !standard_.runs_clean(candidate))
-    verdict.kind = Verdict::Kind::unclean;
+Answer Oracle::judge(const Candidate& candidate, const Pass& pass) const {
+  Answer verdict = try_to_hit(candidate, pass);
+  if (verdict.kind == Answer::Kind::fails && !pass.is(Pass::faithful) && !standard_.runs_clean(candidate))
+    verdict.kind = Answer::Kind::unclean;
   return verdict;
 }
 

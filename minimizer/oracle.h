@@ -7,7 +7,7 @@
 
 namespace clrepro {
 
-struct Verdict {
+struct Answer {
   enum class Kind { passes, unclean, fails };
   Kind kind = Kind::passes;
   Outcome outcome;         ///< of the last run, which may be another failure
@@ -23,7 +23,7 @@ class Oracle {
   /// False if the trace lacks what the signature names, so that no run is needed.
   bool could_fail(const Trace& trace, const Pass& pass) const;
   /// May run on several threads at once, unlike all below.
-  Verdict judge(const Candidate& candidate, const Pass& pass) const;
+  Answer judge(const Candidate& candidate, const Pass& pass) const;
 
   /// Runs a candidate that `judge` accepted in fresh players. An intermittent failure must not have become
   /// much rarer than it was in the original. Updates the candidate's outcome.
@@ -34,7 +34,7 @@ class Oracle {
   Rate measure(const Candidate& candidate);
 
   /// A candidate that waits much longer than the trace that it came from has an endless loop.
-  void keep_pace(const Verdict& accepted);
+  void keep_pace(const Answer& accepted);
   /// Makes an intermittent failure's candidates run often enough to be sure. False if there is nothing to
   /// change.
   bool become_thorough();
@@ -50,7 +50,7 @@ class Oracle {
   unsigned tries() const;
   bool hits(const Candidate& candidate, const Reply& reply) const;
   bool builds_ahead(const Pass& pass) const;
-  Verdict try_to_hit(const Candidate& candidate, const Pass& pass) const;
+  Answer try_to_hit(const Candidate& candidate, const Pass& pass) const;
   /// Fresh runs, until `failures` of them have failed or there have been `runs`.
   Rate count(const Candidate& candidate, Rate limit, Seconds timeout, Outcome* seen = nullptr);
 

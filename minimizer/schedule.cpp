@@ -5,13 +5,13 @@
 
 namespace clrepro {
 
-Schedule::Schedule(const Proposal& proposal, std::size_t most_groups)
+EditCursor::EditCursor(const Proposal& proposal, std::size_t most_groups)
     : halves_(proposal.grouping == Grouping::halves),
       most_groups_(most_groups),
       size_(proposal.count),
       place_(halves_ ? proposal.count : 0) {}
 
-std::optional<std::vector<std::size_t>> Schedule::next(std::size_t count) {
+std::optional<std::vector<std::size_t>> EditCursor::next(std::size_t count) {
   if (!halves_) return place_ < count ? std::optional(std::vector{place_++}) : std::nullopt;
   place_ = std::min(place_, count);
   if (place_ == 0) {

@@ -10,10 +10,10 @@
 namespace clrepro {
 
 /// A place in that order. It stays good when an edit has been made and the pass proposes again.
-class Schedule {
+class EditCursor {
  public:
   /// `most_groups` ends the halving once a sweep would take more groups than that.
-  Schedule(const Proposal& proposal, std::size_t most_groups);
+  EditCursor(const Proposal& proposal, std::size_t most_groups);
 
   /// The numbers of the next group among `count` edits; nothing at the end.
   std::optional<std::vector<std::size_t>> next(std::size_t count);

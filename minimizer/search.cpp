@@ -16,11 +16,11 @@ bool has_key(const Proposal& proposal, std::size_t edit) {
   return edit < proposal.keys.size() && !proposal.keys[edit].empty();
 }
 
-std::string verdict_line(const Pass& pass, std::size_t edits, const Trace& trace, const Verdict& verdict) {
+std::string verdict_line(const Pass& pass, std::size_t edits, const Trace& trace, const Answer& verdict) {
   const Totals totals = count(trace);
-  const std::string word = verdict.kind == Verdict::Kind::fails     ? "still fails"
-                           : verdict.kind == Verdict::Kind::unclean ? "fails, but is not clean"
-                                                                    : to_string(verdict.outcome.signature);
+  const std::string word = verdict.kind == Answer::Kind::fails     ? "still fails"
+                           : verdict.kind == Answer::Kind::unclean ? "fails, but is not clean"
+                                                                   : to_string(verdict.outcome.signature);
   return fmt::format("{} x{}: {} calls, source {} B, data {} B: {} ({:.1f} s)", pass.name, edits,
                      totals.calls, totals.source_bytes, totals.data_bytes, word, verdict.cost.count());
 }
@@ -57,7 +57,7 @@ void Search::converge() {
       standard_.deepen(*current_, deeper_simulation);
       changed = run_stage(Stage::polish);
     }
-    forget([](const Pass&, Verdict::Kind kind) { return kind == Verdict::Kind::unclean; });
+    forget([](const Pass&, Answer::Kind kind) { return kind == Answer::Kind::unclean; });
     if (changed && !crawls) continue;
     if (!checkpoint()) continue;
     if (crawls || !oracle_.become_thorough()) return;
@@ -80,7 +80,7 @@ void Search::retreat() {
   unconfirmed_cost_ = {};
 }
 
-void Search::forget(const std::function<bool(const Pass&, Verdict::Kind)>& stale) {
+void Search::forget(const std::function<bool(const Pass&, Answer::Kind)>& stale) {
   std::erase_if(refused_, [&](const auto& entry) { return stale(*entry.second.first, entry.second.second); });
 }
 
@@ -102,7 +102,7 @@ bool Search::run_pass(const Pass& pass) {
     }
   // Other source may need less of the host.
   if (changed && pass.is(Pass::compiles) && !pass.is(Pass::faithful))
-    forget([](const Pass& other, Verdict::Kind) { return !other.is(Pass::compiles); });
+    forget([](const Pass& other, Answer::Kind) { return !other.is(Pass::compiles); });
   return changed;
 }
 
@@ -113,7 +113,7 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
     return trials_.observe(Candidate(std::move(probe)),
                            {.timeout = target.timeout, .warm = true, .observe = calls});
   };
-  std::optional<Schedule> schedule;
+  std::optional<EditCursor> schedule;
   for (bool changed = false;; changed = true) {
     const std::shared_ptr<const Candidate> base = current_;
     const Proposal proposal = pass.propose({base->trace, level, observe, standard_.clang()});
@@ -139,7 +139,7 @@ std::shared_ptr<Candidate> Search::prepare(const Pass& pass, const Proposal& pro
 }
 
 std::vector<std::future<void>> Search::look_ahead(const Pass& pass, const Proposal& proposal,
-                                                  Schedule schedule, std::size_t idle) {
+                                                  EditCursor schedule, std::size_t idle) {
   std::vector<std::future<void>> checks;
   while (pass.is(Pass::compiles) && checks.size() < idle) {
     auto edits = schedule.next(proposal.count);
@@ -151,9 +151,9 @@ std::vector<std::future<void>> Search::look_ahead(const Pass& pass, const Propos
 }
 
 std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Proposal& proposal,
-                                                  Schedule& schedule, const std::deque<Attempt>& window) {
+                                                  EditCursor& schedule, const std::deque<Attempt>& window) {
   std::size_t turn = 0;
-  for (Schedule before = schedule; auto edits = schedule.next(proposal.count); before = schedule) {
+  for (EditCursor before = schedule; auto edits = schedule.next(proposal.count); before = schedule) {
     std::erase_if(*edits, [&](std::size_t edit) {
       return has_key(proposal, edit) && refused_.contains({pass.name, proposal.keys[edit]});
     });
@@ -173,11 +173,11 @@ std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Propos
 }
 
 bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt) {
-  const Verdict& verdict = attempt.verdict = attempt.running.get();
+  const Answer& verdict = attempt.verdict = attempt.running.get();
   unconfirmed_cost_ += current_ == confirmed_ ? Seconds() : verdict.cost;
   if (trials_.options().verbose)
     trials_.note(verdict_line(pass, attempt.edits.size(), attempt.candidate->trace, verdict));
-  if (verdict.kind == Verdict::Kind::fails) return true;
+  if (verdict.kind == Answer::Kind::fails) return true;
   if (attempt.edits.size() == 1 && has_key(proposal, attempt.edits[0]))
     refused_[{pass.name, proposal.keys[attempt.edits[0]]}] = {&pass, verdict.kind};
   if (verdict.outcome.failed() && !matches(oracle_.target().signature, verdict.outcome.signature)) {
@@ -187,7 +187,7 @@ bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attem
   return false;
 }
 
-bool Search::advance(const Pass& pass, const Proposal& proposal, Schedule& schedule) {
+bool Search::advance(const Pass& pass, const Proposal& proposal, EditCursor& schedule) {
   while (true) {
     std::deque<Attempt> window;
     std::vector<Attempt> hits;
@@ -221,11 +221,11 @@ bool Search::merge(const Pass& pass, const Proposal& proposal, const std::vector
   edits.erase(std::unique(edits.begin(), edits.end()), edits.end());
   const auto candidate = prepare(pass, proposal, edits);
   if (!candidate) return false;
-  const Verdict verdict = oracle_.judge(*candidate, pass);
-  return verdict.kind == Verdict::Kind::fails && accept(pass, candidate, verdict);
+  const Answer verdict = oracle_.judge(*candidate, pass);
+  return verdict.kind == Answer::Kind::fails && accept(pass, candidate, verdict);
 }
 
-bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Verdict& verdict) {
+bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Answer& verdict) {
   Trace& trace = candidate->trace;
   adopt_outcome(trace, verdict.outcome);
   std::optional<Rate> rate = verdict.confirmed ? std::optional(Rate{1, 1}) : std::nullopt;

@@ -37,11 +37,11 @@ class Search {
   using Group = std::vector<std::size_t>;
   struct Attempt {
     Group edits;
-    Schedule before;
-    Schedule after;
+    EditCursor before;
+    EditCursor after;
     std::shared_ptr<Candidate> candidate;
-    std::future<Verdict> running = {};
-    Verdict verdict = {};
+    std::future<Answer> running = {};
+    Answer verdict = {};
   };
 
   // Each of these returns whether the trace has changed.
@@ -49,22 +49,22 @@ class Search {
   bool run_pass(const Pass& pass);
   bool run_level(const Pass& pass, unsigned level, bool& deeper);
   /// Tries groups until one is accepted, and leaves `schedule` where to go on.
-  bool advance(const Pass& pass, const Proposal& proposal, Schedule& schedule);
+  bool advance(const Pass& pass, const Proposal& proposal, EditCursor& schedule);
 
   /// Null if the edits change nothing, or give a trace that is not worth a run.
   std::shared_ptr<Candidate> prepare(const Pass& pass, const Proposal& proposal, const Group& edits);
   /// Has idle cores put the next groups to clang, whose answers the journal keeps.
-  std::vector<std::future<void>> look_ahead(const Pass& pass, const Proposal& proposal, Schedule schedule,
+  std::vector<std::future<void>> look_ahead(const Pass& pass, const Proposal& proposal, EditCursor schedule,
                                             std::size_t idle);
-  std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, Schedule& schedule,
+  std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, EditCursor& schedule,
                                     const std::deque<Attempt>& window);
   /// Waits for the verdict and learns from it; true if the candidate still fails.
   bool conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt);
   bool merge(const Pass& pass, const Proposal& proposal, const std::vector<Attempt>& hits);
-  bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Verdict& verdict);
+  bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Answer& verdict);
   /// Confirms the current trace, or retreats and returns false.
   bool checkpoint();
-  void forget(const std::function<bool(const Pass&, Verdict::Kind)>& stale);
+  void forget(const std::function<bool(const Pass&, Answer::Kind)>& stale);
 
   Oracle& oracle_;
   Standard& standard_;
@@ -75,7 +75,7 @@ class Search {
   Seconds unconfirmed_cost_{};
   std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles
   /// Single edits that lost the failure, by pass and key.
-  std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Verdict::Kind>> refused_;
+  std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Answer::Kind>> refused_;
 };
 
 }  // namespace clrepro

@@ -201,7 +201,7 @@ class Reproduction {
     if (!late || outcome.launch || !outcome.signature.kernel.empty() || !options_.test.empty() ||
         input_.trace.metadata.totals.launches < 2)
       return;
-    const Job job{.timeout = target_.short_timeout, .threads = target_.threads, .finish_each = true};
+    const WorkerJob job{.timeout = target_.short_timeout, .threads = target_.threads, .finish_each = true};
     if (const Reply reply = trials_.replay(input_, job); reply.outcome.kind() == outcome.kind())
       target_.outcome.launch = reply.outcome.launch;
   }

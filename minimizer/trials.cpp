@@ -42,15 +42,15 @@ Trials::Trials(const MinimizeOptions& options, const Metadata& recorded, const s
       pool_(options, expected_device(options, recorded),
             [this](const std::string& sentence) { note(sentence); }) {}
 
-Reply Trials::replay(const Candidate& candidate, const Job& job, std::uint64_t attempt) {
+Reply Trials::replay(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt) {
   return run(candidate, job, attempt, false);
 }
 
-Reply Trials::test(const Candidate& candidate, const Job& job, std::uint64_t attempt) {
+Reply Trials::test(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt) {
   return run(candidate, job, attempt, !options_.test.empty());
 }
 
-std::vector<Reply> Trials::repeat(const Candidate& candidate, const Job& job, unsigned count) {
+std::vector<Reply> Trials::repeat(const Candidate& candidate, const WorkerJob& job, unsigned count) {
   std::vector<std::future<Reply>> running;
   running.reserve(count);
   for (unsigned i = 0; i < count; ++i)
@@ -62,7 +62,7 @@ std::vector<Reply> Trials::repeat(const Candidate& candidate, const Job& job, un
   return replies;
 }
 
-Reply Trials::run(const Candidate& candidate, const Job& job, std::uint64_t attempt, bool scripted) {
+Reply Trials::run(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt, bool scripted) {
   const std::string key = fingerprint(
       fmt::format("{} {} {} {}", candidate.print, attempt, scripted, frame(to_message(JobOrder{job, ""}))));
   return reply_from(recall(key, [&] {
@@ -96,7 +96,7 @@ bool Trials::froze_before(const std::string& key, const Candidate& candidate) {
   return down;
 }
 
-std::optional<Trace> Trials::observe(const Candidate& candidate, const Job& job) {
+std::optional<Trace> Trials::observe(const Candidate& candidate, const WorkerJob& job) {
   const Reply reply = replay(candidate, job);
   if (reply.observed.empty()) return std::nullopt;
   // The store holds the file open.

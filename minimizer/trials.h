@@ -34,13 +34,13 @@ class Trials {
          Clock::time_point start);
 
   /// Runs with the same `attempt` are one run.
-  Reply replay(const Candidate& candidate, const Job& job, std::uint64_t attempt = 0);
+  Reply replay(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt = 0);
   /// The same, but by the user's script if there is one.
-  Reply test(const Candidate& candidate, const Job& job, std::uint64_t attempt = 0);
+  Reply test(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt = 0);
   /// `count` runs at once that no others have been. Only the search's own thread may call it.
-  std::vector<Reply> repeat(const Candidate& candidate, const Job& job, unsigned count);
-  /// The last calls of a healthy run, as Job::observe says.
-  std::optional<Trace> observe(const Candidate& candidate, const Job& job);
+  std::vector<Reply> repeat(const Candidate& candidate, const WorkerJob& job, unsigned count);
+  /// The last calls of a healthy run, as WorkerJob::observe says.
+  std::optional<Trace> observe(const Candidate& candidate, const WorkerJob& job);
   /// For tools. `ask` should give up when `stopped`.
   Message recall(const std::string& key, const std::function<Message()>& ask);
 
@@ -64,7 +64,7 @@ class Trials {
   std::size_t remote_workers() const { return pool_.remote_workers(); }
 
  private:
-  Reply run(const Candidate& candidate, const Job& job, std::uint64_t attempt, bool scripted);
+  Reply run(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt, bool scripted);
 
   /// Whether this run ended an earlier minimization in a way that counts as a freeze.
   bool froze_before(const std::string& key, const Candidate& candidate);

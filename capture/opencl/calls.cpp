@@ -24,7 +24,7 @@ Order order_of(const Recording& recording, const Invocation& call) {
   Order order;
   for (std::size_t i = 0; i < call.row.arity; ++i) {
     const Param& param = call.row.params[i];
-    if (param.role == Role::none || call.words[i] == 0) continue;
+    if (call.words[i] == 0) continue;
     if (param.role == Role::blocking) order.blocking = true;
     if (param.role == Role::wait_list)
       for (const Word event : call.array(i)) order.wait_list.push_back(id_of(recording, event));

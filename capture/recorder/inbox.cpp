@@ -4,16 +4,16 @@
 
 namespace clrepro {
 
-Inbox::Inbox(const Ring::Segments& segments) : ring_(Ring::map(segments)) {
+RingReader::RingReader(const Ring::Segments& segments) : ring_(Ring::map(segments)) {
   if (!ring_) throw system_error("cannot reach the application's shared memory");
 }
 
-void Inbox::announce(RingState state) const {
+void RingReader::announce(RingState state) const {
   ring_->state = state;
   Ring::wake(ring_->layer_asleep);
 }
 
-void Inbox::drain(const std::function<void(const Received&)>& take) {
+void RingReader::drain(const std::function<void(const Received&)>& take) {
   constexpr std::uint64_t report_interval = std::uint64_t{128} << 10;
   const auto require = [](bool intact) {
     if (!intact) throw Error(ring_damaged);

@@ -16,13 +16,13 @@ struct Received {
   std::string_view bytes;
 };
 
-class Inbox {
+class RingReader {
  public:
-  explicit Inbox(const Ring::Segments& segments);
-  Inbox(const Inbox&) = delete;
-  Inbox& operator=(const Inbox&) = delete;
+  explicit RingReader(const Ring::Segments& segments);
+  RingReader(const RingReader&) = delete;
+  RingReader& operator=(const RingReader&) = delete;
   /// Tells the layer to stop.
-  ~Inbox() { announce(RingState::closed); }
+  ~RingReader() { announce(RingState::closed); }
 
   Ring& ring() const { return *ring_; }
   void announce(RingState state) const;

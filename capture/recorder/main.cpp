@@ -28,7 +28,7 @@ void warn_of_end(const std::exception& cause) {
 
 class RecorderLoop {
  public:
-  RecorderLoop(Subject subject, Inbox& inbox)
+  RecorderLoop(Subject subject, RingReader& inbox)
       : subject_(std::move(subject)),
         inbox_(inbox),
         dormant_(subject_.injected || variable::is_set(variable::dormant)),
@@ -161,7 +161,7 @@ class RecorderLoop {
   }
 
   const Subject subject_;
-  Inbox& inbox_;
+  RingReader& inbox_;
   const bool dormant_;
   const Clock::time_point started_ = Clock::now();
   Announcement announcement_;
@@ -196,7 +196,7 @@ int main(int argc, char** argv) try {
   leave_descriptors();
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM})
     std::signal(signal, SIG_IGN);  // it ends with the application
-  Inbox inbox({std::atoi(argv[4]), std::atoi(argv[5])});
+  RingReader inbox({std::atoi(argv[4]), std::atoi(argv[5])});
   RecorderLoop({std::atoi(argv[1]), argv[2], argv[3] == std::string_view("injected")}, inbox).run();
   return 0;
 } catch (const std::exception& exception) {

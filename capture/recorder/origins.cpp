@@ -31,13 +31,13 @@ std::optional<Origin> origin_of(const std::string& binary) try {
 
 }  // namespace
 
-bool Origins::concerns(const Function& row) {
+bool BinaryOrigins::concerns(const Function& row) {
   return row.made == ObjectType::program ||
          (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
 }
 
-std::vector<std::string> Origins::attach_headers(Call& call, Program& program, ChunkStore& store,
-                                                 const Device* device) {
+std::vector<std::string> BinaryOrigins::attach_headers(Call& call, Program& program, ChunkStore& store,
+                                                       const Device* device) {
   std::map<std::string, std::string> embedded;
   const auto headers = call.arg("input_headers").items();
   const auto names = call.arg("header_include_names").items();
@@ -65,7 +65,7 @@ std::vector<std::string> Origins::attach_headers(Call& call, Program& program, C
   return found.unresolved;
 }
 
-std::vector<std::string> Origins::attach(Call& call, ChunkStore& store, const Device* device) {
+std::vector<std::string> BinaryOrigins::attach(Call& call, ChunkStore& store, const Device* device) {
   if (call.row().made == ObjectType::program) {
     Program& made = programs_[call.result.id()];
     made.from_source = call.function == FunctionId::clCreateProgramWithSource;
@@ -94,7 +94,7 @@ std::vector<std::string> Origins::attach(Call& call, ChunkStore& store, const De
   return {};
 }
 
-void Origins::note_binary(ObjectId program, const ChunkId& hash) const {
+void BinaryOrigins::note_binary(ObjectId program, const ChunkId& hash) const {
   const auto found = programs_.find(program);
   if (found == programs_.end() || !found->second.origin) return;
   try {

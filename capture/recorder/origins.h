@@ -12,9 +12,9 @@ namespace clrepro {
 
 /// Drivers' binaries hold no source, and applications load them from their caches on a second run. So when
 /// one is fetched, its source is saved under its hash in $XDG_CACHE_HOME/clrepro/sources.
-class Origins {
+class BinaryOrigins {
  public:
-  explicit Origins(std::filesystem::path working_folder) : folder_(std::move(working_folder)) {}
+  explicit BinaryOrigins(std::filesystem::path working_folder) : folder_(std::move(working_folder)) {}
 
   static bool concerns(const Function& row);
   /// For a call that is being made. Returns sentences on what could not be attached.

@@ -97,7 +97,7 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
     errors_.see_cancellation();
 
   const bool for_state = state_ && row.trait != Trait::query && row.trait != Trait::launch;
-  const bool about_programs = Origins::concerns(row);
+  const bool about_programs = BinaryOrigins::concerns(row);
   if (!for_state && !about_programs && !sources_)
     return tapes_.write_entry(entry, message.tokens, message.bytes);
 

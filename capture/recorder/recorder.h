@@ -53,7 +53,7 @@ class Recorder {
   std::filesystem::path path_;
   Metadata metadata_;
   Tapes tapes_;
-  Origins origins_;
+  BinaryOrigins origins_;
   ErrorLog errors_;
   std::optional<LiveState> state_;
   std::shared_ptr<ChunkStore> sources_;  ///< of the entry to come

@@ -1,5 +1,5 @@
-// How an OpenCL function is described. Capture, replay, dump, export and the minimizer are written once
-// for each parameter kind declared here; functions.def holds the rows.
+// How a function of an API is described. Capture, replay, dump and export are written once for each kind of
+// parameter declared here, and the model once for each meaning. format/opencl/functions.def holds the rows.
 #pragma once
 
 #include <array>
@@ -7,6 +7,8 @@
 #include <optional>
 #include <span>
 #include <string_view>
+
+#include "format/api/meaning.h"
 
 namespace clrepro {
 
@@ -70,9 +72,6 @@ enum class Access : std::uint8_t {
   retains,
   releases,
 };
-
-/// The meaning of parameters that generic code must find.
-enum class Role : std::uint8_t { none, queue, blocking, wait_list, event, options, query, answer };
 
 /// Which constants name a number.
 enum class Names : std::uint8_t {
@@ -152,16 +151,19 @@ struct Function {
   std::string_view extension;  ///< that offers it
   int slot = -1;               ///< in the ICD dispatch table
   Trait trait = Trait::plain;
+  Meaning meaning = Meaning::other;
   Returns returns = Returns::status;
   ObjectType made = ObjectType::none;  ///< the type returned
   std::span<const Param> params;       ///< those of the prototype, then the attached ones
   std::size_t arity = 0;               ///< of the prototype
 
   /// For each role and kind, the position of its first parameter plus one; zero if it has none.
-  std::array<std::uint8_t, static_cast<std::size_t>(Role::answer) + 1> by_role = {};
+  std::array<std::uint8_t, role_count> by_role = {};
   std::array<std::uint8_t, static_cast<std::size_t>(Kind::attached) + 1> by_kind = {};
 
   constexpr bool is_command() const { return trait >= Trait::command && trait <= Trait::marker; }
+
+  constexpr bool has(Role key) const { return find(key).has_value(); }
 
   /// The position of the first parameter with this name, role or kind.
   constexpr std::optional<std::size_t> find(std::string_view key) const {

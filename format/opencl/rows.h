@@ -1,11 +1,11 @@
-// The vocabulary of functions.def, and the compile-time check of a row against its prototype.
+// The vocabulary of functions.def, and the parameters of each row as constants.
 #pragma once
 
 #include <array>
 #include <type_traits>
 
 #include "format/api/function.h"
-#include "format/opencl/opencl.h"
+#include "format/opencl/roles.h"
 
 namespace clrepro::rows {
 
@@ -58,15 +58,15 @@ constexpr Param with(Param param, T Param::* member, T value) {
   return param;
 }
 
+constexpr Param as(Role role, Param param) { return with(param, &Param::role, role); }
+
 constexpr Param handles(ObjectType type, Name name, Name count) {
   return counted(name, Kind::handles, count, 8, type);
 }
 constexpr Param makes_many(ObjectType type, Name name, Name count) {
   return counted(name, Kind::makes_many, count, 8, type);
 }
-constexpr Param wait_list(Name name, Name count) {
-  return with(handles(event, name, count), &Param::role, Role::wait_list);
-}
+constexpr Param wait_list(Name name, Name count) { return as(Role::wait_list, handles(event, name, count)); }
 constexpr Param sizes(Name name, Name count) { return counted(name, Kind::numbers, count); }
 constexpr Param sizes(Name name, std::uint8_t count) { return fixed(name, Kind::numbers, count); }
 constexpr Param image_format() {
@@ -75,7 +75,7 @@ constexpr Param image_format() {
 constexpr Param image_desc() { return {"image_desc", Kind::image_desc}; }
 constexpr Param properties() { return {"properties", Kind::properties}; }
 constexpr Param text(Name name) { return {name, Kind::text}; }
-constexpr Param options() { return with(text("options"), &Param::role, Role::options); }
+constexpr Param options() { return as(Role::options, text("options")); }
 constexpr Param texts(Name name, Name count) { return counted(name, Kind::texts, count); }
 constexpr Param sources(Name name, Name count) { return counted(name, Kind::sources, count); }
 constexpr Param lengths(Name count) { return counted("lengths", Kind::lengths, count); }
@@ -111,15 +111,14 @@ constexpr Param pointers(Name name, Name count, Access access = Access::uses) {
 // Runs of parameters that several functions share.
 #define WAITS u32("num_events_in_wait_list"), wait_list("event_wait_list", "num_events_in_wait_list")
 #define EVENTS WAITS, makes_event()
-#define ANSWER                                                                           \
-  size("param_value_size"),                                                              \
-      with(out_array("param_value", "param_value_size", 1), &Param::role, Role::answer), \
+#define ANSWER                                                                                 \
+  size("param_value_size"), as(Role::answer, out_array("param_value", "param_value_size", 1)), \
       out64("param_value_size_ret")
 #define INFO query_name(), ANSWER
-#define CALLBACK(notify) \
+#define NOTIFY(notify) \
   callback("pfn_notify", Notify::notify), Param { "user_data", Kind::user_data }
 #define DEVICES u32("num_devices"), handles(device, "device_list", "num_devices")
-#define QUEUES u32("num_queues"), with(handles(queue, "queues", "num_queues"), &Param::role, Role::queue)
+#define QUEUES u32("num_queues"), as(Role::queue, handles(queue, "queues", "num_queues"))
 #define PATTERN bytes("pattern", "pattern_size"), size("pattern_size")
 #define IMAGE_REGION sizes("origin", 3), sizes("region", 3)
 #define HOST_RECTANGLE                                                                              \
@@ -147,11 +146,12 @@ constexpr Param pointers(Name name, Name count, Access access = Access::uses) {
       counted("sync_point_wait_list", Kind::numbers, "num_sync_points_in_wait_list", 4), \
       out32("sync_point"), out64("mutable_handle")
 
-/// The parameters of a row, with each count resolved to a position.
+/// The parameters of a row, with their roles, and each count resolved to a position.
 template <class... Params>
 consteval auto parameters(Params... given) {
   std::array<Param, sizeof...(Params)> params{given...};
   for (Param& param : params) {
+    if (param.role == Role::none) param.role = role_of(param.name);
     for (std::size_t i = 0; i < params.size(); ++i)
       if (params[i].name == param.count_name) param.count = static_cast<std::int8_t>(i);
     if (!param.count_name.empty() && param.count < 0) throw "no parameter has the name of this count";
@@ -159,63 +159,33 @@ consteval auto parameters(Params... given) {
   return params;
 }
 
-template <class T>
-constexpr ObjectType type_of = std::is_same_v<T, cl_platform_id>          ? platform
-                               : std::is_same_v<T, cl_device_id>          ? device
-                               : std::is_same_v<T, cl_context>            ? context
-                               : std::is_same_v<T, cl_command_queue>      ? queue
-                               : std::is_same_v<T, cl_mem>                ? memory
-                               : std::is_same_v<T, cl_sampler>            ? sampler
-                               : std::is_same_v<T, cl_program>            ? program
-                               : std::is_same_v<T, cl_kernel>             ? kernel
-                               : std::is_same_v<T, cl_event>              ? event
-                               : std::is_same_v<T, cl_command_buffer_khr> ? command_buffer
-                                                                          : none;
-
-/// Whether a parameter of type T is what the row says.
-template <class T>
-constexpr bool fits(const Param& param) {
-  using Target = std::remove_cv_t<std::remove_pointer_t<T>>;
-  if constexpr (std::is_integral_v<T>)
-    return param.kind == Kind::number && param.width == sizeof(T);
-  else if constexpr (type_of<T> != none)
-    return param.kind == Kind::handle && param.type == type_of<T>;
-  else if constexpr (std::is_function_v<Target>)
-    return param.kind == Kind::callback;
-  else if constexpr (type_of<Target> != none)
-    return param.type == type_of<Target> &&
-           (param.kind == Kind::handles || !std::is_const_v<std::remove_pointer_t<T>>);
-  else if constexpr (std::is_integral_v<Target> &&
-                     sizeof(std::conditional_t<std::is_integral_v<Target>, Target, char>) > 1)
-    return param.kind != Kind::number && param.type == none && param.width == sizeof(Target);
-  else
-    return param.kind != Kind::number && param.kind != Kind::callback && param.type == none;
-}
-
-template <class Result, class... Args>
-consteval Function checked(Function row, Result (*)(Args...)) {
-  std::size_t at = 0;
-  [[maybe_unused]] const auto take = [&] {
-    // The headers may declare command buffers with or without the properties of version 0.9.5.
-    if (row.params[at].late_addition && sizeof...(Args) < row.arity) ++at;
-    return row.params[at++];
-  };
-  for (const Param& param : row.params) row.arity += param.kind != Kind::attached ? 1 : 0;
-  if (!(fits<Args>(take()) && ...) || at != row.arity)
-    throw "the row's parameters differ from the prototype's";
-  for (std::size_t i = row.params.size(); i > 0; --i)
-    row.by_role.at(static_cast<std::size_t>(row.params[i - 1].role)) =
-        row.by_kind.at(static_cast<std::size_t>(row.params[i - 1].kind)) = i;
-  const bool is_block = row.made == mapping || row.made == shared_memory || row.returns == address;
-  if (is_block ? !std::is_same_v<Result, void*>
-               : type_of<Result> != row.made || std::is_void_v<Result> != (row.returns == nothing))
-    throw "the row's result differs from the prototype's";
-  return row;
-}
-
-constexpr Returns returns_of(Returns returns) { return returns; }
-constexpr Returns returns_of(ObjectType) { return Returns::object; }
-constexpr ObjectType made_by(Returns) { return none; }
-constexpr ObjectType made_by(ObjectType type) { return type; }
+template <FunctionId>
+inline constexpr auto parameters_of = nullptr;
+#define FUNCTION(name, version, trait, meaning, result, ...) \
+  template <>                                                \
+  inline constexpr auto parameters_of<FunctionId::name> = parameters(__VA_ARGS__);
+#define EXTENSION FUNCTION
+#include "format/opencl/functions.def"
+#undef FUNCTION
+#undef EXTENSION
+#undef WAITS
+#undef EVENTS
+#undef ANSWER
+#undef INFO
+#undef NOTIFY
+#undef DEVICES
+#undef QUEUES
+#undef PATTERN
+#undef IMAGE_REGION
+#undef HOST_RECTANGLE
+#undef FILL_BUFFER
+#undef COPY_BUFFER
+#undef COPY_RECTANGLE
+#undef COPY_IMAGE
+#undef COPY_IMAGE_TO_BUFFER
+#undef COPY_BUFFER_TO_IMAGE
+#undef ND_RANGE
+#undef INTO_BUFFER
+#undef SYNC_POINTS
 
 }  // namespace clrepro::rows

@@ -1,6 +1,9 @@
+// The table of OpenCL functions. Each row is checked against its prototype and its meaning as it is compiled.
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
+#include "format/opencl/opencl.h"
 #include "format/opencl/rows.h"
 
 // Debian 12's headers are older than these two.
@@ -17,19 +20,78 @@ namespace clrepro {
 namespace rows {
 namespace {
 
-#define FUNCTION(name, version, trait, result, ...) constexpr auto name##_params = parameters(__VA_ARGS__);
-#define EXTENSION FUNCTION
-#include "format/opencl/functions.def"
-#undef FUNCTION
-#undef EXTENSION
+template <class T>
+constexpr ObjectType type_of = std::is_same_v<T, cl_platform_id>          ? platform
+                               : std::is_same_v<T, cl_device_id>          ? device
+                               : std::is_same_v<T, cl_context>            ? context
+                               : std::is_same_v<T, cl_command_queue>      ? queue
+                               : std::is_same_v<T, cl_mem>                ? memory
+                               : std::is_same_v<T, cl_sampler>            ? sampler
+                               : std::is_same_v<T, cl_program>            ? program
+                               : std::is_same_v<T, cl_kernel>             ? kernel
+                               : std::is_same_v<T, cl_event>              ? event
+                               : std::is_same_v<T, cl_command_buffer_khr> ? command_buffer
+                                                                          : none;
 
-#define ROW(name, version, extension, slot, trait, result)                                      \
-  checked({FunctionId::name, #name, version, extension, slot, Trait::trait, returns_of(result), \
-           made_by(result), name##_params},                                                     \
+/// Whether a parameter of type T is what the row says.
+template <class T>
+constexpr bool fits(const Param& param) {
+  using Target = std::remove_cv_t<std::remove_pointer_t<T>>;
+  if constexpr (std::is_integral_v<T>)
+    return param.kind == Kind::number && param.width == sizeof(T);
+  else if constexpr (type_of<T> != none)
+    return param.kind == Kind::handle && param.type == type_of<T>;
+  else if constexpr (std::is_function_v<Target>)
+    return param.kind == Kind::callback;
+  else if constexpr (type_of<Target> != none)
+    return param.type == type_of<Target> &&
+           (param.kind == Kind::handles || !std::is_const_v<std::remove_pointer_t<T>>);
+  else if constexpr (std::is_integral_v<Target> &&
+                     sizeof(std::conditional_t<std::is_integral_v<Target>, Target, char>) > 1)
+    return param.kind != Kind::number && param.type == none && param.width == sizeof(Target);
+  else
+    return param.kind != Kind::number && param.kind != Kind::callback && param.type == none;
+}
+
+template <class Result, class... Args>
+consteval Function checked(Function row, Result (*)(Args...)) {
+  std::size_t at = 0;
+  [[maybe_unused]] const auto take = [&] {
+    // The headers may declare command buffers with or without the properties of version 0.9.5.
+    if (row.params[at].late_addition && sizeof...(Args) < row.arity) ++at;
+    return row.params[at++];
+  };
+  for (const Param& param : row.params) row.arity += param.kind != Kind::attached ? 1 : 0;
+  if (!(fits<Args>(take()) && ...) || at != row.arity)
+    throw "the row's parameters differ from the prototype's";
+  for (std::size_t i = row.params.size(); i > 0; --i)
+    row.by_role.at(static_cast<std::size_t>(row.params[i - 1].role)) =
+        row.by_kind.at(static_cast<std::size_t>(row.params[i - 1].kind)) = i;
+  for (std::size_t i = 0; i < row.params.size(); ++i)
+    if (row.params[i].role != Role::none && row.find(row.params[i].role) != i)
+      throw "two parameters have one role";
+  for (const Role role : roles_of(row.meaning))
+    if (role != Role::none && !row.has(role)) throw "the row lacks a role that its meaning needs";
+  const bool is_block = row.made == mapping || row.made == shared_memory || row.returns == address;
+  if (is_block ? !std::is_same_v<Result, void*>
+               : type_of<Result> != row.made || std::is_void_v<Result> != (row.returns == nothing))
+    throw "the row's result differs from the prototype's";
+  return row;
+}
+
+constexpr Returns returns_of(Returns returns) { return returns; }
+constexpr Returns returns_of(ObjectType) { return Returns::object; }
+constexpr ObjectType made_by(Returns) { return none; }
+constexpr ObjectType made_by(ObjectType type) { return type; }
+
+#define ROW(name, version, extension, slot, trait, meaning, result)                           \
+  checked({FunctionId::name, #name, version, extension, slot, Trait::trait, Meaning::meaning, \
+           returns_of(result), made_by(result), parameters_of<FunctionId::name>},             \
           static_cast<decltype(&::name)>(nullptr)),
-#define FUNCTION(name, version, trait, result, ...) \
-  ROW(name, version, "", offsetof(cl_icd_dispatch, name) / sizeof(void*), trait, result)
-#define EXTENSION(name, extension, trait, result, ...) ROW(name, 0, extension, -1, trait, result)
+#define FUNCTION(name, version, trait, meaning, result, ...) \
+  ROW(name, version, "", offsetof(cl_icd_dispatch, name) / sizeof(void*), trait, meaning, result)
+#define EXTENSION(name, extension, trait, meaning, result, ...) \
+  ROW(name, 0, extension, -1, trait, meaning, result)
 constexpr Function table[] = {
 #include "format/opencl/functions.def"
 };

@@ -22,7 +22,7 @@ std::string last_calls(const std::filesystem::path& path, std::shared_ptr<ChunkS
   Trace tail{.metadata = reader.metadata(), .store = reader.store()};
   for (Step& step : steps) {
     // What came before the first call is cut away, and a callback's end must not stand alone.
-    if (wanted == Job::all_calls || std::holds_alternative<Readback>(step) ||
+    if (wanted == WorkerJob::all_calls || std::holds_alternative<Readback>(step) ||
         (std::holds_alternative<Call>(step) && !std::get<Call>(step).open))
       tail.append(std::move(step));
   }
@@ -39,7 +39,7 @@ struct LocalWorker::State {
     bool used = false;
   };
 
-  Player& player_for(const Job& job) {
+  Player& player_for(const WorkerJob& job) {
     ReplayOptions chosen = options;
     chosen.threads = job.threads;
     if (job.on_reference) chosen.device = options.reference;
@@ -66,14 +66,14 @@ LocalWorker::LocalWorker(ReplayOptions options, std::filesystem::path data,
 
 LocalWorker::~LocalWorker() = default;
 
-Reply LocalWorker::run(const Subject& subject, const Job& job, const Cancelled& cancelled) {
+Reply LocalWorker::run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) {
   if (!subject.file.empty()) return run_file(subject.file, job, cancelled);
   const std::filesystem::path file = state_->folder.path() / "candidate.cltrace";
   save_trace(subject.trace, file, Writer::Chunks::only_in_memory);
   return run_file(file, job, cancelled);
 }
 
-Reply LocalWorker::run_file(const std::filesystem::path& trace, const Job& job,
+Reply LocalWorker::run_file(const std::filesystem::path& trace, const WorkerJob& job,
                             const Cancelled& cancelled) try {
   State::Player& player = state_->player_for(job);
   RunRequest request{.trace = trace,

@@ -80,7 +80,7 @@ std::string Pool::objection(const Reply& reply) {
                      to_string(*expected_));
 }
 
-std::optional<Reply> Pool::run(const Subject& subject, const Job& job, const Cancelled& cancelled) {
+std::optional<Reply> Pool::run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) {
   for (unsigned losses = 0; auto slot = acquire(cancelled);) {
     try {
       Reply reply = slot->worker->run(subject, job, cancelled);
@@ -104,7 +104,7 @@ std::optional<Reply> Pool::run(const Subject& subject, const Job& job, const Can
   return std::nullopt;
 }
 
-Reply Pool::test(const Subject& subject, const Job& job, const Cancelled& cancelled) {
+Reply Pool::test(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) {
   return run_script(options_.test, options_.input.filename(), cache_.path(), subject, job.timeout, cancelled);
 }
 

@@ -25,9 +25,9 @@ class Pool {
   ~Pool();
 
   /// Nothing if cancelled. Throws Error when no worker is left.
-  std::optional<Reply> run(const Subject& subject, const Job& job, const Cancelled& cancelled);
+  std::optional<Reply> run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled);
   /// Runs the user's test script.
-  Reply test(const Subject& subject, const Job& job, const Cancelled& cancelled);
+  Reply test(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled);
   std::size_t remote_workers() const { return prefixes_.size(); }
 
  private:

@@ -25,7 +25,7 @@ struct ChunkOrder {
   bool operator==(const ChunkOrder&) const = default;
 };
 struct JobOrder {
-  Job job;
+  WorkerJob job;
   std::string trace;  ///< a trace file without its chunks
   bool operator==(const JobOrder&) const = default;
 };

@@ -63,7 +63,7 @@ class RemoteWorker : public Worker {
     send(frame(to_message(SetupOrder{options.device, options.reference, options.guard})), cancelled);
   }
 
-  Reply run(const Subject& subject, const Job& job, const Cancelled& cancelled) override {
+  Reply run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) override {
     const std::filesystem::path file = folder_.path() / "candidate.cltrace";
     const ChunkStore no_chunks;
     Writer writer(file, subject.trace.metadata);

@@ -12,7 +12,7 @@
 namespace clrepro {
 
 /// How to run a trace.
-struct Job {
+struct WorkerJob {
   static constexpr std::uint64_t all_calls = ~std::uint64_t{0};
 
   Seconds timeout{60};
@@ -23,7 +23,7 @@ struct Job {
   /// How many of the last calls to send back, with their answers and all that they read.
   std::uint64_t observe = 0;
   bool build_ahead = false;  ///< see builder.h
-  bool operator==(const Job&) const = default;
+  bool operator==(const WorkerJob&) const = default;
 };
 
 struct Reply {
@@ -56,7 +56,7 @@ struct WorkerLost {
 class Worker {
  public:
   virtual ~Worker() = default;
-  virtual Reply run(const Subject& subject, const Job& job, const Cancelled& cancelled) = 0;
+  virtual Reply run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) = 0;
 };
 
 /// Drivers keep their caches in `cache` rather than the user's. `data` holds the chunks that are not in
@@ -66,8 +66,8 @@ class LocalWorker : public Worker {
   LocalWorker(ReplayOptions options, std::filesystem::path data, const std::filesystem::path& cache);
   ~LocalWorker() override;
 
-  Reply run(const Subject& subject, const Job& job, const Cancelled& cancelled) override;
-  Reply run_file(const std::filesystem::path& trace, const Job& job, const Cancelled& cancelled);
+  Reply run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) override;
+  Reply run_file(const std::filesystem::path& trace, const WorkerJob& job, const Cancelled& cancelled);
 
  private:
   struct State;

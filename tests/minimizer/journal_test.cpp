@@ -54,7 +54,7 @@ TEST(Protocol, CarriesOrdersAndReplies) {
     std::string_view rest = bytes;
     return unframe(rest).value();
   };
-  const Job job{Seconds(1.5), true, false, true, false, Job::all_calls};
+  const WorkerJob job{Seconds(1.5), true, false, true, false, WorkerJob::all_calls};
   for (const Order& order : {Order(SetupOrder{"0:1", "rusticl", true}),
                              Order(ChunkOrder{std::string(3, '\0')}), Order(JobOrder{job, "trace"})})
     EXPECT_EQ(order_from(delivered(to_message(order))), order);

@@ -137,8 +137,8 @@ TEST(Passes, RenameAKernelInTheCallsToo) {
   EXPECT_THAT(spelled(trace), HasSubstr("void " + parse_units(trace).at(0).kernels.begin()->first + " ("));
 }
 
-TEST(Schedule, HalvesFromTheBack) {
-  Schedule schedule({.count = 6}, 100);
+TEST(EditCursor, HalvesFromTheBack) {
+  EditCursor schedule({.count = 6}, 100);
   std::string order;
   while (const auto group = schedule.next(6))
     order += std::to_string(group->front()) + std::to_string(group->back()) + ' ';
