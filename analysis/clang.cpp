@@ -97,15 +97,15 @@ std::vector<Diagnostic> diagnose(const std::filesystem::path& clang, const Sourc
         static_cast<unsigned>(line.starts_with(own) ? std::strtoul(&line[own.size()], nullptr, 10) : 0);
     const std::size_t flag = line.rfind(" [-W");
     if (const std::size_t at = line.find("error: "); at != std::string::npos && !finished.succeeded()) {
-      diagnostics.push_back({"error", line.substr(at + 7), number});
+      diagnostics.push_back({"", line.substr(at + 7), number});
     } else if (const std::size_t from = line.find("warning: "); from < flag && line.ends_with(']')) {
       const std::string kind = line.substr(flag + 4, line.size() - flag - 5);
       diagnostics.push_back({kind, line.substr(from + 9, flag - from - 9), number,
                              std::ranges::find(pointless_warnings, kind) == pointless_warnings.end()});
     }
   }
-  if (!finished.succeeded() && std::ranges::count(diagnostics, "error", &Diagnostic::kind) == 0)
-    diagnostics.push_back({"error", "clang did not finish"});
+  if (!finished.succeeded() && std::ranges::none_of(diagnostics, &Diagnostic::is_error))
+    diagnostics.push_back({"", "clang did not finish"});
   return diagnostics;
 }
 

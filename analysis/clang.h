@@ -13,10 +13,12 @@ namespace clrepro {
 std::optional<std::filesystem::path> find_clang();
 
 struct Diagnostic {
-  std::string kind;  ///< "error", or the name of a warning, as in "uninitialized"
+  std::string warning;  ///< its name, as in "uninitialized"; empty for an error
   std::string text;
   unsigned line = 0;       ///< in the program itself; zero in a header
   bool undefined = false;  ///< it warns of undefined behaviour, not merely of a statement without effect
+
+  bool is_error() const { return warning.empty(); }
 };
 
 /// Errors, and the warnings of undefined behaviour and of pointless code. If clang itself fails, that is an

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "format/reader.h"
 #include "format/text.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
@@ -21,8 +22,8 @@ std::string describe_call(const std::filesystem::path& trace, std::uint64_t inde
 
 }  // namespace
 
-std::vector<ComparedRun> compare(const std::filesystem::path& trace, const CompareOptions& options) {
-  const Metadata recorded = read_info(trace).metadata;
+std::vector<ComparedRun> compare(const RunFiles& files, const CompareOptions& options) {
+  const Metadata recorded = read_info(files.trace).metadata;
   std::vector<ListedDevice> devices;
   devices.reserve(options.devices.size());
   for (const std::string& name : options.devices) devices.push_back({name, {}});
@@ -33,19 +34,15 @@ std::vector<ComparedRun> compare(const std::filesystem::path& trace, const Compa
     if (options.skip_recorded && recorded.device() && same_driver(listed, *recorded.device())) continue;
     if (options.progress)
       options.progress("replaying on " + (listed.name.empty() ? printable(name) : to_string(listed)));
-    ReplayOptions replay = options.replay;
+    RunOptions replay = with_recorded_needs(options.replay, recorded);
     replay.device = name;
-    replay.threads |= recorded.reduction.threads;
-    replay.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
-    ComparedRun row{name, Runner(replay).run({.trace = trace,
-                                              .data = options.data,
-                                              .timeout = options.timeout,
-                                              .verify = true,
-                                              .cancelled = options.cancelled})};
-    if (options.cancelled && options.cancelled()) break;
+    replay.verify = true;
+    ComparedRun row{name, Runner().run(files, replay, options.cancelled)};
+    if (options.cancelled()) break;
     if (row.run.device.name.empty()) row.run.device = listed;
     row.same_as_recorded = row.run.obstacle.empty() && same_as_recorded(recorded, row.run);
-    if (row.run.first_mismatch) row.first_difference = describe_call(trace, *row.run.first_mismatch);
+    if (row.run.reads.first_mismatch)
+      row.first_difference = describe_call(files.trace, *row.run.reads.first_mismatch);
     rows.push_back(std::move(row));
   }
   return rows;
@@ -63,9 +60,9 @@ void to_json(Json& json, const ComparedRun& row) {
           {"device", run.device},
           {"outcome", run.outcome},
           {"same_as_recorded", row.same_as_recorded},
-          {"reads_checked", run.reads_checked},
-          {"mismatches", run.mismatches},
-          {"first_mismatch", run.first_mismatch ? Json(*run.first_mismatch) : Json()},
+          {"reads_checked", run.reads.checked},
+          {"mismatches", run.reads.mismatches},
+          {"first_mismatch", run.reads.first_mismatch ? Json(*run.reads.first_mismatch) : Json()},
           {"adaptations", run.adaptations}};
   if (!run.obstacle.empty()) json["cannot_run"] = run.obstacle;
 }

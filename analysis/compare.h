@@ -15,11 +15,9 @@ namespace clrepro {
 struct CompareOptions {
   std::vector<std::string> devices;  ///< as on the command line; empty for all that are installed
   bool skip_recorded = false;        ///< leave out installed devices that run the recorded driver
-  ReplayOptions replay;              ///< its device is ignored
-  Seconds timeout{60};
+  RunOptions replay;                 ///< its device is ignored
   std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
-  std::function<bool()> cancelled = {};                   ///< polled; true ends with the rows so far
-  std::vector<std::filesystem::path> data = {};           ///< as in RunRequest
+  Cancelled cancelled = never_cancelled;                  ///< ends with the rows so far
 };
 
 struct ComparedRun {
@@ -30,7 +28,7 @@ struct ComparedRun {
 };
 
 /// A row for each device. Throws Error for an unreadable trace, and for a named device that does not exist.
-std::vector<ComparedRun> compare(const std::filesystem::path& trace, const CompareOptions& options);
+std::vector<ComparedRun> compare(const RunFiles& files, const CompareOptions& options);
 
 /// A row's outcome in a few words: "ok", "crash SIGSEGV in clFinish (as recorded)", "cannot run: ...".
 std::string result_text(const ComparedRun& row);

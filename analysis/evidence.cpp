@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "analysis/experiment.h"
 #include "format/text.h"
 #include "model/dependencies.h"
 #include "model/draft.h"
 #include "model/misuse.h"
+#include "replay/repeat.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
@@ -17,21 +18,10 @@ namespace {
 /// A trace with more launches than this is too slow for other drivers, if a smaller one fails as it does.
 constexpr std::uint64_t many_launches = 200;
 
-/// A smaller trace meets its failure in other calls.
-bool fails_alike(const Outcome& wanted, const Outcome& seen) {
-  Signature signature = portable_part(wanted.signature);
-  if (may_come_late(wanted)) {
-    signature.function.clear();
-    signature.code = 0;
-  }
-  return matches(signature, seen.signature);
-}
-
 class Investigator {
  public:
   Investigator(const std::filesystem::path& path, const ExplainOptions& options)
-      : options_(options),
-        lab_(options.replay, {.trace = path, .timeout = options.timeout, .cancelled = options.cancelled}) {
+      : options_(options), lab_({.trace = path}, options.replay, options.cancelled) {
     facts_.outcome = lab_.trace.metadata.outcome;
     facts_.launches = lab_.trace.metadata.totals.launches;
     if (const Device* recorded = lab_.trace.metadata.device()) facts_.platform = recorded->platform_name;
@@ -61,7 +51,7 @@ class Investigator {
   }
 
  private:
-  bool cancelled() const { return options_.cancelled && options_.cancelled(); }
+  bool cancelled() const { return options_.cancelled(); }
 
   bool goes_on(const std::string& step) const {
     if (!options_.run || cancelled()) return false;
@@ -69,7 +59,7 @@ class Investigator {
     return true;
   }
 
-  Run replay(const ReplayOptions& options) const { return Runner(options).run(lab_.request); }
+  Run replay(const RunOptions& options) const { return lab_.run(lab_.files, options); }
 
   bool has_threads() const {
     const auto& steps = lab_.trace.steps;
@@ -81,43 +71,45 @@ class Investigator {
   void take(const Outcome& outcome) {
     seen_ = outcome;
     if (!facts_.outcome.failed() && outcome.failed()) facts_.outcome = outcome;
-    facts_.reproduced = outcome.failed() && fails_alike(facts_.outcome, outcome);
+    facts_.reproduced = outcome.failed() && same_failure(facts_.outcome, outcome, Strictness::smaller_trace);
   }
 
   void reproduce() {
-    constexpr int most_tries = 30;
-    lab_.options.guard |= facts_.outcome.kind() == OutcomeKind::out_of_bounds;
-    lab_.options.threads |= lab_.trace.metadata.reduction.threads;
-    const auto deadline = std::chrono::steady_clock::now() + options_.timeout * 2;
-    for (int tries = 1;; ++tries) {
-      const Run run = replay(lab_.options);
-      device_ = run.device;
-      if (!run.obstacle.empty()) {
-        facts_.unchecked.push_back("the trace cannot run on this device: " + run.obstacle);
-        can_run_ = false;
-        return;
-      }
-      take(run.outcome);
+    const Seconds timeout = options_.replay.timeout;
+    lab_.options = with_recorded_needs(lab_.options, lab_.trace.metadata);
+    const auto enough = [&](Rate rate, Seconds spent) {
       const bool may_be_chance =
           facts_.outcome.kind() == OutcomeKind::crash && facts_.outcome.site != Site::application;
-      if (facts_.reproduced || !may_be_chance || tries == (has_threads() ? most_tries : 3) || cancelled() ||
-          std::chrono::steady_clock::now() > deadline)
-        break;
-      lab_.options.threads |= has_threads();
-    }
+      return rate.runs > 0 && (!may_be_chance || spent > 2 * timeout);
+    };
+    repeat(
+        {.runs = has_threads() ? 30U : 3U, .failures = 1, .enough = enough, .cancelled = options_.cancelled},
+        [&](Rate so_far) -> std::optional<Rate> {
+          lab_.options.threads |= so_far.runs > 0 && has_threads();
+          const Run run = replay(lab_.options);
+          device_ = run.device;
+          if (!run.obstacle.empty()) {
+            facts_.unchecked.push_back("the trace cannot run on this device: " + run.obstacle);
+            can_run_ = false;
+            return std::nullopt;
+          }
+          take(run.outcome);
+          return Rate::of_one(facts_.reproduced);
+        });
+    if (!can_run_) return;
     if (facts_.outcome.kind() == OutcomeKind::wrong_result && !facts_.reproduced &&
         lab_.options.reference.empty())
       look_for_wrong_result();
     // The hang has had its full time once.
     if (seen_.kind() == OutcomeKind::hang)
-      lab_.request.timeout = std::max(options_.timeout / 4, std::min(options_.timeout, Seconds(3)));
+      lab_.options.timeout = std::max(timeout / 4, std::min(timeout, Seconds(3)));
   }
 
   void try_guards() {
     if (!can_run_) return;
     Outcome guarded = seen_;
     if (!lab_.options.guard) {
-      ReplayOptions options = lab_.options;
+      RunOptions options = lab_.options;
       options.guard = true;
       options.reference.clear();
       guarded = replay(options).outcome;
@@ -131,13 +123,15 @@ class Investigator {
 
   void compare_others() {
     compared_ = true;
-    CompareOptions options{options_.others,   true, lab_.options, options_.timeout, options_.progress,
-                           options_.cancelled};
+    CompareOptions options{.devices = options_.others,
+                           .skip_recorded = true,
+                           .replay = lab_.options,
+                           .progress = options_.progress,
+                           .cancelled = options_.cancelled};
     options.replay.reference.clear();
-    RunRequest request = lab_.request;
-    if (small_ && facts_.launches > many_launches) request = lab_.request_for(*small_);
-    options.data = request.data;
-    facts_.others = compare(request.trace, options);
+    options.replay.timeout = options_.replay.timeout;
+    facts_.others =
+        compare(small_ && facts_.launches > many_launches ? lab_.files_for(*small_) : lab_.files, options);
     std::erase_if(facts_.others,
                   [&](const ComparedRun& row) { return same_driver(row.run.device, device_); });
     if (facts_.others.empty() && lab_.options.reference.empty())
@@ -149,9 +143,10 @@ class Investigator {
     if (!can_run_ || !lab_.options.reference.empty() || facts_.launches == 0) return;
     compare_others();
     for (const ComparedRun& row : facts_.others) {
-      if (row.run.outcome.kind() != OutcomeKind::ok || (!facts_.outcome.failed() && row.run.mismatches == 0))
+      if (row.run.outcome.kind() != OutcomeKind::ok ||
+          (!facts_.outcome.failed() && row.run.reads.mismatches == 0))
         continue;
-      ReplayOptions options = lab_.options;
+      RunOptions options = lab_.options;
       options.reference = row.device;
       if (const Outcome outcome = replay(options).outcome; outcome.kind() == OutcomeKind::wrong_result) {
         lab_.options = options;
@@ -163,7 +158,7 @@ class Investigator {
   void narrow() {
     if (facts_.launches > 0 && seen_.signature.kernel.empty() && seen_.kind() != OutcomeKind::wrong_result) {
       Trace bare = lab_.without_launches();
-      if (fails_alike(seen_, lab_.run(bare).outcome)) small_ = std::move(bare);
+      if (same_failure(seen_, lab_.run(bare).outcome, Strictness::smaller_trace)) small_ = std::move(bare);
     }
     if (small_ || facts_.launches == 0) {
       facts_.needs_no_kernel = facts_.reproduced;
@@ -175,7 +170,7 @@ class Investigator {
     if (!seen_.launch) return;
     if (facts_.reproduced) facts_.outcome.launch = seen_.launch;
     alone_ = lab_.isolate(*seen_.launch);
-    if (alone_ && fails_alike(seen_, lab_.run(*alone_).outcome)) {
+    if (alone_ && same_failure(seen_, lab_.run(*alone_).outcome, Strictness::smaller_trace)) {
       small_ = alone_;
       facts_.needs_one_launch = facts_.reproduced;
     }
@@ -216,16 +211,18 @@ class Investigator {
       return;
     }
     const OutcomeKind kind = facts_.outcome.kind();
-    RunRequest request;
+    RunFiles files;
     const auto run = [&](Trace subject) {
       subject.metadata.outcome = {};
-      request = lab_.request_for(subject);
-      request.timeout = options_.simulation_limit;
+      files = lab_.files_for(subject);
       // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
       const bool delicate = kind == OutcomeKind::hang || kind == OutcomeKind::wrong_result;
-      facts_.simulation =
-          simulate(*oclgrind, request, !delicate,
-                   count(subject).launches == 1 && facts_.outcome.signature.text != "stack overflow");
+      const bool overflow = facts_.outcome.signature.text == "stack overflow";
+      facts_.simulation = simulate(*oclgrind,
+                                   {.time_limit = options_.simulation_limit,
+                                    .optimize = !delicate,
+                                    .find_uninitialized = count(subject).launches == 1 && !overflow},
+                                   [&](const RunOptions& options) { return lab_.run(files, options); });
     };
     if (alone_) run(*alone_);
     // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
@@ -233,11 +230,11 @@ class Investigator {
     if (facts_.simulation->end != Simulation::End::finished) {
       facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
     } else if (kind == OutcomeKind::wrong_result && !lab_.options.reference.empty()) {
-      const Outcome outcome = Runner({.device = oclgrind->string(),
-                                      .reference = lab_.options.reference,
-                                      .sandbox = lab_.options.sandbox})
-                                  .run(request)
-                                  .outcome;
+      const RunOptions against_reference{.device = oclgrind->string(),
+                                         .reference = lab_.options.reference,
+                                         .timeout = options_.simulation_limit,
+                                         .sandbox = lab_.options.sandbox};
+      const Outcome outcome = lab_.run(files, against_reference).outcome;
       if (outcome.kind() == OutcomeKind::ok || outcome.kind() == kind)
         facts_.reference_confirmed = outcome.kind() == OutcomeKind::ok;
     }

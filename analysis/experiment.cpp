@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "format/failure.h"
 #include "format/opencl/opencl.h"
 #include "model/dependencies.h"
 #include "model/draft.h"
 #include "model/memory.h"
 #include "model/ordering.h"
 #include "model/snapshot.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
@@ -81,17 +81,10 @@ Trace finish_after(Draft& draft, const Trace& base, std::size_t last) {
 
 }  // namespace
 
-bool may_come_late(const Outcome& outcome) {
-  if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
-  return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
-         (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
-         !outcome.signature.kernel.empty();
-}
-
-RunRequest Experiments::request_for(const Trace& variant) const {
-  RunRequest made = request;
+RunFiles Experiments::files_for(const Trace& variant) const {
+  RunFiles made = files;
   made.trace = folder_.path() / "variant.cltrace";
-  made.data.push_back(request.trace);
+  made.data.push_back(files.trace);
   save_trace(variant, made.trace, Writer::Chunks::only_in_memory);
   return made;
 }
@@ -126,20 +119,20 @@ void Experiments::name_guilty_launch(Outcome& outcome) const {
   if (outcome.kind() == OutcomeKind::wrong_result) {
     outcome.launch = first_differing_launch(*outcome.call);
   } else {
-    RunRequest stepwise = request;
+    RunOptions stepwise = options;
     stepwise.finish_each = true;
-    const Outcome found = Runner(options).run(stepwise).outcome;
+    const Outcome found = run(files, stepwise).outcome;
     if (found.kind() == outcome.kind()) outcome.launch = found.launch;
   }
 }
 
 std::optional<Trace> Experiments::observe(const Trace& probe) const {
-  RunRequest observing = request_for(probe);
+  RunFiles observing = files_for(probe);
   observing.observed = folder_.path() / "observed.cltrace";
-  ReplayOptions plain = options;
+  RunOptions plain = options;
   plain.reference.clear();
   plain.guard = false;
-  if (Runner(plain).run(observing).outcome.kind() != OutcomeKind::ok) return std::nullopt;
+  if (run(observing, plain).outcome.kind() != OutcomeKind::ok) return std::nullopt;
   return load_trace(observing.observed);
 }
 

@@ -11,13 +11,17 @@ namespace clrepro {
 
 class Experiments {
  public:
-  /// `request` names the trace, and holds for every run.
-  Experiments(ReplayOptions options, RunRequest request)
-      : options(std::move(options)), request(std::move(request)), trace(load_trace(this->request.trace)) {}
+  /// `options` hold for every run.
+  Experiments(RunFiles files, RunOptions options, Cancelled cancelled)
+      : files(std::move(files)),
+        options(std::move(options)),
+        trace(load_trace(this->files.trace)),
+        cancelled_(std::move(cancelled)) {}
 
-  /// A request that replays `variant`, until the next such call.
-  RunRequest request_for(const Trace& variant) const;
-  Run run(const Trace& variant) const { return Runner(options).run(request_for(variant)); }
+  /// The files that replay `variant`, until the next such call.
+  RunFiles files_for(const Trace& variant) const;
+  Run run(const RunFiles& what, const RunOptions& how) const { return Runner().run(what, how, cancelled_); }
+  Run run(const Trace& variant) const { return run(files_for(variant), options); }
 
   /// The launch behind a failure that a replay has shown: the one that does not finish when each is waited
   /// for, or the first whose output differs from the reference's. It goes in Outcome::launch.
@@ -28,18 +32,16 @@ class Experiments {
   /// The trace with no launch left in it.
   Trace without_launches() const;
 
-  ReplayOptions options;
-  RunRequest request;
+  const RunFiles files;
+  RunOptions options;
   const Trace trace;
 
  private:
   std::optional<std::uint64_t> first_differing_launch(std::uint64_t read) const;
   std::optional<Trace> observe(const Trace& probe) const;
 
+  Cancelled cancelled_;
   ScratchFolder folder_;
 };
-
-/// Whether a kernel that ran earlier could be behind this outcome.
-bool may_come_late(const Outcome& outcome);
 
 }  // namespace clrepro

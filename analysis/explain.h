@@ -12,13 +12,12 @@
 namespace clrepro {
 
 struct ExplainOptions {
-  ReplayOptions replay;             ///< the device that fails, and the reference for a wrong result
+  RunOptions replay{.timeout = Seconds(20)};  ///< the device that fails, and the reference for a wrong result
   std::vector<std::string> others;  ///< the devices to compare with; empty for all that are installed
-  Seconds timeout{20};              ///< of a replay, without progress
   Seconds simulation_limit{60};     ///< of the whole run on Oclgrind
   bool run = true;                  ///< false: replay nothing, and work from what was recorded
   std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
-  std::function<bool()> cancelled = {};                   ///< polled; true ends with the evidence so far
+  Cancelled cancelled = never_cancelled;                  ///< ends with the evidence so far
 };
 
 struct Explanation {

@@ -6,19 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "replay/runner.h"
+#include "replay/run.h"
 
 namespace clrepro {
 
 /// Its driver library, which names it as a device.
 std::optional<std::filesystem::path> find_oclgrind();
 
+enum class FaultKind : std::uint8_t { divergence, invalid_access, other, race, uninitialized };
+/// As in the JSON: "invalid-access".
+std::string_view name_of(FaultKind kind);
+
 struct KernelFault {
-  std::string kind;  ///< "invalid-access", "race", "uninitialized", "divergence" or "other"
+  FaultKind kind = FaultKind::other;
   std::string text;  ///< Oclgrind's first line
   std::string kernel;
   unsigned line = 0;
-  std::string file;  ///< a header's name without its folder; empty for the program itself
+  std::string file;         ///< a header's name without its folder; empty for the program itself
+  bool is_write = false;    ///< of an invalid access
+  bool is_address = false;  ///< of an uninitialised value: memory was accessed through it
 };
 
 struct Simulation {
@@ -26,11 +32,18 @@ struct Simulation {
   End end = End::cannot_run;
   std::string reason;               ///< why it did not finish
   std::vector<KernelFault> faults;  ///< the first ones, even of a run that did not finish
+  Seconds seconds{};
 };
 
-/// The request's time-out limits the whole run. Unless `optimize` is false, code without effect is not run.
-/// The search for uninitialised values is slow, and its false reports can crowd out the other faults.
-Simulation simulate(const std::filesystem::path& oclgrind, RunRequest request, bool optimize = true,
-                    bool uninitialized = true);
+struct SimulationOptions {
+  Seconds time_limit{60};
+  bool optimize = true;  ///< then code without effect is not run
+  /// The search for uninitialised values is slow, and its false reports can crowd out the other faults.
+  bool find_uninitialized = true;
+};
+
+/// `run` replays the trace on this machine with the options that it is given.
+Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,
+                    const std::function<Run(const RunOptions&)>& run);
 
 }  // namespace clrepro

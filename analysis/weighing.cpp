@@ -153,7 +153,7 @@ class Judge {
                     .call = hit.launch};
     for (const KernelFault& fault :
          facts_.simulation ? facts_.simulation->faults : std::vector<KernelFault>())
-      if (finding.line == 0 && fault.kernel == finding.kernel && fault.text.starts_with("Invalid write"))
+      if (finding.line == 0 && fault.kernel == finding.kernel && fault.is_write)
         place(finding, fault.line, fault.file);
     findings_.push_back(std::move(finding));
   }
@@ -162,16 +162,17 @@ class Judge {
     if (!facts_.simulation) return;
     std::vector<KernelFault> faults = facts_.simulation->faults;
     // Each of these can cause the kinds behind it.
-    for (const char* kind : {"race", "invalid-access"})
+    for (const FaultKind kind : {FaultKind::race, FaultKind::invalid_access})
       std::ranges::stable_partition(faults, [&](const KernelFault& fault) { return fault.kind == kind; });
-    std::set<std::tuple<std::string, std::string, unsigned>> told;
+    std::set<std::tuple<FaultKind, std::string, unsigned>> told;
     for (const KernelFault& fault : faults) {
       if (!told.emplace(fault.kind, fault.kernel, fault.line).second || told.size() > 10) continue;
       // Races are often harmless, and Oclgrind takes some padding for an uninitialised value.
-      const bool fits = fault.kind == "divergence" || fault.text.starts_with("Uninitialized address") ||
-                        (fault.kind != "other" && outcome_.kind() == OutcomeKind::wrong_result);
-      const bool can_cause = fault.kind == "invalid-access" || (fits && fault.kernel == facts_.kernel);
-      Finding finding{.kind = fault.kind,
+      const bool fits = fault.kind == FaultKind::divergence || fault.is_address ||
+                        (fault.kind != FaultKind::other && outcome_.kind() == OutcomeKind::wrong_result);
+      const bool can_cause =
+          fault.kind == FaultKind::invalid_access || (fits && fault.kernel == facts_.kernel);
+      Finding finding{.kind = std::string(name_of(fault.kind)),
                       .text = fmt::format("Oclgrind finds in `{}`: {}", fault.kernel, fault_text(fault)),
                       .against = can_cause && kernels_matter() ? Verdict::application : Verdict::unknown,
                       .kernel = fault.kernel};
@@ -182,7 +183,7 @@ class Judge {
 
   void add_diagnostics() {
     for (const Diagnostic& diagnostic : facts_.diagnostics.value_or(std::vector<Diagnostic>())) {
-      const bool error = diagnostic.kind == "error";
+      const bool error = diagnostic.is_error();
       if (error ? outcome_.kind() != OutcomeKind::build_error && !in_compiler(outcome_)
                 : !diagnostic.undefined)
         continue;

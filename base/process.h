@@ -1,9 +1,8 @@
 // Starts programs and owns them until they have ended.
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <future>
 #include <map>
@@ -15,6 +14,7 @@
 namespace clrepro {
 
 using Seconds = std::chrono::duration<double>;
+using ProcessId = int;
 
 struct Launch {
   std::vector<std::string> argv;                                       ///< the first is looked up in PATH
@@ -37,16 +37,18 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  pid_t pid() const { return pid_; }
+  ProcessId pid() const { return pid_; }
   /// The status as waitpid gives it, or nothing if the child still runs after `limit`. The child stays a
   /// zombie until this object is destroyed. Not for a child that a Watch in this process follows.
   std::optional<int> wait(std::optional<Seconds> limit = {});
   void kill();
+  /// Unlike `kill`, it lets the child clean up.
+  void ask_to_end();
 
  private:
   void end();
 
-  pid_t pid_ = -1;
+  ProcessId pid_ = -1;
   bool isolated_;
   // The kernel ties "death with the parent" to the thread that forked, so that thread lasts as long as we do.
   std::promise<void> destroyed_;
@@ -65,8 +67,15 @@ struct Finished {
 Finished run_tool(Launch launch, std::string_view input = {}, std::optional<Seconds> limit = {});
 
 /// The status of a child that has ended, as waitpid gives it. The child stays a zombie.
-std::optional<int> peek_status(pid_t child);
+std::optional<int> peek_status(ProcessId child);
 
+ProcessId own_process_id();
+std::filesystem::path own_executable();
+unsigned usable_cores();
+/// Changes when the machine starts again.
+std::string boot_id();
+
+bool is_executable(const std::filesystem::path& path);
 /// The first of these programs that PATH has.
 std::optional<std::filesystem::path> find_program(std::initializer_list<std::string_view> names);
 

@@ -117,9 +117,11 @@ void share_flags(CatchArguments& arguments) {
   minimize.timeout = record.timeout;
   minimize.sync = record.sync;
   minimize.replay.guard = record.guard;
-  ticket.options.trial.replay = minimize.replay;
+  const Seconds ticket_timeout = record.timeout ? Seconds(*record.timeout) : ticket.options.replay.timeout;
+  ticket.options.replay = minimize.replay;
+  ticket.options.replay.timeout = ticket_timeout;
   ticket.options.anonymous = minimize.anonymize;
-  if (record.timeout) ticket.options.trial.timeout = Seconds(*record.timeout);
+
   // An unwritable ticket should not cost a run of the application.
   std::ignore = ReplacingFile(base.string() + (ticket.zip.empty() ? ".zip" : "")).path();
 }

@@ -24,10 +24,11 @@ struct CompareArguments {
 
 std::string reads_text(const ComparedRun& row) {
   const Run& run = row.run;
-  if (run.reads_checked == 0) return "";
-  if (run.mismatches == 0) return fmt::format("; reads as recorded: {}", with_commas(run.reads_checked));
-  return fmt::format("; reads that differ: {} of {}, first at {}", with_commas(run.mismatches),
-                     with_commas(run.reads_checked), row.first_difference);
+  if (run.reads.checked == 0) return "";
+  if (run.reads.mismatches == 0)
+    return fmt::format("; reads as recorded: {}", with_commas(run.reads.checked));
+  return fmt::format("; reads that differ: {} of {}, first at {}", with_commas(run.reads.mismatches),
+                     with_commas(run.reads.checked), row.first_difference);
 }
 
 void print_rows(const std::vector<ComparedRun>& rows) {
@@ -37,7 +38,7 @@ void print_rows(const std::vector<ComparedRun>& rows) {
   std::size_t width = 0;
   for (const ComparedRun& row : rows) width = std::max(width, name_for(row).size());
   for (const ComparedRun& row : rows) {
-    const bool clean = row.run.outcome.kind() == OutcomeKind::ok && row.run.mismatches == 0;
+    const bool clean = row.run.outcome.kind() == OutcomeKind::ok && row.run.reads.mismatches == 0;
     const Colour colour = row.run.outcome.failed() ? Colour::red : clean ? Colour::green : Colour::yellow;
     fmt::print("{:<{}}  {}{}\n", name_for(row), width, coloured(result_text(row), colour), reads_text(row));
   }
@@ -48,10 +49,10 @@ int compare_drivers(CompareArguments& arguments) {
   warn_of_gaps(recorded);
   catch_interrupts();
   CompareOptions& options = arguments.options;
-  if (arguments.timeout) options.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) options.replay.timeout = Seconds(*arguments.timeout);
   options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
   options.cancelled = interrupted;
-  const std::vector<ComparedRun> rows = compare(arguments.trace, options);
+  const std::vector<ComparedRun> rows = compare({.trace = arguments.trace}, options);
   if (rows.empty() && !interrupted())
     throw Error("no OpenCL device was found; install a driver, or name one with --device");
   if (arguments.json) {

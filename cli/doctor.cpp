@@ -58,7 +58,7 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
         "the OpenCL loader honours neither OPENCL_LAYERS nor OCL_ICD_FILENAMES; install ocl-icd 2.3 or "
         "later, and put its folder first in LD_LIBRARY_PATH";
   } else {
-    const Run run = Runner({.device = listed.index}).run({trace});
+    const Run run = Runner().run({.trace = trace}, {.device = listed.index});
     checkup.passed = run.outcome.kind() == OutcomeKind::ok;
     checkup.text = checkup.passed ? to_string(listed.device) : run.obstacle + summarize(run.outcome);
   }

@@ -38,7 +38,7 @@ int explain_trace(ExplainArguments& arguments) {
   warn_of_gaps(read_info(arguments.trace).metadata);
   catch_interrupts();
   ExplainOptions& options = arguments.options;
-  if (arguments.timeout) options.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) options.replay.timeout = Seconds(*arguments.timeout);
   if (arguments.simulation_limit) options.simulation_limit = Seconds(*arguments.simulation_limit);
   options.run = !arguments.no_replay;
   options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };

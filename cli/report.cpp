@@ -26,7 +26,7 @@ Trace anonymized(ReportArguments& arguments) {
   const ScratchFolder scratch;
   const MinimizeOptions options{.input = arguments.trace,
                                 .output = scratch.path() / "anonymous.cltrace",
-                                .replay = arguments.ticket.options.trial.replay,
+                                .replay = arguments.ticket.options.replay,
                                 .timeout = arguments.timeout,
                                 .anonymize = true,
                                 .keep_others = false};
@@ -43,7 +43,7 @@ int write_report(ReportArguments arguments) {
   std::ignore = ReplacingFile(ticket.zip.empty() ? "ticket.zip" : ticket.zip).path();
   warn_of_gaps(trace.metadata);
   if (!ticket.json) fmt::print("{}\n", outcome_line(trace.metadata.outcome));
-  if (arguments.timeout) ticket.options.trial.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) ticket.options.replay.timeout = Seconds(*arguments.timeout);
   if (arguments.no_replay) ticket.options.why_not_run = "--no-replay was given";
   ask_before_replaying(trace.metadata.outcome, ticket);
   if (ticket.options.anonymous && !trace.metadata.reduction.anonymized) trace = anonymized(arguments);
@@ -59,11 +59,10 @@ void add_report(Command& root) {
   Command command = root.command("report", "Write a trace's ticket: a zip with all that a vendor asks for",
                                  "clrepro report small.cltrace -o ticket.zip");
   command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
-      .option("--device", "D", options.trial.replay.device,
-              "The device to replay on (default: the recorded one)")
-      .option("--reference", "D", options.trial.replay.reference, "A device whose results count as right")
+      .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
+      .option("--reference", "D", options.replay.reference, "A device whose results count as right")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default: 20)")
-      .flag("--guard", options.trial.replay.guard, "Replay with guard zones around buffers")
+      .flag("--guard", options.replay.guard, "Replay with guard zones around buffers")
       .flag("--anonymize", options.anonymous,
             "Minimize, and replace names, comments and data, as far as the failure stays")
       .flag("--no-replay", arguments->no_replay,

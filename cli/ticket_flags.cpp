@@ -16,8 +16,8 @@
 namespace clrepro {
 namespace {
 
-Json trial_json(const Trial& trial) {
-  return {{"runs", trial.runs}, {"failures", trial.failures}, {"summary", rate_text(trial)}};
+Json reproduction_json(const Reproduction& seen) {
+  return {{"runs", seen.rate.runs}, {"failures", seen.rate.failures}, {"summary", rate_text(seen)}};
 }
 
 void print_ticket(const Ticket& ticket, const std::filesystem::path& zip, std::uint64_t size) {
@@ -79,7 +79,7 @@ void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments) {
 void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
   catch_interrupts();
   TicketOptions options = arguments.options;
-  options.trial.cancelled = interrupted;
+  options.cancelled = interrupted;
   options.progress = [](const std::string& step) { fmt::print(stderr, "clrepro: {}\n", printable(step)); };
   std::fflush(stdout);
   const Ticket ticket = gather_ticket(trace, options);
@@ -107,8 +107,8 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
                {"bytes", size},
                {"title", title_of(ticket)},
                {"outcome", metadata.outcome},
-               {"replays", trial_json(ticket.replays)},
-               {"program", trial_json(ticket.program)},
+               {"replays", reproduction_json(ticket.replays)},
+               {"program", reproduction_json(ticket.program)},
                {"verdict", name_of(ticket.explanation.verdict)},
                {"cause", ticket.explanation.reason},
                {"notes", ticket.caveats},

@@ -33,3 +33,23 @@ function(program target folder source)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   install(TARGETS ${target} RUNTIME DESTINATION ${folder})
 endfunction()
+
+# capnp_schema(target file): compiles a schema of this folder into the target. Its header is FOLDER/FILE.h.
+add_custom_target(schemas)
+function(capnp_schema target file)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set(out ${PROJECT_BINARY_DIR}/schemas)
+  file(MAKE_DIRECTORY ${out})
+  add_custom_command(
+    OUTPUT ${out}/${name}.h ${out}/${name}.c++
+    COMMAND ${CAPNP} compile -I${PROJECT_SOURCE_DIR} --src-prefix=${PROJECT_SOURCE_DIR} -oc++:${out} ${PROJECT_SOURCE_DIR}/${name}
+    DEPENDS ${file})
+  add_custom_target(${target}_schema DEPENDS ${out}/${name}.h)
+  add_dependencies(${target} ${target}_schema)
+  add_dependencies(schemas ${target}_schema)
+  target_sources(${target} PRIVATE ${out}/${name}.c++)
+  set_source_files_properties(${out}/${name}.c++ PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_include_directories(${target} SYSTEM PRIVATE ${out})
+  target_compile_definitions(${target} PRIVATE NDEBUG)
+  target_compile_options(${target} PRIVATE "SHELL:-include ${PROJECT_SOURCE_DIR}/format/capnp_prelude.h")
+endfunction()

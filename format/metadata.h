@@ -40,8 +40,9 @@ struct Device {
   std::string driver_version;
   std::string library;  ///< the driver's path
   std::string extensions;
-  std::uint64_t type = 0;  ///< CL_DEVICE_TYPE
+  std::uint64_t type = 0;  ///< OpenCL's bits: 2 for a CPU, 4 for a GPU
   bool used = false;       ///< a context was made on it
+  bool is_cpu() const { return (type & 2) != 0; }
   bool is_pocl() const { return platform_name == "Portable Computing Language"; }
   bool operator==(const Device&) const = default;
 };
@@ -79,13 +80,28 @@ struct Milestone {
   bool operator==(const Milestone&) const = default;
 };
 
+/// How many runs there were, and how many of them showed a failure.
+struct Rate {
+  std::uint32_t runs = 0;
+  std::uint32_t failures = 0;
+
+  static Rate of_one(bool failed) { return {1, failed ? 1U : 0U}; }
+  bool steady() const { return failures == runs; }
+  double share() const { return runs == 0 ? 0 : static_cast<double>(failures) / runs; }
+  Rate& operator+=(Rate more) {
+    runs += more.runs;
+    failures += more.failures;
+    return *this;
+  }
+  bool operator==(const Rate&) const = default;
+};
+
 /// How the minimizer made this trace, and what a replay needs to see its failure.
 struct Reduction {
   std::vector<Milestone> history;   ///< the original first; empty if the trace was not minimized
   std::vector<std::string> checks;  ///< sentences on the validity checks that held, or could not run
-  std::uint32_t runs = 0;           ///< of the result, to measure its rate
-  std::uint32_t failures = 0;
-  bool threads = false;  ///< it fails only under --threads
+  Rate rate;                        ///< of the result
+  bool threads = false;             ///< it fails only under --threads
   bool anonymized = false;
   bool operator==(const Reduction&) const = default;
 };

@@ -1,56 +1,109 @@
 #include "minimizer/journal.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include "minimizer/workers/framing.h"
+#include "minimizer/workers/worker.capnp.h"
+#include "replay/wire.h"
 
 namespace clrepro {
+namespace {
 
-Journal::Journal(std::filesystem::path path, const std::string& identity, bool sync)
-    : path_(std::move(path)),
-      file_(open_file(path_, O_RDWR | O_CREAT | O_APPEND)),
-      sync_(sync),
-      boot_(sync ? read_file("/proc/sys/kernel/random/boot_id") : "") {
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw Error("another clrepro minimize is using " + path_.string() +
-                "; wait for it, or name another output");
-  const std::size_t intact = load(read_file(path_), identity);
-  if (::ftruncate(file_.get(), static_cast<off_t>(intact)) != 0)
-    throw system_error("cannot write " + path_.string());
-  resumed_ = !answers_.empty() || !unfinished_.empty();
-  if (intact == 0) append({"journal", identity});
-  if (sync) ::fsync(open_file(std::filesystem::absolute(path_).parent_path(), O_RDONLY).get());
+using JournalRecord = schema::JournalRecord;
+
+/// `fill` says what the record is.
+template <class Fill>
+std::string framed_record(const std::string& key, Fill fill) {
+  return frame(wire::write_message<JournalRecord>([&](JournalRecord::Builder out) {
+    out.setKey(wire::as_data(key));
+    fill(out);
+  }));
 }
 
-std::size_t Journal::load(std::string_view bytes, const std::string& identity) {
-  std::string_view rest = bytes;
-  try {
-    if (unframe(rest) != Message{"journal", identity}) return 0;
-    for (auto message = unframe(rest); message && message->size() >= 2; message = unframe(rest)) {
-      const std::string& key = (*message)[1];
-      unfinished_.erase(key);
-      if (message->front() == "begin") unfinished_[key] = message->back();
-      if (message->front() == "answer") answers_[key] = Message(message->begin() + 2, message->end());
-    }
-  } catch (const Error&) {
-    return bytes.size() - rest.size();  // a power cut leaves a torn end
+void put_answer(JournalRecord::Builder out, const Run& run) { wire::put(out.initRun(), run); }
+
+void put_answer(JournalRecord::Builder out, const SimulationSummary& summary) {
+  auto simulation = out.initSimulation();
+  simulation.setFinished(summary.finished);
+  simulation.setReason(wire::as_data(summary.reason));
+  simulation.setSeconds(summary.seconds.count());
+  auto faults = simulation.initFaults(summary.faults.size());
+  for (unsigned i = 0; const FaultKind kind : summary.faults)
+    faults.set(i++, static_cast<std::uint8_t>(kind));
+}
+
+void put_answer(JournalRecord::Builder out, const DiagnosticCounts& counts) {
+  auto list = out.initDiagnostics(counts.size());
+  for (unsigned i = 0; const auto& [kind, count] : counts) {
+    auto item = list[i++];
+    item.setWarning(wire::as_data(kind.warning));
+    item.setUndefined(kind.undefined);
+    item.setCount(count);
   }
-  return bytes.size() - rest.size();
 }
 
-void Journal::append(const Message& message) { write_all(file_.get(), frame(message), path_.string()); }
+std::optional<JournalAnswer> answer_in(JournalRecord::Reader in) {
+  if (in.isRun()) return wire::run_of(in.getRun());
+  if (in.isSimulation()) {
+    const auto simulation = in.getSimulation();
+    SimulationSummary summary{simulation.getFinished(), wire::text(simulation.getReason()),
+                              wire::seconds_of(simulation.getSeconds())};
+    for (const std::uint8_t kind : simulation.getFaults())
+      summary.faults.insert(static_cast<FaultKind>(kind));
+    return summary;
+  }
+  if (!in.isDiagnostics()) return std::nullopt;
+  DiagnosticCounts counts;
+  for (const auto item : in.getDiagnostics())
+    counts[{wire::text(item.getWarning()), item.getUndefined()}] = item.getCount();
+  return counts;
+}
 
-std::optional<Message> Journal::find(const std::string& key) const {
+}  // namespace
+
+Journal::Journal(std::filesystem::path path, const std::string& identity, bool sync, std::string boot)
+    : file_(std::move(path)), sync_(sync), boot_(std::move(boot)) {
+  if (!file_.try_lock())
+    throw Error("another clrepro minimize is using " + file_.path().string() +
+                "; wait for it, or name another output");
+  const std::string heading = framed_record(identity, [](JournalRecord::Builder out) { out.setIdentity(); });
+  const std::string bytes = read_file(file_.path());
+  if (bytes.starts_with(heading)) {
+    file_.truncate(heading.size() + load(std::string_view(bytes).substr(heading.size())));
+  } else {
+    file_.truncate(0);
+    file_.append(heading);
+  }
+  resumed_ = !answers_.empty() || !unfinished_.empty();
+  if (sync) sync_to_disk(std::filesystem::absolute(file_.path()).parent_path());
+}
+
+std::size_t Journal::load(std::string_view records) {
+  const auto take = [&](JournalRecord::Reader in) {
+    const std::string key = wire::text(in.getKey());
+    unfinished_.erase(key);
+    if (in.isBegin()) unfinished_[key] = wire::text(in.getBegin());
+    if (auto answer = answer_in(in)) answers_[key] = std::move(*answer);
+  };
+  std::string_view rest = records;
+  try {
+    while (const auto message = unframe(rest)) wire::read_message<JournalRecord>(*message, take);
+  } catch (const Error&) {
+    return records.size() - rest.size();  // a power cut leaves a torn end
+  }
+  return records.size() - rest.size();
+}
+
+std::optional<JournalAnswer> Journal::find(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   const auto found = answers_.find(key);
   return found == answers_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Journal::record(const std::string& key, const Message& answer) {
-  Message message = {"answer", key};
-  message.insert(message.end(), answer.begin(), answer.end());
+void Journal::record(const std::string& key, const JournalAnswer& answer) {
+  const std::string record = framed_record(key, [&](JournalRecord::Builder out) {
+    std::visit([&](const auto& value) { put_answer(out, value); }, answer);
+  });
   const std::lock_guard lock(mutex_);
-  append(message);
+  file_.append(record);
   answers_[key] = answer;
   news_ = true;
 }
@@ -58,13 +111,14 @@ void Journal::record(const std::string& key, const Message& answer) {
 void Journal::begin(const std::string& key) {
   if (!sync_) return;
   const std::lock_guard lock(mutex_);
-  append({"begin", key, boot_});
-  if (::fdatasync(file_.get()) != 0) throw system_error("cannot write " + path_.string());
+  file_.append(framed_record(key, [&](JournalRecord::Builder out) { out.setBegin(wire::as_data(boot_)); }));
+  file_.sync();
 }
 
 void Journal::abandon(const std::string& key) {
+  if (!sync_) return;
   const std::lock_guard lock(mutex_);
-  if (sync_) append({"abandon", key});
+  file_.append(framed_record(key, [](JournalRecord::Builder out) { out.setAbandon(); }));
 }
 
 Journal::Fate Journal::fate(const std::string& key) const {
@@ -78,6 +132,6 @@ bool Journal::has_news() const {
   return news_;
 }
 
-void Journal::discard() { std::filesystem::remove(path_); }
+void Journal::discard() { std::filesystem::remove(path()); }
 
 }  // namespace clrepro

@@ -3,25 +3,51 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
+#include <variant>
 
-#include "base/files.h"
-#include "minimizer/workers/message.h"
+#include "analysis/oclgrind.h"
+#include "base/append_file.h"
+#include "replay/run.h"
 
 namespace clrepro {
+
+/// What the search needs of a Simulation.
+struct SimulationSummary {
+  bool finished = false;
+  std::string reason;  ///< why it did not
+  Seconds seconds{};
+  std::set<FaultKind> faults;
+
+  bool operator==(const SimulationSummary&) const = default;
+};
+
+struct DiagnosticKind {
+  std::string warning;     ///< its name; empty for an error
+  bool undefined = false;  ///< as in Diagnostic
+
+  bool is_error() const { return warning.empty(); }
+  auto operator<=>(const DiagnosticKind&) const = default;
+};
+/// How often clang gives each kind for one program.
+using DiagnosticCounts = std::map<DiagnosticKind, unsigned>;
+
+using JournalAnswer = std::variant<Run, SimulationSummary, DiagnosticCounts>;
 
 /// Safe to use from several threads.
 class Journal {
  public:
   /// Takes up the intact beginning of the file if it was written for the same `identity`; else starts anew.
-  /// Throws Error if another process has it open.
-  Journal(std::filesystem::path path, const std::string& identity, bool sync);
+  /// Throws Error if another process has it open. `boot` tells this start of the machine from others.
+  Journal(std::filesystem::path path, const std::string& identity, bool sync, std::string boot = boot_id());
 
-  std::optional<Message> find(const std::string& key) const;
-  void record(const std::string& key, const Message& answer);
+  std::optional<JournalAnswer> find(const std::string& key) const;
+  void record(const std::string& key, const JournalAnswer& answer);
 
   /// With `sync`, says on disk that a run begins. Its `record` or `abandon` says that it ended.
   void begin(const std::string& key);
@@ -33,21 +59,20 @@ class Journal {
   bool resumed() const { return resumed_; }
   /// Whether the search has come further than the file had.
   bool has_news() const;
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const { return file_.path(); }
   void discard();
 
  private:
-  std::size_t load(std::string_view bytes, const std::string& identity);
-  void append(const Message& message);
+  /// Returns how many bytes were intact.
+  std::size_t load(std::string_view records);
 
-  std::filesystem::path path_;
-  Descriptor file_;
+  AppendFile file_;
   bool sync_;
   std::string boot_;
   bool resumed_ = false;
   mutable std::mutex mutex_;
   bool news_ = false;
-  std::unordered_map<std::string, Message> answers_;
+  std::unordered_map<std::string, JournalAnswer> answers_;
   std::unordered_map<std::string, std::string> unfinished_;  ///< with the boot in which each began
 };
 

@@ -1,11 +1,11 @@
 #include "minimizer/minimize.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "analysis/clang.h"
+#include "base/append_file.h"
 #include "format/text.h"
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
@@ -25,7 +25,7 @@ void check_request(const MinimizeOptions& options) {
     throw Error(
         "--sandbox confines the replays on this machine, so it goes with none of --test, --on and --slurm");
   if (options.test.empty()) return;
-  if (::access(options.test.c_str(), X_OK) != 0 || std::filesystem::is_directory(options.test))
+  if (!is_executable(options.test))
     throw Error(fmt::format("cannot run the test {}: name an executable file", options.test.string()));
   if (!options.on.empty() || options.slurm)
     throw Error("--test runs on this machine, so it goes with neither --on nor --slurm");
@@ -42,32 +42,31 @@ Candidate load_input(const MinimizeOptions& options) {
   if (trace.steps.empty())
     throw Error(fmt::format("{} holds no calls, so it cannot fail", options.input.string()),
                 exit_not_reproduced);
-  std::string print = fingerprint(trace);
-  return {std::move(trace), std::move(print), std::filesystem::absolute(options.input)};
+  return Candidate(std::move(trace), std::filesystem::absolute(options.input));
 }
 
 /// Conducts the search, and keeps its best trace on disk.
 class Minimization {
  public:
-  Minimization(Target target, Trials& trials)
-      : trials_(trials),
-        options_(trials.options()),
-        standard_(target, trials),
-        oracle_(std::move(target), trials, standard_) {}
+  Minimization(Baseline baseline, SearchRunner& runner)
+      : runner_(runner),
+        options_(runner.options()),
+        checker_(baseline, runner, {.clang = find_clang(), .oclgrind = find_oclgrind()}),
+        oracle_(std::move(baseline), runner, checker_) {}
 
   MinimizeResult run(Candidate input) {
-    const Target& target = oracle_.target();
+    const Baseline& baseline = oracle_.baseline();
     Metadata& metadata = input.trace.metadata;
-    result_ = {.before = metadata.totals, .rate_before = target.rate, .threads = target.threads};
-    recorded_ = std::exchange(metadata.outcome, target.outcome).signature;
+    result_ = {.before = metadata.totals, .rate_before = baseline.rate, .threads = baseline.threads};
+    recorded_ = std::exchange(metadata.outcome, baseline.outcome).signature;
     metadata.errors.clear();
-    metadata.reduction = {.history = {{0, "original", metadata.totals}}, .threads = target.threads};
-    trials_.note(
+    metadata.reduction = {.history = {{0, "original", metadata.totals}}, .threads = baseline.threads};
+    runner_.note(
         fmt::format("keeping {} ({} of {} replays)",
-                    options_.test.empty() ? to_string(target.signature) : "what the test script accepts",
-                    target.rate.failures, target.rate.runs));
+                    options_.test.empty() ? to_string(baseline.signature) : "what the test script accepts",
+                    baseline.rate.failures, baseline.rate.runs));
 
-    Search search(std::move(input), oracle_, standard_, trials_,
+    Search search(std::move(input), oracle_, checker_, runner_,
                   {[this](const auto& candidate, Rate rate) { keep(candidate, rate); },
                    [this](const Trace& other) { keep_other(other); }});
     try {
@@ -79,7 +78,7 @@ class Minimization {
         search.converge();
         rate_ = oracle_.measure(*best_);
       }
-      standard_.deepen(*best_, Seconds(30));
+      checker_.deepen(*best_, Seconds(30));
       result_.finished = true;
     } catch (const Stopped&) {
       wind_up(search);
@@ -92,18 +91,18 @@ class Minimization {
     search.anonymize();
     anonymized_ = true;
     if (has_compiled_programs(best_->trace))
-      trials_.note(
+      runner_.note(
           "warning: a compiled program cannot be anonymized, and stays with all its names and code; record "
           "again with --from-source");
   }
 
   /// Privacy is worth more than punctuality.
   void wind_up(Search& search) try {
-    trials_.enforce_time_limit(false);
+    runner_.enforce_time_limit(false);
     search.retreat();
     if (options_.anonymize && !anonymized_) anonymize(search);
   } catch (const Stopped&) {
-    trials_.note("interrupted before anonymizing: the result still has the original's names and data");
+    runner_.note("interrupted before anonymizing: the result still has the original's names and data");
   }
 
   void keep(const std::shared_ptr<const Candidate>& candidate, Rate rate) {
@@ -115,7 +114,7 @@ class Minimization {
     rate_ = rate;
     // The input is on disk already, and a search that is catching up with its journal has written a better
     // trace.
-    if (!first && trials_.journal().has_news()) save(presentable(*best_));
+    if (!first && runner_.journal().has_news()) save(presentable(*best_));
   }
 
   /// A kernel that faults, or a call that is refused, is most likely the doing of the edit.
@@ -125,8 +124,8 @@ class Minimization {
         (!signature.kernel.empty() && signature.text.empty()) || result_.others.size() == most_others ||
         !other_signatures_.insert(to_string(signature)).second)
       return;
-    result_.others.push_back(trials_.save_beside(other, fmt::format("other-{}", result_.others.size() + 1)));
-    trials_.note(fmt::format("met another failure, and saved it as {}: {}", result_.others.back().string(),
+    result_.others.push_back(runner_.save_beside(other, fmt::format("other-{}", result_.others.size() + 1)));
+    runner_.note(fmt::format("met another failure, and saved it as {}: {}", result_.others.back().string(),
                              to_string(signature)));
   }
 
@@ -134,55 +133,51 @@ class Minimization {
   Trace presentable(const Candidate& candidate) {
     Trace trace = candidate.trace;
     if (trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
-      const WorkerJob job{.timeout = oracle_.target().timeout,
-                          .warm = true,
-                          .on_reference = true,
-                          .observe = WorkerJob::all_calls};
-      if (auto observed = trials_.observe(candidate, job)) {
+      if (auto observed = runner_.observe(candidate, options_.replay.reference, oracle_.baseline().timeout,
+                                          RunOptions::all_calls)) {
         observed->metadata = trace.metadata;
         trace = std::move(*observed);
       }
     }
-    if (const Device& seen = oracle_.target().device; !seen.name.empty()) move_to(trace.metadata, seen);
+    if (const Device& seen = oracle_.baseline().device; !seen.name.empty()) move_to(trace.metadata, seen);
     if (trace.metadata.outcome.signature == scripted_failure()) trace.metadata.outcome.signature = recorded_;
     if (options_.anonymize) forget_host(trace);
-    trace.metadata.reduction.runs = rate_.runs;
-    trace.metadata.reduction.failures = rate_.failures;
+    trace.metadata.reduction.rate = rate_;
     return trace;
   }
 
   void save(Trace trace) {
     save_trace(trace, options_.output);
-    if (options_.sync) ::fsync(open_file(options_.output, O_RDONLY).get());
+    if (options_.sync) sync_to_disk(options_.output);
     saved_ = std::move(trace);
   }
 
   /// A script says that a trace fails, but not how.
   void learn_outcome(Trace& trace) {
-    const Reply reply = trials_.replay(
-        *best_, {.timeout = Seconds(options_.timeout.value_or(15)), .threads = result_.threads});
-    if (reply.obstacle.empty()) trace.metadata.outcome = reply.outcome;
+    const Run run =
+        runner_.replay(*best_, runner_.run_options(Seconds(options_.timeout.value_or(15)), result_.threads));
+    if (run.obstacle.empty()) trace.metadata.outcome = run.outcome;
   }
 
   /// Where shrinking has made the failure much rarer, a vendor may prefer a larger trace.
   void keep_sturdier() {
-    if (!result_.finished || options_.anonymize || 2 * share(rate_) > share(result_.rate_before)) return;
+    if (!result_.finished || options_.anonymize || 2 * rate_.share() > result_.rate_before.share()) return;
     const auto found = std::find_if(sturdier_.rbegin(), sturdier_.rend(), [&](const auto& earlier) {
-      return share(earlier.second) >= share(result_.rate_before);
+      return earlier.second.share() >= result_.rate_before.share();
     });
     if (found == sturdier_.rend() || !found->first->file.empty()) return;
-    result_.others.push_back(trials_.save_beside(found->first->trace, "reliable"));
-    trials_.note(fmt::format("{} is larger, but failed in {} of {} replays", result_.others.back().string(),
+    result_.others.push_back(runner_.save_beside(found->first->trace, "reliable"));
+    runner_.note(fmt::format("{} is larger, but failed in {} of {} replays", result_.others.back().string(),
                              found->second.failures, found->second.runs));
   }
 
   MinimizeResult conclude() {
-    trials_.enforce_time_limit(false);
+    runner_.enforce_time_limit(false);
     Trace trace = saved_ ? *saved_ : best_->trace;
     try {
       trace = presentable(*best_);
       if (!options_.test.empty()) learn_outcome(trace);
-      result_.checks = standard_.describe(best_->trace);
+      result_.checks = checker_.describe(best_->trace);
     } catch (const Stopped&) {
       result_.checks = {"Interrupted before the last checks."};
     }
@@ -194,15 +189,15 @@ class Minimization {
     result_.after = count(trace);
     result_.rate_after = rate_;
     save(std::move(trace));
-    result_.replays = trials_.replays();
-    result_.simulations = trials_.simulations();
-    result_.seconds = trials_.seconds();
+    result_.replays = runner_.replays();
+    result_.simulations = runner_.simulations();
+    result_.seconds = runner_.seconds();
     return result_;
   }
 
-  Trials& trials_;
+  SearchRunner& runner_;
   const MinimizeOptions& options_;
-  Standard standard_;
+  ValidityChecker checker_;
   Oracle oracle_;
   MinimizeResult result_;
   Signature recorded_;
@@ -217,32 +212,32 @@ class Minimization {
 }  // namespace
 
 MinimizeResult minimize(const MinimizeOptions& request) {
-  const auto start = Trials::Clock::now();
+  const auto start = SearchRunner::Clock::now();
   check_request(request);
   Candidate input = load_input(request);
   MinimizeOptions options = request;
   options.input = input.file;
-  options.replay.guard |= input.trace.metadata.outcome.kind() == OutcomeKind::out_of_bounds;
+  options.replay = with_recorded_needs(options.replay, input.trace.metadata);
 
-  Trials trials(options, input.trace.metadata, input.print, start);
-  if (trials.journal().resumed()) trials.note("resuming from " + trials.journal().path().string());
-  trials.show("replaying", input.trace.metadata.totals);
-  std::optional<Target> target;
+  SearchRunner runner(options, input.trace.metadata, input.fingerprint, start);
+  if (runner.journal().resumed()) runner.note("resuming from " + runner.journal().path().string());
+  runner.show("replaying", input.trace.metadata.totals);
+  std::optional<Baseline> baseline;
   try {
-    target = find_target(input, trials);
+    baseline = find_baseline(input, runner);
   } catch (const Stopped&) {
-    if (!trials.journal().resumed()) trials.journal().discard();
+    if (!runner.journal().resumed()) runner.journal().discard();
     throw Error("interrupted before a replay had failed; nothing was written", exit_not_reproduced);
   } catch (const Error& error) {
-    if (!trials.journal().resumed() || error.exit_code == exit_not_reproduced) trials.journal().discard();
+    if (!runner.journal().resumed() || error.exit_code == exit_not_reproduced) runner.journal().discard();
     throw;
   }
-  MinimizeResult result = Minimization(std::move(*target), trials).run(std::move(input));
+  MinimizeResult result = Minimization(std::move(*baseline), runner).run(std::move(input));
   if (result.finished)
-    trials.journal().discard();
+    runner.journal().discard();
   else
-    trials.note("stopped early; `minimize` with the same input and output resumes from " +
-                trials.journal().path().string());
+    runner.note("stopped early; `minimize` with the same input and output resumes from " +
+                runner.journal().path().string());
   return result;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "format/metadata.h"
-#include "replay/runner.h"
+#include "replay/run.h"
 
 namespace clrepro {
 
@@ -25,7 +25,7 @@ struct MinimizeOptions {
   std::filesystem::path input;
   /// Holds the best trace so far at all times. Until the search ends, `output`.journal lies beside it.
   std::filesystem::path output;
-  ReplayOptions replay;
+  RunOptions replay;                 ///< its time-out is set for each run
   std::optional<unsigned> jobs;      ///< default: the cores for a CPU device, otherwise one
   std::optional<double> time_limit;  ///< in seconds, like the next
   std::optional<double> timeout;
@@ -44,11 +44,6 @@ struct MinimizeOptions {
   std::function<void(const MinimizeProgress&)> progress = {};
   /// Polled from any thread; true ends the search with the best trace so far.
   std::function<bool()> interrupted = {};
-};
-
-struct Rate {
-  std::uint32_t runs = 0;
-  std::uint32_t failures = 0;
 };
 
 struct MinimizeResult {

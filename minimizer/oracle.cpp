@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "format/failure.h"
 #include "model/dependencies.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
@@ -25,15 +25,15 @@ std::uint32_t runs_for(double failures, double rate) {
 
 }  // namespace
 
-Oracle::Oracle(Target target, Trials& trials, const Standard& standard)
-    : target_(std::move(target)),
-      trials_(trials),
-      standard_(standard),
-      rate_(target_.rate),
-      floor_(share(rate_)) {}
+Oracle::Oracle(Baseline baseline, SearchRunner& runner, const ValidityChecker& checker)
+    : baseline_(std::move(baseline)),
+      runner_(runner),
+      checker_(checker),
+      rate_(baseline_.rate),
+      floor_(rate_.share()) {}
 
 bool Oracle::could_fail(const Trace& trace, const Pass& pass) const {
-  const Signature& wanted = target_.signature;
+  const Signature& wanted = baseline_.signature;
   bool has_function = wanted.function.empty();
   bool has_kernel = wanted.kernel.empty() || pass.is(Pass::renames);
   bool has_work = false;
@@ -44,105 +44,105 @@ bool Oracle::could_fail(const Trace& trace, const Pass& pass) const {
     has_kernel = has_kernel || (runs_kernel(call) &&
                                 origins->kernel_name(object_of(call, ObjectType::kernel)) == wanted.kernel);
   });
-  const bool needs_work = target_.outcome.site == Site::driver_thread && !target_.threads;
+  const bool needs_work = baseline_.outcome.site == Site::driver_thread && !baseline_.threads;
   return !trace.steps.empty() && has_function && has_kernel && (has_work || !needs_work);
 }
 
 unsigned Oracle::tries() const {
   if (!intermittent()) return 1;
-  const double rate = std::max(share(rate_), rarest);
+  const double rate = std::max(rate_.share(), rarest);
   return std::max(runs_for(1, rate),
                   thorough_ ? static_cast<unsigned>(std::ceil(std::log(oversight) / std::log1p(-rate))) : 1U);
 }
 
-bool Oracle::hits(const Candidate& candidate, const Reply& reply) const {
-  if (!target_.is_hit(reply)) return false;
-  // It is easy to provoke an error code in another call by breaking its arguments.
-  const bool refused =
-      reply.outcome.kind() == OutcomeKind::api_error && !means_device_failure(reply.outcome.signature.code);
-  return !refused || reply.outcome.call == candidate.trace.metadata.outcome.call;
+bool Oracle::hits(const Candidate& candidate, const Run& run) const {
+  if (run.frozen) return baseline_.counts_freezes;
+  const Outcome wanted{.signature = baseline_.signature, .call = candidate.trace.metadata.outcome.call};
+  return same_failure(wanted, run.outcome, Strictness::exact_call);
 }
 
 bool Oracle::builds_ahead(const Pass& pass) const {
-  const Function* function = find_function(target_.outcome.function);
-  return pass.is(Pass::compiles) && target_.device.is_pocl() &&
+  const Function* function = find_function(baseline_.outcome.function);
+  return pass.is(Pass::compiles) && baseline_.device.is_pocl() &&
          !(function && function->trait == Trait::build);
 }
 
-void Oracle::keep_pace(const Answer& accepted) {
-  if (target_.outcome.kind() != OutcomeKind::hang && trials_.options().test.empty())
+void Oracle::keep_pace(const Judgement& accepted) {
+  if (baseline_.outcome.kind() != OutcomeKind::hang && runner_.options().test.empty())
     pace_ = std::max(least_patience, 5 * accepted.longest_wait);
 }
 
-Answer Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
-  WorkerJob job{.timeout = std::min(target_.short_timeout, pace_),
-                .warm = !wary() && !target_.counts_freezes,
-                .threads = target_.threads,
-                .build_ahead = builds_ahead(pass)};
-  Answer verdict;
-  for (unsigned attempt = 0, spare = 0; attempt < tries() + spare; ++attempt, job.build_ahead = false) {
-    const Reply reply = trials_.test(candidate, job, attempt);
-    verdict.longest_wait = reply.longest_wait;
-    if (target_.is_variant(reply)) {
+Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
+  RunOptions options = runner_.run_options(std::min(baseline_.short_timeout, pace_), baseline_.threads);
+  options.warm = !wary() && !baseline_.counts_freezes;
+  Judgement judgement;
+  unsigned spare = 0;  // a run that ends as a few of the original's did says nothing, and earns one more
+  const auto enough = [&](Rate rate, Seconds) { return rate.runs >= tries() + spare; };
+  repeat({.failures = 1, .enough = enough}, [&](Rate so_far) -> std::optional<Rate> {
+    options.build_ahead = so_far.runs == 0 && builds_ahead(pass);
+    const Run run = runner_.test(candidate, options, so_far.runs);
+    judgement.longest_wait = run.longest_wait;
+    if (baseline_.is_variant(run)) {
       spare = 1;
-      continue;
+      return Rate::of_one(false);
     }
-    verdict.cost += reply.seconds;
-    verdict.outcome = reply.frozen ? candidate.trace.metadata.outcome : reply.outcome;
-    if (hits(candidate, reply)) {
-      const bool hasty = reply.outcome.kind() == OutcomeKind::hang && job.timeout < target_.timeout;
-      verdict.confirmed = reply.fresh && !hasty && !intermittent();
-      verdict.kind = Answer::Kind::fails;
-      break;
+    judgement.cost += run.seconds;
+    if (hits(candidate, run)) {
+      const bool hasty = run.outcome.kind() == OutcomeKind::hang && options.timeout < baseline_.timeout;
+      judgement.kind = Judgement::Kind::fails;
+      judgement.outcome = run.frozen ? candidate.trace.metadata.outcome : run.outcome;
+      judgement.confirmed = run.fresh && !hasty && !intermittent();
+      return Rate::of_one(true);
     }
-    if (reply.frozen) verdict.outcome = {};
-    if (reply.frozen || !reply.obstacle.empty() || reply.outcome.kind() == OutcomeKind::build_error) break;
-  }
-  return verdict;
+    judgement.outcome = run.outcome;
+    const bool hopeless =
+        run.frozen || !run.obstacle.empty() || run.outcome.kind() == OutcomeKind::build_error;
+    if (hopeless) return std::nullopt;
+    return Rate::of_one(false);
+  });
+  return judgement;
 }
 
-Answer Oracle::judge(const Candidate& candidate, const Pass& pass) const {
-  Answer verdict = try_to_hit(candidate, pass);
-  if (verdict.kind == Answer::Kind::fails && !pass.is(Pass::faithful) && !standard_.runs_clean(candidate))
-    verdict.kind = Answer::Kind::unclean;
-  return verdict;
+Judgement Oracle::judge(const Candidate& candidate, const Pass& pass) const {
+  Judgement judgement = try_to_hit(candidate, pass);
+  if (judgement.kind == Judgement::Kind::fails && !pass.is(Pass::faithful) && !checker_.runs_clean(candidate))
+    judgement.kind = Judgement::Kind::unclean;
+  return judgement;
 }
 
-Rate Oracle::count(const Candidate& candidate, Rate limit, Seconds timeout, Outcome* seen) {
-  Rate rate;
-  while (rate.runs < limit.runs && rate.failures < limit.failures) {
-    const unsigned batch = std::min(target_.jobs, limit.runs - rate.runs);
-    for (const Reply& reply :
-         trials_.repeat(candidate, {.timeout = timeout, .threads = target_.threads}, batch)) {
-      ++rate.runs;
-      rate.failures += target_.is_variant(reply) ? 1 : 0;
-      if (!hits(candidate, reply)) continue;
-      ++rate.failures;
-      if (seen && !reply.frozen) *seen = reply.outcome;
+Rate Oracle::count(const Candidate& candidate, const RepeatUntil& until, Seconds timeout, Outcome* seen) {
+  const RunOptions options = runner_.run_options(timeout, baseline_.threads);
+  return repeat(until, [&](Rate so_far) {
+    Rate batch;
+    for (const Run& run :
+         runner_.test_at_once(candidate, options, std::min(baseline_.jobs, until.runs - so_far.runs))) {
+      const bool hit = hits(candidate, run);
+      batch += Rate::of_one(hit || baseline_.is_variant(run));
+      if (hit && seen && !run.frozen) *seen = run.outcome;
     }
-  }
-  return rate;
+    return batch;
+  });
 }
 
 std::optional<Rate> Oracle::confirm(Candidate& candidate) {
-  const Rate limit =
-      intermittent() ? Rate{runs_for(confirming_patience, floor_), confirming_hits} : Rate{1, 1};
+  const RepeatUntil limit{.runs = intermittent() ? runs_for(confirming_patience, floor_) : 1,
+                          .failures = intermittent() ? confirming_hits : 1};
   Outcome outcome = candidate.trace.metadata.outcome;
-  const Rate rate = count(candidate, limit, target_.timeout, &outcome);
+  const Rate rate = count(candidate, limit, baseline_.timeout, &outcome);
   if (rate.failures < limit.failures) return std::nullopt;
   adopt_outcome(candidate.trace, std::move(outcome));
   if (intermittent()) {
     // Older runs fade, since they were of other traces.
     if (rate_.failures > 8 * confirming_hits) rate_ = {rate_.runs / 2 + 1, rate_.failures / 2};
-    rate_ = {rate_.runs + rate.runs, rate_.failures + rate.failures};
+    rate_ += rate;
   }
   return rate;
 }
 
 void Oracle::reconsider(const Candidate& trusted) {
   if (intermittent()) return;
-  if (target_.outcome.kind() == OutcomeKind::hang && target_.short_timeout < target_.timeout) {
-    target_.short_timeout = std::min(2 * target_.short_timeout, target_.timeout);
+  if (baseline_.outcome.kind() == OutcomeKind::hang && baseline_.short_timeout < baseline_.timeout) {
+    baseline_.short_timeout = std::min(2 * baseline_.short_timeout, baseline_.timeout);
   } else if (!wary_) {
     wary_ = true;
     measure(trusted);
@@ -150,16 +150,15 @@ void Oracle::reconsider(const Candidate& trusted) {
 }
 
 Rate Oracle::measure(const Candidate& candidate) {
-  if (target_.is_freeze()) return {1, 1};
-  const bool hang = target_.outcome.kind() == OutcomeKind::hang;
-  const std::uint32_t runs = intermittent() ? std::max(20U, runs_for(10, share(rate_))) : hang ? 2 : 5;
-  Rate rate = count(candidate, {runs, runs}, hang ? target_.short_timeout : target_.timeout);
-  if (!intermittent() && rate.failures < rate.runs) {
-    const Rate more = count(candidate, {40, 6}, target_.short_timeout);
-    rate = {rate.runs + more.runs, rate.failures + more.failures};
+  if (baseline_.is_freeze()) return {1, 1};
+  const bool hang = baseline_.outcome.kind() == OutcomeKind::hang;
+  const std::uint32_t runs = intermittent() ? std::max(20U, runs_for(10, rate_.share())) : hang ? 2 : 5;
+  Rate rate = count(candidate, {.runs = runs}, hang ? baseline_.short_timeout : baseline_.timeout);
+  if (!intermittent() && !rate.steady()) {
+    rate += count(candidate, {.runs = 40, .failures = 6}, baseline_.short_timeout);
     rate_ = rate;
-    floor_ = share(rate);
-    trials_.note(
+    floor_ = rate.share();
+    runner_.note(
         fmt::format("the failure turns out to be intermittent ({} of {} replays)", rate.failures, rate.runs));
   }
   return rate;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "replay/same_failure.h"
+
 namespace clrepro {
 namespace {
 
@@ -16,32 +18,35 @@ bool has_key(const Proposal& proposal, std::size_t edit) {
   return edit < proposal.keys.size() && !proposal.keys[edit].empty();
 }
 
-std::string verdict_line(const Pass& pass, std::size_t edits, const Trace& trace, const Answer& verdict) {
+std::string judgement_line(const Pass& pass, std::size_t edits, const Trace& trace,
+                           const Judgement& judgement) {
   const Totals totals = count(trace);
-  const std::string word = verdict.kind == Answer::Kind::fails     ? "still fails"
-                           : verdict.kind == Answer::Kind::unclean ? "fails, but is not clean"
-                                                                   : to_string(verdict.outcome.signature);
+  const std::string word = judgement.kind == Judgement::Kind::fails ? "still fails"
+                           : judgement.kind == Judgement::Kind::unclean
+                               ? "fails, but is not clean"
+                               : to_string(judgement.outcome.signature);
   return fmt::format("{} x{}: {} calls, source {} B, data {} B: {} ({:.1f} s)", pass.name, edits,
-                     totals.calls, totals.source_bytes, totals.data_bytes, word, verdict.cost.count());
+                     totals.calls, totals.source_bytes, totals.data_bytes, word, judgement.cost.count());
 }
 
 }  // namespace
 
-Search::Search(Candidate input, Oracle& oracle, Standard& standard, Trials& trials, Listener listener)
+Search::Search(Candidate input, Oracle& oracle, ValidityChecker& checker, SearchRunner& runner,
+               Listener listener)
     : oracle_(oracle),
-      standard_(standard),
-      trials_(trials),
+      checker_(checker),
+      runner_(runner),
       listener_(std::move(listener)),
       current_(std::make_shared<Candidate>(std::move(input))),
       confirmed_(current_),
-      accepted_{current_->print} {
-  listener_.confirmed(confirmed_, oracle.target().rate);
+      accepted_{current_->fingerprint} {
+  listener_.confirmed(confirmed_, oracle.baseline().rate);
 }
 
 void Search::shrink() {
   do run_stage(Stage::opening);
   while (!checkpoint());
-  standard_.set(*current_);
+  checker_.learn_original(*current_);
   converge();
 }
 
@@ -50,17 +55,18 @@ void Search::converge() {
   while (true) {
     const std::size_t steps = current_->trace.steps.size();
     bool changed = run_stage(Stage::main);
-    // Nibbling at a long trace only wears its rate down.
-    const bool crawls = oracle_.intermittent() &&
-                        current_->trace.steps.size() > std::max(4 * most_intermittent_groups, steps * 9 / 10);
-    if (!changed || crawls) {
-      standard_.deepen(*current_, deeper_simulation);
+    // Each call of a long trace adds to the chance of an intermittent failure. Once a round drops less than a
+    // tenth of them, more rounds would only make the failure rarer.
+    const bool stalled = oracle_.intermittent() && current_->trace.steps.size() >
+                                                       std::max(4 * most_intermittent_groups, steps * 9 / 10);
+    if (!changed || stalled) {
+      checker_.deepen(*current_, deeper_simulation);
       changed = run_stage(Stage::polish);
     }
-    forget([](const Pass&, Answer::Kind kind) { return kind == Answer::Kind::unclean; });
-    if (changed && !crawls) continue;
+    forget([](const Pass&, Judgement::Kind kind) { return kind == Judgement::Kind::unclean; });
+    if (changed && !stalled) continue;
     if (!checkpoint()) continue;
-    if (crawls || !oracle_.become_thorough()) return;
+    if (stalled || !oracle_.become_thorough()) return;
     refused_.clear();
   }
 }
@@ -75,12 +81,12 @@ void Search::anonymize() {
 
 void Search::retreat() {
   current_ = confirmed_;
-  accepted_ = {current_->print};
+  accepted_ = {current_->fingerprint};
   refused_.clear();
   unconfirmed_cost_ = {};
 }
 
-void Search::forget(const std::function<bool(const Pass&, Answer::Kind)>& stale) {
+void Search::forget(const std::function<bool(const Pass&, Judgement::Kind)>& stale) {
   std::erase_if(refused_, [&](const auto& entry) { return stale(*entry.second.first, entry.second.second); });
 }
 
@@ -92,7 +98,7 @@ bool Search::run_stage(Stage stage) {
 }
 
 bool Search::run_pass(const Pass& pass) {
-  trials_.show(std::string(pass.name), current_->trace.metadata.totals);
+  runner_.show(std::string(pass.name), current_->trace.metadata.totals);
   bool changed = false;
   bool deeper = true;
   for (unsigned level = 0; deeper; ++level)
@@ -102,26 +108,26 @@ bool Search::run_pass(const Pass& pass) {
     }
   // Other source may need less of the host.
   if (changed && pass.is(Pass::compiles) && !pass.is(Pass::faithful))
-    forget([](const Pass& other, Answer::Kind) { return !other.is(Pass::compiles); });
+    forget([](const Pass& other, Judgement::Kind) { return !other.is(Pass::compiles); });
   return changed;
 }
 
 bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
-  const Target& target = oracle_.target();
+  const Baseline& baseline = oracle_.baseline();
   const auto observe = [&](Trace probe, std::uint64_t calls) {
     probe.metadata.outcome = {};
-    return trials_.observe(Candidate(std::move(probe)),
-                           {.timeout = target.timeout, .warm = true, .observe = calls});
+    return runner_.observe(Candidate(std::move(probe)), runner_.options().replay.device, baseline.timeout,
+                           calls);
   };
-  std::optional<EditCursor> schedule;
+  std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
     const std::shared_ptr<const Candidate> base = current_;
-    const Proposal proposal = pass.propose({base->trace, level, observe, standard_.clang()});
+    const Proposal proposal = pass.propose({base->trace, level, observe, checker_.clang()});
     deeper = proposal.deeper;
-    if (!schedule) schedule.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
-    if (!advance(pass, proposal, *schedule)) return changed;
+    if (!cursor) cursor.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
+    if (!advance(pass, proposal, *cursor)) return changed;
     // A confirmation takes at most a fifth of the time.
-    const Seconds price = target.outcome.kind() == OutcomeKind::hang ? target.timeout : Seconds(2);
+    const Seconds price = baseline.outcome.kind() == OutcomeKind::hang ? baseline.timeout : Seconds(2);
     if (unconfirmed_cost_ > 4 * price && !checkpoint()) return true;
     if (proposal.grouping == Grouping::first) return true;
   }
@@ -133,16 +139,16 @@ std::shared_ptr<Candidate> Search::prepare(const Pass& pass, const Proposal& pro
   Trace trace = draft.finish();
   if (!oracle_.could_fail(trace, pass)) return nullptr;
   auto candidate = std::make_shared<Candidate>(std::move(trace));
-  if (accepted_.contains(candidate->print) || !standard_.admits(candidate->trace, current_->trace, pass))
+  if (accepted_.contains(candidate->fingerprint) || !checker_.admits(candidate->trace, current_->trace, pass))
     return nullptr;
   return candidate;
 }
 
 std::vector<std::future<void>> Search::look_ahead(const Pass& pass, const Proposal& proposal,
-                                                  EditCursor schedule, std::size_t idle) {
+                                                  EditCursor cursor, std::size_t idle) {
   std::vector<std::future<void>> checks;
   while (pass.is(Pass::compiles) && checks.size() < idle) {
-    auto edits = schedule.next(proposal.count);
+    auto edits = cursor.next(proposal.count);
     if (!edits) break;
     checks.push_back(
         std::async(std::launch::async, [&, group = std::move(*edits)] { prepare(pass, proposal, group); }));
@@ -151,49 +157,50 @@ std::vector<std::future<void>> Search::look_ahead(const Pass& pass, const Propos
 }
 
 std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Proposal& proposal,
-                                                  EditCursor& schedule, const std::deque<Attempt>& window) {
+                                                  EditCursor& cursor, const std::deque<Attempt>& window) {
   std::size_t turn = 0;
-  for (EditCursor before = schedule; auto edits = schedule.next(proposal.count); before = schedule) {
+  for (EditCursor before = cursor; auto edits = cursor.next(proposal.count); before = cursor) {
     std::erase_if(*edits, [&](std::size_t edit) {
       return has_key(proposal, edit) && refused_.contains({pass.name, proposal.keys[edit]});
     });
-    if (trials_.stopped() && trials_.journal().has_news()) throw Stopped();
-    const std::size_t idle = oracle_.target().jobs - window.size() - 1;
-    const auto ahead = look_ahead(pass, proposal, schedule, turn++ % (idle + 1) == 0 ? idle : 0);
+    if (runner_.stopped() && runner_.journal().has_news()) throw Stopped();
+    const std::size_t idle = oracle_.baseline().jobs - window.size() - 1;
+    const auto ahead = look_ahead(pass, proposal, cursor, turn++ % (idle + 1) == 0 ? idle : 0);
     const auto candidate = edits->empty() ? nullptr : prepare(pass, proposal, *edits);
     if (!candidate || std::ranges::any_of(window, [&](const Attempt& other) {
-          return other.candidate->print == candidate->print;
+          return other.candidate->fingerprint == candidate->fingerprint;
         }))
       continue;
     return Attempt{
-        std::move(*edits), before, schedule, candidate,
+        std::move(*edits), before, cursor, candidate,
         std::async(std::launch::async, [this, candidate, &pass] { return oracle_.judge(*candidate, pass); })};
   }
   return std::nullopt;
 }
 
 bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt) {
-  const Answer& verdict = attempt.verdict = attempt.running.get();
-  unconfirmed_cost_ += current_ == confirmed_ ? Seconds() : verdict.cost;
-  if (trials_.options().verbose)
-    trials_.note(verdict_line(pass, attempt.edits.size(), attempt.candidate->trace, verdict));
-  if (verdict.kind == Answer::Kind::fails) return true;
+  const Judgement& judgement = attempt.judgement = attempt.running.get();
+  unconfirmed_cost_ += current_ == confirmed_ ? Seconds() : judgement.cost;
+  if (runner_.options().verbose)
+    runner_.note(judgement_line(pass, attempt.edits.size(), attempt.candidate->trace, judgement));
+  if (judgement.kind == Judgement::Kind::fails) return true;
   if (attempt.edits.size() == 1 && has_key(proposal, attempt.edits[0]))
-    refused_[{pass.name, proposal.keys[attempt.edits[0]]}] = {&pass, verdict.kind};
-  if (verdict.outcome.failed() && !matches(oracle_.target().signature, verdict.outcome.signature)) {
-    attempt.candidate->trace.metadata.outcome = verdict.outcome;
+    refused_[{pass.name, proposal.keys[attempt.edits[0]]}] = {&pass, judgement.kind};
+  if (judgement.outcome.failed() &&
+      !same_failure({oracle_.baseline().signature}, judgement.outcome, Strictness::exact)) {
+    attempt.candidate->trace.metadata.outcome = judgement.outcome;
     listener_.strayed(attempt.candidate->trace);
   }
   return false;
 }
 
-bool Search::advance(const Pass& pass, const Proposal& proposal, EditCursor& schedule) {
+bool Search::advance(const Pass& pass, const Proposal& proposal, EditCursor& cursor) {
   while (true) {
     std::deque<Attempt> window;
     std::vector<Attempt> hits;
     do {
-      while (hits.empty() && window.size() < oracle_.target().jobs) {
-        auto attempt = start_next(pass, proposal, schedule, window);
+      while (hits.empty() && window.size() < oracle_.baseline().jobs) {
+        auto attempt = start_next(pass, proposal, cursor, window);
         if (!attempt) break;
         window.push_back(std::move(*attempt));
       }
@@ -205,11 +212,11 @@ bool Search::advance(const Pass& pass, const Proposal& proposal, EditCursor& sch
 
     const bool merged =
         hits.size() > 1 && proposal.grouping != Grouping::first && merge(pass, proposal, hits);
-    const bool taken = merged || accept(pass, hits[0].candidate, hits[0].verdict);
-    if (!merged && hits.size() > 1) schedule = hits[1].before;
+    const bool taken = merged || accept(pass, hits[0].candidate, hits[0].judgement);
+    if (!merged && hits.size() > 1) cursor = hits[1].before;
     if (!taken) continue;
     // What stands in an edit's place afterwards comes next.
-    if (proposal.grouping == Grouping::singly) schedule = hits[0].before;
+    if (proposal.grouping == Grouping::singly) cursor = hits[0].before;
     return true;
   }
 }
@@ -221,14 +228,15 @@ bool Search::merge(const Pass& pass, const Proposal& proposal, const std::vector
   edits.erase(std::unique(edits.begin(), edits.end()), edits.end());
   const auto candidate = prepare(pass, proposal, edits);
   if (!candidate) return false;
-  const Answer verdict = oracle_.judge(*candidate, pass);
-  return verdict.kind == Answer::Kind::fails && accept(pass, candidate, verdict);
+  const Judgement judgement = oracle_.judge(*candidate, pass);
+  return judgement.kind == Judgement::Kind::fails && accept(pass, candidate, judgement);
 }
 
-bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Answer& verdict) {
+bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate,
+                    const Judgement& judgement) {
   Trace& trace = candidate->trace;
-  adopt_outcome(trace, verdict.outcome);
-  std::optional<Rate> rate = verdict.confirmed ? std::optional(Rate{1, 1}) : std::nullopt;
+  adopt_outcome(trace, judgement.outcome);
+  std::optional<Rate> rate = judgement.confirmed ? std::optional(Rate{1, 1}) : std::nullopt;
   if (!rate && oracle_.wary()) {
     rate = oracle_.confirm(*candidate);
     if (!rate) return false;
@@ -237,12 +245,12 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   trace.metadata.totals = count(trace);
   auto& history = trace.metadata.reduction.history;
   if (history.back().pass == pass.name) history.pop_back();
-  history.push_back({trials_.seconds(), std::string(pass.name), trace.metadata.totals});
-  trials_.show(std::string(pass.name), trace.metadata.totals);
-  oracle_.keep_pace(verdict);
-  accepted_.insert(candidate->print);
+  history.push_back({runner_.seconds(), std::string(pass.name), trace.metadata.totals});
+  runner_.show(std::string(pass.name), trace.metadata.totals);
+  oracle_.keep_pace(judgement);
+  accepted_.insert(candidate->fingerprint);
   current_ = candidate;
-  unconfirmed_cost_ += verdict.cost;
+  unconfirmed_cost_ += judgement.cost;
   if (rate) {
     confirmed_ = current_;
     unconfirmed_cost_ = {};

@@ -1,6 +1,6 @@
 // Runs the passes until none gets any further, several candidates at a time.
 //
-// Which candidate comes next depends on the verdicts alone, never on which worker answered first. That is
+// Which candidate comes next depends on the judgements alone, never on which worker answered first. That is
 // what lets the journal resume a search.
 #pragma once
 
@@ -9,8 +9,8 @@
 #include <memory>
 #include <unordered_set>
 
+#include "minimizer/edit_cursor.h"
 #include "minimizer/oracle.h"
-#include "minimizer/schedule.h"
 
 namespace clrepro {
 
@@ -23,7 +23,7 @@ class Search {
     std::function<void(const Trace&)> strayed;
   };
 
-  Search(Candidate input, Oracle& oracle, Standard& standard, Trials& trials, Listener listener);
+  Search(Candidate input, Oracle& oracle, ValidityChecker& checker, SearchRunner& runner, Listener listener);
 
   /// The opening, then the main passes and the polish to a fixpoint. These throw Stopped.
   void shrink();
@@ -40,42 +40,42 @@ class Search {
     EditCursor before;
     EditCursor after;
     std::shared_ptr<Candidate> candidate;
-    std::future<Answer> running = {};
-    Answer verdict = {};
+    std::future<Judgement> running = {};
+    Judgement judgement = {};
   };
 
   // Each of these returns whether the trace has changed.
   bool run_stage(Stage stage);
   bool run_pass(const Pass& pass);
   bool run_level(const Pass& pass, unsigned level, bool& deeper);
-  /// Tries groups until one is accepted, and leaves `schedule` where to go on.
-  bool advance(const Pass& pass, const Proposal& proposal, EditCursor& schedule);
+  /// Tries groups until one is accepted, and leaves `cursor` where to go on.
+  bool advance(const Pass& pass, const Proposal& proposal, EditCursor& cursor);
 
   /// Null if the edits change nothing, or give a trace that is not worth a run.
   std::shared_ptr<Candidate> prepare(const Pass& pass, const Proposal& proposal, const Group& edits);
   /// Has idle cores put the next groups to clang, whose answers the journal keeps.
-  std::vector<std::future<void>> look_ahead(const Pass& pass, const Proposal& proposal, EditCursor schedule,
+  std::vector<std::future<void>> look_ahead(const Pass& pass, const Proposal& proposal, EditCursor cursor,
                                             std::size_t idle);
-  std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, EditCursor& schedule,
+  std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, EditCursor& cursor,
                                     const std::deque<Attempt>& window);
-  /// Waits for the verdict and learns from it; true if the candidate still fails.
+  /// Waits for the judgement and learns from it; true if the candidate still fails.
   bool conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt);
   bool merge(const Pass& pass, const Proposal& proposal, const std::vector<Attempt>& hits);
-  bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Answer& verdict);
+  bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Judgement& judgement);
   /// Confirms the current trace, or retreats and returns false.
   bool checkpoint();
-  void forget(const std::function<bool(const Pass&, Answer::Kind)>& stale);
+  void forget(const std::function<bool(const Pass&, Judgement::Kind)>& stale);
 
   Oracle& oracle_;
-  Standard& standard_;
-  Trials& trials_;
+  ValidityChecker& checker_;
+  SearchRunner& runner_;
   Listener listener_;
   std::shared_ptr<Candidate> current_;
   std::shared_ptr<Candidate> confirmed_;
   Seconds unconfirmed_cost_{};
   std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles
   /// Single edits that lost the failure, by pass and key.
-  std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Answer::Kind>> refused_;
+  std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Judgement::Kind>> refused_;
 };
 
 }  // namespace clrepro

@@ -11,7 +11,7 @@
 namespace clrepro {
 
 /// Replays a trace, and returns at least its last `calls` calls with their answers and all that they read, as
-/// RunRequest::observed writes them. Nothing if the replay fails.
+/// RunFiles::observed writes them. Nothing if the replay fails.
 using Observe = std::function<std::optional<Trace>(Trace trace, std::uint64_t calls)>;
 
 /// The steps from position `cut` on, with the objects that they need. The trace must outlive it.

@@ -1,4 +1,5 @@
-folder_library(replay USES model monitor)
+folder_library(replay FOLDERS linux USES model monitor)
+capnp_schema(replay run.capnp)
 
 file(GLOB sources CONFIGURE_DEPENDS opencl/*.cpp)
 program(clrepro-player lib/clrepro "${sources}" replay guard)

@@ -1,45 +1,24 @@
 #include "replay/player_process.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
+#include <cstdio>
 #include <cstring>
 
 namespace clrepro {
 
 using namespace std::chrono_literals;
 
-PlayerProcess::PlayerProcess(Launch launch, Mode mode, bool show_output)
-    : mode_(mode), show_output_(show_output) {
-  std::array<int, 2> line{};
-  std::array<int, 2> output{};
-  const Descriptor page(::memfd_create("progress", MFD_CLOEXEC));
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line.data()) != 0 ||
-      ::pipe2(output.data(), O_CLOEXEC) != 0 || ::ftruncate(page.get(), sizeof(Progress)) != 0)
-    throw system_error("cannot start a player");
-  line_ = Descriptor(line[0]);
-  output_ = Descriptor(output[0]);
-  const Descriptor far_line(line[1]);
-  const Descriptor far_output(output[1]);
-  const Descriptor nothing = open_file("/dev/null", O_RDONLY);
-  const int enabled = 1;
-  ::setsockopt(line_.get(), SOL_SOCKET, SO_PASSCRED, &enabled, sizeof enabled);
-  ::fcntl(output_.get(), F_SETFL, O_NONBLOCK);
-  progress_ = &Progress::map(page.get());
-
-  launch.descriptors = {{player_line, far_line.get()}, {player_progress, page.get()}};
-  if (mode != Mode::debugger)
-    launch.descriptors.insert({{0, nothing.get()}, {1, far_output.get()}, {2, far_output.get()}});
-  launch.isolated = mode != Mode::debugger;
+PlayerProcess::PlayerProcess(Launch launch, bool under_debugger) : under_debugger_(under_debugger) {
+  auto [near_end, far_end] = connected_pair();
+  Pipe output;
+  const Descriptor nothing = null_stream();
+  line_ = std::move(near_end);
+  output_ = std::move(output.read);
+  identify_senders(line_);
+  launch.descriptors = {{player_line, far_end.get()}, {player_progress, page_.descriptor().get()}};
+  if (!under_debugger)
+    launch.descriptors.insert({{0, nothing.get()}, {1, output.write.get()}, {2, output.write.get()}});
+  launch.isolated = !under_debugger;
   process_.emplace(launch);
-}
-
-PlayerProcess::~PlayerProcess() {
-  watch_.reset();
-  ::munmap(progress_, sizeof(Progress));
 }
 
 HostState PlayerProcess::host() const {
@@ -50,91 +29,120 @@ HostState PlayerProcess::host() const {
                      seen.thread == own_pid_ ? pid_ : seen.thread, seen.in_callback};
   };
   HostState host;
-  if (progress_->last.call_plus_one != 0) host.last = place(progress_->last);
-  for (const Progress::Place& seen : progress_->open)
+  if (progress().last.call_plus_one != 0) host.last = place(progress().last);
+  for (const Progress::Place& seen : progress().open)
     if (seen.call_plus_one != 0) host.open.push_back(place(seen));
   return host;
 }
 
-void PlayerProcess::read_output(std::string& tail) {
+void PlayerProcess::read_output(const PlayerJob& job, Run& run) {
   constexpr std::size_t kept = 16 << 10;
-  std::array<char, 65536> bytes;
-  const ssize_t size = ::read(output_.get(), bytes.data(), bytes.size());
-  if (size == 0) output_ = Descriptor();
-  if (size <= 0) return;
-  if (show_output_) std::fwrite(bytes.data(), 1, size, stderr);
-  tail.append(bytes.data(), size);
-  if (tail.size() > kept) tail.erase(0, tail.size() - kept);
+  if (!wait_readable(output_, 0s)) return;
+  std::string bytes;
+  if (!read_available(output_, bytes)) output_ = Descriptor();
+  if (job.options.show_output) std::fwrite(bytes.data(), 1, bytes.size(), stderr);
+  run.output += bytes;
+  if (run.output.size() > kept) run.output.erase(0, run.output.size() - kept);
 }
 
-bool PlayerProcess::play(const Job& job, const RunRequest& request, Run& run,
-                         const std::function<void(const Note&)>& take) {
+bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
+  Run& run = played.run;
+  ProcessId sender = 0;
+  const std::optional<PlayerNote> note = receive_note(line_, sender);
+  if (!note) {
+    line_ = Descriptor();
+  } else if (const auto* hello = std::get_if<notes::Hello>(&*note); hello && !watch_) {
+    pid_ = sender;
+    own_pid_ = hello->id;
+    watch_.emplace(pid_, true);
+    send_job(line_, job);
+  } else if (const auto* listed = std::get_if<ListedDevice>(&*note)) {
+    played.devices.push_back(*listed);
+    run.device = listed->device;
+  } else if (const auto* adapted = std::get_if<notes::Adapted>(&*note)) {
+    run.adaptations.push_back(adapted->sentence);
+  } else if (const auto* mismatch = std::get_if<notes::Mismatch>(&*note)) {
+    played.mismatches[mismatch->call].insert(mismatch->chunks.begin(), mismatch->chunks.end());
+  } else if (const auto* thrown = std::get_if<notes::Thrown>(&*note)) {
+    throw Error(thrown->message, thrown->exit_code);
+  } else if (const auto* cannot_run = std::get_if<notes::CannotRun>(&*note)) {
+    run.obstacle = cannot_run->obstacle;
+    return true;
+  } else if (const auto* outcome = std::get_if<Outcome>(&*note)) {
+    run.outcome = *outcome;
+    return true;
+  } else if (const auto* done = std::get_if<notes::Done>(&*note)) {
+    // A player that is about to exit may still crash in the driver's exit handlers.
+    run.outcome = {.signature = {.kind = OutcomeKind::ok}};
+    played.reusable = done->warm;
+    return done->warm;
+  }
+  return false;
+}
+
+bool PlayerProcess::take_ending(Run& run) {
+  const std::optional<Ending> ending = watch_->wait(line_ ? 0ms : 5ms);
+  if (!ending || wait_readable(line_, 0s)) return false;  // its last notes come first
+  if (const Outcome outcome = judge_ending(*ending, host()); outcome.kind() != OutcomeKind::ok)
+    run.outcome = outcome;
+  // A player has no application: a stack without the driver's frames is one that a kernel has damaged.
+  if (run.outcome.site == Site::application) {
+    run.outcome.site = Site::unknown;
+    run.outcome.signature.module.clear();
+  }
+  return true;
+}
+
+Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
   using Clock = std::chrono::steady_clock;
-  std::memset(static_cast<void*>(progress_), 0, sizeof(Progress));
-  if (watch_ || mode_ == Mode::debugger) send_note(line_.get(), Topic::job, words_of(job));
-  if (mode_ == Mode::debugger) {
+  Played played{.run = {.fresh = !watch_}};
+  Run& run = played.run;
+  std::memset(page_.data(), 0, sizeof(Progress));
+  if (watch_ || under_debugger_) send_job(line_, job);
+  if (under_debugger_) {
     process_->wait();
-    return false;
+    return played;
   }
 
   // Loading a driver, and the trace, is no hang.
-  HangTimer start_timer(std::max<Seconds>(request.timeout, 120s));
-  HangTimer timer(request.timeout);
+  HangTimer start_timer(std::max<Seconds>(job.options.timeout, 120s));
+  HangTimer timer(job.options.timeout);
   const auto began = Clock::now();
   auto progressed = began;
   std::uint64_t steps = 0;
-  bool reusable = false;
-  for (bool over = false; !over;) {
-    std::array<pollfd, 2> sources = {{{line_.get(), POLLIN}, {output_.get(), POLLIN}}};
-    ::poll(sources.data(), sources.size(), line_ ? 20 : 0);
-    if (sources[1].revents != 0) read_output(run.output);
+  while (true) {
+    const auto [has_note, has_output] = wait_readable(line_, output_, line_ ? 20ms : 0ms);
+    if (has_output) read_output(job, run);
     const auto now = Clock::now();
     if (steps != 0) run.longest_wait = std::max<Seconds>(run.longest_wait, now - progressed);
-    if (std::exchange(steps, progress_->steps.load()) != steps) progressed = now;
-
-    if (sources[0].revents != 0) {
-      const auto note = receive_note(line_.get());
-      if (!note) {
-        line_ = Descriptor();
-      } else if (note->topic == Topic::hello && !watch_) {
-        pid_ = note->sender;
-        own_pid_ = std::stoi(note->words.at(0));
-        watch_.emplace(pid_, true);
-        send_note(line_.get(), Topic::job, words_of(job));
-      } else {
-        take(*note);
-        over = reusable = note->topic == Topic::done && !note->words.empty();
-        over = over || note->topic == Topic::outcome || note->topic == Topic::obstacle;
-      }
-    } else if (!watch_) {
-      if (line_) continue;
-      read_output(run.output);
-      throw Error("the player did not start: " + run.output);
-    } else if (const auto ending = watch_->wait(line_ ? 0ms : 5ms)) {
-      pollfd rest{line_.get(), POLLIN};
-      if (::poll(&rest, 1, 0) > 0) continue;  // its last notes
-      if (const Outcome outcome = judge_ending(*ending, host()); outcome.kind() != OutcomeKind::ok)
-        run.outcome = outcome;
-      // A player has no application: a stack without the driver's frames is one that a kernel has damaged.
-      if (run.outcome.site == Site::application) {
-        run.outcome.site = Site::unknown;
-        run.outcome.signature.module.clear();
-      }
-      over = true;
-    } else if (request.cancelled && request.cancelled()) {
-      run.outcome = {};
-      over = true;
+    if (const std::uint64_t seen = progress().steps; seen != steps) {
+      steps = seen;
+      progressed = now;
     }
-    if (const auto hang = over || !watch_
-                              ? std::nullopt
-                              : (steps == 0 ? start_timer : timer).check(steps, host(), *watch_)) {
+
+    if (has_note && take_note(job, played)) break;
+    if (!watch_) {
+      if (line_) continue;
+      read_output(job, run);
+      throw Error("the player did not start: " + run.output);
+    }
+    if (!has_note) {
+      if (take_ending(run)) break;
+      const bool late = job.options.time_limit > 0s && now - began > job.options.time_limit;
+      if (late || cancelled()) {
+        run.outcome = {};
+        break;
+      }
+    }
+    if (const auto hang = (steps == 0 ? start_timer : timer).check(steps, host(), *watch_)) {
       run.outcome = *hang;
-      over = true;
+      break;
     }
   }
-  if (output_) read_output(run.output);
+  read_output(job, run);
   run.seconds = Clock::now() - began;
-  return reusable;
+  run.reads.checked = progress().reads_checked;
+  return played;
 }
 
 }  // namespace clrepro

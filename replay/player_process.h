@@ -1,50 +1,52 @@
-// One player, seen from outside: how it is started, and what it says and prints until its job has ended.
+// One player, seen from outside: what it says and prints until its job has ended.
 #pragma once
 
-#include <functional>
+#include <map>
+#include <set>
 
-#include "base/files.h"
+#include "base/streams.h"
 #include "monitor/verdict.h"
-#include "replay/job.h"
-#include "replay/runner.h"
+#include "replay/protocol.h"
 
 namespace clrepro {
 
-/// How to start a player for traces with this metadata. `scratch` is the player's own folder.
-Launch player_launch(const ReplayOptions& options, const Metadata& recorded,
-                     const std::filesystem::path& scratch);
+/// For each read that differed, by its call, the chunks that did.
+using Mismatches = std::map<std::uint64_t, std::set<DifferingChunk>>;
 
-/// `launch` inside bubblewrap, with nothing of the user's but the files of the job.
-Launch sandboxed(Launch launch, const Job& job, const std::filesystem::path& scratch);
+/// All that became of one job.
+struct Played {
+  Run run;
+  Mismatches mismatches;
+  std::vector<ListedDevice> devices;
+  bool reusable = false;  ///< the player waits for another job
+};
 
 class PlayerProcess {
  public:
-  enum class Mode { plain, sandbox, debugger };
-  PlayerProcess(Launch launch, Mode mode, bool show_output);
-  PlayerProcess(const PlayerProcess&) = delete;
-  PlayerProcess& operator=(const PlayerProcess&) = delete;
-  ~PlayerProcess();
+  /// Under a debugger the terminal is the player's, and nothing watches it.
+  PlayerProcess(Launch launch, bool under_debugger);
 
-  /// Passes each note to `take`, and fills in the run's outcome if the process dies or hangs, its output and
-  /// its times. Returns whether the player waits for another job.
-  bool play(const Job& job, const RunRequest& request, Run& run,
-            const std::function<void(const Note&)>& take);
+  /// Throws Error if the player does not start, or throws one itself.
+  Played play(const PlayerJob& job, const Cancelled& cancelled);
 
-  const Progress& progress() const { return *progress_; }
+  const Progress& progress() const { return *static_cast<const Progress*>(page_.data()); }
 
  private:
-  HostState host() const;
-  void read_output(std::string& tail);
+  // Each of these returns whether the job is over.
+  bool take_note(const PlayerJob& job, Played& played);
+  bool take_ending(Run& run);
 
-  const Mode mode_;
-  const bool show_output_;
+  HostState host() const;
+  void read_output(const PlayerJob& job, Run& run);
+
+  const bool under_debugger_;
+  SharedPage page_{sizeof(Progress)};
   Descriptor line_;
   Descriptor output_;
-  Progress* progress_ = nullptr;
   std::optional<Process> process_;
-  std::optional<Watch> watch_;
-  pid_t pid_ = 0;
-  pid_t own_pid_ = 0;  ///< as the player knows it
+  std::optional<Watch> watch_;  ///< from the player's hello on
+  ProcessId pid_ = 0;
+  ProcessId own_pid_ = 0;  ///< as the player knows it
 };
 
 }  // namespace clrepro

@@ -3,46 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <tuple>
 
-#include "format/messages.h"
 #include "format/reader.h"
 #include "replay/device_name.h"
+#include "replay/launch.h"
 #include "replay/player_process.h"
+#include "replay/second_fill.h"
 
 namespace clrepro {
+
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string whole_path(const fs::path& path) { return path.empty() ? "" : fs::absolute(path).string(); }
-
-/// For each read that differed, by its call, the numbers and hashes of the chunks that did.
-using Mismatches = std::map<std::uint64_t, std::set<std::string>>;
-
-void take_note(const Note& note, Run& run, Mismatches& mismatches) {
-  switch (note.topic) {
-    case Topic::device:
-      run.device = device_in(note);
-      return;
-    case Topic::adapted:
-      return run.adaptations.push_back(note.words.at(0));
-    case Topic::obstacle:
-      run.obstacle = note.words.at(0);
-      return;
-    case Topic::error:
-      throw Error(note.words.at(0), std::stoi(note.words.at(1)));
-    case Topic::outcome:
-      run.outcome = parse_metadata(note.words.at(0)).outcome;
-      return;
-    case Topic::mismatch:
-      return mismatches[std::stoull(note.words.at(0))].insert(note.words.begin() + 1, note.words.end());
-    case Topic::done:
-      run.outcome = {.signature = {.kind = OutcomeKind::ok}};
-      return;
-    default:
-      return;
-  }
+RunFiles with_whole_paths(RunFiles files) {
+  for (fs::path* path : {&files.trace, &files.observed, &files.sync_log})
+    if (!path->empty()) *path = fs::absolute(*path);
+  for (fs::path& path : files.data) path = fs::absolute(path);
+  return files;
 }
 
 Launch under_debugger(Launch launch) {
@@ -53,155 +32,136 @@ Launch under_debugger(Launch launch) {
   return launch;
 }
 
+/// The place of one player after another: their folder, and the last of them while it is warm.
+class PlayerSlot {
+ public:
+  Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
+    const Metadata recorded = Reader(files.trace).metadata();
+    PlayerJob job{with_whole_paths(files), options, scratch_.path() / "work"};
+    if (is_driver_path(options.device)) job.options.device.clear();  // the loader offers no other driver
+    job.options.warm &= !options.sandbox;
+    job.options.strict |= options.verify && recorded.outcome.kind() == OutcomeKind::wrong_result;
+
+    std::unique_ptr<PlayerProcess> player = std::move(warm_);
+    if (!job.options.warm || recorded.application != application_ || options.environment != environment_) {
+      player.reset();
+      application_ = recorded.application;
+      environment_ = options.environment;
+    }
+    if (!player) player = start(player_launch(options, recorded, scratch_.path()), job);
+
+    Played played = player->play(job, cancelled);
+    Outcome& outcome = played.run.outcome;
+    const std::uint64_t launch_plus_one = player->progress().launch_plus_one;
+    if (options.finish_each && outcome.failed() && !outcome.launch && launch_plus_one != 0 &&
+        outcome.call == launch_plus_one - 1)
+      outcome.launch = outcome.call;
+    if (played.reusable) warm_ = std::move(player);
+    return played;
+  }
+
+ private:
+  std::unique_ptr<PlayerProcess> start(Launch launch, const PlayerJob& job) const {
+    fs::remove_all(job.folder);
+    fs::create_directory(job.folder);
+    launch.environment["TMPDIR"] = job.folder;  // a driver that crashes leaves its files behind
+    const bool debugged = job.options.gdb && !job.options.sandbox;
+    if (job.options.sandbox) launch = sandboxed(std::move(launch), job.files, scratch_.path());
+    if (debugged) launch = under_debugger(std::move(launch));
+    return std::make_unique<PlayerProcess>(std::move(launch), debugged);
+  }
+
+  ScratchFolder scratch_;
+  std::unique_ptr<PlayerProcess> warm_;
+  // What it was started with.
+  Application application_;
+  std::map<std::string, std::string> environment_;
+};
+
+Run with_mismatches_counted(Played played) {
+  played.run.reads.mismatches = played.mismatches.size();
+  if (!played.mismatches.empty()) played.run.reads.first_mismatch = played.mismatches.begin()->first;
+  return std::move(played.run);
+}
+
+std::vector<ListedDevice> devices_offered_for(const std::string& name) {
+  const ScratchFolder scratch;
+  PlayerProcess player(player_launch({.device = name}, {}, scratch.path()), false);
+  Played played = player.play({}, never_cancelled);
+  if (played.run.outcome.failed()) warn("listing the devices ended in a " + summarize(played.run.outcome));
+  return std::move(played.devices);
+}
+
 }  // namespace
 
 struct Runner::State {
-  Run play(const RunRequest& request, bool strict, Mismatches& mismatches);
-  Run play_against_reference(const RunRequest& request);
+  /// Runs of another kind have a player of their own, so that they do not cost these their warm one.
+  Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
+    PlayerSlot& slot =
+        slots[{options.device, options.threads, options.guard, options.keep_context, files.observed.empty()}];
+    return slot.play(files, options, cancelled);
+  }
 
-  const ReplayOptions options;
-  const ScratchFolder scratch = {};
-  std::unique_ptr<Runner> reference = {};
-  std::unique_ptr<PlayerProcess> player = {};
-  Application player_made_for = {};
+  /// Both runs fill never-written memory alike, so that makes no difference between them.
+  Run play_against_reference(const RunFiles& files, RunOptions options, const Cancelled& cancelled) {
+    const fs::path results = scratch.path() / "reference.cltrace";
+    const Run expected = play({.trace = files.trace, .data = files.data, .observed = results},
+                              {.device = options.reference,
+                               .timeout = options.timeout,
+                               .sandbox = options.sandbox,
+                               .environment = options.environment,
+                               .warm = options.warm,
+                               .fill = options.fill},
+                              cancelled)
+                             .run;
+    if (expected.outcome.kind() != OutcomeKind::ok) {
+      if (cancelled()) return {};
+      return {.obstacle =
+                  fmt::format("on the reference device, {}: {}", to_string(expected.device),
+                              expected.obstacle.empty() ? summarize(expected.outcome) : expected.obstacle)};
+    }
+    RunFiles with_results = files;
+    with_results.data.push_back(files.trace);
+    with_results.trace = results;
+    options.verify = options.strict = true;
+    return with_mismatches_counted(play(with_results, options, cancelled));
+  }
+
+  ScratchFolder scratch;
+  std::map<std::tuple<std::string, bool, bool, bool, bool>, PlayerSlot> slots;
 };
 
-Run Runner::State::play(const RunRequest& request, bool strict, Mismatches& mismatches) {
-  const Metadata recorded = Reader(request.trace).metadata();
-  const fs::path folder = scratch.path() / "work";
-  Job job{.trace = whole_path(request.trace),
-          .device = is_driver_path(options.device) ? "" : options.device,
-          .folder = folder,
-          .observed = whole_path(request.observed),
-          .sync_log = whole_path(request.sync_log),
-          .threads = options.threads,
-          .guard = options.guard,
-          .warm = request.warm && !options.sandbox,
-          .keep_context = request.keep_context,
-          .verify = request.verify || strict,
-          .strict = strict || (request.verify && recorded.outcome.kind() == OutcomeKind::wrong_result),
-          .finish_each = request.finish_each,
-          .fill = request.fill};
-  std::ranges::transform(request.data, std::back_inserter(job.data), whole_path);
-
-  std::unique_ptr<PlayerProcess> playing = std::move(player);
-  if (!job.warm || recorded.application != player_made_for) playing.reset();
-  if (!playing) {
-    fs::remove_all(folder);
-    fs::create_directory(folder);
-    using enum PlayerProcess::Mode;
-    Launch launch = player_launch(options, recorded, scratch.path());
-    launch.environment["TMPDIR"] = folder;  // a driver that crashes leaves its files behind
-    playing = options.sandbox ? std::make_unique<PlayerProcess>(sandboxed(launch, job, scratch.path()),
-                                                                sandbox, options.show_output)
-              : options.gdb   ? std::make_unique<PlayerProcess>(under_debugger(launch), debugger, false)
-                              : std::make_unique<PlayerProcess>(launch, plain, options.show_output);
-    player_made_for = recorded.application;
-  }
-
-  Run run;
-  const bool reusable =
-      playing->play(job, request, run, [&](const Note& note) { take_note(note, run, mismatches); });
-  const Progress& progress = playing->progress();
-  run.reads_checked = progress.reads_checked;
-  if (request.finish_each && run.outcome.failed() && !run.outcome.launch && progress.launch_plus_one != 0 &&
-      run.outcome.call == progress.launch_plus_one - 1)
-    run.outcome.launch = run.outcome.call;
-  if (reusable) player = std::move(playing);
-  return run;
-}
-
-/// Both runs fill never-written memory alike, so that makes no difference between them.
-Run Runner::State::play_against_reference(const RunRequest& request) {
-  if (!reference)
-    reference = std::make_unique<Runner>(ReplayOptions{
-        .device = options.reference, .sandbox = options.sandbox, .environment = options.environment});
-  RunRequest first = request;
-  first.observed = scratch.path() / "reference.cltrace";
-  first.verify = first.finish_each = false;
-  first.sync_log.clear();
-  Run expected = reference->run(first);
-  if (expected.outcome.kind() != OutcomeKind::ok) {
-    const bool cancelled = request.cancelled && request.cancelled();
-    return {.obstacle = cancelled ? ""
-                                  : fmt::format("on the reference device, {}: {}", to_string(expected.device),
-                                                expected.obstacle.empty() ? summarize(expected.outcome)
-                                                                          : expected.obstacle)};
-  }
-  RunRequest second = request;
-  second.data.push_back(request.trace);
-  second.trace = first.observed;
-  Mismatches mismatches;
-  Run run = play(second, true, mismatches);
-  run.mismatches = mismatches.size();
-  if (!mismatches.empty()) run.first_mismatch = mismatches.begin()->first;
-  return run;
-}
-
-Runner::Runner(ReplayOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+Runner::Runner() : state_(std::make_unique<State>()) {}
 Runner::~Runner() = default;
 
-Run Runner::run(const RunRequest& request) {
-  if (!state_->options.reference.empty()) return state_->play_against_reference(request);
-  Mismatches mismatches;
-  Run run = state_->play(request, false, mismatches);
-  // What changes with the fill pattern was never initialised. A hang or a freeze is too dear to repeat for
-  // that.
-  const OutcomeKind kind = run.outcome.kind();
-  const bool cheap = (kind == OutcomeKind::crash || kind == OutcomeKind::api_error ||
-                      kind == OutcomeKind::build_error || kind == OutcomeKind::out_of_bounds) &&
-                     request.sync_log.empty();
-  if (!mismatches.empty() && (kind == OutcomeKind::ok || cheap)) {
-    RunRequest again{request.trace, request.data, request.timeout};
-    again.verify = true;
-    again.fill = request.fill ^ 0xA5;
-    again.cancelled = request.cancelled;
-    Mismatches others;
-    if (State{{state_->options.device, "", state_->options.threads, false, state_->options.sandbox, false,
-               state_->options.environment}}
-            .play(again, false, others)
-            .reads_checked >= run.reads_checked)
-      std::erase_if(mismatches, [&](const auto& read) {
-        return std::ranges::none_of(
-            read.second, [&](const std::string& chunk) { return others[read.first].contains(chunk); });
-      });
-  }
-  run.mismatches = mismatches.size();
-  if (!mismatches.empty()) run.first_mismatch = mismatches.begin()->first;
-  return run;
+Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
+  if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
+  Played played = state_->play(files, options, cancelled);
+  drop_unwritten_reads(played, files, options, [&](const RunFiles& same, const RunOptions& refilled) {
+    return PlayerSlot().play(same, refilled, cancelled);
+  });
+  return with_mismatches_counted(std::move(played));
+}
+
+RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
+  options.threads |= recorded.reduction.threads;
+  options.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
+  return options;
 }
 
 std::vector<ListedDevice> list_devices() {
-  const ScratchFolder scratch;
-  std::vector<ListedDevice> devices;
-  const auto list = [&](const std::string& name) {
-    Run run;
-    PlayerProcess(player_launch({.device = name}, {}, scratch.path()), PlayerProcess::Mode::plain, false)
-        .play({}, {}, run, [&](const Note& note) {
-          Mismatches none;
-          take_note(note, run, none);
-          const auto listed = [&](const ListedDevice& other) {
-            return same_driver(other.device, run.device);
-          };
-          if (note.topic != Topic::device) return;
-          if (name.empty()) devices.push_back({note.words.at(0), run.device});
-          for (const HiddenDevice& hidden : hidden_devices)
-            if (names_part_of(hidden.library, run.device.library) && std::ranges::none_of(devices, listed))
-              devices.push_back({std::string(hidden.name), run.device});
-        });
-    if (run.outcome.failed()) warn("listing the devices ended in a " + summarize(run.outcome));
-  };
-  list("");
-  list("rusticl, clover");
+  std::vector<ListedDevice> devices = devices_offered_for("");
+  std::string hiding_drivers;
+  for (const HiddenDevice& hidden : hidden_devices) hiding_drivers += fmt::format("{} ", hidden.name);
+  for (const ListedDevice& offered : devices_offered_for(hiding_drivers)) {
+    const auto is_same = [&](const ListedDevice& listed) {
+      return same_driver(listed.device, offered.device);
+    };
+    for (const HiddenDevice& hidden : hidden_devices)
+      if (names_part_of(hidden.library, offered.device.library) && std::ranges::none_of(devices, is_same))
+        devices.push_back({std::string(hidden.name), offered.device});
+  }
   return devices;
-}
-
-bool same_as_recorded(const Metadata& recorded, const Run& seen) {
-  const Signature& wanted = recorded.outcome.signature;
-  const Device* device = recorded.device();
-  if (wanted.kind == OutcomeKind::cut_off) return false;
-  return matches(device && same_driver(*device, seen.device) ? wanted : portable_part(wanted),
-                 seen.outcome.signature);
 }
 
 }  // namespace clrepro

@@ -114,11 +114,11 @@ std::string title_of(const Ticket& ticket) {
   return shortened(title, 300);
 }
 
-std::string rate_text(const Trial& trial) {
-  if (trial.runs == 0) return "not run: " + trial.obstacle;
+std::string rate_text(const Reproduction& seen) {
+  if (seen.rate.runs == 0) return "not run: " + seen.obstacle;
   const std::string rate =
-      fmt::format("fails in {} of {}", trial.failures, counted(trial.runs, "run", "runs"));
-  return trial.failures > 0 ? rate : fmt::format("{}; instead, {}", rate, trial.other_ending);
+      fmt::format("fails in {} of {}", seen.rate.failures, counted(seen.rate.runs, "run", "runs"));
+  return seen.rate.failures > 0 ? rate : fmt::format("{}; instead, {}", rate, seen.other_ending);
 }
 
 std::vector<Passage> summary_of(const Ticket& ticket) {
@@ -132,8 +132,7 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   add_fact(facts, "Replay of the trace", rate_text(ticket.replays));
   if (ticket.other_device)
     add_fact(facts, "Those runs were on another device", to_string(*ticket.other_device));
-  if (reduction.failures < reduction.runs)
-    add_fact(facts, "Replays while minimizing", rate_text({reduction.runs, reduction.failures}));
+  if (!reduction.rate.steady()) add_fact(facts, "Replays while minimizing", rate_text({reduction.rate}));
   if (!ticket.withheld)
     add_fact(
         facts, "Size",
@@ -153,7 +152,7 @@ Section steps_section(const Ticket& ticket) {
   if (ticket.reproducer) {
     section.passages = {"Unpack the attached zip, and in its folder run:",
                         Listing{ticket.reproducer->command, "sh"}};
-    if (ticket.program.failures > 0)
+    if (ticket.program.rate.failures > 0)
       section.passages.emplace_back(
           fmt::format("The program needs only the OpenCL headers and loader. It {} while the failure is "
                       "there, and exits with 0 once it is gone.",
@@ -187,7 +186,8 @@ Section stack_section(const Ticket& ticket) {
   if (!outcome.detail.empty())
     section.passages.insert(section.passages.end(),
                             {"Message:", Listing{shortened(outcome.detail, longest_message)}});
-  const std::string& output = ticket.program.failures > 0 ? ticket.program.output : ticket.replays.output;
+  const std::string& output =
+      ticket.program.rate.failures > 0 ? ticket.program.output : ticket.replays.output;
   if (!output.empty())
     section.passages.insert(section.passages.end(), {"A failing run prints:", Listing{output}});
   return section;
@@ -214,7 +214,7 @@ Section drivers_section(const Ticket& ticket) {
   std::string good;
   for (const ComparedRun& row : ticket.explanation.others)
     if (row.run.device.platform_name == device->platform_name && row.run.outcome.kind() == OutcomeKind::ok &&
-        row.run.mismatches == 0)
+        row.run.reads.mismatches == 0)
       good += (good.empty() ? "" : ", ") + row.run.device.driver_version;
   Facts versions;
   add_fact(versions, "Known bad version", device->driver_version);

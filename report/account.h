@@ -9,7 +9,7 @@ namespace clrepro {
 /// "SIGSEGV in clEnqueueCopyBufferRect on Portable Computing Language 3.1".
 std::string title_of(const Ticket& ticket);
 /// "fails in 5 of 5 runs", or why there were none.
-std::string rate_text(const Trial& trial);
+std::string rate_text(const Reproduction& seen);
 
 /// Expected and actual behaviour, the cause, the rates and the caveats.
 std::vector<Passage> summary_of(const Ticket& ticket);

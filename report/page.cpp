@@ -128,8 +128,8 @@ std::string badges(const Ticket& ticket) {
   if (!outcome.failed()) return text;
   text += badge(
       "", verdict == Verdict::unknown ? "cause unknown" : fmt::format("the {}'s bug", name_of(verdict)));
-  return text + (ticket.program.failures > 0 ? badge("good", "repro.c reproduces it")
-                                             : badge("", "repro.c was not seen to reproduce it"));
+  return text + (ticket.program.rate.failures > 0 ? badge("good", "repro.c reproduces it")
+                                                  : badge("", "repro.c was not seen to reproduce it"));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ class Gathering {
   Ticket run();
 
  private:
-  bool may_run() const { return options_.why_not_run.empty() && !options_.trial.cancelled(); }
+  bool may_run() const { return options_.why_not_run.empty() && !options_.cancelled(); }
   std::string why_not_run() const {
     return options_.why_not_run.empty() ? "clrepro was interrupted" : options_.why_not_run;
   }
@@ -49,24 +49,27 @@ void Gathering::adopt(Trace trace) {
 
 void Gathering::confirm() {
   options_.progress("replaying the trace");
-  ticket_.replays = replay_trial(file_, original_.metadata, options_.trial, last_);
-  if (ticket_.replays.runs > 0 && ticket_.replays.failures == 0 && original_.metadata.outcome.failed() &&
-      may_run() && without_private_inputs(original_, identity_).steps != original_.steps) {
+  ticket_.replays =
+      reproduce_by_replay(file_, original_.metadata, options_.replay, options_.cancelled, last_);
+  if (ticket_.replays.rate.runs > 0 && ticket_.replays.rate.failures == 0 &&
+      original_.metadata.outcome.failed() && may_run() &&
+      without_private_inputs(original_, identity_).steps != original_.steps) {
     const std::filesystem::path unredacted = scratch_.path() / "unredacted.cltrace";
     save_trace(original_, unredacted);
-    if (Trial again = replay_trial(unredacted, original_.metadata, options_.trial, last_);
-        again.failures > 0) {
+    if (Reproduction again =
+            reproduce_by_replay(unredacted, original_.metadata, options_.replay, options_.cancelled, last_);
+        again.rate.failures > 0) {
       ticket_.replays = std::move(again);
       ticket_.leaks.emplace_back(
           "the paths in the kernel source and build options, since the failure needs them");
       adopt(original_);
     }
   }
-  if (ticket_.replays.runs == 0) return;
+  if (ticket_.replays.rate.runs == 0) return;
   Metadata& metadata = ticket_.trace.metadata;
   const Device* const recorded = metadata.device();
   if (recorded && !same_driver(*recorded, last_.device)) ticket_.other_device = last_.device;
-  if (metadata.outcome.failed() || ticket_.replays.failures == 0) return;
+  if (metadata.outcome.failed() || ticket_.replays.rate.failures == 0) return;
   // Guards, a reference device or another driver have shown what the recording did not.
   metadata.outcome = last_.outcome;
   move_to(metadata, last_.device);
@@ -77,11 +80,8 @@ void Gathering::confirm() {
 /// The exported program needs the right values.
 void Gathering::take_reference_results() {
   const std::filesystem::path observed = scratch_.path() / "reference.cltrace";
-  const Run run = Runner({.device = options_.trial.replay.reference})
-                      .run({.trace = file_,
-                            .timeout = options_.trial.timeout,
-                            .observed = observed,
-                            .cancelled = options_.trial.cancelled});
+  const RunOptions on_reference{.device = options_.replay.reference, .timeout = options_.replay.timeout};
+  const Run run = Runner().run({.trace = file_, .observed = observed}, on_reference, options_.cancelled);
   if (run.outcome.kind() != OutcomeKind::ok) throw Error("the trace does not run to its end there");
   Trace right = load_trace(observed);
   right.metadata = ticket_.trace.metadata;
@@ -96,15 +96,19 @@ void Gathering::try_program() {
     return;
   }
   options_.progress("building and running repro.c");
-  ticket_.program = program_trial(*ticket_.reproducer, ticket_.trace, options_.trial);
+  ticket_.program =
+      reproduce_by_program(*ticket_.reproducer, ticket_.trace, options_.replay, options_.cancelled);
   for (const ExportChoices other :
        {ExportChoices{usual.threads, !usual.zeros}, ExportChoices{!usual.threads, usual.zeros},
         ExportChoices{usual.threads, usual.zeros, true}}) {
-    if (ticket_.program.runs == 0 || ticket_.program.failures > 0 || ticket_.replays.failures == 0) return;
+    if (ticket_.program.rate.runs == 0 || ticket_.program.rate.failures > 0 ||
+        ticket_.replays.rate.failures == 0)
+      return;
     Reproducer variant = export_c(ticket_.trace, other);
     if (variant.program == ticket_.reproducer->program) continue;
-    if (Trial trial = program_trial(variant, ticket_.trace, options_.trial); trial.failures > 0) {
-      ticket_.program = std::move(trial);
+    if (Reproduction seen = reproduce_by_program(variant, ticket_.trace, options_.replay, options_.cancelled);
+        seen.rate.failures > 0) {
+      ticket_.program = std::move(seen);
       ticket_.reproducer = std::move(variant);
     }
   }
@@ -113,12 +117,12 @@ void Gathering::try_program() {
 void Gathering::find_cause() {
   if (!ticket_.trace.metadata.outcome.failed()) return;
   if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
-  ticket_.explanation = explain(file_, {.replay = options_.trial.replay,
+  ticket_.explanation = explain(file_, {.replay = options_.replay,
                                         .others = options_.others,
-                                        .timeout = options_.trial.timeout,
-                                        .run = may_run() && ticket_.replays.runs > 0,
+
+                                        .run = may_run() && ticket_.replays.rate.runs > 0,
                                         .progress = options_.progress,
-                                        .cancelled = options_.trial.cancelled});
+                                        .cancelled = options_.cancelled});
   for (const ComparedRun& row : ticket_.explanation.others)
     ticket_.other_drivers.push_back(
         fmt::format("{}: {}", to_string(row.run.device), identity_.redact(result_text(row))));
@@ -126,8 +130,9 @@ void Gathering::find_cause() {
 
 void Gathering::describe_machine() {
   const Device* const recorded = original_.metadata.device();
-  if (!ticket_.other_device && (recorded || ticket_.replays.runs > 0))
-    ticket_.driver_package = package_of(ticket_.replays.runs > 0 ? last_.device.library : recorded->library);
+  if (!ticket_.other_device && (recorded || ticket_.replays.rate.runs > 0))
+    ticket_.driver_package =
+        package_of(ticket_.replays.rate.runs > 0 ? last_.device.library : recorded->library);
   if (const auto log = ticket_.anonymous ? std::nullopt : read_kernel_log())
     ticket_.kernel_log = identity_.redact(gpu_lines(*log));
 }
@@ -135,8 +140,8 @@ void Gathering::describe_machine() {
 void Gathering::redact_findings() {
   Explanation& explanation = ticket_.explanation;
   std::vector<std::string*> texts = {&explanation.reason};
-  for (Trial* trial : {&ticket_.replays, &ticket_.program})
-    texts.insert(texts.end(), {&trial->obstacle, &trial->other_ending, &trial->output});
+  for (Reproduction* seen : {&ticket_.replays, &ticket_.program})
+    texts.insert(texts.end(), {&seen->obstacle, &seen->other_ending, &seen->output});
   for (Finding& finding : explanation.findings) texts.push_back(&finding.text);
   for (auto* sentences : {&explanation.unchecked, &ticket_.caveats})
     for (std::string& sentence : *sentences) texts.push_back(&sentence);
@@ -153,9 +158,8 @@ void Gathering::attempt(std::string_view what, void (Gathering::*step)()) {
 
 Ticket Gathering::run() {
   const Metadata& recorded = original_.metadata;
-  ReplayOptions& replay = options_.trial.replay;
-  replay.threads |= recorded.reduction.threads;
-  replay.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
+  options_.replay = with_recorded_needs(options_.replay, recorded);
+  const RunOptions& replay = options_.replay;
   ticket_.replay_flags =
       fmt::format("{}{}", replay.threads ? " --threads --repeat 20" : "", replay.guard ? " --guard" : "");
   ticket_.caveats = options_.caveats;
@@ -172,8 +176,11 @@ Ticket Gathering::run() {
   if (!ticket_.withheld) {
     if (may_run()) {
       ticket_.replays.obstacle = "the replay could not start";
-      replay.device.empty() && replay.reference.empty() ? attempt("Replaying", &Gathering::confirm)
-                                                        : confirm();
+      // A device that the user named must exist.
+      if (replay.device.empty() && replay.reference.empty())
+        attempt("Replaying", &Gathering::confirm);
+      else
+        confirm();
     }
     if (ticket_.trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
       ticket_.replay_flags += " --reference OTHER_DEVICE";
@@ -185,7 +192,7 @@ Ticket Gathering::run() {
     attempt("Looking for the cause", &Gathering::find_cause);
   }
   attempt("Describing the machine", &Gathering::describe_machine);
-  if (options_.why_not_run.empty() && options_.trial.cancelled())
+  if (options_.why_not_run.empty() && options_.cancelled())
     ticket_.caveats.emplace_back("clrepro was interrupted before it had made all of its checks");
   redact_findings();
   ticket_.sources = source_files(ticket_.trace, ticket_.explanation.findings);

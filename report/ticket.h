@@ -8,8 +8,8 @@
 
 #include "analysis/explain.h"
 #include "report/document.h"
+#include "report/reproduction.h"
 #include "report/sources.h"
-#include "report/trial.h"
 
 namespace clrepro {
 
@@ -18,7 +18,7 @@ inline constexpr std::uint64_t largest_attachment = 25'000'000;
 inline constexpr std::string_view ticket_trace_name = "trace.cltrace";
 
 struct TicketOptions {
-  TrialOptions trial;
+  RunOptions replay{.timeout = Seconds(20)};
   std::vector<std::string> others;  ///< the devices to compare with; empty for all that are installed
   std::string why_not_run;          ///< unless this is empty, nothing of the trace is run
   /// Leave the calls, source and data out unless the trace is an anonymized one.
@@ -26,6 +26,7 @@ struct TicketOptions {
   std::vector<std::string> caveats;
   std::vector<std::string> remains;  ///< what anonymizing left of the original
   std::function<void(const std::string&)> progress = [](const std::string&) {};
+  Cancelled cancelled = never_cancelled;
 };
 
 /// Every text in it has been through report/privacy.h.
@@ -36,9 +37,9 @@ struct Ticket {
   std::vector<SourceFile> sources;
   std::optional<Reproducer> reproducer;
   std::string replay_flags;  ///< that `clrepro replay` needs, each behind a space
-  Trial replays;
-  Trial program;
-  std::optional<Device> other_device;  ///< that ran the trials, if not the recorded one
+  Reproduction replays;
+  Reproduction program;
+  std::optional<Device> other_device;  ///< that made those runs, if not the recorded one
   Explanation explanation;
   Bullets other_drivers;
   std::string driver_package;

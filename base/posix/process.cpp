@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -15,6 +16,7 @@
 #include <future>
 
 #include "base/files.h"
+#include "base/streams.h"
 
 namespace clrepro {
 namespace {
@@ -24,17 +26,6 @@ using namespace std::chrono_literals;
 
 /// Of each stream of a tool. The rest is read and dropped.
 constexpr std::size_t max_tool_output = std::size_t{256} << 20;
-
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot make a pipe");
-    read = Descriptor(ends[0]);
-    write = Descriptor(ends[1]);
-  }
-  Descriptor read;
-  Descriptor write;
-};
 
 std::vector<std::string> environment_of(const Launch& launch) {
   std::vector<std::string> entries;
@@ -162,7 +153,25 @@ void Process::kill() {
   ::kill(pid_, SIGKILL);
 }
 
-std::optional<int> peek_status(pid_t child) {
+void Process::ask_to_end() { ::kill(isolated_ ? -pid_ : pid_, SIGTERM); }
+
+ProcessId own_process_id() { return ::getpid(); }
+
+std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id"); }
+
+bool is_executable(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return ::access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+}
+
+std::optional<int> peek_status(ProcessId child) {
   siginfo_t info{};
   if (::waitid(P_PID, child, &info, WEXITED | WNOWAIT | WNOHANG | __WALL) != 0) return std::nullopt;
   if (info.si_code == CLD_EXITED) return W_EXITCODE(info.si_status, 0);
@@ -210,9 +219,7 @@ std::optional<std::filesystem::path> find_program(std::initializer_list<std::str
     for (std::size_t begin = 0, end = 0; begin <= folders.size(); begin = end + 1) {
       end = std::min(folders.find(':', begin), folders.size());
       const auto path = std::filesystem::path(folders.substr(begin, end - begin)) / name;
-      std::error_code ignored;
-      if (::access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored))
-        return std::filesystem::absolute(path);
+      if (is_executable(path)) return std::filesystem::absolute(path);
     }
   return std::nullopt;
 }

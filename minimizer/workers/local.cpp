@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "format/reader.h"
-#include "minimizer/workers/builder.h"
+#include "minimizer/workers/build_ahead.h"
 #include "minimizer/workers/worker.h"
 
 namespace clrepro {
@@ -22,7 +22,7 @@ std::string last_calls(const std::filesystem::path& path, std::shared_ptr<ChunkS
   Trace tail{.metadata = reader.metadata(), .store = reader.store()};
   for (Step& step : steps) {
     // What came before the first call is cut away, and a callback's end must not stand alone.
-    if (wanted == WorkerJob::all_calls || std::holds_alternative<Readback>(step) ||
+    if (wanted == RunOptions::all_calls || std::holds_alternative<Readback>(step) ||
         (std::holds_alternative<Call>(step) && !std::get<Call>(step).open))
       tail.append(std::move(step));
   }
@@ -32,73 +32,44 @@ std::string last_calls(const std::filesystem::path& path, std::shared_ptr<ChunkS
 
 }  // namespace
 
-struct LocalWorker::State {
-  struct Player {
-    explicit Player(ReplayOptions options) : runner(std::move(options)) {}
-    Runner runner;
-    bool used = false;
-  };
+Run LocalWorker::run(const Candidate& candidate, const RunOptions& options, const Cancelled& cancelled) {
+  if (!candidate.file.empty()) return run_file(candidate.file, options, cancelled);
+  const std::filesystem::path file = folder_.path() / "candidate.cltrace";
+  save_trace(candidate.trace, file, Writer::Chunks::only_in_memory);
+  return run_file(file, options, cancelled);
+}
 
-  Player& player_for(const WorkerJob& job) {
-    ReplayOptions chosen = options;
-    chosen.threads = job.threads;
-    if (job.on_reference) chosen.device = options.reference;
-    if (job.on_reference || job.observe > 0) chosen.reference.clear();
-    if (job.observe > 0) chosen.guard = false;
-    return players.try_emplace({job.threads, job.on_reference, job.observe > 0}, std::move(chosen))
-        .first->second;
+/// Whatever comes of the builds, the replay will meet it again.
+void LocalWorker::build_ahead(const std::filesystem::path& trace, const RunOptions& options,
+                              const Cancelled& cancelled) {
+  const std::filesystem::path builds = folder_.path() / "builds.cltrace";
+  Reader reader(trace, Reader(data_).store());
+  write_builds(reader, builds);
+  runner_.run({.trace = builds, .data = {data_}},
+              {.device = options.device,
+               .timeout = options.timeout,
+               .environment = options.environment,
+               .warm = true,
+               .keep_context = true},
+              cancelled);
+}
+
+Run LocalWorker::run_file(const std::filesystem::path& trace, RunOptions options,
+                          const Cancelled& cancelled) try {
+  options.environment.merge(private_caches(cache_));
+  // A sandbox keeps no player warm, and does not show the cache.
+  if (options.build_ahead && !options.sandbox) build_ahead(trace, options, cancelled);
+  RunFiles files{.trace = trace, .data = {data_}};
+  if (options.observe > 0) files.observed = folder_.path() / "observed.cltrace";
+  Run run = runner_.run(files, options, cancelled);
+  run.output.clear();  // nobody reads it, and it would swell the journal
+  if (options.observe > 0) {
+    if (run.outcome.kind() == OutcomeKind::ok)
+      run.observed =
+          last_calls(files.observed, Reader(trace, Reader(data_).store()).store(), options.observe);
+    std::filesystem::remove(files.observed);
   }
-
-  ReplayOptions options;
-  std::filesystem::path data;
-  ScratchFolder folder;
-  std::optional<Builder> builder;
-  std::map<std::tuple<bool, bool, bool>, Player> players;
-};
-
-LocalWorker::LocalWorker(ReplayOptions options, std::filesystem::path data,
-                         const std::filesystem::path& cache)
-    : state_(std::make_unique<State>()) {
-  options.environment.merge(private_caches(cache));
-  state_->options = std::move(options);
-  state_->data = std::move(data);
-}
-
-LocalWorker::~LocalWorker() = default;
-
-Reply LocalWorker::run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) {
-  if (!subject.file.empty()) return run_file(subject.file, job, cancelled);
-  const std::filesystem::path file = state_->folder.path() / "candidate.cltrace";
-  save_trace(subject.trace, file, Writer::Chunks::only_in_memory);
-  return run_file(file, job, cancelled);
-}
-
-Reply LocalWorker::run_file(const std::filesystem::path& trace, const WorkerJob& job,
-                            const Cancelled& cancelled) try {
-  State::Player& player = state_->player_for(job);
-  RunRequest request{.trace = trace,
-                     .data = {state_->data},
-                     .timeout = job.timeout,
-                     .warm = job.warm,
-                     .finish_each = job.finish_each,
-                     .cancelled = cancelled};
-  if (job.build_ahead)
-    (state_->builder ? *state_->builder : state_->builder.emplace(state_->options)).build(request);
-  if (job.observe > 0) request.observed = state_->folder.path() / "observed.cltrace";
-  Run run = player.runner.run(request);
-  Reply reply{.outcome = std::move(run.outcome),
-              .device = std::move(run.device),
-              .obstacle = std::move(run.obstacle),
-              .exit_code = exit_cannot_run,
-              .fresh = !job.warm || !player.used,
-              .seconds = run.seconds,
-              .longest_wait = run.longest_wait};
-  player.used = reply.outcome.kind() != OutcomeKind::crash && reply.outcome.kind() != OutcomeKind::hang;
-  if (job.observe > 0 && reply.outcome.kind() == OutcomeKind::ok)
-    reply.observed =
-        last_calls(request.observed, Reader(trace, Reader(state_->data).store()).store(), job.observe);
-  if (job.observe > 0) std::filesystem::remove(request.observed);
-  return reply;
+  return run;
 } catch (const Error& error) {
   return {.obstacle = error.what(), .exit_code = error.exit_code};
 }

@@ -1,43 +1,40 @@
-// What the minimizer and a worker on another machine say to each other.
+// What the minimizer and a worker on another machine say to each other. worker.capnp has the messages.
 //
-// The worker prints `worker_greeting`. The minimizer sends "setup", then for each candidate a "chunk" for
-// each piece of data that this worker has not had, and "job". The worker sends "alive" every second until it
-// can send "reply". Either side ends the talk by closing its output.
+// The worker prints `worker_greeting`. For each candidate the minimizer sends a chunk for each piece of data
+// that this worker has not had, and then the job. The worker says every second that it is alive, until it can
+// send the run. Either side ends the talk by closing its output.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <variant>
 
-#include "minimizer/workers/message.h"
-#include "minimizer/workers/worker.h"
+#include "minimizer/workers/framing.h"
+#include "replay/run.h"
 
 namespace clrepro {
 
-inline constexpr std::string_view worker_greeting = "clrepro worker, protocol 1\n";
+inline constexpr std::string_view worker_greeting = "clrepro worker, protocol 2\n";
 
-struct SetupOrder {
-  std::string device;
-  std::string reference;
-  bool guard = false;
-  bool operator==(const SetupOrder&) const = default;
-};
 struct ChunkOrder {
   std::string bytes;
   bool operator==(const ChunkOrder&) const = default;
 };
 struct JobOrder {
-  WorkerJob job;
+  RunOptions options;
   std::string trace;  ///< a trace file without its chunks
   bool operator==(const JobOrder&) const = default;
 };
-using Order = std::variant<SetupOrder, ChunkOrder, JobOrder>;
+using WorkerOrder = std::variant<ChunkOrder, JobOrder>;
 
-Message to_message(const Order& order);
-Message to_message(const Reply& reply);
+/// Without a run, it says that the worker is alive.
+using WorkerReply = std::optional<Run>;
 
-// These throw Error for any other message.
-Order order_from(const Message& message);
-Reply reply_from(const Message& message);
+std::string serialize(const WorkerOrder& order);
+std::string serialize(const WorkerReply& reply);
 
-inline Message alive_message() { return {"alive"}; }
+// These throw Error for any other bytes.
+WorkerOrder parse_order(const std::string& message);
+WorkerReply parse_reply(const std::string& message);
 
 }  // namespace clrepro

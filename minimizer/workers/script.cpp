@@ -1,22 +1,20 @@
 #include "minimizer/workers/script.h"
 
-#include <fcntl.h>
-
-#include "base/files.h"
+#include "base/streams.h"
 
 namespace clrepro {
 
-Reply run_script(const std::filesystem::path& script, const std::filesystem::path& name,
-                 const std::filesystem::path& cache, const Subject& subject, Seconds timeout,
-                 const Cancelled& cancelled) {
+Run run_script(const std::filesystem::path& script, const std::filesystem::path& name,
+               const std::filesystem::path& cache, const Candidate& candidate, Seconds timeout,
+               const Cancelled& cancelled) {
   // As with C-Vise, the script also finds the candidate in its working folder, under the input's name.
   const ScratchFolder folder;
   const std::filesystem::path file = folder.path() / name;
-  if (subject.file.empty())
-    save_trace(subject.trace, file);
+  if (candidate.file.empty())
+    save_trace(candidate.trace, file);
   else
-    std::filesystem::copy_file(subject.file, file);
-  const Descriptor nothing = open_file("/dev/null", O_RDWR);
+    std::filesystem::copy_file(candidate.file, file);
+  const Descriptor nothing = null_stream();
   Launch launch{.argv = {std::filesystem::absolute(script).string(), file.string()},
                 .folder = folder.path(),
                 .descriptors = {{0, nothing.get()}, {1, nothing.get()}, {2, nothing.get()}}};
@@ -26,15 +24,15 @@ Reply run_script(const std::filesystem::path& script, const std::filesystem::pat
 
   const auto start = std::chrono::steady_clock::now();
   Process process(launch);
-  Reply reply;
+  Run run;
   std::optional<int> status;
-  while (!status && reply.seconds < timeout && !cancelled()) {
+  while (!status && run.seconds < timeout && !cancelled()) {
     status = process.wait(Seconds(0.05));
-    reply.longest_wait = reply.seconds = std::chrono::steady_clock::now() - start;
+    run.longest_wait = run.seconds = std::chrono::steady_clock::now() - start;
   }
-  if (status == 0) reply.outcome = subject.trace.metadata.outcome;
-  reply.outcome.signature = status == 0 ? scripted_failure() : Signature{.kind = OutcomeKind::ok};
-  return reply;
+  if (status == 0) run.outcome = candidate.trace.metadata.outcome;
+  run.outcome.signature = status == 0 ? scripted_failure() : Signature{.kind = OutcomeKind::ok};
+  return run;
 }
 
 }  // namespace clrepro

@@ -5,11 +5,11 @@
 
 namespace clrepro {
 
-/// Runs `script` on a copy of the trace called `name`. If it exits 0, the reply has the trace's own outcome
+/// Runs `script` on a copy of the trace called `name`. If it exits 0, the run has the trace's own outcome
 /// under the signature `scripted_failure`.
-Reply run_script(const std::filesystem::path& script, const std::filesystem::path& name,
-                 const std::filesystem::path& cache, const Subject& subject, Seconds timeout,
-                 const Cancelled& cancelled);
+Run run_script(const std::filesystem::path& script, const std::filesystem::path& name,
+               const std::filesystem::path& cache, const Candidate& candidate, Seconds timeout,
+               const Cancelled& cancelled);
 
 inline Signature scripted_failure() {
   return {.kind = OutcomeKind::cut_off, .text = "the test script exits 0"};

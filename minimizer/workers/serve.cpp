@@ -1,12 +1,11 @@
 // The worker's end of the protocol.
-#include <unistd.h>
-
 #include <atomic>
 #include <future>
 
 #include "base/files.h"
 #include "minimizer/minimize.h"
 #include "minimizer/workers/protocol.h"
+#include "minimizer/workers/worker.h"
 
 namespace clrepro {
 namespace {
@@ -16,59 +15,55 @@ class Server {
   explicit Server(Cancelled interrupted) : interrupted_(std::move(interrupted)) {}
 
   void serve() {
-    write_all(STDOUT_FILENO, worker_greeting, "the worker's output");
-    while (!inbox_.closed() && !interrupted_()) {
-      if (const auto message = inbox_.take())
-        std::visit([&](const auto& order) { obey(order); }, order_from(*message));
+    write_standard_output(worker_greeting);
+    while (!frames_.closed() && !interrupted_()) {
+      if (const auto message = frames_.take())
+        std::visit([&](const auto& order) { obey(order); }, parse_order(*message));
       else
-        inbox_.fill(200);
+        frames_.fill(Seconds(0.2));
     }
   }
 
  private:
-  static void say(const Message& message) { write_all(STDOUT_FILENO, frame(message), "the worker's output"); }
-
-  void obey(const SetupOrder& order) {
-    worker_.emplace(ReplayOptions{.device = order.device, .reference = order.reference, .guard = order.guard},
-                    data_path_, cache_.path());
-  }
+  static void say(const WorkerReply& reply) { write_standard_output(frame(serialize(reply))); }
+  static void say_alive() { say(std::nullopt); }
 
   void obey(const ChunkOrder& order) {
     data_.write_chunk(hash_chunk(order.bytes.data(), order.bytes.size()), order.bytes);
   }
 
   void obey(const JobOrder& order) {
-    if (!worker_) throw Error("the worker was sent a job before its setup");
     data_.flush();
     const std::filesystem::path trace = folder_.path() / "candidate.cltrace";
     write_file(trace, order.trace);
-    say(alive_message());
+    say_alive();
     std::atomic<bool> abandoned = false;
     auto running = std::async(std::launch::async, [&] {
-      return worker_->run_file(trace, order.job, [&] { return abandoned || interrupted_(); });
+      return worker_.run_file(trace, order.options, [&] { return abandoned || interrupted_(); });
     });
     try {
       for (unsigned tick = 1; running.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready;
            ++tick) {
-        inbox_.fill(0);
-        abandoned = inbox_.closed();
-        if (tick % 10 == 0 && !abandoned) say(alive_message());
+        frames_.fill(Seconds(0));
+        abandoned = frames_.closed();
+        if (tick % 10 == 0 && !abandoned) say_alive();
       }
     } catch (const Error&) {
       abandoned = true;
       throw;
     }
-    const Reply reply = running.get();
-    if (!abandoned && !interrupted_()) say(to_message(reply));
+    const Run reply = running.get();
+    if (!abandoned && !interrupted_()) say(reply);
   }
 
   Cancelled interrupted_;
-  Inbox inbox_{STDIN_FILENO};
+  Descriptor input_ = standard_input();
+  FrameReader frames_{input_};
   ScratchFolder folder_;
   ScratchFolder cache_;
   std::filesystem::path data_path_ = folder_.path() / "data.cltrace";
   Writer data_{data_path_, {}};
-  std::optional<LocalWorker> worker_;
+  LocalWorker worker_{data_path_, cache_.path()};
 };
 
 }  // namespace

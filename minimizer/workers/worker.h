@@ -6,46 +6,11 @@
 #include <memory>
 #include <string>
 
-#include "format/trace.h"
+#include "base/files.h"
+#include "minimizer/candidate.h"
 #include "replay/runner.h"
 
 namespace clrepro {
-
-/// How to run a trace.
-struct WorkerJob {
-  static constexpr std::uint64_t all_calls = ~std::uint64_t{0};
-
-  Seconds timeout{60};
-  bool warm = false;
-  bool threads = false;
-  bool finish_each = false;
-  bool on_reference = false;
-  /// How many of the last calls to send back, with their answers and all that they read.
-  std::uint64_t observe = 0;
-  bool build_ahead = false;  ///< see builder.h
-  bool operator==(const WorkerJob&) const = default;
-};
-
-struct Reply {
-  Outcome outcome;
-  Device device;
-  std::string obstacle;  ///< why the trace could not run
-  int exit_code = 0;     ///< that goes with the obstacle
-  bool fresh = true;     ///< the player had run nothing before
-  bool frozen = false;   ///< the run took its machine down
-  Seconds seconds{};
-  Seconds longest_wait{};
-  std::string observed;  ///< a trace file
-  bool operator==(const Reply&) const = default;
-};
-
-struct Subject {
-  const Trace& trace;
-  /// A file on this machine that holds the same calls, if there is one. It saves writing them out.
-  std::filesystem::path file = {};
-};
-
-using Cancelled = std::function<bool()>;
 
 /// Thrown by a worker whose connection has ended.
 struct WorkerLost {
@@ -56,28 +21,34 @@ struct WorkerLost {
 class Worker {
  public:
   virtual ~Worker() = default;
-  virtual Reply run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) = 0;
+  /// An Error of the replay comes back as the run's obstacle.
+  virtual Run run(const Candidate& candidate, const RunOptions& options, const Cancelled& cancelled) = 0;
 };
 
-/// Drivers keep their caches in `cache` rather than the user's. `data` holds the chunks that are not in
-/// memory.
+using MakeWorker = std::function<std::unique_ptr<Worker>()>;
+
 class LocalWorker : public Worker {
  public:
-  LocalWorker(ReplayOptions options, std::filesystem::path data, const std::filesystem::path& cache);
-  ~LocalWorker() override;
+  /// `data` holds the chunks that are not in memory. Drivers keep their caches in `cache` rather than the
+  /// user's.
+  LocalWorker(std::filesystem::path data, std::filesystem::path cache)
+      : data_(std::move(data)), cache_(std::move(cache)) {}
 
-  Reply run(const Subject& subject, const WorkerJob& job, const Cancelled& cancelled) override;
-  Reply run_file(const std::filesystem::path& trace, const WorkerJob& job, const Cancelled& cancelled);
+  Run run(const Candidate& candidate, const RunOptions& options, const Cancelled& cancelled) override;
+  Run run_file(const std::filesystem::path& trace, RunOptions options, const Cancelled& cancelled);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  void build_ahead(const std::filesystem::path& trace, const RunOptions& options, const Cancelled& cancelled);
+
+  std::filesystem::path data_;
+  std::filesystem::path cache_;
+  ScratchFolder folder_;
+  Runner runner_;
 };
 
 /// Starts `clrepro worker` through a command prefix such as "ssh gpu1", and waits for its greeting. Throws
 /// WorkerLost if that does not come.
-std::unique_ptr<Worker> connect_worker(const std::string& prefix, const ReplayOptions& options,
-                                       const Cancelled& cancelled);
+std::unique_ptr<Worker> connect_worker(const std::string& prefix, const Cancelled& cancelled);
 
 /// The environment that makes drivers keep their caches in `folder`.
 std::map<std::string, std::string> private_caches(const std::filesystem::path& folder);

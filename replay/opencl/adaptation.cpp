@@ -8,7 +8,7 @@
 #include "format/text.h"
 #include "model/ordering.h"
 #include "model/program.h"
-#include "replay/job.h"
+#include "replay/protocol.h"
 
 namespace clrepro {
 namespace {
@@ -87,7 +87,7 @@ Adaptation::~Adaptation() {
 }
 
 void Adaptation::note(const std::string& change) {
-  if (noted_.insert(change).second) send_note(player_line, Topic::adapted, {change});
+  if (noted_.insert(change).second) send_note(notes::Adapted{change});
 }
 
 void Adaptation::replace_function(Call& call) {

@@ -62,22 +62,22 @@ class Presence {
 
 std::uint64_t current_call(Progress& progress) { return own_place(progress).call_plus_one - 1; }
 
-Player::Player(const Job& job, const Driver& driver, const Metadata& recorded,
+Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recorded,
                std::shared_ptr<ChunkStore> store, Progress& progress)
     : job_(job),
       cl_(driver.cl),
       recorded_(recorded),
       store_(std::move(store)),
       progress_(progress),
-      device_(driver.choose(job.device, recorded.device())),
+      device_(driver.choose(job.options.device, recorded.device())),
       bound_(driver.bind(recorded, device_,
                          recorded.device() && same_driver(*recorded.device(), device_.description))),
       early_command_buffers_(has_early_command_buffers(cl_, device_.device)),
-      blocks_(*store_, job.fill),
+      blocks_(*store_, job.options.fill),
       adaptation_(driver, device_, recorded, bound_),
       builds_(cl_, adaptation_, handles_, *store_),
       shadows_(cl_, adaptation_, handles_) {
-  send_note(player_line, Topic::device, words_of(device_.index, device_.description));
+  send_note(ListedDevice{device_.index, device_.description});
   // On the recorded driver a call goes to the loader whatever comes of it, as the application's did.
   for (const Function& row : functions())
     functions_.push_back(row.slot >= 0 ? reinterpret_cast<void* const*>(&cl_)[row.slot]
@@ -88,10 +88,10 @@ Player::Player(const Job& job, const Driver& driver, const Metadata& recorded,
       handles_.bind(device.platform, ObjectType::platform, word(local.platform));
     if (device.device != ObjectId{}) handles_.bind(device.device, ObjectType::device, word(local.device));
   }
-  if (!job.observed.empty()) observed_.emplace(job.observed, recorded);
-  if (!job.sync_log.empty()) {
-    sync_log_ = open_file(job.sync_log, O_WRONLY | O_CREAT | O_TRUNC);
-    ::fsync(open_file(std::filesystem::path(job.sync_log).parent_path(), O_RDONLY).get());
+  if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
+  if (!job.files.sync_log.empty()) {
+    sync_log_ = open_file(job.files.sync_log, O_WRONLY | O_CREAT | O_TRUNC);
+    ::fsync(open_file(job.files.sync_log.parent_path(), O_RDONLY).get());
   }
 }
 
@@ -173,7 +173,7 @@ void Player::announce_launch(const Call& call) {
   write_all(sync_log_.get(),
             fmt::format("call {}: {} {}\n", call.index, call.row().name,
                         kernel ? ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : ""),
-            job_.sync_log);
+            job_.files.sync_log.string());
   ::fdatasync(sync_log_.get());
 }
 
@@ -229,11 +229,11 @@ void Player::check(const Readback& read) {
   const Function& row = describe(recent_functions_[read.call % recent_functions_.size()]);
   if (observed_ && row.trait == Trait::launch)
     observe_range(*read.range, read.call, read.thread, blocks_, *observed_);
-  if (!job_.verify) return;
-  const bool rounds = (adaptation_.needed() || job_.strict) && builds_.uses_floats();
+  if (!job_.options.verify) return;
+  const bool rounds = (adaptation_.needed() || job_.options.strict) && builds_.uses_floats();
   const auto difference =
       check_readback(read, blocks_, *store_, {rounds, rounds && row.find("image")}, progress_);
-  if (difference && job_.strict)
+  if (difference && job_.options.strict)
     end_with({.signature = {.kind = OutcomeKind::wrong_result},
               .call = read.call,
               .function = std::string(row.name),

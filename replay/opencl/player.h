@@ -5,10 +5,10 @@
 #include "base/files.h"
 #include "format/writer.h"
 #include "model/ordering.h"
-#include "replay/job.h"
 #include "replay/opencl/arguments.h"
 #include "replay/opencl/builds.h"
 #include "replay/opencl/shadows.h"
+#include "replay/protocol.h"
 
 namespace clrepro {
 
@@ -34,8 +34,8 @@ std::uint64_t current_call(Progress& progress);
 
 class Player {
  public:
-  Player(const Job& job, const Driver& driver, const Metadata& recorded, std::shared_ptr<ChunkStore> store,
-         Progress& progress);
+  Player(const PlayerJob& job, const Driver& driver, const Metadata& recorded,
+         std::shared_ptr<ChunkStore> store, Progress& progress);
 
   /// Looks at a call of the trace before any is played. Throws Obstacle.
   void survey(Call call) { adaptation_.adapt(call); }
@@ -82,7 +82,7 @@ class Player {
     return !Completion::gates(ordering_.completion().end_of_queue(queue)).empty();
   }
 
-  const Job job_;
+  const PlayerJob job_;
   const cl_icd_dispatch& cl_;
   const Metadata recorded_;
   const std::shared_ptr<ChunkStore> store_;

@@ -11,7 +11,7 @@ std::optional<std::string> check_readback(const Readback& read, const Blocks& bl
   if (!block || block->maps == 0) return std::nullopt;
   ++progress.reads_checked;
   const auto* blob = range.contents.get<Blob>();
-  std::vector<std::string> differing = {std::to_string(read.call)};
+  notes::Mismatch mismatch{read.call};
   std::optional<std::string> first;
   std::string room;
   for (std::uint64_t from = 0, size = range.contents.data_size(); from < size;
@@ -27,9 +27,9 @@ std::optional<std::string> check_readback(const Readback& read, const Blocks& bl
                                 : fmt::format("the hash of the bytes from {} on differs", from);
     if (!difference) continue;
     if (!first) first = difference;
-    differing.push_back(fmt::format("{} {}", range.offset + from, hash.low));
+    mismatch.chunks.push_back({range.offset + from, hash.low});
   }
-  if (first) send_note(player_line, Topic::mismatch, differing);
+  if (first) send_note(mismatch);
   return first;
 }
 

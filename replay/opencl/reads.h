@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/writer.h"
-#include "replay/job.h"
 #include "replay/opencl/blocks.h"
+#include "replay/protocol.h"
 #include "replay/rounding.h"
 
 namespace clrepro {

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "format/failure.h"
-#include "format/messages.h"
 #include "format/opencl/query.h"
 #include "replay/opencl/context_messages.h"
 #include "replay/opencl/player.h"
@@ -38,7 +37,7 @@ Word output_of(const Playing& playing, std::string_view name) {
 
 void end_with(const Outcome& outcome) {
   std::fflush(nullptr);
-  send_note(player_line, Topic::outcome, {serialize(Metadata{.outcome = outcome})});
+  send_note(outcome);
   leave_process();
 }
 
@@ -46,10 +45,10 @@ void end_with_exception() {
   try {
     throw;
   } catch (const Obstacle& obstacle) {
-    send_note(player_line, Topic::obstacle, {obstacle.reason});
+    send_note(notes::CannotRun{obstacle.reason});
   } catch (const std::exception& exception) {
     const auto* error = dynamic_cast<const Error*>(&exception);
-    send_note(player_line, Topic::error, {exception.what(), std::to_string(error ? error->exit_code : 2)});
+    send_note(notes::Thrown{exception.what(), error ? error->exit_code : 2});
   }
   leave_process();
 }
@@ -197,7 +196,7 @@ void Player::complete(Playing& playing) {
     bind_results(playing);
   // A transfer that failed in the recording has no ticket to hold its memory.
   if (status == CL_SUCCESS && call.failed()) transfers_[~call.index] = {playing.arguments->blocks};
-  if (job_.finish_each && status == CL_SUCCESS && call.row().trait == Trait::launch && !cancelled_)
+  if (job_.options.finish_each && status == CL_SUCCESS && call.row().trait == Trait::launch && !cancelled_)
     for (const ObjectId queue : busy_queues_)
       if (!is_gated(queue)) finish_queue(handles_[queue], call.index);
 }
@@ -207,7 +206,8 @@ void Player::release_all() {
   std::ranges::sort(all, std::greater(), [](const auto& entry) { return entry.first; });
   static bool has_kept_context = false;
   for (auto& [id, made] : all)
-    if (job_.keep_context && made.type == ObjectType::context && !std::exchange(has_kept_context, true))
+    if (job_.options.keep_context && made.type == ObjectType::context &&
+        !std::exchange(has_kept_context, true))
       made.references = 0;
   for (const auto& [id, made] : all)
     for (const Function& row : functions()) {

@@ -59,8 +59,9 @@ TEST_F(Weighing, DrawsNothingFromAReplayThatWasNotMade) {
 
 TEST_F(Weighing, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
   other_driver("other", passed);
-  facts.simulation->faults = {
-      {"invalid-access", "Invalid write of size 4 at global memory address 0x1fffffffffff8", "blur", 3}};
+  facts.simulation->faults = {{FaultKind::invalid_access,
+                               "Invalid write of size 4 at global memory address 0x1fffffffffff8", "blur",
+                               3}};
   EXPECT_EQ(summarize(weigh(facts)),
             "the application: Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer "
             "(line 3)");
@@ -73,7 +74,7 @@ TEST_F(Weighing, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {
 }
 
 TEST_F(Weighing, DoubtsARaceBehindACrashButNotBehindAWrongResult) {
-  facts.simulation->faults = {{"race", "Write-write data race", "blur", 3}};
+  facts.simulation->faults = {{FaultKind::race, "Write-write data race", "blur", 3}};
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
   EXPECT_EQ(verdict(), Verdict::application);

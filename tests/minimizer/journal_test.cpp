@@ -8,6 +8,8 @@
 namespace clrepro::test {
 namespace {
 
+JournalAnswer answer(const char* text) { return Run{.obstacle = text}; }
+
 class JournalFile : public ::testing::Test {
  protected:
   ScratchFolder folder;
@@ -15,22 +17,22 @@ class JournalFile : public ::testing::Test {
 };
 
 TEST_F(JournalFile, KeepsAllThatCameBeforeACut) {
-  Journal(path, "input", false).record("first", {"1"});
+  Journal(path, "input", false).record("first", answer("1"));
   const std::size_t intact = read_file(path).size();
-  Journal(path, "input", false).record("second", {"2"});
+  Journal(path, "input", false).record("second", answer("2"));
   const std::string bytes = read_file(path);
   for (std::size_t size = intact; size < bytes.size(); ++size) {
     write_file(path, bytes.substr(0, size));
-    Journal(path, "input", false).record("third", {"3"});
+    Journal(path, "input", false).record("third", answer("3"));
     const Journal journal(path, "input", false);
-    EXPECT_EQ(journal.find("first"), Message{"1"});
+    EXPECT_EQ(journal.find("first"), answer("1"));
     EXPECT_EQ(journal.find("second"), std::nullopt);
-    EXPECT_EQ(journal.find("third"), Message{"3"});
+    EXPECT_EQ(journal.find("third"), answer("3"));
   }
 }
 
 TEST_F(JournalFile, ForgetsTheAnswersForAnotherInput) {
-  Journal(path, "input", false).record("first", {"1"});
+  Journal(path, "input", false).record("first", answer("1"));
   EXPECT_FALSE(Journal(path, "another", false).resumed());
 }
 
@@ -41,37 +43,61 @@ TEST_F(JournalFile, ServesOneSearchAtATime) {
 
 TEST_F(JournalFile, TellsARebootFromAKill) {
   Journal(path, "input", true).begin("killed");
-  write_file(path, read_file(path) + frame({"begin", "frozen", "an earlier boot"}));
+  Journal(path, "input", true, "an earlier boot").begin("frozen");
   const Journal journal(path, "input", true);
   EXPECT_EQ(journal.fate("killed"), Journal::Fate::killed);
   EXPECT_EQ(journal.fate("frozen"), Journal::Fate::machine_down);
   EXPECT_EQ(journal.fate("other"), Journal::Fate::unknown);
 }
 
+TEST_F(JournalFile, KeepsWhatTheToolsSaid) {
+  const JournalAnswer simulation =
+      SimulationSummary{false, "too slow", Seconds(4), {FaultKind::race, FaultKind::other}};
+  const JournalAnswer diagnostics = DiagnosticCounts{{{}, 1}, {{"uninitialized", true}, 3}};
+  Journal(path, "input", false).record("oclgrind", simulation);
+  Journal(path, "input", false).record("clang", diagnostics);
+  const Journal journal(path, "input", false);
+  EXPECT_EQ(journal.find("oclgrind"), simulation);
+  EXPECT_EQ(journal.find("clang"), diagnostics);
+}
+
 TEST(Protocol, CarriesOrdersAndReplies) {
-  const auto delivered = [](const Message& message) {
+  const auto delivered = [](const std::string& message) {
     const std::string bytes = frame(message);
     std::string_view rest = bytes;
     return unframe(rest).value();
   };
-  const WorkerJob job{Seconds(1.5), true, false, true, false, WorkerJob::all_calls};
-  for (const Order& order : {Order(SetupOrder{"0:1", "rusticl", true}),
-                             Order(ChunkOrder{std::string(3, '\0')}), Order(JobOrder{job, "trace"})})
-    EXPECT_EQ(order_from(delivered(to_message(order))), order);
-  const Reply reply{{.signature = {OutcomeKind::crash, 11}, .call = 7},
-                    {.name = "gpu"},
-                    "obstacle",
-                    125,
-                    false,
-                    true,
-                    Seconds(2),
-                    Seconds(0.25),
-                    "seen"};
-  EXPECT_EQ(reply_from(delivered(to_message(reply))), reply);
+  const RunOptions options{.device = "0:1",
+                           .reference = "rusticl",
+                           .timeout = Seconds(1.5),
+                           .time_limit = Seconds(9),
+                           .guard = true,
+                           .environment = {{"A", "b=c"}},
+                           .warm = true,
+                           .finish_each = true,
+                           .fill = 7,
+                           .observe = RunOptions::all_calls};
+  for (const WorkerOrder& order :
+       {WorkerOrder(ChunkOrder{std::string(3, '\0')}), WorkerOrder(JobOrder{options, "trace"})})
+    EXPECT_EQ(parse_order(delivered(serialize(order))), order);
+  const clrepro::Run run{.outcome = {.signature = {OutcomeKind::crash, 11}, .call = 7},
+                         .device = {.name = "gpu"},
+                         .obstacle = "obstacle",
+                         .exit_code = 2,
+                         .adaptations = {"adapted"},
+                         .reads = {3, 1, 9},
+                         .output = "printed",
+                         .fresh = false,
+                         .frozen = true,
+                         .seconds = Seconds(2),
+                         .longest_wait = Seconds(0.25),
+                         .observed = "seen"};
+  for (const WorkerReply& reply : {WorkerReply(), WorkerReply(run)})
+    EXPECT_EQ(parse_reply(delivered(serialize(reply))), reply);
 }
 
 TEST(Protocol, NeverDeliversADamagedMessage) {
-  const std::string bytes = frame(to_message(SetupOrder{"0:1", "rusticl", true}));
+  const std::string bytes = frame(serialize(JobOrder{{.device = "0:1"}, "trace"}));
   for (std::size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
     std::string damaged = bytes;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);

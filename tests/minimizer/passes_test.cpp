@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "format/structure.h"
-#include "minimizer/schedule.h"
+#include "minimizer/edit_cursor.h"
 #include "minimizer/sources.h"
 #include "model/validity.h"
 #include "pipeline.h"

@@ -1,4 +1,4 @@
-#include "minimizer/schedule.h"
+#include "minimizer/edit_cursor.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,5 @@
-#include "report/trial.h"
+#include "report/reproduction.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,10 +7,14 @@
 #include <fstream>
 
 #include "base/files.h"
+#include "base/streams.h"
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/text.h"
 #include "monitor/verdict.h"
+#include "replay/repeat.h"
+#include "replay/runner.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
@@ -20,10 +23,8 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 /// A few runs show that a failure is steady; one that is not gets more, for as long as runs are quick.
-bool wants_another(const Trial& trial, Clock::time_point start, const TrialOptions& options) {
-  const bool steady = trial.failures == trial.runs;
-  return !options.cancelled() && trial.runs < (steady ? 5U : 20U) &&
-         (trial.runs == 0 || Clock::now() - start < Seconds(steady ? 10 : 20));
+bool is_measured(Rate rate, Seconds spent) {
+  return rate.runs >= (rate.steady() ? 5U : 20U) || spent >= Seconds(rate.steady() ? 10 : 20);
 }
 
 std::string last_lines(std::string_view text) {
@@ -34,20 +35,20 @@ std::string last_lines(std::string_view text) {
 
 struct Watched {
   std::optional<Ending> ending;  ///< nothing if it was stopped
-  pid_t pid = 0;
+  ProcessId pid = 0;
   std::string output;
 };
 
-Watched run_watched(Launch launch, bool use_ptrace, Seconds limit, const TrialOptions& options) {
+Watched run_watched(Launch launch, bool use_ptrace, Seconds limit, const Cancelled& cancelled) {
   const fs::path log = launch.folder / "output";
-  const Descriptor nothing = open_file("/dev/null", O_RDONLY);
-  const Descriptor output = open_file(log, O_WRONLY | O_CREAT | O_TRUNC);
+  fs::remove(log);
+  const Descriptor nothing = null_stream();
+  const Descriptor output = open_log(log);
   launch.descriptors = {{0, nothing.get()}, {1, output.get()}, {2, output.get()}};
   const Process process(launch);
   Watch watch(process.pid(), use_ptrace);
   Watched watched{.pid = process.pid()};
-  for (const auto start = Clock::now();
-       !watched.ending && Clock::now() - start < limit && !options.cancelled();)
+  for (const auto start = Clock::now(); !watched.ending && Clock::now() - start < limit && !cancelled();)
     watched.ending = watch.wait(Seconds(0.05));
   std::ifstream in(log);
   in.seekg(std::max<std::streamoff>(static_cast<std::streamoff>(fs::file_size(log)) - 65536, 0));
@@ -55,17 +56,14 @@ Watched run_watched(Launch launch, bool use_ptrace, Seconds limit, const TrialOp
   return watched;
 }
 
-bool crashed_alike(const Signature& wanted, const Watched& run) {
-  // Which call the program was in is not known, so it counts as being in one throughout.
-  const Signature seen = judge_ending(*run.ending, {.open = {{0, FunctionId::clFinish, run.pid}}}).signature;
-  if (wanted.signal == 0)
-    return run.ending->how == Ending::How::exited && run.ending->code == wanted.code &&
+bool crashed_alike(const Outcome& wanted, const Watched& run) {
+  if (wanted.signature.signal == 0)
+    return run.ending->how == Ending::How::exited && run.ending->code == wanted.signature.code &&
            run.ending->code != 0 && run.output.find("repro.c:") == std::string::npos;
-  if (!run.ending->stack) return seen.signal == wanted.signal;
-  const auto library = [](const std::string& module) { return module.substr(0, module.find(".so")); };
-  return seen.signal == wanted.signal && (wanted.kernel.empty() || seen.kernel == wanted.kernel) &&
-         (wanted.text.empty() || seen.text == wanted.text) &&
-         (wanted.module.empty() || library(seen.module) == library(wanted.module));
+  // Which call the program was in is not known, so it counts as being in one throughout.
+  const Outcome seen = judge_ending(*run.ending, {.open = {{.thread = run.pid}}});
+  if (!run.ending->stack) return seen.signature.signal == wanted.signature.signal;
+  return same_failure(wanted, seen, Strictness::standalone_program);
 }
 
 bool ended_alike(const Outcome& outcome, const Watched& run) {
@@ -78,7 +76,7 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
   };
   switch (wanted.kind) {
     case OutcomeKind::crash:
-      return crashed_alike(wanted, run);
+      return crashed_alike(outcome, run);
     case OutcomeKind::hang:
       return run.ending->how == Ending::How::signalled && run.ending->code == SIGALRM;
     case OutcomeKind::out_of_bounds:
@@ -97,7 +95,7 @@ std::string ending_text(const Watched& run) {
   return fmt::format("it exited with status {}", run.ending->code);
 }
 
-Launch program_launch(const fs::path& folder, const Application& application, const ReplayOptions& replay) {
+Launch program_launch(const fs::path& folder, const Application& application, const RunOptions& replay) {
   Launch launch{.argv = {folder / "a.out"}, .folder = folder};
   for (const auto& [name, value] : application.environment)
     if (may_replay(name, value)) launch.environment[name] = value;
@@ -110,30 +108,35 @@ Launch program_launch(const fs::path& folder, const Application& application, co
 
 }  // namespace
 
-Trial replay_trial(const fs::path& trace, const Metadata& recorded, const TrialOptions& options, Run& last) {
-  Trial trial;
-  Runner runner(options.replay);
-  for (const auto start = Clock::now(); wants_another(trial, start, options);) {
-    Run run = runner.run({.trace = trace, .timeout = options.timeout, .cancelled = options.cancelled});
-    trial.obstacle = run.obstacle;
-    if (!run.obstacle.empty() || options.cancelled()) break;
+Reproduction reproduce_by_replay(const fs::path& trace, const Metadata& recorded, const RunOptions& options,
+                                 const Cancelled& cancelled, Run& last) {
+  Reproduction seen;
+  Runner runner;
+  bool has_failed = false;
+  const auto enough = [&](Rate rate, Seconds spent) {
+    const bool nothing_to_seek = rate.runs > 0 && rate.failures == 0 && !recorded.outcome.failed();
+    return nothing_to_seek || is_measured(rate, spent);
+  };
+  seen.rate = repeat({.enough = enough, .cancelled = cancelled}, [&](Rate) -> std::optional<Rate> {
+    Run run = runner.run({.trace = trace}, options, cancelled);
+    seen.obstacle = run.obstacle;
+    if (!run.obstacle.empty() || cancelled()) return std::nullopt;
     const bool alike =
         run.outcome.failed() && (!recorded.outcome.failed() || same_as_recorded(recorded, run));
-    ++trial.runs;
-    if (alike) {
-      ++trial.failures;
-      trial.output = last_lines(run.output);
-    } else {
-      trial.other_ending = summarize(run.outcome);
-    }
-    if (alike || trial.failures == 0) last = std::move(run);
-    if (trial.failures == 0 && !recorded.outcome.failed()) break;
-  }
-  if (trial.runs == 0 && trial.obstacle.empty()) trial.obstacle = "clrepro was interrupted";
-  return trial;
+    if (alike)
+      seen.output = last_lines(run.output);
+    else
+      seen.other_ending = summarize(run.outcome);
+    if (alike || !has_failed) last = std::move(run);
+    has_failed |= alike;
+    return Rate::of_one(alike);
+  });
+  if (seen.rate.runs == 0 && seen.obstacle.empty()) seen.obstacle = "clrepro was interrupted";
+  return seen;
 }
 
-Trial program_trial(const Reproducer& reproducer, const Trace& trace, const TrialOptions& options) {
+Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& trace, const RunOptions& options,
+                                  const Cancelled& cancelled) {
   const auto compiler = find_program({"cc", "gcc", "clang"});
   if (!compiler) return {.obstacle = "this machine has no C compiler"};
   const ScratchFolder scratch;
@@ -142,8 +145,8 @@ Trial program_trial(const Reproducer& reproducer, const Trace& trace, const Tria
                .environment = {{"TMPDIR", scratch.path()}, {"LC_ALL", "C"}},
                .folder = scratch.path()};
   if (reproducer.threaded) build.argv.emplace_back("-lpthread");
-  const Watched built = run_watched(build, false, Seconds(120), options);
-  if (options.cancelled()) return {.obstacle = "clrepro was interrupted"};
+  const Watched built = run_watched(build, false, Seconds(120), cancelled);
+  if (cancelled()) return {.obstacle = "clrepro was interrupted"};
   if (!built.ending || built.ending->code != 0) {
     const bool lacks_opencl = built.output.find("CL/cl.h: No such") != std::string::npos ||
                               built.output.find("-lOpenCL") != std::string::npos;
@@ -152,21 +155,20 @@ Trial program_trial(const Reproducer& reproducer, const Trace& trace, const Tria
                                            (built.ending ? built.output.substr(0, 300) : ending_text(built))};
   }
 
-  Trial trial;
-  const Launch launch = program_launch(scratch.path(), trace.metadata.application, options.replay);
-  for (const auto start = Clock::now(); wants_another(trial, start, options);) {
-    const Watched run = run_watched(launch, true, options.timeout + Seconds(5 * exported_timeout), options);
-    if (options.cancelled()) break;
-    ++trial.runs;
-    if (ended_alike(trace.metadata.outcome, run)) {
-      ++trial.failures;
-      trial.output = last_lines(run.output);
-    } else {
-      trial.other_ending = ending_text(run);
-    }
-  }
-  if (trial.runs == 0) trial.obstacle = "clrepro was interrupted";
-  return trial;
+  Reproduction seen;
+  const Launch launch = program_launch(scratch.path(), trace.metadata.application, options);
+  seen.rate = repeat({.enough = is_measured, .cancelled = cancelled}, [&](Rate) -> std::optional<Rate> {
+    const Watched run = run_watched(launch, true, options.timeout + Seconds(5 * exported_timeout), cancelled);
+    if (cancelled()) return std::nullopt;
+    const bool alike = ended_alike(trace.metadata.outcome, run);
+    if (alike)
+      seen.output = last_lines(run.output);
+    else
+      seen.other_ending = ending_text(run);
+    return Rate::of_one(alike);
+  });
+  if (seen.rate.runs == 0) seen.obstacle = "clrepro was interrupted";
+  return seen;
 }
 
 }  // namespace clrepro

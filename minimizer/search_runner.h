@@ -7,42 +7,39 @@
 
 #include "minimizer/journal.h"
 #include "minimizer/workers/pool.h"
+#include "model/programs.h"
 
 namespace clrepro {
 
 /// Thrown in place of an answer once the time limit has passed or the user has interrupted.
 struct Stopped {};
 
-/// A trace with its fingerprint.
-struct Candidate {
-  explicit Candidate(Trace whole);
-  Candidate(Trace whole, std::string known_print, std::filesystem::path source)
-      : trace(std::move(whole)), print(std::move(known_print)), file(std::move(source)) {}
-
-  Trace trace;
-  std::string print;
-  std::filesystem::path file;  ///< see Subject
-};
-
 /// Safe to use from several threads.
-class Trials {
+class SearchRunner {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// `identity` tells the input from others; `start` is when the time limit began.
-  Trials(const MinimizeOptions& options, const Metadata& recorded, const std::string& identity,
-         Clock::time_point start);
+  /// `identity` tells the input from others; `start` is when the time limit began; `make_local` is
+  /// WorkerPool's.
+  SearchRunner(const MinimizeOptions& options, const Metadata& recorded, const std::string& identity,
+               Clock::time_point start, MakeWorker make_local = {});
 
   /// Runs with the same `attempt` are one run.
-  Reply replay(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt = 0);
+  Run replay(const Candidate& candidate, const RunOptions& options, std::uint64_t attempt = 0);
   /// The same, but by the user's script if there is one.
-  Reply test(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt = 0);
+  Run test(const Candidate& candidate, const RunOptions& options, std::uint64_t attempt = 0);
   /// `count` runs at once that no others have been. Only the search's own thread may call it.
-  std::vector<Reply> repeat(const Candidate& candidate, const WorkerJob& job, unsigned count);
-  /// The last calls of a healthy run, as WorkerJob::observe says.
-  std::optional<Trace> observe(const Candidate& candidate, const WorkerJob& job);
-  /// For tools. `ask` should give up when `stopped`.
-  Message recall(const std::string& key, const std::function<Message()>& ask);
+  std::vector<Run> test_at_once(const Candidate& candidate, const RunOptions& options, unsigned count);
+  /// The last `calls` of a healthy run on `device`, with all that they read.
+  std::optional<Trace> observe(const Candidate& candidate, const std::string& device, Seconds timeout,
+                               std::uint64_t calls);
+  /// A run on Oclgrind, which is always one on this machine.
+  SimulationSummary simulate(const std::filesystem::path& oclgrind, const Candidate& candidate,
+                             const SimulationOptions& options);
+  DiagnosticCounts diagnose(const std::filesystem::path& clang, const SourceProgram& program);
+
+  /// The user's options for a replay, with these two.
+  RunOptions run_options(Seconds timeout, bool threads) const;
 
   bool stopped() const;
   bool interrupted() const { return options_.interrupted && options_.interrupted(); }
@@ -55,7 +52,6 @@ class Trials {
   /// Writes a trace beside the output, as NAME.`label`.cltrace.
   std::filesystem::path save_beside(const Trace& trace, const std::string& label);
 
-  void count_simulation();
   std::uint64_t replays() const { return replays_; }
   std::uint64_t simulations() const { return simulations_; }
   double seconds() const { return Seconds(Clock::now() - start_).count(); }
@@ -64,7 +60,9 @@ class Trials {
   std::size_t remote_workers() const { return pool_.remote_workers(); }
 
  private:
-  Reply run(const Candidate& candidate, const WorkerJob& job, std::uint64_t attempt, bool scripted);
+  /// The journal's answer, or else that of `ask`, which should give up when `stopped`.
+  JournalAnswer recall(const std::string& key, const std::function<JournalAnswer()>& ask);
+  Run run(const Candidate& candidate, const RunOptions& options, std::uint64_t attempt, bool scripted);
 
   /// Whether this run ended an earlier minimization in a way that counts as a freeze.
   bool froze_before(const std::string& key, const Candidate& candidate);
@@ -80,7 +78,10 @@ class Trials {
   std::mutex speaking_;
   MinimizeProgress progress_;
   Journal journal_;
-  Pool pool_;
+  WorkerPool pool_;
 };
+
+/// Equal for programs that clang cannot tell apart.
+std::string fingerprint_of(const SourceProgram& program);
 
 }  // namespace clrepro

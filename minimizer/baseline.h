@@ -1,11 +1,11 @@
 // Finds out how, and how often, the input fails here. That is the failure which the search holds on to.
 #pragma once
 
-#include "minimizer/trials.h"
+#include "minimizer/search_runner.h"
 
 namespace clrepro {
 
-struct Target {
+struct Baseline {
   Signature signature;  ///< what the failing runs share
   /// How a few runs of the original ended instead, as when an overflowing stack kills another thread first.
   std::vector<Signature> variants;
@@ -18,8 +18,7 @@ struct Target {
   Seconds timeout{};        ///< that decides
   Seconds short_timeout{};  ///< for candidates
 
-  bool is_hit(const Reply& reply) const;
-  bool is_variant(const Reply& reply) const;
+  bool is_variant(const Run& run) const;
   bool is_freeze() const;
 };
 
@@ -27,6 +26,6 @@ struct Target {
 inline Signature freeze_signature() { return {.kind = OutcomeKind::cut_off, .text = "the machine froze"}; }
 
 /// Throws Error, with what was tried, if the trace does not fail.
-Target find_target(const Candidate& input, Trials& trials);
+Baseline find_baseline(const Candidate& input, SearchRunner& runner);
 
 }  // namespace clrepro

@@ -5,20 +5,26 @@
 #include <set>
 
 #include "analysis/oclgrind.h"
+#include "minimizer/baseline.h"
 #include "minimizer/pass.h"
-#include "minimizer/target.h"
 #include "model/programs.h"
 #include "model/validity.h"
 
 namespace clrepro {
 
-class Standard {
+class ValidityChecker {
  public:
-  Standard(const Target& target, Trials& trials);
+  /// A check whose tool is missing is not made.
+  struct Tools {
+    std::optional<std::filesystem::path> clang;
+    std::optional<std::filesystem::path> oclgrind;  ///< as `find_oclgrind` gives it
+  };
+
+  ValidityChecker(const Baseline& baseline, SearchRunner& runner, Tools tools);
 
   /// Learns what the original's kernels do, from a trace in which they still compute the same. Until then
   /// only candidates without any fault run clean.
-  void set(const Candidate& faithful);
+  void learn_original(const Candidate& faithful);
   /// Tries to check whole launches from now on, where only samples could be so far.
   void deepen(const Candidate& current, Seconds limit);
 
@@ -33,24 +39,16 @@ class Standard {
 
  private:
   enum class Depth { unset, none, sample, whole };
-  using Kinds = std::set<std::string>;
-  struct Simulated {
-    bool finished = false;
-    std::string reason;
-    Seconds seconds{};
-    Kinds faults;
-  };
+  using Kinds = std::set<FaultKind>;
 
-  /// From a kind of diagnostic to how often clang gives it.
-  std::map<std::string, unsigned> diagnostics(const SourceProgram& program) const;
   bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
-  Simulated simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
-  void take(const Simulated& run, Depth depth);
+  SimulationSummary simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
+  void take(const SimulationSummary& run, Depth depth);
   std::string describe_clang(const Trace& result) const;
   std::string describe_oclgrind() const;
 
-  const Target target_;
-  Trials& trials_;
+  const Baseline baseline_;
+  SearchRunner& runner_;
   const std::optional<std::filesystem::path> clang_;
   const std::optional<std::filesystem::path> oclgrind_;
   /// A hang or a wrong result is easy to make by accident, so it needs a device on which it does not happen.

@@ -1,6 +1,5 @@
-#include "minimizer/workers/builder.h"
+#include "minimizer/workers/build_ahead.h"
 
-#include "format/reader.h"
 #include "format/writer.h"
 
 namespace clrepro {
@@ -14,9 +13,7 @@ bool leads_to_builds(const Call& call) {
 
 }  // namespace
 
-void Builder::build(RunRequest request) {
-  const std::filesystem::path builds = folder_.path() / "builds.cltrace";
-  Reader reader(request.trace, Reader(request.data.at(0)).store());
+void write_builds(Reader& reader, const std::filesystem::path& builds) {
   Metadata metadata = reader.metadata();
   metadata.outcome = {};
   Writer writer(builds, metadata);
@@ -31,9 +28,6 @@ void Builder::build(RunRequest request) {
     writer.write(*call, *reader.store());
   }
   writer.finish(metadata);
-  request.trace = builds;
-  request.warm = request.keep_context = true;
-  runner_.run(request);
 }
 
 }  // namespace clrepro

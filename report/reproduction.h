@@ -2,33 +2,26 @@
 // way.
 #pragma once
 
-#include <functional>
 #include <string>
 
-#include "replay/runner.h"
+#include "replay/run.h"
 #include "report/export.h"
 
 namespace clrepro {
 
-struct Trial {
-  unsigned runs = 0;
-  unsigned failures = 0;     ///< the runs that ended as the trace says
+struct Reproduction {
+  Rate rate;                 ///< its failures are the runs that ended as the trace says
   std::string obstacle;      ///< why there was no run
   std::string other_ending;  ///< of the last run that did not
   std::string output;        ///< the end of what a failing run printed
 };
 
-struct TrialOptions {
-  ReplayOptions replay;
-  Seconds timeout{20};
-  std::function<bool()> cancelled = [] { return false; };
-};
-
 /// Replays `trace`, which holds `recorded`. `last` gets a run that failed, or else the last one.
-Trial replay_trial(const std::filesystem::path& trace, const Metadata& recorded, const TrialOptions& options,
-                   Run& last);
+Reproduction reproduce_by_replay(const std::filesystem::path& trace, const Metadata& recorded,
+                                 const RunOptions& options, const Cancelled& cancelled, Run& last);
 
 /// Builds the program as its own comment says, and runs it.
-Trial program_trial(const Reproducer& reproducer, const Trace& trace, const TrialOptions& options);
+Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& trace, const RunOptions& options,
+                                  const Cancelled& cancelled);
 
 }  // namespace clrepro

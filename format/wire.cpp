@@ -1,0 +1,97 @@
+#include "format/wire.h"
+
+namespace clrepro::wire {
+
+kj::ArrayPtr<const std::uint64_t> list_of(const std::optional<std::uint64_t>& number) {
+  return number ? kj::arrayPtr(&*number, 1) : nullptr;
+}
+
+std::optional<std::uint64_t> number_in(capnp::List<std::uint64_t>::Reader list) {
+  return list.size() == 0 ? std::nullopt : std::optional(list[0]);
+}
+
+void put(capnp::List<capnp::Data>::Builder list, const std::vector<std::string>& texts) {
+  for (unsigned i = 0; i < texts.size(); ++i) list.set(i, as_data(texts[i]));
+}
+
+void put(schema::Outcome::Builder out, const Outcome& outcome) {
+  const Signature& signature = outcome.signature;
+  out.setKind(static_cast<schema::Outcome::Kind>(signature.kind));
+  out.setSignal(signature.signal);
+  out.setCode(signature.code);
+  out.setSignatureFunction(as_data(signature.function));
+  out.setKernel(as_data(signature.kernel));
+  out.setText(as_data(signature.text));
+  out.setModule(as_data(signature.module));
+  out.setPlace(as_data(signature.place));
+  out.setCallers(as_data(signature.callers));
+  out.setCall(list_of(outcome.call));
+  out.setLaunch(list_of(outcome.launch));
+  out.setFaultAddress(list_of(outcome.fault_address));
+  out.setFunction(as_data(outcome.function));
+  out.setSite(static_cast<schema::Outcome::Site>(outcome.site));
+  out.setDetail(as_data(outcome.detail));
+  if (outcome.guard) {
+    out.initGuard().setArgument(outcome.guard->argument);
+    out.getGuard().setOffset(outcome.guard->offset);
+  }
+  auto stacks = out.initStacks(outcome.stacks.size());
+  for (unsigned i = 0; i < stacks.size(); ++i) {
+    stacks[i].setThread(as_data(outcome.stacks[i].thread));
+    auto frames = stacks[i].initFrames(outcome.stacks[i].frames.size());
+    for (unsigned j = 0; j < frames.size(); ++j) {
+      const Frame& frame = outcome.stacks[i].frames[j];
+      frames[j].setModule(as_data(frame.module));
+      frames[j].setOffset(frame.offset);
+      frames[j].setSymbol(as_data(frame.symbol));
+    }
+  }
+}
+
+Outcome outcome_of(schema::Outcome::Reader in) {
+  if (in.getKind() > schema::Outcome::Kind::CUT_OFF || in.getSite() > schema::Outcome::Site::APPLICATION)
+    throw Error("the outcome is of an unknown kind");
+  std::uint64_t frames = 0;
+  const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
+    if (++frames > max_stack_frames) throw Error("the outcome's stacks are too long");
+    return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol())};
+  };
+  return {{static_cast<OutcomeKind>(in.getKind()), in.getSignal(), in.getCode(),
+           text(in.getSignatureFunction()), text(in.getKernel()), text(in.getText()), text(in.getModule()),
+           text(in.getPlace()), text(in.getCallers())},
+          number_in(in.getCall()),
+          text(in.getFunction()),
+          static_cast<Site>(in.getSite()),
+          number_in(in.getLaunch()),
+          number_in(in.getFaultAddress()),
+          in.hasGuard() ? std::optional(GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()})
+                        : std::nullopt,
+          each(in.getStacks(),
+               [&](auto stack) { return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)}; }),
+          text(in.getDetail())};
+}
+
+void put(schema::Device::Builder out, const Device& device) {
+  out.setPlatform(static_cast<std::uint64_t>(device.platform));
+  out.setDevice(static_cast<std::uint64_t>(device.device));
+  const std::vector<std::string> texts = texts_of(device);
+  put(out.initTexts(texts.size()), texts);
+  out.setType(device.type);
+  out.setUsed(device.used);
+}
+
+Device device_of(schema::Device::Reader in) {
+  Device device = device_from(each(in.getTexts(), text), in.getType());
+  device.platform = ObjectId{in.getPlatform()};
+  device.device = ObjectId{in.getDevice()};
+  device.used = in.getUsed();
+  return device;
+}
+
+void flatten(capnp::MessageBuilder& builder, std::string& message) {
+  message.resize(capnp::computeSerializedSizeInWords(builder) * sizeof(capnp::word));
+  kj::ArrayOutputStream stream({reinterpret_cast<kj::byte*>(message.data()), message.size()});
+  capnp::writeMessage(stream, builder);
+}
+
+}  // namespace clrepro::wire

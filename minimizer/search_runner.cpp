@@ -1,0 +1,202 @@
+#include "minimizer/search_runner.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <future>
+
+#include "analysis/clang.h"
+#include "minimizer/workers/protocol.h"
+#include "model/draft.h"
+
+namespace clrepro {
+namespace {
+
+std::string fingerprint_of_all(const std::vector<std::string>& parts) {
+  std::string joined;
+  for (const std::string& part : parts) joined += frame(part);
+  return fingerprint(joined);
+}
+
+/// All that the answers depend on besides the questions.
+std::string journal_identity(const MinimizeOptions& options, const std::string& input) {
+  std::vector<std::string> parts = {std::string(tool_version()),
+                                    input,
+                                    options.replay.device,
+                                    options.replay.reference,
+                                    options.replay.guard ? "guard" : "",
+                                    options.test.empty() ? "" : read_file(options.test)};
+  for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"})
+    if (const char* value = std::getenv(name)) parts.emplace_back(value);
+  return fingerprint_of_all(parts);
+}
+
+std::optional<Device> expected_device(const MinimizeOptions& options, const Metadata& recorded) {
+  return options.replay.device.empty() && recorded.device() ? std::optional(*recorded.device())
+                                                            : std::nullopt;
+}
+
+}  // namespace
+
+std::string fingerprint_of(const SourceProgram& program) {
+  std::vector<std::string> parts = {program.source, program.options};
+  for (const auto& [name, text] : program.includes.headers) parts.insert(parts.end(), {name, text});
+  return fingerprint_of_all(parts);
+}
+
+SearchRunner::SearchRunner(const MinimizeOptions& options, const Metadata& recorded,
+                           const std::string& identity, Clock::time_point start, MakeWorker make_local)
+    : options_(options),
+      recorded_(recorded.outcome.signature),
+      start_(start),
+      journal_(options.output.string() + ".journal", journal_identity(options, identity), options.sync),
+      pool_(
+          options, expected_device(options, recorded),
+          [this](const std::string& sentence) { note(sentence); }, std::move(make_local)) {}
+
+Run SearchRunner::replay(const Candidate& candidate, const RunOptions& options, std::uint64_t attempt) {
+  return run(candidate, options, attempt, false);
+}
+
+Run SearchRunner::test(const Candidate& candidate, const RunOptions& options, std::uint64_t attempt) {
+  return run(candidate, options, attempt, !options_.test.empty());
+}
+
+std::vector<Run> SearchRunner::test_at_once(const Candidate& candidate, const RunOptions& options,
+                                            unsigned count) {
+  std::vector<std::future<Run>> running;
+  running.reserve(count);
+  for (unsigned i = 0; i < count; ++i)
+    running.push_back(std::async(
+        std::launch::async, [&, attempt = next_repeat_++] { return test(candidate, options, attempt); }));
+  std::vector<Run> runs;
+  runs.reserve(count);
+  for (auto& run : running) runs.push_back(run.get());
+  return runs;
+}
+
+Run SearchRunner::run(const Candidate& candidate, const RunOptions& options, std::uint64_t attempt,
+                      bool scripted) {
+  const std::string key = fingerprint(
+      fmt::format("{} {} {} {}", candidate.fingerprint, attempt, scripted, serialize(JobOrder{options, ""})));
+  return std::get<Run>(recall(key, [&] {
+    if (froze_before(key, candidate)) return Run{.frozen = true};
+    std::atomic<bool> cut_short = false;
+    const Cancelled cancelled = [&] { return cut_short = cut_short || stopped(); };
+    journal_.begin(key);
+    // A replay looks for what the recorded signature names, such as the call that is marked.
+    std::optional<Candidate> marked;
+    if (!options_.test.empty()) marked.emplace(candidate).trace.metadata.outcome.signature = recorded_;
+    const Candidate& sent = marked ? *marked : candidate;
+    const auto run = scripted ? pool_.test(sent, options, cancelled) : pool_.run(sent, options, cancelled);
+    count_replay();
+    if (run && !cut_short) return *run;
+    journal_.abandon(key);
+    throw Stopped();
+  }));
+}
+
+bool SearchRunner::froze_before(const std::string& key, const Candidate& candidate) {
+  const Journal::Fate fate = journal_.fate(key);
+  if (fate == Journal::Fate::unknown) return false;
+  if (options_.count_freeze) {
+    note("counting the replay that was under way when the last run ended as the failure");
+    return true;
+  }
+  const bool down = fate == Journal::Fate::machine_down;
+  note(fmt::format("{} was being replayed when {}; --count-freeze would count that as the failure",
+                   save_beside(candidate.trace, "suspect").string(),
+                   down ? "the machine went down, and is not run again" : "the last run was killed"));
+  return down;
+}
+
+RunOptions SearchRunner::run_options(Seconds timeout, bool threads) const {
+  RunOptions options = options_.replay;
+  options.timeout = timeout;
+  options.threads = threads;
+  return options;
+}
+
+std::optional<Trace> SearchRunner::observe(const Candidate& candidate, const std::string& device,
+                                           Seconds timeout, std::uint64_t calls) {
+  const Run run = replay(candidate, {.device = device,
+                                     .timeout = timeout,
+                                     .sandbox = options_.replay.sandbox,
+                                     .environment = options_.replay.environment,
+                                     .warm = true,
+                                     .observe = calls});
+  if (run.observed.empty()) return std::nullopt;
+  // The store holds the file open.
+  const ScratchFolder folder;
+  write_file(folder.path() / "observed.cltrace", run.observed);
+  return load_trace(folder.path() / "observed.cltrace");
+}
+
+SimulationSummary SearchRunner::simulate(const std::filesystem::path& oclgrind, const Candidate& candidate,
+                                         const SimulationOptions& options) {
+  const std::string key = fmt::format("oclgrind {} {}", candidate.fingerprint, options.time_limit.count());
+  return std::get<SimulationSummary>(recall(key, [&] {
+    Candidate healthy = candidate;
+    healthy.trace.metadata.outcome = {};
+    healthy.file.clear();
+    const Simulation simulation = clrepro::simulate(oclgrind, options, [&](const RunOptions& on_oclgrind) {
+      return pool_.run_here(healthy, on_oclgrind, [this] { return stopped(); });
+    });
+    ++simulations_;
+    count_replay();
+    if (stopped()) throw Stopped();
+    SimulationSummary summary{simulation.end == Simulation::End::finished, simulation.reason,
+                              simulation.seconds};
+    for (const KernelFault& fault : simulation.faults) summary.faults.insert(fault.kind);
+    return summary;
+  }));
+}
+
+DiagnosticCounts SearchRunner::diagnose(const std::filesystem::path& clang, const SourceProgram& program) {
+  return std::get<DiagnosticCounts>(recall("clang " + fingerprint_of(program), [&] {
+    DiagnosticCounts counts;
+    for (const Diagnostic& diagnostic : clrepro::diagnose(clang, program))
+      ++counts[{diagnostic.warning, diagnostic.undefined}];
+    return counts;
+  }));
+}
+
+JournalAnswer SearchRunner::recall(const std::string& key, const std::function<JournalAnswer()>& ask) {
+  if (auto known = journal_.find(key)) return std::move(*known);
+  if (stopped()) throw Stopped();
+  JournalAnswer answer = ask();
+  journal_.record(key, answer);
+  return answer;
+}
+
+bool SearchRunner::stopped() const { return interrupted() || (enforced_ && out_of_time()); }
+
+void SearchRunner::note(const std::string& sentence) {
+  const std::lock_guard lock(speaking_);
+  if (options_.note) options_.note(sentence);
+}
+
+void SearchRunner::show(std::string pass, const Totals& totals) {
+  const std::lock_guard lock(speaking_);
+  progress_ = {std::move(pass), totals, replays_, seconds()};
+  if (options_.progress) options_.progress(progress_);
+}
+
+void SearchRunner::count_replay() {
+  const std::lock_guard lock(speaking_);
+  progress_.replays = ++replays_;
+  progress_.seconds = seconds();
+  if (options_.progress) options_.progress(progress_);
+}
+
+std::filesystem::path SearchRunner::save_beside(const Trace& trace, const std::string& label) {
+  std::filesystem::path path = options_.output;
+  path.replace_extension(label + ".cltrace");
+  // The input may be such a file from an earlier run.
+  if (std::error_code missing; std::filesystem::equivalent(path, options_.input, missing))
+    path.replace_extension("new.cltrace");
+  save_trace(trace, path);
+  return path;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,177 @@
+#include "minimizer/validity_checker.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "minimizer/shrinking.h"
+#include "model/dependencies.h"
+
+namespace clrepro {
+namespace {
+
+constexpr Seconds first_simulation{4};
+
+std::size_t count_launches(const Trace& trace) {
+  std::size_t launches = 0;
+  for_each_call(trace, [&](std::size_t, const Call& call) { launches += runs_kernel(call) ? 1 : 0; });
+  return launches;
+}
+
+/// The same trace with a few work-items in each launch.
+Trace sample_of(const Trace& trace) {
+  Draft draft(trace);
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    const std::size_t dimensions = call.arg("global_work_size").items().size();
+    for (std::size_t i = 0; i < dimensions; ++i)
+      lower_global_size(draft.edit(position), i, dimensions == 1 ? 4 : 2);
+  });
+  return draft.finish();
+}
+
+std::string fault_names(const std::set<FaultKind>& kinds) {
+  std::string names;
+  for (const FaultKind kind : kinds) names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(kind));
+  return names;
+}
+
+}  // namespace
+
+ValidityChecker::ValidityChecker(const Baseline& baseline, SearchRunner& runner, Tools tools)
+    : baseline_(baseline),
+      runner_(runner),
+      clang_(std::move(tools.clang)),
+      oclgrind_(std::move(tools.oclgrind)),
+      delicate_(baseline.signature.kind == OutcomeKind::hang ||
+                baseline.signature.kind == OutcomeKind::wrong_result),
+      has_reference_(!runner.options().replay.reference.empty()) {}
+
+bool ValidityChecker::compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const {
+  const std::vector<SourceProgram> before = source_programs(base);
+  for (const SourceProgram& program : source_programs(candidate)) {
+    const auto old = std::ranges::find(before, program.id, &SourceProgram::id);
+    if (!program.built || old == before.end() || fingerprint_of(*old) == fingerprint_of(program)) continue;
+    auto allowed = runner_.diagnose(*clang_, *old);
+    if (allowed.contains(DiagnosticKind())) continue;
+    // Expanding a macro can uncover a warning that was there all along.
+    for (const auto& [kind, number] : runner_.diagnose(*clang_, program))
+      if (number > allowed[kind] && (kind.is_error() || !pass.is(Pass::faithful))) return false;
+  }
+  return true;
+}
+
+bool ValidityChecker::admits(const Trace& candidate, const Trace& base, const Pass& pass) const {
+  if (const std::size_t launches = pass.is(Pass::faithful) ? 0 : count_launches(candidate); launches > 0) {
+    if (depth_ == Depth::unset && (launches > 1 || !oclgrind_)) return false;
+    if (depth_ == Depth::sample && pass.is(Pass::cuts_memory)) return false;
+    if (depth_ == Depth::none && baseline_.signature.kind == OutcomeKind::hang && !has_reference_)
+      return false;
+  }
+  if (const auto flaws = find_flaws(candidate); !flaws.empty()) {
+    const auto allowed = find_flaws(base);
+    if (std::ranges::any_of(flaws, [&](const auto& flaw) { return !allowed.contains(flaw.first); }))
+      return false;
+  }
+  return !clang_ || !pass.is(Pass::compiles) || compiles_as_well(candidate, base, pass);
+}
+
+SimulationSummary ValidityChecker::simulated(const Candidate& candidate, Depth depth, Seconds limit) const {
+  // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
+  const SimulationOptions options{.time_limit = limit, .optimize = !delicate_};
+  if (depth == Depth::sample)
+    return runner_.simulate(*oclgrind_, Candidate(sample_of(candidate.trace)), options);
+  return runner_.simulate(*oclgrind_, candidate, options);
+}
+
+void ValidityChecker::take(const SimulationSummary& run, Depth depth) {
+  depth_ = depth;
+  limit_ = std::max(Seconds(3), 3 * run.seconds);
+}
+
+void ValidityChecker::learn_original(const Candidate& faithful) {
+  depth_ = Depth::none;
+  unchecked_ = "it is not installed";
+  if (count_launches(faithful.trace) == 0) return;
+  if (!oclgrind_) return;
+  for (const Depth depth : {Depth::whole, Depth::sample}) {
+    const SimulationSummary run =
+        simulated(faithful, depth, depth == Depth::whole ? first_simulation : 3 * first_simulation);
+    faults_.insert(run.faults.begin(), run.faults.end());
+    unchecked_ = run.reason;
+    if (run.finished) return take(run, depth);
+  }
+}
+
+void ValidityChecker::deepen(const Candidate& current, Seconds limit) {
+  if (depth_ == Depth::whole || !oclgrind_ || count_launches(current.trace) == 0) return;
+  const SimulationSummary run = simulated(current, Depth::whole, limit);
+  if (!run.finished) return;
+  for (const FaultKind kind : run.faults)
+    if (!faults_.contains(kind)) late_faults_.insert(kind);
+  take(run, Depth::whole);
+}
+
+bool ValidityChecker::runs_clean(const Candidate& candidate) const {
+  if (count_launches(candidate.trace) == 0) return true;
+  if (depth_ == Depth::none) return true;
+  const SimulationSummary run = simulated(candidate, depth_, limit_);
+  // A race also shows as an uninitialised read, and a kernel with only that would have another bug.
+  const bool needs_race =
+      baseline_.signature.kind == OutcomeKind::wrong_result && faults_.contains(FaultKind::race);
+  return run.finished && (!needs_race || run.faults.contains(FaultKind::race)) &&
+         std::ranges::all_of(run.faults, [&](const FaultKind kind) {
+           return faults_.contains(kind) || late_faults_.contains(kind);
+         });
+}
+
+std::string ValidityChecker::describe_clang(const Trace& result) const {
+  if (!clang_) return "Not checked for undefined behaviour at compile time: clang is not installed.";
+  std::set<std::string> warnings;
+  for (const SourceProgram& program : source_programs(result)) {
+    if (!program.built) continue;
+    for (const auto& [kind, number] : runner_.diagnose(*clang_, program)) {
+      if (kind.is_error()) return "Not checked by clang, which does not accept the source.";
+      if (kind.undefined) warnings.insert("-W" + kind.warning);
+    }
+  }
+  if (warnings.empty()) return "clang gives no warning of undefined behaviour.";
+  return fmt::format("clang warns of undefined behaviour ({}), which the original has too.",
+                     fmt::join(warnings, ", "));
+}
+
+std::string ValidityChecker::describe_oclgrind() const {
+  if (depth_ == Depth::unset) return "Not checked by Oclgrind: the search ended before it came to that.";
+  if (depth_ == Depth::none) return fmt::format("Not checked by Oclgrind: {}.", unchecked_);
+  const char* scope =
+      depth_ == Depth::sample ? " in four work-items of each launch; whole launches are too slow for it" : "";
+  if (!late_faults_.empty())
+    return fmt::format(
+        "Oclgrind reports faults ({}). It could not run the original in full, which may not have them.",
+        fault_names(late_faults_));
+  if (faults_.empty())
+    return fmt::format("Oclgrind finds no invalid access, race or uninitialized value{}.", scope);
+  return fmt::format("Oclgrind reports faults in the original ({}), and no other kind in the result{}.",
+                     fault_names(faults_), scope);
+}
+
+std::vector<std::string> ValidityChecker::describe(const Trace& result) const {
+  std::vector<std::string> checks = {
+      find_flaws(result).empty()
+          ? "Every object is alive when it is used, every transfer is in bounds and every awaited user event "
+            "is set."
+          : "The calls break a rule of the API, as the original's do; `clrepro explain` names it."};
+  if (count(result).source_bytes > 0) checks.push_back(describe_clang(result));
+  if (count_launches(result) == 0) return checks;
+  checks.push_back(describe_oclgrind());
+  if (baseline_.signature.kind != OutcomeKind::hang || depth_ == Depth::unset) return checks;
+  if (has_reference_) checks.push_back(fmt::format("It finishes on {}.", runner_.options().replay.reference));
+  if (depth_ == Depth::whole) checks.emplace_back("It finishes on Oclgrind.");
+  if (depth_ == Depth::none && !has_reference_)
+    checks.emplace_back(
+        "The kernels and their input are the original's, since no device is known on which it finishes; name "
+        "one with "
+        "--reference to shrink them.");
+  return checks;
+}
+
+}  // namespace clrepro

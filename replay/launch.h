@@ -1,0 +1,20 @@
+// A player's command line and environment.
+#pragma once
+
+#include <filesystem>
+
+#include "replay/protocol.h"
+
+namespace clrepro {
+
+/// How to start a player for traces with this metadata. `scratch` is the player's own folder.
+Launch player_launch(const RunOptions& options, const Metadata& recorded,
+                     const std::filesystem::path& scratch);
+
+/// `launch` in a sandbox, with nothing of the user's but these files.
+Launch sandboxed(Launch launch, const RunFiles& files, const std::filesystem::path& scratch);
+
+/// Where in `scratch` the driver that was named by its path is noted for the loader.
+inline constexpr const char* chosen_driver_file = "vendors/chosen.icd";
+
+}  // namespace clrepro

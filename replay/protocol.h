@@ -1,0 +1,91 @@
+// What the runner and a player say to each other: jobs one way, notes the other way, and a shared page that
+// tells where the player was when it died. replay/run.capnp has the messages.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <compare>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/files.h"
+#include "format/api/function.h"
+#include "replay/run.h"
+
+namespace clrepro {
+
+inline constexpr int player_line = 3;      ///< the player's number for the connection
+inline constexpr int player_progress = 4;  ///< and for the page
+
+struct PlayerJob {
+  RunFiles files;  ///< with whole paths; without a trace, the job is to list the devices
+  RunOptions options;
+  std::filesystem::path folder;  ///< to work in
+};
+
+/// A piece of a read that is not as recorded.
+struct DifferingChunk {
+  std::uint64_t offset = 0;
+  std::uint64_t hash = 0;  ///< of what was read instead
+  auto operator<=>(const DifferingChunk&) const = default;
+};
+
+namespace notes {
+struct Hello {
+  ProcessId id = 0;  ///< the player's, as it knows it
+};
+struct Adapted {
+  std::string sentence;
+};
+struct Mismatch {
+  std::uint64_t call = 0;  ///< that read
+  std::vector<DifferingChunk> chunks;
+};
+struct CannotRun {
+  std::string obstacle;
+};
+/// The player caught an Error.
+struct Thrown {
+  std::string message;
+  int exit_code = 2;
+};
+struct Done {
+  bool warm = false;  ///< the player waits for another job
+};
+}  // namespace notes
+
+/// The player ends after an Outcome, CannotRun or Thrown.
+using PlayerNote = std::variant<notes::Hello, ListedDevice, notes::Adapted, notes::Mismatch, Outcome,
+                                notes::CannotRun, notes::Thrown, notes::Done>;
+
+struct Progress {
+  struct Place {
+    std::uint64_t call_plus_one = 0;
+    FunctionId function{};
+    bool in_callback = false;
+    ProcessId thread = 0;
+  };
+
+  std::atomic<std::uint64_t> steps;
+  std::uint64_t reads_checked;
+  std::uint64_t launch_plus_one;
+  Place last;
+  std::array<Place, 240> open;  ///< one for each of the player's threads
+};
+
+// The runner's end.
+void send_job(const Descriptor& line, const PlayerJob& job);
+/// Waits for one; nothing once the player is gone. `sender` gets the player's id as the runner knows it.
+std::optional<PlayerNote> receive_note(const Descriptor& line, ProcessId& sender);
+
+// The player's end.
+/// Says hello, and returns the page. Throws Error.
+Progress& join_runner();
+/// Waits for one; nothing once the runner is gone.
+std::optional<PlayerJob> receive_job();
+/// Any thread may call it.
+void send_note(const PlayerNote& note);
+
+}  // namespace clrepro

@@ -1,0 +1,90 @@
+# A run's options and result, and what the runner and a player say to each other.
+# replay/run.h and replay/protocol.h explain the fields. Times are in seconds.
+@0xc1f4e8a29b7d5306;
+
+using Cxx = import "/capnp/c++.capnp";
+using Trace = import "/format/trace.capnp";
+$Cxx.namespace("clrepro::schema");
+
+struct RunOptions {
+  device @0 :Data;
+  reference @1 :Data;
+  timeout @2 :Float64;
+  timeLimit @3 :Float64;
+  environment @4 :List(Variable);
+  fill @5 :UInt8;
+  observe @6 :UInt64;
+  threads @7 :Bool;
+  guard @8 :Bool;
+  sandbox @9 :Bool;
+  gdb @10 :Bool;
+  showOutput @11 :Bool;
+  warm @12 :Bool;
+  keepContext @13 :Bool;
+  verify @14 :Bool;
+  strict @15 :Bool;
+  finishEach @16 :Bool;
+  buildAhead @17 :Bool;
+
+  struct Variable {
+    name @0 :Data;
+    value @1 :Data;
+  }
+}
+
+struct Run {
+  outcome @0 :Trace.Outcome;
+  device @1 :Trace.Device;
+  obstacle @2 :Data;
+  exitCode @3 :UInt8;
+  adaptations @4 :List(Data);
+  reads @5 :ReadChecks;
+  output @6 :Data;
+  fresh @7 :Bool;
+  frozen @8 :Bool;
+  seconds @9 :Float64;
+  longestWait @10 :Float64;
+  observed @11 :Data;
+
+  struct ReadChecks {
+    checked @0 :UInt64;
+    mismatches @1 :UInt64;
+    firstMismatch @2 :List(UInt64);  # One number, or none.
+  }
+}
+
+struct PlayerJob {
+  options @0 :RunOptions;
+  trace @1 :Data;
+  data @2 :List(Data);
+  observed @3 :Data;
+  syncLog @4 :Data;
+  folder @5 :Data;
+}
+
+struct PlayerNote {
+  union {
+    hello @0 :Int32;
+    device :group {
+      index @1 :Data;
+      description @2 :Trace.Device;
+    }
+    adapted @3 :Data;
+    obstacle @4 :Data;
+    error :group {
+      message @5 :Data;
+      exitCode @6 :UInt8;
+    }
+    outcome @7 :Trace.Outcome;
+    mismatch :group {
+      call @8 :UInt64;
+      chunks @9 :List(Chunk);
+    }
+    done @10 :Bool;
+  }
+
+  struct Chunk {
+    offset @0 :UInt64;
+    hash @1 :UInt64;
+  }
+}

@@ -1,0 +1,103 @@
+// How to run a trace, and what happened. Every command, the workers and the player share these types.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+#include "format/metadata.h"
+
+namespace clrepro {
+
+inline constexpr int exit_cannot_run = 125;
+
+/// Polled while something runs; true ends it.
+using Cancelled = std::function<bool()>;
+inline bool never_cancelled() { return false; }
+
+/// Nothing here names a file of the trace, so the same options hold on another machine.
+struct RunOptions {
+  static constexpr std::uint64_t all_calls = ~std::uint64_t{0};
+
+  std::string device;     ///< as on the command line; empty for the recorded or the nearest one
+  std::string reference;  ///< a device whose results count as right; a difference is a wrong-result
+  Seconds timeout{60};    ///< without progress
+  Seconds time_limit{};   ///< of the whole run, which is then cut-off; zero for none
+  bool threads = false;
+  bool guard = false;
+  bool sandbox = false;
+  bool gdb = false;          ///< the user watches the run, so its outcome is cut-off
+  bool show_output = false;  ///< pass on what the driver and the kernels print, to standard error
+  std::map<std::string, std::string> environment = {};  ///< more variables for the player
+
+  /// Use the player of the last such run if that run left it healthy. It saves the driver's start-up, but the
+  /// process is no longer pristine, so confirm a failure without it.
+  bool warm = false;
+  bool keep_context = false;  ///< a warm player keeps its first context, and what the driver loaded for it
+  bool verify = false;        ///< compare what is read back with the trace's Readback steps
+  bool strict = false;        ///< with `verify`, a difference is a wrong-result
+  bool finish_each = false;   ///< finish after each launch, so that Outcome::launch names the guilty one
+  std::uint8_t fill = 0;      ///< what never-written buffers and host memory hold
+
+  // A worker does these around the replay.
+  bool build_ahead = false;   ///< first build the programs in a long-lived player, into the driver's cache
+  std::uint64_t observe = 0;  ///< how many of the last calls to return in Run::observed
+
+  bool operator==(const RunOptions&) const = default;
+};
+
+/// `options`, with the threads and the guards without which this trace's failure does not show.
+RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded);
+
+/// What a run reads and writes on this machine.
+struct RunFiles {
+  std::filesystem::path trace;
+  std::vector<std::filesystem::path> data = {};  ///< traces that hold chunks which `trace` leaves out
+  /// Where to write the trace again with this run's statuses, query answers and Readback steps, all kept.
+  std::filesystem::path observed = {};
+  /// A file that names each launch, on disk before the driver sees the launch.
+  std::filesystem::path sync_log = {};
+
+  bool operator==(const RunFiles&) const = default;
+};
+
+/// How what a run read back compares with the trace's Readback steps.
+struct ReadChecks {
+  std::uint64_t checked = 0;
+  std::uint64_t mismatches = 0;
+  std::optional<std::uint64_t> first_mismatch;  ///< the call that read it
+
+  bool operator==(const ReadChecks&) const = default;
+};
+
+struct Run {
+  Outcome outcome;
+  Device device;
+  /// Why the trace cannot run on this device, if it cannot. The outcome is then cut-off.
+  std::string obstacle;
+  int exit_code = exit_cannot_run;       ///< that goes with the obstacle
+  std::vector<std::string> adaptations;  ///< a sentence for each change made for this device
+  ReadChecks reads;
+  std::string output;   ///< the end of what the player printed
+  bool fresh = true;    ///< the player had run nothing before
+  bool frozen = false;  ///< the run took its machine down
+  Seconds seconds{};
+  Seconds longest_wait{};  ///< between two signs of progress
+  std::string observed;  ///< a trace file of the calls that RunOptions::observe asks for, with all they read
+
+  bool operator==(const Run&) const = default;
+};
+
+struct ListedDevice {
+  std::string index;  ///< "platform:device", or the name that makes a driver offer its hidden CPU device
+  Device device;
+
+  bool operator==(const ListedDevice&) const = default;
+};
+
+}  // namespace clrepro

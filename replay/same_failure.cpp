@@ -1,0 +1,48 @@
+#include "replay/same_failure.h"
+
+#include "format/failure.h"
+
+namespace clrepro {
+
+namespace {
+
+bool is_refusal(const Outcome& outcome) {
+  return outcome.kind() == OutcomeKind::api_error && !means_device_failure(outcome.signature.code);
+}
+
+/// The fields that count under `strictness`.
+Signature compared_part(const Outcome& outcome, Strictness strictness, bool late) {
+  if (strictness == Strictness::exact || strictness == Strictness::exact_call) return outcome.signature;
+  Signature part = portable_part(outcome.signature);
+  if (strictness == Strictness::standalone_program || (strictness == Strictness::smaller_trace && late)) {
+    part.function.clear();
+    part.code = 0;
+  }
+  // The version in a library's name may differ from the recorded one.
+  if (const std::string& module = outcome.signature.module; strictness == Strictness::standalone_program)
+    part.module = module.substr(0, module.find(".so"));
+  return part;
+}
+
+}  // namespace
+
+bool same_failure(const Outcome& wanted, const Outcome& seen, Strictness strictness) {
+  if (strictness == Strictness::exact_call && is_refusal(seen) && seen.call != wanted.call) return false;
+  const bool late = may_come_late(wanted);
+  return matches(compared_part(wanted, strictness, late), compared_part(seen, strictness, late));
+}
+
+bool same_as_recorded(const Metadata& recorded, const Run& seen) {
+  if (recorded.outcome.kind() == OutcomeKind::cut_off) return false;
+  const bool same_build = recorded.device() && same_driver(*recorded.device(), seen.device);
+  return same_failure(recorded.outcome, seen.outcome, same_build ? Strictness::exact : Strictness::portable);
+}
+
+bool may_come_late(const Outcome& outcome) {
+  if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
+  return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
+         (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
+         !outcome.signature.kernel.empty();
+}
+
+}  // namespace clrepro

@@ -1,0 +1,97 @@
+#include "replay/wire.h"
+
+#include <cmath>
+
+namespace clrepro::wire {
+
+Seconds seconds_of(double number) {
+  if (std::isnan(number) || number < 0) throw Error("a message is malformed: it holds an impossible time");
+  return Seconds(number);
+}
+
+void put(schema::RunOptions::Builder out, const RunOptions& options) {
+  out.setDevice(as_data(options.device));
+  out.setReference(as_data(options.reference));
+  out.setTimeout(options.timeout.count());
+  out.setTimeLimit(options.time_limit.count());
+  out.setThreads(options.threads);
+  out.setGuard(options.guard);
+  out.setSandbox(options.sandbox);
+  out.setGdb(options.gdb);
+  out.setShowOutput(options.show_output);
+  out.setWarm(options.warm);
+  out.setKeepContext(options.keep_context);
+  out.setVerify(options.verify);
+  out.setStrict(options.strict);
+  out.setFinishEach(options.finish_each);
+  out.setBuildAhead(options.build_ahead);
+  out.setFill(options.fill);
+  out.setObserve(options.observe);
+  auto environment = out.initEnvironment(options.environment.size());
+  for (unsigned i = 0; const auto& [name, value] : options.environment) {
+    environment[i].setName(as_data(name));
+    environment[i++].setValue(as_data(value));
+  }
+}
+
+RunOptions options_of(schema::RunOptions::Reader in) {
+  const auto variables = each(in.getEnvironment(), [](schema::RunOptions::Variable::Reader variable) {
+    return std::pair(text(variable.getName()), text(variable.getValue()));
+  });
+  return {.device = text(in.getDevice()),
+          .reference = text(in.getReference()),
+          .timeout = seconds_of(in.getTimeout()),
+          .time_limit = seconds_of(in.getTimeLimit()),
+          .threads = in.getThreads(),
+          .guard = in.getGuard(),
+          .sandbox = in.getSandbox(),
+          .gdb = in.getGdb(),
+          .show_output = in.getShowOutput(),
+          .environment = {variables.begin(), variables.end()},
+          .warm = in.getWarm(),
+          .keep_context = in.getKeepContext(),
+          .verify = in.getVerify(),
+          .strict = in.getStrict(),
+          .finish_each = in.getFinishEach(),
+          .fill = in.getFill(),
+          .build_ahead = in.getBuildAhead(),
+          .observe = in.getObserve()};
+}
+
+void put(schema::Run::Builder out, const Run& run) {
+  put(out.initOutcome(), run.outcome);
+  put(out.initDevice(), run.device);
+  out.setObstacle(as_data(run.obstacle));
+  out.setExitCode(run.exit_code);
+  put(out.initAdaptations(run.adaptations.size()), run.adaptations);
+  auto reads = out.initReads();
+  reads.setChecked(run.reads.checked);
+  reads.setMismatches(run.reads.mismatches);
+  reads.setFirstMismatch(list_of(run.reads.first_mismatch));
+  out.setOutput(as_data(run.output));
+  out.setFresh(run.fresh);
+  out.setFrozen(run.frozen);
+  out.setSeconds(run.seconds.count());
+  out.setLongestWait(run.longest_wait.count());
+  out.setObserved(as_data(run.observed));
+}
+
+Run run_of(schema::Run::Reader in) {
+  const auto reads = in.getReads();
+  return {.outcome = outcome_of(in.getOutcome()),
+          .device = device_of(in.getDevice()),
+          .obstacle = text(in.getObstacle()),
+          .exit_code = in.getExitCode(),
+          .adaptations = each(in.getAdaptations(), text),
+          .reads = {.checked = reads.getChecked(),
+                    .mismatches = reads.getMismatches(),
+                    .first_mismatch = number_in(reads.getFirstMismatch())},
+          .output = text(in.getOutput()),
+          .fresh = in.getFresh(),
+          .frozen = in.getFrozen(),
+          .seconds = seconds_of(in.getSeconds()),
+          .longest_wait = seconds_of(in.getLongestWait()),
+          .observed = text(in.getObserved())};
+}
+
+}  // namespace clrepro::wire
