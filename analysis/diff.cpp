@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -111,12 +112,12 @@ class Differ {
     result_.differences.resize(std::min(result_.differences.size(), most_));
   }
 
-  void note(std::string kind, const std::string& part, std::string first, std::string second) {
+  void note(DifferenceKind kind, const std::string& part, std::string first, std::string second) {
     const std::string title = one_ ? first_.title(*one_) : second_.title(*other_);
     const auto number = [](const Call* call) { return call ? std::optional(call->index) : std::nullopt; };
     if (++result_.count % 4096 == 0) keep_earliest();
-    result_.differences.push_back({std::move(kind), part.empty() ? title : title + ", " + part,
-                                   std::move(first), std::move(second), number(one_), number(other_)});
+    result_.differences.push_back({kind, part.empty() ? title : title + ", " + part, std::move(first),
+                                   std::move(second), number(one_), number(other_)});
   }
 
   static std::string unpaired_text(const DiffSide& side, std::span<const DiffItem> rest, std::size_t count) {
@@ -132,7 +133,7 @@ class Differ {
       if (stretch.only_first + stretch.only_second > 0) {
         one_ = first.empty() ? nullptr : first.front().call;
         other_ = second.empty() ? nullptr : second.front().call;
-        note("call", "", unpaired_text(first_, first, stretch.only_first),
+        note(DifferenceKind::call, "", unpaired_text(first_, first, stretch.only_first),
              unpaired_text(second_, second, stretch.only_second));
         if (stretch.only_first == 0) result_.differences.back().where = second_.title(*other_);
       }
@@ -165,7 +166,7 @@ class Differ {
   void compare_text(const std::string& name, std::string_view first, std::string_view second) {
     if (first == second) return;
     const auto offset = std::ranges::mismatch(first, second).in1 - first.begin();
-    note("source",
+    note(DifferenceKind::source,
          fmt::format("{}line {}", name, std::count(first.begin(), first.begin() + offset, '\n') + 1),
          line_at(first, offset), line_at(second, offset));
   }
@@ -178,9 +179,10 @@ class Differ {
       if (other)
         compare_text(printable(name) + " ", text, other.mapped());
       else
-        note("source", "headers", printable(name), "no such header");
+        note(DifferenceKind::source, "headers", printable(name), "no such header");
     }
-    for (const auto& [name, text] : others) note("source", "headers", "no such header", printable(name));
+    for (const auto& [name, text] : others)
+      note(DifferenceKind::source, "headers", "no such header", printable(name));
   }
 
   void compare_options(std::string_view first, std::string_view second) {
@@ -201,11 +203,11 @@ class Differ {
     const std::string text = only_in(words, others);
     const std::string other_text = only_in(others, words);
     const bool reordered = text == other_text;
-    note("option", "", reordered ? printable(first) : text, reordered ? printable(second) : other_text);
+    note(DifferenceKind::option, "", reordered ? printable(first) : text,
+         reordered ? printable(second) : other_text);
   }
 
-  void compare_data(const std::string& kind, const std::string& name, const Value& first,
-                    const Value& second) {
+  void compare_data(DifferenceKind kind, const std::string& name, const Value& first, const Value& second) {
     if (first == second || first.is<Null>() || second.is<Null>()) return;
     if (first.data_size() != second.data_size() || first.index() != second.index())
       return note(kind, name, with_commas(first.data_size()) + " bytes",
@@ -235,12 +237,13 @@ class Differ {
       return compare_text("", source_of(*one_, *first_.trace.store),
                           source_of(*other_, *second_.trace.store));
     const bool both_data = first.data_size() > 8 && second.data_size() > 8 && param.kind != Kind::text;
-    if (both_data) return compare_data("argument", name, first, second);
+    if (both_data) return compare_data(DifferenceKind::argument, name, first, second);
     if (!alike(first, second))
-      note("argument", name, first_.printer.value_text(first, param),
+      note(DifferenceKind::argument, name, first_.printer.value_text(first, param),
            second_.printer.value_text(second, param));
     else if (first.is<Host>())
-      compare_data("data", name, (*first.get<Host>())->contents, (*second.get<Host>())->contents);
+      compare_data(DifferenceKind::data, name, (*first.get<Host>())->contents,
+                   (*second.get<Host>())->contents);
   }
 
   void compare(const DiffItem& first, const DiffItem& second) {
@@ -250,7 +253,8 @@ class Differ {
       return i < item.writes.size() ? item.writes[i]->range->contents : Value(Bytes());
     };
     for (std::size_t i = 0; i < std::max(first.writes.size(), second.writes.size()); ++i)
-      compare_data("data", "what the host wrote before it", written(first, i), written(second, i));
+      compare_data(DifferenceKind::data, "what the host wrote before it", written(first, i),
+                   written(second, i));
     for (std::size_t i = 0; i < one_->args.size(); ++i)
       compare_argument(one_->row().params[i], one_->args[i], other_->args[i]);
     compare_headers(one_->arg("includes"), other_->arg("includes"));
@@ -258,13 +262,14 @@ class Differ {
     const auto status_of = [](const Call& call) {
       return call.status ? status_name(*call.status) : "never returned";
     };
-    if (one_->status != other_->status) note("status", "", status_of(*one_), status_of(*other_));
+    if (one_->status != other_->status)
+      note(DifferenceKind::status, "", status_of(*one_), status_of(*other_));
     const auto read = first_.reads.find(one_->index);
     const auto other_read = second_.reads.find(other_->index);
     // A map for writing shows whatever was there.
     const bool wanted = one_->arg("map_flags").number() != CL_MAP_WRITE;
     if (wanted && read != first_.reads.end() && other_read != second_.reads.end())
-      compare_data("result", "what it read", read->second->range->contents,
+      compare_data(DifferenceKind::result, "what it read", read->second->range->contents,
                    other_read->second->range->contents);
   }
 
@@ -281,14 +286,14 @@ class Differ {
 std::vector<Difference> differing_settings(const Metadata& first, const Metadata& second) {
   std::vector<Difference> found;
   if (first.device() && second.device() && !same_driver(*first.device(), *second.device()))
-    found.push_back({"device", "", to_string(*first.device()), to_string(*second.device())});
+    found.push_back({DifferenceKind::device, "", to_string(*first.device()), to_string(*second.device())});
   std::map<std::string, std::array<std::optional<std::string>, 2>> variables;
   for (const auto& [name, value] : first.application.environment) variables[name][0] = printable(value);
   for (const auto& [name, value] : second.application.environment) variables[name][1] = printable(value);
   for (const auto& [name, values] : variables)
     if (values[0] != values[1])
-      found.push_back(
-          {"environment", printable(name), values[0].value_or("not set"), values[1].value_or("not set")});
+      found.push_back({DifferenceKind::environment, printable(name), values[0].value_or("not set"),
+                       values[1].value_or("not set")});
   return found;
 }
 
@@ -300,9 +305,15 @@ TraceDiff diff(const Trace& first, const Trace& second, std::size_t most) {
   return result;
 }
 
+std::string_view name_of(DifferenceKind kind) {
+  constexpr std::array<std::string_view, 9> names = {"call",   "argument", "option", "source",     "data",
+                                                     "status", "result",   "device", "environment"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
 void to_json(Json& json, const Difference& difference) {
   const auto number = [](const std::optional<std::uint64_t>& call) { return call ? Json(*call) : Json(); };
-  json = {{"kind", difference.kind},
+  json = {{"kind", name_of(difference.kind)},
           {"where", difference.where},
           {"first", difference.first},
           {"second", difference.second},

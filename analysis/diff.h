@@ -11,10 +11,23 @@
 
 namespace clrepro {
 
+/// The last two are of the settings.
+enum class DifferenceKind : std::uint8_t {
+  call,
+  argument,
+  option,
+  source,
+  data,
+  status,
+  result,
+  device,
+  environment
+};
+/// As in the JSON.
+std::string_view name_of(DifferenceKind kind);
+
 struct Difference {
-  /// "call", "argument", "option", "source", "data", "status" or "result"; of the settings, "device" or
-  /// "environment".
-  std::string kind;
+  DifferenceKind kind = DifferenceKind::call;
   std::string where;  ///< as in "clSetKernelArg `blur`, argument 2"
   std::string first;  ///< what each trace has there
   std::string second;

@@ -21,10 +21,11 @@ constexpr std::uint64_t many_launches = 200;
 class Investigator {
  public:
   Investigator(const std::filesystem::path& path, const ExplainOptions& options)
-      : options_(options), lab_({.trace = path}, options.replay, options.cancelled) {
-    facts_.outcome = lab_.trace.metadata.outcome;
-    facts_.launches = lab_.trace.metadata.totals.launches;
-    if (const Device* recorded = lab_.trace.metadata.device()) facts_.platform = recorded->platform_name;
+      : options_(options), experiments_({.trace = path}, options.replay, options.cancelled) {
+    facts_.outcome = experiments_.trace.metadata.outcome;
+    facts_.launches = experiments_.trace.metadata.totals.launches;
+    if (const Device* recorded = experiments_.trace.metadata.device())
+      facts_.platform = recorded->platform_name;
   }
 
   Evidence run() {
@@ -39,7 +40,7 @@ class Investigator {
       run_oclgrind();
     if (!compared_ && goes_on("")) compare_others();
 
-    Trace judged = lab_.trace;
+    Trace judged = experiments_.trace;
     if (!judged.metadata.outcome.failed()) {
       judged.metadata.outcome = facts_.outcome;
       judged.metadata.outcome.fault_address.reset();  // the player's addresses are not the application's
@@ -59,10 +60,10 @@ class Investigator {
     return true;
   }
 
-  Run replay(const RunOptions& options) const { return lab_.run(lab_.files, options); }
+  Run replay(const RunOptions& options) const { return experiments_.run(experiments_.files, options); }
 
   bool has_threads() const {
-    const auto& steps = lab_.trace.steps;
+    const auto& steps = experiments_.trace.steps;
     return std::ranges::any_of(steps, [](const auto& step) {
       return std::holds_alternative<Call>(*step) && thread_of(*step) != ThreadId{};
     });
@@ -76,7 +77,7 @@ class Investigator {
 
   void reproduce() {
     const Seconds timeout = options_.replay.timeout;
-    lab_.options = with_recorded_needs(lab_.options, lab_.trace.metadata);
+    experiments_.options = with_recorded_needs(experiments_.options, experiments_.trace.metadata);
     const auto enough = [&](Rate rate, Seconds spent) {
       const bool may_be_chance =
           facts_.outcome.kind() == OutcomeKind::crash && facts_.outcome.site != Site::application;
@@ -85,8 +86,8 @@ class Investigator {
     repeat(
         {.runs = has_threads() ? 30U : 3U, .failures = 1, .enough = enough, .cancelled = options_.cancelled},
         [&](Rate so_far) -> std::optional<Rate> {
-          lab_.options.threads |= so_far.runs > 0 && has_threads();
-          const Run run = replay(lab_.options);
+          experiments_.options.threads |= so_far.runs > 0 && has_threads();
+          const Run run = replay(experiments_.options);
           device_ = run.device;
           if (!run.obstacle.empty()) {
             facts_.unchecked.push_back("the trace cannot run on this device: " + run.obstacle);
@@ -98,18 +99,18 @@ class Investigator {
         });
     if (!can_run_) return;
     if (facts_.outcome.kind() == OutcomeKind::wrong_result && !facts_.reproduced &&
-        lab_.options.reference.empty())
+        experiments_.options.reference.empty())
       look_for_wrong_result();
     // The hang has had its full time once.
     if (seen_.kind() == OutcomeKind::hang)
-      lab_.options.timeout = std::max(timeout / 4, std::min(timeout, Seconds(3)));
+      experiments_.options.timeout = std::max(timeout / 4, std::min(timeout, Seconds(3)));
   }
 
   void try_guards() {
     if (!can_run_) return;
     Outcome guarded = seen_;
-    if (!lab_.options.guard) {
-      RunOptions options = lab_.options;
+    if (!experiments_.options.guard) {
+      RunOptions options = experiments_.options;
       options.guard = true;
       options.reference.clear();
       guarded = replay(options).outcome;
@@ -117,7 +118,7 @@ class Investigator {
     if (guarded.kind() != OutcomeKind::out_of_bounds) return;
     facts_.guard_hit = guarded;
     if (facts_.outcome.failed() && seen_.failed()) return;
-    lab_.options.guard = true;
+    experiments_.options.guard = true;
     take(guarded);
   }
 
@@ -125,31 +126,32 @@ class Investigator {
     compared_ = true;
     CompareOptions options{.devices = options_.others,
                            .skip_recorded = true,
-                           .replay = lab_.options,
+                           .replay = experiments_.options,
                            .progress = options_.progress,
                            .cancelled = options_.cancelled};
     options.replay.reference.clear();
     options.replay.timeout = options_.replay.timeout;
-    facts_.others =
-        compare(small_ && facts_.launches > many_launches ? lab_.files_for(*small_) : lab_.files, options);
+    facts_.others = compare(
+        small_ && facts_.launches > many_launches ? experiments_.files_for(*small_) : experiments_.files,
+        options);
     std::erase_if(facts_.others,
                   [&](const ComparedRun& row) { return same_driver(row.run.device, device_); });
-    if (facts_.others.empty() && lab_.options.reference.empty())
+    if (facts_.others.empty() && experiments_.options.reference.empty())
       facts_.unchecked.emplace_back("no other driver was there to compare with");
   }
 
   /// Tries as the reference each driver whose results may differ from this device's.
   void look_for_wrong_result() {
-    if (!can_run_ || !lab_.options.reference.empty() || facts_.launches == 0) return;
+    if (!can_run_ || !experiments_.options.reference.empty() || facts_.launches == 0) return;
     compare_others();
     for (const ComparedRun& row : facts_.others) {
       if (row.run.outcome.kind() != OutcomeKind::ok ||
           (!facts_.outcome.failed() && row.run.reads.mismatches == 0))
         continue;
-      RunOptions options = lab_.options;
+      RunOptions options = experiments_.options;
       options.reference = row.device;
       if (const Outcome outcome = replay(options).outcome; outcome.kind() == OutcomeKind::wrong_result) {
-        lab_.options = options;
+        experiments_.options = options;
         return take(outcome);
       }
     }
@@ -157,32 +159,33 @@ class Investigator {
 
   void narrow() {
     if (facts_.launches > 0 && seen_.signature.kernel.empty() && seen_.kind() != OutcomeKind::wrong_result) {
-      Trace bare = lab_.without_launches();
-      if (same_failure(seen_, lab_.run(bare).outcome, Strictness::smaller_trace)) small_ = std::move(bare);
+      Trace bare = experiments_.without_launches();
+      if (same_failure(seen_, experiments_.run(bare).outcome, Strictness::smaller_trace))
+        small_ = std::move(bare);
     }
     if (small_ || facts_.launches == 0) {
       facts_.needs_no_kernel = facts_.reproduced;
       return;
     }
-    lab_.name_guilty_launch(seen_);
+    experiments_.name_guilty_launch(seen_);
     if (const Call* call = call_numbered(seen_.call); !seen_.launch && call && runs_kernel(*call))
       seen_.launch = seen_.call;
     if (!seen_.launch) return;
     if (facts_.reproduced) facts_.outcome.launch = seen_.launch;
-    alone_ = lab_.isolate(*seen_.launch);
-    if (alone_ && same_failure(seen_, lab_.run(*alone_).outcome, Strictness::smaller_trace)) {
+    alone_ = experiments_.isolate(*seen_.launch);
+    if (alone_ && same_failure(seen_, experiments_.run(*alone_).outcome, Strictness::smaller_trace)) {
       small_ = alone_;
       facts_.needs_one_launch = facts_.reproduced;
     }
   }
 
   const Call* call_numbered(std::optional<std::uint64_t> number) const {
-    const auto position = position_of_call(lab_.trace, number);
-    return position ? call_at(lab_.trace, *position) : nullptr;
+    const auto position = position_of_call(experiments_.trace, number);
+    return position ? call_at(experiments_.trace, *position) : nullptr;
   }
 
   void find_program() {
-    const Origins origins(lab_.trace);
+    const Origins origins(experiments_.trace);
     ObjectId id{};
     if (const Call* launch = call_numbered(seen_.launch ? seen_.launch : facts_.outcome.launch);
         launch && facts_.outcome.failed()) {
@@ -192,7 +195,7 @@ class Investigator {
       facts_.kernel = facts_.outcome.signature.kernel;
       id = object_of(*failed, ObjectType::program);
     }
-    for (SourceProgram& program : source_programs(lab_.trace))
+    for (SourceProgram& program : source_programs(experiments_.trace))
       if (program.id == id) facts_.program = std::move(program);
     if (!facts_.program || cancelled()) return;
     if (const auto clang = find_clang())
@@ -214,34 +217,35 @@ class Investigator {
     RunFiles files;
     const auto run = [&](Trace subject) {
       subject.metadata.outcome = {};
-      files = lab_.files_for(subject);
+      files = experiments_.files_for(subject);
       // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
       const bool delicate = kind == OutcomeKind::hang || kind == OutcomeKind::wrong_result;
-      const bool overflow = facts_.outcome.signature.text == "stack overflow";
-      facts_.simulation = simulate(*oclgrind,
-                                   {.time_limit = options_.simulation_limit,
-                                    .optimize = !delicate,
-                                    .find_uninitialized = count(subject).launches == 1 && !overflow},
-                                   [&](const RunOptions& options) { return lab_.run(files, options); });
+      const bool overflow = facts_.outcome.signature.symptom == Symptom::stack_overflow;
+      facts_.simulation =
+          simulate(*oclgrind,
+                   {.time_limit = options_.simulation_limit,
+                    .optimize = !delicate,
+                    .find_uninitialized = count(subject).launches == 1 && !overflow},
+                   [&](const RunOptions& options) { return experiments_.run(files, options); });
     };
     if (alone_) run(*alone_);
     // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
-    if (!alone_ || (!small_ && facts_.simulation->faults.empty())) run(lab_.trace);
+    if (!alone_ || (!small_ && facts_.simulation->faults.empty())) run(experiments_.trace);
     if (facts_.simulation->end != Simulation::End::finished) {
       facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
-    } else if (kind == OutcomeKind::wrong_result && !lab_.options.reference.empty()) {
+    } else if (kind == OutcomeKind::wrong_result && !experiments_.options.reference.empty()) {
       const RunOptions against_reference{.device = oclgrind->string(),
-                                         .reference = lab_.options.reference,
+                                         .reference = experiments_.options.reference,
                                          .timeout = options_.simulation_limit,
-                                         .sandbox = lab_.options.sandbox};
-      const Outcome outcome = lab_.run(files, against_reference).outcome;
+                                         .sandbox = experiments_.options.sandbox};
+      const Outcome outcome = experiments_.run(files, against_reference).outcome;
       if (outcome.kind() == OutcomeKind::ok || outcome.kind() == kind)
         facts_.reference_confirmed = outcome.kind() == OutcomeKind::ok;
     }
   }
 
   const ExplainOptions& options_;
-  Experiments lab_;
+  Experiments experiments_;
   Evidence facts_;
   Outcome seen_;                ///< how the replay ended, which on another device need not be as recorded
   std::optional<Trace> small_;  ///< a smaller trace that ends so too
@@ -253,7 +257,7 @@ class Investigator {
 
 }  // namespace
 
-Evidence gather(const std::filesystem::path& trace, const ExplainOptions& options) {
+Evidence gather_evidence(const std::filesystem::path& trace, const ExplainOptions& options) {
   return Investigator(trace, options).run();
 }
 

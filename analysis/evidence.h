@@ -35,9 +35,9 @@ struct Evidence {
   std::vector<std::string> unchecked;
 };
 
-Evidence gather(const std::filesystem::path& trace, const ExplainOptions& options);
+Evidence gather_evidence(const std::filesystem::path& trace, const ExplainOptions& options);
 
 /// Runs nothing.
-Explanation weigh(const Evidence& evidence);
+Explanation assign_blame(const Evidence& evidence);
 
 }  // namespace clrepro

@@ -11,7 +11,7 @@
 namespace clrepro {
 
 Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options) {
-  return weigh(gather(trace, options));
+  return assign_blame(gather_evidence(trace, options));
 }
 
 std::string_view name_of(Verdict verdict) {

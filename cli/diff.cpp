@@ -23,7 +23,7 @@ void print_difference(const Difference& difference) {
   const auto side = [](char mark, const std::optional<std::uint64_t>& call, const std::string& text) {
     return fmt::format("  {} {}{}\n", mark, call ? fmt::format("call {}: ", with_commas(*call)) : "", text);
   };
-  fmt::print("{}: {}\n{}{}", coloured(difference.kind, Colour::bold), difference.where,
+  fmt::print("{}: {}\n{}{}", coloured(name_of(difference.kind), Colour::bold), difference.where,
              coloured(side('-', difference.first_call, difference.first), Colour::red),
              coloured(side('+', difference.second_call, difference.second), Colour::green));
 }

@@ -2,11 +2,10 @@
 // machine.
 #include <fmt/core.h>
 
-#include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/terminal.h"
 #include "cli/commands.h"
-#include "cli/interrupt.h"
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "format/text.h"
@@ -88,7 +87,7 @@ void add_worker(Command& root) {
                "clrepro minimize app.cltrace --on 'ssh gpu1'")
       .action([] {
         catch_interrupts();
-        std::signal(SIGPIPE, [](int) {});
+        tolerate_closed_output();
         serve_as_worker(interrupted);
         return 0;
       });

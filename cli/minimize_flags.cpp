@@ -1,10 +1,8 @@
 #include "cli/minimize_flags.h"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-#include "cli/interrupt.h"
+#include "base/terminal.h"
 #include "format/text.h"
 
 namespace clrepro {
@@ -30,9 +28,8 @@ class ProgressLine {
         with_commas(progress.replays), with_commas(progress.totals.calls),
         human_size(progress.totals.source_bytes), human_size(progress.totals.data_bytes), progress.pass);
     if (!live_) return tell(line);
-    winsize size{};
-    ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    fmt::print(stderr, "\r{}\33[K", line.substr(0, size.ws_col > 1 ? size.ws_col - 1 : line.size()));
+    const unsigned width = terminal_width(stderr);
+    fmt::print(stderr, "\r{}\33[K", line.substr(0, width > 1 ? width - 1 : line.size()));
   }
 
   void clear() const {
@@ -40,7 +37,7 @@ class ProgressLine {
   }
 
  private:
-  const bool live_ = ::isatty(STDERR_FILENO) != 0;
+  const bool live_ = is_terminal(stderr);
   double shown_at_ = 0;
 };
 

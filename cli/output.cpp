@@ -1,19 +1,19 @@
 #include "cli/output.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <sstream>
 
 #include "base/files.h"
+#include "base/terminal.h"
 #include "format/text.h"
 
 namespace clrepro {
 
 std::string coloured(std::string_view text, Colour colour, std::FILE* stream) {
   const char* no_colour = std::getenv("NO_COLOR");
-  if (::isatty(::fileno(stream)) == 0 || (no_colour && *no_colour != '\0')) return std::string(text);
+  if (!is_terminal(stream) || (no_colour && *no_colour != '\0')) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 

@@ -1,13 +1,12 @@
 // clrepro replay: reruns a trace and says how it ended.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "analysis/replays.h"
 #include "base/files.h"
+#include "base/terminal.h"
 #include "cli/commands.h"
-#include "cli/interrupt.h"
 #include "cli/output.h"
 #include "format/text.h"
 
@@ -46,7 +45,7 @@ void print_replays(const Replays& replays, const Metadata& recorded) {
     fmt::print("failed in {} of {} runs; {} ended as recorded\n", replays.rate.failures, replays.rate.runs,
                replays.runs_as_recorded);
   // A script that searches this output for a failure must not find the recorded one.
-  const std::string was = ::isatty(STDOUT_FILENO) != 0 ? ", which was " + outcome_line(recorded.outcome) : "";
+  const std::string was = is_terminal(stdout) ? ", which was " + outcome_line(recorded.outcome) : "";
   fmt::print("{}\n", replays.same_as_recorded ? "the same as recorded" : "not as recorded" + was);
   if (run.reads.checked > 0)
     fmt::print("reads checked: {}, mismatches: {}{}\n", with_commas(run.reads.checked),

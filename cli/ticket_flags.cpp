@@ -1,17 +1,15 @@
 #include "cli/ticket_flags.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
-#include "cli/interrupt.h"
+#include "base/terminal.h"
 #include "cli/output.h"
 #include "format/text.h"
-#include "report/account.h"
+#include "report/sections.h"
 
 namespace clrepro {
 namespace {
@@ -51,14 +49,6 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments) {
       .json(arguments.json);
 }
 
-std::string file_stem(std::string_view application) {
-  std::string stem(application.substr(0, 60));
-  std::ranges::replace_if(
-      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_' && letter != '-'; },
-      '_');
-  return stem.empty() || stem[0] == '-' ? "opencl" : stem;
-}
-
 void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments) {
   if (outcome.kind() != OutcomeKind::cut_off || arguments.yes || !arguments.options.why_not_run.empty())
     return;
@@ -66,7 +56,7 @@ void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments) {
       stderr,
       "The recording ends with no verdict. If the machine or the GPU froze, a replay may freeze it again.\n");
   std::string answer;
-  if (::isatty(STDIN_FILENO) != 0) {
+  if (is_terminal(stdin)) {
     fmt::print(stderr, "Replay it? [y/N] ");
     std::getline(std::cin, answer);
   } else {

@@ -17,9 +17,6 @@ struct TicketArguments {
 /// Declares -o, --compare, --yes and --json.
 void declare_ticket_flags(Command& command, TicketArguments& arguments);
 
-/// The application's name, as it can stand in a file's.
-std::string file_stem(std::string_view application);
-
 /// For a recording that ends with no verdict, as after a freeze. Asks on the terminal; where there is none,
 /// or the answer is no, it notes in the options that nothing may run.
 void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments);

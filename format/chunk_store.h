@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "format/call.h"
 
@@ -23,6 +24,11 @@ class ChunkStore {
 
   /// Makes the chunks of a trace file available.
   void add(const std::shared_ptr<const Container>& file);
+  /// A store with the same files and chunks. What is put into it, and nowhere else, goes when it does.
+  std::shared_ptr<ChunkStore> fork() const;
+  /// Lets go of each chunk in memory that none of these steps names.
+  void keep_only_data_of(const std::vector<std::shared_ptr<const Step>>& steps);
+
   /// Keeps `bytes` in memory, and returns them as Bytes or as a Blob.
   Value put(std::string_view bytes);
   /// Keeps one piece of a Blob.

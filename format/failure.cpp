@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/opencl/opencl.h"
+#include "format/quirks.h"
 
 namespace clrepro {
 namespace {
@@ -58,13 +59,19 @@ Outcome failure_of(FunctionId function, std::uint64_t launch, std::string kernel
 }
 
 bool means_device_failure(std::int32_t status) {
-  // NVIDIA answers CL_INVALID_COMMAND_QUEUE or -9999 once a kernel has faulted.
+  const auto is_status = [&](const Quirk& quirk) { return quirk.status == status; };
   return status == CL_OUT_OF_RESOURCES || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ||
-         status == CL_INVALID_COMMAND_QUEUE || status == CL_DEVICE_NOT_AVAILABLE || status == -9999;
+         status == CL_DEVICE_NOT_AVAILABLE ||
+         std::ranges::any_of(quirks(QuirkKind::device_failure_status), is_status);
 }
 
 bool is_kernel_assertion(const Outcome& outcome) {
-  return outcome.kind() == OutcomeKind::crash && outcome.detail.find("work-item (") != std::string::npos;
+  return outcome.signature.symptom == Symptom::kernel_assertion;
+}
+
+bool crashed_in_application(const Outcome& outcome) {
+  return outcome.kind() == OutcomeKind::crash && outcome.site == Site::application &&
+         outcome.signature.symptom != Symptom::heap_corruption;
 }
 
 }  // namespace clrepro

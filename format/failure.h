@@ -19,4 +19,7 @@ bool means_device_failure(std::int32_t status);
 /// Whether the failure is that of a CLREPRO_ASSERT in a kernel.
 bool is_kernel_assertion(const Outcome& outcome);
 
+/// Whether it is a crash in the application's own code. A damaged heap may be anybody's doing.
+bool crashed_in_application(const Outcome& outcome);
+
 }  // namespace clrepro

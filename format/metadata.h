@@ -43,7 +43,6 @@ struct Device {
   std::uint64_t type = 0;  ///< OpenCL's bits: 2 for a CPU, 4 for a GPU
   bool used = false;       ///< a context was made on it
   bool is_cpu() const { return (type & 2) != 0; }
-  bool is_pocl() const { return platform_name == "Portable Computing Language"; }
   bool operator==(const Device&) const = default;
 };
 

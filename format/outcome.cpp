@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "format/text.h"
@@ -12,6 +13,15 @@ namespace {
 constexpr std::array text_fields = {&Signature::function, &Signature::kernel, &Signature::text,
                                     &Signature::module,   &Signature::place,  &Signature::callers};
 constexpr std::array number_fields = {&Signature::signal, &Signature::code};
+
+using SymptomWords = std::pair<Symptom, std::string_view>;
+constexpr std::array<SymptomWords, 5> symptom_words = {{{Symptom::stack_overflow, "stack overflow"},
+                                                        {Symptom::heap_corruption, "heap corruption"},
+                                                        {Symptom::in_compiler, "in the compiler"},
+                                                        {Symptom::script_accepts, "the test script exits 0"},
+                                                        {Symptom::machine_froze, "the machine froze"}}};
+/// In the abort message of a kernel's assert, as guard/asserts.cpp writes it.
+constexpr std::string_view work_item_mark = "work-item (";
 
 /// What happened, without where.
 std::string event_of(const Signature& signature) {
@@ -32,12 +42,29 @@ std::string_view name_of(OutcomeKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
+std::string message_of(const Signature& signature) {
+  const auto* found = std::ranges::find(symptom_words, signature.symptom, &SymptomWords::first);
+  return found == symptom_words.end() ? signature.text : std::string(found->second);
+}
+
+void set_message(Signature& signature, std::string message, std::string_view detail) {
+  if (const auto* found = std::ranges::find(symptom_words, message, &SymptomWords::second);
+      found != symptom_words.end()) {
+    signature.symptom = found->first;
+    signature.text.clear();
+    return;
+  }
+  const bool asserts = signature.kind == OutcomeKind::crash && detail.find(work_item_mark) != detail.npos;
+  signature.symptom = asserts ? Symptom::kernel_assertion : Symptom::none;
+  signature.text = std::move(message);
+}
+
 std::string to_string(const Signature& signature) {
   std::string line(name_of(signature.kind));
   add(line, " ", event_of(signature));
   add(line, " in ", signature.function);
   add(line, " in kernel ", signature.kernel);
-  add(line, " (", signature.text, ")");
+  add(line, " (", message_of(signature), ")");
   add(line, " at ", signature.module);
   add(line, "+", signature.place);
   add(line, " #", signature.callers);
@@ -56,6 +83,7 @@ Signature shared_part(Signature first, const Signature& second) {
     if (first.*field != second.*field) (first.*field).clear();
   for (const auto field : number_fields)
     if (first.*field != second.*field) first.*field = 0;
+  if (first.symptom != second.symptom) first.symptom = Symptom::none;
   return first;
 }
 
@@ -74,7 +102,7 @@ std::string summarize(const Outcome& outcome) {
   if (outcome.kind() == OutcomeKind::ok) return "ok: nothing in OpenCL failed";
   std::string what;
   add(what, " ", event_of(signature));
-  add(what, " (", signature.text, ")");
+  add(what, " (", message_of(signature), ")");
   add(what, " in kernel `", signature.kernel, "`");
   if (outcome.kind() == OutcomeKind::cut_off && what.empty()) what = " the run ends with no verdict";
   if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";

@@ -26,6 +26,18 @@ std::string_view name_of(OutcomeKind kind);
 /// Where a crash or a hang was.
 enum class Site : std::uint8_t { unknown, in_call, driver_thread, application };
 
+/// What clrepro itself has made out about a failure.
+enum class Symptom : std::uint8_t {
+  none,
+  stack_overflow,
+  heap_corruption,
+  in_compiler,       ///< of a hang
+  kernel_assertion,  ///< a CLREPRO_ASSERT failed; the signature's text has its condition
+  // These two stand for failures that the minimizer cannot see into.
+  script_accepts,
+  machine_froze,
+};
+
 /// What tells one failure from another. Empty fields and zeros do not apply, or are not known.
 struct Signature {
   // The portable part.
@@ -35,7 +47,8 @@ struct Signature {
   std::string
       function;        ///< empty for a crash on a driver thread, where the host's call is a matter of timing
   std::string kernel;  ///< the one that crashed, hit a guard or computed wrongly
-  std::string text;    ///< an assertion, a first diagnostic, "stack overflow" or "heap corruption"
+  std::string text;    ///< an assertion, an abort message or a first diagnostic
+  Symptom symptom = Symptom::none;
 
   // The exact part, which holds for one build of a driver. Never an offset inside compiled kernel code.
   std::string module;   ///< of the first frame that is not part of aborting
@@ -44,6 +57,11 @@ struct Signature {
 
   bool operator==(const Signature&) const = default;
 };
+
+/// The signature's text, or else its symptom in words: "stack overflow". Traces store this.
+std::string message_of(const Signature& signature);
+/// The reverse, for a signature that has its kind. `detail` is the outcome's.
+void set_message(Signature& signature, std::string message, std::string_view detail);
 
 /// One line, equal for equal signatures.
 std::string to_string(const Signature& signature);

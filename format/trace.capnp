@@ -110,7 +110,7 @@ struct Outcome {
   code @2 :Int32;
   signatureFunction @3 :Data;
   kernel @4 :Data;
-  text @5 :Data;
+  text @5 :Data;  # The signature's text, or the fixed words of its symptom, which format/outcome.cpp lists.
   module @6 :Data;
   place @7 :Data;
   callers @8 :Data;

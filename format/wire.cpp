@@ -21,7 +21,7 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
   out.setCode(signature.code);
   out.setSignatureFunction(as_data(signature.function));
   out.setKernel(as_data(signature.kernel));
-  out.setText(as_data(signature.text));
+  out.setText(as_data(message_of(signature)));
   out.setModule(as_data(signature.module));
   out.setPlace(as_data(signature.place));
   out.setCallers(as_data(signature.callers));
@@ -56,19 +56,27 @@ Outcome outcome_of(schema::Outcome::Reader in) {
     if (++frames > max_stack_frames) throw Error("the outcome's stacks are too long");
     return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol())};
   };
-  return {{static_cast<OutcomeKind>(in.getKind()), in.getSignal(), in.getCode(),
-           text(in.getSignatureFunction()), text(in.getKernel()), text(in.getText()), text(in.getModule()),
-           text(in.getPlace()), text(in.getCallers())},
-          number_in(in.getCall()),
-          text(in.getFunction()),
-          static_cast<Site>(in.getSite()),
-          number_in(in.getLaunch()),
-          number_in(in.getFaultAddress()),
-          in.hasGuard() ? std::optional(GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()})
-                        : std::nullopt,
-          each(in.getStacks(),
-               [&](auto stack) { return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)}; }),
-          text(in.getDetail())};
+  const auto stack_of = [&](schema::Outcome::Stack::Reader stack) {
+    return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)};
+  };
+  Outcome outcome{.signature = {.kind = static_cast<OutcomeKind>(in.getKind()),
+                                .signal = in.getSignal(),
+                                .code = in.getCode(),
+                                .function = text(in.getSignatureFunction()),
+                                .kernel = text(in.getKernel()),
+                                .module = text(in.getModule()),
+                                .place = text(in.getPlace()),
+                                .callers = text(in.getCallers())},
+                  .call = number_in(in.getCall()),
+                  .function = text(in.getFunction()),
+                  .site = static_cast<Site>(in.getSite()),
+                  .launch = number_in(in.getLaunch()),
+                  .fault_address = number_in(in.getFaultAddress()),
+                  .stacks = each(in.getStacks(), stack_of),
+                  .detail = text(in.getDetail())};
+  if (in.hasGuard()) outcome.guard = GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()};
+  set_message(outcome.signature, text(in.getText()), outcome.detail);
+  return outcome;
 }
 
 void put(schema::Device::Builder out, const Device& device) {

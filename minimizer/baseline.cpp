@@ -91,7 +91,7 @@ class BaselineFinder {
         !baseline_.threads && options_.test.empty() && std::ranges::any_of(steps, [&](const auto& step) {
           return thread_of(*step) != thread_of(*steps[0]);
         });
-    const std::size_t limit = recorded_.failed() && recorded_.signature.module != "the application" ? 30 : 4;
+    const std::size_t limit = recorded_.failed() && !crashed_in_application(recorded_) ? 30 : 4;
     const auto enough = [&](Rate rate, Seconds) {
       return first.runs + rate.runs >= limit * (may_thread ? 2 : 1) || runner_.out_of_time() ||
              (spent_ > Seconds(600) && plain_.size() > 1);

@@ -23,7 +23,9 @@ struct Baseline {
 };
 
 /// Stands for a run that took its machine down.
-inline Signature freeze_signature() { return {.kind = OutcomeKind::cut_off, .text = "the machine froze"}; }
+inline Signature freeze_signature() {
+  return {.kind = OutcomeKind::cut_off, .symptom = Symptom::machine_froze};
+}
 
 /// Throws Error, with what was tried, if the trace does not fail.
 Baseline find_baseline(const Candidate& input, SearchRunner& runner);

@@ -121,8 +121,8 @@ class Minimization {
   void keep_other(const Trace& other) {
     const Signature& signature = other.metadata.outcome.signature;
     if (!options_.keep_others || options_.anonymize || signature.kind != OutcomeKind::crash ||
-        (!signature.kernel.empty() && signature.text.empty()) || result_.others.size() == most_others ||
-        !other_signatures_.insert(to_string(signature)).second)
+        (!signature.kernel.empty() && message_of(signature).empty()) ||
+        result_.others.size() == most_others || !other_signatures_.insert(to_string(signature)).second)
       return;
     result_.others.push_back(runner_.save_beside(other, fmt::format("other-{}", result_.others.size() + 1)));
     runner_.note(fmt::format("met another failure, and saved it as {}: {}", result_.others.back().string(),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "format/quirks.h"
 #include "model/dependencies.h"
 #include "replay/same_failure.h"
 
@@ -63,7 +64,7 @@ bool Oracle::hits(const Candidate& candidate, const Run& run) const {
 
 bool Oracle::builds_ahead(const Pass& pass) const {
   const Function* function = find_function(baseline_.outcome.function);
-  return pass.is(Pass::compiles) && baseline_.device.is_pocl() &&
+  return pass.is(Pass::compiles) && has_quirk(baseline_.device, QuirkKind::slow_first_build) &&
          !(function && function->trait == Trait::build);
 }
 

@@ -14,6 +14,12 @@ namespace {
 constexpr std::size_t most_intermittent_groups = 48;
 constexpr Seconds deeper_simulation{6};
 
+/// So that the data which is put there goes when the trace does.
+Trace with_own_store(Trace trace) {
+  trace.store = trace.store->fork();
+  return trace;
+}
+
 bool has_key(const Proposal& proposal, std::size_t edit) {
   return edit < proposal.keys.size() && !proposal.keys[edit].empty();
 }
@@ -121,8 +127,8 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   };
   std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
-    const std::shared_ptr<const Candidate> base = current_;
-    const Proposal proposal = pass.propose({base->trace, level, observe, checker_.clang()});
+    base_ = with_own_store(current_->trace);
+    const Proposal proposal = pass.propose({base_, level, observe, checker_.clang()});
     deeper = proposal.deeper;
     if (!cursor) cursor.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
     if (!advance(pass, proposal, *cursor)) return changed;
@@ -134,7 +140,8 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
 }
 
 std::shared_ptr<Candidate> Search::prepare(const Pass& pass, const Proposal& proposal, const Group& edits) {
-  Draft draft(current_->trace);
+  const Trace base = with_own_store(base_);
+  Draft draft(base);
   proposal.apply(draft, edits);
   Trace trace = draft.finish();
   if (!oracle_.could_fail(trace, pass)) return nullptr;
@@ -242,6 +249,7 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
     if (!rate) return false;
   }
 
+  trace.store->keep_only_data_of(trace.steps);
   trace.metadata.totals = count(trace);
   auto& history = trace.metadata.reduction.history;
   if (history.back().pass == pass.name) history.pop_back();

@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "format/quirks.h"
+
 namespace clrepro {
 namespace {
 
@@ -38,21 +40,25 @@ bool is_host(const Frame& frame, const Ending& ending) {
 bool is_driver(const Frame& frame, const Ending& ending) {
   if (is_host(frame, ending)) return false;
   return std::ranges::count(ending.drivers, frame.module) != 0 || is_compiler(frame) ||
-         begins_with_any(frame.module,
-                         {"libpocl", "pipe_", "libgallium", "liboclgrind", "libintelocl", "libcpu_device",
-                          "libtask_executor", "libigdrcl", "libnvidia", "libcuda.so", "libhsa", "libamdocl"});
+         begins_with_quirk(QuirkKind::driver_module, frame.module);
+}
+
+std::optional<std::string_view> kernel_in_symbol(std::string_view symbol) {
+  for (const Quirk& prefix : quirks(QuirkKind::kernel_symbol_prefix)) {
+    if (!symbol.starts_with(prefix.text)) continue;
+    symbol.remove_prefix(prefix.text.size());
+    for (const Quirk& suffix : quirks(QuirkKind::kernel_symbol_suffix))
+      if (suffix.driver == prefix.driver && symbol.ends_with(suffix.text))
+        return symbol.substr(0, symbol.size() - suffix.text.size());
+    return symbol;
+  }
+  return std::nullopt;
 }
 
 /// The name of the kernel that these frames run; empty for code without a file, as a JIT compiler makes it.
 std::optional<std::string> kernel_of(Frames frames) {
-  constexpr std::string_view prefix = "_pocl_kernel_";
-  for (const Frame& frame : frames) {
-    if (!frame.symbol.starts_with(prefix)) continue;
-    std::string_view name = std::string_view(frame.symbol).substr(prefix.size());
-    for (const std::string_view suffix : {"_workgroup_fast", "_workgroup"})
-      if (name.ends_with(suffix)) return std::string(name.substr(0, name.size() - suffix.size()));
-    return std::string(name);
-  }
+  for (const Frame& frame : frames)
+    if (const auto name = kernel_in_symbol(frame.symbol)) return std::string(*name);
   const auto first = std::ranges::find_if_not(frames, is_runtime);
   constexpr std::uint64_t lowest_code = 1 << 16;  // below it lies a call through a null pointer
   if (first != frames.end() && first->module.empty() && first->offset >= lowest_code) return "";
@@ -82,10 +88,15 @@ void describe_abort(std::string message, Outcome& outcome) {
   const bool names_program =
       name_end != message.npos && line != message.npos && std::isdigit(message[line + 1]) != 0;
   outcome.detail = names_program ? message.substr(name_end + 2) : message;
+  if (is_heap_message(message)) {
+    outcome.signature.symptom = Symptom::heap_corruption;
+    return;
+  }
   const std::size_t assertion = outcome.detail.find("Assertion `");
-  outcome.signature.text = is_heap_message(message)    ? "heap corruption"
-                           : assertion != message.npos ? outcome.detail.substr(assertion)
-                                                       : without_addresses(outcome.detail);
+  set_message(
+      outcome.signature,
+      assertion != message.npos ? outcome.detail.substr(assertion) : without_addresses(outcome.detail),
+      outcome.detail);
 }
 
 /// Fills the exact part from the frames between the runtime's and the host's.
@@ -147,7 +158,8 @@ Site site_of(const Ending& ending, const std::optional<CallPlace>& call) {
 }
 
 Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compiling) {
-  Outcome outcome{.signature = {.kind = OutcomeKind::hang, .text = compiling ? "in the compiler" : ""}};
+  Outcome outcome{
+      .signature = {.kind = OutcomeKind::hang, .symptom = compiling ? Symptom::in_compiler : Symptom::none}};
   set_call(outcome, awaited_call(host));
   const auto running =
       std::ranges::find_if(stacks, [](const Stack& stack) { return kernel_of(stack.frames).has_value(); });
@@ -167,11 +179,7 @@ Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compil
 
 }  // namespace
 
-bool is_compiler(const Frame& frame) {
-  return begins_with_any(frame.module,
-                         {"libLLVM", "libclang", "libcommon_clang", "libopencl-clang", "libigc", "libigdfcl",
-                          "libamd_comgr", "libnvidia-nvvm", "libnvidia-ptxjit", "libnvidia-compiler"});
-}
+bool is_compiler(const Frame& frame) { return begins_with_quirk(QuirkKind::compiler_module, frame.module); }
 
 Outcome judge_ending(const Ending& ending, const HostState& host) {
   const std::optional<CallPlace> call = own_call(ending, host);
@@ -195,10 +203,10 @@ Outcome judge_ending(const Ending& ending, const HostState& host) {
   outcome.site = site;
   outcome.fault_address = ending.fault_address;
   if (ending.stack) outcome.stacks = {*ending.stack};
-  if (ending.stack_overflow) signature.text = "stack overflow";
+  if (ending.stack_overflow) signature.symptom = Symptom::stack_overflow;
   if (!ending.abort_message.empty()) describe_abort(ending.abort_message, outcome);
   // Whoever meets a damaged heap first is innocent, and another each time.
-  if (signature.text == "heap corruption") return outcome;
+  if (signature.symptom == Symptom::heap_corruption) return outcome;
 
   const auto kernel =
       ending.stack && site != Site::application ? kernel_of(ending.stack->frames) : std::nullopt;

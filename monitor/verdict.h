@@ -1,8 +1,6 @@
 // Turns the end of a process, and the calls that it was in, into an Outcome with a stable signature.
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <optional>
 #include <vector>
@@ -16,7 +14,7 @@ namespace clrepro {
 struct CallPlace {
   std::uint64_t index = 0;
   FunctionId function{};
-  pid_t thread = 0;
+  ProcessId thread = 0;
   bool in_callback =
       false;  ///< the driver has called back from it, so the thread is in the application's code
 };

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <string_view>
+
+#include "format/quirks.h"
 
 namespace clrepro {
 
@@ -26,15 +27,11 @@ inline bool names_part_of(std::string_view part, std::string_view whole) {
           }).empty();
 }
 
-/// A CPU device that its driver offers only on request. Naming the driver is that request.
-struct HiddenDevice {
-  std::string_view name;
-  std::string_view library;
-  const char* variable;
-  const char* value;
-};
-inline constexpr std::array hidden_devices = {
-    HiddenDevice{"rusticl", "RusticlOpenCL", "RUSTICL_ENABLE", "llvmpipe"},
-    HiddenDevice{"clover", "MesaOpenCL", "LP_CL", "1"}};
+/// Whether `whole` holds a text of this kind of `driver`'s.
+inline bool mentions(std::string_view whole, std::string_view driver, QuirkKind kind) {
+  return std::ranges::any_of(quirks(kind), [&](const Quirk& quirk) {
+    return quirk.driver == driver && names_part_of(quirk.text, whole);
+  });
+}
 
 }  // namespace clrepro

@@ -34,16 +34,18 @@ Launch player_launch(const RunOptions& options, const Metadata& recorded, const 
   const auto offer = [&](const std::string& name, const std::string& value) {
     if (!std::getenv(name.c_str())) launch.environment.insert({name, value});
   };
-  // These settings add devices, which would change the indices that `devices` shows.
+  // An index must mean what `devices` shows.
   for (const auto& [name, value] : recorded.application.environment)
-    if (may_replay(name, value) && !(is_device_index(options.device) &&
-                                     (name == "RUSTICL_ENABLE" || name == "LP_CL" || name == "POCL_DEVICES")))
+    if (may_replay(name, value) &&
+        !(is_device_index(options.device) && is_quirk(QuirkKind::device_list_variable, name)))
       offer(name, value);
   const std::string library = is_driver_path(options.device) ? library_of(options.device) : "";
-  for (const HiddenDevice& hidden : hidden_devices)
-    if (names_part_of(hidden.name, options.device) || names_part_of(hidden.library, library) ||
-        (hidden.name == "rusticl" && names_part_of("llvmpipe", options.device)))
-      offer(hidden.variable, hidden.value);
+  // Naming a driver asks for the device that it hides.
+  for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))
+    if (names_part_of(hidden.driver, options.device) ||
+        mentions(library, hidden.driver, QuirkKind::library_name) ||
+        mentions(options.device, hidden.driver, QuirkKind::device_name))
+      offer(std::string(hidden.text), std::string(hidden.value));
   if (!library.empty()) {
     fs::create_directories(scratch / "vendors");
     write_file(scratch / chosen_driver_file, library + "\n");

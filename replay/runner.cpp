@@ -152,14 +152,16 @@ RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
 std::vector<ListedDevice> list_devices() {
   std::vector<ListedDevice> devices = devices_offered_for("");
   std::string hiding_drivers;
-  for (const HiddenDevice& hidden : hidden_devices) hiding_drivers += fmt::format("{} ", hidden.name);
+  for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))
+    hiding_drivers += fmt::format("{} ", hidden.driver);
   for (const ListedDevice& offered : devices_offered_for(hiding_drivers)) {
     const auto is_same = [&](const ListedDevice& listed) {
       return same_driver(listed.device, offered.device);
     };
-    for (const HiddenDevice& hidden : hidden_devices)
-      if (names_part_of(hidden.library, offered.device.library) && std::ranges::none_of(devices, is_same))
-        devices.push_back({std::string(hidden.name), offered.device});
+    for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))
+      if (mentions(offered.device.library, hidden.driver, QuirkKind::library_name) &&
+          std::ranges::none_of(devices, is_same))
+        devices.push_back({std::string(hidden.driver), offered.device});
   }
   return devices;
 }

@@ -1,4 +1,4 @@
-folder_library(report FOLDERS opencl USES analysis)
+folder_library(report FOLDERS linux opencl USES minimizer capture)
 
 # The page's style and scripts become string literals.
 foreach(name page.css calls.js charts.js)

@@ -26,8 +26,8 @@ constexpr std::size_t most_files = 200'000;
 
 std::string shell_command(const Metadata& metadata, bool threaded) {
   const std::uint64_t stack = metadata.application.stack_limit;
-  const bool needs_limit =
-      metadata.outcome.signature.text == "stack overflow" && stack != 0 && stack < (std::uint64_t{1} << 40);
+  const bool needs_limit = metadata.outcome.signature.symptom == Symptom::stack_overflow && stack != 0 &&
+                           stack < (std::uint64_t{1} << 40);
   return fmt::format("cc repro.c -lOpenCL{} && {}{}./a.out", threaded ? " -lpthread" : "",
                      needs_limit ? fmt::format("ulimit -s {} && ", stack / 1024) : "",
                      environment_prefix(metadata.application));

@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "format/text.h"
-#include "report/account.h"
 #include "report/previews.h"
+#include "report/sections.h"
 
 namespace clrepro {
 namespace {

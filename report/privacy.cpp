@@ -220,7 +220,7 @@ Trace without_contents(const Trace& trace) {
   outcome.detail.clear();
   outcome.signature.kernel.clear();
   if (outcome.kind() != OutcomeKind::crash || outcome.site == Site::application)
-    outcome.signature.text.clear();
+    set_message(outcome.signature, "", "");
   for (Stack& stack : outcome.stacks) {
     stack.thread.clear();
     std::erase_if(stack.frames, [&](const Frame& frame) { return frame.module != outcome.signature.module; });

@@ -2,19 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/files.h"
-#include "report/account.h"
 #include "report/machine.h"
 #include "report/page.h"
 #include "report/privacy.h"
+#include "report/sections.h"
 #include "report/zip.h"
 
 namespace clrepro {
 namespace {
 
-class Gathering {
+class TicketBuilder {
  public:
-  Gathering(const Trace& trace, TicketOptions options) : original_(trace), options_(std::move(options)) {}
+  TicketBuilder(const Trace& trace, TicketOptions options) : original_(trace), options_(std::move(options)) {}
 
   Ticket run();
 
@@ -30,7 +33,7 @@ class Gathering {
   void find_cause();
   void describe_machine();
   void redact_findings();
-  void attempt(std::string_view what, void (Gathering::*step)());
+  void attempt(std::string_view what, void (TicketBuilder::*step)());
 
   const Trace& original_;
   TicketOptions options_;
@@ -41,13 +44,13 @@ class Gathering {
   Run last_;
 };
 
-void Gathering::adopt(Trace trace) {
+void TicketBuilder::adopt(Trace trace) {
   ticket_.trace = without_private_notes(std::move(trace), identity_);
   ticket_.trace.metadata.totals = count(ticket_.trace);
   if (may_run()) save_trace(ticket_.trace, file_);
 }
 
-void Gathering::confirm() {
+void TicketBuilder::confirm() {
   options_.progress("replaying the trace");
   ticket_.replays =
       reproduce_by_replay(file_, original_.metadata, options_.replay, options_.cancelled, last_);
@@ -78,7 +81,7 @@ void Gathering::confirm() {
 }
 
 /// The exported program needs the right values.
-void Gathering::take_reference_results() {
+void TicketBuilder::take_reference_results() {
   const std::filesystem::path observed = scratch_.path() / "reference.cltrace";
   const RunOptions on_reference{.device = options_.replay.reference, .timeout = options_.replay.timeout};
   const Run run = Runner().run({.trace = file_, .observed = observed}, on_reference, options_.cancelled);
@@ -88,7 +91,7 @@ void Gathering::take_reference_results() {
   adopt(std::move(right));
 }
 
-void Gathering::try_program() {
+void TicketBuilder::try_program() {
   const ExportChoices usual = usual_choices(ticket_.trace);
   ticket_.reproducer = export_c(ticket_.trace, usual);
   if (!may_run() || !ticket_.trace.metadata.outcome.failed()) {
@@ -114,7 +117,7 @@ void Gathering::try_program() {
   }
 }
 
-void Gathering::find_cause() {
+void TicketBuilder::find_cause() {
   if (!ticket_.trace.metadata.outcome.failed()) return;
   if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
   ticket_.explanation = explain(file_, {.replay = options_.replay,
@@ -128,7 +131,7 @@ void Gathering::find_cause() {
         fmt::format("{}: {}", to_string(row.run.device), identity_.redact(result_text(row))));
 }
 
-void Gathering::describe_machine() {
+void TicketBuilder::describe_machine() {
   const Device* const recorded = original_.metadata.device();
   if (!ticket_.other_device && (recorded || ticket_.replays.rate.runs > 0))
     ticket_.driver_package =
@@ -137,7 +140,7 @@ void Gathering::describe_machine() {
     ticket_.kernel_log = identity_.redact(gpu_lines(*log));
 }
 
-void Gathering::redact_findings() {
+void TicketBuilder::redact_findings() {
   Explanation& explanation = ticket_.explanation;
   std::vector<std::string*> texts = {&explanation.reason};
   for (Reproduction* seen : {&ticket_.replays, &ticket_.program})
@@ -148,7 +151,7 @@ void Gathering::redact_findings() {
   for (std::string* text : texts) *text = identity_.redact(*text);
 }
 
-void Gathering::attempt(std::string_view what, void (Gathering::*step)()) {
+void TicketBuilder::attempt(std::string_view what, void (TicketBuilder::*step)()) {
   try {
     (this->*step)();
   } catch (const std::exception& error) {
@@ -156,7 +159,7 @@ void Gathering::attempt(std::string_view what, void (Gathering::*step)()) {
   }
 }
 
-Ticket Gathering::run() {
+Ticket TicketBuilder::run() {
   const Metadata& recorded = original_.metadata;
   options_.replay = with_recorded_needs(options_.replay, recorded);
   const RunOptions& replay = options_.replay;
@@ -178,20 +181,20 @@ Ticket Gathering::run() {
       ticket_.replays.obstacle = "the replay could not start";
       // A device that the user named must exist.
       if (replay.device.empty() && replay.reference.empty())
-        attempt("Replaying", &Gathering::confirm);
+        attempt("Replaying", &TicketBuilder::confirm);
       else
         confirm();
     }
     if (ticket_.trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
       ticket_.replay_flags += " --reference OTHER_DEVICE";
       if (may_run() && !replay.reference.empty())
-        attempt("Reading the reference device's results", &Gathering::take_reference_results);
+        attempt("Reading the reference device's results", &TicketBuilder::take_reference_results);
     }
     ticket_.program.obstacle = "it could not be written";
-    attempt("Exporting the C program", &Gathering::try_program);
-    attempt("Looking for the cause", &Gathering::find_cause);
+    attempt("Exporting the C program", &TicketBuilder::try_program);
+    attempt("Looking for the cause", &TicketBuilder::find_cause);
   }
-  attempt("Describing the machine", &Gathering::describe_machine);
+  attempt("Describing the machine", &TicketBuilder::describe_machine);
   if (options_.why_not_run.empty() && options_.cancelled())
     ticket_.caveats.emplace_back("clrepro was interrupted before it had made all of its checks");
   redact_findings();
@@ -203,7 +206,15 @@ Ticket Gathering::run() {
 }  // namespace
 
 Ticket gather_ticket(const Trace& trace, const TicketOptions& options) {
-  return Gathering(trace, options).run();
+  return TicketBuilder(trace, options).run();
+}
+
+std::string file_stem(std::string_view application) {
+  std::string stem(application.substr(0, 60));
+  std::ranges::replace_if(
+      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_' && letter != '-'; },
+      '_');
+  return stem.empty() || stem[0] == '-' ? "opencl" : stem;
 }
 
 void write_ticket(const Ticket& ticket, const std::filesystem::path& zip) {

@@ -51,6 +51,9 @@ struct Ticket {
 /// A step that fails or is cancelled leaves a caveat. Throws Error only for a device that does not exist.
 Ticket gather_ticket(const Trace& trace, const TicketOptions& options);
 
+/// The application's name, as it can stand in a file's.
+std::string file_stem(std::string_view application);
+
 /// Replaces `zip` only once the new one is whole.
 void write_ticket(const Ticket& ticket, const std::filesystem::path& zip);
 

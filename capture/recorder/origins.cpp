@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "capture/recorder/headers.h"
 #include "capture/variables.h"
+#include "format/quirks.h"
 #include "format/trace.h"
 #include "guard/guard.h"
 
@@ -47,8 +48,9 @@ std::vector<std::string> BinaryOrigins::attach_headers(Call& call, Program& prog
       embedded.emplace(names[i].text(), header->second.origin->source);
 
   Origin& origin = *program.origin;
-  GatheredHeaders found = gather_headers(origin.source, call.arg(Role::options).text(),
-                                         {folder_, device && device->is_pocl()}, embedded);
+  GatheredHeaders found =
+      gather_headers(origin.source, call.arg(Role::options).text(),
+                     {folder_, device && has_quirk(*device, QuirkKind::working_folder_first)}, embedded);
   for (const auto& [name, text] : found.includes.headers)
     header_has_asserts_ |= guard::mentions_asserts(text);
   call.edit("includes") = to_value(found.includes, store);

@@ -5,7 +5,7 @@
 namespace clrepro::passes {
 
 Proposal arrays(const Scene& scene) {
-  if (scene.trace.metadata.outcome.signature.text != "stack overflow") return {};
+  if (scene.trace.metadata.outcome.signature.symptom != Symptom::stack_overflow) return {};
   return edit_sources(scene, Grouping::halves, [](const Unit& unit, std::vector<SourceEdit>& edits) {
     const source::Tree& tree = unit.tree;
     for (const source::Variable& variable : tree.variables)

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "base/files.h"
+#include "format/quirks.h"
 #include "format/reader.h"
 #include "minimizer/workers/build_ahead.h"
 #include "minimizer/workers/worker.h"
@@ -76,9 +77,8 @@ Run LocalWorker::run_file(const std::filesystem::path& trace, RunOptions options
 
 std::map<std::string, std::string> private_caches(const std::filesystem::path& folder) {
   std::map<std::string, std::string> environment;
-  for (const char* name : {"XDG_CACHE_HOME", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "CUDA_CACHE_PATH",
-                           "NEO_CACHE_DIR", "cl_cache_dir", "AMD_COMGR_CACHE_DIR"})
-    environment[name] = folder.string();
+  for (const Quirk& variable : quirks(QuirkKind::cache_variable))
+    environment[std::string(variable.text)] = folder.string();
   return environment;
 }
 

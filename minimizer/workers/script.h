@@ -12,7 +12,7 @@ Run run_script(const std::filesystem::path& script, const std::filesystem::path&
                const Cancelled& cancelled);
 
 inline Signature scripted_failure() {
-  return {.kind = OutcomeKind::cut_off, .text = "the test script exits 0"};
+  return {.kind = OutcomeKind::cut_off, .symptom = Symptom::script_accepts};
 }
 
 }  // namespace clrepro

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "format/environment.h"
+#include "format/quirks.h"
 #include "monitor/linux/proc.h"
 #include "replay/launch.h"
 
@@ -34,9 +35,8 @@ Launch sandboxed(Launch launch, const RunFiles& files, const fs::path& scratch) 
     else
       bind_if_there(argv, "--ro-bind-try", folder);
   for (const auto& entry : fs::directory_iterator("/dev"))
-    if (const std::string name = entry.path().filename(); name == "dri" || name == "kfd" || name == "dxg" ||
-                                                          name.starts_with("nvidia") ||
-                                                          name.starts_with("mali"))
+    if (const std::string name = entry.path().filename();
+        is_quirk(QuirkKind::device_node, name) || begins_with_quirk(QuirkKind::device_node_prefix, name))
       bind_if_there(argv, "--dev-bind", entry.path());
   bind_if_there(argv, "--ro-bind", launch.argv.front());
   bind_if_there(argv, "--bind", scratch);

@@ -56,7 +56,8 @@ struct Build {
 std::vector<std::string> differences_from_default(const Build& other) {
   std::vector<std::string> lines;
   for (const Difference& found : diff(Build().trace(), other.trace(), 10).differences)
-    lines.push_back(found.kind + ": " + found.where + ": " + found.first + " / " + found.second);
+    lines.push_back(std::string(name_of(found.kind)) + ": " + found.where + ": " + found.first + " / " +
+                    found.second);
   return lines;
 }
 

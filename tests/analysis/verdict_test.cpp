@@ -11,9 +11,9 @@
 namespace clrepro::test {
 namespace {
 
-class Weighing : public ::testing::Test {
+class Blaming : public ::testing::Test {
  protected:
-  Weighing() {
+  Blaming() {
     facts.outcome = {.signature = {.kind = OutcomeKind::crash, .signal = SIGSEGV, .kernel = "blur"},
                      .site = Site::driver_thread};
     facts.reproduced = facts.needs_one_launch = true;
@@ -24,13 +24,13 @@ class Weighing : public ::testing::Test {
   void other_driver(const std::string& platform, const Outcome& outcome) {
     facts.others.push_back({platform, {.outcome = outcome, .device = {.platform_name = platform}}});
   }
-  Verdict verdict() const { return weigh(facts).verdict; }
+  Verdict verdict() const { return assign_blame(facts).verdict; }
 
   Evidence facts;
   const Outcome passed{.signature = {.kind = OutcomeKind::ok}};
 };
 
-TEST_F(Weighing, BlamesTheDriverOnlyForAKernelThatWasCheckedAndAFailureThatWasSeenAgain) {
+TEST_F(Blaming, BlamesTheDriverOnlyForAKernelThatWasCheckedAndAFailureThatWasSeenAgain) {
   other_driver("other", passed);
   EXPECT_EQ(verdict(), Verdict::driver);
   facts.reproduced = false;
@@ -40,7 +40,7 @@ TEST_F(Weighing, BlamesTheDriverOnlyForAKernelThatWasCheckedAndAFailureThatWasSe
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
-TEST_F(Weighing, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
+TEST_F(Blaming, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
   const Outcome signal = facts.outcome;
   facts.outcome = failure_of(FunctionId::clFinish, 9, CL_OUT_OF_RESOURCES, "");
   facts.simulation.reset();
@@ -52,35 +52,35 @@ TEST_F(Weighing, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
-TEST_F(Weighing, DrawsNothingFromAReplayThatWasNotMade) {
+TEST_F(Blaming, DrawsNothingFromAReplayThatWasNotMade) {
   facts.replayed = facts.reproduced = false;
-  EXPECT_THAT(weigh(facts).reason, ::testing::HasSubstr("none was made"));
+  EXPECT_THAT(assign_blame(facts).reason, ::testing::HasSubstr("none was made"));
 }
 
-TEST_F(Weighing, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
+TEST_F(Blaming, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
   other_driver("other", passed);
   facts.simulation->faults = {{FaultKind::invalid_access,
                                "Invalid write of size 4 at global memory address 0x1fffffffffff8", "blur",
                                3}};
-  EXPECT_EQ(summarize(weigh(facts)),
+  EXPECT_EQ(summarize(assign_blame(facts)),
             "the application: Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer "
             "(line 3)");
 }
 
-TEST_F(Weighing, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {
+TEST_F(Blaming, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {
   facts.needs_no_kernel = true;
   facts.guard_hit = Outcome{.guard = GuardHit{0, 4}};
   EXPECT_EQ(verdict(), Verdict::driver);
 }
 
-TEST_F(Weighing, DoubtsARaceBehindACrashButNotBehindAWrongResult) {
+TEST_F(Blaming, DoubtsARaceBehindACrashButNotBehindAWrongResult) {
   facts.simulation->faults = {{FaultKind::race, "Write-write data race", "blur", 3}};
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
   EXPECT_EQ(verdict(), Verdict::application);
 }
 
-TEST_F(Weighing, NeedsASecondWitnessAndExactArithmeticForAWrongResult) {
+TEST_F(Blaming, NeedsASecondWitnessAndExactArithmeticForAWrongResult) {
   facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.reference_confirmed = true;
@@ -89,21 +89,21 @@ TEST_F(Weighing, NeedsASecondWitnessAndExactArithmeticForAWrongResult) {
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
-TEST_F(Weighing, CountsNoOtherBuildOfTheSameDriverAsAWitness) {
+TEST_F(Blaming, CountsNoOtherBuildOfTheSameDriverAsAWitness) {
   other_driver("this", facts.outcome);
   EXPECT_EQ(verdict(), Verdict::driver);
   other_driver("other", facts.outcome);
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
-TEST_F(Weighing, CountsNoCrashOfAnotherDriversCompilerAsAWitness) {
+TEST_F(Blaming, CountsNoCrashOfAnotherDriversCompilerAsAWitness) {
   other_driver(
       "other",
       {.signature = {.kind = OutcomeKind::crash}, .function = "clBuildProgram", .site = Site::in_call});
   EXPECT_EQ(verdict(), Verdict::driver);
 }
 
-TEST_F(Weighing, TellsAnInvalidCallFromALimitOfTheDevice) {
+TEST_F(Blaming, TellsAnInvalidCallFromALimitOfTheDevice) {
   facts.outcome = failure_of(FunctionId::clEnqueueNDRangeKernel, 9, CL_INVALID_WORK_GROUP_SIZE, "");
   EXPECT_EQ(verdict(), Verdict::unknown);
   other_driver("other", facts.outcome);
@@ -112,7 +112,7 @@ TEST_F(Weighing, TellsAnInvalidCallFromALimitOfTheDevice) {
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
-TEST_F(Weighing, TellsACompilersBugFromAMissingFeature) {
+TEST_F(Blaming, TellsACompilersBugFromAMissingFeature) {
   facts.diagnostics.emplace();
   other_driver("other", passed);
   facts.outcome = failure_of(FunctionId::clBuildProgram, 4, CL_BUILD_PROGRAM_FAILURE, "error: cannot select");

@@ -105,7 +105,7 @@ TEST(Passes, RemoveAParameterWithItsArgument) {
 TEST(Passes, PinTheArraysOfAKernelThatOverflowsItsStack) {
   Trace trace = pipeline("kernel void work() { float big[99]; big[0] = 1; }");
   EXPECT_EQ(passes::arrays(scene_of(trace)).count, 0U);
-  trace.metadata.outcome.signature.text = "stack overflow";
+  trace.metadata.outcome.signature.symptom = Symptom::stack_overflow;
   EXPECT_THAT(spelled(with_all_edits(trace, passes::arrays)), HasSubstr("volatile float big [ 99 ]"));
 }
 

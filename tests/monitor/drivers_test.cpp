@@ -30,7 +30,7 @@ TEST_F(RealCrash, NamesTheKernelThatWritesWildly) {
 }
 
 TEST_F(RealCrash, TellsAKernelsStackOverflowFromAWildWrite) {
-  EXPECT_EQ(twice("private_array.cl").text, "stack overflow");
+  EXPECT_EQ(twice("private_array.cl").symptom, Symptom::stack_overflow);
 }
 
 TEST_F(RealCrash, PlacesACrashInsideTheCallInTheDriver) {

@@ -85,13 +85,13 @@ TEST(Watch, TellsTwoPanicsApartByTheirCallers) {
 
 TEST(Watch, GivesHeapCorruptionNoPlace) {
   EXPECT_EQ(during_finish({"double_free"}).signature,
-            (Signature{.kind = OutcomeKind::crash, .signal = SIGABRT, .text = "heap corruption"}));
+            (Signature{.kind = OutcomeKind::crash, .signal = SIGABRT, .symptom = Symptom::heap_corruption}));
 }
 
 TEST(Watch, RecognisesAStackOverflowOnAnyThread) {
-  EXPECT_EQ(during_finish({"big_frame"}).signature.text, "stack overflow");
-  EXPECT_EQ(during_finish({"thread:big_frame"}).signature.text, "stack overflow");
-  EXPECT_EQ(during_finish({"thread:bad_copy"}).signature.text, "");
+  EXPECT_EQ(during_finish({"big_frame"}).signature.symptom, Symptom::stack_overflow);
+  EXPECT_EQ(during_finish({"thread:big_frame"}).signature.symptom, Symptom::stack_overflow);
+  EXPECT_EQ(message_of(during_finish({"thread:bad_copy"}).signature), "");
 }
 
 TEST(Watch, ACrashOnTheApplicationsThreadIsOutsideOpenCL) {

@@ -1,4 +1,4 @@
-#include "report/account.h"
+#include "report/sections.h"
 
 #include <fmt/core.h>
 

@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/process.h"
+#include "format/quirks.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
@@ -39,12 +40,9 @@ std::string gpu_lines(std::string_view log) {
   constexpr std::size_t most_lines = 30;
   std::deque<std::string_view> lines;
   for (std::string_view line : split(log, '\n')) {
-    const auto has_any = [&](std::initializer_list<std::string_view> words) {
-      return std::ranges::any_of(words, [&](std::string_view word) { return line.find(word) != line.npos; });
-    };
-    if (!has_any({"NVRM", "nvidia", "amdgpu", "amdkfd", "radeon", "i915", "] xe ", "nouveau", "[drm",
-                  "panfrost", "GPU "}) ||
-        has_any({"erial", "GPU-", "ommand line"}))
+    const auto has = [&](std::string_view word) { return line.find(word) != line.npos; };
+    const bool identifies_machine = has("erial") || has("GPU-") || has("ommand line");
+    if (identifies_machine || std::ranges::none_of(quirks(QuirkKind::kernel_log_mark), has, &Quirk::text))
       continue;
     if (line.starts_with('<')) line.remove_prefix(line.find('>') + 1);  // the priority
     lines.push_back(line);

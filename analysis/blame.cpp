@@ -2,15 +2,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <set>
 
 #include "analysis/evidence.h"
+#include "analysis/refusal.h"
 #include "format/failure.h"
-#include "format/opencl/opencl.h"
 #include "format/text.h"
 #include "monitor/verdict.h"
+#include "source/tree.h"
 
 namespace clrepro {
 namespace {
@@ -31,11 +31,22 @@ std::string fault_text(const KernelFault& fault) {
                                        : fmt::format("at {} bytes before", with_commas(span - offset)));
 }
 
+/// The kernel and what follows it up to the next one; all of the source if it is not there.
+std::string text_from_kernel(std::string_view program, const std::string& kernel) {
+  const source::Tree tree(program);
+  std::optional<source::Range> range;
+  for (const source::Declaration& declaration : tree.declarations) {
+    if (!declaration.kernel || declaration.body.empty()) continue;
+    if (range) return tree.spell({range->begin, declaration.range.begin});
+    if (!declaration.names.empty() && declaration.names.front() == kernel)
+      range = {declaration.range.begin, tree.all().end};
+  }
+  return tree.spell(range.value_or(tree.all()));
+}
+
 /// Whether the specification lets devices give this kernel different results.
 bool may_differ_by_device(const SourceProgram& program, const std::string& kernel) {
-  std::string_view body = program.source;
-  if (const std::size_t name = body.find(" " + kernel + "("); name != body.npos)
-    body = body.substr(name, body.find("kernel ", name + kernel.size() + 1) - name);
+  const std::string body = text_from_kernel(program.source, kernel);
   return holds_any(body, {"native_", "half_", "atomic_", "atom_", "sub_group", "FILTER_LINEAR"}) ||
          holds_any(program.options, {"-cl-fast-relaxed-math", "-cl-unsafe-math", "-cl-finite-math"});
 }
@@ -44,8 +55,8 @@ bool in_compiler(const Outcome& outcome) {
   const Function* function = find_function(outcome.function);
   const bool compiles = function && outcome.site == Site::in_call &&
                         (function->trait == Trait::build || function->made == ObjectType::kernel);
-  return outcome.kind() != OutcomeKind::api_error && outcome.signature.text != "heap corruption" &&
-         (compiles || outcome.signature.text == "in the compiler" ||
+  return outcome.kind() != OutcomeKind::api_error && outcome.signature.symptom != Symptom::heap_corruption &&
+         (compiles || outcome.signature.symptom == Symptom::in_compiler ||
           (outcome.kind() == OutcomeKind::crash && !outcome.stacks.empty() &&
            std::ranges::any_of(outcome.stacks.front().frames, is_compiler)));
 }
@@ -56,7 +67,7 @@ bool is_kernel_fault(const Outcome& outcome) {
   return outcome.kind() == OutcomeKind::api_error
              ? means_device_failure(signature.code)
              : outcome.kind() == OutcomeKind::crash && !signature.kernel.empty() &&
-                   signature.text != "stack overflow" && !in_compiler(outcome);
+                   signature.symptom != Symptom::stack_overflow && !in_compiler(outcome);
 }
 
 class Judge {
@@ -70,7 +81,7 @@ class Judge {
     add_diagnostics();
     std::string doubt = "nothing in OpenCL failed";
     if (outcome_.kind() == OutcomeKind::cut_off) doubt = "the recording has no verdict, and no replay failed";
-    if (outcome_.failed() && !blames(Verdict::application)) doubt = weigh_failure();
+    if (outcome_.failed() && !blames(Verdict::application)) doubt = judge_failure();
     add_others();
 
     std::ranges::stable_partition(findings_,
@@ -203,17 +214,17 @@ class Judge {
 
   // Each of the following blames one side, or returns why it cannot.
 
-  std::string weigh_failure() {
-    if (is_kernel_assertion(outcome_)) return weigh_assertion();
-    if (outcome_.site == Site::application && outcome_.signature.text != "heap corruption") {
+  std::string judge_failure() {
+    if (is_kernel_assertion(outcome_)) return judge_assertion();
+    if (outcome_.site == Site::application && outcome_.signature.symptom != Symptom::heap_corruption) {
       if (outcome_.kind() == OutcomeKind::hang)
         return "the application makes no progress in its own code, where it may be waiting for a callback";
       return blame(Verdict::application, "outside-opencl",
                    "the crash is in the application's own code, outside OpenCL");
     }
-    if (outcome_.kind() == OutcomeKind::build_error) return weigh_build();
+    if (outcome_.kind() == OutcomeKind::build_error) return judge_build();
     if (outcome_.kind() == OutcomeKind::api_error && !means_device_failure(outcome_.signature.code))
-      return weigh_refusal();
+      return judge_refusal();
     if (!facts_.replayed) return "only a replay could tell, and none was made for this";
     if (!facts_.reproduced)
       return "no replay failed in this way, so the cause may be timing, or memory that the application "
@@ -222,11 +233,11 @@ class Judge {
       return blame(Verdict::driver, "compiler",
                    "its compiler fails on the program; a compiler must accept or refuse any source");
     if (outcome_.kind() == OutcomeKind::crash || outcome_.kind() == OutcomeKind::hang)
-      if (facts_.needs_no_kernel) return weigh_calls();
-    return weigh_kernel();
+      if (facts_.needs_no_kernel) return judge_calls();
+    return judge_kernel();
   }
 
-  std::string weigh_assertion() {
+  std::string judge_assertion() {
     if (others_passing() > 0 && others_failing_alike() == 0)
       return "a kernel's assert fails on this driver alone, which a wrong assumption and a wrong result both "
              "explain";
@@ -240,7 +251,7 @@ class Judge {
     return "";
   }
 
-  std::string weigh_build() {
+  std::string judge_build() {
     const auto error = std::ranges::find(findings_, "source-error", &Finding::kind);
     if (error != findings_.end() && others_passing() == 0) {
       error->against = Verdict::application;
@@ -258,29 +269,25 @@ class Judge {
     return blame(Verdict::driver, "compiler", "it refuses a program that clang and another driver accept");
   }
 
-  std::string weigh_refusal() {
+  std::string judge_refusal() {
     const int code = outcome_.signature.code;
     const std::string refusal = fmt::format("{} returns {}", outcome_.function, status_name(code));
-    constexpr std::array by_device = {CL_INVALID_WORK_GROUP_SIZE,  CL_INVALID_WORK_ITEM_SIZE,
-                                      CL_INVALID_BUFFER_SIZE,      CL_INVALID_IMAGE_SIZE,
-                                      CL_INVALID_OPERATION,        CL_INVALID_BINARY,
-                                      CL_INVALID_QUEUE_PROPERTIES, CL_INVALID_BUILD_OPTIONS};
-    const bool depends = code > CL_INVALID_VALUE || std::ranges::count(by_device, code) > 0;
+    const Refusal cause = refusal_of(code);
     const bool others_agree = std::ranges::any_of(facts_.others, [&](const ComparedRun& row) {
       return row.run.outcome.signature.code == code && row.run.outcome.function == outcome_.function;
     });
-    if (others_passing() == 0 && code <= CL_INVALID_VALUE &&
-        (others_agree || (!depends && facts_.reproduced && facts_.others.empty())))
+    if (others_passing() == 0 && cause != Refusal::by_circumstance &&
+        (others_agree || (cause != Refusal::invalid_on_device && facts_.reproduced && facts_.others.empty())))
       return blame(Verdict::application, "invalid-call",
                    refusal + ", which says that its arguments are wrong" +
                        (others_agree ? "; other drivers say the same" : ""));
-    if (code == CL_INVALID_PROGRAM_EXECUTABLE && facts_.reproduced && others_passing() > 0)
+    if (cause == Refusal::not_built && facts_.reproduced && others_passing() > 0)
       return blame(Verdict::driver, "refusal",
                    refusal + " for a program that it built, and another driver runs it");
     return refusal + ", which may be a limit of this device, or a check that other drivers do not make";
   }
 
-  std::string weigh_calls() {
+  std::string judge_calls() {
     if (others_failing_alike() > 0)
       return "other vendors' drivers fail too, though no call was found to break a rule";
     return blame(Verdict::driver, "valid-calls",
@@ -289,9 +296,9 @@ class Judge {
                              others_passing() > 0 ? "; another driver passes" : ""));
   }
 
-  std::string weigh_kernel() {
+  std::string judge_kernel() {
     const std::string kernel = facts_.kernel.empty() ? "the kernels" : "`" + facts_.kernel + "`";
-    const bool overflow = outcome_.signature.text == "stack overflow";
+    const bool overflow = outcome_.signature.symptom == Symptom::stack_overflow;
     if (!simulated_clean()) {
       const bool never_ends = facts_.simulation && facts_.simulation->end == Simulation::End::too_slow;
       if (outcome_.kind() == OutcomeKind::hang && never_ends && facts_.needs_one_launch)
@@ -332,6 +339,6 @@ class Judge {
 
 }  // namespace
 
-Explanation weigh(const Evidence& evidence) { return Judge(evidence).run(); }
+Explanation assign_blame(const Evidence& evidence) { return Judge(evidence).run(); }
 
 }  // namespace clrepro

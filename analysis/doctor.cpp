@@ -1,0 +1,67 @@
+#include "analysis/doctor.h"
+
+#include <fmt/core.h>
+
+#include "analysis/clang.h"
+#include "base/files.h"
+#include "replay/runner.h"
+
+namespace clrepro {
+
+namespace {
+
+/// The application that is recorded is a player, replaying the probe.
+Checkup check_recording(const ListedDevice& listed, const std::filesystem::path& folder) {
+  save_trace(probe_trace(listed.device), folder / "probe.cltrace");
+  const std::filesystem::path trace = folder / "recorded.cltrace";
+  std::filesystem::remove(trace);
+  const Finished finished =
+      run_tool({{own_executable(), "record", "--no-ptrace", "-o", trace, "--", own_executable(), "replay",
+                 folder / "probe.cltrace", "--device", listed.index}},
+               {}, Seconds(120));
+  Checkup checkup{"record and replay on " + listed.index};
+  if (!finished.succeeded()) {
+    checkup.text = "the driver cannot make a context; check it with clinfo. " +
+                   finished.out.substr(0, finished.out.find('\n'));
+  } else if (!std::filesystem::exists(trace) || !holds_probe(load_trace(trace))) {
+    checkup.text =
+        "the OpenCL loader honours neither OPENCL_LAYERS nor OCL_ICD_FILENAMES; install ocl-icd 2.3 or "
+        "later, and put its folder first in LD_LIBRARY_PATH";
+  } else {
+    const Run run = Runner().run({.trace = trace}, {.device = listed.index});
+    checkup.passed = run.outcome.kind() == OutcomeKind::ok;
+    checkup.text = checkup.passed ? to_string(listed.device) : run.obstacle + summarize(run.outcome);
+  }
+  return checkup;
+}
+
+Checkup check_program(const char* name, const std::optional<std::filesystem::path>& found,
+                      std::string_view use) {
+  return {.name = name,
+          .passed = found.has_value(),
+          .needed = false,
+          .text = found ? found->string() : fmt::format("not installed; {}", use)};
+}
+
+}  // namespace
+
+std::vector<Checkup> check_machine() {
+  const ScratchFolder scratch;
+  const std::vector<ListedDevice> devices = list_devices();
+  std::vector<Checkup> checkups;
+  if (devices.empty())
+    checkups.push_back({"devices", false, true,
+                        "none; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS"});
+  for (const ListedDevice& device : devices) checkups.push_back(check_recording(device, scratch.path()));
+  checkups.push_back(check_stacks());
+  checkups.push_back(check_program("cc", find_program({"cc"}), "a ticket's repro.c cannot be tried"));
+  checkups.push_back(check_program("clang", find_clang(),
+                                   "minimizing source is slower, and not checked for undefined behaviour"));
+  checkups.push_back(check_program("oclgrind", find_program({"oclgrind"}),
+                                   "kernels are not checked for overruns and races"));
+  checkups.push_back(check_program("bubblewrap", find_program({"bwrap"}), "`replay --sandbox` needs it"));
+
+  return checkups;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,28 @@
+// Tries recording and replaying for real, and names the fix for what fails.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/trace.h"
+
+namespace clrepro {
+
+struct Checkup {
+  std::string name;
+  bool passed = false;
+  bool needed = true;
+  std::string text;  ///< what was found, or the fix
+};
+
+std::vector<Checkup> check_machine();
+
+/// Whether this system lets clrepro read a crashing process's stack.
+Checkup check_stacks();
+
+/// The smallest trace that makes a context on `device`, and a buffer in it.
+Trace probe_trace(const Device& device);
+/// Whether a recording of its replay got as far as the buffer.
+bool holds_probe(const Trace& recording);
+
+}  // namespace clrepro

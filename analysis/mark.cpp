@@ -1,0 +1,43 @@
+#include "analysis/mark.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "format/failure.h"
+#include "format/reader.h"
+#include "format/writer.h"
+
+namespace clrepro {
+
+Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
+                     const std::filesystem::path& output) {
+  Reader reader(trace);
+  if (std::error_code absent; std::filesystem::equivalent(trace, output, absent))
+    throw Error("clrepro never changes an input trace; give -o another name");
+  ReplacingFile file(output);
+  Writer writer(file.path(), reader.metadata());
+  std::optional<Outcome> outcome;
+  // A later crash would hide the error in a replay that the error no longer stops.
+  while (const auto step = outcome ? std::nullopt : reader.next()) {
+    writer.write(*step, *reader.store());
+    const auto* call = std::get_if<Call>(&*step);
+    if (!call || call->index != number) continue;
+    if (!call->failed())
+      throw Error(fmt::format("call {} ({}) returned no error; `clrepro info` lists calls that did",
+                              with_commas(call->index), call->row().name));
+    if (call->open) writer.write(CallEnd{call->thread}, *reader.store());
+    const Outcome& recorded = reader.metadata().outcome;
+    outcome = failure_of(call->function, call->index, *call->status,
+                         recorded.call == call->index ? recorded.detail : "");
+  }
+  if (!outcome) throw Error(fmt::format("{} has no call {}", trace.string(), with_commas(number)));
+  Metadata metadata = reader.metadata();
+  metadata.outcome = *outcome;
+  std::erase_if(metadata.errors, [&](const FailedCall& error) { return error.call > outcome->call; });
+  writer.finish(metadata);
+  file.commit();
+  return *outcome;
+}
+
+}  // namespace clrepro
