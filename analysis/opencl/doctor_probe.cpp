@@ -16,10 +16,12 @@ Trace probe_trace(const Device& device) {
   used.platform = platform_id;
   used.device = device_id;
   used.used = true;
+  using InContext = opencl::Position<FunctionId::clCreateContext>;
+  using InBuffer = opencl::Position<FunctionId::clCreateBuffer>;
   probe.append(opencl::make_call<FunctionId::clCreateContext>(
-      {{"num_devices", Number{1}}, {"device_type", List{Handle{device_id}}}}, context));
+      {{InContext("num_devices"), Number{1}}, {InContext("device_list"), List{Handle{device_id}}}}, context));
   probe.append(opencl::make_call<FunctionId::clCreateBuffer>(
-      {{"context", Handle{context}}, {"size", Number{4}}}, buffer));
+      {{InBuffer("context"), Handle{context}}, {InBuffer("size"), Number{4}}}, buffer));
   return probe;
 }
 

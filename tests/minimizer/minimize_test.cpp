@@ -23,7 +23,13 @@ class Minimize : public Session {
   void record_copies(const std::string& fault) {
     use(Driver::faulty);
     environment["FAULT"] = fault;
-    for (int tries = 0; record({app("copies")}).code != 128 + SIGSEGV; ++tries) ASSERT_LT(tries, 100);
+    ASSERT_EQ(record({app("copies")}).code, 128 + SIGSEGV);
+  }
+
+  void use_unsteady_driver(const std::string& fault) {
+    environment["OCL_ICD_VENDORS"] = app("libunsteady.so");
+    environment["FAULT"] = fault;
+    environment["FAULT_LOG"] = path("copies.log").string();
   }
 
   /// The kernel is `trigger(global int* out, global const int* in, int n)`, on 8 work-items.
@@ -78,12 +84,48 @@ TEST_F(Minimize, KeepsItsCrashBesideAnEasierOneAndSavesThat) {
 }
 
 TEST_F(Minimize, ShrinksACrashThatComesInOneRunOfFour) {
-  record_copies("flaky");
-  // Chance can spoil one search in a hundred.
-  Result result = minimize();
-  if (result.code != 0 || functions_of(minimized()) != copy_alone) result = minimize();
+  use_unsteady_driver("fourth");
+  ASSERT_EQ(record({app("copies")}).code, 128 + SIGSEGV);
+  const Result result = minimize({"-j", "1"});
   EXPECT_EQ(functions_of(minimized()), copy_alone) << result;
   EXPECT_LT(result.number("/rate_after/failures"), result.number("/rate_after/runs"));
+}
+
+TEST_F(Minimize, KeepsAWrongResultThatOnlyAReferenceShows) {
+  use_unsteady_driver("short");
+  ASSERT_EQ(record({app("threaded_copies")}).code, 0);
+  const Result result = minimize({"--reference", "pocl.icd"});
+  ASSERT_EQ(result.field("/outcome/kind"), "wrong-result") << result;
+  EXPECT_THAT(functions_of(minimized()),
+              ::testing::EndsWith("CreateBuffer EnqueueCopyBuffer EnqueueReadBuffer "));
+  // The result holds the right values, so it needs no reference any more.
+  EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
+  EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--device", "pocl.icd"}).code, 0);
+}
+
+TEST_F(Minimize, KeepsAnOverrunThatOnlyGuardsShow) {
+  ASSERT_EQ(
+      record_kernel("kernel void trigger(global int* out, global const int* in, int n) { out[8] = in[0]; }")
+          .code,
+      0);
+  const Result result = minimize({"--guard"});
+  ASSERT_EQ(result.field("/outcome/kind"), "out-of-bounds") << result;
+  EXPECT_EQ(result.field("/outcome/kernel"), "trigger");
+  EXPECT_THAT(minimized_source(), Not(HasSubstr("in[")));
+  EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
+}
+
+TEST_F(Minimize, KeepsTheThreadsThatACrashNeeds) {
+  use_unsteady_driver("thread");
+  ASSERT_EQ(record({app("threaded_copies")}).code, 128 + SIGSEGV);
+  ASSERT_EQ(replay().code, 0);
+  for (const bool told : {true, false}) {
+    const Result result = told ? minimize({"--threads"}) : minimize();
+    EXPECT_EQ(result.field("/threads"), "true") << result;
+    EXPECT_EQ(result.err.find("but one with --threads does") == std::string::npos, told) << result;
+    EXPECT_EQ(functions_of(minimized()), copy_alone);
+    EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
+  }
 }
 
 TEST_F(Minimize, KeepsAHangWithoutLeavingAnEventUnset) {
