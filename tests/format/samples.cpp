@@ -176,7 +176,7 @@ Metadata sample_metadata() {
             "cl_khr_icd", 4, true}},
           {"a gap"},
           {{3, "clFlush", -36}},
-          {{{1.5, "slice", {1, 2, 3, 4}}}, {"a check"}, 10, 7, true, true},
+          {{{1.5, "slice", {1, 2, 3, 4}}}, {"a check"}, {10, 7}, true, true},
           {},
           {{OutcomeKind::crash, 11, -5, "clFinish", "blur", "", Symptom::stack_overflow, "lib.so", "0x10",
             "abcd"},

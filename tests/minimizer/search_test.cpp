@@ -88,6 +88,7 @@ class Scripted : public ::testing::Test {
   }
 
   Judgement::Kind judge_another(const Outcome& outcome) {
+    checker->learn_original(input);
     script = [outcome](const Trace&, const RunOptions&) { return outcome; };
     return oracle->judge(another(), plain_pass).kind;
   }
@@ -108,7 +109,7 @@ class Scripted : public ::testing::Test {
 using ScriptedOracle = Scripted;
 using ScriptedSearch = Scripted;
 
-TEST_F(ScriptedOracle, AcceptsOnlyTheSameFailureAndAsksOnce) {
+TEST_F(ScriptedOracle, AcceptsOnlyTheSameFailureWithOneRunEach) {
   start();
   Outcome outcome = oracle->baseline().outcome;
   EXPECT_EQ(judge_another(outcome), Judgement::Kind::fails);
@@ -129,6 +130,7 @@ TEST_F(ScriptedOracle, TakesNoRefusalOfAnotherCallForTheFailure) {
 }
 
 TEST_F(ScriptedOracle, RunsAsOftenAsTheRateCallsForAndMoreInTheLastSweep) {
+  options.replay.threads = true;  // or the first runs would alternate between one thread and several
   script = [&](const Trace& trace, const RunOptions& how) {
     return runs % 4 == 0 ? crash_in_map(trace, how) : passed;
   };
