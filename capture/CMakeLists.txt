@@ -1,3 +1,3 @@
-folder_library(capture FOLDERS recorder USES model monitor guard)
+folder_library(capture FOLDERS linux recorder USES model monitor guard)
 program(clrepro-recorder lib/clrepro recorder/main.cpp capture)
 add_subdirectory(opencl)

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/streams.h"
-#include "capture/control.h"
-#include "capture/injection.h"
+#include "capture/linux/control.h"
+#include "capture/linux/injection.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {

@@ -2,16 +2,10 @@
 // before they are announced. Either side may die, and the application may scribble on it, at any moment.
 #pragma once
 
-#include <linux/futex.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <array>
 #include <atomic>
 #include <cstdint>
 
+#include "base/shared_memory.h"
 #include "format/api/token.h"
 
 namespace clrepro {
@@ -24,13 +18,13 @@ enum class MessageKind : std::uint32_t {
   thread,        ///< the entry's thread id stands from now on for this kernel thread
   device,        ///< platform id, device id, type and the texts of a Device
   device_used,   ///< a device id
-  gap,           ///< a sentence
-  remark,        ///< a build log, or the message to a context's callback
-  binary,        ///< a program's id, and the two halves of the hash of a binary that was fetched from it
-  sync,          ///< put all on disk
-  checkpoint,    ///< a quiet moment: all memory will be recorded again before its next use
-  restoring,     ///< 1 before the calls that do so, 0 after them
-  guard_hit,     ///< the launch's function and number, the argument and the offset; the bytes name the kernel
+  gap,     ///< a call's number, and 1 if only a trace that starts there has the gap; the bytes are a sentence
+  remark,  ///< a build log, or the message to a context's callback
+  binary,  ///< a program's id, and the two halves of the hash of a binary that was fetched from it
+  sync,    ///< put all on disk
+  checkpoint,  ///< a quiet moment: all memory will be recorded again before its next use
+  restoring,   ///< 1 before the calls that do so, 0 after them
+  guard_hit,   ///< the launch's function and number, the argument and the offset; the bytes name the kernel
 };
 
 struct MessageHeader {
@@ -51,15 +45,16 @@ struct MessageHeader {
 
 inline constexpr const char* ring_damaged = "the application wrote over clrepro's shared memory";
 
-enum class RingState : std::uint32_t { starting, open, closed };
+enum class RingState : std::uint32_t {
+  starting,
+  open,
+  closed,
+  forbidden,  ///< the recorder may not trace the application, and waits for `starting` again
+};
 
 struct Ring {
   static constexpr std::uint64_t capacity = std::uint64_t{8} << 20;
-  static constexpr std::uint64_t header_size = 64 << 10;
-  static constexpr std::uint64_t mapped_size = header_size + 2 * capacity;
-  /// System V segments for this header and for the messages. Unlike a file, they are out of reach of the
-  /// application's close() and of its file size limit.
-  using Segments = std::array<int, 2>;
+  static constexpr MirroredMemory memory{.header_size = 64 << 10, .body_size = capacity};
 
   alignas(64) std::atomic<std::uint64_t> written;
   alignas(64) std::atomic<std::uint64_t> read;
@@ -72,31 +67,18 @@ struct Ring {
   std::atomic<int> exit_code_plus_one;   ///< all that is known of the end if there is no ptrace and no zombie
 
   char* at(std::uint64_t position) {
-    return reinterpret_cast<char*>(this) + header_size + position % capacity;
-  }
-
-  /// Maps the messages twice in a row, so that none is split by the end. Null on failure.
-  static Ring* map(const Segments& segments) {
-    auto* all =
-        static_cast<char*>(::mmap(nullptr, mapped_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    const auto attach = [&](int segment, std::uint64_t offset) {
-      return ::shmat(segment, all + offset, SHM_REMAP) == all + offset;
-    };
-    const bool mapped = all != MAP_FAILED && attach(segments[0], 0) && attach(segments[1], header_size) &&
-                        attach(segments[1], header_size + capacity);
-    return mapped ? reinterpret_cast<Ring*>(all) : nullptr;
+    return reinterpret_cast<char*>(this) + memory.header_size + position % capacity;
   }
 
   /// Sleeps until `wake` or the time is up, unless `ready` holds.
   template <class Ready>
   static void sleep(std::atomic<std::uint32_t>& asleep, long milliseconds, Ready ready) {
-    const timespec limit{0, milliseconds * 1'000'000};
     asleep = 1;
-    if (!ready()) ::syscall(SYS_futex, &asleep, FUTEX_WAIT, 1, &limit);
+    if (!ready()) sleep_while(asleep, 1, milliseconds);
     asleep = 0;
   }
   static void wake(std::atomic<std::uint32_t>& asleep) {
-    if (asleep.load() != 0 && asleep.exchange(0) != 0) ::syscall(SYS_futex, &asleep, FUTEX_WAKE, 1);
+    if (asleep.load() != 0 && asleep.exchange(0) != 0) wake_sleeper(asleep);
   }
 };
 

@@ -165,7 +165,8 @@ std::map<std::string, std::optional<std::string>> layer_environment() {
                                   : layer;
   return {{"OPENCL_LAYERS", layers},
           {variable::layers, layers != layer ? std::optional(layers) : std::nullopt},
-          {"OCL_ICD_FILENAMES", drivers}};
+          {"OCL_ICD_FILENAMES", drivers},
+          {variable::drivers, drivers != layer ? std::optional(drivers) : std::nullopt}};
 }
 
 Recorded record_application(const RecordOptions& options) {
@@ -192,9 +193,8 @@ std::string explain_no_trace(const RecordOptions& options) {
     return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
   return fmt::format(
       "no trace was written: {} made no OpenCL call that clrepro saw. It may not have got that far, have "
-      "found no "
-      "driver, clear its environment (as sudo does), or link a driver without the loader. `clrepro doctor` "
-      "tests this machine",
+      "found no driver, clear its environment (as sudo does), link a driver without the loader, or use a "
+      "loader without layers (ocl-icd before 2.3). `clrepro doctor` tests this machine",
       options.application.at(0));
 }
 

@@ -17,8 +17,9 @@ inline constexpr const char* dormant = "CLREPRO_DORMANT";
 inline constexpr const char* no_ptrace = "CLREPRO_NO_PTRACE";
 /// The folder in which the recorders of one `record` command announce themselves.
 inline constexpr const char* session = "CLREPRO_SESSION";
-/// OPENCL_LAYERS as `record` set it.
+/// OPENCL_LAYERS and OCL_ICD_FILENAMES as `record` set them.
 inline constexpr const char* layers = "CLREPRO_LAYERS";
+inline constexpr const char* drivers = "CLREPRO_DRIVERS";
 
 inline std::string_view text(const char* name) {
   const char* value = std::getenv(name);

@@ -1,5 +1,5 @@
 // Watches kernels from between their host and the driver: guard zones round their buffers, and the asserts
-// of clrepro_assert.h. The layer and the player each put it below themselves.
+// of clrepro_assert.h.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,11 @@
 #include <string_view>
 
 #include "format/api/function.h"
-#include "format/opencl/opencl.h"
 
 namespace clrepro::guard {
 
 /// On each side of a buffer. It is a multiple of every driver's sub-buffer alignment.
 inline constexpr std::size_t zone_size = std::size_t{64} << 10;
-
-inline constexpr std::size_t most_tables = 8;
 
 struct Hit {
   std::string kernel;
@@ -40,12 +37,8 @@ struct Options {
   bool tell_context = false;  ///< also pass each hit to the callback of its context
 };
 
-/// A table that does what `below` does, and watches. It lasts as long as the process; after `most_tables` of
-/// them it is `below`. A failed assert ends the process as a failed assert of the C library does.
-const cl_icd_dispatch& install(const cl_icd_dispatch& below, Options options);
-
 bool mentions_asserts(std::string_view source);
-/// From now on. The table does this by itself when a program's source mentions them, but it never sees a
+/// From now on. The guard does this by itself when a program's source mentions them, but it never sees a
 /// header.
 void watch_asserts();
 

@@ -34,6 +34,9 @@ struct Ending {
   std::vector<std::string> drivers;  ///< the modules in the stack that offer OpenCL's entry points
 };
 
+/// Whether the system would let us trace the process, found without doing so.
+bool may_trace(pid_t pid);
+
 /// The process sees no difference: its signals, stops and children are its own. Any thread may use a Watch.
 class Watch {
  public:

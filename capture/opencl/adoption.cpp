@@ -1,13 +1,13 @@
 // Objects that we did not see being made. Each is asked what it is, and recorded as the calls that make it.
 #include <cstring>
 
+#include "base/probe.h"
 #include "capture/opencl/entry_points.h"
-#include "capture/opencl/probe.h"
 #include "capture/opencl/properties.h"
 #include "capture/opencl/recording.h"
 #include "format/opencl/query.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 using enum FunctionId;
@@ -59,7 +59,7 @@ void Adoption::device(cl_platform_id platform, cl_device_id device) const {
     return static_cast<std::uint64_t>(object.id);
   };
   recording.dispatch_tables.insert(*reinterpret_cast<Word*>(platform));
-  Message& message = recording.message;
+  Payload& message = recording.message;
   message.add(Tag::number, entered(word(platform), ObjectType::platform));
   message.add(Tag::number, device ? entered(word(device), ObjectType::device) : 0);
   message.add(Tag::number, type);
@@ -81,11 +81,8 @@ void Adoption::queue(cl_command_queue queue) const {
     return ask<Word>(cl.clGetCommandQueueInfo, queue, key);
   };
   if (about(CL_QUEUE_CONTEXT) == 0) return;
-  if (!drain(cl, queue)) {
-    const std::lock_guard lock(recording.mutex);
-    recording.channel.note_gap(
-        "commands from before the recording began did not end; what they write is missing");
-  }
+  if (!drain(cl, queue))
+    recording.note_gap("commands from before the recording began did not end; what they write is missing");
   record(clCreateCommandQueue, {about(CL_QUEUE_CONTEXT), about(CL_QUEUE_DEVICE), about(CL_QUEUE_PROPERTIES)},
          queue);
   retain(clRetainCommandQueue, queue,
@@ -173,6 +170,7 @@ void Adoption::program(cl_program program) const {
     record(compiled ? clCompileProgram : clBuildProgram, {word(program), 0, 0, word(options.c_str())});
     break;
   }
+  note_program_variables(recording, cl, word(program), GapScope::recording);
   retain(clRetainProgram, program, ask<cl_uint>(cl.clGetProgramInfo, program, CL_PROGRAM_REFERENCE_COUNT));
 }
 
@@ -183,7 +181,9 @@ void Adoption::kernel(cl_kernel kernel) const {
          kernel);
   retain(clRetainKernel, kernel, ask<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_REFERENCE_COUNT));
   const auto count = ask<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
-  edit(kernel, [&](Object& object) { object.arguments.assign(count, {.known = false}); });
+  edit(kernel, [&](Object& object) {
+    object.arguments.assign(count, {.missed = KernelArgument::Missed::set_earlier});
+  });
 }
 
 /// A command from before has ended by the time that its queue is adopted, so a user event can stand for it.
@@ -247,7 +247,7 @@ void adopt(Recording& recording, const cl_icd_dispatch& cl, Word handle, ObjectT
 
 void adopt_arguments(Recording& recording, const Invocation& call) {
   const bool all = recording.adopting;
-  if (!all && (call.row.is_command() || call.row.id == clSetKernelArg)) return;
+  if (!all && (call.row.is_command() || call.row.meaning == Meaning::set_argument)) return;
   for (std::size_t i = 0; i < call.row.arity; ++i) {
     const Param& param = call.row.params[i];
     const Word value = call.words[i];
@@ -271,10 +271,8 @@ void inspect_devices(Recording& recording, const Invocation& call) {
   std::vector<Word> found;
   if (makes_context)
     found = ask_list<Word>(call.cl.clGetContextInfo, pointer<_cl_context>(call.result), CL_CONTEXT_DEVICES);
-  else if (list && call.words[*list] != 0)
-    std::copy_n(pointer<Word>(call.words[*list]),
-                std::min<Word>(call.count(call.row.params[*list]), *pointer<cl_uint>(call.words[*list + 1])),
-                std::back_inserter(found));
+  else
+    found.assign(call.made_list().begin(), call.made_list().end());
   for (const Word handle : found) {
     std::unique_lock lock(recording.mutex);
     recording.dispatch_tables.insert(*pointer<Word>(handle));
@@ -289,4 +287,4 @@ void inspect_devices(Recording& recording, const Invocation& call) {
   }
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -1,12 +1,12 @@
 // A call's arguments as values, written once for each kind of parameter.
 #include <cstring>
 
-#include "capture/opencl/probe.h"
+#include "base/probe.h"
 #include "capture/opencl/properties.h"
 #include "capture/opencl/recording.h"
 #include "format/limits.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 void add_handle(Recording& recording, Word handle) {
@@ -15,7 +15,7 @@ void add_handle(Recording& recording, Word handle) {
   object ? recording.message.add(Tag::handle, object->id) : recording.message.add_invalid(handle);
 }
 
-void add_text(Message& message, Word address) {
+void add_text(Payload& message, Word address) {
   if (address == 0) return message.add(Tag::null);
   const auto text = readable_text(address);
   text ? message.add_bytes(*text) : message.add_invalid(address);
@@ -28,14 +28,14 @@ void add_copied(Recording& recording, Word address, std::uint64_t size) {
 
 /// A list of what `add` makes of each word, with its position.
 template <class Add>
-void add_array(Message& message, const Invocation& call, std::size_t position, Add add) {
+void add_array(Payload& message, const Invocation& call, std::size_t position, Add add) {
   const std::span<const Word> items = call.array(position);
   if (items.size() != call.count(call.row.params[position])) return message.add_invalid(call.words[position]);
   message.add(Tag::list, items.size());
   for (std::size_t i = 0; i < items.size(); ++i) add(items[i], i);
 }
 
-void add_narrow_numbers(Message& message, Word address, std::uint64_t count) {
+void add_narrow_numbers(Payload& message, Word address, std::uint64_t count) {
   if (count > chunk_size || !readable(address, count * sizeof(cl_uint))) return message.add_invalid(address);
   message.add(Tag::list, count);
   for (const cl_uint number : std::span(pointer<cl_uint>(address), count)) message.add(Tag::number, number);
@@ -68,7 +68,7 @@ void add_image_desc(Recording& recording, Word address) {
 
 void add_sources(Recording& recording, const Invocation& call, std::size_t position) {
   const std::span<const Word> lengths = call.array(*call.row.find(Kind::lengths));
-  const bool are_texts = call.row.id == FunctionId::clCreateProgramWithSource;
+  const bool are_texts = call.row.meaning == Meaning::load_source;
   add_array(recording.message, call, position, [&](Word address, std::size_t i) {
     if (address == 0) return recording.message.add(Tag::null);
     const std::uint64_t length = i < lengths.size() ? lengths[i] : 0;
@@ -78,75 +78,75 @@ void add_sources(Recording& recording, const Invocation& call, std::size_t posit
   });
 }
 
-/// Eight bytes that equal a handle are taken for one: argument info is often not to be had.
 void add_kernel_argument(Recording& recording, Word address, std::uint64_t size) {
-  if (size == sizeof(Word) && readable(address, size)) {
-    Word value = 0;
-    std::memcpy(&value, pointer(address), sizeof value);
-    if (const Object* object = recording.objects.find(value))
-      return recording.message.add(Tag::handle, object->id);
-  }
+  if (const auto* object = object_in_argument(recording.objects, address, size))
+    return recording.message.add(Tag::handle, (*object)->id);
   add_copied(recording, address, size);
 }
 
 std::uint64_t size_of_bytes(const Recording& recording, const Invocation& call, const Param& param) {
-  const Object* image = param.count < 0 ? recording.objects.find(call.get("image")) : nullptr;
+  const Object* image = param.count < 0 ? recording.objects.find(call.get(Role::memory)) : nullptr;
   return image && image->image.channel_order == CL_DEPTH ? sizeof(cl_float) : call.count(param);
 }
 
-void add_shared_pointer(Recording& recording, const Invocation& call, const Param& param, Word address) {
+void add_shared_pointer(Recording& recording, Invocation& call, const Param& param, Word address) {
   if (address == 0) return recording.message.add(Tag::null);
-  if (call.row.trait == Trait::query && !recording.memory.is_shared(address))
-    return recording.message.add_invalid(address);
   recording.memory.add_shared_pointer(recording.message, address);
   // With a callback, it is the callback that frees.
   if (param.access == Access::releases && call.get(Kind::callback) == 0)
-    recording.memory.free_shared(address);
+    recording.memory.free_shared(address, call.hold().removed);
 }
 
 void add_host(Recording& recording, Invocation& call, const Param& param, Word address) {
   HostMemory& memory = recording.memory;
-  Message& message = recording.message;
+  Payload& message = recording.message;
   if (param.rule == Rule::address) {
-    const bool unmaps = call.row.is_command() && param.access != Access::uses;
-    return unmaps ? memory.add_unmapped(message, address)
-                  : add_shared_pointer(recording, call, param, address);
+    return call.row.meaning == Meaning::unmap ? memory.add_unmapped(message, address, call.hold().removed)
+                                              : add_shared_pointer(recording, call, param, address);
   }
   const auto extent = extent_of(recording.objects, call, param);
   call.unmeasured |= !extent;
   if (!extent) return message.add_invalid(address);
   if (param.access == Access::writes) return memory.add_destination(message, address, *extent);
-  if (call.row.made == ObjectType::memory && (call.get("flags") & CL_MEM_USE_HOST_PTR) != 0)
-    call.backing = new std::shared_ptr<Block>(memory.add_backing(message, address, *extent));
+  if (call.row.made == ObjectType::memory && (call.get(Role::flags) & CL_MEM_USE_HOST_PTR) != 0)
+    call.hold().backing = memory.add_backing(message, address, *extent);
   else
     memory.add_source(message, address, *extent);
 }
 
-/// Has the driver write an output that the application does not want, where that changes nothing.
-void ask_for_output(Invocation& call, std::size_t position) {
-  const Param& param = call.row.params[position];
-  const Param* before = position > 0 ? &call.row.params[position - 1] : nullptr;
-  if (param.kind == Kind::status_out)
-    call.words[position] = word(&call.spare_status);
-  else if (param.kind == Kind::out && before &&
-           (before->role == Role::answer || before->kind == Kind::makes_many) &&
-           call.words[position - 1] != 0)
-    call.words[position] = word(&call.spare_size);
+/// cl_arm_shared_virtual_memory is recorded as the core functions, whose keys differ.
+Word core_launch_setting(Word key) {
+  if (key == CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM) return CL_KERNEL_EXEC_INFO_SVM_PTRS;
+  return key == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM ? CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+                                                              : key;
 }
 
 }  // namespace
 
+// Argument info is often not to be had, so eight bytes are taken for a handle if they equal one of an object
+// that can be an argument.
+const std::shared_ptr<Object>* object_in_argument(const Objects& objects, Word address, std::uint64_t size) {
+  if (size != sizeof(Word) || address == 0 || !readable(address, size)) return nullptr;
+  Word value = 0;
+  std::memcpy(&value, pointer(address), sizeof value);
+  const std::shared_ptr<Object>& object = objects.share(value);
+  const bool fits =
+      object && (object->type == ObjectType::memory || object->type == ObjectType::sampler ||
+                 (object->type == ObjectType::queue && (object->flags & CL_QUEUE_ON_DEVICE) != 0));
+  return fits ? &object : nullptr;
+}
+
 void add_argument(Recording& recording, Invocation& call, std::size_t position) {
-  Message& message = recording.message;
+  Payload& message = recording.message;
   const Param& param = call.row.params[position];
   const Word value = call.words[position];
-  if (param.kind == Kind::number) return message.add(Tag::number, value);
+  if (param.kind == Kind::number) {
+    const bool is_key = call.row.meaning == Meaning::set_launch_setting && param.role == Role::index;
+    return message.add(Tag::number, is_key ? core_launch_setting(value) : value);
+  }
   if (param.kind == Kind::callback) return add_callback(recording, call, position);
   if (param.kind == Kind::user_data) return;  // added with its callback
-  if (value == 0) {
-    ask_for_output(call, position);
-    return message.add(Tag::null);
-  }
+  if (value == 0) return message.add(Tag::null);
   switch (param.kind) {
     case Kind::handle:
       return add_handle(recording, value);
@@ -187,4 +187,4 @@ void add_argument(Recording& recording, Invocation& call, std::size_t position) 
   }
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

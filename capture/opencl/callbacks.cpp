@@ -1,11 +1,11 @@
 // Stands between the driver and the application's callbacks, to record where each begins and ends.
 #include <cerrno>
 
+#include "base/probe.h"
 #include "capture/opencl/interception.h"
-#include "capture/opencl/probe.h"
 #include "capture/opencl/recording.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 struct Registration {
@@ -29,21 +29,23 @@ constexpr std::size_t position_of_data(Notify notify) {
 
 /// Returns whether the callback is part of the trace.
 bool begin_callback(const Registration& registration, const Words& words) noexcept {
+  // Every prototype begins with the object or the message, and that of an event goes on with its status.
+  const Word subject = words[0];
+  const auto status = static_cast<cl_int>(registration.notify == Notify::event ? words[1] : 0);
   Recording& recording = *registration.recording;
   if (!is_current(recording)) return false;
   const std::lock_guard lock(recording.mutex);
-  const std::string_view text = registration.notify == Notify::context_error && words[0] != 0
-                                    ? readable_text(words[0]).value_or("")
-                                    : "";
+  const std::string_view text =
+      registration.notify == Notify::context_error && subject != 0 ? readable_text(subject).value_or("") : "";
   if (!text.empty()) recording.channel.send_text(MessageKind::remark, text);
   if (registration.function == 0 || recording.dormant || registration.checkpoints != recording.checkpoints)
     return false;
-  if (const Object* known = recording.objects.find(words[0]);
-      registration.linked != ObjectId{} && words[0] != 0 && (!known || known->id != registration.linked))
-    recording.objects.add(words[0], ObjectType::program, registration.linked, registration.cl);
+  if (const Object* known = recording.objects.find(subject);
+      registration.linked != ObjectId{} && subject != 0 && (!known || known->id != registration.linked))
+    recording.objects.add(subject, ObjectType::program, registration.linked, registration.cl);
 
   const ThreadId thread{thread_number(recording)};
-  const cl_int status = registration.notify == Notify::event ? static_cast<cl_int>(words[1]) : 0;
+
   ++recording.open_calls;
   recording.message.add(Tag::callback, registration.id);
   recording.message.add_bytes(text.substr(0, chunk_size));
@@ -67,6 +69,7 @@ void end_callback(Registration* registration, bool recorded) noexcept {
 
 template <Notify notify>
 void pass_on_callback(Word first, Word second, Word third, Word fourth) {
+  if (notify == Notify::context_error && this_thread().repeating) return;
   Words words{first, second, third, fourth};
   Word& data = words[position_of_data(notify)];
   // Oclgrind forgets the user's data when it tells a context of an error.
@@ -121,12 +124,12 @@ void add_callback(Recording& recording, Invocation& call, std::size_t position) 
                                         {},
                                         is_build ? call.made : ObjectId{},
                                         &call.cl};
-  if (const Object* event = recording.objects.find(call.words[0], ObjectType::event);
-      event && call.words[1] == CL_COMPLETE)
+  if (const Object* event = recording.objects.find(call.get(Role::subject_event), ObjectType::event);
+      event && call.get(Role::execution_status) == CL_COMPLETE)
     registration->end = recording.completion.end_of_events({&event->id, 1});
   if (notify == Notify::context_error) last_context = registration;
   function = stand_in_for(notify);
   data = word(registration);
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

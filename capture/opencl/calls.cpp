@@ -1,11 +1,10 @@
 // A call's entry and return, and what they mean for references, kernel arguments and the order of commands.
+#include "base/probe.h"
 #include "capture/opencl/interception.h"
-#include "capture/opencl/probe.h"
 #include "capture/opencl/recording.h"
-#include "format/opencl/query.h"
 #include "guard/guard.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 ObjectId id_of(const Recording& recording, Word handle) {
@@ -15,7 +14,7 @@ ObjectId id_of(const Recording& recording, Word handle) {
 
 /// The parameters that order a call, found in one pass.
 struct Order {
-  ObjectId queue{};
+  Object* queue = nullptr;
   std::vector<ObjectId> wait_list;
   bool blocking = false;
 };
@@ -29,116 +28,120 @@ Order order_of(const Recording& recording, const Invocation& call) {
     if (param.role == Role::wait_list)
       for (const Word event : call.array(i)) order.wait_list.push_back(id_of(recording, event));
     if (param.role == Role::queue)
-      order.queue = id_of(
-          recording, param.kind == Kind::handle || call.array(i).empty() ? call.words[i] : call.array(i)[0]);
+      order.queue = recording.objects.find(
+          param.kind == Kind::handle || call.array(i).empty() ? call.words[i] : call.array(i)[0],
+          ObjectType::queue);
   }
-  if (order.queue == ObjectId{})
-    if (const Object* buffer = recording.objects.find(call.get("command_buffer")); buffer && buffer->parent)
-      order.queue = buffer->parent->id;
+  if (const Word handle = order.queue ? 0 : call.get(Role::command_buffer))
+    if (const Object* buffer = recording.objects.find(handle)) order.queue = buffer->parent.get();
   return order;
 }
 
-void set_argument(Recording& recording, Object& kernel, const Invocation& call) {
-  constexpr Word most_arguments = 4096;
-  const Word index = call.words[1];
-  if (index >= most_arguments) return;
-  if (index >= kernel.arguments.size()) kernel.arguments.resize(index + 1);
-  KernelArgument& argument = kernel.arguments[index] = {};
-  if (call.row.params[2].kind == Kind::host) {
-    argument.shared_pointer = call.words[2];
-  } else if (const Word value = call.words[3];
-             call.words[2] >= sizeof(Word) && value != 0 && readable(value, call.words[2])) {
-    recording.memory.scan_for_pointers(value, call.words[2]);
-    if (const auto& memory = recording.objects.share(*pointer<Word>(value));
-        memory && memory->type == ObjectType::memory)
-      argument.memory = memory;
+void set_argument(Recording& recording, const Invocation& call) {
+  Object* kernel = recording.objects.find(call.get(Role::kernel), ObjectType::kernel);
+  if (!kernel || call.get(Role::index) >= most_arguments) return;
+  KernelArgument& argument = kernel->reset_argument(call.get(Role::index));
+  const Word value = call.get(Role::value);
+  const Word size = call.get(Role::size);
+  if (call.row.find(Kind::host)) {
+    argument.shared_pointer = value;
+  } else if (const auto* object = object_in_argument(recording.objects, value, size)) {
+    if ((*object)->type == ObjectType::memory) argument.memory = *object;
+  } else if (size >= sizeof(Word) && value != 0 && readable(value, size)) {
+    recording.memory.scan_for_pointers(value, size);
   }
 }
 
-/// What the call does to the object in this argument. References change now, before the driver can give the
-/// address to another thread's new object.
-void apply_access(Recording& recording, const Invocation& call, const Param& param, Object& object) {
-  if (param.access == Access::retains) {
-    ++object.references;
-  } else if (param.access == Access::releases) {
-    Objects::release(object);
-    if (object.type == ObjectType::event && object.gone()) recording.completion.forget(object.id);
+int change_of_references(const Function& row) { return row.meaning == Meaning::retain ? 1 : -1; }
+
+/// What must be done about the object in this argument before the driver sees the call.
+void prepare_access(Recording& recording, Invocation& call, const Param& param, Object& object) {
+  const Meaning meaning = call.row.meaning;
+  if (meaning == Meaning::retain || (meaning == Meaning::release && object.references > 0)) {
+    // Now, so that no other thread asks the driver about an object that it is destroying.
+    object.references += change_of_references(call.row);
+    call.counted = object.id;
   } else if (object.type == ObjectType::memory && call.row.is_command()) {
     // A map may copy the device's data into the host's memory; an unmap carries what the host wrote.
-    if (call.row.id != FunctionId::clEnqueueUnmapMemObject)
-      recording.memory.touch(object, param.access == Access::writes || call.row.made == ObjectType::mapping);
+    if (meaning != Meaning::unmap)
+      recording.memory.touch(object, param.access == Access::writes || meaning == Meaning::map);
   } else if (call.row.trait == Trait::launch) {
     if (object.type == ObjectType::kernel) recording.memory.touch_launch(object);
     if (object.type == ObjectType::command_buffer) recording.memory.touch_everything();
-  } else if (param.access == Access::changes && object.type == ObjectType::kernel) {
-    if (call.row.id == FunctionId::clSetKernelExecInfo)
-      recording.memory.expect_indirect_access();
-    else
-      set_argument(recording, object, call);
-  } else if (call.row.id == FunctionId::clSetUserEventStatus &&
-             static_cast<cl_int>(call.words[1]) <= CL_COMPLETE) {
+  } else if (meaning == Meaning::set_user_event &&
+             static_cast<cl_int>(call.get(Role::execution_status)) <= CL_COMPLETE) {
     recording.memory.open_gate(object.id, call.thread);
     recording.completion.set_user_event(object.id);
   }
 }
 
+/// Before the driver sees the call, since another thread may let a command start before it has returned.
 void place_in_order(Recording& recording, Invocation& call) {
   const Order order = order_of(recording, call);
+  if (order.queue) call.queue = order.queue->id;
   Completion::Point end;
   if (call.row.is_command()) {
-    call.ticket = recording.memory.ticket(call.row.made == ObjectType::mapping ||
-                                          call.row.id == FunctionId::clEnqueueSVMMap);
-    end = recording.completion.enqueue(order.queue, call.row.trait, order.wait_list, call.event,
+    if (order.queue) order.queue->last_command = call.number;
+    call.ticket = recording.memory.ticket(call.row.meaning == Meaning::map);
+    end = recording.completion.enqueue(call.queue, call.row.trait, order.wait_list, call.event,
                                        {&call.ticket, call.ticket != 0 ? 1U : 0U});
-    if (call.ticket != 0) recording.memory.queued(call.ticket, end);
+    if (call.ticket != 0) recording.memory.queued(call.ticket, end, call.queue, order.blocking);
     if (!order.blocking) return;
   } else {
-    end = order.queue != ObjectId{} ? recording.completion.end_of_queue(order.queue)
-                                    : recording.completion.end_of_events(order.wait_list);
+    end = order.queue ? recording.completion.end_of_queue(call.queue)
+                      : recording.completion.end_of_events(order.wait_list);
   }
-  if (end) call.awaited = new Completion::Point(std::move(end));
+  if (end) call.hold().awaited = std::move(end);
+}
+
+/// Null if the driver has given its address to another thread's new object since.
+Object* counted_object(const Recording& recording, const Invocation& call) {
+  Object* object = call.counted != ObjectId{} ? recording.objects.find(call.get(Kind::handle)) : nullptr;
+  return object && object->id == call.counted ? object : nullptr;
+}
+
+/// Undoes what `enter` has done for a call that the driver has refused.
+void take_back(Recording& recording, const Invocation& call) {
+  if (Object* object = counted_object(recording, call)) object->references -= change_of_references(call.row);
+  if (call.held) recording.memory.put_back(call.held->removed);
+  if (call.ticket != 0) recording.memory.cancel(call.ticket);
+  if (!call.row.is_command()) return;
+  if (const Object* queue = order_of(recording, call).queue; queue && queue->last_command == call.number)
+    recording.completion.withdraw(queue->id, call.event);
+  else
+    recording.completion.forget(call.event);
 }
 
 bool found_complete(const Invocation& call) {
-  return call.row.id == FunctionId::clGetEventInfo && call.words[1] == CL_EVENT_COMMAND_EXECUTION_STATUS &&
-         call.words[3] != 0 && *pointer<cl_int>(call.words[3]) == CL_COMPLETE;
+  return call.row.has(Role::subject_event) && call.get(Role::query) == CL_EVENT_COMMAND_EXECUTION_STATUS &&
+         call.get(Role::answer) != 0 && *pointer<cl_int>(call.get(Role::answer)) == CL_COMPLETE;
 }
 
-cl_int status_of(const Invocation& call) {
-  if (call.row.returns == Returns::status) return static_cast<cl_int>(call.result);
-  if (const Word status = call.get(Kind::status_out); status != 0 && readable(status, sizeof(cl_int)))
-    return *pointer<cl_int>(status);
-  return call.row.returns == Returns::object && call.result == 0 ? CL_MEM_OBJECT_ALLOCATION_FAILURE
-                                                                 : CL_SUCCESS;
-}
-
-/// Drivers list a program's kernels in different orders, so a replay needs their names.
-std::vector<std::string> names_of_made_kernels(const Invocation& call) {
-  std::vector<std::string> names;
-  if (call.row.id != FunctionId::clCreateKernelsInProgram || call.status != CL_SUCCESS || call.words[2] == 0)
-    return names;
-  for (cl_kernel kernel : std::span(pointer<cl_kernel>(call.words[2]),
-                                    std::min<Word>(call.words[1], *pointer<cl_uint>(call.words[3]))))
-    names.push_back(ask_text(call.cl.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
-  return names;
+/// Does what a call means, now that the driver has accepted it.
+void apply(Recording& recording, const Invocation& call) {
+  if (call.row.meaning == Meaning::set_argument) return set_argument(recording, call);
+  if (call.row.meaning == Meaning::set_launch_setting) return recording.memory.expect_indirect_access();
+  if (Object* object = counted_object(recording, call); object && object->gone()) {
+    if (object->type == ObjectType::event) recording.completion.forget(object->id);
+    Objects::let_go(*object);
+  }
+  if (call.ticket != 0) recording.memory.confirm(call.ticket);
+  if (call.held && call.held->awaited) {
+    recording.memory.reach(call.held->awaited, call.thread);
+  } else if (found_complete(call)) {
+    const ObjectId event = id_of(recording, call.get(Role::subject_event));
+    recording.memory.reach(recording.completion.end_of_events({&event, 1}), call.thread);
+  }
 }
 
 void commit_return(Recording& recording, Invocation& call, const std::vector<std::string>& kernel_names) {
   const std::lock_guard lock(recording.mutex);
-  const std::unique_ptr<Completion::Point> awaited(call.awaited);
-  const std::unique_ptr<std::shared_ptr<Block>> backing(call.backing);
+  const std::unique_ptr<Held> held(call.held);
   --recording.open_calls;
   add_results(recording, call, kernel_names);
   recording.channel.send(MessageKind::entry, recording.message,
                          {.kind = EntryKind::leave, .thread = call.thread, .status = call.status});
-  if (call.status != CL_SUCCESS) {
-    if (call.ticket != 0) recording.memory.cancel(call.ticket);
-  } else if (awaited) {
-    recording.memory.reach(*awaited, call.thread);
-  } else if (found_complete(call)) {
-    const ObjectId event = id_of(recording, call.words[0]);
-    recording.memory.reach(recording.completion.end_of_events({&event, 1}), call.thread);
-  }
+  call.status == CL_SUCCESS ? apply(recording, call) : take_back(recording, call);
 }
 
 }  // namespace
@@ -155,18 +158,21 @@ void enter(Recording& recording, Invocation& call) {
   const std::lock_guard lock(recording.mutex);
   const Function& row = call.row;
   call.thread = ThreadId{thread_number(recording)};
-  if (row.trait == Trait::launch) this_thread().call = recording.calls;
-  recording.memory.begin(call.thread, recording.calls++);
+  call.number = recording.calls++;
+  if (row.trait == Trait::launch) this_thread().call = call.number;
+  recording.memory.begin(call.thread, call.number);
+  recording.message.has_invalid = false;
   ++recording.open_calls;
   if (row.returns == Returns::object) call.made = recording.objects.new_id();
   for (std::size_t i = 0; i < row.params.size(); ++i) {
     const Param& param = row.params[i];
     add_argument(recording, call, i);
-    if (param.kind != Kind::handle ||
+    if (recording.message.has_invalid && !call.unrecorded) call.unrecorded = &param;
+    if (param.kind != Kind::handle || row.meaning == Meaning::set_argument ||
         (param.access == Access::uses && (row.trait != Trait::launch || param.role == Role::queue)))
       continue;
     if (Object* object = recording.objects.find(call.words[i], param.type))
-      apply_access(recording, call, param, *object);
+      prepare_access(recording, call, param, *object);
   }
   recording.message.add(row.returns == Returns::object ? Tag::handle : Tag::null, call.made);
   recording.channel.send(MessageKind::entry, recording.message,
@@ -182,12 +188,12 @@ void enter(Recording& recording, Invocation& call) {
 }
 
 void leave(Recording& recording, Invocation& call) {
-  call.status = status_of(call);
-  if (call.row.trait == Trait::build || call.row.id == FunctionId::clGetProgramInfo)
-    inspect_program(recording, call);
-  if (call.status == CL_SUCCESS && (call.row.trait == Trait::query || call.row.made == ObjectType::context))
+  if (call.row.trait == Trait::build || call.row.has(Role::query)) inspect_program(recording, call);
+  if (call.status == CL_SUCCESS &&
+      (call.row.meaning == Meaning::list_devices || call.row.made == ObjectType::context))
     inspect_devices(recording, call);
   commit_return(recording, call, names_of_made_kernels(call));
+  if (call.ticket != 0 && call.status == CL_SUCCESS) separate_results(recording, call);
 }
 
 void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words,
@@ -200,4 +206,4 @@ void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId functio
   commit_return(recording, call, {});
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

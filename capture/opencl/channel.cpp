@@ -1,13 +1,17 @@
 #include "capture/opencl/channel.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <tuple>
 
-#include "capture/opencl/probe.h"
+#include "base/probe.h"
 #include "capture/opencl/spawn.h"
 #include "capture/variables.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 constexpr std::size_t sent_ways = 4;
@@ -22,25 +26,19 @@ void warn_of_stop(std::string_view reason) {
   std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
-void* map_zeros(void* where, std::size_t size) {
-  return ::mmap(where, size, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0), -1, 0);
-}
-
 }  // namespace
 
-void Message::add_invalid(Word address) {
+void Payload::add_invalid(Word address) {
+  has_invalid = true;
   add(Tag::invalid, address);
   add(Tag::number, readable_now(address, 1) ? 1 : 0);
 }
 
 Channel::Channel(bool injected) {
-  const Ring::Segments segments = {::shmget(IPC_PRIVATE, Ring::header_size, 0600),
-                                   ::shmget(IPC_PRIVATE, Ring::capacity, 0600)};
-  ring_ = Ring::map(segments);
-  for (const int segment : segments) ::shmctl(segment, IPC_RMID, nullptr);  // they last while they are mapped
-  void* table = map_zeros(nullptr, sent_bytes);
-  if (ring_ && table != MAP_FAILED) recorder_ = spawn_recorder(segments, injected);
+  MirroredMemory::Name name{};
+  ring_ = static_cast<Ring*>(Ring::memory.create(name));
+  void* table = map_zeros(sent_bytes);
+  if (ring_ && table) recorder_ = spawn_recorder(name, injected);
   if (recorder_ == 0) {
     warn_of_stop(std::string("cannot start clrepro-recorder: ") + std::strerror(errno));
     return;
@@ -49,8 +47,17 @@ Channel::Channel(bool injected) {
   // A flight recorder's request for a checkpoint is as late as the backlog is long.
   if (variable::is_set(variable::keep)) most_backlog_ = 2 * wake_interval;
   open_ = true;
-  const auto started = [&] { return ring_->state != RingState::starting; };
-  while (!started() && is_alive(recorder_)) Ring::sleep(ring_->layer_asleep, 100, started);
+  const auto started = [&] {
+    const RingState state = ring_->state;
+    return state != RingState::starting && state != RingState::forbidden;
+  };
+  while (!started() && is_alive(recorder_)) {
+    Ring::sleep(ring_->layer_asleep, 100, started);
+    if (ring_->state != RingState::forbidden) continue;
+    allow_tracing_by(recorder_);
+    ring_->state = RingState::starting;
+    Ring::wake(ring_->recorder_asleep);
+  }
   if (ring_->state != RingState::open) close(started() ? "" : "clrepro-recorder did not start");
 }
 
@@ -60,8 +67,8 @@ void Channel::close(std::string_view reason) {
     warn_of_stop(reason);
     ring_->state = RingState::closed;
   }
-  map_zeros(ring_, Ring::mapped_size);
-  forget_chunks();
+  Ring::memory.abandon(ring_);
+  start_afresh();
 }
 
 void Channel::wait_for_backlog(std::uint64_t most) {
@@ -94,7 +101,7 @@ void Channel::commit(const MessageHeader& header) {
   Ring::wake(ring_->recorder_asleep);
 }
 
-void Channel::send(MessageKind kind, Message& message, Entry entry) {
+void Channel::send(MessageKind kind, Payload& message, Entry entry) {
   entry.tokens = static_cast<std::uint32_t>(message.tokens.size());
   const MessageHeader header{{}, written_, kind, static_cast<std::uint32_t>(message.bytes.size()), entry};
   if (MessageHeader* place = reserve(header.size())) {
@@ -110,20 +117,24 @@ void Channel::send(MessageKind kind, Message& message, Entry entry) {
 }
 
 void Channel::send(MessageKind kind, std::initializer_list<std::uint64_t> numbers, ThreadId thread) {
-  Message message;
+  Payload message;
   for (const std::uint64_t number : numbers) message.add(Tag::number, number);
   send(kind, message, {.thread = thread});
 }
 
 void Channel::send_text(MessageKind kind, std::string_view text) {
-  Message message;
+  Payload message;
   message.bytes = text.substr(0, chunk_size);
   send(kind, message);
 }
 
-void Channel::note_gap(const std::string& sentence) {
+void Channel::note_gap(std::uint64_t call, const std::string& sentence, GapScope scope) {
   constexpr std::size_t most_gaps = 100;
-  if (gaps_.size() < most_gaps && gaps_.insert(sentence).second) send_text(MessageKind::gap, sentence);
+  if (gaps_.size() > most_gaps || !gaps_.insert(sentence).second) return;
+  Payload gap{.bytes = gaps_.size() > most_gaps ? "there are more gaps than a trace lists" : sentence};
+  gap.add(Tag::number, call);
+  gap.add(Tag::number, scope == GapScope::checkpoint ? 1 : 0);
+  send(MessageKind::gap, gap);
 }
 
 bool Channel::was_sent(const ChunkId& id) const {
@@ -137,7 +148,10 @@ void Channel::note_sent(const ChunkId& id) {
   set[0] = id;
 }
 
-void Channel::forget_chunks() { ::madvise(sent_, sent_bytes, MADV_DONTNEED); }
+void Channel::start_afresh() {
+  clear_pages(sent_, sent_bytes);
+  gaps_.clear();
+}
 
 // Repeated data is only hashed. New data is hashed from its copy, since the application may be changing the
 // original; new chunks come in runs, so after one the first hash is skipped.
@@ -169,7 +183,7 @@ ChunkId Channel::send_chunk(Word address, const Extent& extent, std::uint64_t fr
   return header.check;
 }
 
-void Channel::add_data(Message& message, Word address, const Extent& extent, Chunking chunking) {
+void Channel::add_data(Payload& message, Word address, const Extent& extent, Chunking chunking) {
   const std::uint64_t size = extent.packed_size();
   if (size <= inline_size) {
     message.add(Tag::bytes, size);
@@ -185,4 +199,4 @@ void Channel::add_data(Message& message, Word address, const Extent& extent, Chu
   }
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

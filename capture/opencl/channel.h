@@ -2,6 +2,8 @@
 // no-op.
 #pragma once
 
+#include <sys/types.h>
+
 #include <set>
 #include <string>
 #include <vector>
@@ -10,12 +12,13 @@
 #include "format/api/extent.h"
 #include "format/opencl/invoke.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 /// Values in the making, as format/trace.capnp lays them out.
-struct Message {
+struct Payload {
   std::vector<Token> tokens;
   std::string bytes;
+  bool has_invalid = false;  ///< set by `add_invalid`
 
   void add(Tag tag, std::uint64_t number = 0) { tokens.push_back({tag, number}); }
   void add(Tag tag, ObjectId id) { add(tag, static_cast<std::uint64_t>(id)); }
@@ -29,6 +32,9 @@ struct Message {
 /// What becomes of the chunks of some data.
 enum class Chunking { once, as_source, hashes_only };
 
+/// Which traces have a gap: all, or only one that starts at the latest checkpoint.
+enum class GapScope { recording, checkpoint };
+
 class Channel {
  public:
   /// Starts a recorder, and warns if that fails.
@@ -41,16 +47,16 @@ class Channel {
   void close(std::string_view reason);
 
   /// Clears the message.
-  void send(MessageKind kind, Message& message, Entry entry = {});
+  void send(MessageKind kind, Payload& message, Entry entry = {});
   void send(MessageKind kind, std::initializer_list<std::uint64_t> numbers, ThreadId thread = {});
   void send_text(MessageKind kind, std::string_view text);
-  /// Sends each sentence once.
-  void note_gap(const std::string& sentence);
+  /// Sends each sentence once, with the first call that it is true of.
+  void note_gap(std::uint64_t call, const std::string& sentence, GapScope scope = GapScope::recording);
 
   /// Adds the bytes of `extent` to the message as Bytes or a Blob, and sends the chunks.
-  void add_data(Message& message, Word address, const Extent& extent, Chunking chunking = Chunking::once);
-  /// For a trace that starts afresh.
-  void forget_chunks();
+  void add_data(Payload& message, Word address, const Extent& extent, Chunking chunking = Chunking::once);
+  /// For a new trace: chunks and gaps are sent again.
+  void start_afresh();
 
   void wait_until_read() { wait_for_backlog(0); }
 
@@ -77,4 +83,4 @@ class Channel {
   std::set<std::string> gaps_;
 };
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,13 +10,13 @@
 #include <cstring>
 #include <sstream>
 
+#include "base/probe.h"
 #include "capture/opencl/guarding.h"
 #include "capture/opencl/interception.h"
-#include "capture/ring.h"
 #include "capture/variables.h"
 #include "format/opencl/query.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 constexpr cl_uint table_entries = sizeof(cl_icd_dispatch) / sizeof(void*);
@@ -48,7 +49,7 @@ void patch_driver(cl_platform_id platform) {
       ask_text(table->clGetPlatformInfo, platform, CL_PLATFORM_VERSION);  // "OpenCL 3.0 ..."
   const int version = text.size() >= 10 ? (text[7] - '0') * 100 + (text[9] - '0') * 10 : 100;
   patch->size = table_size(version);
-  const Word page = word(table) & -static_cast<Word>(::getpagesize());
+  const Word page = word(table) & -system_page_size();
   if (::mprotect(pointer(page), word(table) + patch->size - page, PROT_READ | PROT_WRITE) != 0) return;
   std::memcpy(&patch->original, table, patch->size);
   patch->table = table;
@@ -62,6 +63,14 @@ void patch_platforms(clIcdGetPlatformIDsKHR_fn list) {
       list(std::min<cl_uint>(count, platforms.size()), platforms.data(), nullptr) == CL_SUCCESS)
     for (cl_platform_id platform : platforms)
       if (platform) patch_driver(platform);
+}
+
+/// Loaders cut a list at its first colon in the live environment, which hides the rest from us and from
+/// children.
+void restore_list(const char* name, const char* copy) {
+  const std::string_view whole = variable::text(copy);
+  if (!whole.empty() && variable::text(name) == whole.substr(0, whole.find(':')))
+    ::setenv(name, whole.data(), 1);
 }
 
 /// The libraries that Khronos's loader, which CUDA ships, is going to load.
@@ -86,6 +95,7 @@ std::vector<std::string> driver_libraries() {
 
 cl_int patch_and_offer_no_platforms(cl_uint, cl_platform_id*, cl_uint* count) {
   static std::atomic<bool> done;
+  restore_list("OCL_ICD_FILENAMES", variable::drivers);
   if (!layered && !done.exchange(true))
     for (const std::string& name : driver_libraries()) {
       void* library = name.empty() ? nullptr : ::dlopen(name.c_str(), RTLD_NOW);
@@ -108,9 +118,10 @@ const cl_icd_dispatch* unpatched(const void* dispatch_table) {
   return dispatch_table && patch != patches.end() ? &patch->original : nullptr;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer
 
 using namespace clrepro;
+using namespace clrepro::layer;
 
 // layer.map exports these.
 extern "C" {
@@ -142,8 +153,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
   if (!layered.exchange(true))
     for (Patch& patch : patches)
       if (patch.table) std::memcpy(patch.table, &patch.original, patch.size);
-  // ocl-icd cuts the variable at its first colon, which would hide the user's own layers from children.
-  if (variable::is_set(variable::layers)) ::setenv("OPENCL_LAYERS", std::getenv(variable::layers), 1);
+  restore_list("OPENCL_LAYERS", variable::layers);
   return CL_SUCCESS;
 }
 

@@ -4,9 +4,9 @@
 
 #include "format/opencl/opencl.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 /// What a driver's table held before; null for one that has not been patched.
 const cl_icd_dispatch* unpatched(const void* dispatch_table);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -8,9 +8,9 @@
 #include "capture/opencl/interception.h"
 #include "capture/opencl/recording.h"
 #include "capture/variables.h"
-#include "guard/guard.h"
+#include "guard/opencl/table.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 void warn_once(const std::string& topic, const std::string& sentence) {
@@ -25,7 +25,7 @@ void report_hit(const guard::Hit& hit) {
   warn_once(hit.kernel + " " + std::to_string(hit.argument), guard::to_string(hit));
   Recording* recording = this_thread().recording;
   if (!recording || !is_current(*recording) || recording->dormant) return;
-  Message message{.bytes = hit.kernel.substr(0, chunk_size)};
+  Payload message{.bytes = hit.kernel.substr(0, chunk_size)};
   for (const std::uint64_t number : {static_cast<std::uint64_t>(hit.function), hit.launch,
                                      std::uint64_t{hit.argument}, static_cast<std::uint64_t>(hit.offset)})
     message.add(Tag::number, number);
@@ -45,4 +45,4 @@ const cl_icd_dispatch& guarded(const cl_icd_dispatch& driver) {
                                  .tell_context = true});
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

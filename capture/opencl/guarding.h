@@ -3,9 +3,9 @@
 
 #include "format/opencl/opencl.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 /// The table to use in place of `driver`.
 const cl_icd_dispatch& guarded(const cl_icd_dispatch& driver);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -3,19 +3,32 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 
 #include "capture/opencl/channel.h"
 #include "capture/opencl/objects.h"
+#include "capture/opencl/pending_reads.h"
 #include "format/api/completion.h"
 
-namespace clrepro {
+namespace clrepro::layer {
+
+/// When the host may touch memory that the device uses in place.
+enum class Sharing {
+  none,        ///< only through the API, so it is not watched
+  in_turn,     ///< while no command uses it
+  concurrent,  ///< at any time, if it is other bytes: fine-grained SVM, host and shared USM
+  atomic,      ///< and the same bytes, so a kernel may be waiting for the host
+};
 
 struct Block {
   /// One chunk of memory that the host may change behind the API's back.
   struct Piece {
     ChunkId recorded;
-    std::uint32_t commands = 0;  ///< that may be using it now
-    bool written = false;        ///< by one of them
+    std::optional<ChunkId> result;  ///< what the commands that use it have left, if that has been seen
+    std::uint32_t commands = 0;     ///< that may be using it now
+    bool written = false;           ///< by one of them
+    bool contested = false;         ///< by one during which the host ran on, and might write too
   };
 
   ObjectId id{};
@@ -23,30 +36,39 @@ struct Block {
   std::uint64_t size = 0;
   bool shared = false;  ///< SVM or USM
   bool freed = false;
-  Word context = 0;           ///< of SVM
+  Sharing sharing = Sharing::none;
+  Word svm_context = 0;
   std::vector<Piece> pieces;  ///< empty unless it is watched
-};
 
-struct Range {
-  std::shared_ptr<Block> block;
-  Word address = 0;
-  Extent extent;
+  bool is_concurrent() const { return sharing >= Sharing::concurrent; }
 };
 
 /// Each call is an episode under the recording's lock: `begin`, then its pointers and the memory that it
 /// touches, then `queue` if it is a command.
 class HostMemory {
  public:
+  struct Mapping {
+    HostSpan range;
+    bool writable = false;
+  };
+  /// What an unmap or a free has taken out of the tables before the driver can use the addresses again.
+  struct Removed {
+    std::optional<Mapping> mapping;
+    std::vector<std::shared_ptr<Block>> allocations;
+  };
+
   HostMemory(Channel& channel, Objects& objects) : channel_(channel), objects_(objects) {}
 
   void begin(ThreadId thread, std::uint64_t call);
   // These add a Host or an Invalid to the message.
-  void add_source(Message& message, Word address, const Extent& extent);
-  void add_destination(Message& message, Word address, const Extent& extent);
-  void add_unmapped(Message& message, Word address);
-  void add_shared_pointer(Message& message, Word address);
-  /// For CL_MEM_USE_HOST_PTR. `backing` gives the block while the object lives.
-  std::shared_ptr<Block> add_backing(Message& message, Word address, const Extent& extent);
+  void add_source(Payload& message, Word address, const Extent& extent);
+  void add_destination(Payload& message, Word address, const Extent& extent);
+  void add_unmapped(Payload& message, Word address, Removed& removed);
+  void add_shared_pointer(Payload& message, Word address);
+  /// For CL_MEM_USE_HOST_PTR. Once the object is made, it owns the block, and `lend` makes that known.
+  std::shared_ptr<Block> add_backing(Payload& message, Word address, const Extent& extent);
+
+  void lend(const std::shared_ptr<Block>& backing);
 
   void touch(const Object& memory, bool writes);
   void touch_launch(const Object& kernel);
@@ -57,24 +79,31 @@ class HostMemory {
 
   /// The ticket of the command, or zero if it touches no host memory. `queued` must follow.
   Completion::Ticket ticket(bool maps);
-  void queued(Completion::Ticket ticket, const Completion::Point& end);
+  void queued(Completion::Ticket ticket, const Completion::Point& end, ObjectId queue, bool blocking);
+  /// The driver has accepted the command, or refused it.
+  void confirm(Completion::Ticket ticket);
   void cancel(Completion::Ticket ticket);
+  void put_back(const Removed& removed);
+  /// Whether the command may write a little memory that the host may write too before it waits.
+  bool can_separate(Completion::Ticket ticket) const;
+  /// Such a command has ended, unknown to the host.
+  void separate(Completion::Ticket ticket);
   /// Records what the commands up to this point have left in host memory.
   void reach(const Completion::Point& point, ThreadId thread);
   /// Just before a user event lets commands start: records what has changed since they were queued.
   void open_gate(ObjectId event, ThreadId thread);
 
   /// A map call has returned. For an SVM map, `id` is zero.
-  void add_mapping(Message* result, Completion::Ticket ticket, ObjectId id, Word address,
+  void add_mapping(Payload* result, Completion::Ticket ticket, ObjectId id, Word address,
                    const Extent& extent, std::uint64_t flags);
-  void add_shared(Message& result, ObjectId id, Word address, std::uint64_t size, bool watched, Word context);
-  void free_shared(Word address);
+  void add_shared(Payload& result, Block allocation);
+  void free_shared(Word address, Removed& removed);
 
   bool is_mapped(Word address) const { return mappings_.contains(address); }
-  bool is_shared(Word address) const { return containing(shared_, address, 1) != nullptr; }
-  /// Whether an unfinished read will change some of these bytes, and no one block holds both.
-  bool unsettled(Word address, const Extent& extent) const;
-  bool unsettled_mapping(Word address) const;
+  /// These add the queues of the unfinished reads that will change some of the bytes in a way that a replay
+  /// would not repeat. Only a command can take its data from a read.
+  void find_unsettled(const HostSpan& source, bool of_command, std::set<ObjectId>& queues) const;
+  void find_unsettled_mapping(Word address, std::set<ObjectId>& queues) const;
   bool has_reads() const { return !reads_.empty(); }
 
   /// While muted, no contents are recorded.
@@ -92,42 +121,50 @@ class HostMemory {
   };
   struct Work {
     std::uint64_t call = 0;
+    ObjectId queue{};
     std::vector<Use> uses;
-    Range source;
+    HostSpan source;
     ChunkId source_hash;
-    Range destination;
+    HostSpan destination;
     bool verifiable = true;
     bool started = false;
+    bool blocking = false;
     Completion::Point end;  ///< while user events hold it back
-  };
-  struct Mapping {
-    Range range;
-    bool writable = false;
   };
 
   static std::shared_ptr<Block> containing(const Blocks& blocks, Word address, std::uint64_t size);
-  static void add_range(Message& message, const Range& range);
-  Range range_at(Word address, const Extent& extent);
-  const Work* pending_read(Word address, const Extent& extent) const;
-  void expect_read(Completion::Ticket ticket, Work& work);
-  void take_source(Message& message, const Range& range);
+  static void add_range(Payload& message, const HostSpan& range);
+  HostSpan range_at(Word address, const Extent& extent);
+  /// A pointer just past an allocation's end belongs to it, as in C.
+  std::shared_ptr<Block> allocation_at(Word address) const { return containing(shared_, address, 0); }
+  std::shared_ptr<Block> block_of_reads(const HostSpan& span) const;
+
+  // No host memory is read but after one of these. The first notes a gap if it cannot be; the second adds an
+  // Invalid, which becomes a gap if the driver accepts the call.
+  bool can_read(const HostSpan& span, std::uint64_t call, const char* gap);
+  static bool can_read(const HostSpan& span, Payload& message);
+
+  template <class Wanted, class Changed, class Found>
+  void compare_pieces(const Use& use, std::uint64_t call, Wanted wanted, Changed changed, Found found);
+  void take_source(Payload& message, const HostSpan& range);
   void use(const std::shared_ptr<Block>& block, Word address, std::uint64_t size, bool writes);
   void record_changes(const Use& use);
   void start(Work& work);
   void finish(Completion::Ticket ticket, bool ran);
-  void accept_changes(const Use& use, std::uint64_t call);
-  void send_write(const Range& range);
-  void send_readback(const Range& range, std::uint64_t call);
+  void accept_changes(const Use& use);
+  void record_results(const Use& use, std::uint64_t call);
+  void send_write(const HostSpan& range);
+  void send_readback(const HostSpan& range, std::uint64_t call);
 
   Channel& channel_;
   Objects& objects_;
-  Message step_;
+  Payload step_;
   ThreadId thread_{};
   Work current_;
   Completion::Ticket last_ticket_ = 0;
   std::unordered_map<Completion::Ticket, Work> works_;
   std::set<Completion::Ticket> gated_;
-  std::map<Word, Completion::Ticket> reads_;  ///< unfinished, by first byte; they do not overlap
+  PendingReads reads_;
 
   std::multimap<Word, Mapping> mappings_;
   Blocks backings_;
@@ -138,4 +175,4 @@ class HostMemory {
   std::uint64_t readback_bytes_ = 0;
 };
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -5,12 +5,12 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "capture/opencl/probe.h"
+#include "base/probe.h"
 #include "capture/opencl/recording.h"
 #include "capture/opencl/unreplayable.h"
 #include "capture/variables.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 std::atomic<Recording*> current_recording;
@@ -77,31 +77,30 @@ void shielded(Recording& recording, Stage stage) {
 
 bool shapes_objects(const Function& row) {
   if (row.is_command())
-    return row.made == ObjectType::mapping || row.id == FunctionId::clEnqueueSVMMap ||
-           std::ranges::any_of(row.params, [](const Param& param) {
-             return param.kind != Kind::handle &&
-                    (param.access == Access::releases || param.access == Access::changes);
-           });
-  const bool about_events =
-      row.made == ObjectType::event || (!row.params.empty() && row.params[0].type == ObjectType::event);
-  return !about_events && row.trait != Trait::wait && row.id != FunctionId::clFlush &&
-         (row.trait != Trait::query || row.id == FunctionId::clGetProgramInfo || row.find(Kind::makes_many));
+    return row.meaning == Meaning::map || row.meaning == Meaning::unmap || row.meaning == Meaning::free;
+  if (row.meaning == Meaning::make_user_event || row.has(Role::subject_event)) return false;
+  // A program's binaries are linked to its source when they are asked for.
+  if (row.trait == Trait::query)
+    return row.meaning == Meaning::list_devices || (row.has(Role::program) && !row.has(Role::device));
+  return row.trait != Trait::wait && row.meaning != Meaning::flush;
 }
 
 /// A write whose source an unfinished read will change in part cannot be told in blocks: wait for the read.
 void settle_sources(Recording& recording, const Invocation& call) {
-  bool unsettled = false;
+  std::set<ObjectId> queues;
   {
     const std::lock_guard lock(recording.mutex);
     for (std::size_t i = 0; i < call.row.arity && recording.memory.has_reads(); ++i) {
       const Param& param = call.row.params[i];
       if (param.kind != Kind::host || param.access == Access::writes || call.words[i] == 0) continue;
       const auto extent = extent_of(recording.objects, call, param);
-      unsettled |= param.rule == Rule::address ? recording.memory.unsettled_mapping(call.words[i])
-                                               : extent && recording.memory.unsettled(call.words[i], *extent);
+      if (call.row.meaning == Meaning::unmap)
+        recording.memory.find_unsettled_mapping(call.words[i], queues);
+      else if (extent)
+        recording.memory.find_unsettled({nullptr, call.words[i], *extent}, call.row.is_command(), queues);
     }
   }
-  if (unsettled) finish_queues(recording);
+  if (!queues.empty()) finish_queues(recording, &queues);
 }
 
 void follow_recorder(Recording& recording, const ThreadState& thread) {
@@ -143,16 +142,19 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
   if (refused) return 0;
   if (!replayable) return record_as_marker(recording, route, call);
   call.result = route.forward(call.words);
-  shielded(recording, [&] { leave(recording, call); });
+  shielded(recording, [&] {
+    ask_about_outputs(route, call);
+    leave(recording, call);
+  });
   return call.result;
 }
 
 Word stand_in_for_result(const Route& route, const Words& words, Word function) {
-  const bool has_platform = route.row->arity == 2;
-  const auto name = readable_text(words[has_platform ? 1 : 0]);
+  const Invocation call{*route.row, *route.cl, words};
+  const auto name = readable_text(call.get(Kind::text));
   if (function == 0 || !name) return function;
-  return word(stand_in_for_extension(*route.cl, has_platform ? pointer<_cl_platform_id>(words[0]) : nullptr,
-                                     *name, pointer(function)));
+  return word(stand_in_for_extension(*route.cl, pointer<_cl_platform_id>(call.get(Kind::handle)), *name,
+                                     pointer(function)));
 }
 
 }  // namespace
@@ -215,4 +217,4 @@ Word intercept(const Route& route, const Words& words) {
   return result;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

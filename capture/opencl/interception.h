@@ -3,7 +3,7 @@
 
 #include "capture/opencl/route.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 struct Recording;
 
@@ -13,8 +13,9 @@ Word intercept(const Route& route, const Words& words);
 bool start_injected_recording();
 
 struct ThreadState {
-  bool inside = false;  ///< the layer or the driver is at work, so a call is not the application's
-  int depth = 0;        ///< of callbacks
+  bool inside = false;     ///< the layer or the driver is at work, so a call is not the application's
+  bool repeating = false;  ///< the layer is making a call again, to learn more
+  int depth = 0;           ///< of callbacks
   Recording* recording = nullptr;
   std::uint32_t id = 0;    ///< in that recording
   std::uint64_t call = 0;  ///< the number of its latest launch there
@@ -27,4 +28,4 @@ std::uint32_t thread_number(Recording& recording);
 /// Whether this is the process's recording, and its recorder listens.
 bool is_current(const Recording& recording);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace clrepro {
+namespace clrepro::layer {
 
 const std::shared_ptr<Object>& Objects::share(Word handle) const {
   static const auto& none = *new std::shared_ptr<Object>;  // calls arrive after static destructors
@@ -18,14 +18,13 @@ Object* Objects::find(Word handle, ObjectType type) const {
 Object& Objects::add(Word handle, ObjectType type, ObjectId id, const cl_icd_dispatch* cl,
                      std::shared_ptr<Object> parent) {
   std::shared_ptr<Object>& entry = objects_[handle];
+  if (entry) let_go(*entry);  // its release may not have returned yet
   if (entry.use_count() != 1) entry = std::make_shared<Object>();
   if (parent) ++parent->children;
   return *entry = {.id = id, .type = type, .handle = handle, .cl = cl, .parent = std::move(parent)};
 }
 
-void Objects::release(Object& object) {
-  if (object.references <= 0) return;
-  --object.references;
+void Objects::let_go(Object& object) {
   std::shared_ptr<Object> held;
   for (Object* at = &object; at && at->gone(); at = held.get()) {
     at->block.reset();
@@ -47,4 +46,4 @@ std::vector<std::shared_ptr<Object>> Objects::living(ObjectType type) const {
   return found;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -12,9 +12,12 @@
 #include "format/opencl/invoke.h"
 #include "format/opencl/opencl.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 struct Block;
+
+/// A driver that accepts a higher index is not believed.
+inline constexpr std::size_t most_arguments = 4096;
 
 struct ImageShape {
   std::uint64_t type = 0;  ///< zero for a buffer
@@ -28,7 +31,8 @@ struct Object;
 struct KernelArgument {
   std::shared_ptr<Object> memory;
   Word shared_pointer = 0;
-  bool known = true;  ///< false if it was set before the recording began
+  /// Why the trace lacks it.
+  enum class Missed { no, set_earlier, set_by_extension } missed = Missed::no;
 };
 
 struct Object {
@@ -40,8 +44,9 @@ struct Object {
   std::int64_t children = 0;
   std::shared_ptr<Object> parent;  ///< which the driver keeps alive for this one
 
+  std::uint64_t flags = 0;  ///< of a memory object or a queue; a device's type
+
   // Of a memory object.
-  std::uint64_t flags = 0;
   std::uint64_t size = 0;  ///< of a buffer
   ImageShape image;
   std::shared_ptr<Block> block;  ///< the host memory that it uses
@@ -49,8 +54,14 @@ struct Object {
   std::uint64_t span = 0;
   bool stale = false;  ///< the trace lacks its contents
 
-  std::vector<KernelArgument> arguments;
+  std::vector<KernelArgument> arguments;  ///< of a kernel
+  std::uint64_t last_command = 0;         ///< of a queue: the call's number
 
+  /// An argument that the driver has accepted, to be filled in.
+  KernelArgument& reset_argument(std::size_t index) {
+    if (index >= arguments.size()) arguments.resize(index + 1);
+    return arguments[index] = {};
+  }
   bool gone() const { return references <= 0 && children == 0; }
   /// The memory object that holds this one's bytes.
   Object& storage() { return parent && parent->type == ObjectType::memory ? parent->storage() : *this; }
@@ -67,7 +78,8 @@ class Objects {
 
   Object& add(Word handle, ObjectType type, ObjectId id, const cl_icd_dispatch* cl,
               std::shared_ptr<Object> parent = {});
-  static void release(Object& object);
+  /// If the object is gone, lets go of what it kept alive.
+  static void let_go(Object& object);
   void forget(Word handle) { objects_.erase(handle); }
   void forget_all(ObjectType type);
 
@@ -79,4 +91,4 @@ class Objects {
   std::uint64_t last_id_ = 0;
 };
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -1,13 +1,14 @@
 // Build logs, and the link from a program to the binaries that the application keeps in its cache.
-#include "capture/opencl/probe.h"
+#include "base/probe.h"
 #include "capture/opencl/recording.h"
 #include "format/opencl/query.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 void send_build_log(Recording& recording, const Invocation& call) {
-  auto* program = pointer<_cl_program>(call.row.returns == Returns::object ? call.result : call.words[0]);
+  auto* program =
+      pointer<_cl_program>(call.row.returns == Returns::object ? call.result : call.get(Role::program));
   const bool refused = call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
                        call.status == CL_LINK_PROGRAM_FAILURE;
   // A callback may have released the program.
@@ -20,12 +21,12 @@ void send_build_log(Recording& recording, const Invocation& call) {
 }
 
 void send_binary_hashes(Recording& recording, const Invocation& call) {
-  const auto sizes = ask_list<std::size_t>(call.cl.clGetProgramInfo, pointer<_cl_program>(call.words[0]),
-                                           CL_PROGRAM_BINARY_SIZES);
+  const auto sizes = ask_list<std::size_t>(
+      call.cl.clGetProgramInfo, pointer<_cl_program>(call.get(Role::program)), CL_PROGRAM_BINARY_SIZES);
   const std::span binaries(pointer<Word>(call.get(Role::answer)),
-                           std::min(sizes.size(), call.get("param_value_size") / sizeof(Word)));
+                           std::min(sizes.size(), call.get(Role::answer_room) / sizeof(Word)));
   const std::lock_guard lock(recording.mutex);
-  const Object* program = recording.objects.find(call.words[0]);
+  const Object* program = recording.objects.find(call.get(Role::program));
   for (std::size_t i = 0; program && i < binaries.size(); ++i) {
     if (binaries[i] == 0 || sizes[i] == 0 || !readable_now(binaries[i], sizes[i])) continue;
     const ChunkId hash = hash_chunk(pointer(binaries[i]), sizes[i]);
@@ -38,16 +39,33 @@ void send_binary_hashes(Recording& recording, const Invocation& call) {
 }  // namespace
 
 bool refuses_binary(Recording& recording, const Invocation& call) {
-  if (call.row.id != FunctionId::clCreateProgramWithBinary) return false;
+  if (call.row.meaning != Meaning::load_binary) return false;
   const auto lengths = call.array(*call.row.find(Kind::lengths));
   const auto binaries = call.array(*call.row.find(Kind::sources));
   if (lengths.empty() || binaries.empty() || !readable_now(binaries[0], lengths[0])) return false;
   const std::lock_guard lock(recording.mutex);
   if (recording.fetched_binaries.contains(hash_chunk(pointer(binaries[0]), lengths[0]))) return false;
-  if (const Word statuses = call.get("binary_status"))
+  if (const Word statuses = call.get(Kind::out))
     std::fill_n(pointer<cl_int>(statuses), binaries.size(), CL_INVALID_BINARY);
   if (const Word status = call.get(Kind::status_out)) *pointer<cl_int>(status) = CL_INVALID_BINARY;
   return true;
+}
+
+void note_program_variables(Recording& recording, const cl_icd_dispatch& cl, Word handle, GapScope scope) {
+  auto* program = pointer<_cl_program>(handle);
+  for (cl_device_id device : ask_list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES)) {
+    // An older driver would refuse the question, and tell the application's callback.
+    if (ask_text(cl.clGetDeviceInfo, device, CL_DEVICE_VERSION).starts_with("OpenCL 1.") ||
+        ask<std::size_t>(cl.clGetDeviceInfo, device, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) == 0 ||
+        ask<cl_build_status>(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS) !=
+            CL_BUILD_SUCCESS)
+      continue;
+    if (ask<std::size_t>(cl.clGetProgramBuildInfo, program, device,
+                         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE) != 0)
+      recording.note_gap(
+          "a program has program-scope variables; their values from before the trace began are missing",
+          scope);
+  }
 }
 
 void inspect_program(Recording& recording, const Invocation& call) {
@@ -58,4 +76,4 @@ void inspect_program(Recording& recording, const Invocation& call) {
     send_binary_hashes(recording, call);
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -1,9 +1,9 @@
 #include "capture/opencl/properties.h"
 
-#include "capture/opencl/probe.h"
+#include "base/probe.h"
 #include "format/opencl/opencl.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 constexpr Word device_handle_list = 0x2051;
@@ -15,11 +15,13 @@ std::optional<Word> end_of_values(Word key) {
   return key == partition_by_names ? std::optional(~Word{0}) : std::nullopt;
 }
 
-/// Whether its value is a handle of another API, which would mean nothing in a replay.
+/// Whether its value is a pointer or a handle of another API, which would mean nothing in a replay.
 bool is_foreign(Word key) {
   constexpr Word first_external_memory = 0x2060;
   constexpr Word last_external_memory = 0x2070;
-  return (key >= CL_GL_CONTEXT_KHR && key <= CL_CGL_SHAREGROUP_KHR) || key == device_handle_list ||
+  constexpr Word va_api_display = 0x4097;
+  return key == va_api_display || key == CL_PRINTF_CALLBACK_ARM ||
+         (key >= CL_GL_CONTEXT_KHR && key <= CL_CGL_SHAREGROUP_KHR) || key == device_handle_list ||
          (key >= first_external_memory && key <= last_external_memory);
 }
 
@@ -58,4 +60,4 @@ Word property_value(Word address, Word key) {
   return 0;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -6,7 +6,7 @@
 
 #include "format/opencl/invoke.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 /// Without the final zero, and without the keys that name objects of another API. Nothing if it cannot be
 /// read.
@@ -15,4 +15,4 @@ std::optional<std::vector<Word>> read_properties(Word address);
 /// Zero if the key is absent.
 Word property_value(Word address, Word key);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

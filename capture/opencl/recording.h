@@ -10,7 +10,14 @@
 #include "capture/opencl/objects.h"
 #include "capture/opencl/route.h"
 
-namespace clrepro {
+namespace clrepro::layer {
+
+/// What a few calls hold from `enter` to `leave`.
+struct Held {
+  Completion::Point awaited;
+  std::shared_ptr<Block> backing;
+  HostMemory::Removed removed;
+};
 
 /// A call on its way through the layer. It has no destructor, since a driver may never return to it.
 struct Invocation {
@@ -18,25 +25,31 @@ struct Invocation {
   const cl_icd_dispatch& cl;
   Words words;
 
+  std::uint64_t number = 0;
   ThreadId thread{};
   ObjectId made{};
   ObjectId event{};
+  ObjectId queue{};
+  ObjectId counted{};  ///< the object whose references `enter` has changed
   Completion::Ticket ticket = 0;
-  Completion::Point* awaited = nullptr;       ///< owned from `enter` to `leave`
-  std::shared_ptr<Block>* backing = nullptr;  ///< likewise
-  bool unmeasured =
-      false;  ///< a host pointer's reach is unknown, which is a gap only if the driver accepts it
-  // Room for answers that the application does not ask for.
-  cl_int spare_status = 0;
-  std::size_t spare_size = 0;
+  Held* held = nullptr;  ///< `leave` deletes it
+  /// A parameter that could not be recorded, which is a gap only if the driver accepts it.
+  const Param* unrecorded = nullptr;
+  bool unmeasured = false;  ///< because its reach is unknown
+
   Word result = 0;
   cl_int status = 0;
+  std::uint64_t given = 0;  ///< bytes of an answer, or objects in a list
 
-  /// The argument with this name, role or kind; zero where the function has none.
-  template <class Key>
-  Word get(Key key) const {
-    const auto position = row.find(key);
-    return position ? words[*position] : 0;
+  Held& hold() { return *(held ? held : held = new Held); }
+
+  /// The argument with this role or kind; zero where the function has none.
+  Word get(Role role) const { return at(row.find(role)); }
+  Word get(Kind kind) const { return at(row.find(kind)); }
+  Word at(std::optional<std::size_t> position) const { return position ? words[*position] : 0; }
+  /// The objects that a successful call has put in a list.
+  std::span<const Word> made_list() const {
+    return {pointer<const Word>(get(Kind::makes_many)), row.find(Kind::makes_many) ? given : 0};
   }
   std::uint64_t count(const Param& param) const {
     return param.count >= 0 ? words[param.count] : param.fixed_count;
@@ -62,7 +75,7 @@ struct Recording {
   Objects objects;
   Completion completion;
   HostMemory memory{channel, objects};
-  Message message;
+  Payload message;
   std::uint64_t calls = 0;
   int open_calls = 0;  ///< and callbacks
   std::uint32_t threads = 0;
@@ -72,21 +85,41 @@ struct Recording {
   bool on_cpu = true;
   bool pausing = false;  ///< a thread is waiting for a quiet moment
   std::chrono::steady_clock::time_point next_attempt;
+  int waits_left = 256;  ///< see `separate_results`
+
+  /// Of the call that is about to be entered. It takes the lock.
+  void note_gap(const std::string& sentence, GapScope scope = GapScope::recording) {
+    const std::lock_guard lock(mutex);
+    channel.note_gap(calls, sentence, scope);
+  }
 };
 
 // calls.cpp
 
-/// Commits the call's inputs. It may replace callbacks and absent outputs in `call.words`.
+/// Commits the call's inputs. It may replace callbacks in `call.words`.
 void enter(Recording& recording, Invocation& call);
-/// Commits `call.result` and the outputs, and what the call has revealed.
+/// Commits the call's status and outputs, and what it has revealed. A refused call leaves the tables as they
+/// were.
 void leave(Recording& recording, Invocation& call);
 /// Records a successful call that is not made.
 void pretend(Recording& recording, const cl_icd_dispatch& cl, FunctionId function, const Words& words,
              Word result = 0);
 
+// questions.cpp
+
+/// After the driver has returned: sets `call.status` and `call.given`.
+void ask_about_outputs(const Route& route, Invocation& call);
+/// Drivers list a program's kernels in different orders, so a replay needs their names.
+std::vector<std::string> names_of_made_kernels(const Invocation& call);
+
 // arguments.cpp, with the lock held
 
 void add_argument(Recording& recording, Invocation& call, std::size_t position);
+/// The object that a kernel's argument names, if it is one.
+const std::shared_ptr<Object>* object_in_argument(const Objects& objects, Word address, std::uint64_t size);
+
+// results.cpp, with the lock held
+
 /// Adds the slots and values that the call's return replaces, and enters the objects that it made.
 void add_results(Recording& recording, Invocation& call, const std::vector<std::string>& kernel_names);
 
@@ -109,6 +142,9 @@ bool refuses_binary(Recording& recording, const Invocation& call);
 /// After the driver has returned: passes on the log of a failed build, and the hashes of fetched binaries.
 void inspect_program(Recording& recording, const Invocation& call);
 
+/// Notes a gap if the program has variables, whose values no call can read or set.
+void note_program_variables(Recording& recording, const cl_icd_dispatch& cl, Word program, GapScope scope);
+
 // adoption.cpp
 
 /// Makes the objects in the arguments known, where they can be: devices always, the rest when `adopting`.
@@ -122,10 +158,13 @@ void inspect_devices(Recording& recording, const Invocation& call);
 /// Records the contents of the stale memory objects that a command uses.
 void restore_contents(Recording& recording, const Invocation& call);
 /// Waits for each queue that no user event holds back, and records that. Returns whether all have ended.
-bool finish_queues(Recording& recording);
+bool finish_queues(Recording& recording, const std::set<ObjectId>* only = nullptr);
 /// Waits a few seconds at most, since an unknown user event may hold the queue back.
 bool drain(const cl_icd_dispatch& cl, cl_command_queue queue);
+/// After a command that may write memory which the host may write meanwhile: waits for it and looks, so that
+/// later changes are known to be the host's. Where that would cost much, the memory notes a gap in its time.
+void separate_results(Recording& recording, const Invocation& call);
 /// Between two calls: makes the checkpoint that the recorder wants, if a quiet moment can be had.
 void attempt_checkpoint(Recording& recording);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

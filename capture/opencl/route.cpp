@@ -7,7 +7,7 @@
 #include "capture/opencl/interception.h"
 #include "format/opencl/query.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 // Enough for six drivers' tables and their extensions.
@@ -60,7 +60,9 @@ void* stand_in(const Route& route) {
 
 void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int version) {
   const auto install = [&](std::size_t slot, const Function* row, const char* name) {
-    if (void* function = reinterpret_cast<void* const*>(&below)[slot])
+    // A driver with cl_khr_icd 2.0 has this tag in two slots, by which the loader knows it.
+    constexpr Word icd2_tag = 0x4F50454E434C3331;
+    if (void* function = reinterpret_cast<void* const*>(&below)[slot]; function && word(function) != icd2_tag)
       reinterpret_cast<void**>(&table)[slot] = stand_in({function, &below, row, name});
   };
   for (const Function& row : functions())
@@ -71,7 +73,8 @@ void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int
 
 void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,
                              void* function) {
-  const Function* row = find_function(name);
+  // cl_arm_shared_virtual_memory has the core's prototypes under names of its own.
+  const Function* row = find_function(name.ends_with("ARM") ? name.substr(0, name.size() - 3) : name);
   // What only asks changes nothing that a replay needs, and the loader compares some of these pointers.
   if (!row && (name.starts_with("clGet") || name.starts_with("clIcd"))) return function;
   const bool has_late_additions = row && std::ranges::any_of(row->params, &Param::late_addition);
@@ -82,4 +85,4 @@ void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform,
   return stand_in({function, &cl, row, row ? nullptr : std::string(name).c_str(), early});
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

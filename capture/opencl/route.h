@@ -6,7 +6,7 @@
 #include "format/opencl/invoke.h"
 #include "format/opencl/opencl.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 struct Route {
   void* function = nullptr;
@@ -31,4 +31,4 @@ void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int
 void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,
                              void* function);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -2,10 +2,11 @@
 // ordinary writes just before their first use, so memory that lies idle costs nothing.
 #include <thread>
 
+#include "capture/opencl/interception.h"
 #include "capture/opencl/recording.h"
 #include "format/opencl/query.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -32,9 +33,7 @@ bool is_gated(const Recording& recording, const Object& queue) {
 }
 
 void note_unreadable(Recording& recording, const std::string& what) {
-  const std::lock_guard lock(recording.mutex);
-  recording.channel.note_gap("the contents of " + what +
-                             " from before the recording began could not be read");
+  recording.note_gap("the contents of " + what + " from before the recording began could not be read");
 }
 
 /// Reads through a queue of our own, which no user event holds back, and records a write to `queue`.
@@ -115,10 +114,10 @@ std::vector<Object> take_stale(Recording& recording, const Invocation& call) {
 void restore_shared(Recording& recording, const Block& block,
                     const std::vector<std::shared_ptr<Object>>& queues) {
   const auto queue = std::ranges::find_if(queues, [&](const auto& candidate) {
-    return candidate->references > 0 && candidate->parent && candidate->parent->handle == block.context;
+    return candidate->references > 0 && candidate->parent && candidate->parent->handle == block.svm_context;
   });
   std::vector<char> bytes(block.size);
-  if (queue == queues.end() ||
+  if (queue == queues.end() || !(*queue)->cl->clEnqueueSVMMemcpy ||
       (*queue)->cl->clEnqueueSVMMemcpy(pointer<_cl_command_queue>((*queue)->handle), CL_TRUE, bytes.data(),
                                        pointer(block.base), block.size, 0, nullptr, nullptr) != CL_SUCCESS)
     return note_unreadable(recording, "device memory (USM or SVM)");
@@ -153,14 +152,18 @@ bool drain(const cl_icd_dispatch& cl, cl_command_queue queue) {
   return ended;
 }
 
-bool finish_queues(Recording& recording) {
+bool finish_queues(Recording& recording, const std::set<ObjectId>* only) {
   std::unique_lock lock(recording.mutex);
   bool all = true;
   for (const auto& queue : recording.objects.living(ObjectType::queue)) {
+    if (queue->references <= 0 || (only && !only->contains(queue->id))) continue;
     const bool gated = is_gated(recording, *queue);
-    if (queue->references <= 0) continue;
+    const std::uint64_t last_command = queue->last_command;
     lock.unlock();
-    const bool ended = !gated && drain(*queue->cl, pointer<_cl_command_queue>(queue->handle));
+    bool ended = !gated && drain(*queue->cl, pointer<_cl_command_queue>(queue->handle));
+    lock.lock();
+    ended = ended && queue->last_command == last_command;  // another thread may have added one
+    lock.unlock();
     if (ended) pretend(recording, *queue->cl, FunctionId::clFinish, {queue->handle});
     all = all && ended;
     lock.lock();
@@ -171,7 +174,8 @@ bool finish_queues(Recording& recording) {
 void restore_contents(Recording& recording, const Invocation& call) {
   std::unique_lock lock(recording.mutex);
   const Object* queue = recording.objects.find(call.get(Role::queue), ObjectType::queue);
-  if (const Object* buffer = recording.objects.find(call.get("command_buffer"))) queue = buffer->parent.get();
+  if (const Object* buffer = recording.objects.find(call.get(Role::command_buffer)))
+    queue = buffer->parent.get();
   if (!queue || recording.dormant) return;
   const std::vector<Object> stale = take_stale(recording, call);
   if (stale.empty()) return;
@@ -180,6 +184,21 @@ void restore_contents(Recording& recording, const Invocation& call) {
   lock.unlock();
   finish_queues(recording);  // an acquire, or a command that the trace lacks, may still be writing
   for (const Object& memory : stale) restore(recording, memory, handle, gated);
+}
+
+void separate_results(Recording& recording, const Invocation& call) {
+  std::unique_lock lock(recording.mutex);
+  if (recording.waits_left == 0 || !recording.memory.can_separate(call.ticket)) return;
+  const Object* queue = recording.objects.find(call.get(Role::queue), ObjectType::queue);
+  if (!queue || is_gated(recording, *queue) || this_thread().depth > 0) return;
+  --recording.waits_left;
+  lock.unlock();
+  const bool ended = drain(call.cl, pointer<_cl_command_queue>(call.get(Role::queue)));
+  lock.lock();
+  if (ended)
+    recording.memory.separate(call.ticket);
+  else
+    recording.waits_left = 0;
 }
 
 void attempt_checkpoint(Recording& recording) {
@@ -213,16 +232,18 @@ void attempt_checkpoint(Recording& recording) {
   recording.adopting = true;
   recording.memory.mute(false);
   recording.channel.send(MessageKind::checkpoint, {});
-  recording.channel.forget_chunks();
+  recording.channel.start_afresh();
   recording.objects.forget_all(ObjectType::event);
   for (const auto& memory : recording.objects.living(ObjectType::memory)) memory->storage().stale = true;
   const auto queues = recording.objects.living(ObjectType::queue);
-  for (const Block& block : recording.memory.start_afresh()) {
-    lock.unlock();
-    restore_shared(recording, block, queues);
-    lock.lock();
-  }
+  const auto programs = recording.objects.living(ObjectType::program);
+  const std::vector<Block> unwatched = recording.memory.start_afresh();
+  lock.unlock();
+  for (const auto& program : programs)
+    note_program_variables(recording, *program->cl, program->handle, GapScope::checkpoint);
+  for (const Block& block : unwatched) restore_shared(recording, block, queues);
+  lock.lock();
   recording.pausing = false;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

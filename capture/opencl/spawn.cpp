@@ -5,13 +5,14 @@
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <string>
 #include <vector>
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 struct Spawning {
@@ -39,7 +40,7 @@ std::string recorder_path() {
 
 }  // namespace
 
-pid_t spawn_recorder(const Ring::Segments& ring, bool injected) {
+pid_t spawn_recorder(const MirroredMemory::Name& ring, bool injected) {
   std::vector<std::string> words = {recorder_path(),
                                     std::to_string(::getpid()),
                                     program_invocation_short_name,
@@ -75,11 +76,11 @@ pid_t spawn_recorder(const Ring::Segments& ring, bool injected) {
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   ::posix_spawnattr_destroy(&spawning.attributes);
 
-  if (spawning.error == 0)
-    ::prctl(PR_SET_PTRACER, spawning.recorder);  // Yama allows only ancestors otherwise
   errno = spawning.error;
   return spawning.error == 0 ? spawning.recorder : 0;
 }
+
+void allow_tracing_by(pid_t recorder) { ::prctl(PR_SET_PTRACER, recorder); }
 
 bool is_alive(pid_t process) {
   char target = 0;
@@ -87,4 +88,4 @@ bool is_alive(pid_t process) {
          errno != ENOENT;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

@@ -1,29 +1,33 @@
 // The part of HostMemory that follows reads, writes and maps.
+#include "base/probe.h"
 #include "capture/opencl/host_memory.h"
-#include "capture/opencl/probe.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 /// Of what is read back, this much is kept as bytes; the rest as hashes.
 constexpr std::uint64_t readback_budget = std::uint64_t{4} << 20;
 
-Word first_byte(const Range& range) { return range.address + range.extent.start; }
-Word end_byte(const Range& range) { return range.address + range.extent.span(); }
-bool has_gaps(const Extent& extent) { return extent.span() - extent.start != extent.packed_size(); }
-
-bool can_read(const Range& range) {
-  return range.extent.span() == 0 || readable_now(first_byte(range), end_byte(range) - first_byte(range));
-}
-
-/// Whether all of a source comes from one read.
-bool covers(const Range& read, Word address, const Extent& extent) {
-  if (has_gaps(read.extent)) return read.address == address && read.extent == extent;
-  return address >= read.block->base && address + extent.start >= first_byte(read) &&
-         address + extent.span() <= end_byte(read);
+bool is_readable(const HostSpan& span) {
+  return span.extent.span() == 0 || readable_now(span.first_byte(), span.end_byte() - span.first_byte());
 }
 
 }  // namespace
+
+bool HostMemory::can_read(const HostSpan& span, std::uint64_t call, const char* gap) {
+  if (is_readable(span)) return true;
+  // Intel's driver closes shared memory while the device has it, and brings it back when the host faults.
+  if (span.block->is_concurrent() && faults_are_handled(span.first_byte(), span.extent.packed_size()))
+    return true;
+  channel_.note_gap(call, gap);
+  return false;
+}
+
+bool HostMemory::can_read(const HostSpan& span, Payload& message) {
+  if (is_readable(span)) return true;
+  message.add_invalid(span.address);
+  return false;
+}
 
 void HostMemory::begin(ThreadId thread, std::uint64_t call) {
   thread_ = thread;
@@ -31,7 +35,7 @@ void HostMemory::begin(ThreadId thread, std::uint64_t call) {
   current_.call = call;
 }
 
-void HostMemory::add_range(Message& message, const Range& range) {
+void HostMemory::add_range(Payload& message, const HostSpan& range) {
   const Extent& extent = range.extent;
   message.add(Tag::host, range.block->id);
   for (const std::uint64_t number :
@@ -40,82 +44,98 @@ void HostMemory::add_range(Message& message, const Range& range) {
     message.add(Tag::number, number);
 }
 
-Range HostMemory::range_at(Word address, const Extent& extent) {
+/// In the allocation or mapping that holds it, or without a block.
+HostSpan HostMemory::range_at(Word address, const Extent& extent) {
   if (auto block = containing(shared_, address, extent.span())) return {std::move(block), address, extent};
   if (const auto after = mappings_.upper_bound(address); after != mappings_.begin()) {
     const auto& block = std::prev(after)->second.range.block;
     if (address + extent.span() <= block->base + block->size) return {block, address, extent};
   }
-  return {std::make_shared<Block>(Block{objects_.new_id(), address, extent.span()}), address, extent};
+  return {nullptr, address, extent};
 }
 
-const HostMemory::Work* HostMemory::pending_read(Word address, const Extent& extent) const {
-  const auto after = reads_.lower_bound(address + extent.span());
-  if (after == reads_.begin() || extent.span() == 0) return nullptr;
-  const Work& work = works_.at(std::prev(after)->second);
-  return end_byte(work.destination) > address + extent.start ? &work : nullptr;
+/// The block in which a replay's reads fill all of the span, as the unfinished ones do here; null if there is
+/// none.
+std::shared_ptr<Block> HostMemory::block_of_reads(const HostSpan& span) const {
+  std::shared_ptr<Block> block;
+  bool covered = false;
+  for (const auto& [ticket, read] : reads_.overlapping(span)) {
+    if (block && block != read.block) return nullptr;
+    block = read.block;
+    covered = covered || read.covers(span);
+  }
+  const bool fits = covered && span.address >= block->base &&
+                    (span.end_byte() <= block->base + block->size || span.block == block);
+  return fits ? block : nullptr;
 }
 
-bool HostMemory::unsettled(Word address, const Extent& extent) const {
-  const Work* read = pending_read(address, extent);
-  return read && !covers(read->destination, address, extent) && !is_shared(address);
+void HostMemory::find_unsettled(const HostSpan& source, bool of_command, std::set<ObjectId>& queues) const {
+  if ((of_command && block_of_reads(source)) || containing(shared_, source.address, source.extent.span()))
+    return;
+  for (const auto& read : reads_.overlapping(source)) queues.insert(works_.at(read.ticket).queue);
 }
 
-bool HostMemory::unsettled_mapping(Word address) const {
-  const auto found = mappings_.find(address);
-  if (found == mappings_.end() || !found->second.writable) return false;
-  const Range& mapped = found->second.range;
-  const Work* read = pending_read(address, mapped.extent);
-  return read && !covers(read->destination, address, mapped.extent);
+void HostMemory::find_unsettled_mapping(Word address, std::set<ObjectId>& queues) const {
+  for (auto [entry, end] = mappings_.equal_range(address); entry != end; ++entry)
+    if (const auto& [range, writable] = entry->second; writable && block_of_reads(range) != range.block)
+      for (const auto& read : reads_.overlapping(range)) queues.insert(works_.at(read.ticket).queue);
 }
 
-void HostMemory::take_source(Message& message, const Range& range) {
+void HostMemory::take_source(Payload& message, const HostSpan& range) {
   add_range(message, range);
   current_.source = range;
-  if (muted_ || pending_read(range.address, range.extent)) return message.add(Tag::null);
+  if (muted_) return message.add(Tag::null);
+  if (!reads_.overlapping(range).empty()) {
+    if (block_of_reads(range) == range.block) return message.add(Tag::null);
+    channel_.note_gap(
+        current_.call,
+        "a write takes part of its data from a read that a user event holds back; that data is missing");
+  }
   const std::size_t before = message.bytes.size();
   channel_.add_data(message, range.address, range.extent);
   current_.source_hash = hash_chunk(message.bytes.data() + before, message.bytes.size() - before);
-  if (!has_gaps(range.extent)) scan_for_pointers(first_byte(range), range.extent.packed_size());
+  if (!range.has_holes()) scan_for_pointers(range.first_byte(), range.extent.packed_size());
 }
 
-void HostMemory::add_source(Message& message, Word address, const Extent& extent) {
-  if (unsettled(address, extent))
-    channel_.note_gap(
-        "a write takes part of its data from a read that a user event holds back; that data is missing");
-  const Work* read = pending_read(address, extent);
-  const Range range = read && covers(read->destination, address, extent)
-                          ? Range{read->destination.block, address, extent}
-                          : range_at(address, extent);
-  if (range.block->shared) {
-    use(range.block, first_byte(range), end_byte(range) - first_byte(range), false);
+void HostMemory::add_source(Payload& message, Word address, const Extent& extent) {
+  HostSpan range = range_at(address, extent);
+  if (range.block && range.block->shared) {
+    use(range.block, range.first_byte(), range.end_byte() - range.first_byte(), false);
     add_range(message, range);
-    message.add(Tag::null);
-  } else if (can_read(range)) {
-    take_source(message, range);
-  } else {
-    message.add_invalid(address);
+    // The host writes memory that is not watched only while it is mapped, and the unmap has not carried that
+    // yet.
+    if (range.block->pieces.empty() && !muted_ && is_mapped(range.block->base))
+      channel_.note_gap(current_.call,
+                        "a command reads SVM that is still mapped; what the host wrote there is missing");
+    return message.add(Tag::null);
   }
+  if (!can_read(range, message)) return;
+  if (auto block = block_of_reads(range)) range.block = std::move(block);
+  if (!range.block) range.block = std::make_shared<Block>(Block{objects_.new_id(), address, extent.span()});
+  take_source(message, range);
 }
 
-void HostMemory::add_destination(Message& message, Word address, const Extent& extent) {
-  const auto backing = containing(backings_, address, extent.span());
-  const Range range = backing ? Range{backing, address, extent} : range_at(address, extent);
-  if (!range.block->shared && !can_read(range)) return message.add_invalid(address);
+void HostMemory::add_destination(Payload& message, Word address, const Extent& extent) {
+  HostSpan range = range_at(address, extent);
+  const bool is_shared = range.block && range.block->shared;
+  if (!is_shared && !can_read(range, message)) return;
+  const auto watched = is_shared ? range.block : containing(backings_, address, extent.span());
+  if (!range.block) range.block = watched ? watched : block_of_reads(range);
+  if (!range.block) range.block = std::make_shared<Block>(Block{objects_.new_id(), address, extent.span()});
   add_range(message, range);
   message.add(Tag::null);
-  use(range.block, first_byte(range), end_byte(range) - first_byte(range), true);
-  if (!range.block->shared) current_.destination = range;
+  use(watched, range.first_byte(), range.end_byte() - range.first_byte(), true);
+  if (!is_shared) current_.destination = range;
 }
 
-void HostMemory::add_mapping(Message* result, Completion::Ticket ticket, ObjectId id, Word address,
+void HostMemory::add_mapping(Payload* result, Completion::Ticket ticket, ObjectId id, Word address,
                              const Extent& extent, std::uint64_t flags) {
   // An image's pitches differ in a replay, so nothing else may point into its mapping: its size is zero.
   const bool is_flat = extent.row_pitch == 0 && extent.slice_pitch == 0;
   const auto block = result ? std::make_shared<Block>(Block{id, address, is_flat ? extent.span() : 0})
                             : containing(shared_, address, extent.span());
   if (!block) return;
-  const Range range{block, address, extent};
+  const HostSpan range{block, address, extent};
   mappings_.insert({address, {range, flags != CL_MAP_READ}});
   if (result) {
     add_range(*result, range);
@@ -124,23 +144,24 @@ void HostMemory::add_mapping(Message* result, Completion::Ticket ticket, ObjectI
   if (const auto work = works_.find(ticket);
       work != works_.end() && (flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
     work->second.destination = range;
-    expect_read(ticket, work->second);
+    reads_.add(ticket, range);
   }
 }
 
-void HostMemory::add_unmapped(Message& message, Word address) {
+void HostMemory::add_unmapped(Payload& message, Word address, Removed& removed) {
   const auto [first, end] = mappings_.equal_range(address);
-  if (first == end)
-    return is_shared(address) ? add_shared_pointer(message, address) : message.add_invalid(address);
+  if (first == end) return add_shared_pointer(message, address);
   // Two maps can return one pointer. The one that ends last must carry all that was written.
   const auto rank = [](const auto& entry) {
     return std::pair(entry.second.writable, entry.second.range.extent.span());
   };
   const auto chosen = std::ranges::min_element(first, end, {}, rank);
-  const Mapping mapping = chosen->second;
+  const Mapping& mapping = removed.mapping.emplace(chosen->second);
   mappings_.erase(chosen);
-  const Range& range = mapping.range;
-  if (mapping.writable && can_read(range)) {
+  const HostSpan& range = mapping.range;
+  if (mapping.writable &&
+      can_read(range, current_.call,
+               "a mapping could not be read at its unmap; what the host wrote there is missing")) {
     take_source(message, range);
     for (const Blocks* blocks : {&backings_, &shared_})
       if (const auto block = containing(*blocks, address, range.extent.span());
@@ -149,28 +170,34 @@ void HostMemory::add_unmapped(Message& message, Word address) {
         const std::uint64_t from = address - block->base;
         const std::uint64_t to = from + range.extent.span();
         const std::size_t last = to == block->size ? block->pieces.size() : to / chunk_size;
-        accept_changes({block, (from + chunk_size - 1) / chunk_size, last}, 0);
+        accept_changes({block, (from + chunk_size - 1) / chunk_size, last});
       }
   } else {
     add_range(message, range);
     message.add(Tag::null);
   }
   // Whatever was to be checked in the mapping is out of reach from now on.
-  for (auto read = reads_.lower_bound(address); read != reads_.end() && read->first < end_byte(range);) {
-    Work& work = works_.at(read->second);
-    work.verifiable = work.verifiable && work.destination.block != range.block;
-    ++read;
+  for (const auto& [ticket, read] : reads_.overlapping(range))
+    if (read.block == range.block) works_.at(ticket).verifiable = false;
+}
+
+void HostMemory::put_back(const Removed& removed) {
+  if (removed.mapping) mappings_.insert({removed.mapping->range.address, *removed.mapping});
+  for (const auto& block : removed.allocations) {
+    block->freed = false;
+    shared_[block->base] = allocations_[block->base] = block;
   }
 }
 
-void HostMemory::expect_read(Completion::Ticket ticket, Work& work) {
-  if (work.destination.extent.span() == 0) return;
-  while (const Work* earlier = pending_read(work.destination.address, work.destination.extent)) {
-    const auto entry = reads_.find(first_byte(earlier->destination));
-    works_.at(entry->second).verifiable = false;
-    reads_.erase(entry);
+void HostMemory::confirm(Completion::Ticket ticket) {
+  const auto work = works_.find(ticket);
+  if (work == works_.end() || !work->second.destination.block) return;
+  const HostSpan& destination = work->second.destination;
+  for (const auto& [earlier, read] : reads_.overlapping(destination)) {
+    if (earlier >= ticket) continue;
+    works_.at(earlier).verifiable = false;
+    if (destination.covers(read)) reads_.remove(earlier, read);
   }
-  reads_[first_byte(work.destination)] = ticket;
 }
 
 Completion::Ticket HostMemory::ticket(bool maps) {
@@ -178,9 +205,12 @@ Completion::Ticket HostMemory::ticket(bool maps) {
   return needed && !muted_ ? ++last_ticket_ : 0;
 }
 
-void HostMemory::queued(Completion::Ticket ticket, const Completion::Point& end) {
+void HostMemory::queued(Completion::Ticket ticket, const Completion::Point& end, ObjectId queue,
+                        bool blocking) {
   Work& work = works_[ticket] = std::exchange(current_, {});
-  if (work.destination.block) expect_read(ticket, work);
+  work.queue = queue;
+  work.blocking = blocking;
+  if (work.destination.block) reads_.add(ticket, work.destination);
   if (Completion::gates(end).empty()) return start(work);
   work.end = end;
   gated_.insert(ticket);
@@ -195,9 +225,13 @@ void HostMemory::open_gate(ObjectId event, ThreadId thread) {
       continue;
     }
     for (const Use& use : work.uses) record_changes(use);
-    if (const Range& source = work.source;
-        source.block && !pending_read(source.address, source.extent) && can_read(source)) {
-      Message now;
+    const HostSpan& source = work.source;
+    const auto feeds_it = [&](const PendingReads::Read& read) { return read.ticket < *ticket; };
+    if (source.block && std::ranges::none_of(reads_.overlapping(source), feeds_it) &&
+        can_read(
+            source, work.call,
+            "the application freed the source of a write before the write had begun; a replay does not")) {
+      Payload now;
       channel_.add_data(now, source.address, source.extent, Chunking::hashes_only);
       if (hash_chunk(now.bytes.data(), now.bytes.size()) != work.source_hash) send_write(source);
     }
@@ -211,21 +245,20 @@ void HostMemory::finish(Completion::Ticket ticket, bool ran) {
   if (!node) return;
   const Work& work = node.mapped();
   gated_.erase(ticket);
-  if (const Range& read = work.destination; read.block) {
-    if (const auto entry = reads_.find(first_byte(read)); entry != reads_.end() && entry->second == ticket)
-      reads_.erase(entry);
-    if (ran && work.verifiable && !muted_ && read.extent.span() > 0) {
-      if (can_read(read))
-        send_readback(read, work.call);
-      else
-        channel_.note_gap(
-            "the application freed the destination of a read before the read had ended; a replay does not");
-    }
+  if (const HostSpan& read = work.destination; read.block) {
+    reads_.remove(ticket, read);
+    const auto overwrites = [&](const PendingReads::Read& other) { return other.ticket > ticket; };
+    if (ran && work.verifiable && !muted_ && read.extent.span() > 0 &&
+        std::ranges::none_of(reads_.overlapping(read), overwrites) &&
+        can_read(
+            read, work.call,
+            "the application freed the destination of a read before the read had ended; a replay does not"))
+      send_readback(read, work.call);
   }
   if (!work.started) return;
   for (const Use& use : work.uses) {
     for (std::size_t i = use.first; i < use.end; ++i) --use.block->pieces[i].commands;
-    accept_changes(use, work.call);
+    record_results(use, work.call);
   }
 }
 
@@ -236,13 +269,13 @@ void HostMemory::reach(const Completion::Point& point, ThreadId thread) {
   for (const Completion::Ticket ticket : Completion::reach(point)) finish(ticket, true);
 }
 
-void HostMemory::send_write(const Range& range) {
+void HostMemory::send_write(const HostSpan& range) {
   add_range(step_, range);
   channel_.add_data(step_, range.address, range.extent);
   channel_.send(MessageKind::entry, step_, {.kind = EntryKind::host_write, .thread = thread_});
 }
 
-void HostMemory::send_readback(const Range& range, std::uint64_t call) {
+void HostMemory::send_readback(const HostSpan& range, std::uint64_t call) {
   const std::uint64_t size = range.extent.packed_size();
   const bool kept = size <= inline_size || readback_bytes_ + size <= readback_budget;
   if (kept && size > inline_size) readback_bytes_ += size;
@@ -253,4 +286,4 @@ void HostMemory::send_readback(const Range& range, std::uint64_t call) {
   channel_.send(MessageKind::entry, step_, {.kind = EntryKind::readback, .thread = thread_});
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

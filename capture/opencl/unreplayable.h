@@ -4,7 +4,7 @@
 
 #include "capture/opencl/recording.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 
 /// False for a native kernel, and for a command that rests on what happened before the recording began.
 bool can_replay(Recording& recording, const Invocation& command);
@@ -12,4 +12,4 @@ Word record_as_marker(Recording& recording, const Route& route, const Invocation
 /// For a function without a row.
 Word record_unknown(Recording& recording, const Route& route, const Words& words);
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

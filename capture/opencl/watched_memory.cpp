@@ -5,9 +5,8 @@
 #include <cstring>
 
 #include "capture/opencl/host_memory.h"
-#include "capture/opencl/probe.h"
 
-namespace clrepro {
+namespace clrepro::layer {
 namespace {
 
 std::uint64_t piece_size(const Block& block, std::size_t piece) {
@@ -20,28 +19,40 @@ std::vector<Block::Piece> pieces_for(std::uint64_t size) {
   return std::vector<Block::Piece>((size + chunk_size - 1) / chunk_size);
 }
 
-/// Looks at the pieces that `wanted` picks, and calls `found` for each run of those that have changed.
-template <class Wanted, class Found>
-void compare_pieces(const std::shared_ptr<Block>& block, std::size_t first, std::size_t end, Wanted wanted,
-                    Found found) {
+HostSpan span_of(const std::shared_ptr<Block>& block, std::size_t first, std::size_t end) {
+  return {block, block->base + first * chunk_size,
+          Extent::linear(std::min(end * chunk_size, block->size) - first * chunk_size)};
+}
+
+bool replace_hash(Block::Piece& piece, const ChunkId& now) {
+  return std::exchange(piece.recorded, now) != now;
+}
+
+constexpr const char* contested_gap =
+    "a command changed memory that the host may write at the same time (fine-grained SVM, or USM); if the "
+    "host did, those writes are missing";
+
+}  // namespace
+
+/// Hashes the pieces that `wanted` picks, and calls `found` for each run of those that `changed` picks.
+template <class Wanted, class Changed, class Found>
+void HostMemory::compare_pieces(const Use& use, std::uint64_t call, Wanted wanted, Changed changed,
+                                Found found) {
+  Block& block = *use.block;
   bool probed = false;
-  for (std::size_t run = first, i = first; i <= end && !block->freed; ++i) {
-    if (i < end && wanted(block->pieces[i])) {
-      const std::uint64_t from = first * chunk_size;
+  for (std::size_t run = use.first, i = use.first; i <= use.end && !block.freed; ++i) {
+    if (i < use.end && wanted(block.pieces[i])) {
       if (!std::exchange(probed, true) &&
-          !readable_now(block->base + from, std::min(end * chunk_size, block->size) - from))
+          !can_read(
+              span_of(use.block, use.first, use.end), call,
+              "memory that the driver uses in place could not be read; what the host wrote there is missing"))
         return;
-      const ChunkId now = hash_piece(*block, i);
-      if (std::exchange(block->pieces[i].recorded, now) != now) continue;
+      if (changed(block.pieces[i], hash_piece(block, i))) continue;
     }
-    if (run < i)
-      found(Range{block, block->base + run * chunk_size,
-                  Extent::linear(std::min(i * chunk_size, block->size) - run * chunk_size)});
+    if (run < i) found(span_of(use.block, run, i));
     run = i + 1;
   }
 }
-
-}  // namespace
 
 std::shared_ptr<Block> HostMemory::containing(const Blocks& blocks, Word address, std::uint64_t size) {
   const auto after = blocks.upper_bound(address);
@@ -50,16 +61,13 @@ std::shared_ptr<Block> HostMemory::containing(const Blocks& blocks, Word address
   return block && size <= block->size && address - block->base <= block->size - size ? block : nullptr;
 }
 
-std::shared_ptr<Block> HostMemory::add_backing(Message& message, Word address, const Extent& extent) {
+std::shared_ptr<Block> HostMemory::add_backing(Payload& message, Word address, const Extent& extent) {
   const std::uint64_t size = extent.span();
   if (auto block = containing(shared_, address, size)) {
     add_source(message, address, extent);
     return block;
   }
-  if (!readable_now(address, size)) {
-    message.add_invalid(address);
-    return nullptr;
-  }
+  if (!can_read({nullptr, address, Extent::linear(size)}, message)) return nullptr;
   // An earlier object's block is shared only while that object lives: unfinished commands hold it longer.
   auto block = containing(backings_, address, size);
   if (block && std::ranges::any_of(objects_.living(ObjectType::memory),
@@ -69,43 +77,41 @@ std::shared_ptr<Block> HostMemory::add_backing(Message& message, Word address, c
     message.add(Tag::null);
     return block;
   }
-  if (block) block->freed = true;
-  block = std::make_shared<Block>(
-      Block{.id = objects_.new_id(), .base = address, .size = size, .pieces = pieces_for(size)});
-  std::erase_if(backings_, [](const auto& entry) { return entry.second.expired(); });
-  backings_[address] = block;
+  block = std::make_shared<Block>(Block{.id = objects_.new_id(),
+                                        .base = address,
+                                        .size = size,
+                                        .sharing = Sharing::in_turn,
+                                        .pieces = pieces_for(size)});
   take_source(message, {block, address, extent});
-  if (!muted_ && !pending_read(address, extent)) accept_changes({block, 0, block->pieces.size()}, 0);
+  if (!muted_) accept_changes({block, 0, block->pieces.size()});
   return block;
 }
 
-void HostMemory::add_shared(Message& result, ObjectId id, Word address, std::uint64_t size, bool watched,
-                            Word context) {
-  const auto block = std::make_shared<Block>(Block{.id = id,
-                                                   .base = address,
-                                                   .size = size,
-                                                   .shared = true,
-                                                   .context = context,
-                                                   .pieces = pieces_for(watched ? size : 0)});
-  shared_[address] = allocations_[address] = block;
-  add_range(result, {block, address, Extent::linear(size)});
+void HostMemory::lend(const std::shared_ptr<Block>& backing) {
+  const auto earlier = containing(backings_, backing->base, backing->size);
+  if (backing->shared || earlier == backing) return;
+  if (earlier) earlier->freed = true;
+  std::erase_if(backings_, [](const auto& entry) { return entry.second.expired(); });
+  backings_[backing->base] = backing;
+}
+
+void HostMemory::add_shared(Payload& result, Block allocation) {
+  if (allocation.sharing != Sharing::none) allocation.pieces = pieces_for(allocation.size);
+  const auto block = std::make_shared<Block>(std::move(allocation));
+  shared_[block->base] = allocations_[block->base] = block;
+  add_range(result, {block, block->base, Extent::linear(block->size)});
   result.add(Tag::null);
 }
 
-void HostMemory::free_shared(Word address) {
-  if (const auto node = allocations_.extract(address)) node.mapped()->freed = true;
+void HostMemory::free_shared(Word address, Removed& removed) {
+  if (const auto node = allocations_.extract(address))
+    removed.allocations.emplace_back(node.mapped())->freed = true;
   shared_.erase(address);
 }
 
-void HostMemory::add_shared_pointer(Message& message, Word address) {
-  const auto block = containing(shared_, address, 1);
-  if (!block) {
-    if (readable_now(address, 1))
-      channel_.note_gap(
-          "the driver was given a pointer to memory that it did not allocate while recording (system SVM); "
-          "that memory is missing");
-    return message.add_invalid(address);
-  }
+void HostMemory::add_shared_pointer(Payload& message, Word address) {
+  const auto block = allocation_at(address);
+  if (!block) return message.add_invalid(address);
   add_range(message, {block, address, {}});
   message.add(Tag::null);
 }
@@ -113,10 +119,11 @@ void HostMemory::add_shared_pointer(Message& message, Word address) {
 void HostMemory::scan_for_pointers(Word address, std::uint64_t size) {
   if (linked_ || shared_.empty()) return;
   const Word lowest = shared_.begin()->first;
+  const Word highest = shared_.rbegin()->first + shared_.rbegin()->second.lock()->size;
   for (std::uint64_t at = 0; at + sizeof(Word) <= size && !linked_; at += sizeof(Word)) {
     Word value = 0;
     std::memcpy(&value, pointer(address + at), sizeof value);
-    linked_ = value >= lowest && value >> 56 == 0 && is_shared(value);
+    linked_ = value >= lowest && value <= highest && allocation_at(value);
   }
 }
 
@@ -137,8 +144,7 @@ void HostMemory::touch_launch(const Object& kernel) {
   for (const KernelArgument& argument : kernel.arguments) {
     if (argument.memory) touch(*argument.memory, (argument.memory->flags & CL_MEM_READ_ONLY) == 0);
     if (argument.shared_pointer == 0 || linked_) continue;
-    if (const auto block = containing(shared_, argument.shared_pointer, 1))
-      use(block, block->base, block->size, true);
+    if (const auto block = allocation_at(argument.shared_pointer)) use(block, block->base, block->size, true);
   }
   if (linked_)
     for (const auto& [address, block] : shared_) use(block.lock(), address, block.lock()->size, true);
@@ -152,11 +158,19 @@ void HostMemory::touch_everything() {
 
 void HostMemory::record_changes(const Use& use) {
   // The host should leave alone what a command reads; looking anyway is cheap enough for a little memory.
-  const bool little = use.end - use.first <= 2;
+  const bool look_anyway = use.end - use.first <= 2 || use.block->is_concurrent();
   compare_pieces(
-      use.block, use.first, use.end,
-      [&](const Block::Piece& piece) { return piece.commands == 0 || (little && !piece.written); },
-      [&](const Range& range) {
+      use, current_.call,
+      [&](const Block::Piece& piece) {
+        return piece.commands == 0 || piece.result || (look_anyway && !piece.written);
+      },
+      [&](Block::Piece& piece, const ChunkId& now) {
+        if (!piece.result) return replace_hash(piece, now);
+        // A replay could not store the piece, since its earlier command may still be writing there.
+        if (now != *piece.result) channel_.note_gap(current_.call, contested_gap);
+        return false;
+      },
+      [&](const HostSpan& range) {
         send_write(range);
         scan_for_pointers(range.address, range.extent.width);
       });
@@ -166,22 +180,62 @@ void HostMemory::start(Work& work) {
   work.started = true;
   work.end = nullptr;
   for (const Use& use : work.uses)
-    for (std::size_t i = use.first; i < use.end; ++i) {
-      ++use.block->pieces[i].commands;
-      use.block->pieces[i].written |= use.writes;
+    for (Block::Piece& piece : std::span(use.block->pieces).subspan(use.first, use.end - use.first)) {
+      ++piece.commands;
+      if (!use.writes) continue;
+      piece.written = true;
+      piece.contested |= use.block->is_concurrent() && !work.blocking;
+      piece.result.reset();
     }
 }
 
-/// With `call` zero the changes are known to be in the trace; otherwise they are that command's results.
-void HostMemory::accept_changes(const Use& use, std::uint64_t call) {
+bool HostMemory::can_separate(Completion::Ticket ticket) const {
+  constexpr std::size_t most_pieces = 16;
+  const auto work = works_.find(ticket);
+  if (work == works_.end() || !work->second.started) return false;
+  std::size_t pieces = 0;
+  for (const Use& use : work->second.uses) {
+    if (use.block->sharing == Sharing::atomic) return false;
+    if (use.writes && use.block->is_concurrent()) pieces += use.end - use.first;
+  }
+  return pieces > 0 && pieces <= most_pieces;
+}
+
+void HostMemory::separate(Completion::Ticket ticket) {
+  const auto work = works_.find(ticket);
+  if (work == works_.end()) return;
+  for (const Use& use : work->second.uses)
+    compare_pieces(
+        use, work->second.call, [](const Block::Piece& piece) { return piece.contested; },
+        [](Block::Piece& piece, const ChunkId& now) {
+          piece.contested = false;
+          piece.result = now;
+          return false;
+        },
+        [](const HostSpan&) {});
+}
+
+/// For changes that are in the trace already.
+void HostMemory::accept_changes(const Use& use) {
+  if (!muted_)
+    compare_pieces(
+        use, current_.call, [](const Block::Piece&) { return true; }, replace_hash, [](const HostSpan&) {});
+}
+
+void HostMemory::record_results(const Use& use, std::uint64_t call) {
   if (muted_) return;
   compare_pieces(
-      use.block, use.first, use.end,
-      [&](Block::Piece& piece) {
-        return call == 0 || (piece.commands == 0 && std::exchange(piece.written, false));
+      use, call,
+      [](Block::Piece& piece) { return piece.commands == 0 && std::exchange(piece.written, false); },
+      [&](Block::Piece& piece, const ChunkId& now) {
+        const bool contested = std::exchange(piece.contested, false);
+        const ChunkId result = std::exchange(piece.result, std::nullopt).value_or(now);
+        const bool changed = replace_hash(piece, result);
+        if (changed && contested) channel_.note_gap(call, contested_gap);
+        return changed && result == now;  // else the next use finds the host's change
       },
-      [&](const Range& range) {
-        if (call != 0 && use.block->shared) send_readback(range, call);
+      [&](const HostSpan& range) {
+        if (use.block->shared) send_readback(range, call);
       });
 }
 
@@ -197,4 +251,4 @@ std::vector<Block> HostMemory::start_afresh() {
   return unwatched;
 }
 
-}  // namespace clrepro
+}  // namespace clrepro::layer

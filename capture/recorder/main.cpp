@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "capture/control.h"
+#include "capture/linux/control.h"
 #include "capture/naming.h"
 #include "capture/recorder/recorder.h"
 #include "capture/variables.h"
@@ -28,9 +28,9 @@ void warn_of_end(const std::exception& cause) {
 
 class RecorderLoop {
  public:
-  RecorderLoop(Subject subject, RingReader& inbox)
+  RecorderLoop(Subject subject, RingReader& reader)
       : subject_(std::move(subject)),
-        inbox_(inbox),
+        reader_(reader),
         dormant_(subject_.injected || variable::is_set(variable::dormant)),
         announcement_(subject_.pid),
         recorder_(subject_.pid, subject_.name,
@@ -42,9 +42,10 @@ class RecorderLoop {
       listener_ = listen_for_attach(subject_.pid);
     else
       record_to(announcement_.choose_trace(subject_.name));
-    inbox_.ring().dormant = dormant_;
+    reader_.ring().dormant = dormant_;
+    if (!variable::is_set(variable::no_ptrace) && !may_trace(subject_.pid)) reader_.ask_for_permission();
     if (!subject_.injected) watch();  // else `attach` is still tracing the process
-    inbox_.announce(RingState::open);
+    reader_.announce(RingState::open);
   }
 
   /// Whatever stops it, the trace keeps what came before.
@@ -53,10 +54,10 @@ class RecorderLoop {
       follow();
     } catch (const Error& error) {
       warn_of_end(error);  // while `record` still waits for us
-      inbox_.announce(RingState::closed);
+      reader_.announce(RingState::closed);
     }
     try {
-      recorder_.tapes().flush();
+      recorder_.files().flush();
     } catch (const Error&) {
       return;  // the same full disk
     }
@@ -65,17 +66,17 @@ class RecorderLoop {
  private:
   void follow() {
     for (auto flushed = Clock::now(); !done_;) {
-      Ring::sleep(inbox_.ring().recorder_asleep, 50,
-                  [&] { return ended_ || inbox_.backlog() >= chunk_size || inbox_.ring().layer_asleep; });
+      Ring::sleep(reader_.ring().recorder_asleep, 50,
+                  [&] { return ended_ || reader_.backlog() >= chunk_size || reader_.ring().layer_asleep; });
       const bool ended = ended_;
-      const bool abandoned = inbox_.ring().state == RingState::closed;
+      const bool abandoned = reader_.ring().state == RingState::closed;
       drain();
       if (abandoned) return;  // the calls that follow are missing, so their outcome is not this trace's
       if (ended) return finish(ending_);
       if (dormant_) serve_attach();
       if (timer_ && watch_) check_for_hang();
       if (Clock::now() - flushed < 1s) continue;
-      recorder_.tapes().flush();
+      recorder_.files().flush();
       flushed = Clock::now();
     }
   }
@@ -93,25 +94,25 @@ class RecorderLoop {
       while (!ending && !stop.stop_requested()) ending = watch_->wait(50ms);
       ending_ = ending.value_or(Ending{});
       ended_ = true;
-      Ring::wake(inbox_.ring().recorder_asleep);
+      Ring::wake(reader_.ring().recorder_asleep);
     });
   }
 
   void drain() {
     // Small traces are worth the better level. Later it gives way whenever the application would wait.
     constexpr std::uint64_t always_compressed = std::uint64_t{256} << 20;
-    const bool behind = inbox_.backlog() > Ring::capacity / 2;
-    recorder_.tapes().set_level(behind && data_bytes_ > always_compressed ? -20 : 1);
-    inbox_.drain([&](const Received& message) {
+    const bool behind = reader_.backlog() > Ring::capacity / 2;
+    recorder_.files().set_level(behind && data_bytes_ > always_compressed ? -20 : 1);
+    reader_.drain([&](const Received& message) {
       data_bytes_ += message.bytes.size();
       recorder_.take(message);
-      if (recorder_.header_has_asserts()) inbox_.ring().header_has_asserts = true;
+      if (recorder_.header_has_asserts()) reader_.ring().header_has_asserts = true;
     });
-    if (recorder_.wants_checkpoint()) inbox_.ring().checkpoints_wanted = recorder_.checkpoints() + 1;
+    if (recorder_.wants_checkpoint()) reader_.ring().checkpoints_wanted = recorder_.checkpoints() + 1;
   }
 
   void finish(Ending ending) {
-    if (const int code = inbox_.ring().exit_code_plus_one; code != 0 && ending.how == Ending::How::unknown)
+    if (const int code = reader_.ring().exit_code_plus_one; code != 0 && ending.how == Ending::How::unknown)
       ending = {.how = Ending::How::exited, .code = code - 1};
     recorder_.finish(judge_ending(ending, recorder_.host()), ending);
   }
@@ -131,10 +132,10 @@ class RecorderLoop {
     if (!attached_) return welcome_attach();
     if (recorder_.writing() && !std::exchange(told_begun_, true)) say(attached_, "begun");
     if (!hear(attached_, 0)) return;
-    inbox_.ring().dormant = true;
+    reader_.ring().dormant = true;
     drain();
     recorder_.finish({.signature = {.kind = OutcomeKind::ok}}, {});
-    inbox_.ring().checkpoints_wanted = recorder_.checkpoints();
+    reader_.ring().checkpoints_wanted = recorder_.checkpoints();
     done_ = subject_.injected;
     if (!done_) attached_ = Descriptor();
   }
@@ -150,7 +151,7 @@ class RecorderLoop {
       const ReplacingFile writable(trace);
       if (!watch_) watch();
       record_to(trace);
-      inbox_.ring().dormant = false;
+      reader_.ring().dormant = false;
       say(line, trace.string());
       attached_ = std::move(line);
       told_begun_ = false;
@@ -161,7 +162,7 @@ class RecorderLoop {
   }
 
   const Subject subject_;
-  RingReader& inbox_;
+  RingReader& reader_;
   const bool dormant_;
   const Clock::time_point started_ = Clock::now();
   Announcement announcement_;
@@ -196,8 +197,8 @@ int main(int argc, char** argv) try {
   leave_descriptors();
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM})
     std::signal(signal, SIG_IGN);  // it ends with the application
-  RingReader inbox({std::atoi(argv[4]), std::atoi(argv[5])});
-  RecorderLoop({std::atoi(argv[1]), argv[2], argv[3] == std::string_view("injected")}, inbox).run();
+  RingReader reader({std::atoi(argv[4]), std::atoi(argv[5])});
+  RecorderLoop({std::atoi(argv[1]), argv[2], argv[3] == std::string_view("injected")}, reader).run();
   return 0;
 } catch (const std::exception& exception) {
   clrepro::warn_of_end(exception);

@@ -32,10 +32,16 @@ Application describe_application(std::string name) {
 /// Valid handles and numbers take one token each, and all that stands before `blocking` is of those.
 bool waits_for_commands(const Function& row, std::span<const Token> tokens) {
   if (row.trait != Trait::wait && row.trait != Trait::command) return false;
-  if (row.params[0].role == Role::queue && tokens[0].tag != Tag::handle) return false;
+  if (const auto queue = row.find(Role::queue); queue && tokens[*queue].tag != Tag::handle) return false;
   const auto blocking = row.find(Role::blocking);
   return !blocking ? row.trait == Trait::wait
                    : tokens[*blocking].tag == Tag::number && tokens[*blocking].number != 0;
+}
+
+bool cancels(const Function& row, std::span<const Token> tokens) {
+  return row.meaning == Meaning::set_user_event &&
+         tokens[*row.find(Role::subject_event)].tag == Tag::handle &&
+         static_cast<std::int32_t>(tokens[*row.find(Role::execution_status)].number) < 0;
 }
 
 }  // namespace
@@ -45,21 +51,21 @@ Recorder::Recorder(pid_t application, std::string name, std::uint64_t keep, bool
       metadata_{.tool_version = std::string(tool_version()),
                 .system = describe_system(),
                 .application = describe_application(std::move(name))},
-      tapes_(keep),
+      files_(keep),
       origins_(fmt::format("/proc/{}/cwd", application)) {
   if (keep != 0 || dormant) state_.emplace();
 }
 
 void Recorder::record_to(const std::filesystem::path& path) {
   path_ = path;
-  if (!dormant_) tapes_.begin(path_, metadata_, {}, 0);
+  if (!dormant_) files_.begin(path_, metadata_, {}, 0);
 }
 
 void Recorder::finish(const Outcome& process, const Ending& ending) {
   Metadata metadata = metadata_;
   metadata.errors = errors_.errors();
   metadata.outcome = errors_.verdict(process, ending);
-  tapes_.finish(std::move(metadata));
+  files_.finish(std::move(metadata));
   path_.clear();
 }
 
@@ -79,12 +85,9 @@ Recorder::Thread& Recorder::thread(ThreadId id) {
   return threads_[position];
 }
 
-void Recorder::note_gap(const std::string& gap) {
-  constexpr std::size_t most_gaps = 200;
-  if (metadata_.gaps.size() == most_gaps || std::ranges::find(metadata_.gaps, gap) != metadata_.gaps.end())
-    return;
-  metadata_.gaps.push_back(gap);
-  tapes_.update(metadata_);
+void Recorder::note_gap(Gap gap) {
+  files_.add_gap(std::move(gap));
+  files_.update(metadata_);
 }
 
 void Recorder::take_enter(const Received& message, Thread& thread) {
@@ -93,13 +96,12 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   last_ = {calls_++, row.id, thread.id};
   OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
   if (row.trait != Trait::query) ++progress_;
-  if (row.id == FunctionId::clSetUserEventStatus && static_cast<std::int32_t>(message.tokens[1].number) < 0)
-    errors_.see_cancellation();
+  if (cancels(row, message.tokens)) errors_.see_cancellation();
 
   const bool for_state = state_ && row.trait != Trait::query && row.trait != Trait::launch;
   const bool about_programs = BinaryOrigins::concerns(row);
   if (!for_state && !about_programs && !sources_)
-    return tapes_.write_entry(entry, message.tokens, message.bytes);
+    return files_.write_entry(entry, message.tokens, message.bytes);
 
   if (about_programs && !sources_) sources_ = std::make_shared<ChunkStore>();
   const auto store = sources_ ? std::exchange(sources_, nullptr) : no_sources_;
@@ -107,16 +109,17 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   Step step = Decoder(message.tokens, bytes).step(entry);
   Call& call = std::get<Call>(step);
   if (about_programs)
-    for (const std::string& gap : origins_.attach(call, *store, metadata_.device())) note_gap(gap);
-  if (store != no_sources_) tapes_.write_chunks(step, *store);
+    for (const std::string& gap : origins_.attach(call, *store, metadata_.device()))
+      note_gap({open.place.index, gap});
+  if (store != no_sources_) files_.write_chunks(step, *store);
   if (row.find(Kind::attached)) {
     std::vector<Token> tokens;
     std::string text;
     for (const Value& arg : call.args) encode(arg, tokens, text);
     encode(call.result, tokens, text);
-    tapes_.write_entry(entry, tokens, text);
+    files_.write_entry(entry, tokens, text);
   } else {
-    tapes_.write_entry(entry, message.tokens, message.bytes);
+    files_.write_entry(entry, message.tokens, message.bytes);
   }
   if (for_state)
     open.stored = std::make_unique<LiveState::StoredCall>(LiveState::StoredCall{std::move(call), store});
@@ -145,7 +148,7 @@ void Recorder::take_entry(const Received& message) {
     if (entry.kind == EntryKind::callback_end) --sender.open.back().callbacks;
     if (entry.kind == EntryKind::leave) take_leave(message, sender);
   }
-  tapes_.write_entry(entry, message.tokens, message.bytes);
+  files_.write_entry(entry, message.tokens, message.bytes);
 }
 
 void Recorder::take_device(const Received& message) {
@@ -163,7 +166,7 @@ void Recorder::take_device(const Received& message) {
     return other.platform == platform && other.device == ObjectId{};
   });
   metadata_.devices.push_back(std::move(device));
-  tapes_.update(metadata_);
+  files_.update(metadata_);
 }
 
 void Recorder::note_use(ObjectId id) {
@@ -172,7 +175,7 @@ void Recorder::note_use(ObjectId id) {
   if (device == devices.end() || (device->used && metadata_.device() == &*device)) return;
   device->used = true;
   std::rotate(device, device + 1, devices.end());  // a trace is about the last one used
-  tapes_.update(metadata_);
+  files_.update(metadata_);
 }
 
 void Recorder::take(const Received& message) {
@@ -182,7 +185,7 @@ void Recorder::take(const Received& message) {
       return take_entry(message);
     case MessageKind::chunk:
       ++progress_;
-      return tapes_.write_chunk(message.header.check, message.bytes);
+      return files_.write_chunk(message.header.check, message.bytes);
     case MessageKind::source_chunk:
       if (!sources_) sources_ = std::make_shared<ChunkStore>();
       sources_->put_chunk(message.bytes);
@@ -195,24 +198,24 @@ void Recorder::take(const Received& message) {
     case MessageKind::device_used:
       return note_use(ObjectId{number(0)});
     case MessageKind::gap:
-      return note_gap(std::string(message.bytes));
+      return note_gap({number(0), std::string(message.bytes), number(1) != 0});
     case MessageKind::remark:
       return errors_.see_remark(message.bytes);
     case MessageKind::binary:
       return origins_.note_binary(ObjectId{number(0)}, {number(1), number(2)});
     case MessageKind::sync:
-      return tapes_.sync();
+      return files_.sync();
     case MessageKind::checkpoint:
       ++checkpoints_;
-      if (tapes_.empty()) errors_ = {};
-      if (state_ && !path_.empty()) tapes_.begin(path_, metadata_, state_->calls(), calls_);
+      if (files_.empty()) errors_ = {};
+      if (state_ && !path_.empty()) files_.begin(path_, metadata_, state_->calls(), calls_);
       return;
     case MessageKind::guard_hit:
       return errors_.see_guard_hit(
           failure_of(static_cast<FunctionId>(number(0)), number(1), std::string(message.bytes),
                      {static_cast<std::uint32_t>(number(2)), static_cast<std::int64_t>(number(3))}));
     case MessageKind::restoring:
-      return tapes_.set_restoring(number(0) != 0);
+      return files_.set_restoring(number(0) != 0);
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include "capture/recorder/errors.h"
 #include "capture/recorder/origins.h"
-#include "capture/recorder/tapes.h"
+#include "capture/recorder/trace_files.h"
 #include "monitor/verdict.h"
 
 namespace clrepro {
@@ -20,11 +20,11 @@ class Recorder {
   /// Closes the trace, if there is one, with the verdict on this end of the process.
   void finish(const Outcome& process, const Ending& ending);
 
-  bool writing() const { return !tapes_.empty(); }
-  bool wants_checkpoint() const { return !path_.empty() && (tapes_.empty() || tapes_.wants_checkpoint()); }
+  bool writing() const { return !files_.empty(); }
+  bool wants_checkpoint() const { return !path_.empty() && (files_.empty() || files_.wants_checkpoint()); }
   std::uint32_t checkpoints() const { return checkpoints_; }
   bool header_has_asserts() const { return origins_.header_has_asserts(); }
-  Tapes& tapes() { return tapes_; }
+  TraceFiles& files() { return files_; }
   /// Changes whenever the application does more than ask.
   std::uint64_t progress() const { return progress_; }
   HostState host() const;
@@ -46,13 +46,13 @@ class Recorder {
   void take_leave(const Received& message, Thread& thread);
   void take_device(const Received& message);
   void note_use(ObjectId id);
-  void note_gap(const std::string& gap);
+  void note_gap(Gap gap);
   Thread& thread(ThreadId id);
 
   const bool dormant_;
   std::filesystem::path path_;
   Metadata metadata_;
-  Tapes tapes_;
+  TraceFiles files_;
   BinaryOrigins origins_;
   ErrorLog errors_;
   std::optional<LiveState> state_;

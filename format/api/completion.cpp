@@ -74,10 +74,18 @@ Completion::Point Completion::enqueue(ObjectId queue_id, Trait trait, std::span<
   Point end = after_all ? queue.all : queue.barrier;
   if (end && end->reached) end = nullptr;
   if (!wait_list.empty() || !tickets.empty()) end = join({end, end_of_events(wait_list)}, tickets);
-  queue.all = after_all ? end : join({queue.all, end});
+  queue.earlier_barrier = queue.barrier;
+  queue.earlier_all = std::exchange(queue.all, after_all ? end : join({queue.all, end}));
   if (trait == Trait::barrier) queue.barrier = end;
   if (end && event != ObjectId{}) events_[event] = end;
   return end;
+}
+
+void Completion::withdraw(ObjectId queue_id, ObjectId event) {
+  Queue& queue = queues_[queue_id];
+  queue.barrier = queue.earlier_barrier;
+  queue.all = queue.earlier_all;
+  events_.erase(event);
 }
 
 Completion::Point Completion::end_of_queue(ObjectId queue) const {

@@ -31,6 +31,8 @@ class Completion {
   /// The end of a command that is being queued.
   Point enqueue(ObjectId queue, Trait trait, std::span<const ObjectId> wait_list, ObjectId event,
                 std::span<const Ticket> tickets = {});
+  /// Takes back the latest command of the queue, which the driver has refused.
+  void withdraw(ObjectId queue, ObjectId event);
   /// The end of all that a queue holds now.
   Point end_of_queue(ObjectId queue) const;
   Point end_of_events(std::span<const ObjectId> events) const;
@@ -48,6 +50,8 @@ class Completion {
     bool out_of_order = false;
     Point barrier;  ///< what every new command waits for
     Point all;
+    Point earlier_barrier;  ///< both as they were before the latest command
+    Point earlier_all;
   };
   static Point join(std::vector<Point> before, std::span<const Ticket> tickets = {});
 

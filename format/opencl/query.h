@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/opencl/opencl.h"
@@ -37,6 +38,12 @@ std::vector<cl_device_id> devices_of(const cl_icd_dispatch& cl, cl_platform_id p
 
 /// Whether the device's clCommand...KHR functions lack the properties parameter of version 0.9.5.
 bool has_early_command_buffers(const cl_icd_dispatch& cl, cl_device_id device);
+
+/// Whether a function of this name takes a kernel, an argument's index and an address, as those for SVM, USM
+/// and cl_ext_buffer_device_address do. Not all of them have a row.
+inline bool sets_pointer_argument(std::string_view name) {
+  return name.starts_with("clSetKernelArg") && name.find("Pointer") != std::string_view::npos;
+}
 
 /// The texts of a Device (see format/metadata.h) in the order of its members. `device` may be null.
 /// `unpatched` is what the driver's dispatch table held, for a caller that has changed it.

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,6 +77,14 @@ std::optional<Ending> untraced_ending(pid_t pid) {
 }
 
 }  // namespace
+
+bool may_trace(pid_t pid) {
+  // Reading a process's memory takes the same right. With it, address zero gives another error.
+  char byte = 0;
+  const iovec local{&byte, 1};
+  const iovec remote{nullptr, 1};
+  return ::process_vm_readv(pid, &local, 1, &remote, 1, 0) >= 0 || errno != EPERM;
+}
 
 struct Watch::State {
   pid_t pid = 0;

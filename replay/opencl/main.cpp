@@ -4,7 +4,7 @@
 
 #include "format/container.h"
 #include "format/failure.h"
-#include "guard/guard.h"
+#include "guard/opencl/table.h"
 #include "replay/opencl/schedule.h"
 
 namespace clrepro {

@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "guard/chain.h"
 #include "guard/guard.h"
-#include "guard/objects.h"
+#include "guard/opencl/chain.h"
+#include "guard/opencl/objects.h"
 
 namespace clrepro::guard {
 
-class Shadow {
+class GuardedCopy {
  public:
   /// One for each argument, except that arguments which overlap share one. None has memory yet.
-  static std::vector<Shadow> plan(std::vector<BufferArgument> arguments);
+  static std::vector<GuardedCopy> plan(std::vector<BufferArgument> arguments);
 
   std::size_t size() const { return end_ - begin_ + 2 * zone_size; }
   cl_context context() const { return arguments_.front().buffer.context; }

@@ -1,4 +1,4 @@
-#include "capture/injection.h"
+#include "capture/linux/injection.h"
 
 #include <dlfcn.h>
 #include <elf.h>

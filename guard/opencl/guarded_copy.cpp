@@ -1,4 +1,4 @@
-#include "guard/shadow.h"
+#include "guard/opencl/guarded_copy.h"
 
 #include <algorithm>
 #include <array>
@@ -10,39 +10,39 @@ namespace {
 
 constexpr std::size_t period = 47;
 
-/// Each shadow of a launch starts elsewhere in the pattern, so that `out[n] = in[n]` shows. No byte is 0 or
+/// Each copy of a launch starts elsewhere in the pattern, so that `out[n] = in[n]` shows. No byte is 0 or
 /// 255, which kernels write most, and any four make a float below 1, which adding to changes.
-const char* pattern_for(std::size_t shadow) {
+const char* pattern_for(std::size_t copy) {
   static const auto pattern = [] {
     std::array<char, zone_size + period> bytes{};
     for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(0x10 + i * 5 % period);
     return bytes;
   }();
-  return pattern.data() + shadow % period;
+  return pattern.data() + copy % period;
 }
 
 }  // namespace
 
-std::vector<Shadow> Shadow::plan(std::vector<BufferArgument> arguments) {
+std::vector<GuardedCopy> GuardedCopy::plan(std::vector<BufferArgument> arguments) {
   std::ranges::sort(arguments, {}, [](const BufferArgument& argument) {
     return std::tuple(argument.buffer.storage, argument.buffer.begin, argument.index);
   });
-  std::vector<Shadow> shadows;
+  std::vector<GuardedCopy> copies;
   for (const BufferArgument& argument : arguments) {
     const Buffer& buffer = argument.buffer;
-    if (shadows.empty() || shadows.back().arguments_.front().buffer.storage != buffer.storage ||
-        shadows.back().end_ <= buffer.begin)
-      shadows.emplace_back().begin_ = buffer.begin;
-    shadows.back().arguments_.push_back(argument);
-    shadows.back().end_ = std::max(shadows.back().end_, buffer.begin + buffer.size);
+    if (copies.empty() || copies.back().arguments_.front().buffer.storage != buffer.storage ||
+        copies.back().end_ <= buffer.begin)
+      copies.emplace_back().begin_ = buffer.begin;
+    copies.back().arguments_.push_back(argument);
+    copies.back().end_ = std::max(copies.back().end_, buffer.begin + buffer.size);
   }
   // Handles differ from run to run, and what is reported must not.
-  std::ranges::sort(shadows, {}, [](const Shadow& shadow) { return shadow.arguments_.front().index; });
-  for (std::size_t i = 0; i < shadows.size(); ++i) shadows[i].pattern_ = pattern_for(i);
-  return shadows;
+  std::ranges::sort(copies, {}, [](const GuardedCopy& copy) { return copy.arguments_.front().index; });
+  for (std::size_t i = 0; i < copies.size(); ++i) copies[i].pattern_ = pattern_for(i);
+  return copies;
 }
 
-bool Shadow::fill(const cl_icd_dispatch& cl, Chain& chain) {
+bool GuardedCopy::fill(const cl_icd_dispatch& cl, Chain& chain) {
   cl_mem whole = cl.clCreateBuffer(context(), CL_MEM_READ_WRITE, size(), nullptr, nullptr);
   if (!whole) return false;
   memory_.emplace_back(whole, cl.clReleaseMemObject);
@@ -60,19 +60,19 @@ bool Shadow::fill(const cl_icd_dispatch& cl, Chain& chain) {
              CL_SUCCESS;
 }
 
-void Shadow::stand_in(const cl_icd_dispatch& cl, cl_kernel kernel) const {
+void GuardedCopy::stand_in(const cl_icd_dispatch& cl, cl_kernel kernel) const {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     cl_mem part = memory_[i + 1].get();
     cl.clSetKernelArg(kernel, arguments_[i].index, sizeof part, &part);
   }
 }
 
-void Shadow::step_aside(const cl_icd_dispatch& cl, cl_kernel kernel) const {
+void GuardedCopy::step_aside(const cl_icd_dispatch& cl, cl_kernel kernel) const {
   for (const auto& [index, buffer] : arguments_)
     cl.clSetKernelArg(kernel, index, sizeof buffer.handle, &buffer.handle);
 }
 
-cl_int Shadow::drain(const cl_icd_dispatch& cl, Chain& chain) {
+cl_int GuardedCopy::drain(const cl_icd_dispatch& cl, Chain& chain) {
   cl_mem whole = memory_.front().get();
   for (const auto& [index, buffer] : arguments_)
     if (const cl_int status =
@@ -87,7 +87,7 @@ cl_int Shadow::drain(const cl_icd_dispatch& cl, Chain& chain) {
   return CL_SUCCESS;
 }
 
-std::optional<Hit> Shadow::damage() const {
+std::optional<Hit> GuardedCopy::damage() const {
   if (zones_.empty()) return std::nullopt;
   const char* before = zones_.data();
   const char* after = before + zone_size;

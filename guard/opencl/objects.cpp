@@ -1,4 +1,4 @@
-#include "guard/objects.h"
+#include "guard/opencl/objects.h"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "guard/launches.h"
+#include "guard/opencl/launches.h"
 
 #include <algorithm>
 #include <chrono>
@@ -9,22 +9,22 @@
 namespace clrepro::guard {
 namespace {
 
-/// Of the shadows of launches that could not be waited for.
+/// Of the copies of launches that could not be waited for.
 constexpr std::size_t most_unfinished_bytes = std::size_t{1} << 30;
 /// The host may hold a lock that a callback of an earlier command needs, so no wait is endless.
 constexpr std::chrono::seconds longest_wait{10};
 
 }  // namespace
 
-void Launches::add_shadows(Launch& launch, cl_kernel kernel) {
+void Launches::add_copies(Launch& launch, cl_kernel kernel) {
   bool all_guarded = true;
-  for (Shadow& shadow : Shadow::plan(objects_.buffer_arguments(kernel))) {
-    if (unfinished_bytes_ > most_unfinished_bytes || !shadow.fill(cl_, launch.chain)) {
+  for (GuardedCopy& copy : GuardedCopy::plan(objects_.buffer_arguments(kernel))) {
+    if (unfinished_bytes_ > most_unfinished_bytes || !copy.fill(cl_, launch.chain)) {
       all_guarded = false;
       continue;
     }
-    launch.bytes += shadow.size();
-    launch.shadows.push_back(std::move(shadow));
+    launch.bytes += copy.size();
+    launch.copies.push_back(std::move(copy));
   }
   if (all_guarded || !options_.on_unguarded) return;
   const std::lock_guard lock(mutex_);
@@ -38,20 +38,20 @@ cl_int Launches::launch(FunctionId function, Chain chain, cl_kernel kernel,
   Launch launch{function, std::move(chain), ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
                 options_.current_call ? options_.current_call() : 0};
   if (asserts_are_watched()) launch.listener = std::make_unique<Listener>();
-  if (options_.zones) add_shadows(launch, kernel);
+  if (options_.zones) add_copies(launch, kernel);
   {
     const auto lock = objects_.lock_of(kernel);
     const std::lock_guard held(*lock);
-    for (const Shadow& shadow : launch.shadows) shadow.stand_in(cl_, kernel);
+    for (const GuardedCopy& copy : launch.copies) copy.stand_in(cl_, kernel);
     const cl_int status = enqueue(launch.chain);
-    for (const Shadow& shadow : launch.shadows) shadow.step_aside(cl_, kernel);
+    for (const GuardedCopy& copy : launch.copies) copy.step_aside(cl_, kernel);
     if (status != CL_SUCCESS) return status;
   }
   cl_.clRetainEvent(launch.chain.last());
   const Owned<cl_event> kernel_event(launch.chain.last(), cl_.clReleaseEvent);
   cl_int status = CL_SUCCESS;
-  for (Shadow& shadow : launch.shadows)
-    if (status == CL_SUCCESS) status = shadow.drain(cl_, launch.chain);
+  for (GuardedCopy& copy : launch.copies)
+    if (status == CL_SUCCESS) status = copy.drain(cl_, launch.chain);
 
   const bool ended = may_wait && !objects_.any_unset_event() && wait_for(launch);
   if (event && status == CL_SUCCESS) {
@@ -109,14 +109,14 @@ void Launches::collect() {
 
 void Launches::report(const Launch& launch) const {
   if (launch.listener) Listener::check(launch.kernel);
-  for (const Shadow& shadow : launch.shadows) {
-    std::optional<Hit> hit = shadow.damage();
+  for (const GuardedCopy& copy : launch.copies) {
+    std::optional<Hit> hit = copy.damage();
     if (!hit) continue;
     hit->kernel = launch.kernel;
     hit->launch = launch.call;
     hit->function = launch.function;
     if (options_.on_hit) options_.on_hit(*hit);
-    if (const auto [notify, user_data] = objects_.callback_of(shadow.context()); notify)
+    if (const auto [notify, user_data] = objects_.callback_of(copy.context()); notify)
       notify(("clrepro: " + to_string(*hit)).c_str(), nullptr, 0, user_data);
   }
 }

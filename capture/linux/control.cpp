@@ -1,4 +1,4 @@
-#include "capture/control.h"
+#include "capture/linux/control.h"
 
 #include <fmt/core.h>
 #include <poll.h>

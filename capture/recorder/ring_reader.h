@@ -18,7 +18,7 @@ struct Received {
 
 class RingReader {
  public:
-  explicit RingReader(const Ring::Segments& segments);
+  explicit RingReader(const MirroredMemory::Name& name);
   RingReader(const RingReader&) = delete;
   RingReader& operator=(const RingReader&) = delete;
   /// Tells the layer to stop.
@@ -26,6 +26,8 @@ class RingReader {
 
   Ring& ring() const { return *ring_; }
   void announce(RingState state) const;
+  /// Asks the layer to let us trace the application, and waits a moment for it to do so.
+  void ask_for_permission() const;
   /// Passes on the messages that are there now. Throws Error if the application has written over them.
   void drain(const std::function<void(const Received&)>& take);
   std::uint64_t backlog() const { return ring_->written - read_; }

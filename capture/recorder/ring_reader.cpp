@@ -1,16 +1,23 @@
-#include "capture/recorder/inbox.h"
+#include "capture/recorder/ring_reader.h"
 
 #include "base/files.h"
 
 namespace clrepro {
 
-RingReader::RingReader(const Ring::Segments& segments) : ring_(Ring::map(segments)) {
+RingReader::RingReader(const MirroredMemory::Name& name)
+    : ring_(static_cast<Ring*>(Ring::memory.open(name))) {
   if (!ring_) throw system_error("cannot reach the application's shared memory");
 }
 
 void RingReader::announce(RingState state) const {
   ring_->state = state;
   Ring::wake(ring_->layer_asleep);
+}
+
+void RingReader::ask_for_permission() const {
+  announce(RingState::forbidden);
+  const auto answered = [&] { return ring_->state != RingState::forbidden; };
+  for (int i = 0; i < 100 && !answered(); ++i) Ring::sleep(ring_->recorder_asleep, 50, answered);
 }
 
 void RingReader::drain(const std::function<void(const Received&)>& take) {

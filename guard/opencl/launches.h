@@ -9,7 +9,7 @@
 #include <set>
 
 #include "guard/asserts.h"
-#include "guard/shadow.h"
+#include "guard/opencl/guarded_copy.h"
 
 namespace clrepro::guard {
 
@@ -32,12 +32,12 @@ class Launches {
     Chain chain;
     std::string kernel;
     std::uint64_t call = 0;
-    std::vector<Shadow> shadows;
+    std::vector<GuardedCopy> copies;
     std::size_t bytes = 0;
     std::unique_ptr<Listener> listener;
   };
 
-  void add_shadows(Launch& launch, cl_kernel kernel);
+  void add_copies(Launch& launch, cl_kernel kernel);
   cl_int status_of(const Launch& launch) const;
   bool wait_for(const Launch& launch) const;
   void report(const Launch& launch) const;

@@ -7,18 +7,25 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "capture/recorder/inbox.h"
+#include "capture/recorder/ring_reader.h"
 #include "format/writer.h"
 #include "model/checkpoint.h"
 
 namespace clrepro {
 
-class Tapes {
+/// Something that the application did and the trace does not hold.
+struct Gap {
+  std::uint64_t call = 0;  ///< the application's number
+  std::string sentence;
+  bool of_checkpoint = false;  ///< only a file that starts at this call lacks it
+};
+
+class TraceFiles {
  public:
   /// `keep` is zero for all of a recording.
-  explicit Tapes(std::uint64_t keep) : keep_(keep) {}
+  explicit TraceFiles(std::uint64_t keep) : keep_(keep) {}
 
-  bool empty() const { return tapes_.empty(); }
+  bool empty() const { return files_.empty(); }
   /// Starts a file with the calls of a checkpoint. The next call of the application is number `call`.
   void begin(const std::filesystem::path& path, const Metadata& metadata,
              const std::vector<LiveState::StoredCall>& state, std::uint64_t call);
@@ -29,6 +36,8 @@ class Tapes {
   void write_chunk(const ChunkId& id, std::string_view bytes);
   void write_chunks(const Step& step, const ChunkStore& store);
   void set_level(int level);
+  /// For the next `update`, which gives each file its gaps under its own call numbers.
+  void add_gap(Gap gap);
   void update(const Metadata& metadata);
   void flush();
   void sync();
@@ -38,8 +47,8 @@ class Tapes {
   bool wants_checkpoint() const;
 
  private:
-  struct Tape {
-    std::unique_ptr<ReplacingFile> file;  ///< until it has the trace's name
+  struct File {
+    std::unique_ptr<ReplacingFile> temporary;  ///< until it has the trace's name
     std::unique_ptr<Writer> writer;
     std::uint64_t first_call = 0;  ///< the application's number for the first call behind the checkpoint
     std::uint64_t state_calls = 0;
@@ -48,9 +57,12 @@ class Tapes {
     std::optional<std::uint64_t> number(std::optional<std::uint64_t> call) const;
   };
 
+  Metadata with_gaps(Metadata metadata, const File& file) const;
+
+  std::vector<Gap> gaps_;
   std::uint64_t keep_;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
-  std::deque<Tape> tapes_;                 ///< the trace first
+  std::deque<File> files_;                 ///< the trace first
   std::optional<std::uint64_t> size_before_restoring_;
 };
 

@@ -1,0 +1,104 @@
+#include "base/probe.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+namespace clrepro {
+namespace {
+
+using Address = std::uint64_t;
+
+Address address_of(const void* memory) { return reinterpret_cast<Address>(memory); }
+char* memory_at(Address address) { return reinterpret_cast<char*>(address); }
+
+bool is_mapped(Address address, std::uint64_t size) {
+  const Address first = address & -system_page_size();
+  return ::msync(memory_at(first), address + size - first, MS_ASYNC) == 0;
+}
+
+struct StackBounds {
+  Address low = 0;
+  Address high = 0;
+};
+
+/// Between this frame and the top of the thread's stack.
+bool on_own_stack(Address address, std::uint64_t size) {
+  static thread_local StackBounds stack;
+  if (stack.high == 0) {
+    pthread_attr_t attributes;
+    void* low = nullptr;
+    std::size_t length = 1;
+    if (::pthread_getattr_np(::pthread_self(), &attributes) == 0) {
+      ::pthread_attr_getstack(&attributes, &low, &length);
+      ::pthread_attr_destroy(&attributes);
+    }
+    stack = {address_of(low), address_of(low) + length};
+  }
+  const Address frame = address_of(__builtin_frame_address(0));
+  return frame >= stack.low && address >= frame && address < stack.high && size <= stack.high - address;
+}
+
+}  // namespace
+
+std::uint64_t system_page_size() {
+  static const std::uint64_t size = ::getpagesize();
+  return size;
+}
+
+bool readable_now(Address address, std::uint64_t size) {
+  if (size == 0 || on_own_stack(address, size)) return true;
+  // A byte of each page shows whether it may be read. Of much memory a sample must do, if it is all mapped.
+  constexpr std::size_t most_pages = 256;
+  const Address page = system_page_size();
+  const Address end = address + size;
+  const Address stride = size <= most_pages * page ? page : size / most_pages;
+  if (end < address || (stride != page && !is_mapped(address, size))) return false;
+  std::array<iovec, most_pages + 4> samples;
+  std::array<char, samples.size()> bytes;
+  std::size_t count = 0;
+  for (Address at = address; at < end; at += stride) samples[count++] = {memory_at(at), 1};
+  samples[count++] = {memory_at(end - 1), 1};
+  // The kernel reads the local side of this call as the processor would. The remote side it must pin, which
+  // it refuses to do for the pages that a GPU's driver maps.
+  const iovec target{bytes.data(), count};
+  const ssize_t copied = ::process_vm_writev(::getpid(), samples.data(), count, &target, 1, 0);
+  return copied == static_cast<ssize_t>(count) || (copied < 0 && errno != EFAULT && is_mapped(address, size));
+}
+
+bool faults_are_handled(Address address, std::uint64_t size) {
+  struct sigaction action = {};
+  return is_mapped(address, size) && ::sigaction(SIGSEGV, nullptr, &action) == 0 &&
+         action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+bool readable(Address address, std::uint64_t size) {
+  static std::array<std::atomic<Address>, 256> known;
+  if (size == 0 || on_own_stack(address, size)) return true;
+  const Address page = system_page_size();
+  const Address last = address | (page - 1);
+  if (size > last - address + 1) return readable_now(address, size);
+  std::atomic<Address>& slot = known[(address >> std::countr_zero(page)) % known.size()];
+  if (slot.load(std::memory_order_relaxed) == last) return true;
+  if (!readable_now(address, size)) return false;
+  slot.store(last, std::memory_order_relaxed);
+  return true;
+}
+
+std::optional<std::string_view> readable_text(Address address) {
+  const Address page = system_page_size();
+  for (Address at = address; readable(at, 1); at = (at & -page) + page)
+    if (const void* end = std::memchr(memory_at(at), 0, page - at % page))
+      return std::string_view(memory_at(address), address_of(end) - address);
+  return std::nullopt;
+}
+
+}  // namespace clrepro

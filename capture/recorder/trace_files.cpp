@@ -1,0 +1,123 @@
+#include "capture/recorder/trace_files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+namespace clrepro {
+
+std::optional<std::uint64_t> TraceFiles::File::number(std::optional<std::uint64_t> call) const {
+  return call && *call >= first_call ? std::optional(*call - first_call + state_calls) : std::nullopt;
+}
+
+void TraceFiles::add_gap(Gap gap) {
+  // Each file needs the first call since its own start. One from before all of them is news no longer.
+  const std::uint64_t oldest = files_.empty() ? gap.call : files_.front().first_call;
+  const std::uint64_t youngest = files_.empty() ? 0 : files_.back().first_call;
+  const auto same = [&](const Gap& other) { return other.sentence == gap.sentence; };
+  if (std::ranges::any_of(gaps_, [&](const Gap& other) { return same(other) && other.call >= youngest; }))
+    return;
+  std::erase_if(gaps_, [&](const Gap& other) { return same(other) && other.call < oldest; });
+  constexpr std::size_t most_gaps = 400;
+  if (gaps_.size() == most_gaps) gap = {gap.call, "there are more gaps than a trace lists"};
+  if (gaps_.size() <= most_gaps) gaps_.push_back(std::move(gap));
+}
+
+Metadata TraceFiles::with_gaps(Metadata metadata, const File& file) const {
+  std::set<std::string_view> listed;
+  for (const Gap& gap : gaps_)
+    if (const auto call = file.number(gap.call);
+        call && (!gap.of_checkpoint || gap.call == file.first_call) && listed.insert(gap.sentence).second)
+      metadata.gaps.push_back(fmt::format("call {}: {}", *call, gap.sentence));
+  // What was missed before the checkpoint may live on in an object.
+  for (const Gap& gap : gaps_)
+    if (!gap.of_checkpoint && listed.insert(gap.sentence).second)
+      metadata.gaps.push_back("before call 0: " + gap.sentence);
+  return metadata;
+}
+
+void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metadata,
+                       const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
+  if (files_.size() == 2) files_.pop_front();
+  File& file = files_.emplace_back(File{
+      .temporary = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
+  file.writer = std::make_unique<Writer>(file.temporary->path(), with_gaps(metadata, file));
+  for (const auto& [made, store] : state) file.writer->write(made, *store);
+  flush();
+  file.state_bytes = file.writer->file_size();
+  if (auto& temporary = files_.front().temporary) {
+    temporary->commit();
+    temporary.reset();
+    unsynced_folder_ = path.parent_path();
+  }
+}
+
+void TraceFiles::finish(Metadata metadata) {
+  if (files_.empty()) return;
+  const File& file = files_.front();
+  std::erase_if(metadata.errors, [&](const FailedCall& error) { return !file.number(error.call); });
+  for (FailedCall& error : metadata.errors) error.call = *file.number(error.call);
+  metadata.outcome.call = file.number(metadata.outcome.call);
+  metadata.outcome.launch = file.number(metadata.outcome.launch);
+  file.writer->finish(with_gaps(std::move(metadata), file));
+  files_.clear();
+}
+
+void TraceFiles::write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes) {
+  for (const File& file : files_) {
+    if (entry.kind != EntryKind::readback || file.first_call == file.state_calls) {
+      file.writer->write_entry(entry, tokens, bytes);
+    } else if (const auto call = file.number(tokens.front().number)) {
+      std::vector<Token> renumbered(tokens.begin(), tokens.end());
+      renumbered.front().number = *call;
+      file.writer->write_entry(entry, renumbered, bytes);
+    }
+  }
+}
+
+void TraceFiles::write_chunk(const ChunkId& id, std::string_view bytes) {
+  for (const File& file : files_) file.writer->write_chunk(id, bytes);
+}
+
+void TraceFiles::write_chunks(const Step& step, const ChunkStore& store) {
+  // Host memory has gone ahead as chunks of its own, which the store lacks.
+  for (const File& file : files_) file.writer->write_chunks(step, store, Writer::Chunks::only_in_memory);
+}
+
+void TraceFiles::set_level(int level) {
+  for (const File& file : files_) file.writer->set_level(level);
+}
+
+void TraceFiles::update(const Metadata& metadata) {
+  for (const File& file : files_) file.writer->update(with_gaps(metadata, file));
+}
+
+void TraceFiles::flush() {
+  for (const File& file : files_) file.writer->flush();
+}
+
+void TraceFiles::sync() {
+  if (files_.empty()) return;
+  files_.front().writer->sync();
+  if (!unsynced_folder_.empty()) ::fsync(open_file(std::exchange(unsynced_folder_, {}), O_RDONLY).get());
+}
+
+void TraceFiles::set_restoring(bool restoring) {
+  if (keep_ == 0 || files_.empty()) return;
+  File& youngest = files_.back();
+  youngest.writer->flush();
+  const std::uint64_t size = youngest.writer->file_size();
+  if (size_before_restoring_) youngest.state_bytes += size - std::min(size, *size_before_restoring_);
+  size_before_restoring_ = restoring ? std::optional(size) : std::nullopt;
+}
+
+bool TraceFiles::wants_checkpoint() const {
+  if (keep_ == 0 || files_.empty() || size_before_restoring_) return false;
+  // A little short of half, since the checkpoint takes a while to come.
+  return files_.back().writer->file_size() - files_.back().state_bytes >= keep_ / 20 * 9;
+}
+
+}  // namespace clrepro
