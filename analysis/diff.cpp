@@ -9,10 +9,11 @@
 #include <set>
 
 #include "analysis/alignment.h"
-#include "format/opencl/opencl.h"
 #include "format/text.h"
+#include "model/api.h"
 #include "model/dependencies.h"
 #include "model/program.h"
+#include "model/step_printer.h"
 
 namespace clrepro {
 namespace {
@@ -26,7 +27,7 @@ struct DiffItem {
 /// A trace as one sequence of calls for each thread, and one for all callbacks, since their interleaving is
 /// chance.
 struct DiffSide {
-  explicit DiffSide(const Trace& whole) : trace(whole) {
+  explicit DiffSide(const Trace& whole) : trace(whole), printer(whole.metadata) {
     std::map<ThreadId, std::size_t> lane_of;
     std::map<ThreadId, int> callbacks;
     std::map<ThreadId, std::vector<const HostWrite*>> writes;
@@ -49,10 +50,11 @@ struct DiffSide {
 
   /// As in "clSetKernelArg `blur`, argument 2". Calls with equal titles are paired.
   std::string title(const Call& call) const {
-    const std::string kernel = printer.kernel_name(call);
-    return fmt::format(
-        "{}{}{}", call.row().name, kernel.empty() ? "" : " `" + printable(kernel) + "`",
-        sets_argument(call) ? fmt::format(", argument {}", call.arg("arg_index").number()) : "");
+    const std::string_view kernel = printer.state().kernel_name(call);
+    return fmt::format("{}{}{}", call.row().name, kernel.empty() ? "" : " `" + printable(kernel) + "`",
+                       call.meaning() == Meaning::set_argument
+                           ? fmt::format(", argument {}", call.find(Role::index).number())
+                           : "");
   }
 
   std::vector<std::uint64_t> keys(std::size_t lane) const {
@@ -231,11 +233,13 @@ class Differ {
     const bool is_output = param.kind == Kind::out || param.kind == Kind::status_out ||
                            param.kind == Kind::makes || param.kind == Kind::makes_many ||
                            param.kind == Kind::user_data;
-    if (is_output || param.kind == Kind::lengths || param.kind == Kind::attached || name == "count") return;
+    if (is_output || param.kind == Kind::lengths || param.kind == Kind::attached ||
+        param.role == Role::source_count)
+      return;
     if (param.role == Role::options) return compare_options(first.text(), second.text());
-    if (param.kind == Kind::sources && one_->function == FunctionId::clCreateProgramWithSource)
-      return compare_text("", source_of(*one_, *first_.trace.store),
-                          source_of(*other_, *second_.trace.store));
+    if (param.role == Role::source)
+      return compare_text("", joined_source(first, *first_.trace.store),
+                          joined_source(second, *second_.trace.store));
     const bool both_data = first.data_size() > 8 && second.data_size() > 8 && param.kind != Kind::text;
     if (both_data) return compare_data(DifferenceKind::argument, name, first, second);
     if (!alike(first, second))
@@ -257,7 +261,7 @@ class Differ {
                    written(second, i));
     for (std::size_t i = 0; i < one_->args.size(); ++i)
       compare_argument(one_->row().params[i], one_->args[i], other_->args[i]);
-    compare_headers(one_->arg("includes"), other_->arg("includes"));
+    compare_headers(one_->find(Role::includes), other_->find(Role::includes));
 
     const auto status_of = [](const Call& call) {
       return call.status ? status_name(*call.status) : "never returned";
@@ -267,7 +271,7 @@ class Differ {
     const auto read = first_.reads.find(one_->index);
     const auto other_read = second_.reads.find(other_->index);
     // A map for writing shows whatever was there.
-    const bool wanted = one_->arg("map_flags").number() != CL_MAP_WRITE;
+    const bool wanted = one_->meaning() != Meaning::map || api_of(*one_).access_of(*one_).reads;
     if (wanted && read != first_.reads.end() && other_read != second_.reads.end())
       compare_data(DifferenceKind::result, "what it read", read->second->range->contents,
                    other_read->second->range->contents);

@@ -168,7 +168,8 @@ class Investigator {
       return;
     }
     experiments_.name_guilty_launch(seen_);
-    if (const Call* call = call_numbered(seen_.call); !seen_.launch && call && runs_kernel(*call))
+    if (const Call* call = call_numbered(seen_.call);
+        !seen_.launch && call && call->meaning() == Meaning::launch)
       seen_.launch = seen_.call;
     if (!seen_.launch) return;
     if (facts_.reproduced) facts_.outcome.launch = seen_.launch;
@@ -185,15 +186,17 @@ class Investigator {
   }
 
   void find_program() {
-    const Origins origins(experiments_.trace);
+    const State state = state_of(experiments_.trace);
     ObjectId id{};
     if (const Call* launch = call_numbered(seen_.launch ? seen_.launch : facts_.outcome.launch);
         launch && facts_.outcome.failed()) {
-      facts_.kernel = origins.kernel_name(object_of(*launch, ObjectType::kernel));
-      id = origins.program_of(object_of(*launch, ObjectType::kernel));
+      if (const Kernel* kernel = state.kernel_of(*launch)) {
+        facts_.kernel = kernel->name;
+        id = kernel->program;
+      }
     } else if (const Call* failed = call_numbered(facts_.outcome.call); failed && facts_.outcome.failed()) {
       facts_.kernel = facts_.outcome.signature.kernel;
-      id = object_of(*failed, ObjectType::program);
+      id = failed->find(Role::program).id();
     }
     for (SourceProgram& program : source_programs(experiments_.trace))
       if (program.id == id) facts_.program = std::move(program);

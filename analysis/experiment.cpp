@@ -2,10 +2,9 @@
 
 #include <set>
 
-#include "format/opencl/opencl.h"
+#include "model/api.h"
 #include "model/dependencies.h"
 #include "model/draft.h"
-#include "model/memory.h"
 #include "model/ordering.h"
 #include "model/snapshot.h"
 #include "replay/same_failure.h"
@@ -16,7 +15,9 @@ namespace {
 /// Of the output that one replay reads back in the search for a wrong launch.
 constexpr std::uint64_t most_probed_bytes = std::uint64_t{256} << 20;
 
-bool is_launch(const Call& call) { return runs_kernel(call) && call.row().trait == Trait::launch; }
+bool is_launch(const Call& call) {
+  return (call.meaning() == Meaning::launch) && call.row().trait == Trait::launch;
+}
 
 /// A launch, and the memory that it may write.
 struct ProbedLaunch {
@@ -26,23 +27,19 @@ struct ProbedLaunch {
 
 /// The launches among `kept` that the host could wait for at once.
 std::vector<ProbedLaunch> launches_with_outputs(const Trace& trace, const std::vector<bool>& kept) {
-  const Origins origins(trace);
-
   std::vector<ProbedLaunch> launches;
-  KernelArguments arguments;
+
   Ordering ordering;
-  for_each_call(trace, [&](std::size_t position, const Call& call) {
-    arguments.see(position, call);
+  fold(trace, StoredPointers::followed, [&](std::size_t position, const Call& call, const State& state) {
     ordering.enter(call);
     if (!kept[position] || !is_launch(call) || call.failed() ||
-        !Completion::gates(ordering.completion().end_of_queue(call.arg(Role::queue).id())).empty())
+        !Completion::gates(ordering.completion().end_of_queue(call.find(Role::queue).id())).empty())
       return;
     ProbedLaunch& launch = launches.emplace_back(ProbedLaunch{position});
-    for (const auto& [index, setter] : arguments.of(object_of(call, ObjectType::kernel))) {
-      const ObjectId memory = origins.storage(call_at(trace, setter)->arg("arg_value").id());
-      const Call* creation = origins.maker(memory);
-      if (creation && whole_extent(*creation) && (creation->arg("flags").number() & CL_MEM_READ_ONLY) == 0)
-        launch.outputs.insert(*origins.position(memory));
+    for (const MemoryUse& use : state.uses(call)) {
+      const ObjectId root = state.memory(use.object)->root;
+      if (use.writes && whole_extent(*state.memory(root)))
+        launch.outputs.insert(*state.object(root)->made_at);
     }
   });
   return launches;
@@ -51,24 +48,22 @@ std::vector<ProbedLaunch> launches_with_outputs(const Trace& trace, const std::v
 /// Waits for the launch and reads its outputs, into blocks from `next_block` on. Returns their size.
 std::uint64_t read_outputs(Draft& draft, const ProbedLaunch& launch, std::uint64_t& next_block) {
   Call& call = draft.edit(launch.position);
-  call.status = CL_SUCCESS;
+  const Api& api = api_of(call);
+  const ObjectId queue = call.find(Role::queue).id();
+  call.status = 0;
   call.open = false;
   const auto add = [&](Call added) {
     added.thread = call.thread;
     draft.insert(launch.position + 1, std::move(added));
   };
-  add(make_call(FunctionId::clFinish, {{"command_queue", call.arg(Role::queue)}}));
+  add(api.finish(queue));
   std::uint64_t bytes = 0;
   for (const std::size_t position : launch.outputs) {
     Call& creation = draft.edit(position);
-    add(read_all(creation, ObjectId{next_block++}, call.arg(Role::queue)));
-    bytes += whole_extent(creation)->packed_size();
+    add(api.read_all(creation, queue, ObjectId{next_block++}));
+    bytes += api.shape_of(creation).size;
   }
   return bytes;
-}
-
-std::uint64_t first_free_block(const Trace& trace) {
-  return static_cast<std::uint64_t>(Origins(trace).unused_id());
 }
 
 /// With no outcome.
@@ -97,7 +92,7 @@ std::optional<std::uint64_t> Experiments::first_differing_launch(std::uint64_t r
   const std::vector<ProbedLaunch> launches =
       launches_with_outputs(trace, with_needs(trace, std::move(kept), Follow::data));
 
-  std::uint64_t block = first_free_block(trace);
+  std::uint64_t block = unused_id(trace);
   for (auto next = launches.begin(); next != launches.end();) {
     Draft draft(trace);
     for (std::uint64_t bytes = 0; next != launches.end() && bytes < most_probed_bytes; ++next)
@@ -152,16 +147,11 @@ std::optional<Trace> Experiments::isolate(std::uint64_t launch) const {
   snapshot.apply(loading);
   const Trace loaded = loading.finish();
 
-  // A snapshot does not hold shared memory.
-  bool shares_memory = false;
-  for_each_call(loaded, [&](std::size_t, const Call& call) {
-    shares_memory |= call.row().made == ObjectType::shared_memory;
-  });
   const auto launches = launches_with_outputs(loaded, std::vector<bool>(loaded.steps.size(), true));
-  if (shares_memory || launches.size() != 1 || call_at(loaded, launches.front().position)->index != launch)
+  if (launches.size() != 1 || call_at(loaded, launches.front().position)->index != launch)
     return std::nullopt;
   Draft reading(loaded);
-  std::uint64_t block = first_free_block(loaded);
+  std::uint64_t block = unused_id(loaded);
   read_outputs(reading, launches.front(), block);
   return reading.finish();
 }

@@ -12,6 +12,7 @@
 #include "format/limits.h"
 #include "format/text.h"
 #include "model/program.h"
+#include "model/step_printer.h"
 
 namespace clrepro {
 namespace {
@@ -69,9 +70,10 @@ class SourcePrinter {
       : arguments_(arguments), store_(store), listing_(listing) {}
 
   void print(const Call& call) {
-    if (call.function == FunctionId::clCreateProgramWithSource) print(call, "", source_of(call, store_));
-    Includes includes = read_includes(call.arg("includes"), store_);
-    if (auto origin = read_origin(call.arg("origin"), store_)) {
+    if (const auto creation = call.as<Meaning::load_source>())
+      print(call, "", joined_source(creation[Role::source], store_));
+    Includes includes = read_includes(call.find(Role::includes), store_);
+    if (auto origin = read_origin(call.find(Role::binary_origin), store_)) {
       print(call, "", origin->source);
       includes = std::move(origin->includes);
     }
@@ -106,13 +108,13 @@ int dump(const Arguments& arguments) {
   const Range range = parse_range(arguments.calls);
   const Function* function = arguments.function.empty() ? nullptr : find_function(arguments.function);
   if (!function && !arguments.function.empty())
-    throw Error(fmt::format("--function {} is no OpenCL function; spell it as in clEnqueueNDRangeKernel",
+    throw Error(fmt::format("--function {} is no OpenCL function; spell it as `clrepro dump` does",
                             printable(arguments.function)));
 
   Reader reader(arguments.trace);
   Listing listing(arguments.json, arguments.source ? "sources" : "calls");
   SourcePrinter sources(arguments, *reader.store(), listing);
-  StepPrinter printer;
+  StepPrinter printer(reader.metadata());
   std::uint64_t index = 0;
   bool kernel_seen = arguments.kernel.empty() || arguments.source;
   while (const auto step = reader.next()) {
@@ -129,7 +131,7 @@ int dump(const Arguments& arguments) {
         fmt::print("{:7} {}-- {}\n", "", on_thread, printer.line(*step));
     } else if (arguments.source) {
       sources.print(*call);
-    } else if (arguments.kernel.empty() || printer.kernel_name(*call) == arguments.kernel) {
+    } else if (arguments.kernel.empty() || printer.state().kernel_name(*call) == arguments.kernel) {
       kernel_seen = true;
       if (arguments.json)
         listing.add({{"index", index},

@@ -1,31 +1,45 @@
 #include "format/call.h"
 
-#include <stdexcept>
-
 namespace clrepro {
 Host::Host(HostRange range) : range_(std::make_shared<const HostRange>(std::move(range))) {}
 bool Host::operator==(const Host& other) const { return *range_ == *other.range_; }
 
-const Value& Call::at(std::optional<std::size_t> position) const {
-  static const Value null;
-  return position && *position < args.size() ? args[*position] : null;
+std::vector<ObjectId> ids_of(const Value& list) {
+  std::vector<ObjectId> ids;
+  ids.reserve(list.items().size());
+  for (const Value& item : list.items()) ids.push_back(item.id());
+  return ids;
+}
+
+ObjectId first_id(const Value& value) {
+  return value.items().empty() ? value.id() : value.items().front().id();
+}
+
+Triple triple_of(const Value& list) {
+  Triple numbers{};
+  for (std::size_t i = 0; i < std::min(numbers.size(), list.items().size()); ++i)
+    numbers[i] = list.items()[i].number();
+  return numbers;
+}
+
+Value list_of(std::span<const std::uint64_t> numbers) {
+  List list;
+  for (const std::uint64_t number : numbers) list.emplace_back(Number{number});
+  return list;
+}
+
+void Call::replace_list(Role role, List items) {
+  const auto position = row().find(role);
+  if (!position) return;
+  args.at(row().params[*position].count) = Number{items.size()};
+  args.at(*position) = items.empty() ? Value() : Value(std::move(items));
 }
 
 void Call::replace(Role role, Value value) {
   if (const auto position = row().find(role)) args.at(*position) = std::move(value);
 }
 
-const Value& Call::arg(std::string_view name) const { return at(row().find(name)); }
-const Value& Call::arg(Role role) const { return find(role); }
-const Value& Call::arg(Kind kind) const { return find(kind); }
-
-Value& Call::edit(std::string_view name) {
-  const auto position = row().find(name);
-  if (!position) throw std::logic_error(std::string(row().name) + " has no parameter " + std::string(name));
-  return args.at(*position);
-}
-
-bool Call::blocks() const { return row().trait == Trait::wait || arg(Role::blocking).number() != 0; }
+bool Call::blocks() const { return row().trait == Trait::wait || find(Role::blocking).number() != 0; }
 
 ThreadId thread_of(const Step& step) {
   return std::visit([](const auto& alternative) { return alternative.thread; }, step);
@@ -39,13 +53,6 @@ Call blank_call(FunctionId function, ObjectId made) {
                                                          : Value());
 
   if (made != ObjectId{}) call.result = Handle{made};
-  return call;
-}
-
-Call make_call(FunctionId function, std::initializer_list<std::pair<std::string_view, Value>> args,
-               ObjectId made) {
-  Call call = blank_call(function, made);
-  for (const auto& [name, value] : args) call.edit(name) = value;
   return call;
 }
 

@@ -114,6 +114,14 @@ inline ObjectId Value::id() const {
   return {};
 }
 
+/// Of a list of objects.
+std::vector<ObjectId> ids_of(const Value& list);
+/// Of an object, or of the first in a list.
+ObjectId first_id(const Value& value);
+/// The numbers of a list of up to three.
+Triple triple_of(const Value& list);
+Value list_of(std::span<const std::uint64_t> numbers);
+
 template <Meaning meaning, class SomeCall>
 class CallAs;
 
@@ -140,20 +148,20 @@ struct Call {
   const Value& find(Kind kind) const { return at(row().find(kind)); }
   /// Replaces the argument with this role, if the row has one.
   void replace(Role role, Value value);
+  /// The same for a list, and for the argument that counts it. An empty list is Null.
+  void replace_list(Role role, List items);
 
-  /// Null where the function has no such parameter.
-  const Value& arg(std::string_view name) const;
-  const Value& arg(Role role) const;
-  const Value& arg(Kind kind) const;
-  /// The function must have the parameter.
-  Value& edit(std::string_view name);
   bool failed() const { return status && *status != 0; }
   /// Whether the host waits in it for commands to finish.
   bool blocks() const;
   bool operator==(const Call&) const = default;
 
  private:
-  const Value& at(std::optional<std::size_t> position) const;
+  const Value& at(std::optional<std::size_t> position) const {
+    return position && *position < args.size() ? args[*position] : absent;
+  }
+
+  static inline const Value absent;
 };
 
 /// A call whose meaning is known. Asking it for a role that such a call may lack does not compile.
@@ -227,10 +235,6 @@ ThreadId thread_of(const Step& step);
 
 /// A successful call whose arguments are Null, Number{0} or, for the status that comes out, Out.
 Call blank_call(FunctionId function, ObjectId made = {});
-/// A successful call with the given arguments. Those not named are Null, Number{0} or, for errcode_ret, Out.
-Call make_call(FunctionId function, std::initializer_list<std::pair<std::string_view, Value>> args,
-               ObjectId made = {});
-
 /// Calls `visit` with `value` and all values inside it, a Host's contents included.
 template <class Visit>
 void for_each_value(const Value& value, Visit&& visit) {

@@ -14,7 +14,7 @@ bool is_data(const Value& value) { return value.is<Bytes>() || value.is<Blob>();
 bool is_absent(const Value& value) { return value.is<Null>() || value.is<Invalid>(); }
 
 template <class... Sorts>
-bool list_of(const Value& value) {
+bool is_list_of(const Value& value) {
   return value.is<List>() && std::ranges::all_of(value.items(), [](const Value& item) {
            return is_absent(item) || (item.is<Sorts>() || ...);
          });
@@ -35,23 +35,23 @@ bool fits(const Call& call, const Param& param, const Value& value) {
     case Kind::makes:
       return value.is<Handle>();
     case Kind::handles:
-      return list_of<Handle>(value);
+      return is_list_of<Handle>(value);
     case Kind::makes_many:
-      return value.is<Out>() || list_of<Handle>(value);
+      return value.is<Out>() || is_list_of<Handle>(value);
     case Kind::numbers:
     case Kind::lengths:
-      return list_of<Number>(value) && (param.count >= 0 || value.items().size() == count);
+      return is_list_of<Number>(value) && (param.count >= 0 || value.items().size() == count);
     case Kind::properties:
-      return list_of<Number, Handle>(value);
+      return is_list_of<Number, Handle>(value);
     case Kind::image_desc:
-      return list_of<Number, Handle>(value) &&
+      return is_list_of<Number, Handle>(value) &&
              value.items().size() == static_cast<std::size_t>(ImageField::memory) + 1;
     case Kind::text:
       return value.is<Bytes>();
     case Kind::texts:
-      return list_of<Bytes>(value);
+      return is_list_of<Bytes>(value);
     case Kind::sources:
-      return list_of<Bytes, Blob>(value) && total_size(value) <= max_whole_size;
+      return is_list_of<Bytes, Blob>(value) && total_size(value) <= max_whole_size;
     case Kind::bytes:
       return is_data(value) && value.data_size() <= std::min(count, max_whole_size);
     case Kind::argument:
@@ -62,7 +62,7 @@ bool fits(const Call& call, const Param& param, const Value& value) {
              (param.rule != Rule::linear || (*host)->extent.span() == 0 || (*host)->extent.span() == count);
     }
     case Kind::pointers:
-      return list_of<Host, Number>(value);
+      return is_list_of<Host, Number>(value);
     case Kind::out:
       return value.is<Out>() || value.is<Bytes>();
     case Kind::callback:

@@ -1,135 +1,14 @@
 #include "format/text.h"
 
-#include <fmt/core.h>
-
 #include <array>
-#include <cstring>
-
-#include "format/limits.h"
 
 namespace clrepro {
-namespace {
-
-constexpr std::size_t most_items_shown = 16;
-
-std::string in_quotes(std::string_view text) {
-  constexpr std::size_t longest = 400;
-  return fmt::format("\"{}\"{}", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
-}
-
-/// Words as numbers, text as text, and anything else in hexadecimal.
-std::string bytes_text(std::string_view bytes) {
-  if (bytes.size() > 4 && bytes.back() == '\0' &&
-      printable(bytes.substr(0, bytes.size() - 1)).size() == bytes.size() - 1)
-    return in_quotes(bytes.substr(0, bytes.size() - 1));
-  if (bytes.size() == 1 || bytes.size() == 2 || bytes.size() == 4 || bytes.size() == 8) {
-    std::uint64_t number = 0;
-    std::memcpy(&number, bytes.data(), bytes.size());
-    return number < (1U << 24) ? std::to_string(number) : fmt::format("{:#x}", number);
-  }
-  if (bytes.size() > 32) return fmt::format("<{}>", human_size(bytes.size()));
-  std::string text = "<";
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text + ">";
-}
-
-std::string host_text(const HostRange& range) {
-  std::string text = fmt::format("block{}", static_cast<std::uint64_t>(range.block));
-  if (range.offset + range.extent.start != 0) text += fmt::format("+{}", range.offset + range.extent.start);
-  if (range.extent.packed_size() != 0) text += fmt::format("<{}>", human_size(range.extent.packed_size()));
-  return text;
-}
-
-}  // namespace
 
 std::string_view name_of(ObjectType type) {
   constexpr std::array<std::string_view, 13> names = {"object",   "platform", "device",  "context", "queue",
                                                       "mem",      "sampler",  "program", "kernel",  "event",
                                                       "commands", "block",    "block"};
   return names.at(static_cast<std::size_t>(type));
-}
-
-void StepPrinter::see(const Step& step) {
-  const auto* call = std::get_if<Call>(&step);
-  if (!call) return;
-  if (call->row().made == ObjectType::kernel) {
-    std::string name = kernel_name(*call);
-    name.resize(std::min<std::size_t>(name.size(), max_name_size));
-    kernels_[call->result.id()] = *names_.insert(name).first;
-  } else if (call->function == FunctionId::clCreateKernelsInProgram) {
-    const auto kernels = call->arg("kernels").items();
-    const auto names = call->arg("kernel_names").items();
-    for (std::size_t i = 0; i < std::min(kernels.size(), names.size()); ++i)
-      kernels_[kernels[i].id()] = *names_.emplace(names[i].text().substr(0, max_name_size)).first;
-  }
-}
-
-std::string StepPrinter::kernel_name(const Call& call) const {
-  if (call.function == FunctionId::clCreateKernel) return std::string(call.arg("kernel_name").text());
-  const auto found = kernels_.find(call.arg("kernel").id());
-  return found == kernels_.end() ? "" : std::string(found->second);
-}
-
-std::string StepPrinter::object_text(ObjectId id, ObjectType type) const {
-  const std::string text = fmt::format("{}{}", name_of(type), static_cast<std::uint64_t>(id));
-  const auto kernel = type == ObjectType::kernel ? kernels_.find(id) : kernels_.end();
-  return kernel == kernels_.end() ? text
-                                  : fmt::format("{} `{}`", text, printable(kernel->second.substr(0, 200)));
-}
-
-std::string StepPrinter::value_text(const Value& value, const Param& param) const {
-  if (value.is<Number>()) return constant_name(param.names, value.number());
-  if (value.is<Handle>()) {
-    const bool is_memory = param.kind == Kind::argument || param.kind == Kind::image_desc;
-    return object_text(value.id(), is_memory ? ObjectType::memory : param.type);
-  }
-  if (const auto* invalid = value.get<Invalid>()) return fmt::format("invalid({:#x})", invalid->address);
-  if (value.is<Out>()) return "&out";
-  if (value.is<Callback>()) return fmt::format("callback{}", static_cast<std::uint64_t>(value.id()));
-  if (const auto* host = value.get<Host>()) return host_text(**host);
-  if (value.is<Blob>() || (value.is<Bytes>() && param.kind == Kind::sources))
-    return fmt::format("<{}>", human_size(value.data_size()));
-  if (value.is<Bytes>())
-    return param.kind == Kind::text || param.kind == Kind::texts ? in_quotes(value.text())
-                                                                 : bytes_text(value.text());
-  if (!value.is<List>()) return "NULL";
-
-  const auto items = value.items();
-  std::string text = "{";
-  for (std::size_t i = 0; i < std::min(items.size(), most_items_shown); ++i) {
-    Param item = param;
-    if (param.kind == Kind::image_desc && i == 0) item.names = Names::enumerant;
-    if (param.kind == Kind::properties)
-      item.names = i % 2 == 0 ? Names::enumerant : property_names(items[i - 1].number());
-    text += (i == 0 ? "" : ", ") + value_text(items[i], item);
-  }
-  return text + (items.size() > most_items_shown ? ", ...}" : "}");
-}
-
-std::string StepPrinter::line(const Step& step) const {
-  if (const auto* begin = std::get_if<CallbackBegin>(&step))
-    return fmt::format("callback{} begins{}", static_cast<std::uint64_t>(begin->callback),
-                       begin->message.empty() ? "" : ": " + in_quotes(begin->message));
-  if (const auto* write = std::get_if<HostWrite>(&step)) return "the host writes " + host_text(*write->range);
-  if (const auto* read = std::get_if<Readback>(&step))
-    return fmt::format("call {} has read {}", read->call, host_text(*read->range));
-  const auto* call = std::get_if<Call>(&step);
-  if (!call) return std::holds_alternative<CallEnd>(step) ? "the call returns" : "the callback ends";
-
-  const Function& row = call->row();
-  std::string text =
-      call->result.is<Null>() || call->failed() ? "" : object_text(call->result.id(), row.made) + " = ";
-  text += row.name;
-  text += '(';
-  for (std::size_t i = 0; i < row.arity; ++i) {
-    if (row.params[i].kind == Kind::status_out) continue;
-    text += fmt::format("{}{}={}", i == 0 ? "" : ", ", row.params[i].name,
-                        value_text(call->args[i], row.params[i]));
-  }
-  text += ')';
-  if (call->failed()) text += " -> " + status_name(*call->status);
-  if (!call->status) text += " -> never returned";
-  return text;
 }
 
 }  // namespace clrepro

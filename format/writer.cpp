@@ -55,9 +55,8 @@ void tally(const Step& step, Totals& totals) {
   if (call->row().trait == Trait::launch) ++totals.launches;
   for (const Value& arg : call->args)
     if (const auto* host = arg.get<Host>()) totals.data_bytes += (*host)->contents.data_size();
-  if (call->function == FunctionId::clCreateProgramWithSource)
-    for (const Value& text : call->arg("strings").items()) totals.source_bytes += text.data_size();
-  if (call->row().trait == Trait::build) totals.source_bytes += header_bytes(call->arg("includes"));
+  for (const Value& text : call->find(Role::source).items()) totals.source_bytes += text.data_size();
+  if (call->row().trait == Trait::build) totals.source_bytes += header_bytes(call->find(Role::includes));
 }
 
 struct Writer::State {

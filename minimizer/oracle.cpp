@@ -38,12 +38,12 @@ bool Oracle::could_fail(const Trace& trace, const Pass& pass) const {
   bool has_function = wanted.function.empty();
   bool has_kernel = wanted.kernel.empty() || pass.is(Pass::renames);
   bool has_work = false;
-  const auto origins = has_kernel ? std::nullopt : std::optional<Origins>(trace);
+  const State state = has_kernel ? State() : state_of(trace);
   for_each_call(trace, [&](std::size_t, const Call& call) {
     has_function |= call.row().name == wanted.function;
     has_work |= call.row().is_command() || call.row().trait == Trait::build;
-    has_kernel = has_kernel || (runs_kernel(call) &&
-                                origins->kernel_name(object_of(call, ObjectType::kernel)) == wanted.kernel);
+    has_kernel =
+        has_kernel || ((call.meaning() == Meaning::launch) && state.kernel_name(call) == wanted.kernel);
   });
   const bool needs_work = baseline_.outcome.site == Site::driver_thread && !baseline_.threads;
   return !trace.steps.empty() && has_function && has_kernel && (has_work || !needs_work);

@@ -47,26 +47,24 @@ struct Remains {
   }
 
   void read_call(const Call& call, const ChunkStore& store) {
-    for (std::string& option : split_options(call.arg(Role::options).text()))
+    for (std::string& option : split_options(call.find(Role::options).text()))
       options.insert(std::move(option));
-    for (const auto& [name, text] : read_includes(call.arg("includes"), store).headers) {
+    for (const auto& [name, text] : read_includes(call.find(Role::includes), store).headers) {
       headers.insert(name);
       read_source(text);
     }
-    if (call.function == FunctionId::clCreateProgramWithSource) read_source(source_of(call, store));
-    if (const auto origin = read_origin(call.arg("origin"), store)) read_source(origin->source);
-    for (const char* name : {"binaries", "il"})
-      for_each_value(call.arg(name), [&](const Value& value) { binary_bytes += value.data_size(); });
-    for (const char* name : {"kernel_name", "kernel_names"})
-      for_each_value(call.arg(name), [&](const Value& value) {
+    read_source(joined_source(call.find(Role::source), store));
+    if (const auto origin = read_origin(call.find(Role::binary_origin), store)) read_source(origin->source);
+    for (const Role role : {Role::binary, Role::intermediate})
+      for_each_value(call.find(role), [&](const Value& value) { binary_bytes += value.data_size(); });
+    for (const Role role : {Role::name, Role::names})
+      for_each_value(call.find(role), [&](const Value& value) {
         if (value.is<Bytes>() && !is_anonymous(value.text())) names.emplace(value.text());
       });
     if (const auto scalar = scalar_argument(call))
       arguments.insert(std::to_string(*scalar));
     else
-      read_data(call.arg("arg_value"), store);
-    read_data(call.arg("pattern"), store);
-    read_data(call.arg("fill_color"), store);
+      read_data(call.find(Role::value), store);
   }
 
   void read_data(const Value& data, const ChunkStore& store) {
@@ -113,7 +111,7 @@ void forget_host(Trace& trace) {
 bool has_compiled_programs(const Trace& trace) {
   bool found = false;
   for_each_call(trace, [&](std::size_t, const Call& call) {
-    found = found || !call.arg("binaries").is<Null>() || !call.arg("il").is<Null>();
+    found = found || !call.find(Role::binary).is<Null>() || !call.find(Role::intermediate).is<Null>();
   });
   return found;
 }

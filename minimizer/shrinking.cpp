@@ -26,12 +26,57 @@ void trim_host_range(Value& pointer, std::uint64_t from, std::uint64_t size, Chu
   pointer = Host(std::move(range));
 }
 
-void trim_transfer(Call& call, const std::string& offset_name, std::uint64_t limit, ChunkStore& store) {
-  const std::uint64_t size = std::min(call.arg("size").number(), limit);
-  call.edit("size") = Number{size};
-  call.edit(offset_name) = Number{std::min(call.arg(offset_name).number(), limit - size)};
-  if (call.row().find("ptr")) trim_host_range(call.edit("ptr"), 0, size, store);
+/// Makes a linear transfer, and the host memory of it, `size` bytes long at most.
+void trim_transfer(Call& call, std::uint64_t size, ChunkStore& store) {
+  size = std::min(call.find(Role::size).number(), size);
+  call.replace(Role::size, Number{size});
+  for (Value& arg : call.args) trim_host_range(arg, 0, size, store);
   trim_host_range(call.result, 0, size, store);
+}
+
+void trim_to_buffer(Call& call, Role buffer, std::uint64_t limit, ChunkStore& store) {
+  trim_transfer(call, limit, store);
+  const Role offset = placement_of(buffer).offset;
+  call.replace(offset, Number{std::min(call.find(offset).number(), limit - call.find(Role::size).number())});
+}
+
+/// A place in an allocation is a pointer, which cannot be moved: a step that begins behind the end goes.
+void trim_to_allocation(Draft& draft, std::size_t position, const Step& step, ObjectId allocation,
+                        std::uint64_t limit) {
+  const auto* call = std::get_if<Call>(&step);
+  std::optional<std::uint64_t> offset;
+  std::uint64_t size = call ? call->find(Role::size).number() : 0;
+  for_each_value(step, [&](const Value& value) {
+    const auto* host = value.get<Host>();
+    if (!host || (*host)->block != allocation) return;
+    offset = std::max(offset.value_or(0), (*host)->offset);
+    size = std::max(size, (*host)->extent.span());
+  });
+  if (!offset || *offset + size <= limit) return;
+  if (*offset >= limit) return draft.drop(position);
+  Step& edited = draft.edit_step(position);
+  if (auto* write = std::get_if<HostWrite>(&edited)) {
+    Value range = write->range;
+    trim_host_range(range, 0, limit - *offset, draft.store());
+    write->range = *range.get<Host>();
+  } else if (auto* command = std::get_if<Call>(&edited)) {
+    if (command->row().has(Role::size)) trim_transfer(*command, limit - *offset, draft.store());
+    for (Value& arg : command->args) trim_host_range(arg, 0, limit - *offset, draft.store());
+  }
+}
+
+/// Returns false if it is that small already.
+bool shrink_creation(Call& creation, KeptBytes kept, ChunkStore& store) {
+  if (api_of(creation).shape_of(creation).size <= kept.size) return false;
+  if (const auto part = creation.as<Meaning::make_sub_buffer>()) {
+    part[Role::sub_range].get<List>()->at(1) = Number{kept.size};
+    return true;
+  }
+  creation.replace(Role::size, Number{kept.size});
+  trim_host_range(creation.result, 0, kept.size, store);
+  if (const auto buffer = creation.as<Meaning::make_buffer>())
+    trim_host_range(buffer[Role::pointer], kept.from, kept.size, store);
+  return true;
 }
 
 }  // namespace
@@ -45,8 +90,9 @@ std::vector<std::uint64_t> ladder(std::uint64_t value, std::uint64_t least) {
 }
 
 std::optional<std::uint64_t> scalar_argument(const Call& call) {
-  if (call.function != FunctionId::clSetKernelArg) return std::nullopt;
-  const std::string_view bytes = call.arg("arg_value").text();
+  const auto set = call.as<Meaning::set_argument>();
+  if (!set) return std::nullopt;
+  const std::string_view bytes = set[Role::value].text();
   std::uint64_t value = 0;
   if (bytes.empty() || bytes.size() > sizeof value) return std::nullopt;
   std::memcpy(&value, bytes.data(), bytes.size());
@@ -55,32 +101,47 @@ std::optional<std::uint64_t> scalar_argument(const Call& call) {
 
 void lower_scalar_argument(Call& call, std::uint64_t value) {
   if (scalar_argument(call) <= value) return;
-  Bytes& bytes = *call.edit("arg_value").get<Bytes>();
+  Bytes& bytes = *call.as<Meaning::set_argument>()[Role::value].get<Bytes>();
   std::memcpy(bytes.data(), &value, bytes.size());
 }
 
 void lower_global_size(Call& call, std::size_t dimension, std::uint64_t size) {
-  Value& global = call.edit("global_work_size").get<List>()->at(dimension);
-  if (global.number() <= size) return;
-  global = Number{size};
-  if (auto* local = call.edit("local_work_size").get<List>(); local && dimension < local->size())
-    (*local)[dimension] = Number{std::gcd((*local)[dimension].number(), size)};
+  const auto lower = [&](Role role, std::uint64_t value) {
+    Value sizes = call.find(role);
+    if (dimension < sizes.items().size()) sizes.get<List>()->at(dimension) = Number{value};
+    call.replace(role, std::move(sizes));
+  };
+  const auto size_in = [&](Role role) {
+    return dimension < call.find(role).items().size() ? call.find(role).items()[dimension].number() : 0;
+  };
+  if (size_in(Role::global_size) <= size) return;
+  lower(Role::global_size, size);
+  lower(Role::local_size, std::gcd(size_in(Role::local_size), size));
 }
 
-void shrink_buffer(Draft& draft, const Trace& base, std::size_t position, std::uint64_t size,
-                   std::uint64_t from) {
-  Call& creation = draft.edit(position);
-  if (buffer_size(creation) <= size) return;
-  if (creation.function == FunctionId::clCreateSubBuffer) {
-    creation.edit("buffer_create_info").get<List>()->at(1) = Number{size};
-  } else {
-    creation.edit("size") = Number{size};
-    trim_host_range(creation.edit("host_ptr"), from, size, draft.store());
+const Memory* linear_memory(const State& state, const Call& creation) {
+  const Meaning meaning = creation.meaning();
+  const bool is_linear =
+      meaning == Meaning::make_buffer || meaning == Meaning::make_sub_buffer || meaning == Meaning::allocate;
+  return is_linear ? state.memory(creation.result.id()) : nullptr;
+}
+
+void shrink_memory(Draft& draft, const Trace& base, const std::map<std::size_t, KeptBytes>& cuts) {
+  std::map<ObjectId, std::uint64_t> limits;
+  for (const auto& [position, kept] : cuts) {
+    Call& creation = draft.edit(position);
+    if (!shrink_creation(creation, kept, draft.store())) continue;
+    limits[creation.result.id()] = kept.size;
+    if (creation.meaning() == Meaning::allocate)
+      for (std::size_t at = position + 1; at < base.steps.size(); ++at)
+        trim_to_allocation(draft, at, *base.steps[at], creation.result.id(), kept.size);
   }
-  for_each_call(base, [&](std::size_t at, const Call& call) {
-    for (const BufferAccess& access : buffer_accesses(call))
-      if (access.buffer == creation.result.id() && access.end > size && call.row().find("size"))
-        trim_transfer(draft.edit(at), access.offset, size, draft.store());
+  fold(base, StoredPointers::ignored, [&](std::size_t position, const Call& call, const State& state) {
+    if (!call.row().has(Role::size)) return;
+    for (const MemoryUse& use : state.uses(call))
+      if (const auto limit = limits.find(use.object);
+          limit != limits.end() && call.find(use.role).is<Handle>() && use.extent.span() > limit->second)
+        trim_to_buffer(draft.edit(position), use.role, limit->second, draft.store());
   });
 }
 

@@ -5,8 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "model/api.h"
 #include "model/draft.h"
-#include "model/memory.h"
+#include "model/state.h"
 
 namespace clrepro {
 
@@ -15,16 +16,24 @@ std::vector<std::uint64_t> ladder(std::uint64_t value, std::uint64_t least);
 
 /// The number in a kernel argument of up to eight bytes.
 std::optional<std::uint64_t> scalar_argument(const Call& call);
-/// Does nothing if the argument is smaller already. The same goes for the two functions below.
+/// Does nothing if the argument is smaller already. The same goes for a launch and for memory, below.
 void lower_scalar_argument(Call& call, std::uint64_t value);
 
 /// Lowers one dimension of a launch, and the work-group with it where it would not fit.
 void lower_global_size(Call& call, std::size_t dimension, std::uint64_t size);
 
-/// Keeps `size` bytes of the buffer made at `position`, from `from` on, and trims the transfers that touch
+/// The buffer, sub-buffer or allocation that the call makes; null for any other call.
+const Memory* linear_memory(const State& state, const Call& creation);
+/// Any smaller, and a pointer into it would lead outside.
+inline std::uint64_t least_size(const Memory& memory) { return memory.pointed_at + 1; }
+
+struct KeptBytes {
+  std::uint64_t from = 0;  ///< of its initial data
+  std::uint64_t size = 0;
+};
+/// Cuts down the linear memory that is made at each of these positions, and trims the transfers that touch
 /// it.
-void shrink_buffer(Draft& draft, const Trace& base, std::size_t position, std::uint64_t size,
-                   std::uint64_t from = 0);
+void shrink_memory(Draft& draft, const Trace& base, const std::map<std::size_t, KeptBytes>& cuts);
 
 /// Null for a step that brings no data from the host.
 const HostRange* input_of(const Step& step);

@@ -31,27 +31,27 @@ std::vector<Unit> parse_units(const Trace& trace) {
     source::Tree tree(program.source);
     units.push_back({std::move(program), std::move(tree), {}});
   }
-  const Origins origins(trace);
-  const auto units_of = [&](ObjectId kernel) {
-    const ObjectId program = origins.program_of(kernel);
-    const Call* maker = origins.maker(program);
-    const bool linked = maker && maker->function == FunctionId::clLinkProgram;
+  const State state = state_of(trace);
+  const auto units_of = [&](ObjectId program) {
+    const Program* known = state.program(program);
     std::vector<Unit*> found;
     for (Unit& unit : units)
-      if (unit.program.id == program || (linked && std::ranges::count(maker->arg("input_programs").items(),
-                                                                      unit.program.id, &Value::id) > 0))
+      if (unit.program.id == program || (known && std::ranges::count(known->inputs, unit.program.id) > 0))
         found.push_back(&unit);
     return found;
   };
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    // A clCreateKernel that crashes has made no kernel, but needs one.
-    if (call.function == FunctionId::clCreateKernel && !call.result.is<Handle>())
-      for (Unit& unit : units) unit.kernels[std::string(call.arg("kernel_name").text())];
-    const bool sets = sets_argument(call);
-    if (!sets && !runs_kernel(call) && call.function != FunctionId::clCreateKernel) return;
-    const ObjectId kernel = call.result.is<Handle>() ? call.result.id() : object_of(call, ObjectType::kernel);
-    for (Unit* unit : units_of(kernel)) {
-      auto& setters = unit->kernels[std::string(origins.kernel_name(kernel))];
+    // One that crashes has made no kernel, but needs one.
+    if (const auto creation = call.as<Meaning::make_kernel>()) {
+      for (Unit* unit : units_of(creation[Role::program].id()))
+        unit->kernels[std::string(creation[Role::name].text())];
+      return;
+    }
+    const bool sets = call.meaning() == Meaning::set_argument;
+    const Kernel* kernel = sets || call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
+    if (!kernel) return;
+    for (Unit* unit : units_of(kernel->program)) {
+      auto& setters = unit->kernels[kernel->name];
       if (sets) setters.push_back(position);
     }
   });
@@ -102,7 +102,7 @@ void replace_source(Draft& draft, const SourceProgram& program, std::string_view
 void set_options(Call& build, const std::vector<std::string>& options) {
   std::string line;
   for (const std::string& option : options) line += (line.empty() ? "" : " ") + option;
-  build.edit("options") = line.empty() ? Value() : Value(line);
+  build.replace(Role::options, line.empty() ? Value() : Value(line));
 }
 
 }  // namespace clrepro

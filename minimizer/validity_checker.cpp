@@ -14,7 +14,8 @@ constexpr Seconds first_simulation{4};
 
 std::size_t count_launches(const Trace& trace) {
   std::size_t launches = 0;
-  for_each_call(trace, [&](std::size_t, const Call& call) { launches += runs_kernel(call) ? 1 : 0; });
+  for_each_call(
+      trace, [&](std::size_t, const Call& call) { launches += (call.meaning() == Meaning::launch) ? 1 : 0; });
   return launches;
 }
 
@@ -22,7 +23,7 @@ std::size_t count_launches(const Trace& trace) {
 Trace sample_of(const Trace& trace) {
   Draft draft(trace);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    const std::size_t dimensions = call.arg("global_work_size").items().size();
+    const std::size_t dimensions = call.find(Role::global_size).items().size();
     for (std::size_t i = 0; i < dimensions; ++i)
       lower_global_size(draft.edit(position), i, dimensions == 1 ? 4 : 2);
   });

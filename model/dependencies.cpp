@@ -16,103 +16,104 @@ void add_ids(const Value& value, std::vector<ObjectId>& ids) {
   });
 }
 
-template <class Wanted>
-ObjectId first_handle(const Call& call, Wanted wanted) {
-  const auto params = call.row().params;
-  for (std::size_t i = 0; i < params.size(); ++i)
-    if (params[i].kind == Kind::handle && wanted(params[i])) return call.args[i].id();
-  return {};
+/// Takes from the back of a list that is sorted by position all that belongs to one position.
+template <class Item>
+void take_at(std::size_t position, std::vector<std::pair<std::size_t, Item>>& list,
+             std::vector<Item>& taken) {
+  taken.clear();
+  for (; !list.empty() && list.back().first == position; list.pop_back()) taken.push_back(list.back().second);
 }
 
 /// Walks a trace from its end, and keeps the steps that those already kept need.
 class Slicer {
  public:
   Slicer(const Trace& trace, std::vector<bool>& kept, Follow follow)
-      : trace_(trace), origins_(trace), kept_(kept), follow_data_(follow == Follow::data) {
-    KernelArguments arguments;
+      : trace_(trace), kept_(kept), follow_data_(follow == Follow::data) {
     std::size_t queues = 0;
-    for_each_call(trace, [&](std::size_t position, const Call& call) {
-      arguments.see(position, call);
-      queues += call.row().made == ObjectType::queue ? 1 : 0;
-      if (!runs_kernel(call)) return;
-      for (const auto& [index, setter] : arguments.of(object_of(call, ObjectType::kernel)))
-        launch_setters_.emplace_back(position, setter);
-    });
+    state_ = fold(
+        trace, StoredPointers::followed, [&](std::size_t position, const Call& call, const State& before) {
+          queues += call.row().made == ObjectType::queue ? 1 : 0;
+          for (const MemoryUse& use : before.uses(call))
+            all_uses_.emplace_back(position, Use{use.object, use.writes});
+          if (const Kernel* kernel = call.meaning() == Meaning::launch ? before.kernel_of(call) : nullptr)
+            for (const auto* values : {&kernel->arguments, &kernel->settings})
+              for (const auto& [index, argument] : *values)
+                all_setters_.emplace_back(position, argument.set_at);
+        });
     waits_order_commands_ = queues > 1;
   }
 
   void run() {
     for (std::size_t position = trace_.steps.size(); position-- > 0;) {
-      setters_.clear();
-      for (; !launch_setters_.empty() && launch_setters_.back().first == position; launch_setters_.pop_back())
-        setters_.push_back(launch_setters_.back().second);
+      take_at(position, all_setters_, setters_);
+      take_at(position, all_uses_, uses_);
       if (kept_[position] || is_needed(*trace_.steps[position])) keep(position);
     }
     // A user event is set after the commands that wait for it.
     for_each_call(trace_, [&](std::size_t position, const Call& call) {
-      if (call.function == FunctionId::clSetUserEventStatus && needed_.contains(call.arg("event").id()))
+      if (const auto set = call.as<Meaning::set_user_event>();
+          set && needed_.contains(set[Role::subject_event].id()))
         kept_[position] = true;
     });
   }
 
  private:
-  bool holds_needed_data(ObjectId memory) const { return data_.contains(origins_.storage(memory)); }
+  struct Use {
+    ObjectId object{};
+    bool writes = false;
+  };
+
+  bool holds_needed_data(ObjectId id) const { return data_.contains(state_.storage(id)); }
 
   bool is_needed(const Step& step) const {
     if (const auto* write = std::get_if<HostWrite>(&step))
-      return follow_data_ && (needed_.contains(write->range->block) || data_.contains(write->range->block));
+      return follow_data_ &&
+             (needed_.contains(write->range->block) || holds_needed_data(write->range->block));
     const auto* call = std::get_if<Call>(&step);
     if (!call || call->failed()) return false;
     const Function& row = call->row();
-    if (follow_data_ || !row.is_command())
+    if (row.trait != Trait::query && (follow_data_ || !row.is_command()))
       for (const ObjectId made : made_by(step))
-        if (needed_.contains(made) && (row.trait != Trait::query)) return true;
+        if (needed_.contains(made)) return true;
     if (row.made == ObjectType::mapping && needed_.contains(call->result.id())) return true;
-    if (!sets_argument(*call) && needed_.contains(object_of(*call, Access::changes))) return true;
+    const bool sets_up_kernel =
+        row.meaning == Meaning::set_argument || row.meaning == Meaning::set_launch_setting;
+    if (!sets_up_kernel && needed_.contains(object_of(*call, Access::changes))) return true;
     if (!follow_data_) return false;
     if (waits_order_commands_ && !data_.empty() && (call->blocks() || row.trait == Trait::barrier))
       return true;
-    for (std::size_t i = 0; i < row.params.size(); ++i) {
-      const Access access = row.params[i].access;
-      if ((access == Access::writes || access == Access::changes) && holds_needed_data(call->args[i].id()))
-        return true;
-    }
-    return call->function == FunctionId::clEnqueueCommandBufferKHR ||
-           std::ranges::any_of(setters_, [&](std::size_t setter) {
-             return holds_needed_data(call_at(trace_, setter)->arg("arg_value").id());
+    // A map of an allocation makes no object that its unmap could name.
+    if (row.meaning == Meaning::map || row.meaning == Meaning::unmap)
+      if (!row.has(Role::memory) && holds_needed_data(call->find(Role::pointer).id())) return true;
+    return row.is_command() && std::ranges::any_of(uses_, [&](const Use& use) {
+             return use.writes && holds_needed_data(use.object);
            });
   }
 
   void keep(std::size_t position) {
     kept_[position] = true;
-    for (const std::size_t setter : setters_) {
-      kept_[setter] = true;
-      need_data(call_at(trace_, setter)->arg("arg_value").id());
+    for (const std::size_t setter : setters_) kept_[setter] = true;
+    for (const Use& use : uses_) {
+      needed_.insert(use.object);
+      if (follow_data_) data_.insert(state_.storage(use.object));
     }
     for (const ObjectId used : used_by(*trace_.steps[position])) {
       needed_.insert(used);
-      need_data(used);
+      if (follow_data_ && state_.memory(used)) data_.insert(state_.storage(used));
     }
   }
 
-  void need_data(ObjectId object) {
-    const ObjectId storage = origins_.storage(object);
-    const Call* maker = origins_.maker(storage);
-    if (!follow_data_ || !maker) return;
-    if (maker->row().made != ObjectType::memory && maker->row().made != ObjectType::shared_memory) return;
-    if (data_.insert(storage).second && maker->arg("host_ptr").is<Host>())
-      data_.insert(maker->arg("host_ptr").id());
-  }
-
   const Trace& trace_;
-  const Origins origins_;
+  State state_;
   std::vector<bool>& kept_;
   const bool follow_data_;
   bool waits_order_commands_ = false;
-  std::vector<std::pair<std::size_t, std::size_t>> launch_setters_;
-  std::vector<std::size_t> setters_;  ///< of the launch at hand
+  std::vector<std::pair<std::size_t, std::size_t>> all_setters_;
+  std::vector<std::pair<std::size_t, Use>> all_uses_;
+  std::vector<std::size_t> setters_;  ///< of the step at hand, like the next
+  std::vector<Use> uses_;
   std::unordered_set<ObjectId> needed_;
-  std::unordered_set<ObjectId> data_;
+  std::unordered_set<ObjectId> data_;  ///< storage whose contents are needed
 };
 
 }  // namespace
@@ -144,122 +145,19 @@ std::vector<ObjectId> used_by(const Step& step) {
   return ids;
 }
 
-ObjectId object_of(const Call& call, ObjectType type) {
-  return first_handle(call, [&](const Param& param) { return param.type == type; });
-}
-
 ObjectId object_of(const Call& call, Access access) {
-  return first_handle(call, [&](const Param& param) { return param.access == access; });
+  const auto params = call.row().params;
+  for (std::size_t i = 0; i < params.size(); ++i)
+    if (params[i].kind == Kind::handle && params[i].access == access) return call.args[i].id();
+  return {};
 }
 
-Origins::Origins(const Trace& trace) : trace_(trace) {
-  const auto note = [&](ObjectId id) { last_id_ = std::max(last_id_, static_cast<std::uint64_t>(id)); };
-  for (const Device& device : trace.metadata.devices) note(std::max(device.platform, device.device));
-  for (std::size_t position = 0; position < trace.steps.size(); ++position) {
-    for (const ObjectId made : made_by(*trace.steps[position])) positions_.emplace(made, position);
-    for_each_value(*trace.steps[position], [&](const Value& value) { note(value.id()); });
-  }
-}
-
-std::optional<std::size_t> Origins::position(ObjectId object) const {
-  const auto found = positions_.find(object);
-  return found == positions_.end() ? std::nullopt : std::optional(found->second);
-}
-
-const Call* Origins::maker(ObjectId object) const {
-  const auto found = position(object);
-  return found ? call_at(trace_, *found) : nullptr;
-}
-
-ObjectId Origins::storage(ObjectId memory) const {
-  const Call* call = maker(memory);
-  if (!call || call->row().made != ObjectType::memory) return memory;
-  const auto description = call->arg("image_desc").items();
-  const ObjectId parent = description.empty() ? call->arg("buffer").id() : description.back().id();
-  // The order keeps a forged trace from making a cycle.
-  return position(parent) && position(parent) < position(memory) ? storage(parent) : memory;
-}
-
-ObjectId Origins::original_kernel(ObjectId kernel) const {
-  for (const Call* call = maker(kernel); call && call->function == FunctionId::clCloneKernel;
-       call = maker(kernel)) {
-    const ObjectId source = object_of(*call, ObjectType::kernel);
-    if (position(source) >= position(kernel)) break;
-    kernel = source;
-  }
-  return kernel;
-}
-
-std::string_view Origins::kernel_name(ObjectId kernel) const {
-  kernel = original_kernel(kernel);
-  const Call* call = maker(kernel);
-  if (!call) return {};
-  const auto kernels = call->arg("kernels").items();
-  const auto names = call->arg("kernel_names").items();
-  for (std::size_t i = 0; i < std::min(kernels.size(), names.size()); ++i)
-    if (kernels[i].id() == kernel) return names[i].text();
-  return call->arg("kernel_name").text();
-}
-
-ObjectId Origins::program_of(ObjectId kernel) const {
-  const Call* call = maker(original_kernel(kernel));
-  return call ? object_of(*call, ObjectType::program) : ObjectId{};
-}
-
-void KernelArguments::see(std::size_t position, const Call& call) {
-  if (call.failed()) return;
-  if (sets_argument(call))
-    kernels_[object_of(call, ObjectType::kernel)][call.arg("arg_index").number()] = position;
-  else if (call.function == FunctionId::clCloneKernel)
-    kernels_[call.result.id()] = Setters(of(object_of(call, ObjectType::kernel)));
-}
-
-bool sets_argument(const Call& call) {
-  return call.function == FunctionId::clSetKernelArg ||
-         call.function == FunctionId::clSetKernelArgSVMPointer ||
-         call.function == FunctionId::clSetKernelArgMemPointerINTEL;
-}
-
-bool runs_kernel(const Call& call) {
-  return call.function == FunctionId::clEnqueueNDRangeKernel || call.function == FunctionId::clEnqueueTask ||
-         call.function == FunctionId::clCommandNDRangeKernelKHR;
-}
-
-std::optional<std::uint64_t> buffer_size(const Call& call) {
-  if (call.function == FunctionId::clCreateSubBuffer) return triple_of(call.arg("buffer_create_info"))[1];
-  if (call.function == FunctionId::clCreateBuffer ||
-      call.function == FunctionId::clCreateBufferWithProperties)
-    return call.arg("size").number();
-  return std::nullopt;
-}
-
-std::vector<BufferAccess> buffer_accesses(const Call& call) {
-  std::vector<BufferAccess> accesses;
-  const Function& row = call.row();
-  for (std::size_t i = 0; i < row.params.size(); ++i) {
-    const Param& param = row.params[i];
-    if (param.type != ObjectType::memory || param.access == Access::uses || !param.name.ends_with("buffer"))
-      continue;
-    const std::string side(param.name.substr(0, param.name.size() - std::string_view("buffer").size()));
-    const std::string corner = side.empty() ? "buffer_" : side;
-    if (row.find("size")) {
-      accesses.push_back({call.args[i].id(), side + "offset",
-                          call.arg(side + "offset").number() + call.arg("size").number()});
-    } else if (row.find(corner + "row_pitch")) {
-      const auto extent = rectangle_extent(
-          triple_of(call.arg(corner + "origin")), triple_of(call.arg("region")),
-          call.arg(corner + "row_pitch").number(), call.arg(corner + "slice_pitch").number());
-      accesses.push_back({call.args[i].id(), corner + "origin", extent ? extent->span() : ~std::uint64_t{0}});
-    }
-  }
-  return accesses;
-}
-
-Triple triple_of(const Value& list) {
-  Triple numbers{};
-  for (std::size_t i = 0; i < std::min(numbers.size(), list.items().size()); ++i)
-    numbers[i] = list.items()[i].number();
-  return numbers;
+std::uint64_t unused_id(const Trace& trace) {
+  ObjectId last{};
+  for (const Device& device : trace.metadata.devices) last = std::max({last, device.platform, device.device});
+  for (const auto& step : trace.steps)
+    for_each_value(*step, [&](const Value& value) { last = std::max(last, value.id()); });
+  return static_cast<std::uint64_t>(last) + 1;
 }
 
 std::vector<bool> with_needs(const Trace& trace, std::vector<bool> kept, Follow follow) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "model/api.h"
 #include "model/dependencies.h"
 
 namespace clrepro {
@@ -12,7 +13,11 @@ namespace clrepro {
 class Draft::Repair {
  public:
   explicit Repair(Draft& draft)
-      : draft_(draft), base_(draft.base_), result_{base_.metadata, {}, base_.store} {}
+      : draft_(draft),
+        base_(draft.base_),
+        result_{base_.metadata, {}, base_.store},
+        base_state_(base_.metadata),
+        state_(base_.metadata) {}
 
   Trace run() {
     drop_unfinished();
@@ -46,15 +51,16 @@ class Draft::Repair {
   void drop_unfinished() {
     for_each_call(base_, [&](std::size_t position, const Call& call) {
       if (call.failed() || !draft_.dropped_[position]) return;
-      if (call.function == FunctionId::clSetUserEventStatus) gone_.insert(call.arg("event").id());
-      if (call.function == FunctionId::clEnqueueUnmapMemObject) gone_.insert(call.arg("mapped_ptr").id());
+      if (const auto set = call.as<Meaning::set_user_event>()) gone_.insert(set[Role::subject_event].id());
+      if (call.meaning() == Meaning::unmap && call.row().has(Role::memory))
+        gone_.insert(call.find(Role::pointer).id());
     });
     gone_.erase(ObjectId{});
   }
 
   void append(std::shared_ptr<const Step> step) {
     if (const auto* call = std::get_if<Call>(step.get())) {
-      arguments_.see(result_.steps.size(), *call);
+      state_.apply(result_.steps.size(), *call);
       ++calls_;
     }
     result_.steps.push_back(std::move(step));
@@ -68,21 +74,30 @@ class Draft::Repair {
   bool prune_wait_list(std::shared_ptr<const Step>& step) const {
     const auto* call = std::get_if<Call>(step.get());
     const auto is_gone = [&](const Value& event) { return gone_.contains(event.id()); };
-    if (!call || std::ranges::none_of(call->arg(Role::wait_list).items(), is_gone)) return true;
+    if (!call || std::ranges::none_of(call->find(Role::wait_list).items(), is_gone)) return true;
     Call pruned = *call;
-    const std::size_t at = *call->row().find(Role::wait_list);
-    List& events = *pruned.args[at].get<List>();
-    std::erase_if(events, is_gone);
+    List events;
+    std::ranges::remove_copy_if(call->find(Role::wait_list).items(), std::back_inserter(events), is_gone);
     const bool empty = events.empty();
-    pruned.args[call->row().params[at].count] = Number{events.size()};
-    if (empty) pruned.args[at] = Null{};
+    pruned.replace_list(Role::wait_list, std::move(events));
     const bool needs_events = !call->row().find(Role::event);
     step = std::make_shared<const Step>(std::move(pruned));
     return !empty || !needs_events;
   }
 
+  /// Whether the step would hand on a pointer to an allocation that is gone, and so make a new wild access.
+  bool holds_lost_pointer(const Step& step) const {
+    bool found = false;
+    if (lost_allocation_)
+      for_each_value(step, [&](const Value& value) {
+        for (const auto& [allocation, offset] : base_state_.addresses().scan(value, base_.store.get()))
+          found |= gone_.contains(allocation);
+      });
+    return found;
+  }
+
   bool can_stay(std::shared_ptr<const Step>& step) {
-    if (!prune_wait_list(step) || any_gone(used_by(*step))) return false;
+    if (!prune_wait_list(step) || any_gone(used_by(*step)) || holds_lost_pointer(*step)) return false;
     const auto* call = std::get_if<Call>(step.get());
     if (!call) return !std::holds_alternative<Readback>(*step);
     if (gone_.contains(call->result.id())) return false;
@@ -91,9 +106,15 @@ class Draft::Repair {
       retains_dropped_.erase(owed);
       return false;
     }
-    const ObjectId kernel = object_of(*call, ObjectType::kernel);
-    return !runs_kernel(*call) || draft_.shorter_kernels_ ||
-           arguments_.of(kernel).size() >= base_arguments_.of(kernel).size();
+    if (const auto unmap = call->as<Meaning::unmap>(); unmap && !call->failed()) {
+      const Memory* before = base_state_.memory(unmap[Role::pointer].id());
+      const Memory* now = state_.memory(unmap[Role::pointer].id());
+      if (before && now && before->mappings > 0 && now->mappings == 0) return false;
+    }
+    if (call->meaning() != Meaning::launch || draft_.shorter_kernels_) return true;
+    const Kernel* before = base_state_.kernel_of(*call);
+    const Kernel* now = state_.kernel_of(*call);
+    return !before || !now || now->arguments.size() >= before->arguments.size();
   }
 
   void close(std::vector<Frame>& frames, std::shared_ptr<const Step> end) {
@@ -121,10 +142,12 @@ class Draft::Repair {
 
     const Call* call = std::get_if<Call>(&original);
     const auto* begin = std::get_if<CallbackBegin>(&original);
-    if (call) base_arguments_.see(position, *call);
+
     const bool silent =
         (!frames.empty() && frames.back().silent) || (begin && gone_.contains(begin->callback));
     const bool kept = !draft_.dropped_[position] && !silent && can_stay(step);
+    if (call) base_state_.apply(position, *call);
+    lost_allocation_ |= !kept && call && call->meaning() == Meaning::allocate;
     if (begin || (call && call->open))
       frames.push_back({kept && (begin || std::get<Call>(*step).open), silent, result_.steps.size()});
     if (!kept || changed) {
@@ -140,9 +163,8 @@ class Draft::Repair {
   }
 
   bool is_root(ObjectId id) const {
-    return std::ranges::any_of(base_.metadata.devices, [&](const Device& device) {
-      return device.platform == id || device.device == id;
-    });
+    const Object* object = base_state_.object(id);
+    return object && !object->made_at;
   }
 
   /// A program that returns at once gives a crash on a driver thread no time to happen.
@@ -153,12 +175,14 @@ class Draft::Repair {
     const Call* pending = nullptr;
     bool gated = false;
     for_each_call(result_, [&](std::size_t, const Call& call) {
-      gated |= call.function == FunctionId::clCreateUserEvent || call.open;
+      gated |= call.meaning() == Meaning::make_user_event || call.open;
       if (call.row().is_command() && !call.failed()) pending = &call;
-      if (call.blocks() || call.function == FunctionId::clReleaseCommandQueue) pending = nullptr;
+      if (call.blocks() ||
+          (call.meaning() == Meaning::release && call.row().params[0].type == ObjectType::queue))
+        pending = nullptr;
     });
-    if (!pending || gated || !pending->status || !pending->arg(Role::queue).is<Handle>()) return;
-    Call finish = make_call(FunctionId::clFinish, {{"command_queue", pending->arg(Role::queue)}});
+    if (!pending || gated || !pending->status || !pending->find(Role::queue).is<Handle>()) return;
+    Call finish = api_of(*pending).finish(pending->find(Role::queue).id());
     finish.thread = pending->thread;
     result_.append(std::move(finish));
   }
@@ -169,8 +193,9 @@ class Draft::Repair {
   std::uint64_t calls_ = 0;
   std::unordered_set<ObjectId> gone_;
   std::unordered_multiset<ObjectId> retains_dropped_;
-  KernelArguments base_arguments_;
-  KernelArguments arguments_;
+  bool lost_allocation_ = false;
+  State base_state_;
+  State state_;
   std::map<ThreadId, std::vector<Frame>> frames_;
 };
 
@@ -184,6 +209,11 @@ Step& Draft::edit_step(std::size_t position) {
 }
 
 Trace Draft::finish() { return Repair(*this).run(); }
+
+void drop_callback(Call& call) {
+  for (const Kind kind : {Kind::callback, Kind::user_data})
+    if (const auto position = call.row().find(kind)) call.args[*position] = Null{};
+}
 
 std::optional<std::size_t> position_of_call(const Trace& trace, std::optional<std::uint64_t> number) {
   for (std::size_t position = 0; number && position < trace.steps.size(); ++position)

@@ -23,9 +23,10 @@ class Draft {
   void shorten_kernels() { shorter_kernels_ = true; }
   ChunkStore& store() const { return *base_.store; }
 
-  /// Also drops each step that names a dropped object, a launch that lost an argument, the release of a
-  /// dropped retain, a user event that is no longer set, a map that is no longer undone, and a callback that
-  /// is no longer registered. Wait lists are pruned, and the call numbers in the outcome follow their calls.
+  /// Also drops each step that names or points to a dropped object, a launch that lost an argument, the
+  /// release of a dropped retain, a user event that is no longer set, a map that is no longer undone, and a
+  /// callback that is no longer registered. Wait lists are pruned, and the call numbers in the outcome follow
+  /// their calls.
   Trace finish();
 
  private:
@@ -37,6 +38,9 @@ class Draft {
   std::multimap<std::size_t, Step> inserted_;
   bool shorter_kernels_ = false;
 };
+
+/// Makes the call register no callback.
+void drop_callback(Call& call);
 
 /// The position of the call with this number.
 std::optional<std::size_t> position_of_call(const Trace& trace, std::optional<std::uint64_t> number);

@@ -6,6 +6,7 @@
 
 #include "format/opencl/opencl.h"
 #include "format/text.h"
+#include "model/api.h"
 #include "model/dependencies.h"
 #include "model/ordering.h"
 #include "model/validity.h"
@@ -44,7 +45,7 @@ bool only_waits_are_stuck(const Trace& trace) {
 void add_flaws(const Trace& whole, std::vector<Finding>& findings) {
   const Trace trace = without_harmless_calls(whole);
   const Outcome& outcome = trace.metadata.outcome;
-  const Origins origins(trace);
+  const State state = state_of(trace);
   for (auto [flaw, position] : find_flaws(trace)) {
     while (position > 0 && !call_at(trace, position)) --position;
     if (!call_at(trace, position)) continue;
@@ -83,7 +84,7 @@ void add_flaws(const Trace& whole, std::vector<Finding>& findings) {
       default:  // an unknown object is a gap in the recording
         continue;
     }
-    findings.back().kernel = origins.kernel_name(object_of(call, ObjectType::kernel));
+    findings.back().kernel = call.row().has(Role::kernel) ? state.kernel_name(call) : "";
   }
 }
 
@@ -111,14 +112,14 @@ void add_invalid_arguments(const Call& call, std::vector<Finding>& findings) {
 void add_uneven_groups(const Trace& trace, const Call& launch, std::vector<Finding>& findings) {
   bool may_be_uneven = false;
   for_each_call(trace, [&](std::size_t, const Call& call) {
-    const std::string_view options = call.arg(Role::options).text();
+    const std::string_view options = call.find(Role::options).text();
     may_be_uneven |=
         (call.row().made == ObjectType::program && call.row().trait != Trait::build &&
-         call.function != FunctionId::clCreateProgramWithSource) ||
+         call.meaning() != Meaning::load_source) ||
         (options.find("-cl-std=") != options.npos && options.find("-cl-std=CL1") == options.npos);
   });
-  const auto global = launch.arg("global_work_size").items();
-  const auto local = launch.arg("local_work_size").items();
+  const auto global = launch.find(Role::global_size).items();
+  const auto local = launch.find(Role::local_size).items();
   for (std::size_t i = 0; i < std::min(global.size(), local.size()) && !may_be_uneven; ++i)
     if (local[i].number() != 0 && global[i].number() % local[i].number() != 0)
       return findings.push_back(misuse(
@@ -140,7 +141,7 @@ bool reaches(const Call& call, std::uint64_t address) {
 
 /// A driver that faults inside memory which the application lent it has found that memory gone.
 void add_lost_memory(const Trace& trace, std::uint64_t address, std::vector<Finding>& findings) {
-  const Origins origins(trace);
+  const State state = state_of(trace);
   Ordering ordering;
   std::map<Completion::Ticket, const Call*> pending;
   const Call* lender = nullptr;
@@ -148,13 +149,12 @@ void add_lost_memory(const Trace& trace, std::uint64_t address, std::vector<Find
     // Mappings and shared memory are the driver's own.
     const bool lends =
         !call.failed() && reaches(call, address) && std::ranges::none_of(call.args, [&](const Value& arg) {
-          return arg.is<Host>() && origins.maker(arg.id());
+          return arg.is<Host>() && state.object(arg.id());
         });
     const Completion::Ticket ticket = position;
     const bool transfers = lends && call.row().is_command();
     if (transfers) pending[ticket] = &call;
-    if (lends && !transfers && (!call.status || (call.arg("flags").number() & CL_MEM_USE_HOST_PTR) != 0))
-      lender = &call;
+    if (lends && !transfers && (!call.status || api_of(call).shape_of(call).lent)) lender = &call;
     const auto point = ordering.enter(call, {&ticket, transfers ? 1U : 0U});
     if (call.status)
       for (const Completion::Ticket done : Completion::reach(point)) pending.erase(done);

@@ -24,10 +24,4 @@ class Ordering {
   std::unordered_map<ObjectId, ObjectId> owners_;  ///< a callback's event, a command buffer's queue
 };
 
-/// The event that this query found complete, if it did. A replay must wait for that event here.
-std::optional<ObjectId> polled_event(const Call& call);
-
-/// The CL_QUEUE_PROPERTIES that a call which makes a queue asks for.
-std::uint64_t queue_flags(const Call& call);
-
 }  // namespace clrepro

@@ -85,17 +85,19 @@ Value to_value(const Origin& origin, ChunkStore& store) {
   return List{store.put(origin.source), origin.options, to_value(origin.includes, store)};
 }
 
-std::string source_of(const Call& call, const ChunkStore& store) {
+std::string joined_source(const Value& texts, const ChunkStore& store) {
   std::string source;
-  for (const Value& part : call.arg("strings").items()) source += store.read(part);
+  for (const Value& part : texts.items()) source += store.read(part);
   return source;
 }
 
 void set_source(Call& call, std::string_view text, ChunkStore& store) {
-  call.edit("count") = Number{1};
-  call.edit("strings") = List{store.put(text)};
-  call.edit("lengths") =
-      text.find('\0') == std::string_view::npos ? Value() : Value(List{Number{text.size()}});
+  const auto creation = call.as<Meaning::load_source>();
+  creation[Role::source_count] = Number{1};
+  creation[Role::source] = List{store.put(text)};
+  if (const auto lengths = call.row().find(Kind::lengths))
+    call.args[*lengths] =
+        text.find('\0') == std::string_view::npos ? Value() : Value(List{Number{text.size()}});
 }
 
 std::string apply_redirects(std::string_view text, const std::string& name, const Includes& includes) {

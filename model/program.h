@@ -12,8 +12,8 @@
 
 namespace clrepro {
 
-/// The files that a build reached through #include, as one folder with relative names. This is the
-/// "includes" argument of clBuildProgram and clCompileProgram.
+/// The files that a build reached through #include, as one folder with relative names. A build has it as its
+/// Role::includes.
 struct Includes {
   /// By name. A name is relative and has no "..". It is spelled as in the directive wherever that is
   /// possible.
@@ -23,7 +23,7 @@ struct Includes {
   std::map<std::pair<std::string, std::string>, std::string> redirects;
 };
 
-/// The source of a binary, where the recorder saw it built: the "origin" of clCreateProgramWithBinary.
+/// The source of a binary, where the recorder saw it built: its Role::binary_origin.
 struct Origin {
   std::string source;
   std::string options;
@@ -36,9 +36,9 @@ std::optional<Origin> read_origin(const Value& value, const ChunkStore& store);
 Value to_value(const Includes& includes, ChunkStore& store);
 Value to_value(const Origin& origin, ChunkStore& store);
 
-/// The strings of a clCreateProgramWithSource, joined.
-std::string source_of(const Call& call, const ChunkStore& store);
-/// Makes `text` the one string of a clCreateProgramWithSource.
+/// The texts that a program is made from, as one.
+std::string joined_source(const Value& texts, const ChunkStore& store);
+/// Makes `text` the one string of a call that loads source.
 void set_source(Call& call, std::string_view text, ChunkStore& store);
 
 /// `text`, which is the header `name` or with an empty name the program, as it must read to build with

@@ -1,33 +1,36 @@
 #include "model/programs.h"
 
 #include "base/files.h"
-#include "model/dependencies.h"
 
 namespace clrepro {
 
+Includes includes_of(const Build& build, const ChunkStore& store) {
+  Includes includes = read_includes(build.includes, store);
+  for (const Header& header : build.headers)
+    if (stays_inside(header.name)) includes.headers[header.name] = joined_source(header.source, store);
+  return includes;
+}
+
 std::vector<SourceProgram> source_programs(const Trace& trace) {
+  // Only the calls about programs matter here, and a trace may have millions of others.
+  State state;
   std::vector<SourceProgram> programs;
-  std::unordered_map<ObjectId, std::size_t> by_id;
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (call.function == FunctionId::clCreateProgramWithSource) {
-      if (call.result.is<Handle>()) by_id[call.result.id()] = programs.size();
-      programs.push_back(
-          {.id = call.result.id(), .created = position, .source = source_of(call, *trace.store)});
-    }
-    if (call.row().trait != Trait::build) return;
-    const auto found = by_id.find(object_of(call, ObjectType::program));
-    if (found == by_id.end()) return;
-    SourceProgram& program = programs[found->second];
-    program.built = position;
-    program.options = call.arg(Role::options).text();
-    program.includes = read_includes(call.arg("includes"), *trace.store);
-    const auto headers = call.arg("input_headers").items();
-    const auto names = call.arg("header_include_names").items();
-    for (std::size_t i = 0; i < std::min(headers.size(), names.size()); ++i)
-      if (const auto header = by_id.find(headers[i].id());
-          header != by_id.end() && stays_inside(names[i].text()))
-        program.includes.headers[std::string(names[i].text())] = programs[header->second].source;
+    if (call.row().made == ObjectType::program || call.row().trait == Trait::build)
+      state.apply(position, call);
+    if (const auto creation = call.as<Meaning::load_source>())
+      programs.push_back({.id = call.result.id(),
+                          .created = position,
+                          .source = joined_source(creation[Role::source], *trace.store)});
   });
+  for (SourceProgram& program : programs) {
+    const Program* known = state.program(program.id);
+    if (!known || known->builds.empty()) continue;
+    const Build& build = known->builds.back();
+    program.built = build.at;
+    program.options = build.options.text();
+    program.includes = includes_of(build, *trace.store);
+  }
   return programs;
 }
 

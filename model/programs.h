@@ -5,19 +5,22 @@
 #include <string>
 #include <vector>
 
-#include "format/trace.h"
 #include "model/program.h"
+#include "model/state.h"
 
 namespace clrepro {
 
 struct SourceProgram {
   ObjectId id{};
-  std::size_t created = 0;           ///< the position of clCreateProgramWithSource
+  std::size_t created = 0;           ///< the position of the call that made it
   std::optional<std::size_t> built;  ///< of its last build or compile
   std::string source;
   std::string options;
-  Includes includes;  ///< with the headers that clCompileProgram was handed as programs
+  Includes includes;
 };
+
+/// With the headers that were handed over as programs.
+Includes includes_of(const Build& build, const ChunkStore& store);
 
 std::vector<SourceProgram> source_programs(const Trace& trace);
 

@@ -1,61 +1,100 @@
 #include "model/snapshot.h"
 
 #include <algorithm>
+#include <set>
 
 #include "format/limits.h"
+#include "model/api.h"
 #include "model/dependencies.h"
-#include "model/memory.h"
 
 namespace clrepro {
+namespace {
+
+/// For each context, a queue that the application holds; one of the kept calls' own if there is one.
+std::map<ObjectId, ObjectId> queues_by_context(const State& state, const std::vector<bool>& kept) {
+  std::map<ObjectId, ObjectId> queues;
+  for (const ObjectId id : state.held(ObjectType::queue)) {
+    const Object& queue = *state.object(id);
+    if (kept[*queue.made_at] || !queues.contains(queue.context)) queues[queue.context] = id;
+  }
+  return queues;
+}
+
+}  // namespace
 
 Snapshot::Snapshot(const Trace& trace, std::size_t cut)
     : trace_(trace), cut_(cut), kept_(trace.steps.size()) {
   std::fill(kept_.begin() + static_cast<std::ptrdiff_t>(cut), kept_.end(), true);
   kept_ = with_needs(trace, std::move(kept_), Follow::objects);
-  auto block = static_cast<std::uint64_t>(Origins(trace).unused_id());
+
+  const State state = state_of(trace, StoredPointers::ignored, cut);
+  addresses_ = state.addresses();
+  queues_ = state.held(ObjectType::queue);
+  const auto queues = queues_by_context(state, kept_);
+  std::uint64_t block = unused_id(trace);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (position >= cut || !kept_[position] || !call.result.is<Handle>()) return;
-    if (const auto extent = whole_extent(call)) memory_.push_back({position, ObjectId{block++}, *extent, {}});
+    const ObjectId id = call.result.id();
+    const Memory* memory = position < cut ? state.memory(id) : nullptr;
+    const auto extent = memory ? whole_extent(*memory) : std::nullopt;
+    if (!extent || !state.object(id)->alive()) return;
+    // Kernels may have stored a pointer to any allocation, so all are read.
+    const bool may_be_reached = call.meaning() == Meaning::allocate && memory->size <= max_whole_size;
+    const auto queue = queues.find(state.object(id)->context);
+    if (queue != queues.end() && (kept_[position] || may_be_reached))
+      memory_.push_back({id,
+                         position,
+                         queue->second,
+                         *state.object(queue->second)->made_at,
+                         ObjectId{block++},
+                         *extent,
+                         {}});
   });
 }
 
 bool Snapshot::replaces_commands() const {
-  if (memory_.empty()) return false;
+  if (std::ranges::none_of(memory_, [&](const Saved& saved) { return kept_[saved.made_at]; })) return false;
   const auto writers = with_needs(trace_, kept_, Follow::data);
   bool found = false;
   for_each_call(trace_, [&](std::size_t position, const Call& call) {
-    found |= writers[position] && !kept_[position] && call.row().is_command();
+    found |=
+        writers[position] && !kept_[position] && call.row().is_command() && !restores_allocation(position);
   });
   return found;
 }
 
+/// Whether the call is a write just like the one that `apply` would put in its place.
+bool Snapshot::restores_allocation(std::size_t position) const {
+  const Call& call = *call_at(trace_, position);
+  const auto* source = call.find(Role::source_pointer).get<Host>();
+  return source && std::ranges::any_of(memory_, [&](const Saved& saved) {
+           return saved.object == call.find(Role::destination_pointer).id() &&
+                  (*source)->contents.data_size() == saved.extent.packed_size();
+         });
+}
+
 Trace Snapshot::probe() const {
+  const Api& api = api_of(trace_.metadata);
   Draft probe(trace_);
   for (std::size_t position = cut_; position < trace_.steps.size(); ++position) probe.drop(position);
-  std::map<ObjectId, std::pair<ObjectId, std::int64_t>> queues;  // with their contexts and references
-  for_each_call(trace_, [&](std::size_t position, const Call& call) {
-    if (position >= cut_ || call.failed()) return;
-    if (call.row().made == ObjectType::queue) queues[call.result.id()] = {call.arg("context").id(), 1};
-    if (call.function == FunctionId::clRetainCommandQueue)
-      ++queues[object_of(call, ObjectType::queue)].second;
-    if (call.function == FunctionId::clReleaseCommandQueue)
-      --queues[object_of(call, ObjectType::queue)].second;
-  });
-  std::map<ObjectId, Value> queue_by_context;
-  for (const auto& [queue, state] : queues) {
-    if (state.second <= 0) continue;
-    probe.insert(cut_, make_call(FunctionId::clFinish, {{"command_queue", Handle{queue}}}));
-    queue_by_context[state.first] = Handle{queue};
-  }
-  for (const Saved& saved : memory_) {
-    Call& creation = probe.edit(saved.position);
-    if (const auto queue = queue_by_context.find(creation.arg("context").id());
-        queue != queue_by_context.end())
-      probe.insert(cut_, read_all(creation, saved.block, queue->second));
-  }
+  for (const ObjectId queue : queues_) probe.insert(cut_, api.finish(queue));
+  for (const Saved& saved : memory_)
+    probe.insert(cut_, api.read_all(probe.edit(saved.made_at), saved.queue, saved.block));
   Trace trace = probe.finish();
   trace.metadata.outcome = {};
   return trace;
+}
+
+void Snapshot::keep_what_is_pointed_to() {
+  std::set<ObjectId> scanned;
+  for (bool grew = true; std::exchange(grew, false);)
+    for (const Saved& saved : memory_) {
+      if (!kept_[saved.made_at] || !scanned.insert(saved.object).second) continue;
+      if (call_at(trace_, saved.made_at)->meaning() == Meaning::allocate) kept_[saved.queue_made_at] = true;
+      const auto targets = addresses_.scan(saved.contents, trace_.store.get());
+      for (const Saved& other : memory_)
+        if (targets.contains(other.object)) kept_[other.made_at] = grew = true;
+    }
+  kept_ = with_needs(trace_, std::move(kept_), Follow::objects);
 }
 
 bool Snapshot::take(const Observe& observe) {
@@ -68,14 +107,24 @@ bool Snapshot::take(const Observe& observe) {
       for (Saved& saved : memory_)
         if (saved.block == read->range->block)
           saved.contents = trace_.store->put(observed->store->read(read->range->contents));
+  keep_what_is_pointed_to();
   return true;
 }
 
 void Snapshot::apply(Draft& draft) const {
+  const Api& api = api_of(trace_.metadata);
   draft.keep_only(kept_);
-  for (const Saved& saved : memory_)
-    if (!saved.contents.is<Null>())
-      set_initial_data(draft.edit(saved.position), saved.block, saved.extent, saved.contents);
+  for (const Saved& saved : memory_) {
+    if (!kept_[saved.made_at] || saved.contents.is<Null>()) continue;
+    const Host data({.block = saved.block, .extent = saved.extent, .contents = saved.contents});
+    if (const Call& creation = *call_at(trace_, saved.made_at); creation.meaning() == Meaning::allocate) {
+      Call write = api.write_all(creation, saved.queue, data);
+      write.thread = thread_of(*trace_.steps[cut_]);
+      draft.insert(cut_, std::move(write));
+    } else {
+      api.set_initial_data(draft.edit(saved.made_at), data);
+    }
+  }
 }
 
 }  // namespace clrepro

@@ -1,11 +1,12 @@
-// Replaces the commands before a point in a trace by the data that they left, as the initial contents of
-// memory.
+// Replaces the commands before a point in a trace by the data that they left: the initial contents of
+// buffers and images, and one write to each allocation.
 #pragma once
 
 #include <functional>
 #include <optional>
 
 #include "format/api/extent.h"
+#include "model/addresses.h"
 #include "model/draft.h"
 
 namespace clrepro {
@@ -21,23 +22,31 @@ class Snapshot {
 
   /// Whether commands before the cut may have written memory that is used behind it.
   bool replaces_commands() const;
-  /// Runs the trace up to the cut and reads the buffers and images there. False if that failed.
+  /// Runs the trace up to the cut and reads the memory there. False if that failed.
   bool take(const Observe& observe);
   /// To a draft of the trace.
   void apply(Draft& draft) const;
 
  private:
   struct Saved {
-    std::size_t position = 0;
+    ObjectId object{};
+    std::size_t made_at = 0;
+    ObjectId queue{};  ///< to read and write it through
+    std::size_t queue_made_at = 0;
     ObjectId block{};
     Extent extent;
     Value contents;
   };
+
   Trace probe() const;
+  bool restores_allocation(std::size_t position) const;
+  void keep_what_is_pointed_to();
 
   const Trace& trace_;
   std::size_t cut_;
   std::vector<bool> kept_;
+  Addresses addresses_;
+  std::vector<ObjectId> queues_;
   std::vector<Saved> memory_;
 };
 

@@ -1,5 +1,6 @@
 #include "model/validity.h"
 
+#include "model/api.h"
 #include "model/dependencies.h"
 #include "model/ordering.h"
 
@@ -8,16 +9,13 @@ namespace {
 
 class Checker {
  public:
-  explicit Checker(const Trace& trace) : trace_(trace) {
-    for (const Device& device : trace.metadata.devices)
-      for (const ObjectId root : {device.platform, device.device}) objects_[root].root = true;
-  }
+  explicit Checker(const Trace& trace) : trace_(trace), state_(trace.metadata) {}
 
   std::map<Flaw, std::size_t> run() {
     for (position_ = 0; position_ < trace_.steps.size(); ++position_) {
       const Step& step = *trace_.steps[position_];
       if (const auto* call = std::get_if<Call>(&step)) {
-        see(step, *call);
+        see(*call);
       } else if (const auto* begin = std::get_if<CallbackBegin>(&step)) {
         await(ordering_.enter(*begin));
       } else if (auto& open = open_[thread_of(step)];
@@ -33,14 +31,6 @@ class Checker {
   }
 
  private:
-  struct Object {
-    std::int64_t references = 1;
-    std::optional<std::uint64_t> size;
-    std::int64_t mappings = 0;
-    bool built = false;
-    bool root = false;
-  };
-
   void note(Flaw flaw) { flaws_.emplace(flaw, position_); }
 
   void await(const Completion::Point& point) {
@@ -53,65 +43,59 @@ class Checker {
   void check_alive(const Value& value) {
     for_each_value(value, [&](const Value& part) {
       if (!part.is<Handle>()) return;
-      const auto found = objects_.find(part.id());
-      if (found == objects_.end())
+      if (const Object* object = state_.object(part.id()); !object)
         note(Flaw::unknown_object);
-      else if (found->second.references <= 0 && !found->second.root)
+      else if (!object->alive())
         note(Flaw::released_object);
     });
   }
 
-  void check_launch(const Call& call) {
-    const auto& setters = arguments_.of(object_of(call, ObjectType::kernel));
-    if (!setters.empty() && setters.rbegin()->first >= setters.size()) note(Flaw::unset_argument);
-    for (const auto& [index, setter] : setters) {
-      const Value& value = call_at(trace_, setter)->arg("arg_value");
-      check_alive(value);
-      if (value.is<Handle>() && objects_[value.id()].mappings > 0) note(Flaw::still_mapped);
-    }
-  }
-
-  void check_inside(ObjectId buffer, std::uint64_t end) {
-    if (const auto size = objects_[buffer].size; size && end > *size) note(Flaw::outside_buffer);
+  void check_launch(const Kernel& kernel) {
+    const auto& arguments = kernel.arguments;
+    if (!arguments.empty() && arguments.rbegin()->first >= arguments.size()) note(Flaw::unset_argument);
+    for (const auto& [index, argument] : arguments) check_alive(argument.value);
   }
 
   void check(const Call& call) {
-    for (const Value& arg : call.args) check_alive(arg);
-    if (runs_kernel(call)) check_launch(call);
-    for (const BufferAccess& access : buffer_accesses(call)) check_inside(access.buffer, access.end);
-    if (call.function == FunctionId::clCreateSubBuffer) {
-      const Triple region = triple_of(call.arg("buffer_create_info"));
-      check_inside(call.arg("buffer").id(), region[0] + region[1]);
+    const Function& row = call.row();
+    for (std::size_t i = 0; i < row.arity; ++i)
+      if (row.params[i].kind != Kind::makes && row.params[i].kind != Kind::makes_many)
+        check_alive(call.args[i]);
+    if (const Object* released = state_.object(object_of(call, Access::releases));
+        released && released->references <= 0)
+      note(Flaw::released_object);
+    if (const Kernel* kernel = call.meaning() == Meaning::launch ? state_.kernel_of(call) : nullptr)
+      check_launch(*kernel);
+    for (const MemoryUse& use : state_.uses(call)) {
+      const Memory* memory = state_.memory(use.object);
+      if (!memory) continue;
+      if (!memory->image && memory->size != 0 && use.extent.span() > memory->size) note(Flaw::outside_buffer);
+      if (use.way == MemoryUse::Way::argument && memory->mappings > 0 && !memory->host_visible)
+        note(Flaw::still_mapped);
     }
-    if (call.function == FunctionId::clCreateKernel || call.function == FunctionId::clCreateKernelsInProgram)
-      if (!objects_[object_of(call, ObjectType::program)].built) note(Flaw::unbuilt_program);
+    if (call.meaning() == Meaning::make_sub_buffer) {
+      const MemoryShape part = api_of(call).shape_of(call);
+      if (const Memory* whole = state_.memory(part.parent); whole && part.offset + part.size > whole->size)
+        note(Flaw::outside_buffer);
+    }
+    if (call.meaning() == Meaning::make_kernel || call.meaning() == Meaning::make_all_kernels)
+      if (const Program* program = state_.program(call.find(Role::program).id()); !program || !program->built)
+        note(Flaw::unbuilt_program);
   }
 
-  void see(const Step& step, const Call& call) {
-    for (const ObjectId made : made_by(step)) objects_[made].size = buffer_size(call);
+  void see(const Call& call) {
     check(call);
     if (call.open)
       open_[call.thread].push_back(ordering_.enter(call));
     else
       await(ordering_.enter(call));
-    if (call.failed()) return;
-
-    arguments_.see(position_, call);
-    if (const ObjectId id = object_of(call, Access::retains); id != ObjectId{}) ++objects_[id].references;
-    if (const ObjectId id = object_of(call, Access::releases); id != ObjectId{}) --objects_[id].references;
-    if (call.row().trait == Trait::build)
-      objects_[call.result.is<Handle>() ? call.result.id() : object_of(call, ObjectType::program)].built =
-          true;
-    if (call.row().made == ObjectType::mapping) ++objects_[object_of(call, ObjectType::memory)].mappings;
-    if (call.function == FunctionId::clEnqueueUnmapMemObject)
-      --objects_[object_of(call, ObjectType::memory)].mappings;
+    state_.apply(position_, call);
   }
 
   const Trace& trace_;
   std::size_t position_ = 0;
   std::map<Flaw, std::size_t> flaws_;
-  std::unordered_map<ObjectId, Object> objects_;
-  KernelArguments arguments_;
+  State state_;
   Ordering ordering_;
   std::map<ThreadId, std::vector<Completion::Point>> open_;  ///< what each thread's open calls wait for
 };

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "format/text.h"
+#include "model/step_printer.h"
 #include "report/previews.h"
 #include "report/sections.h"
 
@@ -57,13 +58,12 @@ std::string rows_json(const Trace& trace) {
   std::size_t count = 0;
   std::size_t later_bytes = 0;
   std::uint64_t number = 0;
-  StepPrinter printer;
+  StepPrinter printer(trace.metadata);
   for (const auto& step : trace.steps) {
     printer.see(*step);
     const auto* call = std::get_if<Call>(step.get());
     if (std::holds_alternative<Readback>(*step) || std::holds_alternative<CallEnd>(*step)) continue;
-    const Value& queues = call ? call->arg(Role::queue) : Value();
-    const ObjectId queue = queues.items().empty() ? queues.id() : queues.items()[0].id();
+    const ObjectId queue = call ? first_id(call->find(Role::queue)) : ObjectId{};
     std::string row = embedded({call ? number++ : number, static_cast<std::uint64_t>(thread_of(*step)),
                                 static_cast<std::uint64_t>(queue), call ? mark_of(*call) : -1,
                                 printer.line(*step).substr(0, longest_row)});

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "model/program.h"
+#include "source/words.h"
 
 namespace clrepro {
 namespace {
@@ -59,18 +60,6 @@ std::string_view path_at(std::string_view text, std::size_t at, const std::vecto
       rest.substr(0, rest.find_first_of(quoted ? "\"'\r\n\\" : " \t\r\n\"'`:;,)>]*\\",
                                         known == folders.end() ? 0 : known->size()));
   return known != folders.end() || path.find('/', 1) != text.npos ? path : std::string_view();
-}
-
-/// Where the comment or literal that begins at `at` ends; `at` if none begins there.
-std::size_t end_of_prose(std::string_view source, std::size_t at) {
-  const std::string_view opening = source.substr(at, 2);
-  if (opening == "/*") return std::min(source.find("*/", at + 2), source.size());
-  if (opening == "//") return std::min(source.find_first_of("\r\n", at), source.size());
-  if (source[at] != '"' && source[at] != '\'') return at;
-  std::size_t end = at + 1;
-  while (end < source.size() && source[end] != source[at] && source[end] != '\n')
-    end += source[end] == '\\' ? 2 : 1;
-  return std::min(end + 1, source.size());
 }
 
 /// Puts an edited copy in place of each step for which `edit` returns true.
@@ -137,21 +126,22 @@ std::string Identity::redact(std::string_view text) const {
 }
 
 std::string Identity::redact_source(std::string_view source) const {
-  std::string result;
-  for (std::size_t at = 0; at < source.size();) {
-    const std::size_t end = end_of_prose(source, at);
+  source::Text text = source::tokenize(source, source::Directives::split);
+  const auto redact_comments = [&](std::string& space) {
+    std::string result;
+    for (const std::string_view piece : source::split_space(space))
+      result += piece.starts_with('/') ? redact(piece) : std::string(piece);
+    space = std::move(result);
+  };
+  std::string_view before;
+  for (source::Word& word : text.words) {
+    redact_comments(word.space);
     // The name of a header must stay as the trace spells it.
-    const bool names_header =
-        source[at] == '"' && (result.ends_with("include ") || result.ends_with("include"));
-    const std::string_view piece =
-        source.substr(at, std::max<std::size_t>(end - at, source.substr(at, 2) == "*/" ? 2 : 1));
-    if (end == at || names_header)
-      result += piece;
-    else
-      result += redact(piece);
-    at += piece.size();
+    if (word.kind == source::WordKind::literal && before != "include") word.text = redact(word.text);
+    before = word.text;
   }
-  return result;
+  redact_comments(text.tail);
+  return verbatim(text);
 }
 
 void redact(Outcome& outcome, const Identity& identity) {
@@ -172,9 +162,9 @@ Trace without_private_notes(Trace trace, const Identity& identity) {
     return true;
   });
   edit_steps<Call>(trace, [&](Call& call) {
-    const std::string_view answer = call.arg(Role::answer).text();
+    const std::string_view answer = call.find(Role::answer).text();
     if (identity.redact(answer) == answer) return false;
-    call.args[*call.row().find(Role::answer)] = Out{};
+    call.replace(Role::answer, Out{});
     return true;
   });
   return trace;
@@ -185,23 +175,26 @@ Trace without_private_inputs(Trace trace, const Identity& identity) {
   std::map<ObjectId, Includes> reached;
   edit_steps<Call>(trace, [&](Call& call) {
     if (call.row().trait != Trait::build) return false;
-    if (const Value& options = call.arg(Role::options); options.is<Bytes>())
-      call.edit("options") = redact_options(options.text(), identity);
-    const Includes includes = read_includes(call.arg("includes"), store);
+    if (const Value& options = call.find(Role::options); options.is<Bytes>())
+      call.replace(Role::options, redact_options(options.text(), identity));
+    const Includes includes = read_includes(call.find(Role::includes), store);
     if (const Includes redacted = redact_includes(includes, identity);
         redacted.headers != includes.headers || !includes.redirects.empty())
-      call.edit("includes") = to_value(redacted, store);
-    reached[call.arg("program").id()].redirects.insert(includes.redirects.begin(), includes.redirects.end());
+      call.replace(Role::includes, to_value(redacted, store));
+    reached[call.find(Role::program).id()].redirects.insert(includes.redirects.begin(),
+                                                            includes.redirects.end());
     return true;
   });
   edit_steps<Call>(trace, [&](Call& call) {
     if (call.row().made != ObjectType::program) return false;
-    if (const auto origin = read_origin(call.arg("origin"), store))
-      call.edit("origin") = to_value(
-          Origin{identity.redact_source(apply_redirects(origin->source, "", origin->includes)),
-                 redact_options(origin->options, identity), redact_includes(origin->includes, identity)},
-          store);
-    const std::string source = source_of(call, store);
+    if (const auto origin = read_origin(call.find(Role::binary_origin), store))
+      call.replace(
+          Role::binary_origin,
+          to_value(
+              Origin{identity.redact_source(apply_redirects(origin->source, "", origin->includes)),
+                     redact_options(origin->options, identity), redact_includes(origin->includes, identity)},
+              store));
+    const std::string source = joined_source(call.find(Role::source), store);
     if (const std::string redacted =
             identity.redact_source(apply_redirects(source, "", reached[call.result.id()]));
         redacted != source)

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "format/text.h"
+#include "model/step_printer.h"
 
 namespace clrepro {
 namespace {
@@ -81,7 +82,7 @@ Section call_log_section(const Ticket& ticket) {
   const Metadata& metadata = ticket.trace.metadata;
   const std::uint64_t end =
       std::min(metadata.totals.calls, metadata.outcome.call.value_or(metadata.totals.calls) + 3);
-  StepPrinter printer;
+  StepPrinter printer(ticket.trace.metadata);
   std::string log;
   for (const auto& step : ticket.trace.steps) {
     printer.see(*step);
@@ -272,8 +273,8 @@ Bullets disclosures(const Ticket& ticket) {
     if (const auto* read = std::get_if<Readback>(step.get()); read && read->kept)
       results += read->range->contents.data_size();
     if (const auto* call = std::get_if<Call>(step.get()); call && call->row().made == ObjectType::program)
-      for (const char* name : {"binaries", "il"})
-        for_each_value(call->arg(name), [&](const Value& part) { compiled += part.data_size(); });
+      for (const Role role : {Role::binary, Role::intermediate})
+        for_each_value(call->find(role), [&](const Value& part) { compiled += part.data_size(); });
   }
   Bullets told;
   if (!ticket.withheld)

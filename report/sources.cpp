@@ -16,7 +16,7 @@ std::vector<SourceProgram> all_programs(const Trace& trace) {
   for (std::size_t position = 0; position < trace.steps.size(); ++position)
     if (const auto* call = std::get_if<Call>(trace.steps[position].get());
         call && call->row().made == ObjectType::program)
-      if (auto origin = read_origin(call->arg("origin"), *trace.store))
+      if (auto origin = read_origin(call->find(Role::binary_origin), *trace.store))
         programs.push_back({call->result.id(),
                             position,
                             {},

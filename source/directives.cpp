@@ -1,86 +1,35 @@
 #include "source/directives.h"
 
-#include <algorithm>
+#include "source/words.h"
 
 namespace clrepro {
 namespace {
 
-constexpr std::string_view blanks = " \t\f\v";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-/// Walks logical lines: continuations vanish, and a comment reads as one space.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : text_(text), at_(text.starts_with(byte_order_mark) ? 3 : 0) {}
-
-  bool done() const { return at_ >= text_.size(); }
-
-  /// The next line, with `begin` and `end` around its tokens. Only a directive's text is collected.
-  Directive line() {
-    Directive line;
-    bool started = false;
-    char quote = 0;
-    bool escaped = false;
-    for (skip_continuations(); !done() && !at_line_end(); skip_continuations()) {
-      const std::size_t position = at_;
-      const char c = quote == 0 && skip_comment() ? ' ' : text_[at_++];
-      const bool blank = blanks.find(c) != std::string_view::npos;
-      if (!started && !blank) line.begin = position;
-      started = started || !blank;
-      if (!blank) line.end = at_;
-      if (started && text_[line.begin] == '#') line.rest += c;
-      if (quote == 0 && (c == '"' || c == '\''))
-        quote = c;
-      else if (c == quote && !escaped)
-        quote = 0;
-      escaped = quote != 0 && c == '\\' && !escaped;
+Directive read_directive(std::string_view text, std::size_t begin) {
+  Directive directive{begin, begin + text.size()};
+  const std::vector<source::Word> words = source::tokenize(text.substr(1), source::Directives::split).words;
+  for (const source::Word& word : words) {
+    if (&word == words.data() && word.kind == source::WordKind::name) {
+      directive.name = source::joined(word.text);
+      continue;
     }
-    ++at_;
-    return line;
+    // A comment reads as one space, and the name of a header may hold several.
+    if (!directive.rest.empty())
+      for (const std::string_view piece : source::split_space(word.space))
+        directive.rest += piece.starts_with('/') ? " " : source::joined(piece);
+    directive.rest += source::joined(word.text);
   }
-
- private:
-  bool at_line_end() const { return text_[at_] == '\n' || text_[at_] == '\r'; }
-
-  void skip_continuations() {
-    while (!done() && text_[at_] == '\\') {
-      const std::size_t next = std::min(text_.find_first_not_of(blanks, at_ + 1), text_.size());
-      if (!text_.substr(next).starts_with('\n') && !text_.substr(next).starts_with('\r')) return;
-      at_ = next + (text_.substr(next).starts_with("\r\n") ? 2 : 1);
-    }
-  }
-
-  bool skip_comment() {
-    if (text_.substr(at_).starts_with("/*")) {
-      at_ = std::min(text_.find("*/", at_ + 2), text_.size() - 2) + 2;
-      return true;
-    }
-    if (!text_.substr(at_).starts_with("//")) return false;
-    for (; !done() && !at_line_end(); skip_continuations()) ++at_;
-    return true;
-  }
-
-  std::string_view text_;
-  std::size_t at_;
-};
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+  return directive;
 }
 
 }  // namespace
 
 std::vector<Directive> find_directives(std::string_view text) {
   std::vector<Directive> directives;
-  for (Scanner scanner(text); !scanner.done();) {
-    Directive directive = scanner.line();
-    if (directive.rest.empty()) continue;
-    const std::string_view body = trimmed(std::string_view(directive.rest).substr(1));
-    directive.name = body.substr(0, body.find_first_not_of("abcdefghijklmnopqrstuvwxyz_"));
-    directive.rest = std::string(trimmed(body.substr(directive.name.size())));
-    directives.push_back(std::move(directive));
-  }
+  source::scan(text, source::Directives::whole, [&](source::WordKind kind, std::string_view word) {
+    if (kind == source::WordKind::directive)
+      directives.push_back(read_directive(word, word.data() - text.data()));
+  });
   return directives;
 }
 

@@ -9,6 +9,8 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool ends_line(char c) { return c == '\n' || c == '\r'; }
+
 bool in_name(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$' ||
          static_cast<unsigned char>(c) >= 0x80;
@@ -17,9 +19,12 @@ bool in_name(char c) {
 // Each of these gives the length of such a thing at the start of `rest`, or zero.
 
 std::size_t continuation(std::string_view rest) {
-  for (const std::string_view form : {"\\\n", "\\\r\n", "?\?/\n", "?\?/\r\n"})
-    if (rest.starts_with(form)) return form.size();
-  return 0;
+  const std::size_t mark = rest.starts_with('\\') ? 1 : rest.starts_with("?\?/") ? 3 : 0;
+  if (mark == 0) return 0;
+  // Compilers forgive blanks before the line's end.
+  const std::size_t end = std::min(rest.find_first_not_of(" \t\f\v", mark), rest.size());
+  if (end == rest.size() || !ends_line(rest[end])) return 0;
+  return end + (rest.substr(end).starts_with("\r\n") ? 2 : 1);
 }
 
 std::size_t comment(std::string_view rest) {
@@ -29,7 +34,8 @@ std::size_t comment(std::string_view rest) {
   }
   if (!rest.starts_with("//")) return 0;
   std::size_t at = 2;
-  while (at < rest.size() && rest[at] != '\n') at += std::max<std::size_t>(1, continuation(rest.substr(at)));
+  while (at < rest.size() && !ends_line(rest[at]))
+    at += std::max<std::size_t>(1, continuation(rest.substr(at)));
   return at;
 }
 
@@ -43,7 +49,7 @@ std::size_t blank(std::string_view rest) {
 std::size_t literal(std::string_view rest) {
   if (rest[0] != '"' && rest[0] != '\'') return 0;
   std::size_t at = 1;
-  while (at < rest.size() && rest[at] != '\n') {
+  while (at < rest.size() && !ends_line(rest[at])) {
     if (rest[at] == rest[0]) return at + 1;
     at += std::max<std::size_t>(rest[at] == '\\' ? 2 : 1, continuation(rest.substr(at)));
   }
@@ -53,7 +59,7 @@ std::size_t literal(std::string_view rest) {
 std::size_t directive(std::string_view rest) {
   std::size_t at = 0;
   std::size_t end = 0;
-  while (at < rest.size() && rest[at] != '\n') {
+  while (at < rest.size() && !ends_line(rest[at])) {
     const std::size_t skipped = blank(rest.substr(at));
     at += skipped != 0 ? skipped : std::max<std::size_t>(1, literal(rest.substr(at)));
     if (skipped == 0) end = at;
@@ -98,22 +104,46 @@ std::pair<WordKind, std::size_t> next_word(std::string_view rest, bool starts_li
 
 }  // namespace
 
-Text tokenize(std::string_view source) {
-  Text text;
-  bool starts_line = true;
-  while (!source.empty()) {
-    std::size_t size = blank(source);
-    if (size != 0) {
-      starts_line |= source[0] == '\n';
-      text.tail += source.substr(0, size);
-    } else {
-      Word& word = text.words.emplace_back();
-      std::tie(word.kind, size) = next_word(source, starts_line);
-      word.text = source.substr(0, size);
-      word.space.swap(text.tail);
-      starts_line = false;
+void scan(std::string_view source, Directives directives,
+          const std::function<void(WordKind, std::string_view)>& visit) {
+  for (bool starts_line = true; !source.empty();) {
+    if (const std::size_t size = blank(source)) {
+      starts_line |= ends_line(source[0]);
+      source.remove_prefix(size);
+      continue;
     }
+    const auto [kind, size] = next_word(source, starts_line && directives == Directives::whole);
+    visit(kind, source.substr(0, size));
+    starts_line = false;
     source.remove_prefix(size);
+  }
+}
+
+Text tokenize(std::string_view source, Directives directives) {
+  Text text;
+  std::size_t taken = 0;
+  scan(source, directives, [&](WordKind kind, std::string_view word) {
+    const std::size_t begin = word.data() - source.data();
+    text.words.push_back({kind, std::string(word), std::string(source.substr(taken, begin - taken))});
+    taken = begin + word.size();
+  });
+  text.tail = source.substr(taken);
+  return text;
+}
+
+std::vector<std::string_view> split_space(std::string_view space) {
+  std::vector<std::string_view> pieces;
+  for (; !space.empty(); space.remove_prefix(pieces.back().size()))
+    pieces.push_back(space.substr(0, std::max<std::size_t>(blank(space), 1)));
+  return pieces;
+}
+
+std::string joined(std::string_view word) {
+  std::string text;
+  while (!word.empty()) {
+    const std::size_t joint = continuation(word);
+    if (joint == 0) text += word[0];
+    word.remove_prefix(std::max<std::size_t>(joint, 1));
   }
   return text;
 }
@@ -126,7 +156,7 @@ std::string verbatim(const Text& text) {
 
 std::vector<std::string> names_in(const Word& directive) {
   std::vector<std::string> names;
-  for (Word& word : tokenize("." + directive.text).words)
+  for (Word& word : tokenize(directive.text, Directives::split).words)
     if (word.kind == WordKind::name) names.push_back(std::move(word.text));
   return names;
 }

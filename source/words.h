@@ -1,7 +1,9 @@
-// Splits OpenCL C into words and joins them again. It takes any bytes, and loses none.
+// The one scanner of kernel text. It splits the text into words and joins them again. It takes any bytes, and
+// loses none.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +12,7 @@ namespace clrepro::source {
 
 enum class WordKind : std::uint8_t { name, number, literal, punctuation, directive };
 
-/// A token of the language. A preprocessor directive is one word.
+/// A token of the language. A preprocessor directive is one word, unless it is split.
 struct Word {
   WordKind kind = WordKind::punctuation;
   std::string text;
@@ -22,7 +24,16 @@ struct Text {
   std::string tail;  ///< what follows the last word
 };
 
-Text tokenize(std::string_view source);
+enum class Directives : bool { whole, split };
+
+/// Calls `visit` with each word, as a part of `source`.
+void scan(std::string_view source, Directives directives,
+          const std::function<void(WordKind, std::string_view)>& visit);
+Text tokenize(std::string_view source, Directives directives = Directives::whole);
+/// Each blank, line continuation and comment of a word's space.
+std::vector<std::string_view> split_space(std::string_view space);
+/// The word as the compiler reads it, without line continuations.
+std::string joined(std::string_view word);
 /// The bytes that `tokenize` was given.
 std::string verbatim(const Text& text);
 /// Without comments, one statement a line, indented.

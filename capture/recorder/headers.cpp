@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "capture/recorder/macros.h"
 #include "source/directives.h"
+#include "source/macros.h"
 
 namespace clrepro {
 namespace {

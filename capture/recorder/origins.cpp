@@ -7,9 +7,11 @@
 #include "base/files.h"
 #include "capture/recorder/headers.h"
 #include "capture/variables.h"
+#include "format/opencl/calls.h"
 #include "format/quirks.h"
 #include "format/trace.h"
 #include "guard/guard.h"
+#include "model/programs.h"
 
 namespace clrepro {
 namespace {
@@ -22,10 +24,17 @@ std::filesystem::path saved_origin(const ChunkId& hash) {
   return cache / "clrepro/sources" / fmt::format("{:016x}{:016x}", hash.high, hash.low);
 }
 
-std::optional<Origin> origin_of(const std::string& binary) try {
+/// A call's store lasts only until the call is written.
+void take_out_of_store(Value& value, const ChunkStore& store) {
+  if (value.is<Blob>()) value = store.read(value);
+  if (auto* items = value.get<List>())
+    for (Value& item : *items) take_out_of_store(item, store);
+}
+
+std::optional<Origin> saved_origin_of(const std::string& binary) try {
   const Trace saved = load_trace(saved_origin(hash_chunk(binary.data(), binary.size())));
   const Call* call = saved.steps.empty() ? nullptr : std::get_if<Call>(saved.steps[0].get());
-  return call ? read_origin(call->arg("origin"), *saved.store) : std::nullopt;
+  return call ? read_origin(call->find(Role::binary_origin), *saved.store) : std::nullopt;
 } catch (const Error&) {
   return std::nullopt;
 }
@@ -37,28 +46,34 @@ bool BinaryOrigins::concerns(const Function& row) {
          (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
 }
 
-std::vector<std::string> BinaryOrigins::attach_headers(Call& call, Program& program, ChunkStore& store,
-                                                       const Device* device) {
-  std::map<std::string, std::string> embedded;
-  const auto headers = call.arg("input_headers").items();
-  const auto names = call.arg("header_include_names").items();
-  for (std::size_t i = 0; i < std::min(headers.size(), names.size()); ++i)
-    if (const auto header = programs_.find(headers[i].id());
-        header != programs_.end() && header->second.origin)
-      embedded.emplace(names[i].text(), header->second.origin->source);
+std::optional<Origin> BinaryOrigins::origin_of(ObjectId id) const {
+  if (const auto linked = linked_.find(id); linked != linked_.end()) return linked->second;
+  const Program* program = state_.program(id);
+  if (!program) return std::nullopt;
+  const ChunkStore no_chunks;
+  if (program->source.is<Null>()) return read_origin(program->origin, no_chunks);
+  Origin origin{joined_source(program->source, no_chunks)};
+  if (program->builds.empty()) return origin;
+  const Build& build = program->builds.back();
+  origin.options = build.options.text();
+  origin.includes = includes_of(build, no_chunks);
+  return origin;
+}
 
-  Origin& origin = *program.origin;
+std::vector<std::string> BinaryOrigins::attach_headers(Call& build, ChunkStore& store, const Device* device) {
+  const Program* program = state_.program(build.find(Role::program).id());
+  if (!program || program->source.is<Null>()) return {};
+  std::map<std::string, std::string> embedded;
+  for (const Header& header : state_.headers_of(build))
+    embedded.emplace(header.name, joined_source(header.source, store));
+
   GatheredHeaders found =
-      gather_headers(origin.source, call.arg(Role::options).text(),
+      gather_headers(joined_source(program->source, store), build.find(Role::options).text(),
                      {folder_, device && has_quirk(*device, QuirkKind::working_folder_first)}, embedded);
   for (const auto& [name, text] : found.includes.headers)
     header_has_asserts_ |= guard::mentions_asserts(text);
-  call.edit("includes") = to_value(found.includes, store);
-  if (call.arg(Role::options).is<Bytes>()) call.edit("options") = found.options;
-  origin.options = std::move(found.options);
-  origin.includes = std::move(found.includes);
-  for (auto& [name, text] : embedded)
-    if (stays_inside(name)) origin.includes.headers[name] = std::move(text);
+  build.replace(Role::includes, to_value(found.includes, store));
+  if (build.find(Role::options).is<Bytes>()) build.replace(Role::options, found.options);
   for (std::string& operand : found.unresolved)
     operand = fmt::format(
         "the file that `#include {}` names could not be worked out; if the build reaches that line, the "
@@ -67,45 +82,48 @@ std::vector<std::string> BinaryOrigins::attach_headers(Call& call, Program& prog
   return found.unresolved;
 }
 
-std::vector<std::string> BinaryOrigins::attach(Call& call, ChunkStore& store, const Device* device) {
-  if (call.row().made == ObjectType::program) {
-    Program& made = programs_[call.result.id()];
-    made.from_source = call.function == FunctionId::clCreateProgramWithSource;
-    if (made.from_source) made.origin = Origin{source_of(call, store)};
-    if (const auto inputs = call.arg("input_programs").items();
-        inputs.size() == 1 && programs_.contains(inputs[0].id()))
-      made.origin = programs_.at(inputs[0].id()).origin;
-    const auto binaries = call.arg("binaries").items();
-    if (binaries.empty()) return {};
-    made.origin = origin_of(store.read(binaries[0]));
-    if (!made.origin)
-      return {
-          "a program was loaded as a binary, which ties the trace to this driver; to get its source, record "
-          "again with --from-source"};
-    call.edit("origin") = to_value(*made.origin, store);
-    return {};
-  }
-  const auto found = programs_.find(call.args[0].id());
-  if (found == programs_.end()) return {};
-  Program& program = found->second;
-  if (call.row().trait == Trait::build && program.from_source)
-    return attach_headers(call, program, store, device);
-  const Access access = call.row().params[0].access;
-  if (access == Access::retains) ++program.references;
-  if (access == Access::releases && --program.references == 0) programs_.erase(found);
+std::vector<std::string> BinaryOrigins::attach_origin(Call& creation, ChunkStore& store) {
+  const auto binaries = creation.find(Role::binary).items();
+  if (binaries.empty()) return {};
+  const auto origin = saved_origin_of(store.read(binaries[0]));
+  if (!origin)
+    return {
+        "a program was loaded as a binary, which ties the trace to this driver; to get its source, record "
+        "again with --from-source"};
+  creation.replace(Role::binary_origin, to_value(*origin, store));
   return {};
 }
 
+void BinaryOrigins::remember(Call call, const ChunkStore& store) {
+  call.replace(Role::binary, Null{});
+  for (Value& arg : call.args) take_out_of_store(arg, store);
+  if (const auto inputs = call.find(Role::inputs).items(); inputs.size() == 1)
+    if (auto origin = origin_of(inputs[0].id())) linked_[call.result.id()] = std::move(*origin);
+  state_.apply(calls_++, call);
+  if (call.meaning() != Meaning::release) return;
+  state_.forget([&](ObjectId id, const Object&) {
+    linked_.erase(id);
+    return true;
+  });
+}
+
+std::vector<std::string> BinaryOrigins::attach(Call& call, ChunkStore& store, const Device* device) {
+  std::vector<std::string> gaps =
+      call.row().has(Role::includes) ? attach_headers(call, store, device) : attach_origin(call, store);
+  remember(call, store);
+  return gaps;
+}
+
 void BinaryOrigins::note_binary(ObjectId program, const ChunkId& hash) const {
-  const auto found = programs_.find(program);
-  if (found == programs_.end() || !found->second.origin) return;
+  const auto origin = origin_of(program);
+  if (!origin) return;
   try {
     const std::filesystem::path path = saved_origin(hash);
     std::filesystem::create_directories(path.parent_path());
     std::filesystem::permissions(path.parent_path(), std::filesystem::perms::owner_all);
     Trace saved;
-    saved.append(make_call(FunctionId::clCreateProgramWithBinary,
-                           {{"origin", to_value(*found->second.origin, *saved.store)}}));
+    saved.append(opencl::make_call<FunctionId::clCreateProgramWithBinary>(
+        {{"origin", to_value(*origin, *saved.store)}}));
     save_trace(saved, path);
   } catch (const std::runtime_error&) {
     return;  // a later recording of this binary says that its source is missing

@@ -7,6 +7,7 @@
 
 #include "format/metadata.h"
 #include "model/program.h"
+#include "model/state.h"
 
 namespace clrepro {
 
@@ -23,16 +24,15 @@ class BinaryOrigins {
   bool header_has_asserts() const { return header_has_asserts_; }
 
  private:
-  struct Program {
-    std::optional<Origin> origin;
-    bool from_source = false;
-    std::int64_t references = 1;
-  };
-  std::vector<std::string> attach_headers(Call& call, Program& program, ChunkStore& store,
-                                          const Device* device);
+  std::optional<Origin> origin_of(ObjectId program) const;
+  std::vector<std::string> attach_headers(Call& build, ChunkStore& store, const Device* device);
+  std::vector<std::string> attach_origin(Call& creation, ChunkStore& store);
+  void remember(Call call, const ChunkStore& store);
 
   std::filesystem::path folder_;
-  std::unordered_map<ObjectId, Program> programs_;
+  State state_;  ///< of programs alone, with their texts in the values themselves
+  std::size_t calls_ = 0;
+  std::unordered_map<ObjectId, Origin> linked_;  ///< since a link's inputs are usually released at once
   bool header_has_asserts_ = false;
 };
 

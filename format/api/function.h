@@ -188,6 +188,12 @@ extern const std::span<const Function> function_table;
 inline std::span<const Function> functions() { return function_table; }
 inline const Function& describe(FunctionId id) { return functions()[static_cast<std::size_t>(id)]; }
 
+/// The function that retains, or that releases, objects of this type; null for blocks.
+inline const Function* find_counting(Meaning meaning, ObjectType type) {
+  for (const Function& row : functions())
+    if (row.meaning == meaning && row.params[0].type == type) return &row;
+  return nullptr;
+}
 /// Also finds a core function under its KHR alias.
 const Function* find_function(std::string_view name);
 

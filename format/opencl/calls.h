@@ -7,9 +7,15 @@
 
 namespace clrepro::opencl {
 
+template <FunctionId function>
+struct NamedValue {
+  Position<function> position;
+  Value value;
+};
+
 /// A successful call with the given arguments. The others are as in `blank_call`.
 template <FunctionId function>
-Call make_call(std::initializer_list<std::pair<Position<function>, Value>> args, ObjectId made = {}) {
+Call make_call(std::initializer_list<NamedValue<function>> args, ObjectId made = {}) {
   Call call = blank_call(function, made);
   for (const auto& [position, value] : args) call.args[position] = value;
   return call;

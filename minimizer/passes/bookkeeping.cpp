@@ -12,10 +12,9 @@ Proposal bookkeeping(const Scene& scene) {
   std::array<std::vector<std::size_t>, 3> groups;
   for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
     if (position == failing) return;
-    if (call.row().trait == Trait::query || call.function == FunctionId::clFlush)
+    if (call.row().trait == Trait::query || call.meaning() == Meaning::flush)
       groups[0].push_back(position);
-    else if (object_of(call, Access::retains) != ObjectId{} ||
-             object_of(call, Access::releases) != ObjectId{})
+    else if (call.meaning() == Meaning::retain || call.meaning() == Meaning::release)
       groups[1].push_back(position);
     else if (call.failed())
       groups[2].push_back(position);

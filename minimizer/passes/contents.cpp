@@ -14,8 +14,8 @@ Proposal contents(const Scene& scene) {
     if (!input) continue;
     const Call* call = call_at(scene.trace, position);
     const std::string key = fmt::format("{} {}", scene.level, static_cast<std::uint64_t>(input->block));
-    if (scene.level == 0 && call && call->row().find("host_ptr"))
-      edits.add([=](Draft& draft) { clear_initial_data(draft.edit(position)); }, key);
+    if (scene.level == 0 && call && call->row().made == ObjectType::memory)
+      edits.add([=](Draft& draft) { api_of(*call).set_initial_data(draft.edit(position), Null{}); }, key);
     if (scene.level == 1)
       edits.add(
           [=](Draft& draft) {

@@ -9,17 +9,15 @@ Proposal events(const Scene& scene) {
   for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
     const auto waits = call.row().find(Role::wait_list);
     if (!waits || !call.row().find(Role::event)) return;
-    if (scene.level == 0 && !call.arg(Role::event).is<Null>())
-      edits.add([=](Draft& draft) { draft.edit(position).edit("event") = Null{}; });
+    if (scene.level == 0 && !call.find(Role::event).is<Null>())
+      edits.add([=](Draft& draft) { draft.edit(position).replace(Role::event, Null{}); });
     if (scene.level == 0) return;
     for (const Value& event : call.args[*waits].items())
-      edits.add([=, count = call.row().params[*waits].count](Draft& draft) {
+      edits.add([=](Draft& draft) {
         Call& edited = draft.edit(position);
-        List* list = edited.args[*waits].get<List>();
-        if (!list) return;
-        std::erase(*list, event);
-        edited.args[count] = Number{list->size()};
-        if (list->empty()) edited.args[*waits] = Null{};
+        List others;
+        std::ranges::remove_copy(edited.find(Role::wait_list).items(), std::back_inserter(others), event);
+        edited.replace_list(Role::wait_list, std::move(others));
       });
   });
   return edits.propose(Grouping::halves, scene.level == 0);

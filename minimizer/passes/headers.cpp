@@ -36,7 +36,7 @@ Proposal headers(const Scene& scene) {
     edits.add([program](Draft& draft) {
       std::set<std::string> seen;
       replace_source(draft, program, expand(program.source, "", program.includes, seen));
-      draft.edit(*program.built).edit("includes") = Null{};
+      draft.edit(*program.built).replace(Role::includes, Null{});
     });
   }
   return edits.propose(Grouping::halves);

@@ -10,9 +10,9 @@
 namespace clrepro::passes {
 namespace {
 
-void crop(Value& pointer, const ImageShape& shape, const Triple& from, const Triple& to, ChunkStore& store) {
-  const auto* host = pointer.get<Host>();
-  const auto extent = image_extent(shape.type, shape.pixel, to, 0, 0);
+void crop(Call& call, const ImageShape& shape, const Triple& from, const Triple& to, ChunkStore& store) {
+  const auto* host = call.find(Role::pointer).get<Host>();
+  const auto extent = tight_extent({shape.type, shape.pixel, to});
   if (!host || !extent) return;
   HostRange range = **host;
   range.extent = *extent;
@@ -26,7 +26,7 @@ void crop(Value& pointer, const ImageShape& shape, const Triple& from, const Tri
   } else {
     range.contents = Null{};
   }
-  pointer = Host(std::move(range));
+  call.replace(Role::pointer, Host(std::move(range)));
 }
 
 Triple within(Triple region, std::uint64_t side) {
@@ -36,19 +36,21 @@ Triple within(Triple region, std::uint64_t side) {
 
 void shrink_image(Draft& draft, const Trace& trace, std::size_t position, std::uint64_t side) {
   Call& creation = draft.edit(position);
-  const ImageShape shape = *image_shape(creation);
-  set_image_region(creation, within(shape.region, side));
-  crop(creation.edit("host_ptr"), shape, shape.region, within(shape.region, side), draft.store());
+  const Api& api = api_of(creation);
+  const ImageShape shape = api.shape_of(creation).image.value();
+  api.set_image_region(creation, within(shape.region, side));
+  crop(creation, shape, shape.region, within(shape.region, side), draft.store());
+
   for_each_call(trace, [&](std::size_t at, const Call& call) {
-    if (!call.arg("region").is<List>() || std::ranges::count(call.args, creation.result) == 0) return;
+    if (!call.find(Role::region).is<List>() || std::ranges::count(call.args, creation.result) == 0) return;
     Call& command = draft.edit(at);
-    const Triple region = triple_of(command.arg("region"));
-    command.edit("region") = list_of(within(region, side));
-    for (const char* name : {"origin", "src_origin", "dst_origin"})
-      if (command.row().find(name)) command.edit(name) = list_of(Triple{});
-    if (!command.row().find("ptr")) return;
-    command.edit("row_pitch") = command.edit("slice_pitch") = Number{0};
-    crop(command.edit("ptr"), shape, region, within(region, side), draft.store());
+    const Triple region = triple_of(command.find(Role::region));
+    command.replace(Role::region, list_of(within(region, side)));
+    for (const Role origin : {Role::origin, Role::source_origin, Role::destination_origin})
+      command.replace(origin, list_of(Triple{}));
+    if (command.meaning() != Meaning::read && command.meaning() != Meaning::write) return;
+    for (const Role pitch : {Role::host_row_pitch, Role::host_slice_pitch}) command.replace(pitch, Number{0});
+    crop(command, shape, region, within(region, side), draft.store());
   });
 }
 
@@ -58,9 +60,10 @@ Proposal images(const Scene& scene) {
   const Trace& trace = scene.trace;
   Edits edits;
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    const auto shape = image_shape(call);
-    if (!shape || !call.result.is<Handle>()) return;
-    for (const std::uint64_t side : ladder(std::ranges::max(shape->region), 1))
+    if (call.meaning() != Meaning::make_image || !call.result.is<Handle>()) return;
+    const MemoryShape shape = api_of(call).shape_of(call);
+    if (!shape.image || shape.parent != ObjectId{}) return;
+    for (const std::uint64_t side : ladder(std::ranges::max(shape.image->region), 1))
       edits.add([&trace, position, side](Draft& draft) { shrink_image(draft, trace, position, side); },
                 fmt::format("{} {}", static_cast<std::uint64_t>(call.result.id()), side));
   });

@@ -10,8 +10,8 @@ namespace clrepro::passes {
 Proposal launches(const Scene& scene) {
   std::map<std::pair<Triple, Triple>, std::vector<std::size_t>> alike;
   for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
-    if (const Value& global = call.arg("global_work_size"); global.is<List>())
-      alike[{triple_of(global), triple_of(call.arg("local_work_size"))}].push_back(position);
+    if (const Value& global = call.find(Role::global_size); global.is<List>())
+      alike[{triple_of(global), triple_of(call.find(Role::local_size))}].push_back(position);
   });
   Edits edits;
   for (const auto& [sizes, positions] : alike) {

@@ -9,13 +9,10 @@ namespace {
 
 using Renames = std::map<std::string, std::string, std::less<>>;
 
-std::string renamed(std::string_view source, const Renames& renames, bool in_directive = false) {
-  source::Text text = source::tokenize(in_directive ? source.substr(1) : source);
-  for (source::Word& word : text.words) {
+std::string renamed(std::string_view source, const Renames& renames) {
+  source::Text text = source::tokenize(source, source::Directives::split);
+  for (source::Word& word : text.words)
     if (const auto found = renames.find(word.text); found != renames.end()) word.text = found->second;
-    if (word.kind == source::WordKind::directive && !in_directive)
-      word.text = '#' + renamed(word.text, renames, true);
-  }
   return verbatim(text);
 }
 
@@ -24,9 +21,11 @@ void rename_kernels(Draft& draft, const Trace& trace, const Renames& renames) {
     if (const auto found = renames.find(name.text()); found != renames.end()) name = found->second;
   };
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (call.function == FunctionId::clCreateKernel) rename(draft.edit(position).edit("kernel_name"));
-    if (call.arg("kernel_names").is<List>())
-      for (Value& name : *draft.edit(position).edit("kernel_names").get<List>()) rename(name);
+    if (call.meaning() == Meaning::make_kernel)
+      rename(draft.edit(position).as<Meaning::make_kernel>()[Role::name]);
+    if (const auto all = call.as<Meaning::make_all_kernels>(); all && all[Role::names].is<List>())
+      for (Value& name : *draft.edit(position).as<Meaning::make_all_kernels>()[Role::names].get<List>())
+        rename(name);
   });
 }
 

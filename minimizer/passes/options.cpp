@@ -7,11 +7,11 @@ namespace clrepro::passes {
 Proposal options(const Scene& scene) {
   Edits edits;
   for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
-    for (const std::string& option : split_options(call.arg(Role::options).text()))
+    for (const std::string& option : split_options(call.find(Role::options).text()))
       edits.add(
           [=](Draft& draft) {
             Call& build = draft.edit(position);
-            std::vector<std::string> left = split_options(build.arg(Role::options).text());
+            std::vector<std::string> left = split_options(build.find(Role::options).text());
             std::erase(left, option);
             set_options(build, left);
           },

@@ -26,10 +26,10 @@ void remove_argument(Draft& draft, const Trace& trace, const std::vector<std::si
                      std::size_t index) {
   draft.shorten_kernels();
   for (const std::size_t position : setters) {
-    const std::uint64_t own = call_at(trace, position)->arg("arg_index").number();
+    const std::uint64_t own = call_at(trace, position)->find(Role::index).number();
     if (own == index) draft.drop(position);
     if (own <= index) continue;
-    Value& number = draft.edit(position).edit("arg_index");
+    Value& number = draft.edit(position).as<Meaning::set_argument>()[Role::index];
     number = Number{number.number() - 1};
   }
 }
@@ -39,7 +39,7 @@ std::optional<std::uint64_t> fixed_value(const Trace& trace, const std::vector<s
                                          std::size_t index) {
   std::set<std::optional<std::uint64_t>> values;
   for (const std::size_t position : setters)
-    if (const Call& call = *call_at(trace, position); call.arg("arg_index").number() == index)
+    if (const Call& call = *call_at(trace, position); call.find(Role::index).number() == index)
       values.insert(scalar_argument(call));
   return values.size() == 1 && *values.begin() <= std::uint64_t{INT32_MAX} ? *values.begin() : std::nullopt;
 }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "format/opencl/calls.h"
 #include "format/opencl/query.h"
 #include "format/text.h"
-#include "model/ordering.h"
+#include "model/api.h"
+#include "model/opencl/settings.h"
 #include "model/program.h"
 #include "replay/protocol.h"
 
@@ -14,24 +16,20 @@ namespace clrepro {
 namespace {
 
 using enum FunctionId;
-
-std::optional<std::uint64_t> property_in(const Value& list, std::uint64_t key) {
-  const auto items = list.items();
-  for (std::size_t i = 0; i + 1 < items.size(); i += 2)
-    if (items[i].number() == key) return items[i + 1].number();
-  return std::nullopt;
-}
+using opencl::property_in;
+using opencl::queue_flags;
 
 /// The same call through another function, with the arguments that both name alike.
 Call as_function(const Call& call, FunctionId function) {
   Call other = call;
   other.function = function;
-  other.args = make_call(function, {}).args;
+  other.args = blank_call(function).args;
   for (std::size_t i = 0; i < other.args.size(); ++i) {
     const Param& param = other.row().params[i];
-    if (const auto position = call.row().find(param.name);
-        position && call.row().params[*position].kind == param.kind)
-      other.args[i] = call.args[*position];
+    const auto alike = std::ranges::find_if(call.row().params, [&](const Param& own) {
+      return own.name == param.name && own.kind == param.kind;
+    });
+    if (alike != call.row().params.end()) other.args[i] = call.args[alike - call.row().params.begin()];
   }
   return other;
 }
@@ -92,24 +90,27 @@ void Adaptation::note(const std::string& change) {
 
 void Adaptation::replace_function(Call& call) {
   const Call was = call;
-  const Value& properties = was.arg("properties");
+  const Value& properties = was.find(Role::properties);
   const auto setting = [&](std::uint64_t key, std::uint64_t otherwise) {
     return Number{property_in(properties, key).value_or(otherwise)};
   };
   if (was.function == clCreateCommandQueueWithProperties) {
     call = as_function(was, clCreateCommandQueue);
-    call.edit("properties") = setting(CL_QUEUE_PROPERTIES, 0);
+    call.replace(Role::flags, setting(CL_QUEUE_PROPERTIES, 0));
   } else if (was.function == clCreateSamplerWithProperties) {
     call = as_function(was, clCreateSampler);
-    call.edit("normalized_coords") = setting(CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE);
-    call.edit("addressing_mode") = setting(CL_SAMPLER_ADDRESSING_MODE, CL_ADDRESS_CLAMP);
-    call.edit("filter_mode") = setting(CL_SAMPLER_FILTER_MODE, CL_FILTER_NEAREST);
+    call.args[opencl::Position<clCreateSampler>("normalized_coords")] =
+        setting(CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE);
+    call.args[opencl::Position<clCreateSampler>("addressing_mode")] =
+        setting(CL_SAMPLER_ADDRESSING_MODE, CL_ADDRESS_CLAMP);
+    call.args[opencl::Position<clCreateSampler>("filter_mode")] =
+        setting(CL_SAMPLER_FILTER_MODE, CL_FILTER_NEAREST);
   } else if (was.row().name.ends_with("WithProperties") && properties.items().empty()) {
     call = as_function(was, was.row().find(Kind::image_desc) ? clCreateImage : clCreateBuffer);
   } else if (was.row().trait == Trait::barrier) {
     call = as_function(was, clEnqueueBarrierWithWaitList);
-    call.edit("num_events_in_wait_list") = Number{was.arg(Role::wait_list).items().size()};
-    call.edit("event_wait_list") = was.arg(Role::wait_list);
+    const auto events = was.find(Role::wait_list).items();
+    call.replace_list(Role::wait_list, {events.begin(), events.end()});
   } else if (was.row().trait == Trait::marker) {
     call = as_function(was, clEnqueueMarkerWithWaitList);
   }
@@ -121,22 +122,20 @@ void Adaptation::replace_function(Call& call) {
 void Adaptation::adapt_devices(Call& call) {
   if (call.function == clCreateContextFromType) {
     call = as_function(call, clCreateContext);
-    call.edit("device_list") = List{Handle{recorded_.device}};
-    call.edit("num_devices") = Number{1};
+    call.replace_list(Role::devices, {Handle{recorded_.device}});
   }
-  if (call.function == clCreateContext && call.arg("properties").items().size() > 2) {
-    call.edit("properties") = Null{};
+  if (call.function == clCreateContext && call.find(Role::properties).items().size() > 2) {
+    call.replace(Role::properties, Null{});
     note("the context's vendor properties are left out");
   }
-  if (call.arg("device_list").items().size() < 2) return;
+  if (call.find(Role::devices).items().size() < 2) return;
   List distinct;
   std::set<const LocalDevice*> seen;
-  for (const Value& device : call.arg("device_list").items())
+  for (const Value& device : call.find(Role::devices).items())
     if (!bound_.contains(device.id()) || seen.insert(bound_.at(device.id())).second)
       distinct.push_back(device);
-  if (distinct.size() < call.arg("device_list").items().size()) note("one device stands in for several");
-  call.edit("num_devices") = Number{distinct.size()};
-  call.edit("device_list") = std::move(distinct);
+  if (distinct.size() < call.find(Role::devices).items().size()) note("one device stands in for several");
+  call.replace_list(Role::devices, std::move(distinct));
 }
 
 void Adaptation::adapt_queue(Call& call) {
@@ -146,24 +145,22 @@ void Adaptation::adapt_queue(Call& call) {
   const std::uint64_t flags = wanted & limit<cl_command_queue_properties>(CL_DEVICE_QUEUE_PROPERTIES);
   if (flags != wanted)
     note(fmt::format("a queue is made without {}", constant_name(Names::queue_flags, wanted & ~flags)));
-  Value& properties = call.edit("properties");
+  const Value& properties = call.find(Role::properties);
   if (properties.items().size() > (wanted != 0 ? 2 : 0) &&
       !(properties.items().size() == 2 && property_in(properties, CL_QUEUE_PROPERTIES)))
     note("a queue's vendor properties are left out");
-  properties = properties.is<Number>() ? Value(Number{flags})
-                                       : Value(List{Number{CL_QUEUE_PROPERTIES}, Number{flags}});
+  call.replace(Role::flags, Number{flags});
+  call.replace(Role::properties, List{Number{CL_QUEUE_PROPERTIES}, Number{flags}});
 }
 
 void Adaptation::check_image(const Call& call) {
   require_that(limit<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != 0, "has no images");
-  const auto format = call.arg("image_format").items();
-  const auto desc = call.arg("image_desc").items();
-  if (format.size() != 2) return;
+  const auto format = call.find(Role::image_format).items();
+  const auto image = api_of(call).shape_of(call).image;
+  if (!image) return;
   const cl_icd_dispatch& cl = driver_.cl;
   if (!context_) context_ = cl.clCreateContext(nullptr, 1, &device_.device, nullptr, nullptr, nullptr);
-  const cl_mem_object_type type = !desc.empty()                    ? desc[0].number()
-                                  : call.row().find("image_depth") ? CL_MEM_OBJECT_IMAGE3D
-                                                                   : CL_MEM_OBJECT_IMAGE2D;
+  const auto type = static_cast<cl_mem_object_type>(image->type);
   std::array<cl_image_format, 1024> formats{};
   cl_uint count = 0;
   if (cl.clGetSupportedImageFormats(context_, CL_MEM_READ_ONLY, type, formats.size(), formats.data(),
@@ -183,7 +180,7 @@ void Adaptation::check_limits(const Call& call) {
   const Function& row = call.row();
   if (row.trait == Trait::launch) {
     std::uint64_t group = 1;
-    for (const Value& size : call.arg("local_work_size").items()) group *= size.number();
+    for (const Value& size : call.find(Role::local_size).items()) group *= size.number();
     if (group > largest_group_)
       require_that(false, fmt::format("runs work-groups of at most {} items, and the trace has one of {}",
                                       largest_group_, group));
@@ -191,13 +188,13 @@ void Adaptation::check_limits(const Call& call) {
   }
   if (row.made == ObjectType::memory || row.made == ObjectType::shared_memory) {
     const auto largest = limit<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    require_that(call.arg("size").number() <= largest,
+    require_that(call.find(Role::size).number() <= largest,
                  fmt::format("allocates at most {}, and the trace needs {}", human_size(largest),
-                             human_size(call.arg("size").number())));
+                             human_size(call.find(Role::size).number())));
   }
-  if (row.made == ObjectType::memory && row.find("image_format")) check_image(call);
+  if (row.meaning == Meaning::make_image) check_image(call);
   if (call.function == clSVMAlloc) {
-    const std::uint64_t flags = call.arg("flags").number();
+    const std::uint64_t flags = call.find(Role::flags).number();
     const std::uint64_t needs =
         CL_DEVICE_SVM_COARSE_GRAIN_BUFFER |
         ((flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0 ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER : 0) |
@@ -210,13 +207,13 @@ void Adaptation::check_limits(const Call& call) {
   if (call.function == clCreateSubDevices)
     require_that(limit<cl_uint>(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) > 1, "has no sub-devices");
   if (row.made != ObjectType::program) return;
-  if (row.find("il"))
+  if (row.find(Role::intermediate))
     require_that(!ask_text(driver_.cl.clGetDeviceInfo, device_.device, CL_DEVICE_IL_VERSION).empty(),
                  "takes no SPIR-V");
-  if (row.find("kernel_names"))
+  if (row.find(Role::names))
     require_that(device_.description.platform_name == recorded_.platform_name,
                  "lacks the recorded one's built-in kernels");
-  if (row.find("origin") && call.arg("origin").is<Null>())
+  if (row.meaning == Meaning::load_binary && call.find(Role::binary_origin).is<Null>())
     throw Obstacle{
         fmt::format("the trace has a program only as a binary for {}; record again with --from-source",
                     to_string(recorded_))};
@@ -224,8 +221,9 @@ void Adaptation::check_limits(const Call& call) {
 
 bool Adaptation::adapt(Call& call) {
   // Without a platform, the loader would pick its own favourite.
-  if (call.function == clCreateContextFromType && call.arg("properties").items().empty() && !call.failed())
-    call.edit("properties") = List{Number{CL_CONTEXT_PLATFORM}, Handle{recorded_.platform}};
+  if (call.function == clCreateContextFromType && call.find(Role::properties).items().empty() &&
+      !call.failed())
+    call.replace(Role::properties, List{Number{CL_CONTEXT_PLATFORM}, Handle{recorded_.platform}});
   if (!needed_) return true;
   const Function& row = call.row();
   if (!offered_[static_cast<std::size_t>(call.function)]) {

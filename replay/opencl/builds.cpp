@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "format/opencl/query.h"
 #include "guard/guard.h"
+#include "model/api.h"
 
 namespace clrepro {
 namespace {
@@ -32,66 +33,59 @@ void Builds::note_source(std::string_view text) {
 
 /// Source cannot be changed, so the program is made again.
 void Builds::redirect(ObjectId id, const std::string& name, const Includes& includes) {
-  const auto program = programs_.find(id);
-  Handles::Made* made = handles_.find(id);
-  if (program == programs_.end() || !made) return;
-  const std::string text = apply_redirects(program->second.origin.source, name, includes);
-  if (text == program->second.origin.source) return;
+  const Program* program = state_.program(id);
+  if (!program || !handles_.knows(id)) return;
+  const std::string source = joined_source(program->source, store_);
+  const std::string text = apply_redirects(source, name, includes);
+  if (text == source) return;
   const char* bytes = text.data();
   const std::size_t size = text.size();
-  auto* old = pointer<_cl_program>(made->handle);
+  auto* old = pointer<_cl_program>(handles_[id]);
   cl_program fresh = cl_.clCreateProgramWithSource(
       ask<cl_context>(cl_.clGetProgramInfo, old, CL_PROGRAM_CONTEXT), 1, &bytes, &size, nullptr);
-  for (std::int64_t i = 0; fresh && i < made->references; ++i) {
+  for (std::int64_t i = 0; fresh && i < state_.object(id)->references; ++i) {
     if (i > 0) cl_.clRetainProgram(fresh);
     cl_.clReleaseProgram(old);
   }
-  if (fresh) made->handle = word(fresh);
+  if (fresh) handles_.bind(id, word(fresh));
 }
 
 void Builds::prepare_build(Call& call) {
-  const auto program = programs_.find(call.arg("program").id());
-  const bool was_binary = program != programs_.end() && program->second.was_binary;
+  const auto program = were_binaries_.find(call.find(Role::program).id());
+  const bool was_binary = program != were_binaries_.end();
   const Includes includes =
-      was_binary ? program->second.origin.includes : read_includes(call.arg("includes"), store_);
-  if (!was_binary && !call.arg(Role::options).is<Bytes>() && includes.headers.empty()) return;
+      was_binary ? program->second.includes : read_includes(call.find(Role::includes), store_);
+  if (!was_binary && !call.find(Role::options).is<Bytes>() && includes.headers.empty()) return;
   std::string options =
-      adaptation_.adapt_options(was_binary ? program->second.origin.options : call.arg(Role::options).text());
+      adaptation_.adapt_options(was_binary ? program->second.options : call.find(Role::options).text());
   note_source(options);
   if (!includes.headers.empty()) options += (options.empty() ? "-I " : " -I ") + unpack_headers(includes);
-  call.edit("options") = options;
+  call.replace(Role::options, options);
   for (const auto& [name, text] : includes.headers) note_source(text);
-  redirect(call.arg("program").id(), "", includes);
-  const auto headers = call.arg("input_headers").items();
-  const auto names = call.arg("header_include_names").items();
-  for (std::size_t i = 0; i < std::min(headers.size(), names.size()); ++i)
-    redirect(headers[i].id(), std::string(names[i].text()), includes);
+  redirect(call.find(Role::program).id(), "", includes);
+  for (const Header& header : state_.headers_of(call)) redirect(header.program, header.name, includes);
 }
 
 void Builds::prepare(Call& call) {
   if (call.row().trait == Trait::build) {
-    for (const Value& name : call.arg("header_include_names").items())
+    for (const Value& name : call.find(Role::header_names).items())
       if (name.is<Bytes>() && !name.text().empty() && !stays_inside(name.text()))
         throw Obstacle{
             "the name of a header given to clCompileProgram leads out of its folder, and drivers write such "
             "headers to files"};
     return prepare_build(call);
   }
-  const auto origin = read_origin(call.arg("origin"), store_);
+  const auto origin = read_origin(call.find(Role::binary_origin), store_);
   if (origin && adaptation_.needed()) {
     adaptation_.note("a program is built from its source, in place of the recorded driver's binary");
-    Call from_source = make_call(FunctionId::clCreateProgramWithSource, {{"context", call.arg("context")}});
+    Call from_source = api_of(call).load_source(call.find(Role::context).id(), {});
     set_source(from_source, origin->source, store_);
     call.function = from_source.function;
     call.args = std::move(from_source.args);
-    programs_[call.result.id()] = {*origin, true};
-  } else if (call.function == FunctionId::clCreateProgramWithSource) {
-    programs_[call.result.id()].origin.source = source_of(call, store_);
-  } else {
-    uses_floats_ = true;
-    return;
+    were_binaries_[call.result.id()] = *origin;
   }
-  note_source(programs_[call.result.id()].origin.source);
+  uses_floats_ |= call.meaning() != Meaning::load_source;
+  note_source(joined_source(call.find(Role::source), store_));
 }
 
 std::string Builds::log_of(Word program) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/program.h"
+#include "model/state.h"
 #include "replay/opencl/adaptation.h"
 #include "replay/opencl/handles.h"
 
@@ -9,21 +10,18 @@ namespace clrepro {
 
 class Builds {
  public:
-  Builds(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles, ChunkStore& store)
-      : cl_(cl), adaptation_(adaptation), handles_(handles), store_(store) {}
+  Builds(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles, const State& state,
+         ChunkStore& store)
+      : cl_(cl), adaptation_(adaptation), handles_(handles), state_(state), store_(store) {}
 
   /// Rewrites a call that makes or builds a program.
   void prepare(Call& call);
-  void forget(ObjectId program) { programs_.erase(program); }
+
   std::string log_of(Word program) const;
   /// Whether any program so far may compute with floating-point numbers.
   bool uses_floats() const { return uses_floats_; }
 
  private:
-  struct Program {
-    Origin origin;
-    bool was_binary = false;
-  };
   void prepare_build(Call& call);
   void redirect(ObjectId id, const std::string& name, const Includes& includes);
   void note_source(std::string_view text);
@@ -31,8 +29,9 @@ class Builds {
   const cl_icd_dispatch& cl_;
   Adaptation& adaptation_;
   Handles& handles_;
+  const State& state_;
   ChunkStore& store_;
-  std::unordered_map<ObjectId, Program> programs_;
+  std::unordered_map<ObjectId, Origin> were_binaries_;
   bool uses_floats_ = false;
 };
 

@@ -31,9 +31,9 @@ bool play(const PlayerJob& job, const Driver& driver, Progress& progress) {
   static Playback* playback = nullptr;
   playback = new Playback(job, driver, store, progress);
   const bool crashed = playback->reader.metadata().outcome.kind() == OutcomeKind::crash;
-  if (playback->player.needs_survey())
+  if (playback->player.needs_check())
     for (Reader ahead(job.files.trace, store); auto step = ahead.next();)
-      if (auto* call = std::get_if<Call>(&*step)) playback->player.survey(std::move(*call));
+      if (auto* call = std::get_if<Call>(&*step)) playback->player.check_ahead(std::move(*call));
 
   const bool alone = playback->schedule.run();
   const bool finished = playback->player.finish();

@@ -7,6 +7,7 @@
 
 #include "format/failure.h"
 #include "format/opencl/query.h"
+#include "model/api.h"
 #include "replay/opencl/context_messages.h"
 #include "replay/opencl/reads.h"
 
@@ -73,10 +74,11 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
       bound_(driver.bind(recorded, device_,
                          recorded.device() && same_driver(*recorded.device(), device_.description))),
       early_command_buffers_(has_early_command_buffers(cl_, device_.device)),
+      state_(recorded),
       blocks_(*store_, job.options.fill),
       adaptation_(driver, device_, recorded, bound_),
-      builds_(cl_, adaptation_, handles_, *store_),
-      shadows_(cl_, adaptation_, handles_) {
+      builds_(cl_, adaptation_, handles_, state_, *store_),
+      copies_(cl_, adaptation_, handles_, state_) {
   send_note(ListedDevice{device_.index, device_.description});
   // On the recorded driver a call goes to the loader whatever comes of it, as the application's did.
   for (const Function& row : functions())
@@ -84,9 +86,8 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
                                        : driver.function(row, device_));
   for (const Device& device : recorded.devices) {
     const LocalDevice& local = *bound_.at(device.device);
-    if (!handles_.find(device.platform) || device.used)
-      handles_.bind(device.platform, ObjectType::platform, word(local.platform));
-    if (device.device != ObjectId{}) handles_.bind(device.device, ObjectType::device, word(local.device));
+    if (!handles_.knows(device.platform) || device.used) handles_.bind(device.platform, word(local.platform));
+    if (device.device != ObjectId{}) handles_.bind(device.device, word(local.device));
   }
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
   if (!job.files.sync_log.empty()) {
@@ -102,23 +103,16 @@ void Player::fill_new_memory(Playing& playing) {
   const Function& row = call.row();
   const auto host = row.find(Kind::host);
   if (!host || !call.args[*host].is<Null>() || call.status != CL_SUCCESS) return;
-  std::uint64_t size = call.arg("size").number();
-  if (const auto format = call.arg("image_format").items(); format.size() == 2) {
-    const auto desc = call.arg("image_desc").items();
-    const auto number = [&](std::size_t field) { return desc[field].number(); };
-    // Neither an image made from another object nor one with mip levels may have a host pointer.
-    if (!desc.empty() &&
-        (!desc.back().is<Null>() || number(static_cast<std::size_t>(ImageField::mip_levels)) != 0))
-      return;
-    const Triple extent = desc.empty()
-                              ? Triple{call.arg("image_width").number(), call.arg("image_height").number(),
-                                       std::max<Word>(call.arg("image_depth").number(), 1)}
-                              : whole_image(number(0), number(1), number(2), number(3), number(4));
-    size = pixel_size(format[0].number(), format[1].number()) * extent[0] * extent[1] * extent[2];
-  }
+  const MemoryShape shape = api_of(call).shape_of(call);
+  const auto description = call.find(Kind::image_desc).items();
+  // Neither an image made from another object nor one with mip levels may have a host pointer.
+  if (!description.empty() && (!description.back().is<Null>() ||
+                               description[static_cast<std::size_t>(ImageField::mip_levels)].number() != 0))
+    return;
+  const std::uint64_t size = shape.size;
   if (size == 0 || size > largest_filled) return;
   playing.arguments->words[*host] = word(blocks_.pattern(size));
-  playing.arguments->words[*row.find("flags")] |= CL_MEM_COPY_HOST_PTR;
+  playing.arguments->words[*row.find(Role::flags)] |= CL_MEM_COPY_HOST_PTR;
 }
 
 void Player::prepare_arguments(Playing& playing) {
@@ -131,23 +125,23 @@ void Player::prepare_arguments(Playing& playing) {
       words[*status] = word(arguments.room(sizeof(cl_int)));
     if (row.made == ObjectType::memory) fill_new_memory(playing);
     if (row.made == ObjectType::context) listen_to_context(call, words);
-  } else if (row.id == FunctionId::clGetProgramInfo && words[1] == CL_PROGRAM_BINARIES && words[3] != 0 &&
-             call.status == CL_SUCCESS) {
-    const auto sizes =
-        ask_list<std::size_t>(cl_.clGetProgramInfo, pointer<_cl_program>(words[0]), CL_PROGRAM_BINARY_SIZES);
-    for (std::size_t i = 0; i < std::min(sizes.size(), words[2] / sizeof(Word)); ++i)
-      pointer<Word>(words[3])[i] = word(arguments.room(sizes[i]));
+  } else if (row.id == FunctionId::clGetProgramInfo && playing.word(Role::query) == CL_PROGRAM_BINARIES &&
+             playing.word(Role::answer) != 0 && call.status == CL_SUCCESS) {
+    const auto sizes = ask_list<std::size_t>(
+        cl_.clGetProgramInfo, pointer<_cl_program>(playing.word(Role::program)), CL_PROGRAM_BINARY_SIZES);
+    for (std::size_t i = 0; i < std::min(sizes.size(), playing.word(Role::answer_room) / sizeof(Word)); ++i)
+      pointer<Word>(playing.word(Role::answer))[i] = word(arguments.room(sizes[i]));
   } else if (row.slot < 0) {
-    if (const auto waits = row.find("sync_point_wait_list"); waits && call.args[*waits].is<List>())
+    if (const auto waits = row.find(Role::sync_points); waits && call.args[*waits].is<List>())
       for (cl_uint& point : std::span(pointer<cl_uint>(words[*waits]), call.args[*waits].items().size()))
-        point = sync_points_[static_cast<Word>(call.args[0].id()) << 32 | point];
+        point = sync_points_[static_cast<Word>(call.find(Role::command_buffer).id()) << 32 | point];
   }
 }
 
 void Player::queue(Playing& playing) {
   const Call& call = playing.call;
   const Function& row = call.row();
-  const bool maps = observed_ && row.find("map_flags");
+  const bool maps = observed_ && row.meaning == Meaning::map;
   if (!row.is_command() || call.failed() || (playing.arguments->blocks.empty() && !maps)) {
     playing.revealed = ordering_.enter(call);
     return;
@@ -158,10 +152,10 @@ void Player::queue(Playing& playing) {
     if (const auto* host = call.args[i].get<Host>();
         host && row.params[i].access == Access::writes && !transfer.blocks.front()->shared)
       transfer.read = **host;
-  if (maps && (call.arg("map_flags").number() & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
+  if (maps && api_of(call).access_of(call).keeps_contents) {
     if (const auto* mapped = call.result.get<Host>()) transfer.read = **mapped;
-    if (const auto* shared = call.arg("svm_ptr").get<Host>())
-      (transfer.read = **shared)->extent = Extent::linear(call.arg("size").number());
+    if (const auto* shared = call.find(Role::pointer).get<Host>())
+      (transfer.read = **shared)->extent = Extent::linear(call.find(Role::size).number());
   }
   playing.revealed = ordering_.enter(call, {&ticket, 1});
 }
@@ -169,10 +163,8 @@ void Player::queue(Playing& playing) {
 void Player::announce_launch(const Call& call) {
   progress_.launch_plus_one = call.index + 1;
   if (!sync_log_) return;
-  auto* kernel = pointer<_cl_kernel>(handles_[call.arg("kernel").id()]);
   write_all(sync_log_.get(),
-            fmt::format("call {}: {} {}\n", call.index, call.row().name,
-                        kernel ? ask_text(cl_.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : ""),
+            fmt::format("call {}: {} {}\n", call.index, call.row().name, state_.kernel_name(call)),
             job_.files.sync_log.string());
   ::fdatasync(sync_log_.get());
 }
@@ -192,14 +184,14 @@ void Player::prepare(Playing& playing) {
     throw Obstacle{fmt::format("the driver or the OpenCL loader lacks {}", call.row().name)};
   }
   prepare_arguments(playing);
-  if (const Word shadow = shadows_.make(call)) {
+  if (const Word copy = copies_.make(call)) {
     playing.function = nullptr;
-    playing.result = shadow;
+    playing.result = copy;
   }
-  shadows_.before(call, playing.arguments->words);
+  copies_.before(call, playing.arguments->words);
   queue(playing);
   if (call.row().trait == Trait::launch) announce_launch(call);
-  if (!call.failed()) count_references(call);
+  if (!call.failed()) follow(call);
 }
 
 void Player::invoke(Playing& playing) {
@@ -208,7 +200,8 @@ void Player::invoke(Playing& playing) {
   const Words& words = playing.arguments->words;
   const Presence presence(progress_, call.index, call.function);
   // The application polled until the event was complete, and then relied on it.
-  if (polled_event(call) && words[0] != 0 && Completion::gates(playing.revealed).empty())
+  if (call.row().trait == Trait::query && api_of(call).polled_event(call) && words[0] != 0 &&
+      Completion::gates(playing.revealed).empty())
     cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
   playing.result = call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
                                                      ? without_late_additions(call.row(), words)
@@ -232,7 +225,8 @@ void Player::check(const Readback& read) {
   if (!job_.options.verify) return;
   const bool rounds = (adaptation_.needed() || job_.options.strict) && builds_.uses_floats();
   const auto difference =
-      check_readback(read, blocks_, *store_, {rounds, rounds && row.find("image")}, progress_);
+      check_readback(read, blocks_, *store_,
+                     {rounds, rounds && row.has(Role::origin) && !row.has(Role::row_pitch)}, progress_);
   if (difference && job_.options.strict)
     end_with({.signature = {.kind = OutcomeKind::wrong_result},
               .call = read.call,

@@ -7,7 +7,7 @@
 #include "model/ordering.h"
 #include "replay/opencl/arguments.h"
 #include "replay/opencl/builds.h"
-#include "replay/opencl/shadows.h"
+#include "replay/opencl/sub_buffer_copies.h"
 #include "replay/protocol.h"
 
 namespace clrepro {
@@ -15,6 +15,11 @@ namespace clrepro {
 /// A call between `prepare` and `complete`.
 struct Playing {
   explicit Playing(Call&& recorded) : call(std::move(recorded)) {}
+  /// What the driver is given for this role; zero if the function has none.
+  Word word(Role role) const {
+    const auto position = call.row().find(role);
+    return position ? arguments->words[*position] : 0;
+  }
 
   Call call;
   std::unique_ptr<Call> original;      ///< for an observed trace
@@ -38,8 +43,8 @@ class Player {
          std::shared_ptr<ChunkStore> store, Progress& progress);
 
   /// Looks at a call of the trace before any is played. Throws Obstacle.
-  void survey(Call call) { adaptation_.adapt(call); }
-  bool needs_survey() const { return adaptation_.needed(); }
+  void check_ahead(Call call) { adaptation_.adapt(call); }
+  bool needs_check() const { return adaptation_.needed(); }
 
   void prepare(Playing& playing);
   void invoke(Playing& playing);
@@ -50,7 +55,7 @@ class Player {
   void play(const Step& step);
 
   /// For a link's callback, which may come before the call returns.
-  void bind_program(ObjectId id, Word handle) { handles_.bind(id, ObjectType::program, handle); }
+  void bind_program(ObjectId id, Word handle) { handles_.bind(id, handle); }
   Completion::Point end_of_event(ObjectId event) { return ordering_.completion().end_of_events({&event, 1}); }
   /// Whether a user event has been failed, after which drivers may leave commands unfinished.
   bool cancelled() const { return cancelled_; }
@@ -73,7 +78,8 @@ class Player {
   void judge(const Playing& playing, cl_int status);
   void bind_results(Playing& playing);
   void bind_block(const Playing& playing);
-  void count_references(const Call& call);
+  void follow(const Call& call);
+  void note_last_release(ObjectId id);
   void keep_backing(const Playing& playing);
   void write_observed(Playing& playing, cl_int status);
   void check(const Readback& read);
@@ -92,11 +98,12 @@ class Player {
   std::vector<void*> functions_;
   const bool early_command_buffers_;
 
+  State state_;
   Handles handles_;
   Blocks blocks_;
   Adaptation adaptation_;
   Builds builds_;
-  Shadows shadows_;
+  SubBufferCopies copies_;
   Ordering ordering_;
   std::unordered_map<Completion::Ticket, Transfer> transfers_;
   std::vector<BlockHold> just_reached_;  ///< for the Readback steps that follow

@@ -5,6 +5,8 @@
 
 #include "format/failure.h"
 #include "format/opencl/query.h"
+#include "model/api.h"
+#include "model/dependencies.h"
 #include "replay/opencl/context_messages.h"
 #include "replay/opencl/player.h"
 
@@ -21,8 +23,8 @@ cl_int status_in(const Playing& playing) {
                                                                : CL_SUCCESS;
 }
 
-Word output_of(const Playing& playing, std::string_view name) {
-  const auto position = playing.call.row().find(name);
+Word output_of(const Playing& playing, Role role) {
+  const auto position = playing.call.row().find(role);
   const Word address =
       position && !playing.call.args[*position].is<Invalid>() ? playing.arguments->words[*position] : 0;
   return address != 0 ? *pointer<Word>(address) : 0;
@@ -63,24 +65,26 @@ void Player::judge(const Playing& playing, cl_int status) {
   if (call.row().trait != Trait::build)
     end_with(failure_of(call.function, call.index, status, context_message(status)));
   const std::string log =
-      builds_.log_of(call.row().returns == Returns::object ? playing.result : playing.arguments->words[0]);
+      builds_.log_of(call.row().returns == Returns::object ? playing.result : playing.word(Role::program));
   adaptation_.check_build_log(log);
   end_with(failure_of(call.function, call.index, status, log));
 }
 
 /// Before the call, which may run a callback that makes further calls.
-void Player::count_references(const Call& call) {
-  const Function& row = call.row();
-  if (row.is_command())
-    busy_queues_.insert(row.params[0].kind == Kind::handle ? call.args[0].id() : ObjectId{});
-  if (row.id == FunctionId::clFinish && !call.open) busy_queues_.erase(call.args[0].id());
-  if (row.id == FunctionId::clSetUserEventStatus && static_cast<cl_int>(call.args[1].number()) < 0)
-    cancelled_ = true;
-  if (row.arity != 1) return;
-  const ObjectId id = call.args[0].id();
-  if (Handles::Made* made = handles_.find(id); made && row.params[0].access == Access::retains)
-    ++made->references;
-  if (row.params[0].access != Access::releases || !handles_.release(id)) return;
+void Player::follow(const Call& call) {
+  state_.forget_long_dead(call.index, [this](ObjectId id) { handles_.forget(id); });
+  state_.apply(call.index, call);
+  const ObjectId queue = call.find(Role::queue).id();
+  if (call.row().is_command()) busy_queues_.insert(queue);
+  if (call.row().trait == Trait::wait && !call.open) busy_queues_.erase(queue);
+  if (const auto set = call.as<Meaning::set_user_event>())
+    cancelled_ |= static_cast<cl_int>(set[Role::execution_status].number()) < 0;
+  if (call.meaning() != Meaning::release) return;
+  const ObjectId id = object_of(call, Access::releases);
+  if (const Object* object = state_.object(id); object && object->references == 0) note_last_release(id);
+}
+
+void Player::note_last_release(ObjectId id) {
   if (busy_queues_.erase(id) != 0 && !is_gated(id) && !cancelled_) {
     cl_event end = nullptr;
     if (cl_.clEnqueueMarkerWithWaitList(pointer<_cl_command_queue>(handles_[id]), 0, nullptr, &end) ==
@@ -88,26 +92,24 @@ void Player::count_references(const Call& call) {
       leftovers_.push_back(end);
   }
   ordering_.completion().forget(id);
-  if (row.params[0].type == ObjectType::program) builds_.forget(id);
-  if (row.params[0].type == ObjectType::memory) shadows_.forget(id);
+  copies_.forget(id);
 }
 
 void Player::bind_block(const Playing& playing) {
   const Call& call = playing.call;
   const auto* recorded = call.result.get<Host>();
-  HostBlock block{pointer<char>(playing.result), call.arg("size").number(),
+  HostBlock block{pointer<char>(playing.result), call.find(Role::size).number(),
                   recorded ? (*recorded)->address : 0};
   if (call.row().made == ObjectType::shared_memory) {
     block.shared = true;
-    const bool is_coarse = call.function == FunctionId::clSVMAlloc &&
-                           (call.arg("flags").number() & CL_MEM_SVM_FINE_GRAIN_BUFFER) == 0;
-    if (call.function == FunctionId::clDeviceMemAllocINTEL ||
-        (is_coarse && device_.description.type != CL_DEVICE_TYPE_CPU))
-      block.maps = 0;
-  } else if (recorded && call.row().find("image")) {
+    // A CPU lets the host touch coarse-grained SVM without a map, and applications do.
+    const bool is_svm_on_cpu =
+        call.function == FunctionId::clSVMAlloc && device_.description.type == CL_DEVICE_TYPE_CPU;
+    if (!api_of(call).shape_of(call).host_visible && !is_svm_on_cpu) block.maps = 0;
+  } else if (recorded && call.row().has(Role::host_row_pitch)) {
     Extent extent = (*recorded)->extent;
-    extent.row_pitch = output_of(playing, "image_row_pitch");
-    extent.slice_pitch = output_of(playing, "image_slice_pitch");
+    extent.row_pitch = output_of(playing, Role::host_row_pitch);
+    extent.slice_pitch = output_of(playing, Role::host_slice_pitch);
     if (extent.rows > 1 && extent.row_pitch != (*recorded)->extent.row_pitch)
       adaptation_.note("mapped images have this driver's pitches");
     block.pitched = extent;
@@ -118,8 +120,7 @@ void Player::bind_block(const Playing& playing) {
 
 /// The driver may use the memory behind CL_MEM_USE_HOST_PTR until it destroys the object.
 void Player::keep_backing(const Playing& playing) {
-  if (playing.arguments->blocks.empty() || (playing.call.arg("flags").number() & CL_MEM_USE_HOST_PTR) == 0)
-    return;
+  if (playing.arguments->blocks.empty() || !api_of(playing.call).shape_of(playing.call).lent) return;
   cl_.clSetMemObjectDestructorCallback(
       pointer<_cl_mem>(playing.result), [](cl_mem, void* hold) { delete static_cast<BlockHold*>(hold); },
       new BlockHold(playing.arguments->blocks.front()));
@@ -132,10 +133,9 @@ void Player::bind_results(Playing& playing) {
   for (std::size_t i = 0; i < row.arity; ++i) {
     const Param& param = row.params[i];
     const Value& arg = call.args[i];
-    if (param.kind == Kind::makes && arg.is<Handle>())
-      handles_.bind(arg.id(), param.type, *pointer<Word>(words[i]));
+    if (param.kind == Kind::makes && arg.is<Handle>()) handles_.bind(arg.id(), *pointer<Word>(words[i]));
     if (param.kind == Kind::makes_many && row.trait != Trait::query) {
-      const auto names = call.arg("kernel_names").items();
+      const auto names = call.find(Role::names).items();
       const std::span made(pointer<Word>(words[i]),
                            std::min<std::size_t>(arg.items().size(), call.args[param.count].number()));
       for (std::size_t at = 0; at < made.size(); ++at) {
@@ -145,28 +145,29 @@ void Player::bind_results(Playing& playing) {
                 : ask_text(cl_.clGetKernelInfo, pointer<_cl_kernel>(made[at]), CL_KERNEL_FUNCTION_NAME);
         const std::size_t position = std::ranges::find(names, name, &Value::text) - names.begin();
         handles_.bind(arg.items()[position < std::min(names.size(), made.size()) ? position : at].id(),
-                      param.type, made[at]);
+                      made[at]);
       }
     }
     // The host may still write to a mapping while a user event holds its unmap back.
-    const bool held_back = row.id == FunctionId::clEnqueueUnmapMemObject && is_gated(call.args[0].id());
+    const bool held_back = row.meaning == Meaning::unmap && is_gated(call.find(Role::queue).id());
     if ((param.kind == Kind::host || param.kind == Kind::pointers) && param.access == Access::releases &&
-        !call.arg("pfn_notify").is<Callback>() && !held_back)
+        !call.find(Kind::callback).is<Callback>() && !held_back)
       for_each_value(arg, [&](const Value& freed) { blocks_.remove(freed.id()); });
-    if (param.name == "svm_ptr" && param.rule == Rule::address && row.is_command() &&
-        !playing.arguments->blocks.empty()) {
+    if (param.role == Role::pointer && (row.meaning == Meaning::map || row.meaning == Meaning::unmap) &&
+        !row.has(Role::memory) && !playing.arguments->blocks.empty()) {
       int& maps = playing.arguments->blocks.front()->maps;
-      maps = std::max(maps + (param.access == Access::changes ? -1 : 1), 0);
+      maps = std::max(maps + (row.meaning == Meaning::unmap ? -1 : 1), 0);
     }
-    if (param.kind == Kind::out && param.name == "sync_point" && arg.data_size() == sizeof(cl_uint)) {
+    if (param.role == Role::sync_point && arg.data_size() == sizeof(cl_uint)) {
       cl_uint recorded = 0;
       std::memcpy(&recorded, arg.text().data(), sizeof recorded);
-      sync_points_[static_cast<Word>(call.args[0].id()) << 32 | recorded] = *pointer<cl_uint>(words[i]);
+      sync_points_[static_cast<Word>(call.find(Role::command_buffer).id()) << 32 | recorded] =
+          *pointer<cl_uint>(words[i]);
     }
   }
   if (row.returns != Returns::object || playing.result == 0) return;
   if (row.made == ObjectType::mapping || row.made == ObjectType::shared_memory) return bind_block(playing);
-  if (!handles_.find(call.result.id())) handles_.bind(call.result.id(), row.made, playing.result);
+  if (!handles_.knows(call.result.id())) handles_.bind(call.result.id(), playing.result);
   if (row.made == ObjectType::memory) keep_backing(playing);
 }
 
@@ -177,8 +178,8 @@ void Player::write_observed(Playing& playing, cl_int status) {
   const auto answer = call.row().find(Role::answer);
   if (answer && playing.arguments && status == CL_SUCCESS &&
       (call.args[*answer].is<Out>() || call.args[*answer].is<Bytes>())) {
-    const std::uint64_t room = std::min(call.arg("param_value_size").number(), longest_answer);
-    const Word told = output_of(playing, "param_value_size_ret");
+    const std::uint64_t room = std::min(call.find(Role::answer_room).number(), longest_answer);
+    const Word told = output_of(playing, Role::answer_size);
     call.args[*answer] =
         Bytes(pointer<char>(playing.arguments->words[*answer]), told != 0 ? std::min(told, room) : room);
   }
@@ -191,7 +192,7 @@ void Player::complete(Playing& playing) {
   if (playing.original) write_observed(playing, status);
   if (!playing.arguments) return;
   if (status != CL_SUCCESS) judge(playing, status);
-  if (status == CL_SUCCESS) shadows_.after(call, playing.arguments->words);
+  if (status == CL_SUCCESS) copies_.after(call, playing.arguments->words);
   if (status == CL_SUCCESS || (call.row().trait == Trait::build && playing.result != 0))
     bind_results(playing);
   // A transfer that failed in the recording has no ticket to hold its memory.
@@ -202,21 +203,19 @@ void Player::complete(Playing& playing) {
 }
 
 void Player::release_all() {
-  std::vector<std::pair<ObjectId, Handles::Made>> all(handles_.all().begin(), handles_.all().end());
-  std::ranges::sort(all, std::greater(), [](const auto& entry) { return entry.first; });
+  std::map<ObjectId, const Object*, std::greater<>> newest_first;
+  for (const auto& [id, object] : state_.objects())
+    if (object.references > 0 && object.type != ObjectType::device && handles_[id] != 0)
+      newest_first[id] = &object;
   static bool has_kept_context = false;
-  for (auto& [id, made] : all)
-    if (job_.options.keep_context && made.type == ObjectType::context &&
+  for (const auto& [id, object] : newest_first) {
+    if (job_.options.keep_context && object->type == ObjectType::context &&
         !std::exchange(has_kept_context, true))
-      made.references = 0;
-  for (const auto& [id, made] : all)
-    for (const Function& row : functions()) {
-      if (row.arity != 1 || row.params[0].type != made.type || row.params[0].access != Access::releases ||
-          made.type == ObjectType::device)
-        continue;
-      for (std::int64_t i = 0; i < made.references && made.handle != 0; ++i)
-        clrepro::invoke(functions_[static_cast<std::size_t>(row.id)], {made.handle});
-    }
+      continue;
+    const Function* release = find_counting(Meaning::release, object->type);
+    for (std::int64_t i = 0; release && i < object->references; ++i)
+      clrepro::invoke(functions_[static_cast<std::size_t>(release->id)], {handles_[id]});
+  }
 }
 
 }  // namespace clrepro

@@ -13,7 +13,7 @@ void spin_for(std::chrono::nanoseconds time) {
 
 /// A context's messages are taken apart from the schedule.
 bool is_called_back(const Call& call) {
-  return call.arg(Kind::callback).is<Callback>() && call.row().made != ObjectType::context;
+  return call.find(Kind::callback).is<Callback>() && call.row().made != ObjectType::context;
 }
 
 }  // namespace
@@ -227,8 +227,8 @@ void Schedule::register_callback(Playing& playing) {
       Registration{this, row.made == ObjectType::program ? call.result.id() : ObjectId{}});
   registration->once = row.trait != Trait::build;
   registration->certain = row.trait == Trait::build && call.status == CL_SUCCESS;
-  if (notify == Notify::event && call.args[1].number() == CL_COMPLETE) {
-    registration->end = player_.end_of_event(call.args[0].id());
+  if (notify == Notify::event && call.find(Role::execution_status).number() == CL_COMPLETE) {
+    registration->end = player_.end_of_event(call.find(Role::subject_event).id());
     registration->certain = !call.failed();
   }
   Words& words = playing.arguments->words;

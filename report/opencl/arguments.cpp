@@ -40,41 +40,41 @@ std::string kernel_stem(std::string_view name) {
   return word.empty() || word == "cl" ? "kernel" : word + "_kernel";
 }
 
-std::string Arguments::item(const Value& value, Names names) {
+std::string ArgumentWriter::item(const Value& value, Names names) {
   if (value.is<Number>()) return constant_name(names, value.number());
-  if (value.is<Handle>()) return unit_.name(value.id());
+  if (value.is<Handle>()) return file_.name(value.id());
   if (const auto* host = value.get<Host>()) return memory_.argument(**host);
   const auto* invalid = value.get<Invalid>();
   if (!invalid) return "NULL";
   // The recorded address may be a good one in this process; the lowest page never is.
   if (!invalid->readable)
     return fmt::format("(void *){:#x}", invalid->address < 4096 ? invalid->address : 0xbad);
-  unit_.support.insert(Support::junk);
+  file_.support.insert(Support::junk);
   return "(void *)junk";
 }
 
-std::string Arguments::list(std::string_view type, const Value& value,
-                            const std::function<std::string(const Value&)>& each) {
+std::string ArgumentWriter::list(std::string_view type, const Value& value,
+                                 const std::function<std::string(const Value&)>& each) {
   std::string items;
   for (const Value& part : value.items()) items += (items.empty() ? "" : ", ") + each(part);
   return fmt::format("({}[]){{{}}}", bare(type), items.empty() ? "0" : items);
 }
 
-std::string Arguments::numbers(const Call& call, const Param& param, const Value& value) {
+std::string ArgumentWriter::numbers(const Call& call, const Param& param, const Value& value) {
   const auto number = [&](const Value& part) {
-    const auto point = sync_points_.find({call.arg("command_buffer").id(), part.number()});
-    if (param.name == "sync_point_wait_list" && point != sync_points_.end()) return point->second;
+    const auto point = sync_points_.find({call.find(Role::command_buffer).id(), part.number()});
+    if (param.role == Role::sync_points && point != sync_points_.end()) return point->second;
     return constant_name(param.names,
                          param.width == 4 ? static_cast<std::uint32_t>(part.number()) : part.number());
   };
   const std::string array = list(param.width == 4 ? "cl_uint" : "size_t", value, number);
   const std::string items = array.substr(array.find('{'));
-  if (param.name == "image_format") return "&(cl_image_format)" + items;
-  if (param.name == "buffer_create_info") return "&(cl_buffer_region)" + items;
+  if (param.role == Role::image_format) return "&(cl_image_format)" + items;
+  if (param.role == Role::sub_range) return "&(cl_buffer_region)" + items;
   return value.items().size() == 1 && param.width == 8 ? "&(size_t)" + items : array;
 }
 
-std::string Arguments::properties(const Function& row, const Value& value) {
+std::string ArgumentWriter::properties(const Function& row, const Value& value) {
   const std::string_view type = property_type(row);
   const auto items = value.items();
   std::string text;
@@ -86,7 +86,7 @@ std::string Arguments::properties(const Function& row, const Value& value) {
   return fmt::format("({}[]){{{}0}}", type, text);
 }
 
-std::string Arguments::image_desc(const Value& value) {
+std::string ArgumentWriter::image_desc(const Value& value) {
   constexpr std::array members = {
       "image_type",      "image_width",       "image_height",   "image_depth", "image_array_size",
       "image_row_pitch", "image_slice_pitch", "num_mip_levels", "num_samples", "buffer"};
@@ -101,56 +101,56 @@ std::string Arguments::image_desc(const Value& value) {
   return text + "}";
 }
 
-std::string Arguments::many(Draft& draft, const Param& param, const Value& value) {
+std::string ArgumentWriter::many(PendingCall& pending, const Param& param, const Value& value) {
   const auto items = value.items();
   const std::uint64_t room =
-      std::max({std::min(draft.call.args[param.count].number(), most_made), items.size(), 1UL});
-  const std::string array = unit_.declare(type_name(param.type), fmt::format("{}s", name_of(param.type)),
+      std::max({std::min(pending.call.args[param.count].number(), most_made), items.size(), 1UL});
+  const std::string array = file_.declare(type_name(param.type), fmt::format("{}s", name_of(param.type)),
                                           fmt::format("[{}]", room));
-  const auto names = draft.call.arg("kernel_names").items();
+  const auto names = pending.call.find(Role::names).items();
   // Root devices and platforms are found by their names.
-  if (draft.call.row().trait == Trait::query) return array;
+  if (pending.call.row().trait == Trait::query) return array;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (i >= names.size()) {
-      unit_.bind(items[i].id(), fmt::format("{}[{}]", array, i), param.type);
+      file_.bind(items[i].id(), fmt::format("{}[{}]", array, i), param.type);
     } else if (const std::string variable =
-                   unit_.define(items[i].id(), param.type, kernel_stem(names[i].text()));
+                   file_.define(items[i].id(), param.type, kernel_stem(names[i].text()));
                !variable.empty()) {
-      unit_.support.insert(Support::kernel_named);
-      draft.after.push_back(fmt::format("{}kernel_named({}, {}, {});", variable,
-                                        string_literal(names[i].text()), array, items.size()));
+      file_.support.insert(Support::kernel_named);
+      pending.after.push_back(fmt::format("{}kernel_named({}, {}, {});", variable,
+                                          string_literal(names[i].text()), array, items.size()));
     }
   }
   return array;
 }
 
-std::string Arguments::out(const Call& call, const Param& param, const Value& value) {
-  if (param.name.ends_with("_pitch"))
-    return "&" + unit_.declare("size_t ", std::string(param.name.substr(6)));
-  if (param.name == "sync_point" && value.text().size() == sizeof(cl_uint)) {
+std::string ArgumentWriter::out(const Call& call, const Param& param, const Value& value) {
+  if (param.role == Role::host_row_pitch || param.role == Role::host_slice_pitch)
+    return "&" + file_.declare("size_t ", param.role == Role::host_row_pitch ? "row_pitch" : "slice_pitch");
+  if (param.role == Role::sync_point && value.text().size() == sizeof(cl_uint)) {
     cl_uint recorded = 0;
     std::memcpy(&recorded, value.text().data(), sizeof recorded);
-    return "&" + (sync_points_[{call.arg("command_buffer").id(), recorded}] =
-                      unit_.declare("cl_uint ", "sync_point"));
+    return "&" + (sync_points_[{call.find(Role::command_buffer).id(), recorded}] =
+                      file_.declare("cl_uint ", "sync_point"));
   }
   if (param.count < 0)
-    return param.width == 4               ? "&(cl_uint){0}"
-           : param.name.ends_with("_ret") ? "&(size_t){0}"
-                                          : "&(cl_ulong){0}";
+    return param.width == 4                  ? "&(cl_uint){0}"
+           : param.role == Role::answer_size ? "&(size_t){0}"
+                                             : "&(cl_ulong){0}";
   if (call.function == FunctionId::clGetProgramInfo &&
-      call.arg(Role::query).number() == CL_PROGRAM_BINARIES) {
+      call.find(Role::query).number() == CL_PROGRAM_BINARIES) {
     const List devices(std::clamp<std::uint64_t>(call.args[param.count].number() / 8, 1, 64));
     return list("void *", devices, [](const Value&) { return "malloc(1 << 28)"; });
   }
   if (!std::exchange(has_answer_, true))
-    unit_.globals += fmt::format("static cl_ulong answer[{}];\n", (survey_.longest_answer + 7) / 8);
+    file_.globals += fmt::format("static cl_ulong answer[{}];\n", (lookahead_.longest_answer + 7) / 8);
   return param.width == 1 ? "answer" : "(void *)answer";
 }
 
-std::string Arguments::text(Draft& draft, const Param& param, const Value& value) {
+std::string ArgumentWriter::text(PendingCall& pending, const Param& param, const Value& value) {
   const auto plain = [&](const Value& part) { return item(part); };
-  if (param.kind == Kind::status_out && (!draft.call.failed() || !value.is<Null>())) {
-    unit_.body->uses_status = true;
+  if (param.kind == Kind::status_out && (!pending.call.failed() || !value.is<Null>())) {
+    file_.body->uses_status = true;
     return "&status";
   }
   if (value.is<Null>() || value.is<Invalid>()) return item(value);
@@ -159,28 +159,28 @@ std::string Arguments::text(Draft& draft, const Param& param, const Value& value
       return constant_name(param.names,
                            param.width == 4 ? static_cast<std::uint32_t>(value.number()) : value.number());
     case Kind::handle:
-      return fmt::format("{}{}", unit_.fits(value.id(), param.type) ? "" : "(void *)", item(value));
+      return fmt::format("{}{}", file_.fits(value.id(), param.type) ? "" : "(void *)", item(value));
     case Kind::host:
       return item(value);
     case Kind::handles:
       if (value.items().size() == 1 && value.items()[0].is<Handle>() && item(value.items()[0]) != "NULL" &&
-          unit_.fits(value.items()[0].id(), param.type))
+          file_.fits(value.items()[0].id(), param.type))
         return "&" + item(value.items()[0]);
       return list(type_name(param.type), value, [&](const Value& part) {
-        return (unit_.fits(part.id(), param.type) ? "" : "(void *)") + item(part);
+        return (file_.fits(part.id(), param.type) ? "" : "(void *)") + item(part);
       });
     case Kind::makes: {
-      const std::string name = unit_.declare(type_name(param.type), std::string(name_of(param.type)));
-      unit_.bind(value.id(), name, param.type);
+      const std::string name = file_.declare(type_name(param.type), std::string(name_of(param.type)));
+      file_.bind(value.id(), name, param.type);
       return "&" + name;
     }
     case Kind::makes_many:
-      return many(draft, param, value);
+      return many(pending, param, value);
     case Kind::numbers:
     case Kind::lengths:
-      return numbers(draft.call, param, value);
+      return numbers(pending.call, param, value);
     case Kind::properties:
-      return properties(draft.call.row(), value);
+      return properties(pending.call.row(), value);
     case Kind::image_desc:
       return image_desc(value);
     case Kind::text:
@@ -190,38 +190,39 @@ std::string Arguments::text(Draft& draft, const Param& param, const Value& value
         return part.is<Bytes>() ? string_literal(part.text()) : item(part);
       });
     case Kind::sources: {
-      const bool binary = param.name == "binaries";
+      const bool binary = param.role == Role::binary;
       return list(binary ? "const unsigned char *" : "const char *", value, [&](const Value& part) {
         if (part.is<Null>() || part.is<Invalid>()) return item(part);
-        return binary ? unit_.loaded(part, "data/binary") : unit_.loaded(part, "kernels", ".cl");
+        return binary ? file_.loaded(part, "data/binary") : file_.loaded(part, "kernels", ".cl");
       });
     }
     case Kind::argument:
       if (value.is<Handle>()) return item(value) == "NULL" ? "&(cl_mem){NULL}" : "&" + item(value);
       [[fallthrough]];
     case Kind::bytes:
-      return param.name == "il" ? unit_.loaded(value, "kernels", ".spv") : memory_.bytes(value);
+      return param.role == Role::intermediate ? file_.loaded(value, "kernels", ".spv") : memory_.bytes(value);
     case Kind::pointers:
       // A number is an offset into a native kernel's arguments.
       return list(param.access == Access::releases ? "void *" : "const void *", value,
                   [&](const Value& part) {
-                    const bool offset = part.is<Number>() && draft.call.row().find("args");
-                    return offset ? fmt::format("(char *){} + {}", draft.arg("args"), item(part))
-                                  : "(void *)(" + plain(part) + ")";
+                    const auto native = pending.call.row().find(Kind::bytes);
+                    return native && part.is<Number>()
+                               ? fmt::format("(char *){} + {}", pending.args[*native], item(part))
+                               : "(void *)(" + plain(part) + ")";
                   });
     case Kind::out:
-      return out(draft.call, param, value);
+      return out(pending.call, param, value);
     case Kind::callback:
-      return callback_name(draft.call, param, value.id());
+      return callback_name(pending.call, param, value.id());
     default:
       return "&(int){0}";  // user data, which the callbacks here do not read
   }
 }
 
-void Arguments::complete(Draft& draft) {
-  const Function& row = draft.call.row();
+void ArgumentWriter::complete(PendingCall& pending) {
+  const Function& row = pending.call.row();
   for (std::size_t i = 0; i < row.arity; ++i)
-    if (draft.args[i].empty()) draft.args[i] = text(draft, row.params[i], draft.call.args[i]);
+    if (pending.args[i].empty()) pending.args[i] = text(pending, row.params[i], pending.call.args[i]);
 }
 
 }  // namespace clrepro::c

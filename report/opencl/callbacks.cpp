@@ -26,17 +26,17 @@ std::pair<std::string, std::string> prototype(const Call& call, Notify notify) {
 }
 
 /// Whether the application may have taken the callback as news that work had finished.
-bool is_awaited(const Survey::CallbackUse& use) {
+bool is_awaited(const Lookahead::CallbackUse& use) {
   if (!use.begin || use.notify == Notify::context_error) return false;
   return use.acts || use.notify == Notify::event || use.registration->row().trait == Trait::build;
 }
 
 }  // namespace
 
-std::string Callbacks::function_for(const Call& call, const Param& param, ObjectId callback) {
+std::string CallbackWriter::function_for(const Call& call, const Param& param, ObjectId callback) {
   const auto [subject, parameters] = prototype(call, param.notify);
-  const auto use = survey_.callbacks.find(callback);
-  if (use == survey_.callbacks.end() || !use->second.registration || written_.contains(callback) ||
+  const auto use = lookahead_.callbacks.find(callback);
+  if (use == lookahead_.callbacks.end() || !use->second.registration || written_.contains(callback) ||
       !is_awaited(use->second)) {
     const bool prints = param.notify == Notify::context_error;
     std::string name = (prints ? "print_" : "ignore_") + subject;
@@ -45,41 +45,41 @@ std::string Callbacks::function_for(const Call& call, const Param& param, Object
     return name;
   }
   Written& written = written_[callback];
-  written.name = unit_.fresh_name("on_" + subject);
+  written.name = file_.fresh_name("on_" + subject);
   written.head = fmt::format("static void CL_CALLBACK {}({}) ", written.name, parameters);
   written.use = &use->second;
   order_.push_back(&written);
-  unit_.globals += fmt::format("static volatile int {}_done;\n", written.name);
+  file_.globals += fmt::format("static volatile int {}_done;\n", written.name);
   if (written.use->follows) {
-    unit_.globals += fmt::format("static volatile int {}_may_run;\n", written.name);
-    unit_.add(written.name + "_may_run = 0;");
+    file_.globals += fmt::format("static volatile int {}_may_run;\n", written.name);
+    file_.add(written.name + "_may_run = 0;");
     releases_.emplace(*written.use->follows, written.name);
   }
   return written.name;
 }
 
-void Callbacks::passed(std::size_t position) {
+void CallbackWriter::passed(std::size_t position) {
   for (; !releases_.empty() && releases_.begin()->first <= position; releases_.erase(releases_.begin()))
-    unit_.add(releases_.begin()->second + "_may_run = 1;");
+    file_.add(releases_.begin()->second + "_may_run = 1;");
 }
 
-Body* Callbacks::begin(const CallbackBegin& begin, std::size_t position) {
+Body* CallbackWriter::begin(const CallbackBegin& begin, std::size_t position) {
   const auto found = written_.find(begin.callback);
   if (found == written_.end() || found->second.use->begin != position) return nullptr;
   Written& written = found->second;
-  unit_.support.insert(Support::await);
-  unit_.add(written.use->follows ? fmt::format("if (await(&{0}_done) < 0) {0}_calls();", written.name)
+  file_.support.insert(Support::await);
+  file_.add(written.use->follows ? fmt::format("if (await(&{0}_done) < 0) {0}_calls();", written.name)
                                  : fmt::format("await(&{}_done);", written.name));
   // clLinkProgram may call back before it returns the program.
   const Call& registration = *written.use->registration;
   if (const ObjectId made = registration.result.id(); written.use->acts && !written.use->follows &&
                                                       written.use->notify == Notify::object &&
-                                                      unit_.knows(made))
-    written.body.add(unit_.name(made) + " = which;");
+                                                      file_.knows(made))
+    written.body.add(file_.name(made) + " = which;");
   return &written.body;
 }
 
-std::string Callbacks::definitions() {
+std::string CallbackWriter::definitions() {
   std::string text;
   for (const auto& [name, definition] : idle_) text += definition;
   for (auto at = order_.rbegin(); at != order_.rend(); ++at) {

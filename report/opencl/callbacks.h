@@ -4,14 +4,14 @@
 
 #include <map>
 
-#include "report/opencl/survey.h"
-#include "report/opencl/unit.h"
+#include "report/opencl/c_file.h"
+#include "report/opencl/lookahead.h"
 
 namespace clrepro::c {
 
-class Callbacks {
+class CallbackWriter {
  public:
-  Callbacks(Unit& unit, const Survey& survey) : unit_(unit), survey_(survey) {}
+  CallbackWriter(CFile& file, const Lookahead& lookahead) : file_(file), lookahead_(lookahead) {}
 
   /// The name of the function to register.
   std::string function_for(const Call& call, const Param& param, ObjectId callback);
@@ -26,12 +26,12 @@ class Callbacks {
   struct Written {
     std::string name;
     std::string head;
-    const Survey::CallbackUse* use = nullptr;
+    const Lookahead::CallbackUse* use = nullptr;
     Body body;
   };
 
-  Unit& unit_;
-  const Survey& survey_;
+  CFile& file_;
+  const Lookahead& lookahead_;
   std::map<ObjectId, Written> written_;
   std::vector<const Written*> order_;
   std::multimap<std::size_t, std::string> releases_;

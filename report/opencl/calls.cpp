@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "format/opencl/calls.h"
 #include "format/opencl/opencl.h"
 #include "format/text.h"
+#include "model/api.h"
 #include "model/ordering.h"
 #include "report/opencl/literals.h"
 
@@ -70,111 +72,112 @@ bool has_invalid_argument(const Call& call) {
 
 }  // namespace
 
-void Calls::look_up(const Function& row) {
+void CallWriter::look_up(const Function& row) {
   if (!looked_up_.insert(row.id).second) return;
-  unit_.support.insert(Support::look_up);
-  const std::string platform = unit_.main_platform();
+  file_.support.insert(Support::look_up);
+  const std::string platform = file_.main_platform();
   for (const bool early : {false, true}) {
     if (early && !changed_prototype(row)) break;
-    unit_.globals += wrapped(pointer_declaration(row, early)).substr(2);
-    unit_.prologue.add(
+    file_.globals += wrapped(pointer_declaration(row, early)).substr(2);
+    file_.prologue.add(
         fmt::format("look_up(&{0}{1}, {2}, \"{0}\");", row.name, early ? "_early" : "", platform));
   }
 }
 
-void Calls::adapt_buffer(Draft& draft) {
-  const Call& call = draft.call;
+void CallWriter::adapt_buffer(PendingCall& pending) {
+  const Call& call = pending.call;
   const ObjectId buffer = call.result.id();
-  const std::uint64_t flags = call.arg("flags").number();
-  const std::uint64_t size = call.arg("size").number();
-  if (survey_.guarded.contains(buffer)) {
-    const auto& hit = unit_.trace.metadata.outcome.guard;
+  const std::uint64_t flags = call.find(Role::flags).number();
+  const std::uint64_t size = call.find(Role::size).number();
+  if (lookahead_.guarded.contains(buffer)) {
+    const auto& hit = file_.trace.metadata.outcome.guard;
     const std::uint64_t reach = std::min<std::uint64_t>(hit ? std::abs(hit->offset / 65536) : 0, 1023);
-    unit_.defines.insert(fmt::format("#define GUARD {}", (reach + 1) * 65536));
-    unit_.support.insert(Support::guards);
-    draft = Draft(make_call(FunctionId::clCreateBuffer,
-                            {{"context", call.arg("context")},
-                             {"flags", Number{flags & ~host_pointer_flags}},
-                             {"size", Number{size}},
-                             {"host_ptr", call.arg("host_ptr")}},
-                            buffer));
-    draft.call.index = ~std::uint64_t{0};
-    wholes_[buffer] = unit_.declare("cl_mem ", "whole");
-    draft.callee = "create_guarded";
-    draft.arg("context") =
-        fmt::format("&{}, {}", wholes_[buffer], unit_.name(draft.call.arg("context").id()));
-  } else if (survey_.read_unwritten.contains(buffer) && size <= largest_cleared && call.status == 0 &&
+    file_.defines.insert(fmt::format("#define GUARD {}", (reach + 1) * 65536));
+    file_.support.insert(Support::guards);
+    pending = PendingCall(
+        opencl::make_call<FunctionId::clCreateBuffer>({{"context", call.find(Role::context)},
+                                                       {"flags", Number{flags & ~host_pointer_flags}},
+                                                       {"size", Number{size}},
+                                                       {"host_ptr", call.find(Role::pointer)}},
+                                                      buffer));
+    pending.call.index = ~std::uint64_t{0};
+    wholes_[buffer] = file_.declare("cl_mem ", "whole");
+    pending.callee = "create_guarded";
+    pending.set(Role::context,
+                fmt::format("&{}, {}", wholes_[buffer], file_.name(pending.call.find(Role::context).id())));
+  } else if (lookahead_.read_unwritten.contains(buffer) && size <= largest_cleared && call.status == 0 &&
              (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) == 0) {
-    draft.arg("flags") = constant_name(Names::memory_flags, flags | CL_MEM_COPY_HOST_PTR);
-    draft.arg("host_ptr") = fmt::format("calloc(1, {})", size);
+    pending.set(Role::flags, constant_name(Names::memory_flags, flags | CL_MEM_COPY_HOST_PTR));
+    pending.set(Role::pointer, fmt::format("calloc(1, {})", size));
   }
 }
 
-void Calls::adapt(Draft& draft) {
-  programs_.adapt(draft);
-  const Call& call = draft.call;
-  if (call.function == FunctionId::clCreateBuffer ||
-      call.function == FunctionId::clCreateBufferWithProperties) {
-    adapt_buffer(draft);
-  } else if (call.function == FunctionId::clCreateSubBuffer && wholes_.contains(call.arg("buffer").id()) &&
+void CallWriter::adapt(PendingCall& pending) {
+  programs_.adapt(pending);
+  const Call& call = pending.call;
+  if (call.meaning() == Meaning::make_buffer) {
+    adapt_buffer(pending);
+  } else if (call.meaning() == Meaning::make_sub_buffer && wholes_.contains(call.find(Role::memory).id()) &&
              !call.failed()) {
-    const auto region = call.arg("buffer_create_info").items();
-    draft.arg("buffer") = wholes_[call.arg("buffer").id()];
+    const auto region = call.find(Role::sub_range).items();
+    pending.set(Role::memory, wholes_[call.find(Role::memory).id()]);
     if (region.size() == 2)
-      draft.arg("buffer_create_info") =
-          fmt::format("&(cl_buffer_region){{GUARD + {}, {}}}", region[0].number(), region[1].number());
+      pending.set(Role::sub_range, fmt::format("&(cl_buffer_region){{GUARD + {}, {}}}", region[0].number(),
+                                               region[1].number()));
   } else if (call.function == FunctionId::clCreateContextFromType && call.status == 0) {
     // The context must hold the device that was found, whatever its type and platform.
-    draft.arg("device_type") = "CL_DEVICE_TYPE_ALL";
-    if (call.arg("properties").items().empty())
-      draft.arg("properties") =
+    pending.args[opencl::Position<FunctionId::clCreateContextFromType>("device_type")] = "CL_DEVICE_TYPE_ALL";
+    if (call.find(Role::properties).items().empty())
+      pending.set(
+          Role::properties,
           fmt::format("(cl_context_properties[]){{CL_CONTEXT_PLATFORM, (cl_context_properties){}, 0}}",
-                      unit_.main_platform());
-  } else if (call.function == FunctionId::clSetKernelArg) {
-    const Value& value = call.arg("arg_value");
-    const std::uint64_t size = call.arg("arg_size").number();
-    if (value.is<Handle>() && size == 8 && unit_.name(value.id()) != "NULL")
-      draft.arg("arg_size") = "sizeof " + unit_.name(value.id());
+                      file_.main_platform()));
+  } else if (call.row().find(Kind::argument)) {
+    const Value& value = call.find(Role::value);
+    const std::uint64_t size = call.find(Role::size).number();
+    if (value.is<Handle>() && size == 8 && file_.name(value.id()) != "NULL")
+      pending.set(Role::size, "sizeof " + file_.name(value.id()));
     if (value.text().size() == 4 && size == 4)
-      draft.arg("arg_size") = fmt::format("sizeof({})", Words(value.text()).type);
-  } else if (call.function == FunctionId::clEnqueueNativeKernel && call.arg("args").data_size() > 0) {
-    draft.arg("args") = unit_.declare("void *", "arguments");
-    unit_.add(fmt::format("{} = {};", draft.arg("args"), memory_.bytes(call.arg("args"))));
+      pending.set(Role::size, fmt::format("sizeof({})", Words(value.text()).type));
+  } else if (call.function == FunctionId::clEnqueueNativeKernel && call.find(Kind::bytes).data_size() > 0) {
+    const std::string variable = file_.declare("void *", "arguments");
+    pending.set(Kind::bytes, variable);
+    file_.add(fmt::format("{} = {};", variable, memory_.bytes(call.find(Kind::bytes))));
   }
 }
 
-std::string Calls::expression(const Draft& draft) {
-  const Function& row = draft.call.row();
+std::string CallWriter::expression(const PendingCall& pending) {
+  const Function& row = pending.call.row();
   const auto invocation = [&](bool early) {
-    return fmt::format("{}{}({})", draft.callee.empty() ? row.name : draft.callee, early ? "_early" : "",
-                       parameters(row, early, [&](std::size_t i) { return draft.args[i]; }));
+    return fmt::format("{}{}({})", pending.callee.empty() ? row.name : pending.callee, early ? "_early" : "",
+                       parameters(row, early, [&](std::size_t i) { return pending.args[i]; }));
   };
   if (const std::string_view version = deprecated_after(row.id); !version.empty())
-    unit_.defines.insert(fmt::format("#define CL_USE_DEPRECATED_OPENCL_{}_APIS", version));
+    file_.defines.insert(fmt::format("#define CL_USE_DEPRECATED_OPENCL_{}_APIS", version));
   if (!row.extension.empty()) look_up(row);
   if (!changed_prototype(row)) return invocation(false);
-  unit_.support.insert(Support::early_command_buffers);
-  return fmt::format("has_early_commands({}) ? {} : {}", unit_.main_device(), invocation(true),
+  file_.support.insert(Support::early_command_buffers);
+  return fmt::format("has_early_commands({}) ? {} : {}", file_.main_device(), invocation(true),
                      invocation(false));
 }
 
-bool Calls::is_marked(const Call& call) const {
-  const Outcome& outcome = unit_.trace.metadata.outcome;
+bool CallWriter::is_marked(const Call& call) const {
+  const Outcome& outcome = file_.trace.metadata.outcome;
   return outcome.failed() && outcome.call == call.index;
 }
 
-bool Calls::is_checked(const Call& call) const {
-  const OutcomeKind kind = unit_.trace.metadata.outcome.kind();
+bool CallWriter::is_checked(const Call& call) const {
+  const OutcomeKind kind = file_.trace.metadata.outcome.kind();
   if (is_marked(call) && (kind == OutcomeKind::api_error || kind == OutcomeKind::build_error)) return true;
-  // Answers have other sizes on other devices, and a mended driver refuses an invalid argument.
+  // Answers have other sizes on other devices, and a fixed driver refuses an invalid argument.
   return !call.failed() && call.row().trait != Trait::query && (call.status || !has_invalid_argument(call));
 }
 
-std::string Calls::stem_of(const Call& call) const {
+std::string CallWriter::stem_of(const Call& call) const {
   const Function& row = call.row();
   switch (row.made) {
     case ObjectType::kernel:
-      return kernel_stem(call.arg("kernel_name").text());
+      return kernel_stem(call.find(Role::name).text());
     case ObjectType::mapping:
       return "mapped";
     case ObjectType::shared_memory:
@@ -182,17 +185,17 @@ std::string Calls::stem_of(const Call& call) const {
     case ObjectType::event:
       return "user_event";
     case ObjectType::memory:
-      return row.find("image_format") ? "image"
-             : row.find("buffer")     ? "sub_buffer"
-             : row.find("size")       ? "buffer"
-                                      : "packets";
+      return row.meaning == Meaning::make_image        ? "image"
+             : row.meaning == Meaning::make_sub_buffer ? "sub_buffer"
+             : row.meaning == Meaning::make_buffer     ? "buffer"
+                                                       : "packets";
     default:
       return std::string(name_of(row.made));
   }
 }
 
-std::string Calls::remark_on(const Call& call) const {
-  const Outcome& outcome = unit_.trace.metadata.outcome;
+std::string CallWriter::remark_on(const Call& call) const {
+  const Outcome& outcome = file_.trace.metadata.outcome;
   if (call.failed())
     return fmt::format("{} {}", is_checked(call) ? "The failure:" : "The application lived with",
                        status_name(*call.status));
@@ -203,78 +206,70 @@ std::string Calls::remark_on(const Call& call) const {
   return outcome.site == Site::driver_thread ? "A driver thread crashes by now" : "Crashes";
 }
 
-void Calls::write(Draft draft) {
-  const bool lists_devices = draft.call.function == FunctionId::clGetPlatformIDs ||
-                             draft.call.function == FunctionId::clGetDeviceIDs;
-  if (lists_devices && draft.call.status && !is_marked(draft.call)) return;
-  adapt(draft);
-  const Call& call = draft.call;
+void CallWriter::write(PendingCall pending) {
+  if (pending.call.meaning() == Meaning::list_devices && pending.call.status && !is_marked(pending.call))
+    return;
+  adapt(pending);
+  const Call& call = pending.call;
   const Function& row = call.row();
   const bool checked = is_checked(call);
   const auto status_out = row.find(Kind::status_out);
-  if (status_out && checked) draft.call.args[*status_out] = Out{};
-  arguments.complete(draft);
-  std::string statement = expression(draft);
-  const bool timed = unit_.support.contains(Support::timeout);
-  if (timed && row.trait == Trait::build) unit_.add("alarm(15 * TIMEOUT);");
+  if (status_out && checked) pending.call.args[*status_out] = Out{};
+  arguments.complete(pending);
+  std::string statement = expression(pending);
+  const bool timed = file_.support.contains(Support::timeout);
+  if (timed && row.trait == Trait::build) file_.add("alarm(15 * TIMEOUT);");
 
   std::string check;
-  const bool logs = is_marked(call) && unit_.trace.metadata.outcome.kind() == OutcomeKind::build_error &&
-                    row.find("program");
+  const bool logs = is_marked(call) && file_.trace.metadata.outcome.kind() == OutcomeKind::build_error &&
+                    row.find(Role::program);
   const bool may_be_cancelled =
-      survey_.fails_an_event && (row.is_command() || row.trait == Trait::wait) && !is_marked(call);
+      lookahead_.fails_an_event && (row.is_command() || row.trait == Trait::wait) && !is_marked(call);
   if (row.returns == Returns::object) {
     const ObjectId made = call.result.id();
-    statement = unit_.define(made, row.made, stem_of(call)) + statement;
-    if (checked && status_out && draft.args[*status_out] == "&status") check = "status";
-    if (checked && !status_out && unit_.knows(made))
-      check = unit_.name(made) + " ? CL_SUCCESS : CL_OUT_OF_RESOURCES";
+    statement = file_.define(made, row.made, stem_of(call)) + statement;
+    if (checked && status_out && pending.args[*status_out] == "&status") check = "status";
+    if (checked && !status_out && file_.knows(made))
+      check = file_.name(made) + " ? CL_SUCCESS : CL_OUT_OF_RESOURCES";
   } else if (checked && row.returns == Returns::status) {
     statement = logs || may_be_cancelled ? "status = " + statement : "CHECK(" + statement + ")";
     if (logs || may_be_cancelled) check = "status";
-    unit_.body->uses_status |= !check.empty();
+    file_.body->uses_status |= !check.empty();
   }
   if (!check.empty())
     check = fmt::format(
         "{}CHECK({});",
         may_be_cancelled ? "if (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) " : "", check);
   if (logs) {
-    unit_.support.insert(Support::check_build);
-    check = fmt::format("if (status != CL_SUCCESS) print_log({}, {}), {}", draft.arg("program"),
-                        unit_.main_device(), check);
+    file_.support.insert(Support::check_build);
+    check = fmt::format("if (status != CL_SUCCESS) print_log({}, {}), {}", pending.text(Role::program),
+                        file_.main_device(), check);
   }
   if (const std::string remark = remark_on(call); !remark.empty())
-    unit_.add(fmt::format("/* {}. */", remark));
-  if (unit_.style.terse && check == "CHECK(status);")
-    statement += "; " + std::exchange(check, "").substr(0, 13);
-  unit_.add(statement + ";");
-  if (!check.empty()) unit_.add(check);
-  for (const std::string& line : draft.after) unit_.add(line);
+    file_.add(fmt::format("/* {}. */", remark));
+  const bool on_one_line = file_.style.terse && check == "CHECK(status);";
+  file_.add(on_one_line ? statement + "; " + check : statement + ";");
+  if (!on_one_line && !check.empty()) file_.add(check);
+  for (const std::string& line : pending.after) file_.add(line);
 
-  const auto pitch = [&](std::string_view name) {
-    return row.made == ObjectType::mapping && row.find(name) && draft.arg(name).starts_with('&')
-               ? draft.arg(name).substr(1)
-               : "";
+  const auto pitch = [&](Role role) {
+    return pending.text(role).starts_with('&') ? pending.text(role).substr(1) : "";
   };
-  if (!call.failed()) memory_.made(call, pitch("image_row_pitch"), pitch("image_slice_pitch"));
-  for (std::size_t i = 0; i < row.arity; ++i)
-    if (row.params[i].access == Access::releases)
-      for_each_value(call.args[i], [&](const Value& value) { memory_.freed(value.id()); });
-  if (const auto event = polled_event(call);
-      event && unit_.knows(*event) && unit_.fits(*event, ObjectType::event))
-    unit_.add(
+  if (!call.failed() && row.made == ObjectType::mapping)
+    memory_.mapped(call, pitch(Role::host_row_pitch), pitch(Role::host_slice_pitch));
+  if (const auto event = api_of(call).polled_event(call);
+      event && file_.knows(*event) && file_.fits(*event, ObjectType::event))
+    file_.add(
         fmt::format("CHECK(clWaitForEvents(1, &{})); /* The application polled until it was complete. */",
-                    unit_.name(*event)));
+                    file_.name(*event)));
 }
 
-void Calls::check_guards(ObjectId queue) {
-  const auto maker = survey_.makers.find(queue);
-  for (const auto& [buffer, whole] : wholes_) {
-    const Call& made = *survey_.makers.at(buffer);
-    if (maker != survey_.makers.end() && maker->second->arg("context") == made.arg("context"))
-      unit_.add(
-          fmt::format("check_guards({}, {}, {});", unit_.name(queue), whole, made.arg("size").number()));
-  }
+void CallWriter::check_guards(ObjectId queue) {
+  const State& state = lookahead_.last_state;
+  for (const auto& [buffer, whole] : wholes_)
+    if (state.object(queue) && state.object(queue)->context == state.object(buffer)->context)
+      file_.add(
+          fmt::format("check_guards({}, {}, {});", file_.name(queue), whole, state.memory(buffer)->size));
 }
 
 }  // namespace clrepro::c

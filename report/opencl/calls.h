@@ -6,35 +6,35 @@
 
 namespace clrepro::c {
 
-class Calls {
+class CallWriter {
  public:
-  Calls(Unit& unit, const Survey& survey, Memory& memory)
-      : arguments(unit, survey, memory),
-        unit_(unit),
-        survey_(survey),
+  CallWriter(CFile& file, const Lookahead& lookahead, HostBlocks& memory)
+      : arguments(file, lookahead, memory),
+        file_(file),
+        lookahead_(lookahead),
         memory_(memory),
-        programs_(unit, survey) {}
+        programs_(file, lookahead) {}
 
-  void write(Draft draft);
+  void write(PendingCall pending);
   /// Checks the guard zones of the buffers that have been made in the queue's context.
   void check_guards(ObjectId queue);
 
-  Arguments arguments;
+  ArgumentWriter arguments;
 
  private:
-  void adapt(Draft& draft);
-  void adapt_buffer(Draft& draft);
-  std::string expression(const Draft& draft);
+  void adapt(PendingCall& pending);
+  void adapt_buffer(PendingCall& pending);
+  std::string expression(const PendingCall& pending);
   void look_up(const Function& row);
   bool is_marked(const Call& call) const;
   bool is_checked(const Call& call) const;
   std::string stem_of(const Call& call) const;
   std::string remark_on(const Call& call) const;
 
-  Unit& unit_;
-  const Survey& survey_;
-  Memory& memory_;
-  Programs programs_;
+  CFile& file_;
+  const Lookahead& lookahead_;
+  HostBlocks& memory_;
+  ProgramWriter programs_;
   std::set<FunctionId> looked_up_;
   std::map<ObjectId, std::string> wholes_;  ///< the buffers around guarded ones
 };

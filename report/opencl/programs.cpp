@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "format/text.h"
+#include "model/api.h"
 #include "report/opencl/literals.h"
 
 namespace clrepro::c {
@@ -17,7 +18,7 @@ constexpr std::size_t longest_inline = 4000;  // C99 promises no longer string
 constexpr std::uint64_t most_text = std::uint64_t{2} << 30;
 
 bool has_whole_source(const Call& call) {
-  const auto parts = call.arg("strings").items();
+  const auto parts = call.find(Role::source).items();
   return !call.failed() && !parts.empty() &&
          std::ranges::none_of(parts, [](const Value& part) { return part.is<Null>() || part.is<Invalid>(); });
 }
@@ -25,81 +26,80 @@ bool has_whole_source(const Call& call) {
 }  // namespace
 
 // Source runs on any driver and can be read.
-std::optional<Origin> Programs::usable_origin(ObjectId program) const {
-  const auto maker = survey_.makers.find(program);
-  if (maker == survey_.makers.end() || survey_.stay_binary.contains(program)) return std::nullopt;
-  return read_origin(maker->second->arg("origin"), *unit_.trace.store);
+std::optional<Origin> ProgramWriter::usable_origin(ObjectId program) const {
+  const Program* known = lookahead_.last_state.program(program);
+  if (!known || lookahead_.stay_binary.contains(program)) return std::nullopt;
+  return read_origin(known->origin, *file_.trace.store);
 }
 
-void Programs::give_source(Draft& draft, const std::string& source) {
+void ProgramWriter::give_source(PendingCall& pending, const std::string& source) {
   const bool has_zero = source.find('\0') != std::string::npos;
-  draft.arg("count") = "1";
-  draft.arg("lengths") = has_zero || source.empty() ? fmt::format("&(size_t){{{}}}", source.size()) : "NULL";
+  pending.set(Role::source_count, "1");
+  pending.set(Kind::lengths,
+              has_zero || source.empty() ? fmt::format("&(size_t){{{}}}", source.size()) : "NULL");
   const long lines = std::ranges::count(source, '\n');
-  if (lines > (unit_.style.terse ? 1 : most_lines_inline) || source.size() > longest_inline) {
-    draft.arg("strings") =
-        fmt::format("&(const char *){{{}}}", unit_.loaded(unit_.trace.store->put(source), "kernels", ".cl"));
+  if (lines > (file_.style.terse ? 1 : most_lines_inline) || source.size() > longest_inline) {
+    pending.set(Role::source, fmt::format("&(const char *){{{}}}",
+                                          file_.loaded(file_.trace.store->put(source), "kernels", ".cl")));
     return;
   }
   std::string& variable = sources_[source];
   if (variable.empty()) {
-    variable = unit_.fresh_name("source");
-    unit_.texts += fmt::format("static const char *{} ={};\n\n", variable, lines_literal(source));
+    variable = file_.fresh_name("source");
+    file_.texts += fmt::format("static const char *{} ={};\n\n", variable, lines_literal(source));
   }
-  draft.arg("strings") = "&" + variable;
+  pending.set(Role::source, "&" + variable);
 }
 
-std::string Programs::folder_for(const Includes& includes) {
+std::string ProgramWriter::folder_for(const Includes& includes) {
   std::map<std::string, std::string> headers;
   for (const auto& [name, text] : includes.headers) headers[name] = apply_redirects(text, name, includes);
   std::string& folder = folders_[headers];
   if (folder.empty()) {
-    folder = unit_.fresh_name("include");
+    folder = file_.fresh_name("include");
     for (const auto& [name, text] : headers)
-      unit_.files[(std::filesystem::path(folder) / name).lexically_normal()] = unit_.trace.store->put(text);
+      file_.files[(std::filesystem::path(folder) / name).lexically_normal()] = file_.trace.store->put(text);
   }
   return folder;
 }
 
-void Programs::give_options(Draft& draft) {
-  const Call& call = draft.call;
-  const std::optional<Origin> origin = usable_origin(call.arg("program").id());
+void ProgramWriter::give_options(PendingCall& pending) {
+  const Call& call = pending.call;
+  const std::optional<Origin> origin = usable_origin(call.find(Role::program).id());
   const Includes includes =
-      origin ? origin->includes : read_includes(call.arg("includes"), *unit_.trace.store);
+      origin ? origin->includes : read_includes(call.find(Role::includes), *file_.trace.store);
   std::vector<std::string> words =
-      portable_options(origin ? origin->options : call.arg(Role::options).text());
+      portable_options(origin ? origin->options : call.find(Role::options).text());
   if (!includes.headers.empty()) words.insert(words.begin(), "-I " + folder_for(includes));
   std::string options;
   for (const std::string& word : words) options += (options.empty() ? "" : " ") + word;
-  if (!options.empty() || call.arg(Role::options).is<Bytes>()) draft.arg("options") = string_literal(options);
+  if (!options.empty() || call.find(Role::options).is<Bytes>())
+    pending.set(Role::options, string_literal(options));
 }
 
-void Programs::adapt(Draft& draft) {
-  const Call& call = draft.call;
+void ProgramWriter::adapt(PendingCall& pending) {
+  const Call& call = pending.call;
   if (call.row().trait != Trait::build && call.row().made != ObjectType::program) return;
-  const ChunkStore& store = *unit_.trace.store;
-  const ObjectId program = call.result.is<Handle>() ? call.result.id() : call.arg("program").id();
-  for (const auto& calls : {&survey_.makers, &survey_.builds})
-    if (const auto found = calls->find(program); found != calls->end())
-      for (const Value& arg : found->second->args)
-        for_each_value(arg, [&](const Value& part) { text_size_ += part.data_size(); });
-  for_each_value(call.arg("includes"), [&](const Value& part) { text_size_ += part.data_size(); });
+  const ChunkStore& store = *file_.trace.store;
+  const ObjectId program = call.result.is<Handle>() ? call.result.id() : call.find(Role::program).id();
+  const Program* known = lookahead_.last_state.program(program);
+  const Value first_includes = known && !known->builds.empty() ? known->builds.front().includes : Value();
+  for (const Value& texts : {known ? known->source : Value(), known ? known->origin : Value(), first_includes,
+                             call.find(Role::includes)})
+    for_each_value(texts, [&](const Value& part) { text_size_ += part.data_size(); });
   if (text_size_ > most_text)
     throw Error(
         fmt::format("the trace has more than {} of kernel source; minimize it first", human_size(most_text)));
 
-  if (call.row().trait == Trait::build) return give_options(draft);
-  if (call.function == FunctionId::clCreateProgramWithSource && has_whole_source(call)) {
-    const auto build = survey_.builds.find(program);
-    const Includes includes =
-        build == survey_.builds.end() ? Includes{} : read_includes(build->second->arg("includes"), store);
-    give_source(draft, apply_redirects(source_of(call, store), "", includes));
+  if (call.row().trait == Trait::build) return give_options(pending);
+  if (call.meaning() == Meaning::load_source && has_whole_source(call)) {
+    give_source(pending, apply_redirects(joined_source(call.find(Role::source), store), "",
+                                         read_includes(first_includes, store)));
   } else if (const std::optional<Origin> origin = usable_origin(program)) {
-    Call from_source =
-        make_call(FunctionId::clCreateProgramWithSource, {{"context", call.arg("context")}}, program);
+    Call from_source = api_of(call).load_source(call.find(Role::context).id(), program);
     from_source.index = call.index;
-    draft = Draft(std::move(from_source));
-    give_source(draft, apply_redirects(origin->source, "", origin->includes));
+    pending = PendingCall(std::move(from_source));
+    give_source(pending, apply_redirects(origin->source, "", origin->includes));
   }
 }
 

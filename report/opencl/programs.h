@@ -4,27 +4,27 @@
 #include <map>
 
 #include "model/program.h"
-#include "report/opencl/draft.h"
-#include "report/opencl/survey.h"
-#include "report/opencl/unit.h"
+#include "report/opencl/c_file.h"
+#include "report/opencl/lookahead.h"
+#include "report/opencl/pending_call.h"
 
 namespace clrepro::c {
 
-class Programs {
+class ProgramWriter {
  public:
-  Programs(Unit& unit, const Survey& survey) : unit_(unit), survey_(survey) {}
+  ProgramWriter(CFile& file, const Lookahead& lookahead) : file_(file), lookahead_(lookahead) {}
 
   /// Changes nothing in calls that neither make nor build a program.
-  void adapt(Draft& draft);
+  void adapt(PendingCall& pending);
 
  private:
   std::optional<Origin> usable_origin(ObjectId program) const;
-  void give_source(Draft& draft, const std::string& source);
-  void give_options(Draft& draft);
+  void give_source(PendingCall& pending, const std::string& source);
+  void give_options(PendingCall& pending);
   std::string folder_for(const Includes& includes);
 
-  Unit& unit_;
-  const Survey& survey_;
+  CFile& file_;
+  const Lookahead& lookahead_;
   std::map<std::string, std::string> sources_;                         ///< the variable for each short text
   std::map<std::map<std::string, std::string>, std::string> folders_;  ///< by the headers in them
   std::uint64_t text_size_ = 0;

@@ -96,7 +96,7 @@ static void *rebase(void *memory, size_t size, cl_ulong recorded, size_t length,
   for (size_t i = 0; i + 8 <= size; i += 8) {
     cl_ulong word;
     memcpy(&word, (char *)memory + i, 8);
-    if (word - recorded < length) word += (uintptr_t)now - recorded;
+    if (word - recorded <= length) word += (uintptr_t)now - recorded;
     memcpy((char *)memory + i, &word, 8);
   }
   return memory;

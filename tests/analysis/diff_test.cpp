@@ -4,6 +4,7 @@
 
 #include "analysis/alignment.h"
 #include "model/program.h"
+#include "tests/support/calls.h"
 
 namespace clrepro::test {
 namespace {

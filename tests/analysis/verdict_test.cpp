@@ -7,6 +7,7 @@
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
 #include "model/misuse.h"
+#include "tests/support/calls.h"
 
 namespace clrepro::test {
 namespace {
@@ -197,7 +198,7 @@ TEST_F(Misuse, IsAHangOnAnEventThatNobodySets) {
   const Handle gate{ObjectId{3}};
   add(make_call(FunctionId::clCreateUserEvent, {}, gate.id));
   Call gated = read();
-  gated.edit("event_wait_list") = List{gate};
+  gated.replace(Role::wait_list, List{gate});
   add(gated);
   EXPECT_THAT(charges(OutcomeKind::hang), ::testing::ElementsAre("unset-event"));
   add(make_call(FunctionId::clSetUserEventStatus, {{"event", gate}}));

@@ -1,5 +1,5 @@
-#include "capture/recorder/macros.h"
 #include "round_trip.h"
+#include "source/macros.h"
 
 namespace clrepro::test {
 namespace {

@@ -7,6 +7,7 @@
 #include "format/limits.h"
 #include "format/reader.h"
 #include "samples.h"
+#include "tests/support/calls.h"
 #include "tests/support/paths.h"
 
 namespace clrepro::test {

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "format/reader.h"
 #include "format/text.h"
+#include "model/step_printer.h"
 #include "samples.h"
 
 namespace clrepro::test {
@@ -81,7 +82,7 @@ RC_GTEST_PROP(AnyTrace, GivesNoWrongValueWhicheverBitFlips, (const Seeds& seeds,
 }
 
 RC_GTEST_PROP(AnyTrace, PrintsEachStepAsOneSafeLine, (const Seeds& seeds)) {
-  StepPrinter printer;
+  StepPrinter printer({});
   for (const Step& step : steps_of(sample_trace(seeds))) {
     printer.see(step);
     const std::string line = printer.line(step);

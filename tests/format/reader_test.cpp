@@ -13,6 +13,7 @@
 #include "format/text.h"
 #include "format/tokens.h"
 #include "samples.h"
+#include "tests/support/calls.h"
 
 namespace clrepro::test {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "format/reader.h"
 #include "model/program.h"
+#include "tests/support/calls.h"
 
 namespace clrepro::test {
 namespace {

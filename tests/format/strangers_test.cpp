@@ -5,6 +5,8 @@
 #include "format/environment.h"
 #include "format/text.h"
 #include "model/program.h"
+#include "model/step_printer.h"
+#include "tests/support/calls.h"
 
 namespace clrepro::test {
 namespace {
@@ -71,10 +73,10 @@ TEST(Strangers, CannotSteerATerminal) {
 }
 
 TEST(Strangers, CannotMultiplyAHugeKernelName) {
-  StepPrinter printer;
+  StepPrinter printer({});
   printer.see(make_call(FunctionId::clCreateKernel, {{"kernel_name", Bytes(8 << 20, 'k')}}, ObjectId{1}));
   Call clone = make_call(FunctionId::clCloneKernel, {{"kernel", Handle{ObjectId{1}}}});
-  EXPECT_LE(printer.kernel_name(clone).size(), 4096);
+  EXPECT_LE(printer.state().kernel_name(clone).size(), 4096);
 }
 
 }  // namespace

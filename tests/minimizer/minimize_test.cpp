@@ -3,7 +3,7 @@
 
 #include "base/process.h"
 #include "model/programs.h"
-#include "pipeline.h"
+#include "tests/support/pipeline.h"
 #include "tests/support/session.h"
 
 namespace clrepro::test {

@@ -4,12 +4,14 @@
 #include <numeric>
 #include <random>
 
+#include "analysis/clang.h"
 #include "base/files.h"
 #include "format/structure.h"
 #include "minimizer/edit_cursor.h"
 #include "minimizer/sources.h"
 #include "model/validity.h"
-#include "pipeline.h"
+#include "tests/support/calls.h"
+#include "tests/support/pipeline.h"
 
 namespace clrepro::test {
 namespace {
@@ -54,16 +56,83 @@ std::vector<std::string> variants(const std::string& source, Proposal (*pass)(co
   return texts;
 }
 
+/// Stands in for a driver on which every read gives sevens.
+std::optional<Trace> observe_sevens(const Trace& probe, std::uint64_t) {
+  Trace observed;
+  for_each_call(probe, [&](std::size_t, const Call& call) {
+    const auto read = call.as<Meaning::read>();
+    if (!read) return;
+    HostRange range = **read[Role::pointer].get<Host>();
+    range.contents = observed.store->put(std::string(range.extent.packed_size(), '\7'));
+    observed.append(Readback{.range = Host(range), .kept = true});
+  });
+  return observed;
+}
+
+/// The pipeline with a header and a stack overflow; its program may come as a binary.
+Trace rich_pipeline(bool as_binary) {
+  const std::string source =
+      "#include \"scratch.h\"\nkernel void work(global int* out, global int* in, int n) { int big[ROOM]; "
+      "big[n] = in[0]; out[0] = big[1] + WIDE; }\n";
+  const Includes includes{{{"scratch.h", "#define ROOM 99\n"}}};
+  Trace trace = pipeline(source);
+  Draft draft(trace);
+  Call& creation = draft.edit(position_of(trace, FunctionId::clCreateProgramWithSource));
+  if (as_binary)
+    creation = make_call(FunctionId::clCreateProgramWithBinary,
+                         {{"context", creation.find(Role::context)},
+                          {"origin", to_value(Origin{source, "-D WIDE=1", includes}, draft.store())}},
+                         creation.result.id());
+  else
+    draft.edit(position_of(trace, FunctionId::clBuildProgram))
+        .replace(Role::includes, to_value(includes, draft.store()));
+  Trace rich = draft.finish();
+  rich.metadata.outcome.signature.symptom = Symptom::stack_overflow;
+  return rich;
+}
+
+TEST(Passes, ReplaceEarlierCommandsByWhatTheyLeft) {
+  const Trace trace = pipeline(pipeline_source);
+  const Trace after = with_edits(trace, passes::snapshot({trace, 0, observe_sevens, std::nullopt}), {0});
+  EXPECT_EQ(count(after).launches, 1U);
+  EXPECT_THAT(functions_of(after), Not(HasSubstr("WriteBuffer")));
+  const Value& data = call_at(after, position_of(after, FunctionId::clCreateBuffer, 1))->find(Role::pointer);
+  EXPECT_EQ(after.store->read((*data.get<Host>())->contents), std::string(1024, '\7'));
+}
+
+TEST(Passes, ExpandMacrosAndHeadersWithClang) {
+  const Trace trace = rich_pipeline(false);
+  const Trace after = with_edits(trace, passes::preprocess({trace, 0, observe_sevens, find_clang()}), {0});
+  EXPECT_THAT(spelled(after), AllOf(HasSubstr("big [ 99 ]"), HasSubstr("big [ 1 ] + 1 ;")));
+  EXPECT_EQ(source_programs(after).at(0).options, "-cl-mad-enable");
+}
+
+TEST(Passes, PutAHeaderInPlaceOfItsLine) {
+  const SourceProgram program = source_programs(with_all_edits(rich_pipeline(false), passes::headers)).at(0);
+  EXPECT_THAT(program.source, ::testing::StartsWith("#define ROOM 99\n"));
+  EXPECT_TRUE(program.includes.headers.empty());
+}
+
+TEST(Passes, BuildABinaryFromItsSource) {
+  const SourceProgram program = source_programs(with_all_edits(rich_pipeline(true), passes::origins)).at(0);
+  EXPECT_THAT(program.source, HasSubstr("big[ROOM]"));
+  EXPECT_EQ(program.options, "-D WIDE=1");
+  EXPECT_TRUE(program.includes.headers.contains("scratch.h"));
+}
+
 TEST(Passes, LeaveAValidTraceInAnyOrder) {
   const ScratchFolder folder;
+  const auto clang = find_clang();
+  ASSERT_TRUE(clang);
   std::set<std::string_view> exercised;
-  for (unsigned seed = 0; seed < 60; ++seed) {
+  for (unsigned seed = 0; seed < 80; ++seed) {
     std::mt19937 random(seed);
-    Trace trace = pipeline(pipeline_source);
+    Trace trace = seed % 2 == 0 ? pipeline(pipeline_source) : rich_pipeline(seed % 4 == 1);
     for (int turn = 0; turn < 25 && !trace.steps.empty(); ++turn) {
       const Pass& pass = all_passes()[random() % all_passes().size()];
       SCOPED_TRACE("seed " + std::to_string(seed) + ", " + std::string(pass.name));
-      const Proposal proposal = pass.propose(scene_of(trace, random() % 2));
+      const Proposal proposal =
+          pass.propose({trace, static_cast<unsigned>(random() % 2), observe_sevens, clang});
       if (proposal.count == 0) continue;
       std::set<std::size_t> chosen = {random() % proposal.count};
       if (proposal.grouping != Grouping::first) chosen.insert(random() % proposal.count);
@@ -81,8 +150,7 @@ TEST(Passes, LeaveAValidTraceInAnyOrder) {
       if (flaws.empty()) trace = std::move(next);
     }
   }
-  // These need a driver, clang, a binary, a header or a stack overflow.
-  exercised.insert({"snapshot", "preprocess", "origins", "headers", "arrays"});
+
   for (const Pass& pass : all_passes()) EXPECT_THAT(exercised, Contains(pass.name));
 }
 

@@ -8,7 +8,7 @@
 
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
-#include "pipeline.h"
+#include "tests/support/pipeline.h"
 
 namespace clrepro::test {
 namespace {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "tests/support/calls.h"
 #include "tests/support/session.h"
 
 namespace clrepro {
@@ -140,9 +141,9 @@ TEST_F(Catch, RefusesAnUnwritableTicketBeforeItRunsAnything) {
 
 TEST_F(Catch, ThePageOfALongTraceDrawsOnlyTheCallsInSight) {
   Trace trace;
-  trace.append(make_call(FunctionId::clCreateCommandQueue, {}, ObjectId{1}));
+  trace.append(test::make_call(FunctionId::clCreateCommandQueue, {}, ObjectId{1}));
   for (int i = 1; i < 100'000; ++i)
-    trace.append(make_call(FunctionId::clFinish, {{"command_queue", Handle{ObjectId{1}}}}));
+    trace.append(test::make_call(FunctionId::clFinish, {{"command_queue", Handle{ObjectId{1}}}}));
   trace.metadata.outcome = {
       .signature = {.kind = OutcomeKind::crash, .signal = SIGSEGV}, .call = 99'999, .function = "clFinish"};
   save_trace(trace, path("app.cltrace"));

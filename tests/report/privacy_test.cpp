@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "model/program.h"
+#include "tests/support/calls.h"
 
 namespace clrepro {
 namespace {
@@ -37,18 +38,19 @@ TEST(Privacy, CarriesOutRedirectsAndDropsIncludeFolders) {
   Trace trace;
   const Includes includes{.headers = {{"a.h", "int a;"}},
                           .redirects = {{{"", "\"/home/quill/p/a.h\""}, "a.h"}}};
-  Call create = make_call(FunctionId::clCreateProgramWithSource, {}, ObjectId{1});
+  Call create = test::make_call(FunctionId::clCreateProgramWithSource, {}, ObjectId{1});
   set_source(create, "#include \"/home/quill/p/a.h\"\n", *trace.store);
   trace.append(create);
-  trace.append(make_call(FunctionId::clBuildProgram, {{"program", Handle{ObjectId{1}}},
-                                                      {"options", Bytes("-I /home/quill/p -DN=2")},
-                                                      {"includes", to_value(includes, *trace.store)}}));
+  trace.append(test::make_call(FunctionId::clBuildProgram, {{"program", Handle{ObjectId{1}}},
+                                                            {"options", Bytes("-I /home/quill/p -DN=2")},
+                                                            {"includes", to_value(includes, *trace.store)}}));
   EXPECT_THAT(find_leaks(trace, someone),
               testing::Contains("your user name, in what is given to clBuildProgram"));
 
   const Trace clean = without_private_inputs(trace, someone);
-  EXPECT_EQ(source_of(std::get<Call>(*clean.steps[0]), *clean.store), "#include \"a.h\"\n");
-  EXPECT_EQ(std::get<Call>(*clean.steps[1]).arg("options").text(), "-DN=2");
+  EXPECT_EQ(joined_source(std::get<Call>(*clean.steps[0]).find(Role::source), *clean.store),
+            "#include \"a.h\"\n");
+  EXPECT_EQ(std::get<Call>(*clean.steps[1]).find(Role::options).text(), "-DN=2");
   EXPECT_THAT(find_leaks(clean, someone), testing::IsEmpty());
 }
 

@@ -9,11 +9,18 @@
 
 namespace clrepro::c {
 
-struct Draft {
-  explicit Draft(Call recorded) : call(std::move(recorded)), args(call.row().arity) {}
+struct PendingCall {
+  explicit PendingCall(Call recorded) : call(std::move(recorded)), args(call.row().arity) {}
 
-  /// The function must have the parameter.
-  std::string& arg(std::string_view name) { return args.at(call.row().find(name).value()); }
+  /// These do nothing, and give nothing, where the function has no such parameter.
+  template <class Key>
+  void set(Key key, std::string text) {
+    if (const auto position = call.row().find(key)) args[*position] = std::move(text);
+  }
+  std::string text(Role role) const {
+    const auto position = call.row().find(role);
+    return position ? args[*position] : "";
+  }
 
   Call call;
   std::string callee;              ///< empty for the function's own name

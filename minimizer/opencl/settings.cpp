@@ -12,13 +12,13 @@ void merge_queues(const Trace& trace, Edits& edits) {
     const ObjectId queue = creation.result.id();
     if (creation.row().made != ObjectType::queue || queue == ObjectId{}) return;
     const ObjectId first =
-        first_queues.try_emplace({creation.arg("context").id(), creation.arg("device").id()}, queue)
+        first_queues.try_emplace({creation.find(Role::context).id(), creation.find(Role::device).id()}, queue)
             .first->second;
     if (first == queue) return;
     edits.add([&trace, position, queue, first](Draft& draft) {
       draft.drop(position);
       for_each_call(trace, [&](std::size_t at, const Call& call) {
-        if (call.arg(Role::queue).id() == queue) draft.edit(at).edit("command_queue") = Handle{first};
+        if (call.find(Role::queue).id() == queue) draft.edit(at).replace(Role::queue, Handle{first});
       });
     });
   });
@@ -26,13 +26,12 @@ void merge_queues(const Trace& trace, Edits& edits) {
 
 std::optional<Value> plainer(const Call& call, const Param& param, const Value& value) {
   constexpr std::uint64_t data_flags = CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR;
-  if (param.kind == Kind::properties || param.name == "global_work_offset") {
+  if (param.kind == Kind::properties || param.role == Role::global_offset) {
     const bool picks_platform = call.function == FunctionId::clCreateContextFromType;
-    return picks_platform || call.function == FunctionId::clCreateSubDevices ? std::nullopt
-                                                                             : std::optional(Value());
+    return picks_platform || call.meaning() == Meaning::split_device ? std::nullopt : std::optional(Value());
   }
   if (param.names == Names::queue_flags) return Number{0};
-  if (param.names == Names::memory_flags && call.row().find("host_ptr") &&
+  if (param.names == Names::memory_flags && call.row().find(Role::pointer) &&
       (value.number() & ~data_flags) > CL_MEM_READ_WRITE)
     return Number{(value.number() & data_flags) | CL_MEM_READ_WRITE};
   return std::nullopt;
@@ -48,11 +47,9 @@ Proposal settings(const Scene& scene) {
     for (std::size_t i = 0; i < row.params.size(); ++i)
       if (const auto value = plainer(call, row.params[i], call.args[i]); value && *value != call.args[i])
         edits.add([=](Draft& draft) { draft.edit(position).args[i] = *value; });
-    if (call.arg("pfn_notify").is<Callback>() &&
+    if (call.find(Kind::callback).is<Callback>() &&
         (row.made == ObjectType::context || row.trait == Trait::build))
-      edits.add([=](Draft& draft) {
-        draft.edit(position).edit("pfn_notify") = draft.edit(position).edit("user_data") = Null{};
-      });
+      edits.add([=](Draft& draft) { drop_callback(draft.edit(position)); });
   });
   return edits.propose(Grouping::halves);
 }

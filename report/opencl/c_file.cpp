@@ -1,4 +1,4 @@
-#include "report/opencl/unit.h"
+#include "report/opencl/c_file.h"
 
 #include <fmt/core.h>
 
@@ -38,12 +38,12 @@ std::string_view type_name(ObjectType type) {
   return names.at(static_cast<std::size_t>(type));
 }
 
-std::string Unit::fresh_name(const std::string& stem) {
+std::string CFile::fresh_name(const std::string& stem) {
   const std::size_t count = ++stems_[stem];
   return count == 1 ? stem : stem + std::to_string(count);
 }
 
-std::string Unit::declare(std::string_view type, const std::string& stem, std::string_view suffix) {
+std::string CFile::declare(std::string_view type, const std::string& stem, std::string_view suffix) {
   std::string name = fresh_name(stem);
   if (style.globals)
     globals += fmt::format("static {}{}{};\n", type, name, suffix);
@@ -55,7 +55,7 @@ std::string Unit::declare(std::string_view type, const std::string& stem, std::s
   return name;
 }
 
-std::string Unit::define(ObjectId id, ObjectType type, const std::string& stem) {
+std::string CFile::define(ObjectId id, ObjectType type, const std::string& stem) {
   if (id == ObjectId{} || (style.needed && !style.needed->contains(id))) return "";
   // A trace that makes one id twice must not leave the first variable unused.
   if (knows(id) && !style.globals) return "";
@@ -63,9 +63,9 @@ std::string Unit::define(ObjectId id, ObjectType type, const std::string& stem) 
   return fmt::format("{}{} = ", style.globals ? "" : type_name(type), names_[id].first);
 }
 
-bool Unit::fits(ObjectId id, ObjectType type) { return name(id) == "NULL" || names_.at(id).second == type; }
+bool CFile::fits(ObjectId id, ObjectType type) { return name(id) == "NULL" || names_.at(id).second == type; }
 
-void Unit::find_device(const Device& device) {
+void CFile::find_device(const Device& device) {
   support.insert(Support::find_device);
   mentioned.insert(device.device);
   const std::string variable = define(device.device, ObjectType::device, "device");
@@ -73,7 +73,7 @@ void Unit::find_device(const Device& device) {
                            string_literal(device.name)));
 }
 
-void Unit::find_platform(const Device& device) {
+void CFile::find_platform(const Device& device) {
   Device sample = device;
   if (sample.device == ObjectId{}) sample.device = ObjectId{~static_cast<std::uint64_t>(device.platform)};
   if (!knows(sample.device)) find_device(sample);
@@ -85,7 +85,7 @@ void Unit::find_platform(const Device& device) {
   body = current;
 }
 
-std::string Unit::name(ObjectId id) {
+std::string CFile::name(ObjectId id) {
   if (id == ObjectId{}) return "NULL";
   if (!knows(id)) {
     const Device& first = device_of(trace);
@@ -101,10 +101,10 @@ std::string Unit::name(ObjectId id) {
   return names_.at(id).first;
 }
 
-std::string Unit::main_device() { return name(device_of(trace).device); }
-std::string Unit::main_platform() { return name(device_of(trace).platform); }
+std::string CFile::main_device() { return name(device_of(trace).device); }
+std::string CFile::main_platform() { return name(device_of(trace).platform); }
 
-std::string Unit::file_for(const Value& data, const std::string& stem, const std::string& ending) {
+std::string CFile::file_for(const Value& data, const std::string& stem, const std::string& ending) {
   std::string key = fmt::format("{} {} {}", ending, data.data_size(), data.text());
   if (const auto* blob = data.get<Blob>())
     key.append(reinterpret_cast<const char*>(blob->chunks.data()), blob->chunks.size() * sizeof(ChunkId));
@@ -117,7 +117,7 @@ std::string Unit::file_for(const Value& data, const std::string& stem, const std
   return string_literal(name);
 }
 
-std::string Unit::loaded(const Value& data, const std::string& stem, const std::string& ending) {
+std::string CFile::loaded(const Value& data, const std::string& stem, const std::string& ending) {
   return fmt::format("load(calloc(1, {}), {}, {})", data.data_size() + 1, data.data_size(),
                      file_for(data, stem, ending));
 }

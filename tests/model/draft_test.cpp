@@ -5,7 +5,7 @@
 
 #include "model/dependencies.h"
 #include "model/validity.h"
-#include "pipeline.h"
+#include "tests/support/pipeline.h"
 
 namespace clrepro::test {
 namespace {
@@ -41,7 +41,7 @@ TEST(Draft, DropsALaunchThatLostAnArgument) {
 TEST(Draft, DropsAUserEventThatIsNoLongerSet) {
   const Trace trace = repaired_without(clSetUserEventStatus);
   EXPECT_THAT(functions_of(trace), Not(HasSubstr("UserEvent")));
-  EXPECT_TRUE(call_at(trace, position_of(trace, clEnqueueWriteBuffer))->arg(Role::wait_list).is<Null>());
+  EXPECT_TRUE(call_at(trace, position_of(trace, clEnqueueWriteBuffer))->find(Role::wait_list).is<Null>());
 }
 
 TEST(Draft, DropsAReleaseWithItsRetain) {

@@ -1,8 +1,9 @@
-#include "pipeline.h"
+#include "tests/support/pipeline.h"
 
 #include "format/opencl/opencl.h"
 #include "model/dependencies.h"
 #include "model/program.h"
+#include "tests/support/calls.h"
 
 namespace clrepro::test {
 

@@ -5,14 +5,14 @@
 #include <string>
 #include <unordered_map>
 
-#include "report/opencl/survey.h"
-#include "report/opencl/unit.h"
+#include "report/opencl/c_file.h"
+#include "report/opencl/lookahead.h"
 
 namespace clrepro::c {
 
-class Memory {
+class HostBlocks {
  public:
-  Memory(Unit& unit, const Survey& survey) : unit_(unit), survey_(survey) {}
+  HostBlocks(CFile& file, const Lookahead& lookahead) : file_(file), lookahead_(lookahead) {}
 
   /// The pointer for a call, behind the statements that allocate and fill its memory.
   std::string argument(const HostRange& range);
@@ -21,17 +21,12 @@ class Memory {
   void store(const HostRange& range);
   void expect(const HostRange& range);
 
-  /// Notes the block that a call has made. The pitches are the variables that hold a mapped image's.
-  void made(const Call& call, const std::string& row_pitch, const std::string& slice_pitch);
-  void freed(ObjectId block);
+  /// Notes the variables that hold the pitches of a mapped image; they are empty for a buffer.
+  void mapped(const Call& map, const std::string& row_pitch, const std::string& slice_pitch);
   /// Frees a plain block that nothing will use again, if the program would otherwise hoard memory.
   void done_with(ObjectId block);
 
  private:
-  struct Allocation {
-    ObjectId block{};
-    std::uint64_t size = 0;
-  };
   struct Pitches {
     Extent recorded;
     std::string row;
@@ -53,10 +48,8 @@ class Memory {
   /// `memory`, which holds `data`, inside a call for each allocation that it points into.
   std::string rebased(std::string memory, std::uint64_t size, const Value& data);
 
-  Unit& unit_;
-  const Survey& survey_;
-  std::map<std::uint64_t, Allocation> allocations_;  ///< the live ones, by recorded address
-  std::unordered_map<ObjectId, std::uint64_t> addresses_;
+  CFile& file_;
+  const Lookahead& lookahead_;
   std::unordered_map<ObjectId, Pitches> images_;
   std::unordered_map<ObjectId, std::size_t> mentions_;  ///< so far, of plain blocks that can be freed
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/clang.h"
+#include "format/opencl/calls.h"
 #include "format/opencl/opencl.h"
 #include "minimizer/sources.h"
 #include "model/dependencies.h"
@@ -15,7 +16,7 @@ namespace {
 
 using source::one_of;
 
-struct Directives {
+struct MacroUse {
   bool any = false;               ///< other than pragmas
   std::set<std::string> tested;   ///< by conditions
   std::set<std::string> defined;  ///< by the program
@@ -54,23 +55,23 @@ std::optional<std::string> ask_driver(const Scene& scene, const SourceProgram& p
   replace_source(probe, program, text);
   std::vector<std::string> options = split_options(program.options);
   std::erase_if(options, [](const std::string& option) { return !option.starts_with("-cl-"); });
-  Call build = make_call(FunctionId::clBuildProgram, {{"program", Handle{program.id}}});
+  Call build = opencl::make_call<FunctionId::clBuildProgram>({{"program", Handle{program.id}}});
   set_options(build, options);
   probe.insert(trace.steps.size(), build);
-  probe.insert(trace.steps.size(),
-               make_call(FunctionId::clGetProgramInfo, {{"program", Handle{program.id}},
-                                                        {"param_name", Number{CL_PROGRAM_KERNEL_NAMES}},
-                                                        {"param_value_size", Number{conditions.size() + 2}},
-                                                        {"param_value", Out{}}}));
+  probe.insert(trace.steps.size(), opencl::make_call<FunctionId::clGetProgramInfo>(
+                                       {{"program", Handle{program.id}},
+                                        {"param_name", Number{CL_PROGRAM_KERNEL_NAMES}},
+                                        {"param_value_size", Number{conditions.size() + 2}},
+                                        {"param_value", Out{}}}));
   std::string answer;
   if (const auto observed = scene.observe(probe.finish(), 1))
-    for_each_call(*observed, [&](std::size_t, const Call& call) { answer = call.arg(Role::answer).text(); });
+    for_each_call(*observed, [&](std::size_t, const Call& call) { answer = call.find(Role::answer).text(); });
   return answer.size() > conditions.size() ? std::optional(answer.substr(1, conditions.size()))
                                            : std::nullopt;
 }
 
 /// Directives that make clang agree with the driver on the macros that the program tests.
-std::string driver_prelude(const Scene& scene, const SourceProgram& program, const Directives& directives) {
+std::string driver_prelude(const Scene& scene, const SourceProgram& program, const MacroUse& directives) {
   constexpr std::size_t batch = 100;
   constexpr int version_bits = 10;
   std::vector<std::string> conditions;
@@ -118,7 +119,7 @@ Proposal preprocess(const Scene& scene) {
         std::erase_if(options, [](const std::string& option) {
           return one_of(option.substr(0, 2), "-D -U -I") || option.starts_with("-include");
         }) > 0;
-    Directives directives;
+    MacroUse directives;
     directives.read(program.source);
     for (const auto& [name, text] : program.includes.headers) directives.read(text);
     if (!program.built || (!directives.any && !has_macros)) continue;
@@ -130,10 +131,9 @@ Proposal preprocess(const Scene& scene) {
           replace_source(draft, program, text);
           Call& build = draft.edit(*program.built);
           set_options(build, options);
-          build.edit("includes") = Null{};
-          if (build.function != FunctionId::clCompileProgram) return;
-          build.edit("num_input_headers") = Number{0};
-          build.edit("input_headers") = build.edit("header_include_names") = Null{};
+          build.replace(Role::includes, Null{});
+          build.replace(Role::header_names, Null{});
+          build.replace_list(Role::headers, {});
         },
         fingerprint(program.source + program.options));
   }

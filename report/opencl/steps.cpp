@@ -1,4 +1,4 @@
-#include "report/opencl/schedule.h"
+#include "report/opencl/steps.h"
 
 #include <fmt/core.h>
 
@@ -11,15 +11,15 @@
 namespace clrepro::c {
 namespace {
 
-class Schedule {
+class StepWriter {
  public:
-  Schedule(Unit& unit, const Survey& survey, bool threads)
-      : unit_(unit),
-        survey_(survey),
+  StepWriter(CFile& file, const Lookahead& lookahead, bool threads)
+      : file_(file),
+        lookahead_(lookahead),
         threads_(threads),
-        memory_(unit, survey),
-        calls_(unit, survey, memory_),
-        callbacks_(unit, survey) {
+        memory_(file, lookahead),
+        calls_(file, lookahead, memory_),
+        callbacks_(file, lookahead) {
     calls_.arguments.callback_name = [this](const auto&... args) { return callbacks_.function_for(args...); };
   }
 
@@ -40,15 +40,10 @@ class Schedule {
     std::set<ThreadId> ended;
     Body after;
   };
-  struct Queue {
-    long references = 1;
-    bool idle = true;
-  };
-
   void choose_body(ThreadId thread, bool open);
   void close_group();
   void start_part();
-  void write(const Call& call);
+  void write(std::size_t position, const Call& call);
   void wait_late(const Level& level);
   void end_level(ThreadId thread);
   void begin_callback(const CallbackBegin& begin, std::size_t position);
@@ -59,15 +54,15 @@ class Schedule {
     return levels_[thread].empty() ? nullptr : levels_[thread].back().callback;
   }
 
-  Unit& unit_;
-  const Survey& survey_;
+  CFile& file_;
+  const Lookahead& lookahead_;
   const bool threads_;
-  Memory memory_;
-  Calls calls_;
-  Callbacks callbacks_;
+  HostBlocks memory_;
+  CallWriter calls_;
+  CallbackWriter callbacks_;
   Ordering ordering_;
   std::map<ThreadId, std::vector<Level>> levels_;
-  std::map<ObjectId, Queue> queues_;
+  std::set<ObjectId> busy_queues_;
   std::unordered_map<ObjectId, std::size_t> transfers_;  ///< unfinished ones, by block
   Group group_;
   Body line_;   ///< the main line since the last part
@@ -75,64 +70,60 @@ class Schedule {
   bool guards_checked_ = false;
 };
 
-void Schedule::close_group() {
+void StepWriter::close_group() {
   std::string tasks;
   for (const auto& [thread, body] : group_.bodies) {
     if (group_.bodies.size() == 1) {
       line_.add(body);
     } else {
-      const std::string name = unit_.fresh_name("task");
-      unit_.functions += fmt::format("static void {}(void) {}\n", name, body.braced());
+      const std::string name = file_.fresh_name("task");
+      file_.functions += fmt::format("static void {}(void) {}\n", name, body.braced());
       tasks += (tasks.empty() ? "" : ", ") + name;
     }
   }
   if (!tasks.empty()) {
-    unit_.support.insert(Support::together);
+    file_.support.insert(Support::together);
     line_.add(fmt::format("together({}, (Task[]){{{}}});", group_.bodies.size(), tasks));
   }
   line_.add(group_.after);
   group_ = {};
-  unit_.body = &line_;
+  file_.body = &line_;
 }
 
-void Schedule::choose_body(ThreadId thread, bool open) {
-  unit_.body = callback_of(thread);
-  if (unit_.body) return;
+void StepWriter::choose_body(ThreadId thread, bool open) {
+  file_.body = callback_of(thread);
+  if (file_.body) return;
   const auto has_other = [&](const std::set<ThreadId>& threads) {
     return threads.size() > threads.count(thread);
   };
   if (!has_other(group_.open) || has_other(group_.ended)) close_group();
   if (!threads_ || (group_.bodies.empty() && !open)) return;
-  unit_.body = &group_.bodies[thread];
+  file_.body = &group_.bodies[thread];
   (open ? group_.open : group_.ended).insert(thread);
 }
 
-void Schedule::start_part() {
+void StepWriter::start_part() {
   if (line_.text.empty()) return;
-  const std::string name = unit_.fresh_name("part");
-  unit_.functions += fmt::format("static void {}(void) {}\n", name, std::exchange(line_, {}).braced());
+  const std::string name = file_.fresh_name("part");
+  file_.functions += fmt::format("static void {}(void) {}\n", name, std::exchange(line_, {}).braced());
   parts_.add(name + "();");
 }
 
-void Schedule::track_queues(const Call& call) {
+void StepWriter::track_queues(const Call& call) {
   if (call.failed()) return;
-  const Function& row = call.row();
-  if (row.made == ObjectType::queue) queues_[call.result.id()] = {};
-  if (call.function == FunctionId::clEnqueueCommandBufferKHR)
-    for (auto& [id, queue] : queues_) queue.idle = false;
-  const auto queue = queues_.find(call.arg("command_queue").id());
-  if (queue == queues_.end()) return;
-  if (row.is_command() || row.trait == Trait::wait) queue->second.idle = row.trait == Trait::wait;
-  if (row.params[0].access == Access::retains) ++queue->second.references;
-  if (row.params[0].access == Access::releases && --queue->second.references == 0) queues_.erase(queue);
+  const ObjectId queue = call.find(Role::queue).id();
+  if (call.meaning() == Meaning::run_command_buffer)
+    std::ranges::copy(file_.state.held(ObjectType::queue), std::inserter(busy_queues_, busy_queues_.end()));
+  if (call.row().is_command()) busy_queues_.insert(queue);
+  if (call.row().trait == Trait::wait) busy_queues_.erase(queue);
 }
 
-void Schedule::reached(const Completion::Point& point) {
+void StepWriter::reached(const Completion::Point& point) {
   for (const Completion::Ticket block : Completion::reach(point))
     if (--transfers_[ObjectId{block}] == 0) memory_.done_with(ObjectId{block});
 }
 
-void Schedule::write(const Call& call) {
+void StepWriter::write(std::size_t position, const Call& call) {
   std::vector<Completion::Ticket> blocks;
   for (const Value& arg : call.args)
     if (arg.is<Host>() && call.row().is_command() && !call.failed()) {
@@ -144,40 +135,43 @@ void Schedule::write(const Call& call) {
   const bool held = call.open && call.blocks() && !Completion::gates(point).empty();
   Level level{.callback = callback_of(call.thread)};
   choose_body(call.thread, call.open && !held);
-  Draft draft(call);
+  PendingCall pending(call);
   if (held) level.awaited = point;
   if (held && call.row().is_command()) {
-    draft.arg("blocking") = "CL_FALSE";
-    level.late_event = unit_.declare("cl_event ", "event");
-    draft.arg("event") = "&" + level.late_event;
-    if (call.arg(Role::event).is<Handle>())
-      unit_.bind(call.arg(Role::event).id(), level.late_event, ObjectType::event);
+    pending.set(Role::blocking, "CL_FALSE");
+    level.late_event = file_.declare("cl_event ", "event");
+    pending.set(Role::event, "&" + level.late_event);
+    if (call.find(Role::event).is<Handle>())
+      file_.bind(call.find(Role::event).id(), level.late_event, ObjectType::event);
   }
   if (held && !call.row().is_command())
     level.late_wait = &call;
   else
-    calls_.write(std::move(draft));
+    calls_.write(std::move(pending));
   if (!level.late_wait) track_queues(call);
+  file_.state.apply(position, call);
   if (!held) reached(point);
-  if (call.row().made == ObjectType::memory) memory_.done_with(call.arg("host_ptr").id());
+  if (call.row().made == ObjectType::memory) memory_.done_with(call.find(Role::pointer).id());
   if (call.open) levels_[call.thread].push_back(std::move(level));
 
-  const Outcome& outcome = unit_.trace.metadata.outcome;
-  const ObjectId queue = call.arg(Role::queue).id();
-  if (call.row().trait == Trait::launch && !survey_.guarded.empty() && outcome.launch == call.index &&
-      queues_.contains(queue) && Completion::gates(ordering_.completion().end_of_queue(queue)).empty()) {
+  const Outcome& outcome = file_.trace.metadata.outcome;
+  const ObjectId queue = call.find(Role::queue).id();
+  if (call.row().trait == Trait::launch && !lookahead_.guarded.empty() && outcome.launch == call.index &&
+      file_.state.object(queue) && file_.state.object(queue)->references > 0 &&
+      Completion::gates(ordering_.completion().end_of_queue(queue)).empty()) {
     calls_.check_guards(queue);
-    queues_[queue].idle = guards_checked_ = true;
+    busy_queues_.erase(queue);
+    guards_checked_ = true;
   }
 }
 
-void Schedule::wait_late(const Level& level) {
+void StepWriter::wait_late(const Level& level) {
   if (!Completion::gates(level.awaited).empty()) return;
-  if (level.late_wait) calls_.write(Draft(*level.late_wait));
-  if (!level.late_event.empty()) unit_.add(fmt::format("clWaitForEvents(1, &{});", level.late_event));
+  if (level.late_wait) calls_.write(PendingCall(*level.late_wait));
+  if (!level.late_event.empty()) file_.add(fmt::format("clWaitForEvents(1, &{});", level.late_event));
 }
 
-void Schedule::end_level(ThreadId thread) {
+void StepWriter::end_level(ThreadId thread) {
   if (levels_[thread].empty()) return;
   const Level level = std::move(levels_[thread].back());
   levels_[thread].pop_back();
@@ -191,33 +185,34 @@ void Schedule::end_level(ThreadId thread) {
     group_.ended.insert(thread);
 }
 
-void Schedule::begin_callback(const CallbackBegin& begin, std::size_t position) {
+void StepWriter::begin_callback(const CallbackBegin& begin, std::size_t position) {
   Body* const outer = callback_of(begin.thread);
-  unit_.body = outer ? outer : group_.bodies.empty() ? &line_ : &group_.after;
+  file_.body = outer ? outer : group_.bodies.empty() ? &line_ : &group_.after;
   Body* const own = callbacks_.begin(begin, position);
   levels_[begin.thread].push_back({.callback = own ? own : outer});
 }
 
-void Schedule::finish() {
+void StepWriter::finish() {
   close_group();
   for (const auto& [thread, levels] : levels_)
     for (const Level& level : levels)
       if (level.awaited) wait_late(level);
-  for (const auto& [id, queue] : queues_) {
+  for (const ObjectId id : file_.state.held(ObjectType::queue)) {
     if (!Completion::gates(ordering_.completion().end_of_queue(id)).empty()) continue;
-    if (!queue.idle)
-      unit_.add(fmt::format(fmt::runtime(survey_.fails_an_event ? "clFinish({});" : "CHECK(clFinish({}));"),
-                            unit_.name(id)));
+    if (busy_queues_.contains(id))
+      file_.add(
+          fmt::format(fmt::runtime(lookahead_.fails_an_event ? "clFinish({});" : "CHECK(clFinish({}));"),
+                      file_.name(id)));
     if (!guards_checked_) calls_.check_guards(id);
   }
 }
 
-Body Schedule::run() {
-  const Trace& trace = unit_.trace;
+Body StepWriter::run() {
+  const Trace& trace = file_.trace;
   const bool repeats = threads_ && trace.metadata.reduction.threads;
   Body main;
   for (std::size_t position = 0; position < trace.steps.size(); ++position) {
-    if (repeats && position == survey_.repeat_from) {
+    if (repeats && position == lookahead_.repeat_from) {
       close_group();
       main = std::exchange(parts_, {});
       main.add(std::exchange(line_, {}));
@@ -225,14 +220,14 @@ Body Schedule::run() {
     if (position % longest_function == 0) start_part();
     const Step& step = *trace.steps[position];
     if (const auto* call = std::get_if<Call>(&step)) {
-      write(*call);
+      write(position, *call);
     } else if (const auto* begin = std::get_if<CallbackBegin>(&step)) {
       begin_callback(*begin, position);
     } else if (const auto* change = std::get_if<HostWrite>(&step)) {
       choose_body(change->thread, false);
       memory_.store(*change->range);
     } else if (const auto* read = std::get_if<Readback>(&step)) {
-      if (!survey_.checked.contains(read)) continue;
+      if (!lookahead_.checked.contains(read)) continue;
       choose_body(read->thread, false);
       memory_.expect(*read->range);
     } else {
@@ -243,9 +238,9 @@ Body Schedule::run() {
   finish();
   if (!parts_.text.empty()) start_part();
   parts_.add(line_);
-  unit_.functions.insert(0, callbacks_.definitions());
-  if (repeats && unit_.support.contains(Support::together)) {
-    unit_.functions += fmt::format("static void attempt(void) {}\n", parts_.braced());
+  file_.functions.insert(0, callbacks_.definitions());
+  if (repeats && file_.support.contains(Support::together)) {
+    file_.functions += fmt::format("static void attempt(void) {}\n", parts_.braced());
     main.add("/* The failure is a race, so it gets many chances. */");
     main.add("const time_t start = time(NULL);");
     main.add("for (int round = 0; round < 100000 && time(NULL) - start < 15; round++) attempt();");
@@ -257,8 +252,8 @@ Body Schedule::run() {
 
 }  // namespace
 
-Body write_steps(Unit& unit, const Survey& survey, bool threads) {
-  return Schedule(unit, survey, threads).run();
+Body write_steps(CFile& file, const Lookahead& lookahead, bool threads) {
+  return StepWriter(file, lookahead, threads).run();
 }
 
 }  // namespace clrepro::c

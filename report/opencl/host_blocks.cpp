@@ -1,4 +1,4 @@
-#include "report/opencl/memory.h"
+#include "report/opencl/host_blocks.h"
 
 #include <fmt/core.h>
 
@@ -29,65 +29,53 @@ void for_each_distinct(const Value& data, const ChunkStore& store, Visit visit) 
 
 }  // namespace
 
-std::optional<unsigned char> Memory::single_byte(const Value& data) const {
+std::optional<unsigned char> HostBlocks::single_byte(const Value& data) const {
   std::optional<char> byte;
   bool single = true;
-  for_each_distinct(data, *unit_.trace.store, [&](std::string_view piece) {
+  for_each_distinct(data, *file_.trace.store, [&](std::string_view piece) {
     if (!byte && !piece.empty()) byte = piece[0];
     return single = piece.find_first_not_of(byte.value_or(0)) == std::string_view::npos;
   });
   return single ? std::optional<unsigned char>(byte.value_or(0)) : std::nullopt;
 }
 
-std::string Memory::rebased(std::string memory, std::uint64_t size, const Value& data) {
-  if (allocations_.empty()) return memory;
-  std::map<std::uint64_t, Allocation> targets;
-  for_each_distinct(data, *unit_.trace.store, [&](std::string_view piece) {
-    for (std::uint64_t word = 0; piece.size() >= sizeof word; piece.remove_prefix(sizeof word)) {
-      std::memcpy(&word, piece.data(), sizeof word);
-      const auto after = allocations_.upper_bound(word);
-      if (after == allocations_.begin()) continue;
-      if (const auto target = std::prev(after); word - target->first < target->second.size)
-        targets.insert(*target);
-    }
-    return true;
-  });
+std::string HostBlocks::rebased(std::string memory, std::uint64_t size, const Value& data) {
   std::string calls;
-  for (const auto& [address, allocation] : targets) {
-    unit_.support.insert(Support::rebase);
+  for (const auto& [id, offset] : file_.state.addresses().scan(data, file_.trace.store.get())) {
+    const Memory& allocation = *file_.state.memory(id);
+    file_.support.insert(Support::rebase);
     calls += "rebase(";
-    memory +=
-        fmt::format(", {}, {:#x}, {}, {})", size, address, allocation.size, unit_.name(allocation.block));
+    memory += fmt::format(", {}, {:#x}, {}, {})", size, allocation.address, allocation.size, file_.name(id));
   }
   return calls + memory;
 }
 
-std::string Memory::bytes(const Value& data) {
+std::string HostBlocks::bytes(const Value& data) {
   const std::uint64_t size = data.data_size();
   return rebased(
-      size <= 2 * longest_literal ? Words(unit_.trace.store->read(data)).pointer() : unit_.loaded(data), size,
+      size <= 2 * longest_literal ? Words(file_.trace.store->read(data)).pointer() : file_.loaded(data), size,
       data);
 }
 
-bool Memory::allocate(const HostRange& range) {
+bool HostBlocks::allocate(const HostRange& range) {
   if (const auto counted = mentions_.find(range.block); counted != mentions_.end()) ++counted->second;
-  if (unit_.knows(range.block)) return false;
-  const Survey::Block& block = survey_.blocks.at(range.block);
-  unit_.mentioned.insert(range.block);
-  const std::string variable = unit_.define(range.block, ObjectType::mapping, "data");
+  if (file_.knows(range.block)) return false;
+  const Lookahead::Block& block = lookahead_.blocks.at(range.block);
+  file_.mentioned.insert(range.block);
+  const std::string variable = file_.define(range.block, ObjectType::mapping, "data");
   if (block.backs_object) {
-    unit_.support.insert(Support::aligned);
-    unit_.add(
+    file_.support.insert(Support::aligned);
+    file_.add(
         fmt::format("{}allocate_at({}, {});", variable, (range.address - range.offset) % 4096, block.size));
   } else {
-    unit_.add(fmt::format("{}calloc(1, {});", variable, std::max<std::uint64_t>(block.size, 1)));
+    file_.add(fmt::format("{}calloc(1, {});", variable, std::max<std::uint64_t>(block.size, 1)));
     mentions_[range.block] = 1;
   }
   return true;
 }
 
-std::string Memory::pointer(ObjectId block, std::uint64_t offset) {
-  std::string text = unit_.name(block);
+std::string HostBlocks::pointer(ObjectId block, std::uint64_t offset) {
+  std::string text = file_.name(block);
   if (const auto image = images_.find(block); image != images_.end()) {
     const Pitches& pitches = image->second;
     const auto step = [&](std::uint64_t count, std::uint64_t pitch, const std::string& variable) {
@@ -101,7 +89,7 @@ std::string Memory::pointer(ObjectId block, std::uint64_t offset) {
   return offset == 0 ? text : fmt::format("{} + {}", text, constant_name(Names::none, offset));
 }
 
-Memory::Place Memory::place_of(const HostRange& range) {
+HostBlocks::Place HostBlocks::place_of(const HostRange& range) {
   const Extent& extent = range.extent;
   Place place{pointer(range.block, range.offset + extent.start), std::to_string(extent.row_pitch),
               std::to_string(extent.slice_pitch), is_contiguous(extent)};
@@ -113,7 +101,7 @@ Memory::Place Memory::place_of(const HostRange& range) {
   return place;
 }
 
-void Memory::fill(const HostRange& range, bool zeroed) {
+void HostBlocks::fill(const HostRange& range, bool zeroed) {
   const Value& data = range.contents;
   const std::uint64_t size = data.data_size();
   const std::optional<unsigned char> byte = single_byte(data);
@@ -122,78 +110,70 @@ void Memory::fill(const HostRange& range, bool zeroed) {
   const Extent& extent = range.extent;
   std::string statement;
   if (!place.contiguous) {
-    unit_.support.insert(Support::load_rows);
+    file_.support.insert(Support::load_rows);
     statement = fmt::format("load_rows({}, {}, {}, {}, {}, {}, {})", place.start, extent.width, extent.rows,
-                            place.row_pitch, extent.slices, place.slice_pitch, unit_.file_for(data));
+                            place.row_pitch, extent.slices, place.slice_pitch, file_.file_for(data));
   } else if (byte) {
     statement = fmt::format("memset({}, {}, {})", place.start, *byte, size);
   } else if (size <= longest_literal) {
     statement = fmt::format("memcpy({}, {}, {})", place.start, bytes(data), size);
   } else {
-    statement = rebased(fmt::format("load({}, {}, {})", place.start, size, unit_.file_for(data)), size, data);
+    statement = rebased(fmt::format("load({}, {}, {})", place.start, size, file_.file_for(data)), size, data);
   }
-  unit_.add(statement + ";");
+  file_.add(statement + ";");
 }
 
-void Memory::store(const HostRange& range) {
+void HostBlocks::store(const HostRange& range) {
   if (range.contents.data_size() > 0) fill(range, allocate(range));
 }
 
-std::string Memory::argument(const HostRange& range) {
-  const Survey::Block& block = survey_.blocks.at(range.block);
+std::string HostBlocks::argument(const HostRange& range) {
+  const Lookahead::Block& block = lookahead_.blocks.at(range.block);
   // Memory that only this call sees needs no name.
-  if (block.mentions == 1 && !block.backs_object && !unit_.knows(range.block) &&
-      survey_.block_bytes < hoard) {
+  if (block.mentions == 1 && !block.backs_object && !file_.knows(range.block) &&
+      lookahead_.block_bytes < hoard) {
     const std::uint64_t size = range.contents.data_size();
     const bool whole = size > 0 && size == block.size;
-    if (whole && size <= longest_literal && !unit_.style.globals) return bytes(range.contents);
+    if (whole && size <= longest_literal && !file_.style.globals) return bytes(range.contents);
     if (single_byte(range.contents) == 0)
       return fmt::format("calloc(1, {})", std::max<std::uint64_t>(block.size, 1));
     if (whole && size > longest_literal && !single_byte(range.contents))
-      return rebased(fmt::format("load(malloc({0}), {0}, {1})", size, unit_.file_for(range.contents)), size,
+      return rebased(fmt::format("load(malloc({0}), {0}, {1})", size, file_.file_for(range.contents)), size,
                      range.contents);
   }
   fill(range, allocate(range));
   return pointer(range.block, range.offset);
 }
 
-void Memory::expect(const HostRange& range) {
+void HostBlocks::expect(const HostRange& range) {
   allocate(range);
-  unit_.support.insert(Support::expect);
+  file_.support.insert(Support::expect);
   const Place place = place_of(range);
   const Extent& extent = range.extent;
   if (place.contiguous)
-    return unit_.add(
+    return file_.add(
         fmt::format("expect({}, {}, {});", place.start, bytes(range.contents), range.contents.data_size()));
-  const std::string right = unit_.declare("char *", "right");
-  unit_.add(fmt::format("{} = {};", right, unit_.loaded(range.contents)));
-  unit_.add(fmt::format(
+  const std::string right = file_.declare("char *", "right");
+  file_.add(fmt::format("{} = {};", right, file_.loaded(range.contents)));
+  file_.add(fmt::format(
       "for (size_t i = 0; i < {0}; i++) expect({1} + i / {2} * {3} + i % {2} * {4}, {5} + i * {6}, {6});",
       extent.rows * extent.slices, place.start, extent.rows, place.slice_pitch, place.row_pitch, right,
       extent.width));
 }
 
-void Memory::made(const Call& call, const std::string& row_pitch, const std::string& slice_pitch) {
-  const auto* host = call.result.get<Host>();
-  const ObjectId block = call.result.id();
+void HostBlocks::mapped(const Call& map, const std::string& row_pitch, const std::string& slice_pitch) {
+  const auto* host = map.result.get<Host>();
   if (!row_pitch.empty())
-    images_[block] = {host ? (*host)->extent : Extent{}, row_pitch, slice_pitch.empty() ? "0" : slice_pitch};
-  if (host && (*host)->address != 0 && call.row().made == ObjectType::shared_memory) {
-    allocations_[(*host)->address] = {block, call.arg("size").number()};
-    addresses_[block] = (*host)->address;
-  }
+    images_[map.result.id()] = {host ? (*host)->extent : Extent{}, row_pitch,
+                                slice_pitch.empty() ? "0" : slice_pitch};
 }
 
-void Memory::freed(ObjectId block) {
-  if (const auto address = addresses_.extract(block)) allocations_.erase(address.mapped());
-}
-
-void Memory::done_with(ObjectId block) {
+void HostBlocks::done_with(ObjectId block) {
   const auto counted = mentions_.find(block);
-  if (survey_.block_bytes < hoard || counted == mentions_.end() ||
-      counted->second < survey_.blocks.at(block).mentions)
+  if (lookahead_.block_bytes < hoard || counted == mentions_.end() ||
+      counted->second < lookahead_.blocks.at(block).mentions)
     return;
-  unit_.add(fmt::format("free({});", unit_.name(block)));
+  file_.add(fmt::format("free({});", file_.name(block)));
   mentions_.erase(counted);
 }
 

@@ -11,7 +11,7 @@
 #include "format/failure.h"
 #include "format/text.h"
 #include "report/opencl/literals.h"
-#include "report/opencl/schedule.h"
+#include "report/opencl/steps.h"
 
 namespace clrepro {
 namespace {
@@ -44,8 +44,8 @@ std::string opening_comment(const Metadata& metadata, const std::string& command
   return text + fmt::format("   Run in this folder: {} */\n", c::comment_text(command));
 }
 
-std::string includes(const c::Unit& unit) {
-  const auto uses = [&](Support support) { return unit.support.contains(support); };
+std::string includes(const c::CFile& file) {
+  const auto uses = [&](Support support) { return file.support.contains(support); };
   std::string text = "#include <CL/cl.h>\n";
   if (uses(Support::aligned) || uses(Support::rebase)) text += "#include <stdint.h>\n";
   if (uses(Support::together)) text += "#include <pthread.h>\n#include <sched.h>\n";
@@ -54,40 +54,40 @@ std::string includes(const c::Unit& unit) {
   return text;
 }
 
-Reproducer assemble(c::Unit& unit, const c::Survey& survey, bool threads) {
-  const Metadata& metadata = unit.trace.metadata;
+Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads) {
+  const Metadata& metadata = file.trace.metadata;
   const bool hangs = metadata.outcome.kind() == OutcomeKind::hang;
   if (hangs) {
-    unit.support.insert(Support::timeout);
-    unit.defines.insert(fmt::format("#ifndef TIMEOUT\n#define TIMEOUT {}\n#endif", exported_timeout));
-    unit.prologue.add("alarm(TIMEOUT);");
+    file.support.insert(Support::timeout);
+    file.defines.insert(fmt::format("#ifndef TIMEOUT\n#define TIMEOUT {}\n#endif", exported_timeout));
+    file.prologue.add("alarm(TIMEOUT);");
   }
   const bool asserts = is_kernel_assertion(metadata.outcome);
   if (asserts) {
-    unit.support.insert(Support::assertions);
-    unit.prologue.add(R"(if (!freopen("printed.txt", "w", stdout)) return perror("printed.txt"), 2;)");
+    file.support.insert(Support::assertions);
+    file.prologue.add(R"(if (!freopen("printed.txt", "w", stdout)) return perror("printed.txt"), 2;)");
   }
-  const c::Body steps = c::write_steps(unit, survey, threads);
-  c::Body main = unit.prologue;
+  const c::Body steps = c::write_steps(file, lookahead, threads);
+  c::Body main = file.prologue;
   main.add(steps);
   if (asserts) main.add("check_assertions();");
   main.add("return 0;");
-  const std::string code = unit.functions + "int main(void) " + main.braced();
-  if (unit.support.contains(Support::guards) || code.find("CHECK(") != std::string::npos)
-    unit.support.insert(Support::check);
+  const std::string code = file.functions + "int main(void) " + main.braced();
+  if (file.support.contains(Support::guards) || code.find("CHECK(") != std::string::npos)
+    file.support.insert(Support::check);
 
-  Reproducer reproducer{.threaded = unit.support.contains(Support::together), .files = unit.files};
+  Reproducer reproducer{.threaded = file.support.contains(Support::together), .files = file.files};
   reproducer.command = shell_command(metadata, reproducer.threaded);
   std::string& text = reproducer.program = opening_comment(metadata, reproducer.command);
   text += "#define CL_TARGET_OPENCL_VERSION 300\n";
-  for (const std::string& line : unit.defines) text += line + "\n";
-  text += includes(unit) + "\n" + unit.texts;
-  for (const Support support : unit.support) {
+  for (const std::string& line : file.defines) text += line + "\n";
+  text += includes(file) + "\n" + file.texts;
+  for (const Support support : file.support) {
     if (support == Support::check && !hangs) text += "#define CHECK(status) check(status, __LINE__)\n";
     text += c::text_of(support);
-    if (!unit.style.terse) text += "\n";
+    if (!file.style.terse) text += "\n";
   }
-  text += unit.globals + (unit.globals.empty() ? "" : "\n") + code;
+  text += file.globals + (file.globals.empty() ? "" : "\n") + code;
   return reproducer;
 }
 
@@ -114,25 +114,25 @@ ExportChoices usual_choices(const Trace& trace) {
 }
 
 Reproducer export_c(const Trace& trace, ExportChoices choices) {
-  c::Survey survey(trace);
-  if (!choices.zeros) survey.read_unwritten.clear();
+  c::Lookahead lookahead(trace);
+  if (!choices.zeros) lookahead.read_unwritten.clear();
   if (choices.binaries)
-    for (const auto& [id, maker] : survey.makers) survey.stay_binary.insert(id);
-  const bool threads = choices.threads && survey.overlaps;
+    for (const auto& [id, object] : lookahead.last_state.objects()) lookahead.stay_binary.insert(id);
+  const bool threads = choices.threads && lookahead.overlaps;
   const bool acts_in_callback =
-      std::ranges::any_of(survey.callbacks, [](const auto& entry) { return entry.second.acts; });
+      std::ranges::any_of(lookahead.callbacks, [](const auto& entry) { return entry.second.acts; });
   c::Style style{.globals = threads || acts_in_callback || trace.steps.size() > c::longest_function};
   // C warns of a variable that nothing reads, so a first draft finds out which are needed.
   std::unordered_set<ObjectId> needed;
   {
-    c::Unit draft(trace, style);
-    assemble(draft, survey, threads);
+    c::CFile draft(trace, style);
+    assemble(draft, lookahead, threads);
     needed = std::move(draft.mentioned);
   }
   style.needed = &needed;
   const auto write = [&] {
-    c::Unit unit(trace, style);
-    return assemble(unit, survey, threads);
+    c::CFile file(trace, style);
+    return assemble(file, lookahead, threads);
   };
   Reproducer reproducer = write();
   if (const long lines = std::ranges::count(reproducer.program, '\n');

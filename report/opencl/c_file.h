@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "format/trace.h"
+#include "model/state.h"
 #include "report/opencl/support.h"
 
 namespace clrepro::c {
@@ -33,12 +34,13 @@ struct Style {
 
 std::string_view type_name(ObjectType type);
 
-class Unit {
+class CFile {
  public:
-  Unit(const Trace& trace, const Style& style) : trace(trace), style(style) {}
+  CFile(const Trace& trace, const Style& style) : trace(trace), style(style), state(trace.metadata) {}
 
   const Trace& trace;
   const Style style;
+  State state;  ///< after the calls that have been written
   std::set<Support> support;
   std::set<std::string> defines;  ///< whole lines
   std::string texts;              ///< sources, at file level

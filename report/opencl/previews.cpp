@@ -103,10 +103,7 @@ void draw_image(Preview& preview, std::string_view bytes, const Extent& extent, 
 }
 
 ObjectId memory_of(const Call& call) {
-  if (call.row().made == ObjectType::memory) return call.result.id();
-  const auto params = call.row().params;
-  const auto found = std::ranges::find(params, ObjectType::memory, &Param::type);
-  return found == params.end() ? ObjectId{} : call.args[found - params.begin()].id();
+  return (call.row().made == ObjectType::memory ? call.result : call.find(Role::memory)).id();
 }
 
 struct Sighting {
@@ -134,7 +131,7 @@ std::vector<Preview> previews_of(const Trace& trace) {
     const auto* call = std::get_if<Call>(step.get());
     if (!call) continue;
     objects.push_back(memory_of(*call));
-    if (const auto format = call->arg("image_format").items(); format.size() == 2)
+    if (const auto format = call->find(Role::image_format).items(); format.size() == 2)
       formats[objects.back()] = format;
     for (const Value& arg : call->args)
       if (const auto* host = arg.get<Host>()) note(objects.back(), objects.size() - 1, false, **host);

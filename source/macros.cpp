@@ -1,28 +1,20 @@
-#include "capture/recorder/macros.h"
+#include "source/macros.h"
 
 #include <algorithm>
 #include <numeric>
 #include <set>
 
+#include "source/words.h"
+
 namespace clrepro {
 namespace {
-
-bool is_name_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c >= 0x80; }
 
 /// A run of space is one word, " ".
 std::vector<std::string> macro_words(std::string_view text) {
   std::vector<std::string> words;
-  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    const auto run = [&](auto belongs) {
-      return std::find_if_not(text.begin() + at, text.end(), belongs) - text.begin();
-    };
-    const std::size_t space = run([](unsigned char c) { return std::isspace(c) != 0; });
-    if (text[at] == '"')
-      end = std::min(text.find('"', at + 1), text.size() - 1) + 1;
-    else
-      end = std::max<std::size_t>({space, static_cast<std::size_t>(run(is_name_character)),
-                                   at + (text.substr(at, 2) == "##" ? 2 : 1)});
-    words.emplace_back(space > at ? " " : text.substr(at, end - at));
+  for (source::Word& word : source::tokenize(text, source::Directives::split).words) {
+    if (!word.space.empty()) words.emplace_back(" ");
+    words.push_back(std::move(word.text));
   }
   return words;
 }
@@ -122,7 +114,7 @@ void Macros::define(std::string_view definition) {
   if (const auto parameters = bracketed_list(words, at)) {
     macro.parameters.emplace();
     for (const Words& parameter : *parameters)
-      macro.parameters->push_back(parameter == Words(3, ".") ? "__VA_ARGS__" : joined_words(parameter));
+      macro.parameters->push_back(parameter == Words{"..."} ? "__VA_ARGS__" : joined_words(parameter));
     ++at;
   }
   for (; at < words.size(); ++at) {

@@ -5,36 +5,39 @@
 #include <map>
 
 #include "format/call.h"
+#include "model/state.h"
 #include "replay/opencl/adaptation.h"
 #include "replay/opencl/handles.h"
 
 namespace clrepro {
 
-class Shadows {
+class SubBufferCopies {
  public:
-  Shadows(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles)
-      : cl_(cl), adaptation_(adaptation), handles_(handles) {}
+  SubBufferCopies(const cl_icd_dispatch& cl, Adaptation& adaptation, const Handles& handles,
+                  const State& state)
+      : cl_(cl), adaptation_(adaptation), handles_(handles), state_(state) {}
 
   /// The buffer that stands for a misaligned sub-buffer; null for any other call.
   Word make(const Call& call);
-  /// Around each command. `before` also follows kernel arguments.
+  /// Around each command.
   void before(const Call& call, const Words& words);
   void after(const Call& call, const Words& words);
   void forget(ObjectId id);
 
  private:
-  struct Shadow {
+  struct Copy {
     cl_mem parent = nullptr;
     cl_buffer_region region{};
   };
   /// With whether the command may write it.
   std::map<ObjectId, bool> used_by(const Call& call) const;
+  cl_command_queue queue_of(const Call& command) const;
 
   const cl_icd_dispatch& cl_;
   Adaptation& adaptation_;
-  Handles& handles_;
-  std::map<ObjectId, Shadow> shadows_;
-  std::map<std::pair<ObjectId, std::uint64_t>, ObjectId> arguments_;  ///< by kernel and index
+  const Handles& handles_;
+  const State& state_;
+  std::map<ObjectId, Copy> copies_;
 };
 
 }  // namespace clrepro

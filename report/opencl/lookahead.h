@@ -8,12 +8,13 @@
 #include <unordered_set>
 
 #include "format/trace.h"
+#include "model/state.h"
 
 namespace clrepro::c {
 
 /// Positions count the trace's steps.
-struct Survey {
-  explicit Survey(const Trace& trace);
+struct Lookahead {
+  explicit Lookahead(const Trace& trace);
 
   struct Block {
     std::uint64_t size = 0;
@@ -32,12 +33,11 @@ struct Survey {
 
   std::unordered_map<ObjectId, Block> blocks;
   std::map<ObjectId, CallbackUse> callbacks;
-  std::unordered_map<ObjectId, const Call*> makers;
-  std::unordered_map<ObjectId, const Call*> builds;  ///< each program's first
-  std::unordered_set<ObjectId> stay_binary;          ///< programs that must not be replaced by their source
-  std::unordered_set<ObjectId> read_unwritten;       ///< buffers that may be read before they are written
-  std::set<ObjectId> guarded;                        ///< buffers that get guard zones
-  std::unordered_set<const Readback*> checked;       ///< results that the program compares
+  State last_state;
+  std::unordered_set<ObjectId> stay_binary;     ///< programs that must not be replaced by their source
+  std::unordered_set<ObjectId> read_unwritten;  ///< buffers that may be read before they are written
+  std::set<ObjectId> guarded;                   ///< buffers that get guard zones
+  std::unordered_set<const Readback*> checked;  ///< results that the program compares
   std::uint64_t block_bytes = 0;
   std::uint64_t longest_answer = 1;
   bool overlaps = false;  ///< calls of two threads, outside callbacks

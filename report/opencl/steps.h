@@ -3,15 +3,15 @@
 // be given threads and released together.
 #pragma once
 
-#include "report/opencl/survey.h"
-#include "report/opencl/unit.h"
+#include "report/opencl/c_file.h"
+#include "report/opencl/lookahead.h"
 
 namespace clrepro::c {
 
 /// Steps in one C function, beyond which compilers grow slow.
 inline constexpr std::size_t longest_function = 1000;
 
-/// Writes every step, and returns what `main` does after the unit's prologue.
-Body write_steps(Unit& unit, const Survey& survey, bool threads);
+/// Writes every step, and returns what `main` does after the file's prologue.
+Body write_steps(CFile& file, const Lookahead& lookahead, bool threads);
 
 }  // namespace clrepro::c

@@ -1,0 +1,28 @@
+// Steps and values as people read them.
+#pragma once
+
+#include <string>
+
+#include "model/state.h"
+
+namespace clrepro {
+
+/// Gives the steps of one trace a line each. It must see them all, in order, to know the objects.
+class StepPrinter {
+ public:
+  explicit StepPrinter(const Metadata& metadata) : state_(metadata) {}
+
+  void see(const Step& step);
+  /// Of a step that has been seen, without number or thread: `mem3 = function(context=context1, ...)`.
+  std::string line(const Step& step) const;
+  std::string value_text(const Value& value, const Param& param) const;
+  const State& state() const { return state_; }
+
+ private:
+  std::string object_text(ObjectId id, ObjectType type) const;
+
+  State state_;
+  std::size_t steps_ = 0;
+};
+
+}  // namespace clrepro
