@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "model/options.h"
 
 namespace clrepro {
 namespace {

@@ -60,10 +60,8 @@ void to_json(Json& json, const ComparedRun& row) {
           {"device", run.device},
           {"outcome", run.outcome},
           {"same_as_recorded", row.same_as_recorded},
-          {"reads_checked", run.reads.checked},
-          {"mismatches", run.reads.mismatches},
-          {"first_mismatch", run.reads.first_mismatch ? Json(*run.reads.first_mismatch) : Json()},
           {"adaptations", run.adaptations}};
+  json.update(fields_of(run.reads));
   if (!run.obstacle.empty()) json["cannot_run"] = run.obstacle;
 }
 

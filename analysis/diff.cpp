@@ -12,6 +12,7 @@
 #include "format/text.h"
 #include "model/api.h"
 #include "model/dependencies.h"
+#include "model/options.h"
 #include "model/program.h"
 #include "model/step_printer.h"
 

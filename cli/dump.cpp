@@ -72,12 +72,12 @@ class SourcePrinter {
   void print(const Call& call) {
     if (const auto creation = call.as<Meaning::load_source>())
       print(call, "", joined_source(creation[Role::source], store_));
-    Includes includes = read_includes(call.find(Role::includes), store_);
-    if (auto origin = read_origin(call.find(Role::binary_origin), store_)) {
-      print(call, "", origin->source);
-      includes = std::move(origin->includes);
+    for (const auto& [name, text] : read_includes(call.find(Role::includes), store_).headers)
+      print(call, name, text);
+    for (const BuildStep& step : read_origin(call.find(Role::binary_origin), store_)) {
+      if (step.meaning != Meaning::link) print(call, "", step.source);
+      for (const auto& [name, text] : step.includes.headers) print(call, name, text);
     }
-    for (const auto& [name, text] : includes.headers) print(call, name, text);
   }
 
  private:

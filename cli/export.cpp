@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "format/text.h"
@@ -27,6 +28,9 @@ int export_trace(const ExportArguments& arguments) {
   choices.threads &= !arguments.one_thread;
   const Reproducer reproducer = export_c(trace, choices);
   write_reproducer(reproducer, *trace.store, arguments.folder);
+  for (const std::string& option : reproducer.left_out)
+    warn(fmt::format("the build option {} is left out, since it could read, write or load a file",
+                     printable(option)));
   const std::string program = (arguments.folder / "repro.c").string();
   const std::uint64_t lines = std::ranges::count(reproducer.program, '\n');
   if (arguments.json) {

@@ -53,6 +53,12 @@ void print_replays(const Replays& replays, const Metadata& recorded) {
                run.reads.first_mismatch
                    ? fmt::format(" (the first at call {})", with_commas(*run.reads.first_mismatch))
                    : "");
+  if (run.reads.equal() != run.reads.checked) fmt::print("  {}\n", sorts_of(run.reads));
+}
+
+Json joined(const Json& last, Json first) {
+  first.update(last);
+  return first;
 }
 
 int replay_command(const ReplayArguments& arguments) {
@@ -75,18 +81,15 @@ int replay_command(const ReplayArguments& arguments) {
   if (!run.obstacle.empty())
     fmt::print(stderr, "clrepro: the trace cannot run here: {}\n", printable(run.obstacle));
   if (arguments.json)
-    print_json({{"outcome", run.outcome},
-                {"same_as_recorded", replays.same_as_recorded},
-                {"runs", replays.rate.runs},
-                {"failures", replays.rate.failures},
-                {"runs_as_recorded", replays.runs_as_recorded},
-                {"reads_checked", run.reads.checked},
-                {"mismatches", run.reads.mismatches},
-                {"first_mismatch", run.reads.first_mismatch ? Json(*run.reads.first_mismatch) : Json()},
-                {"device", run.device},
-                {"adaptations", run.adaptations},
-                {"obstacle", run.obstacle},
-                {"gaps", info.metadata.gaps}});
+    print_json(joined(fields_of(run.reads), {{"outcome", run.outcome},
+                                             {"same_as_recorded", replays.same_as_recorded},
+                                             {"runs", replays.rate.runs},
+                                             {"failures", replays.rate.failures},
+                                             {"runs_as_recorded", replays.runs_as_recorded},
+                                             {"device", run.device},
+                                             {"adaptations", run.adaptations},
+                                             {"obstacle", run.obstacle},
+                                             {"gaps", info.metadata.gaps}}));
   else if (run.obstacle.empty())
     print_replays(replays, info.metadata);
 

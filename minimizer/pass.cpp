@@ -16,9 +16,9 @@ Proposal Edits::propose(Grouping grouping, bool deeper) {
 }
 
 std::span<const Pass> all_passes() {
-  using enum Pass::Habit;
+  using enum Pass::Property;
   static const std::vector<Pass> list = {
-#define PASS(name, stage, habits) {#name, Stage::stage, habits, passes::name},
+#define PASS(name, stage, properties) {#name, Stage::stage, properties, passes::name},
 #include "minimizer/passes/passes.def"
 #undef PASS
   };

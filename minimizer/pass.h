@@ -13,7 +13,7 @@
 
 namespace clrepro {
 
-struct Scene {
+struct PassInput {
   const Trace& trace;  ///< outlives the proposal; its outcome is that of a run of it
   unsigned level = 0;  ///< see Proposal::deeper
   Observe observe;     ///< for traces of the pass's own
@@ -55,7 +55,7 @@ enum class Stage {
 };
 
 struct Pass {
-  enum Habit : unsigned {
+  enum Property : unsigned {
     plain = 0,
     faithful = 1,  ///< the failing work computes what it did before, so it cannot gain undefined behaviour
     repeats = 2,   ///< each level runs again for as long as it gets on
@@ -66,17 +66,17 @@ struct Pass {
 
   std::string_view name;
   Stage stage = Stage::main;
-  unsigned habits = plain;
-  Proposal (*propose)(const Scene&) = nullptr;
+  unsigned properties = plain;
+  Proposal (*propose)(const PassInput&) = nullptr;
 
-  bool is(Habit habit) const { return (habits & habit) != 0; }
+  bool is(Property property) const { return (properties & property) != 0; }
 };
 
 /// In the order of passes/passes.def.
 std::span<const Pass> all_passes();
 
 namespace passes {
-#define PASS(name, ...) Proposal name(const Scene& scene);
+#define PASS(name, ...) Proposal name(const PassInput& input);
 #include "minimizer/passes/passes.def"
 #undef PASS
 }  // namespace passes

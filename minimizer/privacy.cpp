@@ -9,6 +9,7 @@
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
 #include "model/dependencies.h"
+#include "model/options.h"
 
 namespace clrepro {
 namespace {
@@ -54,7 +55,7 @@ struct Remains {
       read_source(text);
     }
     read_source(joined_source(call.find(Role::source), store));
-    if (const auto origin = read_origin(call.find(Role::binary_origin), store)) read_source(origin->source);
+    for (const BuildStep& step : read_origin(call.find(Role::binary_origin), store)) read_source(step.source);
     for (const Role role : {Role::binary, Role::intermediate})
       for_each_value(call.find(role), [&](const Value& value) { binary_bytes += value.data_size(); });
     for (const Role role : {Role::name, Role::names})

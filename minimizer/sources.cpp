@@ -21,59 +21,59 @@ std::string key_of(const source::Tree& tree, const source::Edit& edit) {
 
 }  // namespace
 
-bool Unit::is_entry(const source::Declaration& declaration) const {
+bool ParsedProgram::is_entry(const source::Declaration& declaration) const {
   return !declaration.parameters.empty() && kernels.contains(declaration.names[0]);
 }
 
-std::vector<Unit> parse_units(const Trace& trace) {
-  std::vector<Unit> units;
+std::vector<ParsedProgram> parse_programs(const Trace& trace) {
+  std::vector<ParsedProgram> programs;
   for (SourceProgram& program : source_programs(trace)) {
     source::Tree tree(program.source);
-    units.push_back({std::move(program), std::move(tree), {}});
+    programs.push_back({std::move(program), std::move(tree), {}});
   }
   const State state = state_of(trace);
-  const auto units_of = [&](ObjectId program) {
+  const auto parsed_of = [&](ObjectId program) {
     const Program* known = state.program(program);
-    std::vector<Unit*> found;
-    for (Unit& unit : units)
-      if (unit.program.id == program || (known && std::ranges::count(known->inputs, unit.program.id) > 0))
-        found.push_back(&unit);
+    std::vector<ParsedProgram*> found;
+    for (ParsedProgram& parsed : programs)
+      if (parsed.program.id == program || (known && std::ranges::count(known->inputs, parsed.program.id) > 0))
+        found.push_back(&parsed);
     return found;
   };
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     // One that crashes has made no kernel, but needs one.
     if (const auto creation = call.as<Meaning::make_kernel>()) {
-      for (Unit* unit : units_of(creation[Role::program].id()))
-        unit->kernels[std::string(creation[Role::name].text())];
+      for (ParsedProgram* parsed : parsed_of(creation[Role::program].id()))
+        parsed->kernels[std::string(creation[Role::name].text())];
       return;
     }
     const bool sets = call.meaning() == Meaning::set_argument;
     const Kernel* kernel = sets || call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
     if (!kernel) return;
-    for (Unit* unit : units_of(kernel->program)) {
-      auto& setters = unit->kernels[kernel->name];
+    for (ParsedProgram* parsed : parsed_of(kernel->program)) {
+      auto& setters = parsed->kernels[kernel->name];
       if (sets) setters.push_back(position);
     }
   });
-  return units;
+  return programs;
 }
 
-Proposal edit_sources(const Scene& scene, Grouping grouping,
-                      const std::function<void(const Unit&, std::vector<SourceEdit>&)>& generate) {
+Proposal edit_sources(const PassInput& input, Grouping grouping,
+                      const std::function<void(const ParsedProgram&, std::vector<SourceEdit>&)>& generate) {
   struct Found {
-    std::vector<Unit> units;
+    std::vector<ParsedProgram> programs;
     std::vector<SourceEdit> edits;
-    std::vector<std::size_t> owners;  ///< each edit's unit
+    std::vector<std::size_t> owners;  ///< each edit's parsed
   };
-  const auto found = std::make_shared<Found>(Found{parse_units(scene.trace), {}, {}});
+  const auto found = std::make_shared<Found>(Found{parse_programs(input.trace), {}, {}});
   Proposal proposal{.grouping = grouping};
-  for (std::size_t owner = 0; owner < found->units.size(); ++owner) {
-    generate(found->units[owner], found->edits);
+  for (std::size_t owner = 0; owner < found->programs.size(); ++owner) {
+    generate(found->programs[owner], found->edits);
     found->owners.resize(found->edits.size(), owner);
   }
   proposal.count = found->edits.size();
   for (std::size_t i = 0; i < proposal.count; ++i)
-    proposal.keys.push_back(key_of(found->units[found->owners[i]].tree, found->edits[i].splices));
+    proposal.keys.push_back(key_of(found->programs[found->owners[i]].tree, found->edits[i].splices));
   proposal.apply = [found](Draft& draft, std::span<const std::size_t> chosen) {
     std::map<std::size_t, std::vector<source::Splice>> splices;
     for (const std::size_t number : chosen) {
@@ -83,8 +83,8 @@ Proposal edit_sources(const Scene& scene, Grouping grouping,
       if (edit.calls) edit.calls(draft);
     }
     for (auto& [owner, list] : splices)
-      replace_source(draft, found->units[owner].program,
-                     source::render(found->units[owner].tree, std::move(list)));
+      replace_source(draft, found->programs[owner].program,
+                     source::render(found->programs[owner].tree, std::move(list)));
   };
   return proposal;
 }

@@ -13,7 +13,7 @@
 namespace clrepro {
 
 /// One program, parsed.
-struct Unit {
+struct ParsedProgram {
   SourceProgram program;
   source::Tree tree;
   /// The kernels that the trace makes of it, by name, each with the positions of the calls that set
@@ -24,7 +24,7 @@ struct Unit {
   bool is_entry(const source::Declaration& declaration) const;
 };
 
-std::vector<Unit> parse_units(const Trace& trace);
+std::vector<ParsedProgram> parse_programs(const Trace& trace);
 
 struct SourceEdit {
   source::Edit splices;
@@ -32,8 +32,8 @@ struct SourceEdit {
 };
 
 /// Asks `generate` for the edits of each program.
-Proposal edit_sources(const Scene& scene, Grouping grouping,
-                      const std::function<void(const Unit&, std::vector<SourceEdit>&)>& generate);
+Proposal edit_sources(const PassInput& input, Grouping grouping,
+                      const std::function<void(const ParsedProgram&, std::vector<SourceEdit>&)>& generate);
 
 /// Whether anonymizing could have made this name.
 bool is_anonymous(std::string_view name);

@@ -29,8 +29,8 @@ class Api {
 
   /// A call that waits for all in the queue.
   virtual Call finish(ObjectId queue) const = 0;
-  /// A call that makes a program from source, which is still to be set.
-  virtual Call load_source(ObjectId context, ObjectId program) const = 0;
+  /// A call with this meaning, as `blank_call` makes it. The API must have one.
+  virtual Call blank(Meaning meaning, ObjectId made = {}) const = 0;
   /// A blocking read of all the bytes of the memory into `block`. It changes `creation` so that the host may
   /// read.
   virtual Call read_all(Call& creation, ObjectId queue, ObjectId block) const = 0;

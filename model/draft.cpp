@@ -153,7 +153,8 @@ class Draft::Repair {
     if (!kept || changed) {
       const auto still_made = kept ? made_by(*step) : std::vector<ObjectId>();
       for (const ObjectId made : made_by(original))
-        if (std::ranges::count(still_made, made) == 0 && !is_root(made)) gone_.insert(made);
+        if (std::ranges::count(still_made, made) == 0 && !is_root(made) && !state_.object(made))
+          gone_.insert(made);
     }
     if (kept)
       append(std::move(step));

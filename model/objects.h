@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "format/call.h"
+#include "source/parameters.h"
 
 namespace clrepro {
 
@@ -29,6 +30,7 @@ struct ImageShape {
   std::uint64_t type = 0;
   std::uint64_t pixel = 0;  ///< bytes
   Triple region{};
+  ElementType element = {};  ///< unknown where several channels share a word
 };
 
 /// A buffer, an image or an allocation, as the call that makes it describes it.
@@ -48,6 +50,7 @@ std::optional<Extent> whole_extent(const MemoryShape& shape);
 
 struct Memory : MemoryShape {
   ObjectId root{};  ///< itself, or the furthest of its parents
+  std::uint64_t offset_in_root = 0;
   /// What holds its bytes, and from where on: `root`, or the block of the host's that was lent to that.
   ObjectId storage{};
   std::uint64_t start = 0;

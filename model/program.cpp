@@ -8,45 +8,12 @@
 namespace clrepro {
 namespace {
 
+constexpr std::array step_sorts = {Meaning::build, Meaning::compile, Meaning::link};
+
 /// An item of a list, or Null.
 const Value& item(const Value& list, std::size_t position) {
   static const Value null;
   return position < list.items().size() ? list.items()[position] : null;
-}
-
-bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-
-bool starts_with_any(std::string_view word, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
-}
-
-/// Drivers differ on quotes, so an option is judged as a driver that drops them would see it.
-std::string unquoted(std::string word) {
-  std::erase_if(word, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
-  return word;
-}
-
-/// Without a slash or ".." a word can name no file outside the replay's scratch folder; the prefixes reach
-/// the compiler's plug-ins, inputs and outputs.
-bool is_harmless(std::string_view word) {
-  if (word.starts_with("--")) word.remove_prefix(1);
-  return word.find('/') == std::string_view::npos && word.find("..") == std::string_view::npos &&
-         !starts_with_any(
-             word, {"-I",       "-X",       "-B",      "-M",         "-o",      "@",        "-include",
-                    "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm",  "-fplugin", "-fpass-plugin",
-                    "-load",    "-plugin",  "-save",   "-dump",      "-config", "-Wl,",     "-Wp,",
-                    "-Wa,"});
-}
-
-/// A word inside a quoted definition may become an option.
-bool hides_an_option(std::string_view definition) {
-  for (std::size_t at = 1; at + 1 < definition.size(); ++at) {
-    const auto next = static_cast<unsigned char>(definition[at + 1]);
-    const bool is_option =
-        definition[at] == '@' || (definition[at] == '-' && (std::isalpha(next) != 0 || next == '-'));
-    if (is_space(definition[at - 1]) && is_option && !is_harmless(definition.substr(at))) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -62,13 +29,22 @@ Includes read_includes(const Value& value, const ChunkStore& store) {
     if (const std::string name(item(redirect, 2).text()); includes.headers.contains(name))
       includes.redirects[{std::string(item(redirect, 0).text()), std::string(item(redirect, 1).text())}] =
           name;
+  includes.found_by_options = item(value, 2).number() != 0;
   return includes;
 }
 
-std::optional<Origin> read_origin(const Value& value, const ChunkStore& store) {
-  if (value.items().empty()) return std::nullopt;
-  return Origin{store.read(item(value, 0)), std::string(item(value, 1).text()),
-                read_includes(item(value, 2), store)};
+// The value is the last step: its source, options and includes, and unless it is a plain build also its sort,
+// its count of inputs and a list of the earlier steps.
+Origin read_origin(const Value& value, const ChunkStore& store) {
+  Origin origin;
+  const auto add = [&](const Value& step) {
+    origin.push_back({store.read(item(step, 0)), std::string(item(step, 1).text()),
+                      read_includes(item(step, 2), store),
+                      step_sorts.at(item(step, 3).number() % step_sorts.size()), item(step, 4).number()});
+  };
+  for (const Value& earlier : item(value, 5).items()) add(earlier);
+  if (!value.items().empty()) add(value);
+  return origin;
 }
 
 Value to_value(const Includes& includes, ChunkStore& store) {
@@ -78,11 +54,24 @@ Value to_value(const Includes& includes, ChunkStore& store) {
   for (const auto& [name, text] : includes.headers) headers.emplace_back(List{name, store.put(text)});
   for (const auto& [from, name] : includes.redirects)
     redirects.emplace_back(List{from.first, from.second, name});
-  return List{std::move(headers), std::move(redirects)};
+  List whole{std::move(headers), std::move(redirects)};
+  if (includes.found_by_options) whole.emplace_back(Number{1});
+  return whole;
 }
 
 Value to_value(const Origin& origin, ChunkStore& store) {
-  return List{store.put(origin.source), origin.options, to_value(origin.includes, store)};
+  List steps;
+  for (const BuildStep& step : origin) {
+    List fields{store.put(step.source), step.options, to_value(step.includes, store)};
+    const std::uint64_t sort = std::ranges::find(step_sorts, step.meaning) - step_sorts.begin();
+    if (step.meaning != Meaning::build) fields.insert(fields.end(), {Number{sort}, Number{step.inputs}});
+    steps.emplace_back(std::move(fields));
+  }
+  if (steps.empty()) return Null{};
+  List last = std::move(*steps.back().get<List>());
+  steps.pop_back();
+  if (!steps.empty()) last.emplace_back(std::move(steps));
+  return last;
 }
 
 std::string joined_source(const Value& texts, const ChunkStore& store) {
@@ -113,37 +102,6 @@ std::string apply_redirects(std::string_view text, const std::string& name, cons
     copied = line.end;
   }
   return result += text.substr(copied);
-}
-
-std::vector<std::string> split_options(std::string_view options) {
-  constexpr std::array<std::string_view, 11> with_operand = {
-      "-I", "-D", "-U", "-x", "-o", "-s", "-include", "-isystem", "-iquote", "-Xclang", "-mllvm"};
-  std::vector<std::string> words;
-  for (std::size_t at = 0; at < options.size(); ++at) {
-    const std::size_t begin = at;
-    for (bool quoted = false; at < options.size() && (quoted || !is_space(options[at])); ++at) {
-      if (options[at] == '"') quoted = !quoted;
-      if (options[at] == '\\' && at + 1 < options.size()) ++at;
-    }
-    if (at == begin) continue;
-    if (!words.empty() && std::ranges::find(with_operand, words.back()) != with_operand.end())
-      words.back() += ' ';
-    else
-      words.emplace_back();
-    words.back() += options.substr(begin, at - begin);
-  }
-  return words;
-}
-
-std::vector<std::string> portable_options(std::string_view options) {
-  std::vector<std::string> words = split_options(options);
-  std::erase_if(words, [](const std::string& quoted) {
-    const std::string word = unquoted(quoted);
-    // "-include NAME" is how the recorder spells a header that it has put in the trace.
-    if (word.starts_with("-include ")) return !stays_inside(word.substr(9)) || hides_an_option(word);
-    return hides_an_option(word) || !(word.starts_with("-D") || is_harmless(word));
-  });
-  return words;
 }
 
 }  // namespace clrepro

@@ -21,18 +21,26 @@ struct Includes {
   /// For directives that would not find their file in that folder (absolute, computed or ambiguous ones):
   /// from the including header (empty for the program itself) and the directive's operand, to a name.
   std::map<std::pair<std::string, std::string>, std::string> redirects;
+  /// Whether the build's own -I options found every header, so that a replay needs to add none.
+  bool found_by_options = false;
 };
 
-/// The source of a binary, where the recorder saw it built: its Role::binary_origin.
-struct Origin {
-  std::string source;
+/// One step on the way from source to a binary.
+struct BuildStep {
+  std::string source;  ///< none for a link
   std::string options;
-  Includes includes;
+  Includes includes = {};
+  Meaning meaning = Meaning::build;  ///< or compile, or link
+  std::size_t inputs = 0;  ///< a link takes this many of the latest programs that no other link has taken
 };
+
+/// The steps that made a binary, where the recorder saw them: its Role::binary_origin. The last made the
+/// binary itself.
+using Origin = std::vector<BuildStep>;
 
 // Null stands for no includes, and for no origin.
 Includes read_includes(const Value& value, const ChunkStore& store);
-std::optional<Origin> read_origin(const Value& value, const ChunkStore& store);
+Origin read_origin(const Value& value, const ChunkStore& store);
 Value to_value(const Includes& includes, ChunkStore& store);
 Value to_value(const Origin& origin, ChunkStore& store);
 
@@ -44,10 +52,5 @@ void set_source(Call& call, std::string_view text, ChunkStore& store);
 /// `text`, which is the header `name` or with an empty name the program, as it must read to build with
 /// nothing but the folder of `includes` on the include path. Lines keep their numbers.
 std::string apply_redirects(std::string_view text, const std::string& name, const Includes& includes);
-
-/// Build options one by one, with quotes kept. "-I dir" and "-D name" count as one.
-std::vector<std::string> split_options(std::string_view options);
-/// Without those that name files or folders of the recording machine, or that load or write any.
-std::vector<std::string> portable_options(std::string_view options);
 
 }  // namespace clrepro

@@ -1,5 +1,7 @@
 #include "model/programs.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 
 namespace clrepro {
@@ -8,7 +10,35 @@ Includes includes_of(const Build& build, const ChunkStore& store) {
   Includes includes = read_includes(build.includes, store);
   for (const Header& header : build.headers)
     if (stays_inside(header.name)) includes.headers[header.name] = joined_source(header.source, store);
+  includes.found_by_options &= build.headers.empty();
   return includes;
+}
+
+Origin steps_of(const State& state, ObjectId id, const ChunkStore& store) {
+  constexpr std::size_t most_steps = 4096;
+  Origin steps;
+  // From the last step back, so a link's inputs are taken from the last to the first.
+  for (std::vector<ObjectId> open = {id}; !open.empty();) {
+    const Program* program = state.program(open.back());
+    open.pop_back();
+    if (!program || steps.size() > most_steps) return {};
+    if (program->source.is<Null>() && program->inputs.empty()) {
+      const Origin origin = read_origin(program->origin, store);
+      if (origin.empty()) return {};
+      steps.insert(steps.end(), origin.rbegin(), origin.rend());
+      continue;
+    }
+    BuildStep& step = steps.emplace_back(
+        BuildStep{.source = joined_source(program->source, store), .inputs = program->inputs.size()});
+    open.insert(open.end(), program->inputs.begin(), program->inputs.end());
+    if (program->builds.empty()) continue;
+    const Build& build = program->inputs.empty() ? program->builds.back() : program->builds.front();
+    step.options = build.options.text();
+    step.includes = includes_of(build, store);
+    step.meaning = build.meaning;
+  }
+  std::ranges::reverse(steps);
+  return steps;
 }
 
 std::vector<SourceProgram> source_programs(const Trace& trace) {

@@ -22,6 +22,9 @@ struct SourceProgram {
 /// With the headers that were handed over as programs.
 Includes includes_of(const Build& build, const ChunkStore& store);
 
+/// How the program came from source, through binaries and links; none if some source is not known.
+Origin steps_of(const State& state, ObjectId program, const ChunkStore& store);
+
 std::vector<SourceProgram> source_programs(const Trace& trace);
 
 }  // namespace clrepro

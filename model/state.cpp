@@ -75,9 +75,11 @@ void State::count(std::size_t position, ObjectId id, int change) {
 
 void State::make_memory(const Call& call) {
   const ObjectId id = call.result.id();
-  Memory made{api_of(call).shape_of(call), id, id};
+  Memory made{api_of(call).shape_of(call)};
+  made.root = made.storage = id;
   if (const Memory* parent = memory(made.parent)) {
     made.root = parent->root;
+    made.offset_in_root = parent->offset_in_root + made.offset;
     made.storage = parent->storage;
     made.start = parent->start + made.offset;
     made.read_only |= parent->read_only;
@@ -171,8 +173,7 @@ void State::add_to_command_buffer(const Call& call) {
 
 void State::store_pointers(ObjectId destination, const Value& data) {
   if (const Mapping* mapped = mapping(destination)) destination = mapped->memory;
-  if (const ObjectId* borrower = find(borrowers_, destination); borrower && !memory(destination))
-    destination = *borrower;
+  if (!memory(destination)) destination = borrower(destination);
   const Memory* written = memory(destination);
   Memory* root = written ? find(memories_, written->root) : nullptr;
   if (!root) return;
@@ -287,9 +288,12 @@ ObjectId State::storage(ObjectId id) const {
 }
 
 void State::forget(const std::function<bool(ObjectId, const Object&)>& unwanted) {
+  // A linked program's source is that of its inputs, which are usually released at once.
+  std::set<ObjectId> linked;
+  for (const auto& [id, program] : programs_) linked.insert(program.inputs.begin(), program.inputs.end());
   std::erase_if(objects_, [&](const auto& entry) {
     const auto& [id, object] = entry;
-    if (object.alive() || !unwanted(id, object)) return false;
+    if (object.alive() || linked.contains(id) || !unwanted(id, object)) return false;
     if (const Memory* forgotten = memory(id); forgotten && forgotten->lent)
       borrowers_.erase(forgotten->storage);
     memories_.erase(id);

@@ -49,6 +49,11 @@ class State {
   /// The object or block that holds the bytes of memory, of a mapping or of a block.
   ObjectId storage(ObjectId id) const;
 
+  /// The buffer or image that this block of the host's was last lent to; zero if none.
+  ObjectId borrower(ObjectId block) const {
+    return borrowers_.contains(block) ? borrowers_.at(block) : ObjectId{};
+  }
+
   /// For a reader of an endless trace: drops what is known of the dead objects that `unwanted` picks.
   void forget(const std::function<bool(ObjectId, const Object&)>& unwanted);
   /// The same, now and then, for those that have long been dead. `forgotten` is told of each.

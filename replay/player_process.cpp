@@ -62,7 +62,7 @@ bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
   } else if (const auto* adapted = std::get_if<notes::Adapted>(&*note)) {
     run.adaptations.push_back(adapted->sentence);
   } else if (const auto* mismatch = std::get_if<notes::Mismatch>(&*note)) {
-    played.mismatches[mismatch->call].insert(mismatch->chunks.begin(), mismatch->chunks.end());
+    played.mismatches[mismatch->number] = *mismatch;
   } else if (const auto* thrown = std::get_if<notes::Thrown>(&*note)) {
     throw Error(thrown->message, thrown->exit_code);
   } else if (const auto* cannot_run = std::get_if<notes::CannotRun>(&*note)) {
@@ -141,7 +141,7 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
   }
   read_output(job, run);
   run.seconds = Clock::now() - began;
-  run.reads.checked = progress().reads_checked;
+  run.reads = {progress().reads_checked, progress().reads_never_written, progress().reads_rounded};
   return played;
 }
 

@@ -10,8 +10,8 @@
 
 namespace clrepro {
 
-/// For each read that differed, by its call, the chunks that did.
-using Mismatches = std::map<std::uint64_t, std::set<DifferingChunk>>;
+/// The reads that differed, by their numbers.
+using Mismatches = std::map<std::uint64_t, notes::Mismatch>;
 
 /// All that became of one job.
 struct Played {

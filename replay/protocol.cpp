@@ -54,10 +54,15 @@ struct NoteWriter {
   void operator()(const notes::Mismatch& note) {
     auto mismatch = out.initMismatch();
     mismatch.setCall(note.call);
+    mismatch.setNumber(note.number);
+    mismatch.setElementSize(note.element_size);
     auto chunks = mismatch.initChunks(note.chunks.size());
     for (unsigned i = 0; i < chunks.size(); ++i) {
       chunks[i].setOffset(note.chunks[i].offset);
       chunks[i].setHash(note.chunks[i].hash);
+      chunks[i].setHashWithoutFills(note.chunks[i].hash_without_fills);
+      chunks[i].setSeen(wire::as_data(note.chunks[i].seen));
+      chunks[i].setExpected(wire::as_data(note.chunks[i].expected));
     }
   }
 
@@ -66,7 +71,8 @@ struct NoteWriter {
 
 PlayerNote note_of(schema::PlayerNote::Reader in) {
   const auto chunk_of = [](schema::PlayerNote::Chunk::Reader chunk) {
-    return DifferingChunk{chunk.getOffset(), chunk.getHash()};
+    return DifferingChunk{chunk.getOffset(), chunk.getHash(), chunk.getHashWithoutFills(),
+                          wire::text(chunk.getSeen()), wire::text(chunk.getExpected())};
   };
   switch (in.which()) {
     case schema::PlayerNote::HELLO:
@@ -83,7 +89,9 @@ PlayerNote note_of(schema::PlayerNote::Reader in) {
     case schema::PlayerNote::OUTCOME:
       return wire::outcome_of(in.getOutcome());
     case schema::PlayerNote::MISMATCH:
-      return notes::Mismatch{in.getMismatch().getCall(), wire::each(in.getMismatch().getChunks(), chunk_of)};
+      return notes::Mismatch{in.getMismatch().getCall(), wire::each(in.getMismatch().getChunks(), chunk_of),
+                             in.getMismatch().getNumber(),
+                             std::max<std::uint8_t>(in.getMismatch().getElementSize(), 1)};
     case schema::PlayerNote::DONE:
       return notes::Done{in.getDone()};
   }

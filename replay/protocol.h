@@ -25,11 +25,17 @@ struct PlayerJob {
   std::filesystem::path folder;  ///< to work in
 };
 
+/// The pattern of the replay that tells which bytes were never written.
+constexpr std::uint8_t other_fill(std::uint8_t fill) { return fill ^ 0xA5; }
+
 /// A piece of a read that is not as recorded.
 struct DifferingChunk {
   std::uint64_t offset = 0;
-  std::uint64_t hash = 0;  ///< of what was read instead
-  auto operator<=>(const DifferingChunk&) const = default;
+  std::uint64_t hash = 0;                ///< of what was read instead
+  std::uint64_t hash_without_fills = 0;  ///< the same, with zeros for the bytes of either fill pattern
+  /// Both are empty where the trace has only a hash. `expected` equals `seen` wherever that is excused.
+  std::string seen = {};
+  std::string expected = {};
 };
 
 namespace notes {
@@ -42,6 +48,8 @@ struct Adapted {
 struct Mismatch {
   std::uint64_t call = 0;  ///< that read
   std::vector<DifferingChunk> chunks;
+  std::uint64_t number = 0;  ///< of the reads checked before it
+  std::uint8_t element_size = 1;
 };
 struct CannotRun {
   std::string obstacle;
@@ -70,6 +78,8 @@ struct Progress {
 
   std::atomic<std::uint64_t> steps;
   std::uint64_t reads_checked;
+  std::uint64_t reads_never_written;
+  std::uint64_t reads_rounded;
   std::uint64_t launch_plus_one;
   Place last;
   std::array<Place, 240> open;  ///< one for each of the player's threads

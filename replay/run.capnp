@@ -50,6 +50,9 @@ struct Run {
     checked @0 :UInt64;
     mismatches @1 :UInt64;
     firstMismatch @2 :List(UInt64);  # One number, or none.
+    neverWritten @3 :UInt64;
+    rounded @4 :UInt64;
+    unstable @5 :UInt64;
   }
 }
 
@@ -79,6 +82,8 @@ struct PlayerNote {
     mismatch :group {
       call @8 :UInt64;
       chunks @9 :List(Chunk);
+      number @11 :UInt64;
+      elementSize @12 :UInt8;
     }
     done @10 :Bool;
   }
@@ -86,5 +91,8 @@ struct PlayerNote {
   struct Chunk {
     offset @0 :UInt64;
     hash @1 :UInt64;
+    hashWithoutFills @2 :UInt64;
+    seen @3 :Data;
+    expected @4 :Data;
   }
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/process.h"
+#include "format/json.h"
 #include "format/metadata.h"
 
 namespace clrepro {
@@ -69,11 +70,20 @@ struct RunFiles {
 /// How what a run read back compares with the trace's Readback steps.
 struct ReadChecks {
   std::uint64_t checked = 0;
+  std::uint64_t never_written = 0;
+  std::uint64_t rounded = 0;
   std::uint64_t mismatches = 0;
+  std::uint64_t unstable = 0;  ///< the mismatches that differ from one replay to the next too
   std::optional<std::uint64_t> first_mismatch;  ///< the call that read it
 
+  std::uint64_t equal() const { return checked - never_written - rounded - mismatches; }
   bool operator==(const ReadChecks&) const = default;
 };
+
+/// "reads_checked", "mismatches", "first_mismatch", and "reads" with a count of each sort.
+Json fields_of(const ReadChecks& reads);
+/// "12 equal, 1 never written".
+std::string sorts_of(const ReadChecks& reads);
 
 struct Run {
   Outcome outcome;

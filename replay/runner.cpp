@@ -9,7 +9,7 @@
 #include "replay/device_name.h"
 #include "replay/launch.h"
 #include "replay/player_process.h"
-#include "replay/second_fill.h"
+#include "replay/read_checks.h"
 
 namespace clrepro {
 
@@ -78,12 +78,6 @@ class PlayerSlot {
   std::map<std::string, std::string> environment_;
 };
 
-Run with_mismatches_counted(Played played) {
-  played.run.reads.mismatches = played.mismatches.size();
-  if (!played.mismatches.empty()) played.run.reads.first_mismatch = played.mismatches.begin()->first;
-  return std::move(played.run);
-}
-
 std::vector<ListedDevice> devices_offered_for(const std::string& name) {
   const ScratchFolder scratch;
   PlayerProcess player(player_launch({.device = name}, {}, scratch.path()), false);
@@ -124,7 +118,9 @@ struct Runner::State {
     with_results.data.push_back(files.trace);
     with_results.trace = results;
     options.verify = options.strict = true;
-    return with_mismatches_counted(play(with_results, options, cancelled));
+    Played played = play(with_results, options, cancelled);
+    sort_differences(played, options.fill, {});
+    return std::move(played.run);
   }
 
   ScratchFolder scratch;
@@ -137,10 +133,19 @@ Runner::~Runner() = default;
 Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
   if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
   Played played = state_->play(files, options, cancelled);
-  drop_unwritten_reads(played, files, options, [&](const RunFiles& same, const RunOptions& refilled) {
-    return PlayerSlot().play(same, refilled, cancelled);
-  });
-  return with_mismatches_counted(std::move(played));
+  const Replay again = [&](std::uint8_t fill) {
+    return PlayerSlot().play({.trace = files.trace, .data = files.data},
+                             {.device = options.device,
+                              .timeout = options.timeout,
+                              .threads = options.threads,
+                              .sandbox = options.sandbox,
+                              .environment = options.environment,
+                              .verify = true,
+                              .fill = fill},
+                             cancelled);
+  };
+  sort_differences(played, options.fill, is_cheap_to_repeat(played.run.outcome, files) ? again : Replay());
+  return std::move(played.run);
 }
 
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {

@@ -66,6 +66,9 @@ void put(schema::Run::Builder out, const Run& run) {
   put(out.initAdaptations(run.adaptations.size()), run.adaptations);
   auto reads = out.initReads();
   reads.setChecked(run.reads.checked);
+  reads.setNeverWritten(run.reads.never_written);
+  reads.setRounded(run.reads.rounded);
+  reads.setUnstable(run.reads.unstable);
   reads.setMismatches(run.reads.mismatches);
   reads.setFirstMismatch(list_of(run.reads.first_mismatch));
   out.setOutput(as_data(run.output));
@@ -84,7 +87,10 @@ Run run_of(schema::Run::Reader in) {
           .exit_code = in.getExitCode(),
           .adaptations = each(in.getAdaptations(), text),
           .reads = {.checked = reads.getChecked(),
+                    .never_written = reads.getNeverWritten(),
+                    .rounded = reads.getRounded(),
                     .mismatches = reads.getMismatches(),
+                    .unstable = reads.getUnstable(),
                     .first_mismatch = number_in(reads.getFirstMismatch())},
           .output = text(in.getOutput()),
           .fresh = in.getFresh(),

@@ -17,6 +17,7 @@ struct Reproducer {
   std::string program;
   bool threaded = false;
   std::map<std::string, Value> files;  ///< what it reads, by relative name; the data is in the trace's store
+  std::vector<std::string> left_out;   ///< build options that are not safe to pass on
   std::string command;                 ///< the shell line that builds and runs it
 };
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "model/options.h"
 #include "model/program.h"
 #include "source/words.h"
 
@@ -73,15 +74,13 @@ void edit_steps(Trace& trace, Edit edit) {
 
 std::string redact_options(std::string_view options, const Identity& identity) {
   if (identity.redact(options) == options) return std::string(options);
-  std::string kept;
-  for (const std::string& word : portable_options(options))
-    kept += (kept.empty() ? "" : " ") + identity.redact(word);
-  return kept;
+  // A folder's name is of no use to a replay, but the way in which the option spells it is.
+  return identity.redact(replayed_options(options, {}, "include").text);
 }
 
 /// Redirects hold the paths by which the application named its headers, so they are carried out.
 Includes redact_includes(const Includes& includes, const Identity& identity) {
-  Includes redacted;
+  Includes redacted{.found_by_options = includes.found_by_options};
   for (const auto& [name, text] : includes.headers)
     redacted.headers[name] = identity.redact_source(apply_redirects(text, name, includes));
   return redacted;
@@ -187,13 +186,13 @@ Trace without_private_inputs(Trace trace, const Identity& identity) {
   });
   edit_steps<Call>(trace, [&](Call& call) {
     if (call.row().made != ObjectType::program) return false;
-    if (const auto origin = read_origin(call.find(Role::binary_origin), store))
-      call.replace(
-          Role::binary_origin,
-          to_value(
-              Origin{identity.redact_source(apply_redirects(origin->source, "", origin->includes)),
-                     redact_options(origin->options, identity), redact_includes(origin->includes, identity)},
-              store));
+    Origin origin = read_origin(call.find(Role::binary_origin), store);
+    for (BuildStep& step : origin) {
+      step.source = identity.redact_source(apply_redirects(step.source, "", step.includes));
+      step.options = redact_options(step.options, identity);
+      step.includes = redact_includes(step.includes, identity);
+    }
+    call.replace(Role::binary_origin, to_value(origin, store));
     const std::string source = joined_source(call.find(Role::source), store);
     if (const std::string redacted =
             identity.redact_source(apply_redirects(source, "", reached[call.result.id()]));

@@ -16,14 +16,15 @@ std::vector<SourceProgram> all_programs(const Trace& trace) {
   for (std::size_t position = 0; position < trace.steps.size(); ++position)
     if (const auto* call = std::get_if<Call>(trace.steps[position].get());
         call && call->row().made == ObjectType::program)
-      if (auto origin = read_origin(call->find(Role::binary_origin), *trace.store))
-        programs.push_back({call->result.id(),
-                            position,
-                            {},
-                            std::move(origin->source),
-                            std::move(origin->options),
-                            std::move(origin->includes)});
-  std::ranges::sort(programs, std::ranges::greater(), &SourceProgram::created);
+      for (BuildStep& step : read_origin(call->find(Role::binary_origin), *trace.store))
+        if (step.meaning != Meaning::link)
+          programs.push_back({call->result.id(),
+                              position,
+                              {},
+                              std::move(step.source),
+                              std::move(step.options),
+                              std::move(step.includes)});
+  std::ranges::stable_sort(programs, std::ranges::greater(), &SourceProgram::created);
   return programs;
 }
 
@@ -33,13 +34,16 @@ std::vector<SourceFile> source_files(const Trace& trace, const std::vector<Findi
   const std::vector<SourceProgram> programs = all_programs(trace);
   std::vector<SourceFile> files;
   std::map<std::string_view, std::size_t> positions;
+  std::map<ObjectId, unsigned> parts;  // a linked binary has several
   for (const SourceProgram& program : programs) {
+    const unsigned part = ++parts[program.id];
     const auto add = [&](const std::string& header, const std::string& text) {
       const auto [position, fresh] = positions.try_emplace(text, files.size());
       if (fresh)
-        files.push_back({fmt::format("source/program{}{}", static_cast<std::uint64_t>(program.id),
-                                     header.empty() ? ".cl" : "/" + header),
-                         text, header.empty() ? program.options : ""});
+        files.push_back(
+            {fmt::format("source/program{}{}{}", static_cast<std::uint64_t>(program.id),
+                         part == 1 ? "" : fmt::format("-{}", part), header.empty() ? ".cl" : "/" + header),
+             text, header.empty() ? program.options : ""});
       const auto finding = std::ranges::find_if(findings, [&](const Finding& candidate) {
         const bool here =
             candidate.program == program.id || (candidate.program == ObjectId{} && programs.size() == 1);

@@ -54,12 +54,20 @@ std::optional<std::vector<std::vector<std::string>>> bracketed_list(const std::v
 struct Macros::Expansion {
   const Macros& macros;
   std::size_t choice;  ///< among each name's definitions
+  long& budget;
   std::set<std::string> active = {};
-  int budget = 1000;
+  int depth = 0;
 
-  Words substitute(const Macro& macro, const std::vector<Words>& arguments) {
+  Words substitute(const Macro& macro, std::vector<Words> arguments) {
+    if (macro.parameters && !macro.parameters->empty() && macro.parameters->back() == "__VA_ARGS__")
+      for (; arguments.size() > macro.parameters->size();
+           arguments.erase(arguments.begin() + std::ssize(*macro.parameters))) {
+        Words& variadic = arguments[macro.parameters->size() - 1];
+        variadic.emplace_back(",");
+        std::ranges::copy(arguments[macro.parameters->size()], std::back_inserter(variadic));
+      }
     Words result;
-    for (std::size_t i = 0; i < macro.body.size(); ++i) {
+    for (std::size_t i = 0; i < macro.body.size() && budget > 0; ++i) {
       const std::string& word = macro.body[i];
       const std::size_t position =
           macro.parameters ? std::ranges::find(*macro.parameters, word) - macro.parameters->begin() : 0;
@@ -76,19 +84,22 @@ struct Macros::Expansion {
         put.front().insert(0, result[result.size() - 2]);
         result.resize(result.size() - 2);
       }
+      budget -= static_cast<long>(put.size() + (put.empty() ? 0 : put.front().size() / 16));
       result.insert(result.end(), put.begin(), put.end());
     }
     return result;
   }
 
   Words expand(const Words& words) {
+    constexpr int deepest = 200;
     Words result;
     for (std::size_t i = 0; i < words.size(); ++i) {
       const std::string& name = words[i];
       const auto found = macros.macros_.find(name);
-      const Macro* macro = found == macros.macros_.end() || active.contains(name) || --budget < 0
-                               ? nullptr
-                               : &found->second[std::min(choice, found->second.size() - 1)];
+      const Macro* macro =
+          found == macros.macros_.end() || active.contains(name) || --budget < 0 || depth == deepest
+              ? nullptr
+              : &found->second[std::min(choice, found->second.size() - 1)];
       std::size_t end = i + 1 < words.size() && words[i + 1] == " " ? i + 2 : i + 1;
       const auto arguments = macro && macro->parameters ? bracketed_list(words, end) : std::nullopt;
       if (!macro || (macro->parameters && !arguments)) {
@@ -96,18 +107,19 @@ struct Macros::Expansion {
         continue;
       }
       if (arguments) i = end;
+      ++depth;
       const Words body = substitute(*macro, arguments.value_or(std::vector<Words>()));
       active.insert(name);
       std::ranges::move(expand(body), std::back_inserter(result));
       active.erase(name);
+      --depth;
     }
     return result;
   }
 };
 
 void Macros::define(std::string_view definition) {
-  constexpr std::size_t longest_useful = 4096;
-  const Words words = macro_words(definition.substr(0, longest_useful));
+  const Words words = macro_words(definition);
   if (words.empty()) return;
   Macro macro;
   std::size_t at = 1;
@@ -126,14 +138,24 @@ void Macros::define(std::string_view definition) {
   if (std::ranges::find(known, macro) == known.end()) known.push_back(std::move(macro));
 }
 
+void Macros::redefine(std::string_view definition) {
+  undefine(std::string(definition.substr(0, definition.find_first_of(" \t("))));
+  define(definition);
+}
+
+std::string Macros::expand(std::string_view text, long& budget) const {
+  return joined_words(Expansion{*this, 0, budget}.expand(macro_words(text)));
+}
+
 std::vector<std::string> Macros::expansions(std::string_view operand) const {
   constexpr std::size_t most_choices = 32;
   std::vector<std::string> texts;
-  for (std::size_t choice = 0; choice < most_choices; ++choice)
-    if (std::string text =
-            joined_words(without_outer_space(Expansion{*this, choice}.expand(macro_words(operand))));
-        std::ranges::find(texts, text) == texts.end())
-      texts.push_back(std::move(text));
+  for (std::size_t choice = 0; choice < most_choices; ++choice) {
+    long budget = 100'000;
+    std::string text =
+        joined_words(without_outer_space(Expansion{*this, choice, budget}.expand(macro_words(operand))));
+    if (std::ranges::find(texts, text) == texts.end()) texts.push_back(std::move(text));
+  }
   return texts;
 }
 

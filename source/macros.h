@@ -1,4 +1,4 @@
-// Just enough of a preprocessor to find the file that a computed #include names.
+// A preprocessor's macros, and what they make of a text.
 #pragma once
 
 #include <map>
@@ -8,12 +8,17 @@
 
 namespace clrepro {
 
-/// Conditions are not evaluated, since only the driver knows its own macros. A name keeps all its
-/// definitions.
 class Macros {
  public:
-  /// The text behind "#define".
+  /// The text behind "#define". The name keeps its earlier definitions too, for a reader that evaluates no
+  /// conditions.
   void define(std::string_view definition);
+  void redefine(std::string_view definition);
+  void undefine(const std::string& name) { macros_.erase(name); }
+  bool has(const std::string& name) const { return macros_.contains(name); }
+
+  /// By each name's first definition. Once the words made have used up `budget`, no more macros are expanded.
+  std::string expand(std::string_view text, long& budget) const;
   /// What the operand of an #include may stand for, the likeliest first.
   std::vector<std::string> expansions(std::string_view operand) const;
 

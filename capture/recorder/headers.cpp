@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "model/options.h"
 #include "source/directives.h"
 #include "source/macros.h"
 
@@ -15,19 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t largest_header = std::uintmax_t{64} << 20;
-
-/// The operand of an option such as `-I "a b"`.
-std::string option_operand(std::string_view option, std::size_t name_size) {
-  option.remove_prefix(std::min(option.find_first_not_of(' ', name_size), option.size()));
-  const bool quoted = option.size() >= 2 && (option.front() == '"' || option.front() == '\'') &&
-                      option.back() == option.front();
-  if (quoted) option = option.substr(1, option.size() - 2);
-  std::string text;
-  for (std::size_t i = 0; i < option.size(); ++i)
-    if (option[i] != '\\' || i + 1 == option.size() || (option[i + 1] != '"' && option[i + 1] != ' '))
-      text += option[i];
-  return text;
-}
 
 std::optional<std::string> spelled_name(std::string_view operand) {
   const bool is_name = operand.size() > 2 && ((operand.front() == '"' && operand.back() == '"') ||
@@ -43,12 +31,9 @@ class HeaderSearch {
 
   void read_options(std::string_view options) {
     std::vector<std::string> words = split_options(options);
-    for (const std::string& word : words) {
-      for (const std::string_view name : {"-I", "-isystem", "-iquote"})
-        if (word.starts_with(name)) path_.push_back(folder_ / option_operand(word, name.size()));
-      if (!word.starts_with("-D")) continue;
-      std::string definition = option_operand(word, 2);
-      if (const std::size_t sign = definition.find('='); sign != std::string::npos) definition[sign] = ' ';
+    for (const std::string& word : words)
+      if (const auto folder = include_folder(word)) path_.push_back(folder_ / *folder);
+    for (std::string& definition : definitions_in(options)) {
       macros_.define(definition);
       // Some drivers take the quotes off a value, and some leave them.
       std::erase(definition, '"');
@@ -56,9 +41,11 @@ class HeaderSearch {
     }
     path_.push_back(folder_);
     result.options = options;
+    result.includes.found_by_options =
+        std::ranges::none_of(words, [](const std::string& word) { return word.starts_with("-include "); });
     for (const std::string& word : words)
       if (word.starts_with("-include "))
-        if (const auto file = locate(option_operand(word, 8), {}))
+        if (const auto file = locate(option_operand(word, "-include"), {}))
           result.options.replace(std::min(result.options.find(word), result.options.size()), word.size(),
                                  "-include " + store(*file, ""));
   }
@@ -100,8 +87,9 @@ class HeaderSearch {
           !beside.empty() && *file == beside / *spelling ? fs::path(name).parent_path() : fs::path();
       const std::string wanted =
           stays_inside(*spelling) ? (base / *spelling).lexically_normal().string() : "";
-      if (const std::string stored = store(*file, wanted); stored != wanted)
-        result.includes.redirects.insert({{name, operand}, stored});
+      const std::string stored = store(*file, wanted);
+      if (stored != wanted) result.includes.redirects.insert({{name, operand}, stored});
+      if (stored != wanted || *file == folder_ / *spelling) result.includes.found_by_options = false;
     }
     if (!named) result.unresolved.push_back(operand);
   }

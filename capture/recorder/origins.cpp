@@ -31,12 +31,12 @@ void take_out_of_store(Value& value, const ChunkStore& store) {
     for (Value& item : *items) take_out_of_store(item, store);
 }
 
-std::optional<Origin> saved_origin_of(const std::string& binary) try {
+Origin saved_origin_of(const std::string& binary) try {
   const Trace saved = load_trace(saved_origin(hash_chunk(binary.data(), binary.size())));
   const Call* call = saved.steps.empty() ? nullptr : std::get_if<Call>(saved.steps[0].get());
-  return call ? read_origin(call->find(Role::binary_origin), *saved.store) : std::nullopt;
+  return call ? read_origin(call->find(Role::binary_origin), *saved.store) : Origin();
 } catch (const Error&) {
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace
@@ -44,20 +44,6 @@ std::optional<Origin> saved_origin_of(const std::string& binary) try {
 bool BinaryOrigins::concerns(const Function& row) {
   return row.made == ObjectType::program ||
          (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
-}
-
-std::optional<Origin> BinaryOrigins::origin_of(ObjectId id) const {
-  if (const auto linked = linked_.find(id); linked != linked_.end()) return linked->second;
-  const Program* program = state_.program(id);
-  if (!program) return std::nullopt;
-  const ChunkStore no_chunks;
-  if (program->source.is<Null>()) return read_origin(program->origin, no_chunks);
-  Origin origin{joined_source(program->source, no_chunks)};
-  if (program->builds.empty()) return origin;
-  const Build& build = program->builds.back();
-  origin.options = build.options.text();
-  origin.includes = includes_of(build, no_chunks);
-  return origin;
 }
 
 std::vector<std::string> BinaryOrigins::attach_headers(Call& build, ChunkStore& store, const Device* device) {
@@ -86,25 +72,19 @@ std::vector<std::string> BinaryOrigins::attach_origin(Call& creation, ChunkStore
   const auto binaries = creation.find(Role::binary).items();
   if (binaries.empty()) return {};
   const auto origin = saved_origin_of(store.read(binaries[0]));
-  if (!origin)
+  if (origin.empty())
     return {
         "a program was loaded as a binary, which ties the trace to this driver; to get its source, record "
         "again with --from-source"};
-  creation.replace(Role::binary_origin, to_value(*origin, store));
+  creation.replace(Role::binary_origin, to_value(origin, store));
   return {};
 }
 
 void BinaryOrigins::remember(Call call, const ChunkStore& store) {
   call.replace(Role::binary, Null{});
   for (Value& arg : call.args) take_out_of_store(arg, store);
-  if (const auto inputs = call.find(Role::inputs).items(); inputs.size() == 1)
-    if (auto origin = origin_of(inputs[0].id())) linked_[call.result.id()] = std::move(*origin);
   state_.apply(calls_++, call);
-  if (call.meaning() != Meaning::release) return;
-  state_.forget([&](ObjectId id, const Object&) {
-    linked_.erase(id);
-    return true;
-  });
+  if (call.meaning() == Meaning::release) state_.forget([](ObjectId, const Object&) { return true; });
 }
 
 std::vector<std::string> BinaryOrigins::attach(Call& call, ChunkStore& store, const Device* device) {
@@ -115,15 +95,15 @@ std::vector<std::string> BinaryOrigins::attach(Call& call, ChunkStore& store, co
 }
 
 void BinaryOrigins::note_binary(ObjectId program, const ChunkId& hash) const {
-  const auto origin = origin_of(program);
-  if (!origin) return;
+  const auto origin = steps_of(state_, program, ChunkStore());
+  if (origin.empty()) return;
   try {
     const std::filesystem::path path = saved_origin(hash);
     std::filesystem::create_directories(path.parent_path());
     std::filesystem::permissions(path.parent_path(), std::filesystem::perms::owner_all);
     Trace saved;
     saved.append(opencl::make_call<FunctionId::clCreateProgramWithBinary>(
-        {{"origin", to_value(*origin, *saved.store)}}));
+        {{"origin", to_value(origin, *saved.store)}}));
     save_trace(saved, path);
   } catch (const std::runtime_error&) {
     return;  // a later recording of this binary says that its source is missing

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <set>
-#include <unordered_map>
 
 #include "format/metadata.h"
 #include "model/program.h"
@@ -24,7 +23,6 @@ class BinaryOrigins {
   bool header_has_asserts() const { return header_has_asserts_; }
 
  private:
-  std::optional<Origin> origin_of(ObjectId program) const;
   std::vector<std::string> attach_headers(Call& build, ChunkStore& store, const Device* device);
   std::vector<std::string> attach_origin(Call& creation, ChunkStore& store);
   void remember(Call call, const ChunkStore& store);
@@ -32,7 +30,6 @@ class BinaryOrigins {
   std::filesystem::path folder_;
   State state_;  ///< of programs alone, with their texts in the values themselves
   std::size_t calls_ = 0;
-  std::unordered_map<ObjectId, Origin> linked_;  ///< since a link's inputs are usually released at once
   bool header_has_asserts_ = false;
 };
 

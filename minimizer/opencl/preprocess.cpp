@@ -10,6 +10,7 @@
 #include "format/opencl/opencl.h"
 #include "minimizer/sources.h"
 #include "model/dependencies.h"
+#include "model/options.h"
 
 namespace clrepro::passes {
 namespace {
@@ -34,7 +35,7 @@ struct MacroUse {
 };
 
 /// Asks the driver's compiler which conditions hold. The answer is spelled out in the name of a kernel.
-std::optional<std::string> ask_driver(const Scene& scene, const SourceProgram& program,
+std::optional<std::string> ask_driver(const PassInput& input, const SourceProgram& program,
                                       std::span<const std::string> conditions) {
   std::string text;
   std::string name = "p";
@@ -47,7 +48,7 @@ std::optional<std::string> ask_driver(const Scene& scene, const SourceProgram& p
   text += fmt::format("#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)\nkernel void {}(void) {{}}\n",
                       name);
 
-  const Trace& trace = scene.trace;
+  const Trace& trace = input.trace;
   std::vector<bool> kept(trace.steps.size());
   kept[program.created] = true;
   Draft probe(trace);
@@ -64,14 +65,14 @@ std::optional<std::string> ask_driver(const Scene& scene, const SourceProgram& p
                                         {"param_value_size", Number{conditions.size() + 2}},
                                         {"param_value", Out{}}}));
   std::string answer;
-  if (const auto observed = scene.observe(probe.finish(), 1))
+  if (const auto observed = input.observe(probe.finish(), 1))
     for_each_call(*observed, [&](std::size_t, const Call& call) { answer = call.find(Role::answer).text(); });
   return answer.size() > conditions.size() ? std::optional(answer.substr(1, conditions.size()))
                                            : std::nullopt;
 }
 
 /// Directives that make clang agree with the driver on the macros that the program tests.
-std::string driver_prelude(const Scene& scene, const SourceProgram& program, const MacroUse& directives) {
+std::string driver_prelude(const PassInput& input, const SourceProgram& program, const MacroUse& directives) {
   constexpr std::size_t batch = 100;
   constexpr int version_bits = 10;
   std::vector<std::string> conditions;
@@ -89,7 +90,7 @@ std::string driver_prelude(const Scene& scene, const SourceProgram& program, con
   std::string bits;
   for (std::size_t from = 0; from < conditions.size(); from += batch) {
     const auto answer = ask_driver(
-        scene, program, std::span(conditions).subspan(from, std::min(batch, conditions.size() - from)));
+        input, program, std::span(conditions).subspan(from, std::min(batch, conditions.size() - from)));
     if (!answer) return {};
     bits += *answer;
   }
@@ -110,10 +111,10 @@ std::string driver_prelude(const Scene& scene, const SourceProgram& program, con
 
 }  // namespace
 
-Proposal preprocess(const Scene& scene) {
+Proposal preprocess(const PassInput& input) {
   Edits edits;
   for (const SourceProgram& program :
-       scene.clang ? source_programs(scene.trace) : std::vector<SourceProgram>()) {
+       input.clang ? source_programs(input.trace) : std::vector<SourceProgram>()) {
     std::vector<std::string> options = split_options(program.options);
     const bool has_macros =
         std::erase_if(options, [](const std::string& option) {
@@ -124,7 +125,7 @@ Proposal preprocess(const Scene& scene) {
     for (const auto& [name, text] : program.includes.headers) directives.read(text);
     if (!program.built || (!directives.any && !has_macros)) continue;
     const auto expanded =
-        clrepro::preprocess(*scene.clang, program, driver_prelude(scene, program, directives));
+        clrepro::preprocess(*input.clang, program, driver_prelude(input, program, directives));
     if (!expanded) continue;
     edits.add(
         [program, options, text = source::lay_out(source::tokenize(*expanded).words)](Draft& draft) {

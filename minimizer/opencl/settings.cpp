@@ -39,10 +39,10 @@ std::optional<Value> plainer(const Call& call, const Param& param, const Value& 
 
 }  // namespace
 
-Proposal settings(const Scene& scene) {
+Proposal settings(const PassInput& input) {
   Edits edits;
-  merge_queues(scene.trace, edits);
-  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+  merge_queues(input.trace, edits);
+  for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     const Function& row = call.row();
     for (std::size_t i = 0; i < row.params.size(); ++i)
       if (const auto value = plainer(call, row.params[i], call.args[i]); value && *value != call.args[i])

@@ -4,15 +4,16 @@
 
 namespace clrepro::passes {
 
-Proposal arrays(const Scene& scene) {
-  if (scene.trace.metadata.outcome.signature.symptom != Symptom::stack_overflow) return {};
-  return edit_sources(scene, Grouping::halves, [](const Unit& unit, std::vector<SourceEdit>& edits) {
-    const source::Tree& tree = unit.tree;
-    for (const source::Variable& variable : tree.variables)
-      if (tree.word(variable.name + 1) == "[" && variable.scope != tree.all() &&
-          tree.uses("volatile", variable.type).empty())
-        edits.push_back({{{variable.type, "volatile " + tree.spell(variable.type)}}});
-  });
+Proposal arrays(const PassInput& input) {
+  if (input.trace.metadata.outcome.signature.symptom != Symptom::stack_overflow) return {};
+  return edit_sources(input, Grouping::halves,
+                      [](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+                        const source::Tree& tree = parsed.tree;
+                        for (const source::Variable& variable : tree.variables)
+                          if (tree.word(variable.name + 1) == "[" && variable.scope != tree.all() &&
+                              tree.uses("volatile", variable.type).empty())
+                            edits.push_back({{{variable.type, "volatile " + tree.spell(variable.type)}}});
+                      });
 }
 
 }  // namespace clrepro::passes

@@ -7,10 +7,10 @@
 
 namespace clrepro::passes {
 
-Proposal bookkeeping(const Scene& scene) {
-  const std::size_t failing = failing_position(scene.trace);
+Proposal bookkeeping(const PassInput& input) {
+  const std::size_t failing = failing_position(input.trace);
   std::array<std::vector<std::size_t>, 3> groups;
-  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+  for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     if (position == failing) return;
     if (call.row().trait == Trait::query || call.meaning() == Meaning::flush)
       groups[0].push_back(position);

@@ -7,16 +7,16 @@
 
 namespace clrepro::passes {
 
-Proposal buffers(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal buffers(const PassInput& input) {
+  const Trace& trace = input.trace;
   std::map<std::pair<std::uint64_t, ObjectId>, std::vector<std::size_t>> groups;
   Edits edits;
   const State state = state_of(trace, StoredPointers::followed);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (const Memory* memory = linear_memory(state, call))
-      groups[{memory->size, scene.level == 0 ? ObjectId{} : call.result.id()}].push_back(position);
+      groups[{memory->size, input.level == 0 ? ObjectId{} : call.result.id()}].push_back(position);
     const auto set = call.as<Meaning::set_argument>();
-    if (scene.level == 0 || !set || !set[Role::value].is<Null>()) return;
+    if (input.level == 0 || !set || !set[Role::value].is<Null>()) return;
     // Eight bytes may be a null buffer.
     for (const std::uint64_t size : ladder(call.find(Role::size).number(), 16))
       edits.add([=](Draft& draft) {
@@ -25,7 +25,7 @@ Proposal buffers(const Scene& scene) {
       });
   });
   for (const auto& [key, positions] : groups) {
-    if (scene.level == 0 && positions.size() == 1) continue;
+    if (input.level == 0 && positions.size() == 1) continue;
     std::uint64_t least = 4;
     for (const std::size_t position : positions)
       least = std::max(least, least_size(*linear_memory(state, *call_at(trace, position))));
@@ -38,7 +38,7 @@ Proposal buffers(const Scene& scene) {
           },
           fmt::format("{} {}", static_cast<std::uint64_t>(key.second), size));
   }
-  return edits.propose(Grouping::singly, scene.level == 0);
+  return edits.propose(Grouping::singly, input.level == 0);
 }
 
 }  // namespace clrepro::passes

@@ -4,10 +4,10 @@
 
 namespace clrepro::passes {
 
-Proposal calls(const Scene& scene) {
+Proposal calls(const PassInput& input) {
   std::vector<std::size_t> positions;
-  for (std::size_t position = 0; position < scene.trace.steps.size(); ++position) {
-    const Step& step = *scene.trace.steps[position];
+  for (std::size_t position = 0; position < input.trace.steps.size(); ++position) {
+    const Step& step = *input.trace.steps[position];
     if (!std::holds_alternative<CallEnd>(step) && !std::holds_alternative<CallbackEnd>(step) &&
         !std::holds_alternative<CallbackBegin>(step))
       positions.push_back(position);

@@ -4,10 +4,10 @@
 
 namespace clrepro::passes {
 
-Proposal cut(const Scene& scene) {
+Proposal cut(const PassInput& input) {
   Edits edits;
-  const std::size_t failing = failing_position(scene.trace);
-  const std::size_t size = scene.trace.steps.size();
+  const std::size_t failing = failing_position(input.trace);
+  const std::size_t size = input.trace.steps.size();
   // A call that fails in its callback, or in a race with another thread, needs a few of the later steps.
   for (const std::size_t slack : {1, 16})
     if (failing + slack < size)

@@ -10,13 +10,13 @@ namespace clrepro::passes {
 namespace {
 
 struct Graph {
-  Unit unit;
+  ParsedProgram parsed;
   std::vector<std::vector<std::size_t>> uses;  ///< for each declaration, those that it names
   std::vector<bool> roots;                     ///< the trace names it, or nothing in the source does
 };
 
-Graph graph_of(Unit unit, const std::set<std::string>& used_elsewhere) {
-  const auto& all = unit.tree.declarations;
+Graph graph_of(ParsedProgram parsed, const std::set<std::string>& used_elsewhere) {
+  const auto& all = parsed.tree.declarations;
   std::unordered_multimap<std::string_view, std::size_t> declared;
   for (std::size_t i = 0; i < all.size(); ++i)
     for (const std::string& name : all[i].names) declared.emplace(name, i);
@@ -25,7 +25,7 @@ Graph graph_of(Unit unit, const std::set<std::string>& used_elsewhere) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     std::set<std::string> names;
     for (std::size_t at = all[i].range.begin; at < all[i].range.end; ++at) {
-      const source::Word& word = unit.tree.text.words[at];
+      const source::Word& word = parsed.tree.text.words[at];
       if (word.kind == source::WordKind::name) names.insert(word.text);
       if (word.kind == source::WordKind::directive)
         for (const std::string& name : names_in(word)) names.insert(name);
@@ -40,7 +40,7 @@ Graph graph_of(Unit unit, const std::set<std::string>& used_elsewhere) {
   }
   for (std::size_t i = 0; i < all.size(); ++i)
     if (!all[i].names.empty() && used_elsewhere.contains(all[i].names[0])) roots[i] = true;
-  return {std::move(unit), std::move(uses), std::move(roots)};
+  return {std::move(parsed), std::move(uses), std::move(roots)};
 }
 
 std::vector<bool> reachable(const Graph& graph, std::vector<bool> reached) {
@@ -60,12 +60,12 @@ std::vector<bool> reachable(const Graph& graph, std::vector<bool> reached) {
 }
 
 /// The kernels that the trace makes, and the functions that a program declares but leaves to the linker.
-std::set<std::string> needed_names(const Unit& unit, const std::vector<Unit>& units) {
+std::set<std::string> needed_names(const ParsedProgram& parsed, const std::vector<ParsedProgram>& programs) {
   std::set<std::string> names;
-  for (const auto& [name, setters] : unit.kernels) names.insert(name);
-  for (const Unit& other : units)
+  for (const auto& [name, setters] : parsed.kernels) names.insert(name);
+  for (const ParsedProgram& other : programs)
     for (const auto& declaration : other.tree.declarations)
-      if (other.program.id != unit.program.id && !declaration.parameters.empty() &&
+      if (other.program.id != parsed.program.id && !declaration.parameters.empty() &&
           declaration.body.empty() && other.tree.uses(declaration.names[0], other.tree.all()).size() > 1)
         names.insert(declaration.names[0]);
   return names;
@@ -73,21 +73,21 @@ std::set<std::string> needed_names(const Unit& unit, const std::vector<Unit>& un
 
 }  // namespace
 
-Proposal declarations(const Scene& scene) {
-  const bool cascade = scene.level == 0;
-  const std::vector<Unit> units = parse_units(scene.trace);
+Proposal declarations(const PassInput& input) {
+  const bool cascade = input.level == 0;
+  const std::vector<ParsedProgram> programs = parse_programs(input.trace);
   const auto graphs = std::make_shared<std::vector<Graph>>();
   std::vector<std::pair<std::size_t, std::size_t>> spare;  // a graph and a root in it
   Proposal proposal;
-  for (const Unit& unit : units) {
-    const std::set<std::string> needed = needed_names(unit, units);
-    const Graph& graph = graphs->emplace_back(graph_of(unit, needed));
+  for (const ParsedProgram& parsed : programs) {
+    const std::set<std::string> needed = needed_names(parsed, programs);
+    const Graph& graph = graphs->emplace_back(graph_of(parsed, needed));
     for (std::size_t i = 0; i < graph.roots.size(); ++i) {
-      const source::Declaration& declaration = unit.tree.declarations[i];
+      const source::Declaration& declaration = parsed.tree.declarations[i];
       if (!graph.roots[i] || (!declaration.names.empty() && needed.contains(declaration.names[0]))) continue;
       if (!cascade && graph.uses[i].empty()) continue;
       spare.emplace_back(graphs->size() - 1, i);
-      proposal.keys.push_back(fingerprint(unit.tree.spell(declaration.range) + (cascade ? "" : " alone")));
+      proposal.keys.push_back(fingerprint(parsed.tree.spell(declaration.range) + (cascade ? "" : " alone")));
     }
   }
   proposal.count = spare.size();
@@ -105,8 +105,8 @@ Proposal declarations(const Scene& scene) {
       const std::vector<bool> reached = reachable(graph, roots);
       source::Edit splices;
       for (std::size_t i = 0; i < reached.size(); ++i)
-        if (!reached[i]) splices.push_back({graph.unit.tree.declarations[i].range});
-      replace_source(draft, graph.unit.program, source::render(graph.unit.tree, std::move(splices)));
+        if (!reached[i]) splices.push_back({graph.parsed.tree.declarations[i].range});
+      replace_source(draft, graph.parsed.program, source::render(graph.parsed.tree, std::move(splices)));
     }
   };
   return proposal;

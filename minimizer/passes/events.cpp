@@ -4,14 +4,14 @@
 
 namespace clrepro::passes {
 
-Proposal events(const Scene& scene) {
+Proposal events(const PassInput& input) {
   Edits edits;
-  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+  for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     const auto waits = call.row().find(Role::wait_list);
     if (!waits || !call.row().find(Role::event)) return;
-    if (scene.level == 0 && !call.find(Role::event).is<Null>())
+    if (input.level == 0 && !call.find(Role::event).is<Null>())
       edits.add([=](Draft& draft) { draft.edit(position).replace(Role::event, Null{}); });
-    if (scene.level == 0) return;
+    if (input.level == 0) return;
     for (const Value& event : call.args[*waits].items())
       edits.add([=](Draft& draft) {
         Call& edited = draft.edit(position);
@@ -20,7 +20,7 @@ Proposal events(const Scene& scene) {
         edited.replace_list(Role::wait_list, std::move(others));
       });
   });
-  return edits.propose(Grouping::halves, scene.level == 0);
+  return edits.propose(Grouping::halves, input.level == 0);
 }
 
 }  // namespace clrepro::passes

@@ -57,12 +57,12 @@ void offer(const source::Tree& tree, const Expression& expression, std::vector<R
 
 }  // namespace
 
-Proposal expressions(const Scene& scene) {
+Proposal expressions(const PassInput& input) {
   Proposal proposal =
-      edit_sources(scene, Grouping::singly, [](const Unit& unit, std::vector<SourceEdit>& edits) {
+      edit_sources(input, Grouping::singly, [](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
         std::vector<Range> deciders;
-        for (const Expression& expression : unit.tree.expressions)
-          offer(unit.tree, expression, deciders, edits);
+        for (const Expression& expression : parsed.tree.expressions)
+          offer(parsed.tree, expression, deciders, edits);
       });
   if (proposal.count > 1000) proposal.grouping = Grouping::halves;
   return proposal;

@@ -29,9 +29,9 @@ std::string expand(std::string_view source, const std::string& name, const Inclu
 
 }  // namespace
 
-Proposal headers(const Scene& scene) {
+Proposal headers(const PassInput& input) {
   Edits edits;
-  for (const SourceProgram& program : source_programs(scene.trace)) {
+  for (const SourceProgram& program : source_programs(input.trace)) {
     if (program.includes.headers.empty()) continue;
     edits.add([program](Draft& draft) {
       std::set<std::string> seen;

@@ -53,20 +53,22 @@ std::optional<source::Edit> inline_call(const source::Tree& tree, const source::
 
 }  // namespace
 
-Proposal helpers(const Scene& scene) {
-  return edit_sources(scene, Grouping::first, [](const Unit& unit, std::vector<SourceEdit>& edits) {
-    const source::Tree& tree = unit.tree;
-    for (const source::Declaration& function : tree.declarations) {
-      if (function.parameters.empty() || unit.is_entry(function)) continue;
-      auto calls = tree.uses(function.names[0], tree.all());
-      std::erase_if(calls, [&](std::size_t at) { return !statement_at(tree, at); });
-      if (function.body.empty()) {
-        edits.push_back({{{function.range}}});
-      } else if (calls.size() == 1) {
-        if (auto edit = inline_call(tree, function, calls[0])) edits.push_back({std::move(*edit)});
-      }
-    }
-  });
+Proposal helpers(const PassInput& input) {
+  return edit_sources(input, Grouping::first,
+                      [](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+                        const source::Tree& tree = parsed.tree;
+                        for (const source::Declaration& function : tree.declarations) {
+                          if (function.parameters.empty() || parsed.is_entry(function)) continue;
+                          auto calls = tree.uses(function.names[0], tree.all());
+                          std::erase_if(calls, [&](std::size_t at) { return !statement_at(tree, at); });
+                          if (function.body.empty()) {
+                            edits.push_back({{{function.range}}});
+                          } else if (calls.size() == 1) {
+                            if (auto edit = inline_call(tree, function, calls[0]))
+                              edits.push_back({std::move(*edit)});
+                          }
+                        }
+                      });
 }
 
 }  // namespace clrepro::passes

@@ -17,26 +17,27 @@ Range loop_variable(const source::Tree& tree, Range loop, Range body) {
 
 }  // namespace
 
-Proposal hoisting(const Scene& scene) {
-  return edit_sources(scene, Grouping::singly, [](const Unit& unit, std::vector<SourceEdit>& edits) {
-    const source::Tree& tree = unit.tree;
-    for (const source::Statement& statement : tree.statements) {
-      const Range whole = statement.range;
-      // Braces around a body are a matter of spelling.
-      if (statement.required && tree.word(whole.begin) == "{") continue;
-      for (const Range part : statement.parts) {
-        if (part.empty() || tree.word(part.begin) == ";") continue;
-        source::Edit edit = source::hoist(whole, part);
-        const Range variable = loop_variable(tree, whole, part);
-        edit[0].text = tree.spell(variable);
-        if (statement.required && part.end < whole.end) {
-          edit[0].text.insert(0, "{");
-          edit[1].text = "}";
-        }
-        edits.push_back({edit});
-      }
-    }
-  });
+Proposal hoisting(const PassInput& input) {
+  return edit_sources(input, Grouping::singly,
+                      [](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+                        const source::Tree& tree = parsed.tree;
+                        for (const source::Statement& statement : tree.statements) {
+                          const Range whole = statement.range;
+                          // Braces around a body are a matter of spelling.
+                          if (statement.required && tree.word(whole.begin) == "{") continue;
+                          for (const Range part : statement.parts) {
+                            if (part.empty() || tree.word(part.begin) == ";") continue;
+                            source::Edit edit = source::hoist(whole, part);
+                            const Range variable = loop_variable(tree, whole, part);
+                            edit[0].text = tree.spell(variable);
+                            if (statement.required && part.end < whole.end) {
+                              edit[0].text.insert(0, "{");
+                              edit[1].text = "}";
+                            }
+                            edits.push_back({edit});
+                          }
+                        }
+                      });
 }
 
 }  // namespace clrepro::passes

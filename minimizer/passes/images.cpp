@@ -56,8 +56,8 @@ void shrink_image(Draft& draft, const Trace& trace, std::size_t position, std::u
 
 }  // namespace
 
-Proposal images(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal images(const PassInput& input) {
+  const Trace& trace = input.trace;
   Edits edits;
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (call.meaning() != Meaning::make_image || !call.result.is<Handle>()) return;

@@ -7,9 +7,9 @@
 
 namespace clrepro::passes {
 
-Proposal launches(const Scene& scene) {
+Proposal launches(const PassInput& input) {
   std::map<std::pair<Triple, Triple>, std::vector<std::size_t>> alike;
-  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+  for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     if (const Value& global = call.find(Role::global_size); global.is<List>())
       alike[{triple_of(global), triple_of(call.find(Role::local_size))}].push_back(position);
   });

@@ -3,9 +3,9 @@
 
 namespace clrepro::passes {
 
-Proposal layout(const Scene& scene) {
+Proposal layout(const PassInput& input) {
   Edits edits;
-  for (const SourceProgram& program : source_programs(scene.trace))
+  for (const SourceProgram& program : source_programs(input.trace))
     edits.add([program](Draft& draft) {
       replace_source(draft, program, source::lay_out(source::tokenize(program.source).words));
     });

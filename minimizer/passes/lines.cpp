@@ -3,7 +3,7 @@
 
 namespace clrepro::passes {
 
-Proposal lines(const Scene& scene) {
+Proposal lines(const PassInput& input) {
   struct Line {
     std::size_t program = 0;
     std::size_t begin = 0;
@@ -11,12 +11,12 @@ Proposal lines(const Scene& scene) {
   };
   std::vector<SourceProgram> programs;
   std::vector<Line> all;
-  for (Unit& unit : parse_units(scene.trace)) {
-    bool broken = !unit.tree.laid_out;
-    for (std::size_t at = 0; at < unit.tree.all().end; ++at)
-      broken |= source::one_of(unit.tree.word(at), "( [ {") && unit.tree.skip(at) == at + 1;
+  for (ParsedProgram& parsed : parse_programs(input.trace)) {
+    bool broken = !parsed.tree.laid_out;
+    for (std::size_t at = 0; at < parsed.tree.all().end; ++at)
+      broken |= source::one_of(parsed.tree.word(at), "( [ {") && parsed.tree.skip(at) == at + 1;
     if (!broken) continue;
-    const std::string& text = programs.emplace_back(std::move(unit.program)).source;
+    const std::string& text = programs.emplace_back(std::move(parsed.program)).source;
     for (std::size_t begin = 0; begin < text.size(); begin = all.back().end)
       all.push_back({programs.size() - 1, begin, std::min(text.find('\n', begin), text.size() - 1) + 1});
   }

@@ -31,21 +31,21 @@ void rename_kernels(Draft& draft, const Trace& trace, const Renames& renames) {
 
 }  // namespace
 
-Proposal names(const Scene& scene) {
-  const Trace& trace = scene.trace;
-  const std::vector<Unit> units = parse_units(trace);
+Proposal names(const PassInput& input) {
+  const Trace& trace = input.trace;
+  const std::vector<ParsedProgram> programs = parse_programs(trace);
   std::set<std::string, std::less<>> taken;
   std::set<std::string> functions;
-  for (const Unit& unit : units) {
-    for (const source::Word& word : unit.tree.text.words) taken.insert(word.text);
-    for (const source::Declaration& declaration : unit.tree.declarations)
+  for (const ParsedProgram& parsed : programs) {
+    for (const source::Word& word : parsed.tree.text.words) taken.insert(word.text);
+    for (const source::Declaration& declaration : parsed.tree.declarations)
       if (!declaration.parameters.empty()) functions.insert(declaration.names[0]);
   }
   std::vector<std::pair<std::string, std::string>> all;
   std::set<std::string> seen;
   std::map<char, unsigned> counts;
-  for (const Unit& unit : units)
-    for (const std::string& name : declared_names(unit.tree)) {
+  for (const ParsedProgram& parsed : programs)
+    for (const std::string& name : declared_names(parsed.tree)) {
       if (is_anonymous(name) || !seen.insert(name).second) continue;
       const char letter = functions.contains(name) ? 'f' : 'v';
       std::string fresh;

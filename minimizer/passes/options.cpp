@@ -1,12 +1,14 @@
 // Drops build options.
+#include "model/options.h"
+
 #include "minimizer/sources.h"
 #include "model/dependencies.h"
 
 namespace clrepro::passes {
 
-Proposal options(const Scene& scene) {
+Proposal options(const PassInput& input) {
   Edits edits;
-  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+  for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     for (const std::string& option : split_options(call.find(Role::options).text()))
       edits.add(
           [=](Draft& draft) {

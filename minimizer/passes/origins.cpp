@@ -1,26 +1,29 @@
 // Builds a program from its source where the application loaded a binary of it.
+#include <utility>
+
 #include "minimizer/sources.h"
-#include "model/api.h"
 #include "model/dependencies.h"
+#include "model/from_source.h"
 
 namespace clrepro::passes {
 
-Proposal origins(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal origins(const PassInput& input) {
+  const Trace& trace = input.trace;
   Edits edits;
+  std::uint64_t next_id = unused_id(trace);
   for_each_call(trace, [&](std::size_t position, const Call& binary) {
-    if (!binary.result.is<Handle>() || binary.find(Role::binary_origin).items().empty()) return;
-    edits.add([&trace, &binary, position](Draft& draft) {
-      const Origin origin = *read_origin(binary.find(Role::binary_origin), draft.store());
-      Call& creation = draft.edit(position);
-      creation = api_of(binary).load_source(binary.find(Role::context).id(), binary.result.id());
-      creation.thread = binary.thread;
-      creation.open = binary.open;
-      set_source(creation, origin.source, draft.store());
+    const std::size_t steps = read_origin(binary.find(Role::binary_origin), *trace.store).size();
+    if (!binary.result.is<Handle>() || steps == 0) return;
+    edits.add([&trace, position, first_id = std::exchange(next_id, next_id + steps)](Draft& draft) {
+      FromSource from_source(draft.store(), first_id);
       for_each_call(trace, [&](std::size_t at, const Call& call) {
-        if (call.meaning() != Meaning::build || call.find(Role::program) != binary.result) return;
-        set_options(draft.edit(at), split_options(origin.options));
-        draft.edit(at).replace(Role::includes, to_value(origin.includes, draft.store()));
+        auto calls = at == position || call.meaning() != Meaning::load_binary ? from_source.rewrite(call)
+                                                                              : std::nullopt;
+        if (!calls) return;
+        if (calls->empty()) return draft.drop(at);
+        draft.edit(at) = calls->back();
+        calls->pop_back();
+        for (Call& earlier : *calls) draft.insert(at, std::move(earlier));
       });
     });
   });

@@ -46,21 +46,21 @@ std::optional<std::uint64_t> fixed_value(const Trace& trace, const std::vector<s
 
 }  // namespace
 
-Proposal parameters(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal parameters(const PassInput& input) {
+  const Trace& trace = input.trace;
   Proposal proposal =
-      edit_sources(scene, Grouping::halves, [&](const Unit& unit, std::vector<SourceEdit>& edits) {
-        const source::Tree& tree = unit.tree;
+      edit_sources(input, Grouping::halves, [&](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+        const source::Tree& tree = parsed.tree;
         for (const source::Declaration& function : tree.declarations) {
           if (function.body.empty() || function.parameters.empty()) continue;
           const auto setters =
-              unit.is_entry(function) ? unit.kernels.at(function.names[0]) : std::vector<std::size_t>();
+              parsed.is_entry(function) ? parsed.kernels.at(function.names[0]) : std::vector<std::size_t>();
           const auto items = tree.split(function.parameters.inside(), ",");
           for (std::size_t index = 0; index < items.size(); ++index) {
             const std::size_t name = tree.declared_name(items[index]);
             const auto uses = name < items[index].end ? tree.uses(tree.word(name), function.body)
                                                       : std::vector<std::size_t>();
-            if (uses.empty() != (scene.level == 0) || tree.spell(items[index]) == "void") continue;
+            if (uses.empty() != (input.level == 0) || tree.spell(items[index]) == "void") continue;
             source::Edit edit = remove_everywhere(tree, function.names[0], index);
             const auto value = fixed_value(trace, setters, index);
             if (!uses.empty() &&
@@ -73,7 +73,7 @@ Proposal parameters(const Scene& scene) {
           }
         }
       });
-  proposal.deeper = scene.level == 0;
+  proposal.deeper = input.level == 0;
   return proposal;
 }
 

@@ -7,17 +7,17 @@
 
 namespace clrepro::passes {
 
-Proposal scalars(const Scene& scene) {
+Proposal scalars(const PassInput& input) {
   // Larger bit patterns are floats or negative, and half of one means nothing.
   constexpr std::uint64_t largest_count = std::uint64_t{1} << 28;
   std::map<std::pair<std::uint64_t, std::size_t>, std::vector<std::size_t>> groups;
-  for_each_call(scene.trace, [&](std::size_t position, const Call& call) {
+  for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     if (const auto value = scalar_argument(call); value > 0U)
-      groups[{*value, scene.level == 0 ? 0 : position}].push_back(position);
+      groups[{*value, input.level == 0 ? 0 : position}].push_back(position);
   });
   Edits edits;
   for (const auto& [key, positions] : groups) {
-    if (scene.level == 0 && positions.size() == 1) continue;
+    if (input.level == 0 && positions.size() == 1) continue;
     std::vector<std::uint64_t> values = ladder(key.first < largest_count ? key.first : 0, 1);
     values.insert(values.begin(), 0);
     for (const std::uint64_t value : values)
@@ -27,7 +27,7 @@ Proposal scalars(const Scene& scene) {
           },
           fmt::format("{} {} {}", key.first, key.second, value));
   }
-  return edits.propose(Grouping::singly, scene.level == 0);
+  return edits.propose(Grouping::singly, input.level == 0);
 }
 
 }  // namespace clrepro::passes

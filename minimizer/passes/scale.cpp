@@ -35,8 +35,8 @@ void scale_down(Draft& draft, const Trace& trace, const State& state, const Trip
 
 }  // namespace
 
-Proposal scale(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal scale(const PassInput& input) {
+  const Trace& trace = input.trace;
   std::set<Triple> sizes;
   for_each_call(
       trace, [&](std::size_t, const Call& call) { sizes.insert(triple_of(call.find(Role::global_size))); });

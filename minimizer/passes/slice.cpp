@@ -7,8 +7,8 @@
 
 namespace clrepro::passes {
 
-Proposal slice(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal slice(const PassInput& input) {
+  const Trace& trace = input.trace;
   const auto launches = suspect_launches(trace);
   Edits edits;
   for (const std::size_t count : {1, 8}) {

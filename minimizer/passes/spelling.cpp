@@ -1,8 +1,8 @@
 // Says the same in fewer words: folds constants, and drops qualifiers, attributes, spare brackets and
 // underscores.
-#include <charconv>
 
 #include "minimizer/sources.h"
+#include "source/constants.h"
 
 namespace clrepro::passes {
 namespace {
@@ -10,31 +10,17 @@ namespace {
 using source::one_of;
 using source::Range;
 
-/// Of a small expression of non-negative ints.
+/// Of a small expression of ints that all have no suffix, if its value is such an int too.
 std::optional<std::int64_t> evaluate(const source::Tree& tree, Range range) {
-  if (range.size() == 1) {
-    const std::string_view text = tree.word(range.begin);
-    std::int32_t value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end() || (text.size() > 1 && text[0] == '0')) return std::nullopt;
-    return value;
-  }
-  if (range.empty() || range.size() > 32) return std::nullopt;
-  if (tree.word(range.begin) == "(" && tree.skip(range.begin) == range.end)
-    return evaluate(tree, range.inside());
-  const std::size_t at = tree.skip(range.begin);
-  if (at + 1 >= range.end || tree.skip(at + 1) != range.end) return std::nullopt;
-  const auto left = evaluate(tree, {range.begin, at});
-  const auto right = evaluate(tree, {at + 1, range.end});
-  if (!left || !right) return std::nullopt;
-  const std::string_view sign = tree.word(at);
-  std::int64_t value = -1;
-  if (sign == "+") value = *left + *right;
-  if (sign == "-") value = *left - *right;
-  if (sign == "*") value = *left * *right;
-  if (sign == "/" && *right != 0) value = *left / *right;
-  if (sign == "<<" && *right < 31) value = *left << *right;
-  return value >= 0 && value <= INT32_MAX ? std::optional(value) : std::nullopt;
+  const auto words = std::span(tree.text.words).subspan(range.begin, range.size());
+  const auto is_plain = [](const source::Word& word) {
+    return one_of(word.text, "( ) + - * / <<") ||
+           (word.text.size() < 10 && word.text.find_first_not_of("0123456789") == std::string::npos);
+  };
+  const auto value = words.size() <= 32 && std::ranges::all_of(words, is_plain)
+                         ? source::evaluate(words, source::UnknownNames::fail)
+                         : std::nullopt;
+  return value >= 0 && value <= INT32_MAX ? value : std::nullopt;
 }
 
 void shorten_expression(const source::Tree& tree, Range range, std::vector<SourceEdit>& edits) {
@@ -51,29 +37,30 @@ void shorten_expression(const source::Tree& tree, Range range, std::vector<Sourc
 
 }  // namespace
 
-Proposal spelling(const Scene& scene) {
-  return edit_sources(scene, Grouping::halves, [](const Unit& unit, std::vector<SourceEdit>& edits) {
-    const source::Tree& tree = unit.tree;
-    for (std::size_t at = 0; at < tree.all().end; ++at) {
-      const std::string_view word = tree.word(at);
-      const Range range{at, at + 1};
-      if (one_of(word, "const restrict __restrict static inline __inline __private private"))
-        edits.push_back({{{range}}});
-      else if (word == "__attribute__")
-        edits.push_back({{{{at, tree.skip(at + 1)}}}});
-      else if (word.starts_with("__") && source::is_type_word(word))
-        edits.push_back({{{range, std::string(word.substr(2))}}});
-    }
-    for (const source::Expression& expression : tree.expressions)
-      shorten_expression(tree, expression.range, edits);
-    for (const source::Statement& statement : tree.statements) {
-      const Range range = statement.range;
-      const bool braced = statement.required && tree.word(range.begin) == "{" && range.size() > 2;
-      if (braced && tree.find(range.inside(), "; {") + 2 == range.end && !tree.is_type(range.begin + 1) &&
-          tree.word(range.end) != "else")
-        edits.push_back({source::hoist(range, range.inside())});
-    }
-  });
+Proposal spelling(const PassInput& input) {
+  return edit_sources(
+      input, Grouping::halves, [](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+        const source::Tree& tree = parsed.tree;
+        for (std::size_t at = 0; at < tree.all().end; ++at) {
+          const std::string_view word = tree.word(at);
+          const Range range{at, at + 1};
+          if (one_of(word, "const restrict __restrict static inline __inline __private private"))
+            edits.push_back({{{range}}});
+          else if (word == "__attribute__")
+            edits.push_back({{{{at, tree.skip(at + 1)}}}});
+          else if (word.starts_with("__") && source::is_type_word(word))
+            edits.push_back({{{range, std::string(word.substr(2))}}});
+        }
+        for (const source::Expression& expression : tree.expressions)
+          shorten_expression(tree, expression.range, edits);
+        for (const source::Statement& statement : tree.statements) {
+          const Range range = statement.range;
+          const bool braced = statement.required && tree.word(range.begin) == "{" && range.size() > 2;
+          if (braced && tree.find(range.inside(), "; {") + 2 == range.end && !tree.is_type(range.begin + 1) &&
+              tree.word(range.end) != "else")
+            edits.push_back({source::hoist(range, range.inside())});
+        }
+      });
 }
 
 }  // namespace clrepro::passes

@@ -3,16 +3,16 @@
 
 namespace clrepro::passes {
 
-Proposal statements(const Scene& scene) {
+Proposal statements(const PassInput& input) {
   bool deeper = false;
   Proposal proposal =
-      edit_sources(scene, Grouping::halves, [&](const Unit& unit, std::vector<SourceEdit>& edits) {
-        for (const source::Statement& statement : unit.tree.statements) {
-          deeper |= statement.depth > scene.level;
-          if (statement.depth != scene.level) continue;
+      edit_sources(input, Grouping::halves, [&](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+        for (const source::Statement& statement : parsed.tree.statements) {
+          deeper |= statement.depth > input.level;
+          if (statement.depth != input.level) continue;
           if (!statement.required) edits.push_back({{{statement.range}}});
           if (!statement.optional.empty()) edits.push_back({{{statement.optional}}});
-          if (statement.required && !source::one_of(unit.tree.word(statement.range.begin), "{ ;"))
+          if (statement.required && !source::one_of(parsed.tree.word(statement.range.begin), "{ ;"))
             edits.push_back({{{statement.range, ";"}}});
         }
       });

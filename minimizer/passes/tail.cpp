@@ -5,8 +5,8 @@
 
 namespace clrepro::passes {
 
-Proposal tail(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal tail(const PassInput& input) {
+  const Trace& trace = input.trace;
   const std::size_t size = trace.steps.size();
   const std::size_t failing = failing_position(trace);
   const auto launches = suspect_launches(trace);

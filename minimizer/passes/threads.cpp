@@ -6,8 +6,8 @@
 
 namespace clrepro::passes {
 
-Proposal threads(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Proposal threads(const PassInput& input) {
+  const Trace& trace = input.trace;
   const ThreadId first = thread_of(*trace.steps.front());
   const auto is_callback = [](const auto& step) { return std::holds_alternative<CallbackBegin>(*step); };
   const auto is_elsewhere = [&](const auto& step) { return thread_of(*step) != first; };

@@ -41,14 +41,15 @@ bool is_member(const source::Tree& tree, const source::Variable& variable) {
 
 }  // namespace
 
-Proposal variables(const Scene& scene) {
-  const Grouping grouping = scene.level == 0 ? Grouping::halves : Grouping::singly;
-  Proposal proposal = edit_sources(scene, grouping, [&](const Unit& unit, std::vector<SourceEdit>& edits) {
-    for (const source::Variable& variable : unit.tree.variables)
-      if (!is_member(unit.tree, variable) && (scene.level > 0 || variable.scope != unit.tree.all()))
-        offer(unit.tree, variable, scene.level, edits);
-  });
-  proposal.deeper = scene.level == 0;
+Proposal variables(const PassInput& input) {
+  const Grouping grouping = input.level == 0 ? Grouping::halves : Grouping::singly;
+  Proposal proposal =
+      edit_sources(input, grouping, [&](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+        for (const source::Variable& variable : parsed.tree.variables)
+          if (!is_member(parsed.tree, variable) && (input.level > 0 || variable.scope != parsed.tree.all()))
+            offer(parsed.tree, variable, input.level, edits);
+      });
+  proposal.deeper = input.level == 0;
   return proposal;
 }
 

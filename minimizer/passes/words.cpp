@@ -34,30 +34,31 @@ bool could_meet(const source::Tree& tree, Range gap) {
 
 }  // namespace
 
-Proposal words(const Scene& scene) {
-  return edit_sources(scene, Grouping::singly, [](const Unit& unit, std::vector<SourceEdit>& edits) {
-    const source::Tree& tree = unit.tree;
-    if (tree.all().size() > most_words) return;
-    for (const Range list : tree.lists)
-      for (const Range item : tree.split(list, ",")) edits.push_back({{{with_comma(tree, item)}}});
-    for (const source::Declaration& declaration : tree.declarations) {
-      // The heading of a function is the business of other passes.
-      const Range range = declaration.body.empty() ? declaration.range : declaration.body.inside();
-      for (std::size_t at = range.begin; at < range.end; ++at) {
-        if (const Range group{at, tree.skip(at)}; group.size() > 2 && tree.word(at) != "[" &&
-                                                  !tree.is_name(at - 1) &&
-                                                  !source::is_keyword(tree.word(at - 1)))
-          edits.push_back({source::hoist(group, group.inside())});
-        // A group in brackets counts as one word.
-        std::size_t end = at;
-        for (std::size_t length = 0; length < longest_run; ++length) {
-          if (end >= range.end || source::one_of(tree.word(end), ") ] }")) break;
-          end = tree.skip(end);
-          if (could_meet(tree, {at, end})) edits.push_back({{{{at, end}}}});
+Proposal words(const PassInput& input) {
+  return edit_sources(
+      input, Grouping::singly, [](const ParsedProgram& parsed, std::vector<SourceEdit>& edits) {
+        const source::Tree& tree = parsed.tree;
+        if (tree.all().size() > most_words) return;
+        for (const Range list : tree.lists)
+          for (const Range item : tree.split(list, ",")) edits.push_back({{{with_comma(tree, item)}}});
+        for (const source::Declaration& declaration : tree.declarations) {
+          // The heading of a function is the business of other passes.
+          const Range range = declaration.body.empty() ? declaration.range : declaration.body.inside();
+          for (std::size_t at = range.begin; at < range.end; ++at) {
+            if (const Range group{at, tree.skip(at)}; group.size() > 2 && tree.word(at) != "[" &&
+                                                      !tree.is_name(at - 1) &&
+                                                      !source::is_keyword(tree.word(at - 1)))
+              edits.push_back({source::hoist(group, group.inside())});
+            // A group in brackets counts as one word.
+            std::size_t end = at;
+            for (std::size_t length = 0; length < longest_run; ++length) {
+              if (end >= range.end || source::one_of(tree.word(end), ") ] }")) break;
+              end = tree.skip(end);
+              if (could_meet(tree, {at, end})) edits.push_back({{{{at, end}}}});
+            }
+          }
         }
-      }
-    }
-  });
+      });
 }
 
 }  // namespace clrepro::passes

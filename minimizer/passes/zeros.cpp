@@ -9,17 +9,17 @@
 
 namespace clrepro::passes {
 
-Proposal zeros(const Scene& scene) {
+Proposal zeros(const PassInput& input) {
   // Each level cuts finer, and stops where too many pieces matter.
   constexpr std::size_t most_pieces = 32;
   constexpr std::uint64_t finest = 4;
   Edits edits;
   bool deeper = false;
-  for (std::size_t position = 0; position < scene.trace.steps.size(); ++position) {
-    const HostRange* input = input_of(*scene.trace.steps[position]);
-    if (!input || input->contents.data_size() > (std::uint64_t{64} << 20)) continue;
-    const std::string data = scene.trace.store->read(input->contents);
-    const std::uint64_t coarser = std::bit_ceil(data.size()) >> std::min(2 * scene.level, 63U);
+  for (std::size_t position = 0; position < input.trace.steps.size(); ++position) {
+    const HostRange* given = input_of(*input.trace.steps[position]);
+    if (!given || given->contents.data_size() > (std::uint64_t{64} << 20)) continue;
+    const std::string data = input.trace.store->read(given->contents);
+    const std::uint64_t coarser = std::bit_ceil(data.size()) >> std::min(2 * input.level, 63U);
     if (coarser <= finest) continue;
     const std::uint64_t step = std::max(finest, coarser / 4);
     std::vector<std::size_t> pieces;
@@ -38,7 +38,7 @@ Proposal zeros(const Scene& scene) {
             range.contents = draft.store().put(bytes);
             set_input(draft.edit_step(position), std::move(range));
           },
-          fmt::format("{} {} {}", static_cast<std::uint64_t>(input->block), from, step));
+          fmt::format("{} {} {}", static_cast<std::uint64_t>(given->block), from, step));
   }
   return edits.propose(Grouping::halves, deeper);
 }

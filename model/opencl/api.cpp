@@ -15,9 +15,28 @@ const Value& field_of(const Value& description, ImageField field) {
   return description.items()[static_cast<std::size_t>(field)];
 }
 
+ElementType channel_element(std::uint64_t channel_type) {
+  using enum ElementType::Sort;
+  constexpr std::pair<std::uint64_t, ElementType> elements[] = {{CL_SNORM_INT8, {signed_fraction, 1}},
+                                                                {CL_SNORM_INT16, {signed_fraction, 2}},
+                                                                {CL_UNORM_INT8, {unsigned_fraction, 1}},
+                                                                {CL_UNORM_INT16, {unsigned_fraction, 2}},
+                                                                {CL_SIGNED_INT8, {signed_integer, 1}},
+                                                                {CL_SIGNED_INT16, {signed_integer, 2}},
+                                                                {CL_SIGNED_INT32, {signed_integer, 4}},
+                                                                {CL_UNSIGNED_INT8, {unsigned_integer, 1}},
+                                                                {CL_UNSIGNED_INT16, {unsigned_integer, 2}},
+                                                                {CL_UNSIGNED_INT32, {unsigned_integer, 4}},
+                                                                {CL_HALF_FLOAT, {floating, 2}},
+                                                                {CL_FLOAT, {floating, 4}}};
+  for (const auto& [type, element] : elements)
+    if (type == channel_type) return element;
+  return {};
+}
+
 std::optional<ImageShape> image_made_by(const Call& call) {
   const Triple format = triple_of(call.find(Role::image_format));
-  ImageShape shape{.pixel = pixel_size(format[0], format[1])};
+  ImageShape shape{.pixel = pixel_size(format[0], format[1]), .element = channel_element(format[1])};
   if (shape.pixel == 0) return std::nullopt;
   if (call.row().has(Role::width)) {
     shape.type = call.row().has(Role::depth) ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D;
@@ -113,8 +132,8 @@ class OpenclApi : public Api {
     return make_call<FunctionId::clFinish>({{"command_queue", Handle{queue}}});
   }
 
-  Call load_source(ObjectId context, ObjectId program) const override {
-    return make_call<FunctionId::clCreateProgramWithSource>({{"context", Handle{context}}}, program);
+  Call blank(Meaning meaning, ObjectId made) const override {
+    return blank_call(std::ranges::find(functions(), meaning, &Function::meaning)->id, made);
   }
 
   Call read_all(Call& creation, ObjectId queue, ObjectId block) const override {

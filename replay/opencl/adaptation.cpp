@@ -240,14 +240,10 @@ bool Adaptation::adapt(Call& call) {
   return true;
 }
 
-std::string Adaptation::adapt_options(std::string_view options) {
-  std::string kept;
-  for (const std::string& word : portable_options(options))
-    if (device_.description.platform_name == recorded_.platform_name || is_standard_option(word))
-      kept += (kept.empty() ? "" : " ") + word;
-    else
-      note(fmt::format("the build option {} is left out", word));
-  return kept;
+bool Adaptation::takes_option(const std::string& option) {
+  if (device_.description.platform_name == recorded_.platform_name || is_standard_option(option)) return true;
+  note(fmt::format("the build option {} is left out", option));
+  return false;
 }
 
 void Adaptation::check_build_log(std::string_view log) const {

@@ -25,8 +25,8 @@ class Adaptation {
   bool needed() const { return needed_; }
   /// Returns false for a call to leave out. Throws Obstacle.
   bool adapt(Call& call);
-  /// Without the options of another vendor.
-  std::string adapt_options(std::string_view options);
+  /// False for an option of another vendor.
+  bool takes_option(const std::string& option);
   /// Throws Obstacle if a build failed for want of an extension that the recorded device had.
   void check_build_log(std::string_view log) const;
   /// In bytes, for sub-buffers.

@@ -5,31 +5,32 @@
 #include "base/files.h"
 #include "format/opencl/query.h"
 #include "guard/guard.h"
-#include "model/api.h"
+#include "model/options.h"
 
 namespace clrepro {
 namespace {
 
 /// Named by its contents and relative, so that a driver's cache knows the build again.
-std::string unpack_headers(const Includes& includes) {
+std::string folder_for(const Includes& includes) {
   std::string all;
   for (const auto& [name, text] : includes.headers)
     all += name + '\0' + apply_redirects(text, name, includes) + '\0';
-  const std::filesystem::path folder = fmt::format("headers-{:016x}", hash_chunk(all.data(), all.size()).low);
+  return fmt::format("headers-{:016x}", hash_chunk(all.data(), all.size()).low);
+}
+
+void unpack_headers(const Includes& includes, const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
   for (const auto& [name, text] : includes.headers) {
     std::filesystem::create_directories((folder / name).parent_path());
     write_file(folder / name, apply_redirects(text, name, includes));
   }
-  return folder;
+}
+
+void note_source(std::string_view text) {
+  if (guard::mentions_asserts(text)) guard::watch_asserts();
 }
 
 }  // namespace
-
-void Builds::note_source(std::string_view text) {
-  if (guard::mentions_asserts(text)) guard::watch_asserts();
-  for (const std::string_view type : {"float", "double", "half"})
-    uses_floats_ = uses_floats_ || text.find(type) != std::string_view::npos;
-}
 
 /// Source cannot be changed, so the program is made again.
 void Builds::redirect(ObjectId id, const std::string& name, const Includes& includes) {
@@ -51,16 +52,17 @@ void Builds::redirect(ObjectId id, const std::string& name, const Includes& incl
 }
 
 void Builds::prepare_build(Call& call) {
-  const auto program = were_binaries_.find(call.find(Role::program).id());
-  const bool was_binary = program != were_binaries_.end();
-  const Includes includes =
-      was_binary ? program->second.includes : read_includes(call.find(Role::includes), store_);
-  if (!was_binary && !call.find(Role::options).is<Bytes>() && includes.headers.empty()) return;
-  std::string options =
-      adaptation_.adapt_options(was_binary ? program->second.options : call.find(Role::options).text());
-  note_source(options);
-  if (!includes.headers.empty()) options += (options.empty() ? "-I " : " -I ") + unpack_headers(includes);
-  call.replace(Role::options, options);
+  const Includes includes = read_includes(call.find(Role::includes), store_);
+  if (!call.find(Role::options).is<Bytes>() && includes.headers.empty()) return;
+  const ReplayedOptions options =
+      replayed_options(call.find(Role::options).text(), includes, folder_for(includes),
+                       [&](const std::string& option) { return adaptation_.takes_option(option); });
+  for (const std::string& option : options.unsafe)
+    adaptation_.note(
+        fmt::format("the build option {} is left out, since it could read, write or load a file", option));
+  for (const std::string& folder : options.folders) unpack_headers(includes, folder);
+  note_source(options.text);
+  call.replace(Role::options, options.text);
   for (const auto& [name, text] : includes.headers) note_source(text);
   redirect(call.find(Role::program).id(), "", includes);
   for (const Header& header : state_.headers_of(call)) redirect(header.program, header.name, includes);
@@ -75,17 +77,17 @@ void Builds::prepare(Call& call) {
             "headers to files"};
     return prepare_build(call);
   }
-  const auto origin = read_origin(call.find(Role::binary_origin), store_);
-  if (origin && adaptation_.needed()) {
-    adaptation_.note("a program is built from its source, in place of the recorded driver's binary");
-    Call from_source = api_of(call).load_source(call.find(Role::context).id(), {});
-    set_source(from_source, origin->source, store_);
-    call.function = from_source.function;
-    call.args = std::move(from_source.args);
-    were_binaries_[call.result.id()] = *origin;
-  }
-  uses_floats_ |= call.meaning() != Meaning::load_source;
   note_source(joined_source(call.find(Role::source), store_));
+}
+
+bool Builds::has_failed(Word program) const {
+  auto* handle = pointer<_cl_program>(program);
+  return handle &&
+         std::ranges::any_of(ask_list<cl_device_id>(cl_.clGetProgramInfo, handle, CL_PROGRAM_DEVICES),
+                             [&](cl_device_id device) {
+                               return ask<cl_build_status>(cl_.clGetProgramBuildInfo, handle, device,
+                                                           CL_PROGRAM_BUILD_STATUS) == CL_BUILD_ERROR;
+                             });
 }
 
 std::string Builds::log_of(Word program) const {

@@ -1,4 +1,4 @@
-// Programs in a replay: headers come from the trace, and source stands in for another driver's binaries.
+// Builds in a replay, whose headers come from the trace.
 #pragma once
 
 #include "model/program.h"
@@ -18,21 +18,17 @@ class Builds {
   void prepare(Call& call);
 
   std::string log_of(Word program) const;
-  /// Whether any program so far may compute with floating-point numbers.
-  bool uses_floats() const { return uses_floats_; }
+  bool has_failed(Word program) const;
 
  private:
   void prepare_build(Call& call);
   void redirect(ObjectId id, const std::string& name, const Includes& includes);
-  void note_source(std::string_view text);
 
   const cl_icd_dispatch& cl_;
   Adaptation& adaptation_;
   Handles& handles_;
   const State& state_;
   ChunkStore& store_;
-  std::unordered_map<ObjectId, Origin> were_binaries_;
-  bool uses_floats_ = false;
 };
 
 }  // namespace clrepro

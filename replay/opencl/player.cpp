@@ -78,6 +78,8 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
       blocks_(*store_, job.options.fill),
       adaptation_(driver, device_, recorded, bound_),
       builds_(cl_, adaptation_, handles_, state_, *store_),
+      from_source_(*store_, std::uint64_t{1} << 62),
+      reads_(state_, blocks_, *store_, job.options.fill, progress),
       copies_(cl_, adaptation_, handles_, state_) {
   send_note(ListedDevice{device_.index, device_.description});
   // On the recorded driver a call goes to the loader whatever comes of it, as the application's did.
@@ -121,8 +123,6 @@ void Player::prepare_arguments(Playing& playing) {
   Arguments& arguments = playing.arguments.emplace(call, handles_, blocks_, *store_);
   Words& words = arguments.words;
   if (row.returns == Returns::object) {
-    if (const auto status = row.find(Kind::status_out); status && words[*status] == 0)
-      words[*status] = word(arguments.room(sizeof(cl_int)));
     if (row.made == ObjectType::memory) fill_new_memory(playing);
     if (row.made == ObjectType::context) listen_to_context(call, words);
   } else if (row.id == FunctionId::clGetProgramInfo && playing.word(Role::query) == CL_PROGRAM_BINARIES &&
@@ -176,7 +176,28 @@ void Player::prepare(Playing& playing) {
   recent_functions_[call.index % recent_functions_.size()] = call.function;
   if (observed_ && call.open) observed_->write(call, *store_, Writer::Chunks::all);
   if (observed_ && !call.open) playing.original = std::make_unique<Call>(call);
-  if (!adaptation_.adapt(call)) return;
+  if (adaptation_.adapt(call) && build_from_source(call)) prepare_adapted(playing);
+}
+
+/// Another driver cannot load the recorded one's binaries.
+bool Player::build_from_source(Call& call) {
+  auto calls = adaptation_.needed() ? from_source_.rewrite(call) : std::nullopt;
+  if (!calls) return true;
+  adaptation_.note("a program is built from its source, in place of the recorded driver's binary");
+  if (calls->empty()) return false;
+  call = std::move(calls->back());
+  calls->pop_back();
+  for (Call& earlier : *calls) {
+    Playing step(std::move(earlier));
+    prepare_adapted(step);
+    invoke(step);
+    complete(step);
+  }
+  return true;
+}
+
+void Player::prepare_adapted(Playing& playing) {
+  Call& call = playing.call;
   if (call.row().made == ObjectType::program || call.row().trait == Trait::build) builds_.prepare(call);
   playing.function = functions_[static_cast<std::size_t>(call.function)];
   if (!playing.function) {
@@ -203,9 +224,20 @@ void Player::invoke(Playing& playing) {
   if (call.row().trait == Trait::query && api_of(call).polled_event(call) && words[0] != 0 &&
       Completion::gates(playing.revealed).empty())
     cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
-  playing.result = call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
-                                                     ? without_late_additions(call.row(), words)
-                                                     : words);
+  const auto make_call = [&](const Words& given) {
+    return call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
+                                             ? without_late_additions(call.row(), given)
+                                             : given);
+  };
+  playing.result = make_call(words);
+  // The application passed no place for the status, and a driver may crash on just that. A refusal changes
+  // nothing, so its reason can be asked for afterwards.
+  if (const auto status = call.row().find(Kind::status_out);
+      status && words[*status] == 0 && playing.result == 0) {
+    Words asking = words;
+    asking[*status] = word(&playing.asked_status);
+    playing.result = make_call(asking);
+  }
 }
 
 void Player::reach(const Completion::Point& point, ThreadId thread) {
@@ -223,10 +255,8 @@ void Player::check(const Readback& read) {
   if (observed_ && row.trait == Trait::launch)
     observe_range(*read.range, read.call, read.thread, blocks_, *observed_);
   if (!job_.options.verify) return;
-  const bool rounds = (adaptation_.needed() || job_.options.strict) && builds_.uses_floats();
   const auto difference =
-      check_readback(read, blocks_, *store_,
-                     {rounds, rounds && row.has(Role::origin) && !row.has(Role::row_pitch)}, progress_);
+      reads_.check(read, adaptation_.needed() || job_.options.strict ? Rounding::excused : Rounding::counted);
   if (difference && job_.options.strict)
     end_with({.signature = {.kind = OutcomeKind::wrong_result},
               .call = read.call,
@@ -240,6 +270,7 @@ void Player::play(const Step& step) {
   if (const auto* begin = std::get_if<CallbackBegin>(&step)) reach(ordering_.enter(*begin), begin->thread);
   const auto* write = std::get_if<HostWrite>(&step);
   const BlockHold block = write ? blocks_.find(*write->range) : nullptr;
+  if (write) reads_.see(*write);
   if (!block) return;
   // Coarse-grained SVM that was written without a map, as only a CPU device allows.
   cl_command_queue queue = nullptr;

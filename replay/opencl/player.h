@@ -4,9 +4,11 @@
 
 #include "base/files.h"
 #include "format/writer.h"
+#include "model/from_source.h"
 #include "model/ordering.h"
 #include "replay/opencl/arguments.h"
 #include "replay/opencl/builds.h"
+#include "replay/opencl/reads.h"
 #include "replay/opencl/sub_buffer_copies.h"
 #include "replay/protocol.h"
 
@@ -27,6 +29,7 @@ struct Playing {
   void* function = nullptr;
   Completion::Point revealed;  ///< by its return
   Word result = 0;
+  cl_int asked_status = CL_SUCCESS;  ///< of a call that has no place for one
 };
 
 /// Tells the runner, and ends the process.
@@ -71,6 +74,9 @@ class Player {
     std::optional<HostRange> read = {};
   };
 
+  /// Returns false for a call to leave out.
+  bool build_from_source(Call& call);
+  void prepare_adapted(Playing& playing);
   void fill_new_memory(Playing& playing);
   void prepare_arguments(Playing& playing);
   void queue(Playing& playing);
@@ -103,6 +109,8 @@ class Player {
   Blocks blocks_;
   Adaptation adaptation_;
   Builds builds_;
+  FromSource from_source_;
+  ReadChecker reads_;
   SubBufferCopies copies_;
   Ordering ordering_;
   std::unordered_map<Completion::Ticket, Transfer> transfers_;

@@ -2,35 +2,108 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "model/rounding.h"
+
 namespace clrepro {
 
-std::optional<std::string> check_readback(const Readback& read, const Blocks& blocks, const ChunkStore& store,
-                                          Leeway leeway, Progress& progress) {
-  const HostRange& range = *read.range;
-  const BlockHold block = blocks.find(range);
-  if (!block || block->maps == 0) return std::nullopt;
-  ++progress.reads_checked;
-  const auto* blob = range.contents.get<Blob>();
-  notes::Mismatch mismatch{read.call};
-  std::optional<std::string> first;
-  std::string room;
-  for (std::uint64_t from = 0, size = range.contents.data_size(); from < size;
-       from += blob ? chunk_size : size) {
-    const std::string_view seen =
-        blocks.load(range, *block, from, blob ? std::min(chunk_size, size - from) : size, room);
-    const ChunkId hash = hash_chunk(seen.data(), seen.size());
-    const ChunkId* wanted = blob ? &blob->chunks[from / chunk_size] : nullptr;
-    if (wanted && hash == *wanted) continue;
-    const auto difference = !wanted ? first_difference(range.contents.text(), seen, 0, leeway)
-                            : store.has(*wanted)
-                                ? first_difference(store.chunk(*wanted), seen, from, leeway)
-                                : fmt::format("the hash of the bytes from {} on differs", from);
-    if (!difference) continue;
-    if (!first) first = difference;
-    mismatch.chunks.push_back({range.offset + from, hash.low});
+/// Of the chunks of one read that differ. Most reads have none, so nothing is worked out before the first.
+class ReadChecker::Comparison {
+ public:
+  Comparison(ReadChecker& checker, const std::optional<MemoryUse>& source, Rounding rounding)
+      : checker_(checker), rounding_(rounding) {
+    if (!source) return;
+    type_ = checker.contents_.element_type(checker.state_, *source);
+    unwritten_ = checker.contents_.never_written(checker.state_, *source);
+    mismatch.element_size = type_.size;
   }
-  if (first) send_note(mismatch);
-  return first;
+
+  /// `expected` is nothing where the trace has only a hash.
+  void compare(std::uint64_t from, std::string_view seen, std::optional<std::string> expected) {
+    std::uint64_t unwritten = 0;
+    for (const ByteRange range : unwritten_) {
+      if (!range.overlaps({from, from + seen.size()})) continue;
+      const std::uint64_t begin = std::max(range.begin, from) - from;
+      const std::string_view part = seen.substr(begin, range.end - from - begin);
+      unwritten += part.size();
+      if (!expected || expected->compare(begin, part.size(), part) == 0) continue;
+      expected->replace(begin, part.size(), part);
+      never_written = true;
+    }
+    never_written |= unwritten == seen.size();
+    if (expected && rounding_ == Rounding::excused) accept_rounding(*expected, seen, type_);
+    if (unwritten == seen.size() || expected == seen) return;
+
+    if (!first)
+      first = expected ? describe_difference(*expected, seen, from, type_)
+                       : fmt::format("the hash of the bytes from {} on differs", from);
+    DifferingChunk& chunk = mismatch.chunks.emplace_back(
+        DifferingChunk{from, hash_chunk(seen.data(), seen.size()).low, hash_without_fills(seen)});
+    if (!expected) return;
+    chunk.seen = seen;
+    chunk.expected = std::move(*expected);
+  }
+
+  notes::Mismatch mismatch;
+  std::optional<std::string> first;
+  bool never_written = false;
+
+ private:
+  std::uint64_t hash_without_fills(std::string_view seen) const {
+    std::string bytes(seen);
+    std::ranges::replace_if(
+        bytes,
+        [&](std::uint8_t byte) { return byte == checker_.fill_ || byte == other_fill(checker_.fill_); },
+        '\0');
+    return hash_chunk(bytes.data(), bytes.size()).low;
+  }
+
+  const ReadChecker& checker_;
+  const Rounding rounding_;
+  ElementType type_;
+  std::vector<ByteRange> unwritten_;
+};
+
+void ReadChecker::see(const Call& call) {
+  contents_.see(state_, call);
+  if (call.row().trait != Trait::command) return;
+  if (const auto source = source_of_read(state_, call)) sources_[call.index] = *source;
+}
+
+std::optional<std::string> ReadChecker::check(const Readback& read, Rounding rounding) {
+  const HostRange& range = *read.range;
+  const auto source = sources_.extract(read.call);
+  const BlockHold block = blocks_.find(range);
+  if (!block || block->maps == 0) return std::nullopt;
+  const std::uint64_t number = progress_.reads_checked++;
+  const auto* blob = range.contents.get<Blob>();
+  const std::uint64_t size = range.contents.data_size();
+  std::optional<Comparison> comparison;
+  std::string room;
+  for (std::uint64_t from = 0; from < size; from += blob ? chunk_size : size) {
+    const std::string_view seen =
+        blocks_.load(range, *block, from, blob ? std::min(chunk_size, size - from) : size, room);
+    const ChunkId* wanted = blob ? &blob->chunks[from / chunk_size] : nullptr;
+    if (wanted ? hash_chunk(seen.data(), seen.size()) == *wanted : seen == range.contents.text()) continue;
+    if (!comparison) {
+      const bool is_that_read = source && source.mapped().extent.packed_size() == size;
+      comparison.emplace(*this, is_that_read ? source.mapped() : source_of_read(state_, range), rounding);
+    }
+    comparison->compare(from, seen,
+                        !wanted               ? std::optional(std::string(range.contents.text()))
+                        : store_.has(*wanted) ? std::optional(store_.chunk(*wanted))
+                                              : std::nullopt);
+  }
+  if (!comparison) return std::nullopt;
+  if (!comparison->first) {
+    ++(comparison->never_written ? progress_.reads_never_written : progress_.reads_rounded);
+    return std::nullopt;
+  }
+  comparison->mismatch.number = number;
+  comparison->mismatch.call = read.call;
+  send_note(comparison->mismatch);
+  return comparison->first;
 }
 
 void observe_range(const HostRange& range, std::uint64_t call, ThreadId thread, const Blocks& blocks,

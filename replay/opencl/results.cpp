@@ -18,7 +18,8 @@ cl_int status_in(const Playing& playing) {
   if (!playing.function) return CL_SUCCESS;
   if (row.returns == Returns::status) return static_cast<cl_int>(playing.result);
   if (const auto status = row.find(Kind::status_out); status && !playing.call.args[*status].is<Invalid>())
-    return *pointer<cl_int>(playing.arguments->words[*status]);
+    return playing.arguments->words[*status] != 0 ? *pointer<cl_int>(playing.arguments->words[*status])
+                                                  : playing.asked_status;
   return row.returns == Returns::object && playing.result == 0 ? CL_MEM_OBJECT_ALLOCATION_FAILURE
                                                                : CL_SUCCESS;
 }
@@ -72,8 +73,12 @@ void Player::judge(const Playing& playing, cl_int status) {
 
 /// Before the call, which may run a callback that makes further calls.
 void Player::follow(const Call& call) {
-  state_.forget_long_dead(call.index, [this](ObjectId id) { handles_.forget(id); });
+  state_.forget_long_dead(call.index, [this](ObjectId id) {
+    handles_.forget(id);
+    reads_.forget(id);
+  });
   state_.apply(call.index, call);
+  if (job_.options.verify) reads_.see(call);
   const ObjectId queue = call.find(Role::queue).id();
   if (call.row().is_command()) busy_queues_.insert(queue);
   if (call.row().trait == Trait::wait && !call.open) busy_queues_.erase(queue);
@@ -188,7 +193,11 @@ void Player::write_observed(Playing& playing, cl_int status) {
 
 void Player::complete(Playing& playing) {
   const Call& call = playing.call;
-  const cl_int status = status_in(playing);
+  cl_int status = status_in(playing);
+  // A link that fails may give a program all the same, and only its status says so.
+  if (call.meaning() == Meaning::link && status == CL_SUCCESS && call.find(Kind::status_out).is<Null>() &&
+      !call.find(Kind::callback).is<Callback>() && builds_.has_failed(playing.result))
+    status = CL_LINK_PROGRAM_FAILURE;
   if (playing.original) write_observed(playing, status);
   if (!playing.arguments) return;
   if (status != CL_SUCCESS) judge(playing, status);

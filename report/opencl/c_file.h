@@ -42,14 +42,16 @@ class CFile {
   const Style style;
   State state;  ///< after the calls that have been written
   std::set<Support> support;
-  std::set<std::string> defines;  ///< whole lines
-  std::string texts;              ///< sources, at file level
+  std::set<std::string> expectations;  ///< the functions that compare results
+  std::set<std::string> defines;       ///< whole lines
+  std::string texts;                   ///< sources, at file level
   std::string globals;
   std::string functions;
   Body prologue;
   Body* body = &prologue;  ///< where statements go
   std::map<std::string, Value> files;
   std::unordered_set<ObjectId> mentioned;
+  std::set<std::string> left_out;  ///< build options
 
   void add(const std::string& statement) const { body->add(statement); }
   /// "buffer", then "buffer2".

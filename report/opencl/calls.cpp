@@ -214,6 +214,9 @@ void CallWriter::write(PendingCall pending) {
   const Function& row = call.row();
   const bool checked = is_checked(call);
   const auto status_out = row.find(Kind::status_out);
+  // A driver may crash on the very lack of a place for the status.
+  const bool crashes = is_marked(call) && file_.trace.metadata.outcome.site == Site::in_call && !call.status;
+  if (status_out && crashes && call.args[*status_out].is<Null>()) pending.set(Kind::status_out, "NULL");
   if (status_out && checked) pending.call.args[*status_out] = Out{};
   arguments.complete(pending);
   std::string statement = expression(pending);

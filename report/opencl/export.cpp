@@ -10,6 +10,8 @@
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/text.h"
+#include "model/dependencies.h"
+#include "model/from_source.h"
 #include "report/opencl/literals.h"
 #include "report/opencl/steps.h"
 
@@ -47,11 +49,39 @@ std::string opening_comment(const Metadata& metadata, const std::string& command
 std::string includes(const c::CFile& file) {
   const auto uses = [&](Support support) { return file.support.contains(support); };
   std::string text = "#include <CL/cl.h>\n";
+  if (!file.expectations.empty()) text += "#include <math.h>\n";
   if (uses(Support::aligned) || uses(Support::rebase)) text += "#include <stdint.h>\n";
   if (uses(Support::together)) text += "#include <pthread.h>\n#include <sched.h>\n";
   text += "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
   if (uses(Support::together) || uses(Support::await)) text += "#include <time.h>\n";
   return text;
+}
+
+/// Source runs on any driver and can be read. A failure in loading or building a binary needs that binary.
+Trace with_sources(const Trace& recorded) {
+  std::unordered_set<ObjectId> stay_binary;
+  for_each_call(recorded, [&](std::size_t, const Call& call) {
+    if (call.status != 0 && call.row().trait != Trait::query)
+      stay_binary.insert({call.result.id(), call.find(Role::program).id()});
+  });
+  Trace trace{recorded.metadata, {}, recorded.store};
+  FromSource from_source(*trace.store, unused_id(recorded));
+  std::map<ThreadId, std::vector<bool>> left_out;  // for each open call
+  for (const auto& step : recorded.steps) {
+    std::vector<bool>& open = left_out[thread_of(*step)];
+    const auto* call = std::get_if<Call>(step.get());
+    const bool stays =
+        !call || (call->meaning() == Meaning::load_binary && stay_binary.contains(call->result.id()));
+    auto calls = stays ? std::nullopt : from_source.rewrite(*call);
+    if (call && call->open) open.push_back(calls && calls->empty());
+    if (std::holds_alternative<CallEnd>(*step) && !open.empty()) {
+      if (open.back()) calls.emplace();
+      open.pop_back();
+    }
+    if (!calls) trace.steps.push_back(step);
+    for (Call& replacement : calls.value_or(std::vector<Call>())) trace.append(std::move(replacement));
+  }
+  return trace;
 }
 
 Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads) {
@@ -76,7 +106,9 @@ Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads)
   if (file.support.contains(Support::guards) || code.find("CHECK(") != std::string::npos)
     file.support.insert(Support::check);
 
-  Reproducer reproducer{.threaded = file.support.contains(Support::together), .files = file.files};
+  Reproducer reproducer{.threaded = file.support.contains(Support::together),
+                        .files = file.files,
+                        .left_out = {file.left_out.begin(), file.left_out.end()}};
   reproducer.command = shell_command(metadata, reproducer.threaded);
   std::string& text = reproducer.program = opening_comment(metadata, reproducer.command);
   text += "#define CL_TARGET_OPENCL_VERSION 300\n";
@@ -87,6 +119,7 @@ Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads)
     text += c::text_of(support);
     if (!file.style.terse) text += "\n";
   }
+  for (const std::string& definition : file.expectations) text += definition + (file.style.terse ? "" : "\n");
   text += file.globals + (file.globals.empty() ? "" : "\n") + code;
   return reproducer;
 }
@@ -113,11 +146,10 @@ ExportChoices usual_choices(const Trace& trace) {
                    (metadata.totals.launches > 0 || metadata.outcome.kind() == OutcomeKind::wrong_result)};
 }
 
-Reproducer export_c(const Trace& trace, ExportChoices choices) {
+Reproducer export_c(const Trace& recorded, ExportChoices choices) {
+  const Trace trace = choices.binaries ? recorded : with_sources(recorded);
   c::Lookahead lookahead(trace);
   if (!choices.zeros) lookahead.read_unwritten.clear();
-  if (choices.binaries)
-    for (const auto& [id, object] : lookahead.last_state.objects()) lookahead.stay_binary.insert(id);
   const bool threads = choices.threads && lookahead.overlaps;
   const bool acts_in_callback =
       std::ranges::any_of(lookahead.callbacks, [](const auto& entry) { return entry.second.acts; });

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "format/text.h"
+#include "report/opencl/expectation.h"
 #include "report/opencl/literals.h"
 
 namespace clrepro::c {
@@ -145,20 +146,23 @@ std::string HostBlocks::argument(const HostRange& range) {
   return pointer(range.block, range.offset);
 }
 
-void HostBlocks::expect(const HostRange& range) {
+void HostBlocks::expect(const HostRange& range, ElementType type) {
   allocate(range);
-  file_.support.insert(Support::expect);
-  const Place place = place_of(range);
+  const auto [function, definition] = expectation(type);
+  file_.expectations.insert(definition);
+  Place place = place_of(range);
   const Extent& extent = range.extent;
-  if (place.contiguous)
-    return file_.add(
-        fmt::format("expect({}, {}, {});", place.start, bytes(range.contents), range.contents.data_size()));
-  const std::string right = file_.declare("char *", "right");
-  file_.add(fmt::format("{} = {};", right, file_.loaded(range.contents)));
-  file_.add(fmt::format(
-      "for (size_t i = 0; i < {0}; i++) expect({1} + i / {2} * {3} + i % {2} * {4}, {5} + i * {6}, {6});",
-      extent.rows * extent.slices, place.start, extent.rows, place.slice_pitch, place.row_pitch, right,
-      extent.width));
+  if (!place.contiguous) {
+    const std::string packed = file_.declare("char *", "packed");
+    file_.add(fmt::format("{} = malloc({});", packed, extent.packed_size()));
+    file_.add(fmt::format(
+        "for (size_t i = 0; i < {0}; i++) memcpy({5} + i * {6}, {1} + i / {2} * {3} + i % {2} * {4}, {6});",
+        extent.rows * extent.slices, place.start, extent.rows, place.slice_pitch, place.row_pitch, packed,
+        extent.width));
+    place.start = packed;
+  }
+  file_.add(fmt::format("{}({}, {}, {});", function, place.start, bytes(range.contents),
+                        range.contents.data_size()));
 }
 
 void HostBlocks::mapped(const Call& map, const std::string& row_pitch, const std::string& slice_pitch) {

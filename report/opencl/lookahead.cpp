@@ -4,6 +4,7 @@
 
 #include "format/opencl/opencl.h"
 #include "model/api.h"
+#include "model/contents.h"
 
 namespace clrepro::c {
 namespace {
@@ -13,9 +14,6 @@ constexpr std::uint64_t largest_answer = 16 << 20;
 
 void note_calls(const Trace& trace, Lookahead& lookahead) {
   for_each_call(trace, [&](std::size_t, const Call& call) {
-    // A failure in loading or building a binary needs that binary.
-    if (call.status != 0 && call.row().trait != Trait::query)
-      lookahead.stay_binary.insert({call.result.id(), call.find(Role::program).id()});
     if (const auto set = call.as<Meaning::set_user_event>())
       lookahead.fails_an_event |= set[Role::execution_status].number() != CL_COMPLETE;
     for (const Param& param : call.row().params)
@@ -28,11 +26,22 @@ void note_calls(const Trace& trace, Lookahead& lookahead) {
 
 void choose_checked(const Trace& trace, Lookahead& lookahead) {
   if (trace.metadata.outcome.kind() != OutcomeKind::wrong_result) return;
-  for (const auto& step : trace.steps)
-    if (const auto* read = std::get_if<Readback>(step.get());
-        read && read->kept && read->range->contents.data_size() > 0)
-      lookahead.checked.insert(read);
-  const auto unmarked = [&](const Readback* read) { return read->call != trace.metadata.outcome.call; };
+  State state(trace.metadata);
+  Contents contents(*trace.store);
+  std::unordered_map<std::uint64_t, MemoryUse> sources;
+  for (std::size_t position = 0; position < trace.steps.size(); ++position) {
+    state.apply(position, *trace.steps[position]);
+    if (const Call* call = call_at(trace, position)) {
+      contents.see(state, *call);
+      if (const auto source = source_of_read(state, *call)) sources[call->index] = *source;
+    }
+    const auto* read = std::get_if<Readback>(trace.steps[position].get());
+    if (!read || !read->kept || read->range->contents.data_size() == 0) continue;
+    const auto source =
+        sources.contains(read->call) ? sources[read->call] : source_of_read(state, *read->range);
+    lookahead.checked[read] = source ? contents.element_type(state, *source) : ElementType{};
+  }
+  const auto unmarked = [&](const auto& entry) { return entry.first->call != trace.metadata.outcome.call; };
   if (!std::ranges::all_of(lookahead.checked, unmarked)) std::erase_if(lookahead.checked, unmarked);
 }
 

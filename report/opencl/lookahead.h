@@ -34,10 +34,9 @@ struct Lookahead {
   std::unordered_map<ObjectId, Block> blocks;
   std::map<ObjectId, CallbackUse> callbacks;
   State last_state;
-  std::unordered_set<ObjectId> stay_binary;     ///< programs that must not be replaced by their source
   std::unordered_set<ObjectId> read_unwritten;  ///< buffers that may be read before they are written
   std::set<ObjectId> guarded;                   ///< buffers that get guard zones
-  std::unordered_set<const Readback*> checked;  ///< results that the program compares
+  std::unordered_map<const Readback*, ElementType> checked;  ///< results that the program compares
   std::uint64_t block_bytes = 0;
   std::uint64_t longest_answer = 1;
   bool overlaps = false;  ///< calls of two threads, outside callbacks

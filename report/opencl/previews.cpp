@@ -9,6 +9,9 @@
 
 #include "format/opencl/opencl.h"
 #include "format/text.h"
+#include "model/api.h"
+#include "model/rounding.h"
+#include "model/state.h"
 
 namespace clrepro {
 namespace {
@@ -19,57 +22,20 @@ constexpr std::uint64_t most_samples = 256;
 constexpr std::uint64_t longest_side = 128;
 constexpr std::uint64_t largest_sampled = 64 << 20;
 
-template <class T>
-double component_as(std::string_view bytes) {
-  T value{};
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-  return static_cast<double>(value);
-}
-
-double half_value(unsigned bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  return (bits >> 15 ? -1 : 1) *
-         std::ldexp((bits & 1023) + (exponent != 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-}
-
 /// Normalized types come out from 0 to 1.
-double component(std::string_view bytes, std::uint64_t type) {
-  switch (type) {
-    case CL_UNORM_INT8:
-      return component_as<std::uint8_t>(bytes) / 255;
-    case CL_UNORM_INT16:
-      return component_as<std::uint16_t>(bytes) / 65535;
-    case CL_UNSIGNED_INT8:
-      return component_as<std::uint8_t>(bytes);
-    case CL_UNSIGNED_INT16:
-      return component_as<std::uint16_t>(bytes);
-    case CL_UNSIGNED_INT32:
-      return component_as<std::uint32_t>(bytes);
-    case CL_SNORM_INT8:
-    case CL_SIGNED_INT8:
-      return component_as<std::int8_t>(bytes);
-    case CL_SNORM_INT16:
-    case CL_SIGNED_INT16:
-      return component_as<std::int16_t>(bytes);
-    case CL_SIGNED_INT32:
-      return component_as<std::int32_t>(bytes);
-    case CL_HALF_FLOAT:
-      return half_value(static_cast<unsigned>(component_as<std::uint16_t>(bytes)));
-    case CL_FLOAT:
-      return component_as<float>(bytes);
-    default:
-      return 0;
-  }
+double component(const char* bytes, ElementType type) {
+  const double number = number_at(bytes, type);
+  return type.sort == ElementType::Sort::unsigned_fraction ? number / ((1 << 8 * type.size) - 1) : number;
 }
 
 /// Draws nothing for formats that pack their channels into one word.
-void draw_image(Preview& preview, std::string_view bytes, const Extent& extent, std::uint64_t order,
-                std::uint64_t type) {
-  const std::uint64_t pixel = pixel_size(order, type);
-  const std::uint64_t part = pixel_size(CL_R, type);
-  const bool packed = type == CL_UNORM_SHORT_565 || type == CL_UNORM_SHORT_555 ||
-                      type == CL_UNORM_INT_101010 || type == CL_UNORM_INT_101010_2;
-  if (packed || pixel == 0 || part == 0 || extent.width < pixel || extent.width * extent.rows > bytes.size())
+void draw_image(Preview& preview, std::string_view bytes, const Extent& extent, const Call& creation) {
+  const auto [order, type, unused] = triple_of(creation.find(Role::image_format));
+  const ImageShape image = api_of(creation).shape_of(creation).image.value_or(ImageShape{});
+  const std::uint64_t pixel = image.pixel;
+  const std::uint64_t part = image.element.size;
+  if (image.element.sort == ElementType::Sort::unknown || extent.width < pixel ||
+      extent.width * extent.rows > bytes.size())
     return;
   const std::uint64_t width = extent.width / pixel;
   const std::uint64_t channels = pixel / part;
@@ -84,10 +50,8 @@ void draw_image(Preview& preview, std::string_view bytes, const Extent& extent, 
   for (std::uint64_t y = 0; y < extent.rows; y += stride)
     for (std::uint64_t x = 0; x < width; x += stride)
       for (const char place : places) {
-        const double value =
-            component(bytes.substr(y * extent.width + x * pixel +
-                                   std::min<std::uint64_t>(place - '0', channels - 1) * part),
-                      type);
+        const std::uint64_t channel = std::min<std::uint64_t>(place - '0', channels - 1);
+        const double value = component(&bytes[y * extent.width + x * pixel + channel * part], image.element);
         colours.push_back(std::isfinite(value) ? value : 0);
       }
   if (colours.empty()) return;
@@ -115,7 +79,7 @@ struct Sighting {
 
 std::vector<Preview> previews_of(const Trace& trace) {
   std::map<std::pair<ObjectId, bool>, Sighting> last;
-  std::map<ObjectId, std::span<const Value>> formats;
+  const State state = state_of(trace);
   std::vector<ObjectId> objects;  // of each call
   const auto note = [&](ObjectId object, std::uint64_t call, bool read_back, const HostRange& range) {
     const std::uint64_t size = range.contents.data_size();
@@ -131,8 +95,6 @@ std::vector<Preview> previews_of(const Trace& trace) {
     const auto* call = std::get_if<Call>(step.get());
     if (!call) continue;
     objects.push_back(memory_of(*call));
-    if (const auto format = call->find(Role::image_format).items(); format.size() == 2)
-      formats[objects.back()] = format;
     for (const Value& arg : call->args)
       if (const auto* host = arg.get<Host>()) note(objects.back(), objects.size() - 1, false, **host);
   }
@@ -147,8 +109,9 @@ std::vector<Preview> previews_of(const Trace& trace) {
   for (auto& [preview, range] : chosen) {
     const std::string bytes = trace.store->read(range->contents);
     preview.head = bytes.substr(0, head_size);
-    if (const auto format = formats.find(preview.object); format != formats.end())
-      draw_image(preview, bytes, range->extent, format->second[0].number(), format->second[1].number());
+    if (const Call* creation = maker_of(trace, state, preview.object);
+        creation && creation->meaning() == Meaning::make_image)
+      draw_image(preview, bytes, range->extent, *creation);
     const std::uint64_t words = bytes.size() / 4;
     for (std::uint64_t i = 0, count = std::min(words, most_samples); preview.format.empty() && i < count; ++i)
       preview.samples.append(bytes, i * words / count * 4, 4);

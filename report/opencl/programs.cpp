@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "format/text.h"
-#include "model/api.h"
+#include "model/options.h"
 #include "report/opencl/literals.h"
 
 namespace clrepro::c {
@@ -24,13 +24,6 @@ bool has_whole_source(const Call& call) {
 }
 
 }  // namespace
-
-// Source runs on any driver and can be read.
-std::optional<Origin> ProgramWriter::usable_origin(ObjectId program) const {
-  const Program* known = lookahead_.last_state.program(program);
-  if (!known || lookahead_.stay_binary.contains(program)) return std::nullopt;
-  return read_origin(known->origin, *file_.trace.store);
-}
 
 void ProgramWriter::give_source(PendingCall& pending, const std::string& source) {
   const bool has_zero = source.find('\0') != std::string::npos;
@@ -54,27 +47,28 @@ void ProgramWriter::give_source(PendingCall& pending, const std::string& source)
 std::string ProgramWriter::folder_for(const Includes& includes) {
   std::map<std::string, std::string> headers;
   for (const auto& [name, text] : includes.headers) headers[name] = apply_redirects(text, name, includes);
+  if (headers.empty()) return "include";
   std::string& folder = folders_[headers];
-  if (folder.empty()) {
-    folder = file_.fresh_name("include");
-    for (const auto& [name, text] : headers)
-      file_.files[(std::filesystem::path(folder) / name).lexically_normal()] = file_.trace.store->put(text);
-  }
+  if (folder.empty()) folder = file_.fresh_name("include");
   return folder;
 }
 
 void ProgramWriter::give_options(PendingCall& pending) {
   const Call& call = pending.call;
-  const std::optional<Origin> origin = usable_origin(call.find(Role::program).id());
-  const Includes includes =
-      origin ? origin->includes : read_includes(call.find(Role::includes), *file_.trace.store);
-  std::vector<std::string> words =
-      portable_options(origin ? origin->options : call.find(Role::options).text());
-  if (!includes.headers.empty()) words.insert(words.begin(), "-I " + folder_for(includes));
-  std::string options;
-  for (const std::string& word : words) options += (options.empty() ? "" : " ") + word;
-  if (!options.empty() || call.find(Role::options).is<Bytes>())
-    pending.set(Role::options, string_literal(options));
+  const Includes includes = read_includes(call.find(Role::includes), *file_.trace.store);
+  const ReplayedOptions options =
+      replayed_options(call.find(Role::options).text(), includes, folder_for(includes));
+  for (const std::string& folder : options.folders)
+    for (const auto& [name, text] : includes.headers)
+      file_.files[(std::filesystem::path(folder) / name).lexically_normal()] =
+          file_.trace.store->put(apply_redirects(text, name, includes));
+  for (const std::string& option : options.unsafe) {
+    file_.left_out.insert(option);
+    file_.add(
+        fmt::format("/* Left out, since it could read, write or load a file: {} */", comment_text(option)));
+  }
+  if (!options.text.empty() || call.find(Role::options).is<Bytes>())
+    pending.set(Role::options, string_literal(options.text));
 }
 
 void ProgramWriter::adapt(PendingCall& pending) {
@@ -84,8 +78,7 @@ void ProgramWriter::adapt(PendingCall& pending) {
   const ObjectId program = call.result.is<Handle>() ? call.result.id() : call.find(Role::program).id();
   const Program* known = lookahead_.last_state.program(program);
   const Value first_includes = known && !known->builds.empty() ? known->builds.front().includes : Value();
-  for (const Value& texts : {known ? known->source : Value(), known ? known->origin : Value(), first_includes,
-                             call.find(Role::includes)})
+  for (const Value& texts : {known ? known->source : Value(), first_includes, call.find(Role::includes)})
     for_each_value(texts, [&](const Value& part) { text_size_ += part.data_size(); });
   if (text_size_ > most_text)
     throw Error(
@@ -95,11 +88,6 @@ void ProgramWriter::adapt(PendingCall& pending) {
   if (call.meaning() == Meaning::load_source && has_whole_source(call)) {
     give_source(pending, apply_redirects(joined_source(call.find(Role::source), store), "",
                                          read_includes(first_includes, store)));
-  } else if (const std::optional<Origin> origin = usable_origin(program)) {
-    Call from_source = api_of(call).load_source(call.find(Role::context).id(), program);
-    from_source.index = call.index;
-    pending = PendingCall(std::move(from_source));
-    give_source(pending, apply_redirects(origin->source, "", origin->includes));
   }
 }
 

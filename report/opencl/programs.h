@@ -18,7 +18,6 @@ class ProgramWriter {
   void adapt(PendingCall& pending);
 
  private:
-  std::optional<Origin> usable_origin(ObjectId program) const;
   void give_source(PendingCall& pending, const std::string& source);
   void give_options(PendingCall& pending);
   std::string folder_for(const Includes& includes);

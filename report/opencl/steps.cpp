@@ -229,7 +229,7 @@ Body StepWriter::run() {
     } else if (const auto* read = std::get_if<Readback>(&step)) {
       if (!lookahead_.checked.contains(read)) continue;
       choose_body(read->thread, false);
-      memory_.expect(*read->range);
+      memory_.expect(*read->range, lookahead_.checked.at(read));
     } else {
       end_level(thread_of(step));
     }

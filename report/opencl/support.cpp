@@ -163,21 +163,6 @@ static void check_guards(cl_command_queue queue, cl_mem whole, size_t size) {
   free(bytes);
 }
 )";
-    case Support::expect:
-      return R"(/* Words that differ pass if both read as floats that differ only by rounding. */
-static void expect(const void *seen, const void *right, size_t size) {
-  for (size_t i = 0; i < size; i += 4) {
-    union { cl_uint bits; cl_float number; } a = {0}, b = {0};
-    memcpy(&a, (const char *)seen + i, size - i < 4 ? size - i : 4);
-    memcpy(&b, (const char *)right + i, size - i < 4 ? size - i : 4);
-    const int floats = (b.bits >> 23 & 255) > 27 && (b.bits >> 23 & 255) < 227;
-    const float error = (a.number - b.number) / b.number;
-    if (a.bits == b.bits || (floats && error < 1e-4 && error > -1e-4)) continue;
-    fprintf(stderr, "wrong result at byte %zu: %#x (%g), not %#x (%g)\n", i, a.bits, a.number, b.bits, b.number);
-    exit(1);
-  }
-}
-)";
     case Support::assertions:
       return R"(/* A kernel can only print that its assertion failed, so what it printed is kept in a file and read here. */
 static void check_assertions(void) {

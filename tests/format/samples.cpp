@@ -85,7 +85,7 @@ class Sampler {
   Value attachment(std::string_view name) {
     const Includes includes{{{"sub/a.h", noise(1, 300)}}, {{{"", "NAME(a)"}, "sub/a.h"}}};
     if (name == "includes") return to_value(includes, store_);
-    return name == "origin" ? to_value(Origin{"source", "-DA", includes}, store_) : List{Bytes("blur")};
+    return name == "origin" ? to_value(Origin{{"source", "-DA", includes}}, store_) : List{Bytes("blur")};
   }
 
   std::mt19937_64 dice_;

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "format/environment.h"
 #include "format/text.h"
+#include "model/options.h"
 #include "model/program.h"
 #include "model/step_printer.h"
 #include "tests/support/calls.h"

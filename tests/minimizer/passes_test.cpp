@@ -22,7 +22,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-Scene scene_of(const Trace& trace, unsigned level = 0) {
+PassInput input_for(const Trace& trace, unsigned level = 0) {
   return {trace, level, [](const Trace&, std::uint64_t) { return std::nullopt; }, std::nullopt};
 }
 
@@ -32,8 +32,8 @@ Trace with_edits(const Trace& trace, const Proposal& proposal, const std::vector
   return draft.finish();
 }
 
-Trace with_all_edits(const Trace& trace, Proposal (*pass)(const Scene&), unsigned level = 0) {
-  const Proposal proposal = pass(scene_of(trace, level));
+Trace with_all_edits(const Trace& trace, Proposal (*pass)(const PassInput&), unsigned level = 0) {
+  const Proposal proposal = pass(input_for(trace, level));
   std::vector<std::size_t> all(proposal.count);
   std::iota(all.begin(), all.end(), 0);
   return with_edits(trace, proposal, all);
@@ -45,10 +45,10 @@ std::string spelled(const Trace& trace) {
 }
 
 /// What each edit of the pass makes of the source on its own.
-std::vector<std::string> variants(const std::string& source, Proposal (*pass)(const Scene&),
+std::vector<std::string> variants(const std::string& source, Proposal (*pass)(const PassInput&),
                                   unsigned level = 0) {
   const Trace trace = pipeline(source);
-  const Proposal proposal = pass(scene_of(trace, level));
+  const Proposal proposal = pass(input_for(trace, level));
   std::vector<std::string> texts;
   texts.reserve(proposal.count);
   for (std::size_t edit = 0; edit < proposal.count; ++edit)
@@ -81,7 +81,7 @@ Trace rich_pipeline(bool as_binary) {
   if (as_binary)
     creation = make_call(FunctionId::clCreateProgramWithBinary,
                          {{"context", creation.find(Role::context)},
-                          {"origin", to_value(Origin{source, "-D WIDE=1", includes}, draft.store())}},
+                          {"origin", to_value(Origin{{source, "-D WIDE=1", includes}}, draft.store())}},
                          creation.result.id());
   else
     draft.edit(position_of(trace, FunctionId::clBuildProgram))
@@ -172,7 +172,7 @@ TEST(Passes, RemoveAParameterWithItsArgument) {
 
 TEST(Passes, PinTheArraysOfAKernelThatOverflowsItsStack) {
   Trace trace = pipeline("kernel void work() { float big[99]; big[0] = 1; }");
-  EXPECT_EQ(passes::arrays(scene_of(trace)).count, 0U);
+  EXPECT_EQ(passes::arrays(input_for(trace)).count, 0U);
   trace.metadata.outcome.signature.symptom = Symptom::stack_overflow;
   EXPECT_THAT(spelled(with_all_edits(trace, passes::arrays)), HasSubstr("volatile float big [ 99 ]"));
 }
@@ -202,7 +202,7 @@ TEST(Passes, RenameAKernelInTheCallsToo) {
   const Trace trace = with_all_edits(pipeline(pipeline_source), passes::names);
   for (const char* name : {"work", "clip", "limits", "BIAS", "high"})
     EXPECT_THAT(spelled(trace), Not(HasSubstr(name)));
-  EXPECT_THAT(spelled(trace), HasSubstr("void " + parse_units(trace).at(0).kernels.begin()->first + " ("));
+  EXPECT_THAT(spelled(trace), HasSubstr("void " + parse_programs(trace).at(0).kernels.begin()->first + " ("));
 }
 
 TEST(EditCursor, HalvesFromTheBack) {

@@ -1,5 +1,4 @@
 #include "model/program.h"
-#include "replay/rounding.h"
 #include "tests/support/session.h"
 
 namespace clrepro::test {
@@ -108,23 +107,6 @@ TEST_F(Replay, SyncNamesTheLastLaunchOfAReplayThatNeverEnded) {
              "call 3: clEnqueueNDRangeKernel first\ncall 9: clEnqueueNDRangeKernel last\n");
   EXPECT_THAT(replay({"--sync"}).err, HasSubstr("call 9: clEnqueueNDRangeKernel last"));
   EXPECT_FALSE(std::filesystem::exists(path("app.cltrace.sync")));
-}
-
-template <class T>
-std::string bytes_of(std::initializer_list<T> values) {
-  return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
-}
-
-TEST(Rounding, ExcusesFloatsButNeverSmallIntegers) {
-  const Leeway floats{.floats = true};
-  EXPECT_FALSE(first_difference(bytes_of({1.0F, 2.0F}), bytes_of({1.00001F, 2.0F}), 0, floats));
-  EXPECT_FALSE(first_difference(bytes_of({100.0F, 0.0F}), bytes_of({100.0F, 1e-5F}), 0, floats));
-  EXPECT_FALSE(first_difference(bytes_of({1.0, 2.0}), bytes_of({1.0 + 1e-13, 2.0}), 0, floats));
-  EXPECT_TRUE(first_difference(bytes_of({1.0F, 2.0F}), bytes_of({1.01F, 2.0F}), 0, floats));
-  EXPECT_TRUE(first_difference(bytes_of({1.0F}), bytes_of({1.00001F}), 0, {}));
-  EXPECT_TRUE(first_difference(bytes_of({-1, 0}), bytes_of({-2, 0}), 0, floats));
-  EXPECT_EQ(first_difference(bytes_of({5, 6}), bytes_of({5, 7}), 8, floats),
-            "the word at byte 12 is 7, not 6");
 }
 
 }  // namespace

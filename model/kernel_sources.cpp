@@ -1,0 +1,44 @@
+#include "model/kernel_sources.h"
+
+#include "model/options.h"
+#include "model/programs.h"
+#include "source/preprocessor.h"
+
+namespace clrepro {
+namespace {
+
+std::unique_ptr<source::Tree> parse(const BuildStep& step) {
+  std::map<std::string, std::string> headers;
+  for (const auto& [name, text] : step.includes.headers)
+    headers[name] = apply_redirects(text, name, step.includes);
+  std::string text;
+  for (const std::string& option : split_options(step.options))
+    if (option.starts_with("-include ")) text += "#include \"" + option_operand(option, "-include") + "\"\n";
+  text += apply_redirects(step.source, "", step.includes);
+  return std::make_unique<source::Tree>(source::expand(text, definitions_in(step.options), headers));
+}
+
+}  // namespace
+
+const KernelSources::Trees& KernelSources::trees_of(const State& state, ObjectId program) {
+  const auto [known, is_new] = trees_.try_emplace({program, state.program(program)->builds.size()});
+  if (is_new)
+    for (const BuildStep& step : steps_of(state, program, store_))
+      if (step.meaning != Meaning::link) known->second.push_back(parse(step));
+  return known->second;
+}
+
+const KernelSources::Definition* KernelSources::find(const State& state, const Kernel& kernel) {
+  const Program* program = state.program(kernel.program);
+  if (!program) return nullptr;
+  const auto [known, is_new] =
+      definitions_.try_emplace({kernel.program, program->builds.size(), kernel.name});
+  Definition& definition = known->second;
+  if (is_new)
+    for (const auto& tree : trees_of(state, kernel.program))
+      if (const source::Declaration* found = find_definition(*tree, kernel.name))
+        definition = {tree.get(), found, parameters_of(*tree, *found)};
+  return definition.kernel ? &definition : nullptr;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,34 @@
+// The text of a trace's kernels, without macros, parsed when it is first asked for.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "model/state.h"
+#include "source/parameters.h"
+
+namespace clrepro {
+
+class KernelSources {
+ public:
+  explicit KernelSources(const ChunkStore& store) : store_(store) {}
+
+  struct Definition {
+    const source::Tree* tree = nullptr;
+    const source::Declaration* kernel = nullptr;
+    std::vector<source::Parameter> parameters;
+  };
+  /// Null for a kernel whose source the trace lacks, as that of SPIR-V.
+  const Definition* find(const State& state, const Kernel& kernel);
+
+ private:
+  using Trees = std::vector<std::unique_ptr<source::Tree>>;
+  const Trees& trees_of(const State& state, ObjectId program);
+
+  const ChunkStore& store_;
+  // A program that is built again may be another, so both are by the program and its number of builds.
+  std::map<std::pair<ObjectId, std::size_t>, Trees> trees_;
+  std::map<std::tuple<ObjectId, std::size_t, std::string>, Definition> definitions_;
+};
+
+}  // namespace clrepro

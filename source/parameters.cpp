@@ -1,0 +1,126 @@
+#include "source/parameters.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+namespace clrepro::source {
+namespace {
+
+using Sort = ElementType::Sort;
+
+/// The one value that all of them have.
+class Agreement {
+ public:
+  void add(ElementType type) { agreed_ = !agreed_ || *agreed_ == type ? type : ElementType{}; }
+  std::optional<ElementType> result() const { return agreed_; }
+
+ private:
+  std::optional<ElementType> agreed_;
+};
+
+ElementType element_of(const Tree& tree, Range type, unsigned depth);
+
+ElementType element_of_declared(const Tree& tree, std::string_view name, unsigned depth) {
+  for (const Declaration& declaration : tree.declarations) {
+    if (!declaration.parameters.empty() || std::ranges::count(declaration.names, name) == 0) continue;
+    const Range range = declaration.range;
+    const std::size_t brace = tree.find(range, "{");
+    if (brace < range.end) {
+      Agreement members;
+      for (const Range member : tree.split(Range{brace, tree.skip(brace)}.inside(), ";"))
+        members.add(tree.find(member, "*") < member.end ? ElementType{}
+                                                        : element_of(tree, member, depth + 1));
+      return members.result().value_or(ElementType{});
+    }
+    // A forward declaration names itself first, and the definition is still to come.
+    const auto own = tree.uses(name, range);
+    if (tree.word(range.begin) == "typedef" && own.size() == 1)
+      return element_of(tree, {range.begin, own.front()}, depth + 1);
+  }
+  return {};
+}
+
+/// By the first words of a declaration that name a type.
+ElementType element_of(const Tree& tree, Range type, unsigned depth) {
+  constexpr unsigned deepest = 6;
+  bool is_unsigned = false;
+  for (std::size_t at = type.begin; at < type.end && depth < deepest; at = tree.skip(at)) {
+    is_unsigned |= tree.word(at) == "unsigned";
+    ElementType element = element_named(tree.word(at));
+    if (element.sort == Sort::unknown && !tree.is_name(at)) continue;
+    if (element.sort == Sort::unknown)
+      return is_unsigned ? element_named("uint") : element_of_declared(tree, tree.word(at), depth);
+    if (is_unsigned) element.sort = Sort::unsigned_integer;
+    return element;
+  }
+  return is_unsigned ? element_named("uint") : ElementType{};
+}
+
+/// The type of pointer that the body casts `name` to, as in `(global float*)(name + offset)`.
+std::optional<ElementType> cast_element(const Tree& tree, Range body, std::string_view name) {
+  Agreement casts;
+  for (std::size_t at = body.begin; at < body.end; ++at) {
+    const std::size_t operand = tree.skip(at);
+    if (tree.word(at) != "(" || !tree.is_type(at + 1) || tree.word(operand - 2) != "*") continue;
+    const std::size_t first = tree.word(operand) == "&" ? operand + 1 : operand;
+    if (!tree.uses(name, {first, std::min(tree.skip(first), body.end)}).empty())
+      casts.add(element_of(tree, Range{at, operand}.inside(), 0));
+  }
+  return casts.result();
+}
+
+}  // namespace
+
+ElementType element_named(std::string_view type) {
+  static const std::map<std::string_view, ElementType> scalars = {
+      {"char", {Sort::signed_integer, 1}},  {"uchar", {Sort::unsigned_integer, 1}},
+      {"short", {Sort::signed_integer, 2}}, {"ushort", {Sort::unsigned_integer, 2}},
+      {"int", {Sort::signed_integer, 4}},   {"uint", {Sort::unsigned_integer, 4}},
+      {"long", {Sort::signed_integer, 8}},  {"ulong", {Sort::unsigned_integer, 8}},
+      {"half", {Sort::floating, 2}},        {"float", {Sort::floating, 4}},
+      {"double", {Sort::floating, 8}}};
+  const auto found =
+      is_type_word(type) ? scalars.find(type.substr(0, type.find_first_of("0123456789"))) : scalars.end();
+  return found == scalars.end() ? ElementType{} : found->second;
+}
+
+const Declaration* find_definition(const Tree& tree, std::string_view name) {
+  const auto found = std::ranges::find_if(tree.declarations, [&](const Declaration& declaration) {
+    return !declaration.parameters.empty() && !declaration.body.empty() && declaration.names[0] == name;
+  });
+  return found == tree.declarations.end() ? nullptr : &*found;
+}
+
+std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel) {
+  std::vector<Parameter> parameters;
+  for (const Range item : tree.split(kernel.parameters.inside(), ",")) {
+    if (tree.spell(item) == "void") continue;
+    const std::size_t name = tree.declared_name(item);
+    const std::size_t star = tree.find(item, "* [");
+    const Range target{item.begin, std::min(star, name)};
+    Parameter& parameter = parameters.emplace_back(Parameter{
+        .name = name < item.end ? std::string(tree.word(name)) : "",
+        .type = tree.spell({item.begin, name}),
+        .element = element_of(tree, target, 0),
+        .pointer = star < item.end,
+        .constant = tree.find(target, "const constant __constant read_only __read_only") < target.end});
+    if (parameter.pointer && parameter.element.size == 1)
+      parameter.element = cast_element(tree, kernel.body, parameter.name).value_or(parameter.element);
+  }
+  return parameters;
+}
+
+std::vector<const Declaration*> reached_by(const Tree& tree, const Declaration& kernel) {
+  std::multimap<std::string_view, const Declaration*> unreached;
+  for (const Declaration& declaration : tree.declarations)
+    for (const std::string& name : declaration.names) unreached.emplace(name, &declaration);
+  std::vector<const Declaration*> reached = {&kernel};
+  for (std::size_t next = 0; next < reached.size(); ++next)
+    for (std::size_t at = reached[next]->range.begin; at < reached[next]->range.end; ++at)
+      while (const auto named = unreached.extract(tree.word(at)))
+        if (std::ranges::count(reached, named.mapped()) == 0) reached.push_back(named.mapped());
+  return reached;
+}
+
+}  // namespace clrepro::source

@@ -1,0 +1,49 @@
+// What a kernel declares: the names and types of its parameters, and the functions that it reaches.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "source/tree.h"
+
+namespace clrepro {
+
+/// One number of a scalar, a vector, or a struct of like members.
+struct ElementType {
+  enum class Sort : std::uint8_t {
+    unknown,
+    signed_integer,
+    unsigned_integer,
+    floating,
+    signed_fraction,  ///< a channel of an image that kernels see as a float
+    unsigned_fraction,
+  };
+  Sort sort = Sort::unknown;
+  std::uint8_t size = 1;  ///< in bytes
+
+  bool operator==(const ElementType&) const = default;
+};
+
+namespace source {
+
+struct Parameter {
+  std::string name;
+  std::string type;  ///< as it is spelled, with its qualifiers
+  /// Of the value, or of what it points to. For a pointer to bytes, the one type that the kernel casts it to.
+  ElementType element;
+  bool pointer = false;
+  bool constant = false;  ///< what it points to
+};
+
+/// The function's definition; null if there is none. The tree must be of text without macros.
+const Declaration* find_definition(const Tree& tree, std::string_view name);
+std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel);
+/// The declaration itself, and all that it names, directly or not.
+std::vector<const Declaration*> reached_by(const Tree& tree, const Declaration& kernel);
+
+/// Of one of the language's own types, as "float4".
+ElementType element_named(std::string_view type);
+
+}  // namespace source
+}  // namespace clrepro
