@@ -64,6 +64,7 @@ bool in_compiler(const Outcome& outcome) {
 /// A wild access is a signal on a CPU, and an error in a later call on a GPU.
 bool is_kernel_fault(const Outcome& outcome) {
   const Signature& signature = outcome.signature;
+  if (signature.symptom == Symptom::device_fault) return true;
   return outcome.kind() == OutcomeKind::api_error
              ? means_device_failure(signature.code)
              : outcome.kind() == OutcomeKind::crash && !signature.kernel.empty() &&

@@ -15,8 +15,9 @@ constexpr std::array text_fields = {&Signature::function, &Signature::kernel, &S
 constexpr std::array number_fields = {&Signature::signal, &Signature::code};
 
 using SymptomWords = std::pair<Symptom, std::string_view>;
-constexpr std::array<SymptomWords, 5> symptom_words = {{{Symptom::stack_overflow, "stack overflow"},
+constexpr std::array<SymptomWords, 6> symptom_words = {{{Symptom::stack_overflow, "stack overflow"},
                                                         {Symptom::heap_corruption, "heap corruption"},
+                                                        {Symptom::device_fault, "a fault on the device"},
                                                         {Symptom::in_compiler, "in the compiler"},
                                                         {Symptom::script_accepts, "the test script exits 0"},
                                                         {Symptom::machine_froze, "the machine froze"}}};

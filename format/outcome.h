@@ -31,6 +31,7 @@ enum class Symptom : std::uint8_t {
   none,
   stack_overflow,
   heap_corruption,
+  device_fault,      ///< a GPU's driver aborted, as it does when a kernel faults
   in_compiler,       ///< of a hang
   kernel_assertion,  ///< a CLREPRO_ASSERT failed; the signature's text has its condition
   // These two stand for failures that the minimizer cannot see into.

@@ -81,6 +81,8 @@ std::vector<Quirk> quirk_table() {
       {"intel", compiler_module, "libopencl-clang"},
       {"intel", compiler_module, "libigc"},
       {"intel", compiler_module, "libigdfcl"},
+      {"intel", fault_message, "Segmentation fault from GPU"},
+
       {"intel", cache_variable, "NEO_CACHE_DIR"},
       {"intel", cache_variable, "cl_cache_dir"},
       {"intel", kernel_log_mark, "i915"},
@@ -100,6 +102,7 @@ std::vector<Quirk> quirk_table() {
       {"amd", driver_module, "libamdocl"},
       {"amd", compiler_module, "libamd_comgr"},
       {"amd", cache_variable, "AMD_COMGR_CACHE_DIR"},
+      {"amd", fault_message, "Memory access fault by GPU node"},
       {"amd", device_node, "kfd"},
       {"amd", kernel_log_mark, "amdgpu"},
       {"amd", kernel_log_mark, "amdkfd"},
@@ -132,6 +135,14 @@ std::vector<Quirk> quirk_table() {
       {"nvidia", recorded_variable, "CUDA_LAUNCH_BLOCKING"},
 
       {"arm", device_node_prefix, "mali"},
+      {"arm", device_node, "dma_heap"},
+      {"arm", kernel_log_mark, "mali"},
+
+      {"qualcomm", device_node_prefix, "kgsl"},
+      {"qualcomm", kernel_log_mark, "kgsl"},
+      {"qualcomm", kernel_log_mark, "adreno"},
+
+      {"vivante", device_node, "galcore"},
   };
 }
 

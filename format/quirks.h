@@ -30,6 +30,8 @@ enum class QuirkKind : std::uint8_t {
   kernel_symbol_prefix,
   kernel_symbol_suffix,
 
+  fault_message,  ///< the library that holds it prints it and aborts when a kernel faults on the device
+
   // The machine.
   device_node,  ///< in /dev
   device_node_prefix,

@@ -198,6 +198,7 @@ class BaselineFinder {
     const Outcome& outcome = baseline_.outcome;
     const bool late =
         outcome.site == Site::driver_thread || outcome.kind() == OutcomeKind::hang ||
+        outcome.signature.symptom == Symptom::device_fault ||
         (outcome.kind() == OutcomeKind::api_error && means_device_failure(outcome.signature.code));
     if (!late || outcome.launch || !outcome.signature.kernel.empty() || !options_.test.empty() ||
         input_.trace.metadata.totals.launches < 2)

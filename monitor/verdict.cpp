@@ -157,6 +157,17 @@ Site site_of(const Ending& ending, const std::optional<CallPlace>& call) {
   return drivers || kernel_of(frames) ? Site::driver_thread : Site::application;
 }
 
+/// What the driver has printed is out of reach. So this is an abort without an assertion, by a library that
+/// is known to end a GPU's fault so, where it would learn of one: on its own thread, or while the host waits.
+bool is_device_fault(const Ending& ending, Site site, const std::optional<CallPlace>& call) {
+  if (!ending.aborts_for_faults || !ending.abort_message.empty() ||
+      std::ranges::any_of(ending.stack->frames, is_compiler))
+    return false;
+  if (site != Site::in_call) return site == Site::driver_thread;
+  const Function& row = describe(call->function);
+  return row.trait == Trait::wait || row.has(Role::blocking) || row.has(Role::subject_event);
+}
+
 Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compiling) {
   Outcome outcome{
       .signature = {.kind = OutcomeKind::hang, .symptom = compiling ? Symptom::in_compiler : Symptom::none}};
@@ -210,12 +221,15 @@ Outcome judge_ending(const Ending& ending, const HostState& host) {
 
   const auto kernel =
       ending.stack && site != Site::application ? kernel_of(ending.stack->frames) : std::nullopt;
-  if (site == Site::in_call && !kernel) signature.function = outcome.function;
+  // Which call meets a fault of the device is a matter of timing.
+  if (!kernel && is_device_fault(ending, site, call)) signature.symptom = Symptom::device_fault;
+  if (site == Site::in_call && !kernel && signature.symptom != Symptom::device_fault)
+    signature.function = outcome.function;
   if (site == Site::application)
     signature.module = "the application";
   else if (kernel)
     signature.kernel = *kernel;
-  else if (ending.stack)
+  else if (ending.stack && signature.symptom != Symptom::device_fault)
     place_crash(ending, signature);
   return outcome;
 }

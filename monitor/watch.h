@@ -29,6 +29,7 @@ struct Ending {
   std::optional<std::uint64_t> fault_address;
   bool stack_overflow = false;
   std::string abort_message;         ///< glibc's, from a failed assertion or a damaged heap
+  bool aborts_for_faults = false;    ///< a library in an abort's stack has a `fault_message` of the quirks
   std::optional<Stack> stack;        ///< of that thread
   std::string program;               ///< the module name of the executable
   std::vector<std::string> drivers;  ///< the modules in the stack that offer OpenCL's entry points

@@ -42,7 +42,7 @@ bool may_come_late(const Outcome& outcome) {
   if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
   return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
          (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
-         !outcome.signature.kernel.empty();
+         !outcome.signature.kernel.empty() || outcome.signature.symptom == Symptom::device_fault;
 }
 
 }  // namespace clrepro

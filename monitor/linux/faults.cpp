@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <span>
 
+#include "format/quirks.h"
 #include "monitor/linux/image.h"
 #include "monitor/linux/proc.h"
 
@@ -34,14 +35,41 @@ Faults::Faults(pid_t pid) : pid_(pid) {
   program_ = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
 }
 
-Ending Faults::observe(pid_t thread, int signal, std::optional<std::uint64_t> address) const {
-  Image image(thread);
+Ending Faults::observe(pid_t thread, int signal, std::optional<std::uint64_t> address) {
+  Image& image = image_.emplace(thread);
   Ending seen{.thread = thread, .fault = signal, .fault_address = address, .stack = image.stack(thread)};
   seen.drivers = image.drivers_in(*seen.stack);
-  if (signal == SIGABRT) seen.abort_message = image.abort_message();
+  if (signal == SIGABRT) {
+    seen.abort_message = image.abort_message();
+    // The library that called abort, which the C library's frames come before.
+    const auto caller = std::ranges::find_if(
+        seen.stack->frames, [](const Frame& frame) { return !frame.module.starts_with("libc.so"); });
+    seen.aborts_for_faults = caller != seen.stack->frames.end() && !caller->module.empty() &&
+                             std::ranges::any_of(quirks(QuirkKind::fault_message), [&](const Quirk& quirk) {
+                               return image.holds_text(caller->module, quirk.text);
+                             });
+  }
   if (signal == SIGSEGV && address)
     seen.stack_overflow = image.overflowed(read_registers(thread), *address, thread == pid_);
   return seen;
+}
+
+// Handlers survive faults by the million: PoCL steps over each division by zero, and Intel's driver and
+// managed runtimes fault on purpose. Reading a stack costs a hundred times as much as the fault.
+Ending Faults::observe_fault(pid_t thread, int signal, std::uint64_t address) {
+  constexpr std::size_t most_seen = 4096;
+  const Registers registers = read_registers(thread);
+  const auto key = [&] {
+    return std::tuple(thread, signal, registers.pc, registers.sp,
+                      image_->return_addresses(thread, registers.sp));
+  };
+  if (const auto known = image_ ? seen_.find(key()) : seen_.end(); known != seen_.end()) {
+    known->second.fault_address = address;
+    return known->second;
+  }
+  if (seen_.size() == most_seen) seen_.clear();
+  const Ending seen = observe(thread, signal, address);
+  return seen_[key()] = seen;
 }
 
 // A handler runs on top of the frames that faulted, and a signal that it leaves pending strikes in them.
@@ -72,13 +100,10 @@ void Faults::signalled(pid_t thread, const siginfo_t& info) {
   std::optional<std::uint64_t> address;
   if (!sent && info.si_code != SI_KERNEL) address = reinterpret_cast<std::uint64_t>(info.si_addr);
   if (signal == SIGFPE && address) {
-    // PoCL steps over each division by zero, which a kernel may make millions of times.
-    const auto [known, fresh] = divisions_.try_emplace({thread, *address});
-    if (fresh) known->second = observe(thread, signal, address);
-    causes_[signal] = chains_[thread] = known->second;
+    causes_[signal] = chains_[thread] = observe_fault(thread, signal, *address);
     return;
   }
-  const Ending seen = observe(thread, signal, address);
+  const Ending seen = address ? observe_fault(thread, signal, *address) : observe(thread, signal, address);
   // Threads of one launch fault together. If another's fault has killed this one meanwhile, its stack is
   // torn.
   if (siginfo_t still{};

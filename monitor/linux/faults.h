@@ -4,7 +4,10 @@
 
 #include <csignal>
 #include <map>
+#include <optional>
+#include <tuple>
 
+#include "monitor/linux/image.h"
 #include "monitor/watch.h"
 
 namespace clrepro {
@@ -25,14 +28,17 @@ class Faults {
   Ending ending(int status) const;
 
  private:
-  Ending observe(pid_t thread, int signal, std::optional<std::uint64_t> address) const;
+  Ending observe(pid_t thread, int signal, std::optional<std::uint64_t> address);
+  Ending observe_fault(pid_t thread, int signal, std::uint64_t address);
   bool follows_from_fault(const Ending& later) const;
 
   pid_t pid_;
   pid_t own_pid_;  ///< as the process knows it, which differs in a sandbox
   std::string program_;
   std::map<pid_t, Ending> chains_;  ///< each thread's first fault of its latest chain
-  std::map<std::pair<pid_t, std::uint64_t>, Ending> divisions_;  ///< by thread and instruction
+  std::optional<Image> image_;      ///< as it was at the latest observation
+  /// By thread, signal, instruction, stack pointer and callers.
+  std::map<std::tuple<pid_t, int, std::uint64_t, std::uint64_t, std::vector<std::uint64_t>>, Ending> seen_;
   std::map<int, Ending> causes_;  ///< for each signal, what it would mean to die of it; for zero, to exit
 };
 

@@ -169,6 +169,25 @@ std::vector<std::string> Image::drivers_in(const Stack& stack) const {
   return {modules.begin(), modules.end()};
 }
 
+bool Image::holds_text(std::string_view module, std::string_view text) const {
+  return std::ranges::any_of(mappings_, [&](const Mapping& mapping) {
+    if (!mapping.access.starts_with("r-") || module_name(mapping.path) != module) return false;
+    std::string bytes(mapping.end - mapping.begin, '\0');
+    read_memory(thread_, mapping.begin, bytes.data(), bytes.size());
+    return bytes.find(text) != std::string::npos;
+  });
+}
+
+std::vector<std::uint64_t> Image::return_addresses(pid_t thread, std::uint64_t sp) const {
+  std::vector<std::uint64_t> words(512);
+  read_memory(thread, sp, words.data(), words.size() * sizeof(std::uint64_t));
+  std::erase_if(words, [&](std::uint64_t word) {
+    const auto mapping = std::ranges::upper_bound(mappings_, word, {}, &Mapping::end);
+    return mapping == mappings_.end() || word < mapping->begin || mapping->access[2] != 'x';
+  });
+  return words;
+}
+
 std::string Image::abort_message() const {
   // __abort_msg points at an unsigned size and the text, in a page of their own.
   std::uint64_t message = 0;

@@ -34,6 +34,11 @@ class Image {
   Stack stack(pid_t thread);
   /// The modules of `stack` that export the entry point by which a loader finds a driver.
   std::vector<std::string> drivers_in(const Stack& stack) const;
+  /// Whether the file of the module holds the text.
+  bool holds_text(std::string_view module, std::string_view text) const;
+  /// The words just above the stack pointer that point into code, and so tell one chain of calls from
+  /// another.
+  std::vector<std::uint64_t> return_addresses(pid_t thread, std::uint64_t sp) const;
   std::string abort_message() const;
   /// Whether a fault at `address` came from running off the thread's stack.
   bool overflowed(const Registers& registers, std::uint64_t address, bool main_thread) const;

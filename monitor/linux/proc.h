@@ -12,6 +12,8 @@ namespace clrepro {
 std::string read_text(const std::filesystem::path& path);
 /// What follows `key` and a ':' or '=' on the first line that begins with it, without blanks and quotes.
 std::string field_of(std::string_view text, std::string_view key);
+/// The processor that a text like that of /proc/cpuinfo describes.
+std::string processor_in(std::string_view cpuinfo);
 /// The pieces between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -58,13 +58,21 @@ std::vector<std::string> gpus() {
 
 }  // namespace
 
+std::string processor_in(std::string_view cpuinfo) {
+  if (std::string name = field_of(cpuinfo, "model name"); !name.empty()) return name;
+  // ARM64 gives only numbers.
+  const std::string part = field_of(cpuinfo, "CPU part");
+  return part.empty() ? ""
+                      : fmt::format("implementer {}, part {}", field_of(cpuinfo, "CPU implementer"), part);
+}
+
 System describe_system() {
   utsname names{};
   ::uname(&names);
   return {.distribution = field_of(read_text("/etc/os-release"), "PRETTY_NAME"),
           .kernel = fmt::format("{} {} {}", names.sysname, names.release, names.machine),
           .kernel_command_line = command_line(),
-          .cpu = field_of(read_text("/proc/cpuinfo"), "model name"),
+          .cpu = processor_in(read_text("/proc/cpuinfo")),
           .gpus = gpus()};
 }
 

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,6 +29,30 @@ static void survive_a_fault(void) {
   signal(SIGSEGV, recover);
   if (!sigsetjmp(recovery, 1)) own_fault(NULL);
   signal(SIGSEGV, SIG_DFL);
+}
+
+static char* page;
+static void open_page(int signal) { mprotect(page, 1, PROT_READ | PROT_WRITE); }
+__attribute__((noinline)) static void touch_page(void) { *(volatile char*)page = 1; }
+__attribute__((noinline)) static void first_caller(void) {
+  touch_page();
+  __asm__ volatile("");
+}
+__attribute__((noinline)) static void second_caller(void) {
+  touch_page();
+  __asm__ volatile("nop");
+}
+
+/* Survives many faults, and dies of one at the same instruction under another caller. */
+static void migrate_a_page(void) {
+  page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  signal(SIGSEGV, open_page);
+  for (int i = 0; i < 1000; i++) {
+    first_caller();
+    mprotect(page, 1, PROT_NONE);
+  }
+  signal(SIGSEGV, SIG_DFL);
+  second_caller();
 }
 
 static void lose_a_child(void) {
@@ -61,6 +86,8 @@ int main(int argc, char** argv) {
       signal(SIGSEGV, exit_instead);
     else if (!strcmp(argv[i], "survive"))
       survive_a_fault();
+    else if (!strcmp(argv[i], "migrate"))
+      migrate_a_page();
     else if (!strcmp(argv[i], "child"))
       lose_a_child();
     else if (!strcmp(argv[i], "sleep"))

@@ -8,6 +8,7 @@
 #include <future>
 
 #include "base/files.h"
+#include "monitor/linux/proc.h"
 #include "monitor/verdict.h"
 #include "tests/support/paths.h"
 
@@ -39,6 +40,17 @@ struct Watched {
 Outcome during_finish(std::vector<std::string> steps) {
   Watched run(std::move(steps));
   return judge_ending(run.ending(), run.in(FunctionId::clFinish));
+}
+
+TEST(Watch, TellsAFatalFaultFromHandledOnesAtTheSameInstruction) {
+  const Ending ending = Watched({"migrate"}).ending();
+  EXPECT_THAT(ending.stack.value().frames,
+              testing::Contains(testing::Field(&Frame::symbol, "second_caller")));
+}
+
+TEST(System, NamesAProcessorThatHasNoModelName) {
+  EXPECT_EQ(processor_in("processor\t: 0\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU part\t: 0xd0c\n"),
+            "implementer 0x41, part 0xd0c");
 }
 
 TEST(Watch, PlacesACrashInMemcpyAtTheDriversFrame) {
