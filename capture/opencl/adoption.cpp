@@ -126,7 +126,7 @@ bool Adoption::memory(cl_mem memory) const {
            memory);
   }
   retain(clRetainMemObject, memory, ask<cl_uint>(cl.clGetMemObjectInfo, memory, CL_MEM_REFERENCE_COUNT));
-  edit(memory, [&](Object& object) { object.stale = !parent; });
+  edit(memory, [&](Object& object) { object.stale = parent ? Staleness::none : Staleness::being_written; });
   return true;
 }
 

@@ -101,6 +101,7 @@ void add_host(Recording& recording, Invocation& call, const Param& param, Word a
   HostMemory& memory = recording.memory;
   Payload& message = recording.message;
   if (param.rule == Rule::address) {
+    if (call.row.meaning == Meaning::map) memory.touch_shared(address, call.get(Role::size));
     return call.row.meaning == Meaning::unmap ? memory.add_unmapped(message, address, call.hold().removed)
                                               : add_shared_pointer(recording, call, param, address);
   }

@@ -48,8 +48,21 @@ void set_argument(Recording& recording, const Invocation& call) {
   } else if (const auto* object = object_in_argument(recording.objects, value, size)) {
     if ((*object)->type == ObjectType::memory) argument.memory = *object;
   } else if (size >= sizeof(Word) && value != 0 && readable(value, size)) {
-    recording.memory.scan_for_pointers(value, size);
+    const Links links = recording.memory.pointers_in(value, size);
+    argument.stored_pointers.assign(links.begin(), links.end());
   }
+}
+
+/// A setting is a list of pointers, or a switch that lets the kernel follow all of some kind.
+void set_launch_setting(Recording& recording, const Invocation& call) {
+  Object* kernel = recording.objects.find(call.get(Role::kernel), ObjectType::kernel);
+  const Word value = call.get(Role::value);
+  const Word size = call.get(Role::size);
+  if (!kernel || value == 0 || !readable(value, size)) return;
+  if (size < sizeof(Word)) kernel->follows_any_pointer |= size > 0 && *pointer<char>(value) != 0;
+  Links links = recording.memory.pointers_in(value, size);
+  links.insert(kernel->declared_pointers.begin(), kernel->declared_pointers.end());
+  kernel->declared_pointers.assign(links.begin(), links.end());
 }
 
 int change_of_references(const Function& row) { return row.meaning == Meaning::retain ? 1 : -1; }
@@ -120,7 +133,7 @@ bool found_complete(const Invocation& call) {
 /// Does what a call means, now that the driver has accepted it.
 void apply(Recording& recording, const Invocation& call) {
   if (call.row.meaning == Meaning::set_argument) return set_argument(recording, call);
-  if (call.row.meaning == Meaning::set_launch_setting) return recording.memory.expect_indirect_access();
+  if (call.row.meaning == Meaning::set_launch_setting) return set_launch_setting(recording, call);
   if (Object* object = counted_object(recording, call); object && object->gone()) {
     if (object->type == ObjectType::event) recording.completion.forget(object->id);
     Objects::let_go(*object);

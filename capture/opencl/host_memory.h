@@ -40,6 +40,9 @@ struct Block {
   Word svm_context = 0;
   std::vector<Piece> pieces;  ///< empty unless it is watched
 
+  std::uint64_t reached_by = 0;        ///< the latest launch that could reach it
+  std::map<std::size_t, Links> links;  ///< of the pieces that hold pointers
+
   bool is_concurrent() const { return sharing >= Sharing::concurrent; }
 };
 
@@ -55,6 +58,7 @@ class HostMemory {
   struct Removed {
     std::optional<Mapping> mapping;
     std::vector<std::shared_ptr<Block>> allocations;
+    Links published;
   };
 
   HostMemory(Channel& channel, Objects& objects) : channel_(channel), objects_(objects) {}
@@ -71,11 +75,10 @@ class HostMemory {
   void lend(const std::shared_ptr<Block>& backing);
 
   void touch(const Object& memory, bool writes);
+  void touch_shared(Word address, std::uint64_t size) { use(allocation_at(address), address, size, false); }
   void touch_launch(const Object& kernel);
   void touch_everything();
-  /// Looks for pointers into shared memory, through which any later kernel may reach any of it.
-  void scan_for_pointers(Word address, std::uint64_t size);
-  void expect_indirect_access() { linked_ = true; }
+  Links pointers_in(Word address, std::uint64_t size);
 
   /// The ticket of the command, or zero if it touches no host memory. `queued` must follow.
   Completion::Ticket ticket(bool maps);
@@ -148,6 +151,7 @@ class HostMemory {
   void compare_pieces(const Use& use, std::uint64_t call, Wanted wanted, Changed changed, Found found);
   void take_source(Payload& message, const HostSpan& range);
   void use(const std::shared_ptr<Block>& block, Word address, std::uint64_t size, bool writes);
+  void note_links(const HostSpan& changed);
   void record_changes(const Use& use);
   void start(Work& work);
   void finish(Completion::Ticket ticket, bool ran);
@@ -170,7 +174,9 @@ class HostMemory {
   Blocks backings_;
   Blocks shared_;
   std::unordered_map<Word, std::shared_ptr<Block>> allocations_;  ///< owns those of `shared_`
-  bool linked_ = false;
+  /// Pointers that have gone to memory which is not watched, where any launch may find them.
+  Links published_;
+  bool has_links_ = false;  ///< any data has held a pointer
   bool muted_ = false;
   std::uint64_t readback_bytes_ = 0;
 };

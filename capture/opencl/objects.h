@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -28,11 +29,22 @@ struct ImageShape {
 
 struct Object;
 
+/// The first bytes of the allocations that some data points into.
+using Links = std::set<Word>;
+
 struct KernelArgument {
   std::shared_ptr<Object> memory;
   Word shared_pointer = 0;
+  std::vector<Word> stored_pointers;  ///< into allocations, inside its bytes
   /// Why the trace lacks it.
   enum class Missed { no, set_earlier, set_by_extension } missed = Missed::no;
+};
+
+/// Whether the trace lacks a memory object's contents.
+enum class Staleness {
+  none,
+  at_rest,
+  being_written,  ///< perhaps, by an acquire or by a command that the trace lacks
 };
 
 struct Object {
@@ -52,10 +64,14 @@ struct Object {
   std::shared_ptr<Block> block;  ///< the host memory that it uses
   Word address = 0;              ///< its place there
   std::uint64_t span = 0;
-  bool stale = false;  ///< the trace lacks its contents
+  Staleness stale = Staleness::none;
 
-  std::vector<KernelArgument> arguments;  ///< of a kernel
-  std::uint64_t last_command = 0;         ///< of a queue: the call's number
+  // Of a kernel.
+  std::vector<KernelArgument> arguments;
+  std::vector<Word> declared_pointers;  ///< that it may follow besides
+  bool follows_any_pointer = false;
+
+  std::uint64_t last_command = 0;  ///< of a queue: the call's number
 
   /// An argument that the driver has accepted, to be filled in.
   KernelArgument& reset_argument(std::size_t index) {

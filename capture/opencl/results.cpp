@@ -48,7 +48,11 @@ void add_object(Recording& recording, const Invocation& call) {
       call.row.meaning == Meaning::clone_kernel ? recording.objects.share(call.get(Role::kernel)) : nullptr;
   Object& object = recording.objects.add(call.result, type, call.made, &call.cl,
                                          type == ObjectType::context ? nullptr : parent_of(recording, call));
-  if (original) object.arguments = original->arguments;
+  if (original) {
+    object.arguments = original->arguments;
+    object.declared_pointers = original->declared_pointers;
+    object.follows_any_pointer = original->follows_any_pointer;
+  }
   if (type == ObjectType::memory) describe_memory(recording, call, object);
   if (call.row.meaning == Meaning::make_user_event) recording.completion.add_user_event(object.id);
   if (type == ObjectType::queue) {

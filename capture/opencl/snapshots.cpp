@@ -36,7 +36,8 @@ void note_unreadable(Recording& recording, const std::string& what) {
   recording.note_gap("the contents of " + what + " from before the recording began could not be read");
 }
 
-/// Reads through a queue of our own, which no user event holds back, and records a write to `queue`.
+/// Reads through a queue of our own, which no user event holds back, and records a write to `queue`; or to
+/// ours if that is `gated`, since other queues may use the memory before the gate opens.
 void restore(Recording& recording, const Object& memory, cl_command_queue queue, bool gated) {
   const cl_icd_dispatch& cl = *memory.cl;
   const bool is_image = memory.image.type != 0;
@@ -47,8 +48,8 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
   std::vector<char> bytes(size);
   auto* handle = pointer<_cl_mem>(memory.handle);
   auto* context = ask<cl_context>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
-  cl_command_queue own = cl.clCreateCommandQueue(
-      context, ask<cl_device_id>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE), 0, nullptr);
+  auto* device = ask<cl_device_id>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+  cl_command_queue own = cl.clCreateCommandQueue(context, device, 0, nullptr);
   if (!own) return note_unreadable(recording, "a memory object");
 
   // What the host may not read or write goes through a buffer that it may.
@@ -68,7 +69,10 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
 
   using enum FunctionId;
   const Restoring restoring(recording);
-  const Word blocking = gated ? CL_FALSE : CL_TRUE;
+  if (gated) {
+    pretend(recording, cl, clCreateCommandQueue, {word(context), word(device)}, word(own));
+    queue = own;
+  }
   if (status != CL_SUCCESS) {
     note_unreadable(recording, "a memory object");
   } else if (stage) {
@@ -79,15 +83,16 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
               {word(queue), word(stage), memory.handle, 0, word(&origin), word(&region)});
     else
       pretend(recording, cl, clEnqueueCopyBuffer, {word(queue), word(stage), memory.handle, 0, 0, size});
-    if (!gated) pretend(recording, cl, clFinish, {word(queue)});
+    pretend(recording, cl, clFinish, {word(queue)});
     pretend(recording, cl, clReleaseMemObject, {word(stage)});
   } else if (is_image) {
     pretend(recording, cl, clEnqueueWriteImage,
-            {word(queue), memory.handle, blocking, word(&origin), word(&region), 0, 0, word(bytes.data())});
+            {word(queue), memory.handle, CL_TRUE, word(&origin), word(&region), 0, 0, word(bytes.data())});
   } else {
     pretend(recording, cl, clEnqueueWriteBuffer,
-            {word(queue), memory.handle, blocking, 0, size, word(bytes.data())});
+            {word(queue), memory.handle, CL_TRUE, 0, size, word(bytes.data())});
   }
+  if (gated) pretend(recording, cl, clReleaseCommandQueue, {word(own)});
   if (stage) cl.clReleaseMemObject(stage);
   cl.clReleaseCommandQueue(own);
 }
@@ -96,8 +101,9 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
 std::vector<Object> take_stale(Recording& recording, const Invocation& call) {
   std::vector<Object> stale;
   const auto take = [&](Object* memory) {
-    if (memory && !memory->gone() && std::exchange(memory->storage().stale, false))
-      stale.push_back(memory->storage());
+    if (!memory || memory->gone() || memory->storage().stale == Staleness::none) return;
+    stale.push_back(memory->storage());
+    memory->storage().stale = Staleness::none;
   };
   for (std::size_t i = 0; i < call.row.arity; ++i) {
     Object* object =
@@ -182,7 +188,7 @@ void restore_contents(Recording& recording, const Invocation& call) {
   auto* handle = pointer<_cl_command_queue>(queue->handle);
   const bool gated = is_gated(recording, *queue);
   lock.unlock();
-  finish_queues(recording);  // an acquire, or a command that the trace lacks, may still be writing
+  if (std::ranges::count(stale, Staleness::being_written, &Object::stale) != 0) finish_queues(recording);
   for (const Object& memory : stale) restore(recording, memory, handle, gated);
 }
 
@@ -234,7 +240,8 @@ void attempt_checkpoint(Recording& recording) {
   recording.channel.send(MessageKind::checkpoint, {});
   recording.channel.start_afresh();
   recording.objects.forget_all(ObjectType::event);
-  for (const auto& memory : recording.objects.living(ObjectType::memory)) memory->storage().stale = true;
+  for (const auto& memory : recording.objects.living(ObjectType::memory))
+    memory->storage().stale = Staleness::at_rest;
   const auto queues = recording.objects.living(ObjectType::queue);
   const auto programs = recording.objects.living(ObjectType::program);
   const std::vector<Block> unwatched = recording.memory.start_afresh();

@@ -94,7 +94,7 @@ void HostMemory::take_source(Payload& message, const HostSpan& range) {
   const std::size_t before = message.bytes.size();
   channel_.add_data(message, range.address, range.extent);
   current_.source_hash = hash_chunk(message.bytes.data() + before, message.bytes.size() - before);
-  if (!range.has_holes()) scan_for_pointers(range.first_byte(), range.extent.packed_size());
+  if (!range.has_holes()) note_links(range);
 }
 
 void HostMemory::add_source(Payload& message, Word address, const Extent& extent) {
@@ -102,6 +102,7 @@ void HostMemory::add_source(Payload& message, Word address, const Extent& extent
   if (range.block && range.block->shared) {
     use(range.block, range.first_byte(), range.end_byte() - range.first_byte(), false);
     add_range(message, range);
+    for (const auto& [piece, links] : range.block->links) published_.insert(links.begin(), links.end());
     // The host writes memory that is not watched only while it is mapped, and the unmap has not carried that
     // yet.
     if (range.block->pieces.empty() && !muted_ && is_mapped(range.block->base))
@@ -183,6 +184,7 @@ void HostMemory::add_unmapped(Payload& message, Word address, Removed& removed) 
 
 void HostMemory::put_back(const Removed& removed) {
   if (removed.mapping) mappings_.insert({removed.mapping->range.address, *removed.mapping});
+  published_.insert(removed.published.begin(), removed.published.end());
   for (const auto& block : removed.allocations) {
     block->freed = false;
     shared_[block->base] = allocations_[block->base] = block;

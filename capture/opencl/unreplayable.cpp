@@ -9,13 +9,15 @@ void make_stale(Recording& recording, std::span<const Word> handles) {
   recording.adopting = true;
   const std::lock_guard lock(recording.mutex);
   for (const Word handle : handles)
-    if (Object* memory = recording.objects.find(handle, ObjectType::memory)) memory->storage().stale = true;
+    if (Object* memory = recording.objects.find(handle, ObjectType::memory))
+      memory->storage().stale = Staleness::being_written;
 }
 
 void make_all_stale(Recording& recording) {
   recording.adopting = true;
   const std::lock_guard lock(recording.mutex);
-  for (const auto& memory : recording.objects.living(ObjectType::memory)) memory->storage().stale = true;
+  for (const auto& memory : recording.objects.living(ObjectType::memory))
+    memory->storage().stale = Staleness::being_written;
 }
 
 /// `marker` holds the arguments of clEnqueueMarkerWithWaitList.

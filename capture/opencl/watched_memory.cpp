@@ -107,6 +107,7 @@ void HostMemory::free_shared(Word address, Removed& removed) {
   if (const auto node = allocations_.extract(address))
     removed.allocations.emplace_back(node.mapped())->freed = true;
   shared_.erase(address);
+  if (published_.erase(address) != 0) removed.published.insert(address);
 }
 
 void HostMemory::add_shared_pointer(Payload& message, Word address) {
@@ -116,14 +117,30 @@ void HostMemory::add_shared_pointer(Payload& message, Word address) {
   message.add(Tag::null);
 }
 
-void HostMemory::scan_for_pointers(Word address, std::uint64_t size) {
-  if (linked_ || shared_.empty()) return;
+Links HostMemory::pointers_in(Word address, std::uint64_t size) {
+  Links links;
+  if (shared_.empty()) return links;
   const Word lowest = shared_.begin()->first;
   const Word highest = shared_.rbegin()->first + shared_.rbegin()->second.lock()->size;
-  for (std::uint64_t at = 0; at + sizeof(Word) <= size && !linked_; at += sizeof(Word)) {
+  for (std::uint64_t at = 0; at + sizeof(Word) <= size; at += sizeof(Word)) {
     Word value = 0;
     std::memcpy(&value, pointer(address + at), sizeof value);
-    linked_ = value >= lowest && value <= highest && allocation_at(value);
+    if (value < lowest || value > highest) continue;
+    if (const auto block = allocation_at(value)) links.insert(block->base);
+  }
+  has_links_ = has_links_ || !links.empty();
+  return links;
+}
+
+void HostMemory::note_links(const HostSpan& changed) {
+  Block& block = *changed.block;
+  if (!block.shared) return published_.merge(pointers_in(changed.first_byte(), changed.extent.packed_size()));
+  for (Word at = changed.first_byte(); at < changed.end_byte();) {
+    const std::size_t piece = (at - block.base) / chunk_size;
+    const Word end = std::min(changed.end_byte(), block.base + (piece + 1) * chunk_size);
+    if (end - at == piece_size(block, piece)) block.links.erase(piece);
+    if (Links links = pointers_in(at, end - at); !links.empty()) block.links[piece].merge(links);
+    at = end;
   }
 }
 
@@ -141,13 +158,26 @@ void HostMemory::touch(const Object& memory, bool writes) {
 }
 
 void HostMemory::touch_launch(const Object& kernel) {
-  for (const KernelArgument& argument : kernel.arguments) {
+  for (const KernelArgument& argument : kernel.arguments)
     if (argument.memory) touch(*argument.memory, (argument.memory->flags & CL_MEM_READ_ONLY) == 0);
-    if (argument.shared_pointer == 0 || linked_) continue;
-    if (const auto block = allocation_at(argument.shared_pointer)) use(block, block->base, block->size, true);
+  if (shared_.empty()) return;
+
+  std::vector<Word> pointers = kernel.declared_pointers;
+  pointers.insert(pointers.end(), published_.begin(), published_.end());
+  for (const KernelArgument& argument : kernel.arguments) {
+    if (argument.shared_pointer != 0) pointers.push_back(argument.shared_pointer);
+    pointers.insert(pointers.end(), argument.stored_pointers.begin(), argument.stored_pointers.end());
   }
-  if (linked_)
-    for (const auto& [address, block] : shared_) use(block.lock(), address, block.lock()->size, true);
+  if (kernel.follows_any_pointer)
+    for (const auto& [address, block] : shared_) pointers.push_back(address);
+  while (!pointers.empty()) {
+    const auto block = allocation_at(pointers.back());
+    pointers.pop_back();
+    if (!block || std::exchange(block->reached_by, current_.call) == current_.call) continue;
+    use(block, block->base, block->size, true);  // which finds the pointers that the host has stored since
+    for (const auto& [piece, links] : block->links)
+      pointers.insert(pointers.end(), links.begin(), links.end());
+  }
 }
 
 void HostMemory::touch_everything() {
@@ -172,7 +202,7 @@ void HostMemory::record_changes(const Use& use) {
       },
       [&](const HostSpan& range) {
         send_write(range);
-        scan_for_pointers(range.address, range.extent.width);
+        note_links(range);
       });
 }
 
@@ -236,6 +266,7 @@ void HostMemory::record_results(const Use& use, std::uint64_t call) {
       },
       [&](const HostSpan& range) {
         if (use.block->shared) send_readback(range, call);
+        if (has_links_) note_links(range);  // a kernel may have copied one
       });
 }
 

@@ -19,6 +19,9 @@ foreach(source ${sources} cases/haystack.c cases/median.c cases/storm.c)
   test_app(${name} ${source})
 endforeach()
 
+# It stands in for a function of the C library.
+set_target_properties(app_hazards PROPERTIES ENABLE_EXPORTS ON)
+
 # build/apps/haystack_CASE buries that case in the haystack's calls.
 foreach(case double_cancel failed_dependency freed_host_ptr release_in_callback subbuffer_rect)
   test_app(haystack_${case} cases/haystack.c cases/${case}.c)

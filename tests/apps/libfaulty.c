@@ -7,13 +7,20 @@
      lost      after a launch of the kernel `trigger`, clFinish and reads fail as on a GPU that faulted
      exit      clEnqueueCopyBuffer calls exit(7)
      heap      the platform's dispatch table is on the heap, as NVIDIA's is
-     log       each launch is counted in the file FAULT_LOG, as it reaches the driver */
+     intel     after a launch of the kernel `trigger`, the next wait prints a message and aborts
+     amd       the same, but on a thread of the driver
+     strict    clGetDeviceInfo, clGetDeviceIDs and clCreateBuffer crash on a null pointer for the size, count
+   or status pointers  there are extension functions that set a kernel's argument to an address, and ARM's for
+   SVM icd2      two slots of the dispatch table hold the tag of cl_khr_icd 2.0 log       each launch is
+   counted in the file FAULT_LOG, as it reaches the driver */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -49,7 +56,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
   char name[256] = "";
   real.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
   if (fault("printf") && source_holds(kernel, "printf")) return CL_INVALID_PROGRAM_EXECUTABLE;
-  if (fault("lost") && strcmp(name, "trigger") == 0) device_lost = 1;
+  if ((fault("lost") || fault("intel") || fault("amd")) && strcmp(name, "trigger") == 0) device_lost = 1;
   const char* log_name = getenv("FAULT_LOG");
   if (fault("log") && log_name) {
     const int log = open(log_name, O_WRONLY | O_CREAT | O_APPEND, 0666);
@@ -76,13 +83,50 @@ static cl_int fill(cl_command_queue queue, cl_mem buffer, const void* pattern, s
                                   event);
 }
 
+static void* die(void* message) {
+  fprintf(stderr, "%s\n", (char*)message);
+  abort();
+}
+
+static void notice_fault(void) {
+  pthread_t thread;
+  if (device_lost && fault("intel")) die("Segmentation fault from GPU at 0xff00, aborting.");
+  if (device_lost && fault("amd") &&
+      pthread_create(&thread, NULL, die, "Memory access fault by GPU node-1.") == 0)
+    pause();
+}
+
+static cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* value, size_t* size) {
+  if (name == CL_DEVICE_MAX_CLOCK_FREQUENCY && !size) crash();
+  return real.clGetDeviceInfo(device, name, room, value, size);
+}
+
+static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices,
+                         cl_uint* count) {
+  if (type == CL_DEVICE_TYPE_CPU && !count) crash();
+  return real.clGetDeviceIDs(platform, type, room, devices, count);
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
+  if (size == 1234 && !status) crash();
+  return real.clCreateBuffer(context, flags, size, host, status);
+}
+
+static void* look_up(cl_platform_id platform, const char* name) {
+  if (strstr(name, "clSetKernelArg") == name) return (void*)real.clSetKernelArgSVMPointer;
+  if (strcmp(name, "clSVMAllocARM") == 0) return (void*)real.clSVMAlloc;
+  return real.clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
 static cl_int finish(cl_command_queue queue) {
+  notice_fault();
   const cl_int status = real.clFinish(queue);
   return device_lost ? CL_INVALID_COMMAND_QUEUE : status;
 }
 
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
                           void* to, cl_uint waits, const cl_event* wait_list, cl_event* event) {
+  if (blocking) notice_fault();
   return device_lost
              ? CL_OUT_OF_RESOURCES
              : real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, to, waits, wait_list, event);
@@ -107,6 +151,13 @@ static cl_int platform_ids(cl_uint room, cl_platform_id* platforms, cl_uint* cou
     table->clEnqueueReadBuffer = read_buffer;
     table->clEnqueueFillBuffer = fill;
     table->clFinish = finish;
+    if (fault("strict")) {
+      table->clGetDeviceInfo = device_info;
+      table->clGetDeviceIDs = device_ids;
+      table->clCreateBuffer = create_buffer;
+    }
+    if (fault("pointers")) table->clGetExtensionFunctionAddressForPlatform = look_up;
+    if (fault("icd2")) table->clGetPlatformIDs = (void*)(table->clUnloadCompiler = (void*)0x4F50454E434C3331);
     if (fault("heap")) *(void**)platform = memcpy(malloc(sizeof *table), table, sizeof *table);
     unsigned char dice = 0;
     unlucky = getrandom(&dice, 1, 0) == 1 && dice % 4 == 0;

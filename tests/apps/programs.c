@@ -187,18 +187,6 @@ static void native_kernel(void) {
   show_buffer(memory);
 }
 
-/* With IGNORE_LAYERS, behaves as CUDA's loader does: no layers, and the drivers of OCL_ICD_FILENAMES. */
-__attribute__((constructor)) static void ignore_layers(void) {
-  const char* names = getenv("OCL_ICD_FILENAMES");
-  if (!getenv("IGNORE_LAYERS") || !names) return;
-  unsetenv("OPENCL_LAYERS");
-  for (char* name = strtok(strdup(names), ":"); name; name = strtok(NULL, ":")) {
-    void* (*find)(const char*) = dlsym(dlopen(name, RTLD_NOW), "clGetExtensionFunctionAddress");
-    cl_uint count = 0;
-    ((extension)find("clIcdGetPlatformIDsKHR"))(0, NULL, &count);
-  }
-}
-
 MAIN(SCENARIO(from_file), SCENARIO(explicit_lengths), SCENARIO(compiled_and_linked), SCENARIO(cached_binary),
      SCENARIO(spirv), SCENARIO(command_buffer), SCENARIO(unified_shared_memory), SCENARIO(pipes),
      SCENARIO(graphics_objects), SCENARIO(imported_memory), SCENARIO(vendor_images),

@@ -1,178 +1,133 @@
-/* Makes a valid but arbitrary sequence of OpenCL calls: random_calls SEED STEPS. */
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/* Makes a valid but arbitrary sequence of OpenCL calls, the same for each seed.
 
-enum { WORDS = 256, BYTES = WORDS * 4, SIDE = 16, BUFFERS = 4, QUEUES = 2 };
+     random_calls SEED STEPS [SEEDS portable|all [ballast]]
 
-static cl_context context;
-static cl_command_queue queues[QUEUES], queue;
-static cl_kernel mix, follow;
-static cl_mem buffers[BUFFERS], image;
-static cl_event last; /* every command waits for the one before it, so the results are certain */
-static unsigned state;
+   SEEDS programs, from SEED on, take their steps in turn, so a checkpoint falls in the middle of each. Each
+   ends every few steps with an audit, which libwitness.c can write down. `portable` keeps to OpenCL 1.2.
+   Without either word there are only steps whose replay makes the very same calls. `ballast` adds noise that
+   makes a flight recorder take checkpoints. */
+#include "random/shared_steps.h"
 
-#define CHAINED 1, (cl_event[]){last}, &last
-#define CHECK(call)                                                          \
-  do {                                                                       \
-    const cl_int status = (call);                                            \
-    if (status) fprintf(stderr, "line %d: %d\n", __LINE__, status), exit(1); \
-  } while (0)
+typedef void (*step)(void);
+#define COUNT(array) (sizeof array / sizeof *array)
 
-static unsigned pick(unsigned bound) {
-  state = state * 1664525u + 1013904223u;
-  return (state >> 12) % bound;
+static const step common[] = {replace_buffer, transfer,   transfer,  write_rectangle,    fill_and_copy,
+                              launch,         map_buffer, use_image, wait_behind_a_gate, ask_too_much};
+static const step plain[] = {follow_shared_pointer};
+static const step portable[] = {overlap_transfers, overlap_transfers, change_arena, write_late,
+                                use_sub_buffer,    use_held_mapping,  be_refused,   be_refused,
+                                be_woken,          hear_from_callback};
+static const step shared[] = {write_lent_memory,      launch_clone,   follow_shared_pointer,
+                              follow_lasting_pointer, launch_on_span, change_shared_memory,
+                              change_shared_memory};
+
+static step steps[COUNT(common) + COUNT(portable) + COUNT(shared)];
+static size_t step_count;
+static struct world* worlds;
+static int world_count;
+
+static void offer(const step* more, size_t count) {
+  memcpy(steps + step_count, more, count * sizeof *more);
+  step_count += count;
 }
 
-static cl_mem any_buffer(void) { return buffers[pick(BUFFERS)]; }
-
-/* Zeros, one byte over and over, small integers, floats or noise: the export spells each in its own way. */
-static void* fill(void* memory, size_t size) {
-  const unsigned sort = pick(5), byte = pick(256);
-  for (size_t i = 0; i < size / 4; i++) {
-    const float number = (float)pick(2000) / 7 - 100;
-    const unsigned words[] = {0, byte * 0x01010101u, pick(200) - 50, 0, pick(1 << 16) << 16 | pick(1 << 16)};
-    memcpy((char*)memory + 4 * i, sort == 3 ? (const void*)&number : &words[sort], 4);
-  }
-  return memory;
-}
-
-static void* fresh(size_t size) { return fill(aligned_alloc(4096, (size + 4095) / 4096 * 4096), size); }
-static size_t any_size(void) { return 4 * (1 + pick(pick(2) ? 8 : WORDS / 2)); }
-
-static cl_mem new_buffer(void) {
-  return clCreateBuffer(context, pick(3) ? CL_MEM_COPY_HOST_PTR : CL_MEM_USE_HOST_PTR, BYTES, fresh(BYTES),
-                        NULL);
-}
-
-static void replace_buffer(void) {
-  cl_mem* const buffer = &buffers[pick(BUFFERS)];
-  CHECK(clReleaseMemObject(*buffer));
-  *buffer = new_buffer();
-}
-
-static void transfer(void) {
-  const size_t size = any_size(), offset = 4 * pick(WORDS / 2);
-  if (pick(2))
-    CHECK(clEnqueueWriteBuffer(queue, any_buffer(), pick(2), offset, size, fresh(size), CHAINED));
-  else
-    CHECK(clEnqueueReadBuffer(queue, any_buffer(), pick(2), offset, size, fresh(size), CHAINED));
-}
-
-static void write_rectangle(void) {
-  const size_t origin[] = {4 * pick(3), pick(3), 0}, region[] = {4 + 4 * pick(4), 1 + pick(4), 1 + pick(2)};
-  CHECK(clEnqueueWriteBufferRect(queue, any_buffer(), pick(2), origin, origin, region, 32, 256, 40, 400,
-                                 fresh(BYTES), CHAINED));
-}
-
-static void fill_and_copy(void) {
-  const unsigned from = pick(BUFFERS);
-  const size_t pattern = 4u << pick(4);
-  CHECK(clEnqueueFillBuffer(queue, buffers[from], fresh(pattern), pattern, 64, 128, CHAINED));
-  CHECK(clEnqueueCopyBuffer(queue, buffers[from], buffers[(from + 1) % BUFFERS], 0, 4 * pick(64), any_size(),
-                            CHAINED));
-}
-
-static void launch(void) {
-  const cl_mem out = any_buffer();
-  const size_t global = 8 * (1 + pick(8)), local = 8, offset = pick(8);
-  CHECK(clSetKernelArg(mix, 0, sizeof out, &out));
-  CHECK(clSetKernelArg(mix, 1, 4, fresh(4)));
-  CHECK(clSetKernelArg(mix, 2, 16, fresh(16)));
-  CHECK(clSetKernelArg(mix, 3, 64, NULL));
-  CHECK(clEnqueueNDRangeKernel(queue, mix, 1, (size_t[]){offset + 1}, &global, &local, CHAINED));
-}
-
-static void map_buffer(void) {
-  const cl_mem buffer = any_buffer();
-  const size_t size = any_size();
-  void* mapped =
-      clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 128, size, CHAINED, NULL);
-  CHECK(clEnqueueUnmapMemObject(queue, buffer, fill(mapped, size), CHAINED));
-}
-
-static void use_image(void) {
-  const size_t origin[] = {pick(8), pick(8), 0}, region[] = {1 + pick(8), 1 + pick(8), 1};
-  size_t pitch = 0;
-  if (pick(2)) {
-    CHECK(clEnqueueWriteImage(queue, image, pick(2), origin, region, 48, 0, fresh(BYTES), CHAINED));
-  } else {
-    char* mapped =
-        clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_WRITE, origin, region, &pitch, NULL, CHAINED, NULL);
-    for (size_t row = 0; row < region[1]; row++) fill(mapped + row * pitch, 4 * region[0]);
-    CHECK(clEnqueueUnmapMemObject(queue, image, mapped, CHAINED));
-  }
-  CHECK(clEnqueueCopyImageToBuffer(queue, image, any_buffer(), (size_t[]){0, 0, 0}, (size_t[]){SIDE, SIDE, 1},
-                                   0, CHAINED));
-}
-
-static void follow_shared_pointer(void) {
-  cl_uint* values = clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0);
-  cl_uint** link = clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof *link, 0);
-  const cl_mem out = any_buffer();
-  CHECK(clEnqueueSVMMemcpy(queue, CL_TRUE, values, fresh(BYTES), BYTES, CHAINED));
-  CHECK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, link, sizeof *link, CHAINED));
-  *link = values + pick(WORDS);
-  CHECK(clEnqueueSVMUnmap(queue, link, CHAINED));
-  CHECK(clSetKernelArg(follow, 0, sizeof out, &out));
-  CHECK(clSetKernelArgSVMPointer(follow, 1, link));
-  CHECK(clEnqueueNDRangeKernel(queue, follow, 1, NULL, (size_t[]){1}, NULL, CHAINED));
-  CHECK(clFinish(queue));
-  clSVMFree(context, link);
-  clSVMFree(context, values);
-}
-
-static void wait_behind_a_gate(void) {
-  const cl_event gate = clCreateUserEvent(context, NULL);
-  CHECK(clEnqueueBarrierWithWaitList(queue, 2, (cl_event[]){gate, last}, &last));
-  fill_and_copy();
-  CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
-  CHECK(clWaitForEvents(1, &last));
-}
-
-static void ask_too_much(void) {
-  if (clEnqueueCopyBuffer(queue, buffers[0], buffers[1], 0, 0, 2 * BYTES, 0, NULL, NULL) == CL_SUCCESS)
-    exit(1);
-}
-
-int main(int argc, char** argv) {
-  static void (*const steps[])(void) = {replace_buffer,     transfer,      transfer,
-                                        write_rectangle,    fill_and_copy, launch,
-                                        map_buffer,         use_image,     follow_shared_pointer,
-                                        wait_behind_a_gate, ask_too_much};
-  const char* source =
-      "kernel void mix_in(global uint *out, uint a, uint4 b, local uint *unused) {\n"
-      "  out[get_global_id(0)] = out[get_global_id(0)] * 31 + a + b.x + b.w;\n"
+static void build(int has_svm) {
+  const char* sources[] = {
+      "kernel void mix_in(global uint *out, ulong a, uint4 b, local uint *unused) {\n"
+      "  out[get_global_id(0)] = out[get_global_id(0)] * 31 + (uint)(a ^ a >> 32) + b.x + b.w;\n"
       "}\n"
-      "kernel void follow(global uint *out, global ulong *link) { *out = *(global uint *)*link; }\n";
+      "kernel void fold(global uint *ledger, global const uint *in, uint row) {\n"
+      "  ledger += 1 + row * 256;\n"
+      "  for (int i = 0; i < 256; i++) ledger[i] = ledger[i] * 33 + in[i];\n"
+      "}\n",
+      "kernel void follow(global uint *out, global ulong *link) { *out = *(global uint *)*link; }\n"
+      "kernel void span(global uint *at, global uint *end) { for (; at != end; at++) *at = *at * 5 + 1; }\n"};
   cl_platform_id platform;
-  cl_device_id device;
-  state = atoi(argv[1]);
   CHECK(clGetPlatformIDs(1, &platform, NULL));
   CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
   context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-  for (int i = 0; i < QUEUES; i++)
-    queue = queues[i] = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
-  const cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+  program = clCreateProgramWithSource(context, has_svm ? 2 : 1, sources, NULL, NULL);
   CHECK(clBuildProgram(program, 1, &device, NULL, NULL, NULL));
-  mix = clCreateKernel(program, "mix_in", NULL);
-  follow = clCreateKernel(program, "follow", NULL);
-  for (int i = 0; i < BUFFERS; i++) buffers[i] = new_buffer();
-  image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_UNORM_INT8},
-                        &(cl_image_desc){.image_type = CL_MEM_OBJECT_IMAGE2D,
-                                         .image_width = SIDE,
-                                         .image_height = SIDE,
-                                         .image_row_pitch = 80},
-                        fresh(80 * SIDE), NULL);
-  CHECK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &last));
-  for (int left = atoi(argv[2]); left > 0; left--) {
-    queue = queues[pick(QUEUES)];
-    steps[pick(sizeof steps / sizeof *steps)]();
+}
+
+static void make_world(unsigned seed, int has_svm, int has_all) {
+  w->seed = seed;
+  w->state = seed * 2654435761u;
+  for (int i = 0; i < QUEUES; i++) {
+    const int out_of_order = has_all && pick(4) == 0;
+    w->queue = w->queues[i] = clCreateCommandQueue(
+        context, device, out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0, NULL);
   }
-  for (int i = 0; i < BUFFERS; i++)
-    CHECK(clEnqueueReadBuffer(queue, buffers[i], CL_TRUE, 0, BYTES, fresh(BYTES), CHAINED));
-  for (int i = 0; i < QUEUES; i++) CHECK(clFinish(queues[i]));
+  CHECK(clEnqueueMarkerWithWaitList(w->queue, 0, NULL, &w->last));
+  for (int i = 0; i < BUFFERS; i++) new_buffer(i);
+  cl_uint ledger[AUDIT_BYTES / 4] = {seed};
+  w->ledger = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof ledger, ledger, NULL);
+  w->held = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, fresh(BYTES), NULL);
+  w->image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_UNORM_INT8},
+                           &(cl_image_desc){.image_type = CL_MEM_OBJECT_IMAGE2D,
+                                            .image_width = SIDE,
+                                            .image_height = SIDE,
+                                            .image_row_pitch = 80},
+                           fresh(80 * SIDE), NULL);
+  w->arena = fresh(2 * BYTES);
+
+  w->mix = clCreateKernel(program, "mix_in", NULL);
+  set_output(any_buffer());
+  CHECK(clSetKernelArg(w->mix, 1, 8, fresh(8)));
+  CHECK(clSetKernelArg(w->mix, 2, 16, fresh(16)));
+  CHECK(clSetKernelArg(w->mix, 3, 64, NULL));
+  w->fold = clCreateKernel(program, "fold", NULL);
+  CHECK(clSetKernelArg(w->fold, 0, sizeof w->ledger, &w->ledger));
+  if (has_svm) w->follow = clCreateKernel(program, "follow", NULL);
+  if (has_all) make_shared_memory();
+}
+
+static void audit(void) {
+  static char ledger[AUDIT_BYTES];
+  for (int i = 0; i < BUFFERS; i++) fold(w->buffers[i], i);
+  CHECK(clEnqueueReadBuffer(w->queue, w->ledger, CL_TRUE, 0, sizeof ledger, ledger, CHAINED));
+}
+
+static void take_step(struct world* world) {
+  w = world;
+  change_queue();
+  steps[pick(step_count)]();
+}
+
+static void* step_every_other(void* first) {
+  for (struct world* world = first; world < worlds + world_count; world += 2) take_step(world);
+  return NULL;
+}
+
+static void add_ballast(void) {
+  static unsigned noise[1 << 16];
+  static cl_mem buffer;
+  if (!buffer) buffer = clCreateBuffer(context, 0, sizeof noise, NULL, NULL);
+  for (size_t i = 0; i < COUNT(noise); i++) noise[i] = (unsigned)mrand48();
+  CHECK(clEnqueueWriteBuffer(worlds->queue, buffer, CL_TRUE, 0, sizeof noise, noise, 0, NULL, NULL));
+}
+
+int main(int argc, char** argv) {
+  const int is_plain = argc < 5, has_all = !is_plain && strcmp(argv[4], "all") == 0;
+  offer(common, COUNT(common));
+  is_plain ? offer(plain, COUNT(plain)) : offer(portable, COUNT(portable));
+  if (has_all) offer(shared, COUNT(shared));
+  build(is_plain || has_all);
+  world_count = is_plain ? 1 : atoi(argv[3]);
+  worlds = calloc(world_count, sizeof *worlds);
+  for (w = worlds; w < worlds + world_count; w++)
+    make_world(atoi(argv[1]) + (w - worlds), is_plain || has_all, has_all);
+
+  for (int left = atoi(argv[2]) - 1; left >= 0; left--) {
+    pthread_t second;
+    const int on_two_threads = !is_plain && left % 4 == 1;
+    if (on_two_threads) CHECK(pthread_create(&second, NULL, step_every_other, worlds + 1));
+    step_every_other(worlds);
+    on_two_threads ? (void)pthread_join(second, NULL) : (void)step_every_other(worlds + 1);
+    if (argc > 5) add_ballast();
+    for (w = worlds; left % 6 == 0 && w < worlds + world_count; w++) audit();
+  }
+  for (w = worlds; w < worlds + world_count; w++)
+    for (int i = 0; i < QUEUES; i++) CHECK(clFinish(w->queues[i]));
   return 0;
 }

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +84,20 @@ static inline void open_device(void) {
   context = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
   queue = clCreateCommandQueue(context, device, 0, &error);
   OK(error);
+}
+
+/* With IGNORE_LAYERS, behaves as CUDA's loader does: no layers, and the drivers of OCL_ICD_FILENAMES. */
+__attribute__((constructor)) static void ignore_layers(void) {
+  const char* names = getenv("OCL_ICD_FILENAMES");
+  if (!getenv("IGNORE_LAYERS") || !names) return;
+  unsetenv("OPENCL_LAYERS");
+  // Older loaders cut the list up where it is.
+  char* list = getenv("CUT_IN_PLACE") ? (char*)names : strdup(names);
+  for (char* name = strtok(list, ":"); name; name = strtok(NULL, ":")) {
+    void* (*find)(const char*) = dlsym(dlopen(name, RTLD_NOW), "clGetExtensionFunctionAddress");
+    cl_uint count = 0;
+    ((cl_int(*)(cl_uint, cl_platform_id*, cl_uint*))find("clIcdGetPlatformIDsKHR"))(0, NULL, &count);
+  }
 }
 
 struct scenario {

@@ -52,6 +52,15 @@ TEST_F(Guard, KeepsArgumentsThatOverlapInOneMemory) {
   }
 }
 
+TEST_F(Guard, LeavesAloneAnArgumentThatAnExtensionHasSet) {
+  use(Driver::faulty);
+  environment["FAULT"] = "pointers";
+  const std::vector<std::string> application = {app("hazards"), "usm_argument"};
+  EXPECT_EQ(record(application, {"--guard"}).out, run(application).out);
+  const Result replayed = replay({"--guard"});
+  EXPECT_EQ(replayed.field("/mismatches"), "0") << replayed;
+}
+
 TEST_F(Guard, FindsAWriteBeforeTheStartOnAnotherDriver) {
   use(Driver::rusticl);
   record(launch("plain", "in[id - 3] = 0;"), {"--guard"});
