@@ -28,6 +28,9 @@ void to_json(Json& json, const Outcome& outcome) {
     json["argument"] = outcome.guard->argument;
     json["offset"] = outcome.guard->offset;
   }
+  if (outcome.argument) json["argument"] = *outcome.argument;
+  if (outcome.offset) json["offset"] = *outcome.offset;
+  if (outcome.element) json["element"] = *outcome.element;
   if (!outcome.detail.empty()) json["detail"] = outcome.detail;
   for (const Stack& stack : outcome.stacks) {
     Json frames = Json::array();

@@ -38,8 +38,9 @@ void add(std::string& line, std::string_view prefix, std::string_view text, std:
 }  // namespace
 
 std::string_view name_of(OutcomeKind kind) {
-  constexpr std::array<std::string_view, 8> names = {
-      "ok", "crash", "hang", "api-error", "build-error", "out-of-bounds", "wrong-result", "cut-off"};
+  constexpr std::array names = {"ok",           "crash",       "hang",
+                                "api-error",    "build-error", "out-of-bounds",
+                                "wrong-result", "cut-off",     "not-finite"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -109,6 +110,8 @@ std::string summarize(const Outcome& outcome) {
   if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";
   if (outcome.guard)
     what += fmt::format(", argument {}, {}", outcome.guard->argument, reach_of(*outcome.guard));
+  if (outcome.argument) what += fmt::format(", argument {}", *outcome.argument);
+  if (outcome.element) what += fmt::format(", element {}", with_commas(*outcome.element));
   std::string_view relation = what.empty() ? " in" : ", in";
   if (outcome.site == Site::driver_thread) {
     what += ", on a driver thread";

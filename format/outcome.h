@@ -17,7 +17,8 @@ enum class OutcomeKind : std::uint8_t {
   build_error,
   out_of_bounds,
   wrong_result,
-  cut_off
+  cut_off,
+  not_finite,
 };
 
 /// As in the JSON: "api-error".
@@ -102,6 +103,10 @@ struct Outcome {
   std::optional<GuardHit> guard;
   std::vector<Stack> stacks;  ///< the crashing thread's; of a hang, every thread's
   std::string detail;         ///< a build log, the context callback's message, the values that differ
+  // Of a failure that no guard found.
+  std::optional<std::uint64_t> argument;  ///< the guilty launch's, by its index
+  std::optional<std::uint64_t> offset;    ///< in bytes, from where that argument points
+  std::optional<std::uint64_t> element;   ///< the same place, counted in numbers of the argument's type
 
   OutcomeKind kind() const { return signature.kind; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }

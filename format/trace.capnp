@@ -122,8 +122,12 @@ struct Outcome {
   guard @14 :GuardHit;
   stacks @15 :List(Stack);
   detail @16 :Data;
+  argument @17 :List(UInt64);  # These three hold one number, or none.
+  offset @18 :List(UInt64);
+  element @19 :List(UInt64);
 
-  enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7; }
+  enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7;
+              notFinite @8; }
   enum Site { unknown @0; inCall @1; driverThread @2; application @3; }
 
   struct GuardHit {

@@ -31,6 +31,9 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
   out.setFunction(as_data(outcome.function));
   out.setSite(static_cast<schema::Outcome::Site>(outcome.site));
   out.setDetail(as_data(outcome.detail));
+  out.setArgument(list_of(outcome.argument));
+  out.setOffset(list_of(outcome.offset));
+  out.setElement(list_of(outcome.element));
   if (outcome.guard) {
     out.initGuard().setArgument(outcome.guard->argument);
     out.getGuard().setOffset(outcome.guard->offset);
@@ -49,7 +52,7 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
 }
 
 Outcome outcome_of(schema::Outcome::Reader in) {
-  if (in.getKind() > schema::Outcome::Kind::CUT_OFF || in.getSite() > schema::Outcome::Site::APPLICATION)
+  if (in.getKind() > schema::Outcome::Kind::NOT_FINITE || in.getSite() > schema::Outcome::Site::APPLICATION)
     throw Error("the outcome is of an unknown kind");
   std::uint64_t frames = 0;
   const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
@@ -73,7 +76,10 @@ Outcome outcome_of(schema::Outcome::Reader in) {
                   .launch = number_in(in.getLaunch()),
                   .fault_address = number_in(in.getFaultAddress()),
                   .stacks = each(in.getStacks(), stack_of),
-                  .detail = text(in.getDetail())};
+                  .detail = text(in.getDetail()),
+                  .argument = number_in(in.getArgument()),
+                  .offset = number_in(in.getOffset()),
+                  .element = number_in(in.getElement())};
   if (in.hasGuard()) outcome.guard = GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()};
   set_message(outcome.signature, text(in.getText()), outcome.detail);
   return outcome;
