@@ -262,9 +262,11 @@ static void gpu_fault(void) {
       "kernel void work(global int* x) { x[0]++; } kernel void trigger(global int* x) { x[1]++; }");
   cl_kernel work = kernel_in(program, ""), trigger = clCreateKernel(program, "trigger", &error);
   cl_mem memory = buffer_of(1);
-  run_on(work, memory);
-  run_on(trigger, memory);
-  run_on(work, memory);
+  const cl_kernel kernels[] = {work, trigger, work};
+  for (int i = 0; i < 3; i++) {
+    OK(clSetKernelArg(kernels[i], 0, sizeof memory, &memory));
+    launch(kernels[i], 1);
+  }
   show_buffer(memory);
 }
 
