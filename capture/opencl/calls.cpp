@@ -126,8 +126,9 @@ void take_back(Recording& recording, const Invocation& call) {
 }
 
 bool found_complete(const Invocation& call) {
-  return call.row.has(Role::subject_event) && call.get(Role::query) == CL_EVENT_COMMAND_EXECUTION_STATUS &&
-         call.get(Role::answer) != 0 && *pointer<cl_int>(call.get(Role::answer)) == CL_COMPLETE;
+  return call.row.trait == Trait::query && call.row.has(Role::subject_event) &&
+         call.get(Role::query) == CL_EVENT_COMMAND_EXECUTION_STATUS && call.get(Role::answer) != 0 &&
+         *pointer<cl_int>(call.get(Role::answer)) == CL_COMPLETE;
 }
 
 /// Does what a call means, now that the driver has accepted it.
@@ -180,6 +181,7 @@ void enter(Recording& recording, Invocation& call) {
   for (std::size_t i = 0; i < row.params.size(); ++i) {
     const Param& param = row.params[i];
     add_argument(recording, call, i);
+    if (param.kind == Kind::number) continue;
     if (recording.message.has_invalid && !call.unrecorded) call.unrecorded = &param;
     if (param.kind != Kind::handle || row.meaning == Meaning::set_argument ||
         (param.access == Access::uses && (row.trait != Trait::launch || param.role == Role::queue)))
@@ -201,11 +203,13 @@ void enter(Recording& recording, Invocation& call) {
 }
 
 void leave(Recording& recording, Invocation& call) {
-  if (call.row.trait == Trait::build || call.row.has(Role::query)) inspect_program(recording, call);
+  if (call.row.trait == Trait::build || call.row.trait == Trait::query) inspect_program(recording, call);
   if (call.status == CL_SUCCESS &&
       (call.row.meaning == Meaning::list_devices || call.row.made == ObjectType::context))
     inspect_devices(recording, call);
-  commit_return(recording, call, names_of_made_kernels(call));
+  commit_return(recording, call,
+                call.row.meaning == Meaning::make_all_kernels ? names_of_made_kernels(call)
+                                                              : std::vector<std::string>());
   if (call.ticket != 0 && call.status == CL_SUCCESS) separate_results(recording, call);
 }
 

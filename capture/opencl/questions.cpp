@@ -82,7 +82,7 @@ cl_int status_of(const Route& route, const Invocation& call) {
 
 void ask_about_outputs(const Route& route, Invocation& call) {
   call.status = status_of(route, call);
-  if (call.status != CL_SUCCESS) return;
+  if (call.status != CL_SUCCESS || call.row.is_command() || call.row.meaning == Meaning::set_argument) return;
   const auto position =
       call.row.has(Role::answer) ? call.row.find(Role::answer) : call.row.find(Kind::makes_many);
   if (position && call.words[*position] != 0) call.given = amount_given(route, call, *position);
@@ -90,10 +90,8 @@ void ask_about_outputs(const Route& route, Invocation& call) {
 
 std::vector<std::string> names_of_made_kernels(const Invocation& call) {
   std::vector<std::string> names;
-  if (call.row.meaning == Meaning::make_all_kernels)
-    for (const Word kernel : call.made_list())
-      names.push_back(
-          ask_text(call.cl.clGetKernelInfo, pointer<_cl_kernel>(kernel), CL_KERNEL_FUNCTION_NAME));
+  for (const Word kernel : call.made_list())
+    names.push_back(ask_text(call.cl.clGetKernelInfo, pointer<_cl_kernel>(kernel), CL_KERNEL_FUNCTION_NAME));
   return names;
 }
 

@@ -1,11 +1,11 @@
 /* Makes a valid but arbitrary sequence of OpenCL calls, the same for each seed.
 
-     random_calls SEED STEPS [SEEDS portable|all [ballast]]
+     random_calls SEED STEPS [SEEDS portable|all [TRACE]]
 
    SEEDS programs, from SEED on, take their steps in turn, so a checkpoint falls in the middle of each. Each
    ends every few steps with an audit, which libwitness.c can write down. `portable` keeps to OpenCL 1.2.
-   Without either word there are only steps whose replay makes the very same calls. `ballast` adds noise that
-   makes a flight recorder take checkpoints. */
+   Without either word there are only steps whose replay makes the very same calls. With the name of a flight
+   recorder's TRACE, noise is added that makes it take checkpoints. */
 #include "random/shared_steps.h"
 
 typedef void (*step)(void);
@@ -107,6 +107,18 @@ static void add_ballast(void) {
   CHECK(clEnqueueWriteBuffer(worlds->queue, buffer, CL_TRUE, 0, sizeof noise, noise, 0, NULL, NULL));
 }
 
+/* Once the file has been replaced twice, it starts no earlier than now. */
+static void await_checkpoint(const char* trace) {
+  struct stat before, now;
+  CHECK(stat(trace, &before));
+  for (int replaced = 0; replaced < 2; before = now) {
+    add_ballast();
+    nanosleep(&(struct timespec){0, 2000000}, NULL);
+    CHECK(stat(trace, &now));
+    replaced += now.st_ino != before.st_ino;
+  }
+}
+
 int main(int argc, char** argv) {
   const int is_plain = argc < 5, has_all = !is_plain && strcmp(argv[4], "all") == 0;
   offer(common, COUNT(common));
@@ -124,7 +136,7 @@ int main(int argc, char** argv) {
     if (on_two_threads) CHECK(pthread_create(&second, NULL, step_every_other, worlds + 1));
     step_every_other(worlds);
     on_two_threads ? (void)pthread_join(second, NULL) : (void)step_every_other(worlds + 1);
-    if (argc > 5) add_ballast();
+    if (argc > 5) left == atoi(argv[2]) / 2 ? await_checkpoint(argv[5]) : add_ballast();
     for (w = worlds; left % 6 == 0 && w < worlds + world_count; w++) audit();
   }
   for (w = worlds; w < worlds + world_count; w++)
