@@ -16,8 +16,8 @@
 #include "guard/guard.h"
 
 // What `assert` calls. glibc keeps its message where the monitor finds it.
-extern "C" [[noreturn]] void __assert_fail(const char* assertion, const char* file, unsigned line,
-                                           const char* function) noexcept;
+extern "C" [[gnu::noreturn]] void __assert_fail(const char* assertion, const char* file, unsigned line,
+                                                const char* function) noexcept;
 
 namespace clrepro::guard {
 namespace {
