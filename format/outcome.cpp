@@ -104,7 +104,10 @@ std::string summarize(const Outcome& outcome) {
   if (outcome.kind() == OutcomeKind::ok) return "ok: nothing in OpenCL failed";
   std::string what;
   add(what, " ", event_of(signature));
-  add(what, " (", message_of(signature), ")");
+  if (outcome.kind() == OutcomeKind::not_finite)
+    add(what, " ", signature.text);
+  else
+    add(what, " (", message_of(signature), ")");
   add(what, " in kernel `", signature.kernel, "`");
   if (outcome.kind() == OutcomeKind::cut_off && what.empty()) what = " the run ends with no verdict";
   if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "format/text.h"
+#include "model/memory_types.h"
 
 namespace clrepro {
 namespace {
@@ -99,8 +100,10 @@ std::string StepPrinter::line(const Step& step) const {
   text += '(';
   for (std::size_t i = 0; i < row.arity; ++i) {
     if (row.params[i].kind == Kind::status_out) continue;
-    text += fmt::format("{}{}={}", i == 0 ? "" : ", ", row.params[i].name,
-                        value_text(call->args[i], row.params[i]));
+    const std::string numbers = types_ ? types_->values_text(state_, *call, i) : "";
+    const bool shows_both = numbers.empty() || call->args[i].is<Host>();
+    text += fmt::format("{}{}={}{}", i == 0 ? "" : ", ", row.params[i].name,
+                        shows_both ? value_text(call->args[i], row.params[i]) : "", numbers);
   }
   text += ')';
   if (call->failed()) text += " -> " + status_name(*call->status);

@@ -7,10 +7,14 @@
 
 namespace clrepro {
 
+class MemoryTypes;
+
 /// Gives the steps of one trace a line each. It must see them all, in order, to know the objects.
 class StepPrinter {
  public:
-  explicit StepPrinter(const Metadata& metadata) : state_(metadata) {}
+  /// With `types`, small data is shown as its values.
+  explicit StepPrinter(const Metadata& metadata, MemoryTypes* types = nullptr)
+      : state_(metadata), types_(types) {}
 
   void see(const Step& step);
   /// Of a step that has been seen, without number or thread: `mem3 = function(context=context1, ...)`.
@@ -22,6 +26,7 @@ class StepPrinter {
   std::string object_text(ObjectId id, ObjectType type) const;
 
   State state_;
+  MemoryTypes* types_;
   std::size_t steps_ = 0;
 };
 

@@ -7,6 +7,18 @@ namespace clrepro {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// Large memory comes in several notes.
+void add_piece(std::vector<SeenMemory>& memory, const SeenMemory& piece) {
+  if (!memory.empty() && memory.back().call == piece.call && memory.back().object == piece.object)
+    memory.back().bytes += piece.bytes;
+  else
+    memory.push_back(piece);
+}
+
+}  // namespace
+
 PlayerProcess::PlayerProcess(Launch launch, bool under_debugger) : under_debugger_(under_debugger) {
   auto [near_end, far_end] = connected_pair();
   Pipe output;
@@ -63,6 +75,10 @@ bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
     run.adaptations.push_back(adapted->sentence);
   } else if (const auto* mismatch = std::get_if<notes::Mismatch>(&*note)) {
     played.mismatches[mismatch->number] = *mismatch;
+  } else if (const auto* unchecked = std::get_if<notes::Unchecked>(&*note)) {
+    run.unchecked.push_back(unchecked->sentence);
+  } else if (const auto* seen = std::get_if<SeenMemory>(&*note)) {
+    add_piece(run.memory, *seen);
   } else if (const auto* thrown = std::get_if<notes::Thrown>(&*note)) {
     throw Error(thrown->message, thrown->exit_code);
   } else if (const auto* cannot_run = std::get_if<notes::CannotRun>(&*note)) {
@@ -93,14 +109,28 @@ bool PlayerProcess::take_ending(Run& run) {
   return true;
 }
 
+void PlayerProcess::serve_debugger(const PlayerJob& job) {
+  while (!process_->wait(0s)) {
+    if (!wait_readable(line_, 50ms)) continue;
+    ProcessId sender = 0;
+    const std::optional<PlayerNote> note = receive_note(line_, sender);
+    if (!note) break;
+    if (std::holds_alternative<notes::Hello>(*note)) send_job(line_, job);
+    if (const auto* thrown = std::get_if<notes::Thrown>(&*note)) warn(thrown->message);
+    if (const auto* cannot_run = std::get_if<notes::CannotRun>(&*note)) warn(cannot_run->obstacle);
+    if (const auto* outcome = std::get_if<Outcome>(&*note)) warn(summarize(*outcome));
+  }
+  process_->wait();
+}
+
 Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
   using Clock = std::chrono::steady_clock;
   Played played{.run = {.fresh = !watch_}};
   Run& run = played.run;
   std::memset(page_.data(), 0, sizeof(Progress));
-  if (watch_ || under_debugger_) send_job(line_, job);
+  if (watch_) send_job(line_, job);
   if (under_debugger_) {
-    process_->wait();
+    serve_debugger(job);
     return played;
   }
 

@@ -36,6 +36,8 @@ class PlayerProcess {
   bool take_note(const PlayerJob& job, Played& played);
   bool take_ending(Run& run);
 
+  /// Each `run` in the debugger starts a player that asks for the job.
+  void serve_debugger(const PlayerJob& job);
   HostState host() const;
   void read_output(const PlayerJob& job, Run& run);
 

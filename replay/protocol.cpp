@@ -46,6 +46,14 @@ struct NoteWriter {
     device.setIndex(wire::as_data(listed.index));
     wire::put(device.initDescription(), listed.device);
   }
+  void operator()(const notes::Unchecked& note) { out.setUnchecked(wire::as_data(note.sentence)); }
+  void operator()(const SeenMemory& seen) {
+    auto memory = out.initMemory();
+    memory.setCall(seen.call);
+    memory.setObject(static_cast<std::uint64_t>(seen.object));
+    memory.setHash(seen.hash);
+    memory.setBytes(wire::as_data(seen.bytes));
+  }
   void operator()(const notes::Thrown& thrown) {
     auto error = out.initError();
     error.setMessage(wire::as_data(thrown.message));
@@ -55,7 +63,9 @@ struct NoteWriter {
     auto mismatch = out.initMismatch();
     mismatch.setCall(note.call);
     mismatch.setNumber(note.number);
-    mismatch.setElementSize(note.element_size);
+    mismatch.setElementSize(note.element.size);
+    mismatch.setElementSort(static_cast<std::uint8_t>(note.element.sort));
+    mismatch.setSentence(wire::as_data(note.sentence));
     auto chunks = mismatch.initChunks(note.chunks.size());
     for (unsigned i = 0; i < chunks.size(); ++i) {
       chunks[i].setOffset(note.chunks[i].offset);
@@ -89,9 +99,17 @@ PlayerNote note_of(schema::PlayerNote::Reader in) {
     case schema::PlayerNote::OUTCOME:
       return wire::outcome_of(in.getOutcome());
     case schema::PlayerNote::MISMATCH:
-      return notes::Mismatch{in.getMismatch().getCall(), wire::each(in.getMismatch().getChunks(), chunk_of),
+      return notes::Mismatch{in.getMismatch().getCall(),
+                             wire::each(in.getMismatch().getChunks(), chunk_of),
                              in.getMismatch().getNumber(),
-                             std::max<std::uint8_t>(in.getMismatch().getElementSize(), 1)};
+                             {static_cast<ElementType::Sort>(in.getMismatch().getElementSort()),
+                              std::max<std::uint8_t>(in.getMismatch().getElementSize(), 1)},
+                             wire::text(in.getMismatch().getSentence())};
+    case schema::PlayerNote::UNCHECKED:
+      return notes::Unchecked{wire::text(in.getUnchecked())};
+    case schema::PlayerNote::MEMORY:
+      return SeenMemory{in.getMemory().getCall(), ObjectId{in.getMemory().getObject()},
+                        in.getMemory().getHash(), wire::text(in.getMemory().getBytes())};
     case schema::PlayerNote::DONE:
       return notes::Done{in.getDone()};
   }

@@ -49,7 +49,11 @@ struct Mismatch {
   std::uint64_t call = 0;  ///< that read
   std::vector<DifferingChunk> chunks;
   std::uint64_t number = 0;  ///< of the reads checked before it
-  std::uint8_t element_size = 1;
+  ElementType element = {};
+  std::string sentence = {};  ///< on the first difference
+};
+struct Unchecked {
+  std::string sentence;
 };
 struct CannotRun {
   std::string obstacle;
@@ -66,7 +70,7 @@ struct Done {
 
 /// The player ends after an Outcome, CannotRun or Thrown.
 using PlayerNote = std::variant<notes::Hello, ListedDevice, notes::Adapted, notes::Mismatch, Outcome,
-                                notes::CannotRun, notes::Thrown, notes::Done>;
+                                notes::CannotRun, notes::Thrown, notes::Done, notes::Unchecked, SeenMemory>;
 
 struct Progress {
   struct Place {

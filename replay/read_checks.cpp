@@ -10,6 +10,8 @@
 namespace clrepro {
 namespace {
 
+constexpr std::size_t most_changed_reads = 20;
+
 /// The worst of a read's parts decides.
 enum class Difference { never_written, unstable, mismatch };
 
@@ -70,10 +72,10 @@ class Sorter {
     };
     bool any_changed = false;
     const std::size_t size = std::min(chunk.seen.size(), chunk.expected.size());
-    for (std::size_t element = 0; element < size; element += read.element_size) {
+    for (std::size_t element = 0; element < size; element += read.element.size) {
       bool wrong = false;
       bool changed = false;
-      for (std::size_t at = element; at < std::min<std::size_t>(element + read.element_size, size); ++at) {
+      for (std::size_t at = element; at < std::min<std::size_t>(element + read.element.size, size); ++at) {
         wrong |= chunk.seen[at] != chunk.expected[at] && !is_fill(at);
         changed |= chunk.seen[at] != other[at] && !is_fill(at);
       }
@@ -105,7 +107,12 @@ void sort_differences(Played& first, std::uint8_t fill, const Replay& replay) {
     const Difference difference = sorter.sort(read);
     ++(difference == Difference::never_written ? reads.never_written : reads.mismatches);
     reads.unstable += difference == Difference::unstable ? 1 : 0;
-    if (difference != Difference::never_written && !reads.first_mismatch) reads.first_mismatch = read.call;
+    if (difference == Difference::never_written) continue;
+    if (!reads.first_mismatch) reads.first_mismatch = read.call;
+    if (first.run.changed_reads.size() == most_changed_reads || read.chunks.empty()) continue;
+    const DifferingChunk& chunk = read.chunks.front();
+    first.run.changed_reads.push_back(
+        {read.call, read.sentence, read.element, chunk.offset, chunk.expected, chunk.seen});
   }
 }
 
@@ -135,7 +142,8 @@ std::string sorts_of(const ReadChecks& reads) {
 bool is_cheap_to_repeat(const Outcome& outcome, const RunFiles& files) {
   const OutcomeKind kind = outcome.kind();
   const bool ends_at_once = kind == OutcomeKind::crash || kind == OutcomeKind::api_error ||
-                            kind == OutcomeKind::build_error || kind == OutcomeKind::out_of_bounds;
+                            kind == OutcomeKind::build_error || kind == OutcomeKind::out_of_bounds ||
+                            kind == OutcomeKind::not_finite;
   return kind == OutcomeKind::ok || (ends_at_once && files.sync_log.empty());
 }
 

@@ -25,6 +25,15 @@ struct RunOptions {
   strict @15 :Bool;
   finishEach @16 :Bool;
   buildAhead @17 :Bool;
+  nan @18 :Bool;
+  hashLaunches @19 :Bool;
+  memory @20 :List(MemoryRequest);
+  breakAt @21 :List(UInt64);  # One number, or none.
+
+  struct MemoryRequest {
+    beforeCall @0 :UInt64;
+    object @1 :UInt64;
+  }
 
   struct Variable {
     name @0 :Data;
@@ -84,8 +93,17 @@ struct PlayerNote {
       chunks @9 :List(Chunk);
       number @11 :UInt64;
       elementSize @12 :UInt8;
+      elementSort @13 :UInt8;
+      sentence @14 :Data;
     }
     done @10 :Bool;
+    unchecked @15 :Data;
+    memory :group {
+      call @16 :UInt64;
+      object @17 :UInt64;
+      hash @18 :UInt64;
+      bytes @19 :Data;
+    }
   }
 
   struct Chunk {

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "format/json.h"
 #include "format/metadata.h"
+#include "source/parameters.h"
 
 namespace clrepro {
 
@@ -20,6 +21,26 @@ inline constexpr int exit_cannot_run = 125;
 /// Polled while something runs; true ends it.
 using Cancelled = std::function<bool()>;
 inline bool never_cancelled() { return false; }
+
+/// Asks for all the bytes of a buffer, an image or an allocation, once the commands so far have ended.
+struct MemoryRequest {
+  static constexpr std::uint64_t at_end = ~std::uint64_t{0};
+
+  std::uint64_t before_call = at_end;
+  ObjectId object{};
+
+  bool operator==(const MemoryRequest&) const = default;
+};
+
+/// The answer to a MemoryRequest, which has the bytes, or to RunOptions::hash_launches, which has the hash.
+struct SeenMemory {
+  std::uint64_t call = 0;
+  ObjectId object{};
+  std::uint64_t hash = 0;
+  std::string bytes = {};
+
+  bool operator==(const SeenMemory&) const = default;
+};
 
 /// Nothing here names a file of the trace, so the same options hold on another machine.
 struct RunOptions {
@@ -49,10 +70,15 @@ struct RunOptions {
   bool build_ahead = false;   ///< first build the programs in a long-lived player, into the driver's cache
   std::uint64_t observe = 0;  ///< how many of the last calls to return in Run::observed
 
+  bool nan = false;            ///< a launch that makes a NaN or an infinity is a failure
+  bool hash_launches = false;  ///< after each launch, hash the memory that it reaches
+  std::vector<MemoryRequest> memory = {};
+  std::optional<std::uint64_t> break_at = {};  ///< with `gdb`, the call to stop before
+
   bool operator==(const RunOptions&) const = default;
 };
 
-/// `options`, with the threads and the guards without which this trace's failure does not show.
+/// `options`, with the threads and the checks without which this trace's failure does not show.
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded);
 
 /// What a run reads and writes on this machine.
@@ -85,6 +111,19 @@ Json fields_of(const ReadChecks& reads);
 /// "12 equal, 1 never written".
 std::string sorts_of(const ReadChecks& reads);
 
+/// A read that did not give what the trace has.
+struct ChangedRead {
+  std::uint64_t call = 0;
+  std::string sentence;  ///< on its first difference
+  ElementType element;
+  /// The first piece that differs, and where it begins. Both are empty where the trace has only a hash.
+  std::uint64_t offset = 0;
+  std::string expected;
+  std::string seen;
+
+  bool operator==(const ChangedRead&) const = default;
+};
+
 struct Run {
   Outcome outcome;
   Device device;
@@ -99,6 +138,11 @@ struct Run {
   Seconds seconds{};
   Seconds longest_wait{};  ///< between two signs of progress
   std::string observed;  ///< a trace file of the calls that RunOptions::observe asks for, with all they read
+
+  // A worker does not pass these on.
+  std::vector<ChangedRead> changed_reads;  ///< the first few
+  std::vector<SeenMemory> memory;
+  std::vector<std::string> unchecked;  ///< sentences on the launches whose memory could not be judged
 
   bool operator==(const Run&) const = default;
 };

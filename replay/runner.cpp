@@ -17,6 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view reference_prefix = "the reference device is ";
+
 RunFiles with_whole_paths(RunFiles files) {
   for (fs::path* path : {&files.trace, &files.observed, &files.sync_log})
     if (!path->empty()) *path = fs::absolute(*path);
@@ -120,6 +122,8 @@ struct Runner::State {
     options.verify = options.strict = true;
     Played played = play(with_results, options, cancelled);
     sort_differences(played, options.fill, {});
+    if (Outcome& outcome = played.run.outcome; outcome.kind() == OutcomeKind::wrong_result)
+      outcome.detail += fmt::format("\n{}{}", reference_prefix, to_string(expected.device));
     return std::move(played.run);
   }
 
@@ -148,9 +152,15 @@ Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelle
   return std::move(played.run);
 }
 
+std::string reference_of(const Outcome& outcome) {
+  const std::size_t at = outcome.detail.rfind(reference_prefix);
+  return at == std::string::npos ? "" : outcome.detail.substr(at + reference_prefix.size());
+}
+
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   options.threads |= recorded.reduction.threads;
   options.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
+  options.nan |= recorded.outcome.kind() == OutcomeKind::not_finite;
   return options;
 }
 

@@ -28,6 +28,9 @@ class Runner {
   std::unique_ptr<State> state_;
 };
 
+/// The device whose results a wrong result was held against, in words; empty if the outcome does not say.
+std::string reference_of(const Outcome& outcome);
+
 /// What a player finds.
 std::vector<ListedDevice> list_devices();
 

@@ -27,6 +27,14 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   out.setBuildAhead(options.build_ahead);
   out.setFill(options.fill);
   out.setObserve(options.observe);
+  out.setNan(options.nan);
+  out.setHashLaunches(options.hash_launches);
+  out.setBreakAt(list_of(options.break_at));
+  auto memory = out.initMemory(options.memory.size());
+  for (unsigned i = 0; i < memory.size(); ++i) {
+    memory[i].setBeforeCall(options.memory[i].before_call);
+    memory[i].setObject(static_cast<std::uint64_t>(options.memory[i].object));
+  }
   auto environment = out.initEnvironment(options.environment.size());
   for (unsigned i = 0; const auto& [name, value] : options.environment) {
     environment[i].setName(as_data(name));
@@ -38,6 +46,9 @@ RunOptions options_of(schema::RunOptions::Reader in) {
   const auto variables = each(in.getEnvironment(), [](schema::RunOptions::Variable::Reader variable) {
     return std::pair(text(variable.getName()), text(variable.getValue()));
   });
+  const auto request_of = [](schema::RunOptions::MemoryRequest::Reader request) {
+    return MemoryRequest{request.getBeforeCall(), ObjectId{request.getObject()}};
+  };
   return {.device = text(in.getDevice()),
           .reference = text(in.getReference()),
           .timeout = seconds_of(in.getTimeout()),
@@ -55,7 +66,11 @@ RunOptions options_of(schema::RunOptions::Reader in) {
           .finish_each = in.getFinishEach(),
           .fill = in.getFill(),
           .build_ahead = in.getBuildAhead(),
-          .observe = in.getObserve()};
+          .observe = in.getObserve(),
+          .nan = in.getNan(),
+          .hash_launches = in.getHashLaunches(),
+          .memory = each(in.getMemory(), request_of),
+          .break_at = number_in(in.getBreakAt())};
 }
 
 void put(schema::Run::Builder out, const Run& run) {

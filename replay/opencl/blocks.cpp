@@ -142,6 +142,14 @@ void Blocks::remove(ObjectId id) {
 
 void Blocks::rebase(char* bytes, std::uint64_t size) const { translate(to_ours_, bytes, size); }
 
+void Blocks::restore_pointers(char* bytes, std::uint64_t size) const { translate(to_recorded_, bytes, size); }
+
+void Blocks::make_pointers_relative(char* bytes, std::uint64_t size) const {
+  Translation to_offsets = to_recorded_;
+  for (auto& [start, other] : to_offsets) other.second = 0;
+  translate(to_offsets, bytes, size);
+}
+
 const char* Blocks::pattern(std::uint64_t size) {
   if (size > pattern_size_) {
     pattern_ = {map_pages(size), [size](char* pages) { ::munmap(pages, size); }};

@@ -41,6 +41,10 @@ class Blocks {
   void remove(ObjectId id);
   /// Turns words that pointed into the recording's shared memory into pointers to ours.
   void rebase(char* bytes, std::uint64_t size) const;
+  /// The reverse.
+  void restore_pointers(char* bytes, std::uint64_t size) const;
+  /// Turns pointers into our shared memory into offsets, which are the same in every run.
+  void make_pointers_relative(char* bytes, std::uint64_t size) const;
 
   /// Bytes of the fill pattern, for a new object to copy.
   const char* pattern(std::uint64_t size);

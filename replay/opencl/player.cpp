@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "format/failure.h"
 #include "format/opencl/query.h"
 #include "model/api.h"
@@ -31,6 +33,12 @@ Progress::Place& own_place(Progress& progress) {
 #endif
   const volatile Word result = invoke(function, words);
   return result;
+}
+
+/// A trap needs no symbols, and is there again in each run.
+void stop_in_debugger(const Call& call) {
+  fmt::print(stderr, "clrepro: stopping before call {}, {}\n", call.index, call.row().name);
+  std::raise(SIGTRAP);
 }
 
 /// Shows the runner which call this thread is in.
@@ -80,7 +88,8 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
       builds_(cl_, adaptation_, handles_, state_, *store_),
       from_source_(*store_, std::uint64_t{1} << 62),
       reads_(state_, blocks_, *store_, job.options.fill, progress),
-      copies_(cl_, adaptation_, handles_, state_) {
+      copies_(cl_, adaptation_, handles_, state_),
+      memory_(cl_, functions_, state_, handles_, blocks_) {
   send_note(ListedDevice{device_.index, device_.description});
   // On the recorded driver a call goes to the loader whatever comes of it, as the application's did.
   for (const Function& row : functions())
@@ -176,12 +185,15 @@ void Player::prepare(Playing& playing) {
   recent_functions_[call.index % recent_functions_.size()] = call.function;
   if (observed_ && call.open) observed_->write(call, *store_, Writer::Chunks::all);
   if (observed_ && !call.open) playing.original = std::make_unique<Call>(call);
+  watch_before(playing);
   if (adaptation_.adapt(call) && build_from_source(call)) prepare_adapted(playing);
 }
 
-/// Another driver cannot load the recorded one's binaries.
+/// Another driver cannot load the recorded one's binaries, and a program whose source was edited has none.
 bool Player::build_from_source(Call& call) {
-  auto calls = adaptation_.needed() ? from_source_.rewrite(call) : std::nullopt;
+  const auto loading = call.as<Meaning::load_binary>();
+  if (loading && !adaptation_.needed() && !loading[Role::binary].is<Null>()) return true;
+  auto calls = from_source_.rewrite(call);
   if (!calls) return true;
   adaptation_.note("a program is built from its source, in place of the recorded driver's binary");
   if (calls->empty()) return false;
@@ -216,8 +228,9 @@ void Player::prepare_adapted(Playing& playing) {
 }
 
 void Player::invoke(Playing& playing) {
-  if (!playing.function) return;
   const Call& call = playing.call;
+  if (job_.options.break_at == call.index && !std::exchange(has_stopped_, true)) stop_in_debugger(call);
+  if (!playing.function) return;
   const Words& words = playing.arguments->words;
   const Presence presence(progress_, call.index, call.function);
   // The application polled until the event was complete, and then relied on it.
@@ -307,6 +320,7 @@ bool Player::finish() {
     cl_.clWaitForEvents(1, &end);
     cl_.clReleaseEvent(end);
   }
+  send_memory(MemoryRequest::at_end);
   if (observed_) observed_->finish(recorded_);
   return all;
 }

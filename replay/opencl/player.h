@@ -4,10 +4,12 @@
 
 #include "base/files.h"
 #include "format/writer.h"
+#include "model/finite_check.h"
 #include "model/from_source.h"
 #include "model/ordering.h"
 #include "replay/opencl/arguments.h"
 #include "replay/opencl/builds.h"
+#include "replay/opencl/memory_reader.h"
 #include "replay/opencl/reads.h"
 #include "replay/opencl/sub_buffer_copies.h"
 #include "replay/protocol.h"
@@ -30,6 +32,7 @@ struct Playing {
   Completion::Point revealed;  ///< by its return
   Word result = 0;
   cl_int asked_status = CL_SUCCESS;  ///< of a call that has no place for one
+  std::optional<FiniteCheck> finite;
 };
 
 /// Tells the runner, and ends the process.
@@ -90,6 +93,16 @@ class Player {
   void write_observed(Playing& playing, cl_int status);
   void check(const Readback& read);
   void finish_queue(Word queue, std::uint64_t call);
+
+  // In watching.cpp.
+  void watch_before(Playing& playing);
+  void watch_after(Playing& playing);
+  /// Waits for all commands so far. False if a user event holds some back, or has failed.
+  bool settle(std::uint64_t call);
+  void send_memory(std::uint64_t before_call);
+  void send_hashes(const Call& launch);
+  void leave_unchecked(const std::string& sentence);
+
   bool is_gated(ObjectId queue) {
     return !Completion::gates(ordering_.completion().end_of_queue(queue)).empty();
   }
@@ -112,6 +125,8 @@ class Player {
   FromSource from_source_;
   ReadChecker reads_;
   SubBufferCopies copies_;
+  MemoryReader memory_;
+  std::set<std::string> unchecked_;
   Ordering ordering_;
   std::unordered_map<Completion::Ticket, Transfer> transfers_;
   std::vector<BlockHold> just_reached_;  ///< for the Readback steps that follow
@@ -120,6 +135,7 @@ class Player {
   std::vector<cl_event> leftovers_;  ///< the ends of queues that were released while busy
   std::unordered_map<std::uint64_t, Word> sync_points_;
   bool cancelled_ = false;
+  bool has_stopped_ = false;  ///< one call of the trace may become several
   std::uint64_t last_call_ = 0;
   std::optional<Writer> observed_;
   Descriptor sync_log_;

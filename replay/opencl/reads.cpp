@@ -16,7 +16,7 @@ class ReadChecker::Comparison {
     if (!source) return;
     type_ = checker.contents_.element_type(checker.state_, *source);
     unwritten_ = checker.contents_.never_written(checker.state_, *source);
-    mismatch.element_size = type_.size;
+    mismatch.element = type_;
   }
 
   /// `expected` is nothing where the trace has only a hash.
@@ -102,6 +102,7 @@ std::optional<std::string> ReadChecker::check(const Readback& read, Rounding rou
   }
   comparison->mismatch.number = number;
   comparison->mismatch.call = read.call;
+  comparison->mismatch.sentence = *comparison->first;
   send_note(comparison->mismatch);
   return comparison->first;
 }

@@ -21,6 +21,7 @@ class ReadChecker {
   void see(const Call& call);
   void see(const HostWrite& write) { contents_.see(state_, write); }
   void forget(ObjectId id) { contents_.forget(id); }
+  Contents& contents() { return contents_; }
 
   /// Returns a sentence on the first difference that is not excused.
   std::optional<std::string> check(const Readback& read, Rounding rounding);

@@ -78,7 +78,7 @@ void Player::follow(const Call& call) {
     reads_.forget(id);
   });
   state_.apply(call.index, call);
-  if (job_.options.verify) reads_.see(call);
+  if (job_.options.verify || job_.options.nan) reads_.see(call);
   const ObjectId queue = call.find(Role::queue).id();
   if (call.row().is_command()) busy_queues_.insert(queue);
   if (call.row().trait == Trait::wait && !call.open) busy_queues_.erase(queue);
@@ -209,6 +209,7 @@ void Player::complete(Playing& playing) {
   if (job_.options.finish_each && status == CL_SUCCESS && call.row().trait == Trait::launch && !cancelled_)
     for (const ObjectId queue : busy_queues_)
       if (!is_gated(queue)) finish_queue(handles_[queue], call.index);
+  if (status == CL_SUCCESS) watch_after(playing);
 }
 
 void Player::release_all() {
