@@ -1,1 +1,1 @@
-folder_library(analysis FOLDERS linux opencl USES replay)
+folder_library(analysis FOLDERS linux opencl USES replay dep_png)

@@ -37,6 +37,9 @@ Command& Command::option(const std::string& names, const std::string& value_name
     // The parser would read a path up to its first space.
     option = app_->add_option_function<std::string>(
         names, [&target](const std::string& text) { target = text; }, help);
+  } else if constexpr (std::is_same_v<T, std::optional<std::string>>) {
+    option = app_->add_option_function<std::string>(
+        names, [&target](const std::string& text) { target = text; }, help);
   } else if constexpr (requires { target.has_value(); }) {
     using Number = typename T::value_type;
     option =
@@ -54,6 +57,7 @@ using Text = const std::string&;
 template Command& Command::option(Text, Text, std::string&, Text);
 template Command& Command::option(Text, Text, std::filesystem::path&, Text);
 template Command& Command::option(Text, Text, std::vector<std::string>&, Text);
+template Command& Command::option(Text, Text, std::optional<std::string>&, Text);
 template Command& Command::option(Text, Text, std::optional<double>&, Text);
 template Command& Command::option(Text, Text, std::optional<unsigned>&, Text);
 template Command& Command::option(Text, Text, std::optional<std::uint64_t>&, Text);

@@ -29,7 +29,7 @@ class Command {
 
   Command& flag(const std::string& names, bool& target, const std::string& help);
   /// For std::string, std::filesystem::path, std::vector<std::string> (repeatable), and std::optional of
-  /// double (positive), unsigned (positive) or std::uint64_t. Positional arguments are required.
+  /// std::string, double (positive), unsigned (positive) or std::uint64_t. Positional arguments are required.
   template <class T>
   Command& option(const std::string& names, const std::string& value_name, T& target,
                   const std::string& help);

@@ -10,6 +10,8 @@ void add_attach(Command& root);
 void add_replay(Command& root);
 void add_info(Command& root);
 void add_dump(Command& root);
+void add_inspect(Command& root);
+void add_extract(Command& root);
 void add_mark(Command& root);
 void add_devices(Command& root);
 void add_doctor(Command& root);

@@ -5,6 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/memory_diff.h"
+#include "base/files.h"
+#include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "format/text.h"
@@ -16,6 +19,7 @@ struct DiffArguments {
   std::filesystem::path first;
   std::filesystem::path second;
   std::optional<unsigned> most;
+  bool memory = false;
   bool json = false;
 };
 
@@ -28,7 +32,21 @@ void print_difference(const Difference& difference) {
              coloured(side('+', difference.second_call, difference.second), Colour::green));
 }
 
+int diff_runs(const DiffArguments& arguments) {
+  catch_interrupts();
+  const MemoryDiff found = diff_memory({arguments.first, arguments.second}, interrupted);
+  for (const std::string& sentence : found.unchecked) warn("not checked: " + printable(sentence));
+  if (arguments.json)
+    print_json(found);
+  else
+    fmt::print("- {}: {}\n+ {}: {}\n{}", printable(arguments.first.string()), outcome_line(found.outcomes[0]),
+               printable(arguments.second.string()), outcome_line(found.outcomes[1]),
+               memory_diff_text(found));
+  return found.same() ? 0 : 1;
+}
+
 int diff_traces(const DiffArguments& arguments) {
+  if (arguments.memory) return diff_runs(arguments);
   const Trace first = load_trace(arguments.first);
   const Trace second = load_trace(arguments.second);
   const TraceDiff found = diff(first, second, arguments.most.value_or(5));
@@ -59,6 +77,8 @@ void add_diff(Command& root) {
       .option("first", "TRACE", arguments->first, "The run that works")
       .option("second", "TRACE", arguments->second, "The run that fails")
       .option("-n,--most", "N", arguments->most, "Show this many differences (default 5)")
+      .flag("--memory", arguments->memory,
+            "Replay both, and show the first launch after which their memory differs")
       .json(arguments->json)
       .action([arguments] { return diff_traces(*arguments); });
 }

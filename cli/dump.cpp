@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "format/limits.h"
 #include "format/text.h"
+#include "model/memory_types.h"
 #include "model/program.h"
 #include "model/step_printer.h"
 
@@ -114,7 +115,9 @@ int dump(const Arguments& arguments) {
   Reader reader(arguments.trace);
   Listing listing(arguments.json, arguments.source ? "sources" : "calls");
   SourcePrinter sources(arguments, *reader.store(), listing);
-  StepPrinter printer(reader.metadata());
+  MemoryTypes types(*reader.store());
+  if (!arguments.source) types.learn(Reader(arguments.trace, reader.store()), range.last);
+  StepPrinter printer(reader.metadata(), &types);
   std::uint64_t index = 0;
   bool kernel_seen = arguments.kernel.empty() || arguments.source;
   while (const auto step = reader.next()) {

@@ -5,9 +5,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/source_flags.h"
 #include "format/text.h"
 
 namespace clrepro {
@@ -16,6 +18,7 @@ namespace {
 struct ExplainArguments {
   std::filesystem::path trace;
   ExplainOptions options;
+  SourceEdits edits;
   std::optional<double> timeout;
   std::optional<double> simulation_limit;
   bool no_replay = false;
@@ -43,7 +46,11 @@ int explain_trace(ExplainArguments& arguments) {
   options.run = !arguments.no_replay;
   options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
   options.cancelled = interrupted;
-  const Explanation explanation = explain(arguments.trace, options);
+  const ScratchFolder scratch;
+  const std::filesystem::path file =
+      arguments.edits.empty() ? arguments.trace : scratch.path() / "edited.cltrace";
+  if (!arguments.edits.empty()) save_edited(arguments.trace, arguments.edits, file, options.replay);
+  const Explanation explanation = explain(file, options);
   if (arguments.json)
     print_json(explanation);
   else
@@ -56,8 +63,10 @@ int explain_trace(ExplainArguments& arguments) {
 void add_explain(Command& root) {
   const auto arguments = std::make_shared<ExplainArguments>();
   ExplainOptions& options = arguments->options;
-  root.command("explain", "Say whose bug it is, and on what evidence", "clrepro explain small.cltrace")
-      .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
+  Command command =
+      root.command("explain", "Say whose bug it is, and on what evidence", "clrepro explain small.cltrace");
+  declare_source_flags(command, arguments->edits);
+  command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
       .option("--device", "D", options.replay.device, "The device that fails (default: the recorded one)")
       .option("--reference", "D", options.replay.reference, "A device whose results count as right")
       .option("--against", "D", options.others,

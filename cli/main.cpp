@@ -14,6 +14,8 @@ void declare(clrepro::Command& root) {
   add_minimize(root);
   add_info(root);
   add_dump(root);
+  add_inspect(root);
+  add_extract(root);
   add_compare(root);
   add_diff(root);
   add_explain(root);

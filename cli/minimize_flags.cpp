@@ -51,6 +51,8 @@ void declare_minimize_flags(Command& command, MinimizeOptions& options) {
       .option("--time-limit", "S", options.time_limit, "End with the best trace so far after S seconds")
       .option("--reference", "D", options.replay.reference,
               "A device whose results are right, and on which a hang finishes")
+      .flag("--nan", options.replay.nan,
+            "Count the first launch that makes a NaN or an infinity as the failure")
       .option("--test", "SCRIPT", options.test,
               "Your own test: it gets a trace, and exits 0 if that still fails")
       .flag("--anonymize", options.anonymize, "Rename identifiers, blank data and drop host details")

@@ -8,8 +8,9 @@
 
 namespace clrepro {
 
-/// Declares --device, -j, --time-limit, --reference, --test, --anonymize, --count-freeze, --on, --slurm and
-/// --slurm-options. The caller declares -o, --timeout, --guard and --sync, which `record` has as well.
+/// Declares --device, -j, --time-limit, --reference, --nan, --test, --anonymize, --count-freeze, --on,
+/// --slurm and --slurm-options. The caller declares -o, --timeout, --guard and --sync, which `record` has as
+/// well.
 void declare_minimize_flags(Command& command, MinimizeOptions& options);
 
 /// Shows notes and progress on standard error. Ctrl-C ends the search with the best trace so far.

@@ -2,12 +2,15 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "analysis/replays.h"
+#include "analysis/rerecording.h"
 #include "base/files.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/source_flags.h"
 #include "format/text.h"
 
 namespace clrepro {
@@ -15,7 +18,9 @@ namespace {
 
 struct ReplayArguments {
   std::filesystem::path trace;
+  std::filesystem::path output;
   RunOptions options;
+  SourceEdits edits;
   std::optional<unsigned> repeat;
   std::optional<double> timeout;
   bool sync = false;
@@ -35,6 +40,8 @@ void announce_device(const Run& run) {
   if (run.device.name.empty()) return;
   fmt::print(stderr, "device: {}\n", printable(to_string(run.device)));
   for (const std::string& change : run.adaptations) fmt::print(stderr, "adapted: {}\n", printable(change));
+  for (const std::string& sentence : run.unchecked)
+    fmt::print(stderr, "not checked: {}\n", printable(sentence));
 }
 
 void print_replays(const Replays& replays, const Metadata& recorded) {
@@ -54,6 +61,34 @@ void print_replays(const Replays& replays, const Metadata& recorded) {
                    ? fmt::format(" (the first at call {})", with_commas(*run.reads.first_mismatch))
                    : "");
   if (run.reads.equal() != run.reads.checked) fmt::print("  {}\n", sorts_of(run.reads));
+  for (const ChangedRead& read : run.changed_reads)
+    fmt::print("  call {}: {}\n", with_commas(read.call), printable(read.sentence));
+  if (run.reads.mismatches > run.changed_reads.size())
+    fmt::print("  and {} more\n", with_commas(run.reads.mismatches - run.changed_reads.size()));
+}
+
+Json changed_reads_json(const Run& run) {
+  Json reads = Json::array();
+  for (const ChangedRead& read : run.changed_reads)
+    reads.push_back({{"call", read.call}, {"text", read.sentence}});
+  return reads;
+}
+
+void check_flags(const ReplayArguments& arguments, const Totals& totals) {
+  const RunOptions& options = arguments.options;
+  const bool saves = !arguments.output.empty();
+  if (options.gdb && (options.sandbox || arguments.repeat || !options.reference.empty() || saves))
+    throw Error("--gdb watches one plain run; leave out --sandbox, --repeat, --reference and -o");
+  if (options.break_at && !options.gdb) throw Error("--break stops in the debugger, so it needs --gdb");
+  if (options.break_at && *options.break_at >= totals.calls)
+    throw Error(fmt::format("there is no call {} to stop before: the trace has {}, and the first is 0",
+                            with_commas(*options.break_at), with_commas(totals.calls)));
+  if (!saves) return;
+  if (arguments.repeat || !options.reference.empty())
+    throw Error("-o records one run; leave out --repeat and --reference");
+  if (std::error_code ignored; std::filesystem::equivalent(arguments.trace, arguments.output, ignored))
+    throw Error("the new trace would replace its own input; name another file with -o");
+  std::ignore = ReplacingFile(arguments.output).path();
 }
 
 Json joined(const Json& last, Json first) {
@@ -62,14 +97,20 @@ Json joined(const Json& last, Json first) {
 }
 
 int replay_command(const ReplayArguments& arguments) {
-  if (arguments.options.gdb &&
-      (arguments.options.sandbox || arguments.repeat || !arguments.options.reference.empty()))
-    throw Error("--gdb watches one plain run; leave out --sandbox, --repeat and --reference");
   const TraceInfo info = read_info(arguments.trace);
+  check_flags(arguments, info.metadata.totals);
   if (!info.damage.empty()) warn(info.damage + "; replaying what comes before");
   warn_of_gaps(info.metadata);
   catch_interrupts();
   RunFiles files{.trace = arguments.trace};
+  const ScratchFolder scratch;
+  const bool loads = !arguments.edits.empty() || !arguments.output.empty();
+  const Trace played = loads ? with_edits(load_trace(arguments.trace), arguments.edits) : Trace();
+  if (!arguments.edits.empty()) {
+    files = {.trace = scratch.path() / "edited.cltrace", .data = {arguments.trace}};
+    save_trace(played, files.trace, Writer::Chunks::only_in_memory);
+  }
+  if (!arguments.output.empty()) files.observed = scratch.path() / "observed.cltrace";
   if (arguments.sync) files.sync_log = announce_sync_log(arguments.trace);
   RunOptions options = arguments.options;
   if (arguments.timeout) options.timeout = Seconds(*arguments.timeout);
@@ -80,6 +121,8 @@ int replay_command(const ReplayArguments& arguments) {
   const Run& run = replays.shown;
   if (!run.obstacle.empty())
     fmt::print(stderr, "clrepro: the trace cannot run here: {}\n", printable(run.obstacle));
+  if (!arguments.output.empty() && run.outcome.kind() != OutcomeKind::cut_off)
+    save_replay(played, run, files.observed, arguments.output);
   if (arguments.json)
     print_json(joined(fields_of(run.reads), {{"outcome", run.outcome},
                                              {"same_as_recorded", replays.same_as_recorded},
@@ -89,6 +132,8 @@ int replay_command(const ReplayArguments& arguments) {
                                              {"device", run.device},
                                              {"adaptations", run.adaptations},
                                              {"obstacle", run.obstacle},
+                                             {"changed_reads", changed_reads_json(run)},
+                                             {"unchecked", run.unchecked},
                                              {"gaps", info.metadata.gaps}}));
   else if (run.obstacle.empty())
     print_replays(replays, info.metadata);
@@ -104,8 +149,9 @@ int replay_command(const ReplayArguments& arguments) {
 void add_replay(Command& root) {
   const auto arguments = std::make_shared<ReplayArguments>();
   RunOptions& options = arguments->options;
-  root.command("replay", "Rerun a trace and say how it ended", "clrepro replay app.cltrace --device rusticl")
-      .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
+  Command command = root.command("replay", "Rerun a trace and say how it ended",
+                                 "clrepro replay app.cltrace --device rusticl");
+  command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
       .option("--device", "D", options.device,
               "Indices as in 0:1, part of a name, or an .icd file or driver library")
       .option("--repeat", "N", arguments->repeat, "Run N times, each in a fresh process")
@@ -114,14 +160,17 @@ void add_replay(Command& root) {
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
       .option("--reference", "D", options.reference,
               "Fail if what is read back differs from this device's results")
+      .flag("--nan", options.nan, "Fail at the first launch that makes a NaN or an infinity")
       .flag("--threads", options.threads,
             "Rerun the recorded threads, and release overlapping calls together")
       .flag("--sync", arguments->sync, "Name each launch in TRACE.sync, on disk, before the driver sees it")
       .flag("--same", arguments->same, "Exit 125 for a failure other than the recorded one")
       .flag("--gdb", options.gdb, "Run the replay under gdb")
+      .option("--break", "N", options.break_at, "With --gdb, stop before call N")
       .flag("--sandbox", options.sandbox, "Run without network or access to your files, through bubblewrap")
-      .json(arguments->json)
-      .action([arguments] { return replay_command(*arguments); });
+      .option("-o,--output", "TRACE", arguments->output, "Record the replay as a new trace");
+  declare_source_flags(command, arguments->edits);
+  command.json(arguments->json).action([arguments] { return replay_command(*arguments); });
 }
 
 }  // namespace clrepro

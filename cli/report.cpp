@@ -63,6 +63,8 @@ void add_report(Command& root) {
       .option("--reference", "D", options.replay.reference, "A device whose results count as right")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default: 20)")
       .flag("--guard", options.replay.guard, "Replay with guard zones around buffers")
+      .flag("--nan", options.replay.nan,
+            "Count the first launch that makes a NaN or an infinity as the failure")
       .flag("--anonymize", options.anonymous,
             "Minimize, and replace names, comments and data, as far as the failure stays")
       .flag("--no-replay", arguments->no_replay,

@@ -18,6 +18,7 @@ endfunction()
 static_dependency(dep_capnp capnp kj)
 static_dependency(dep_zstd zstd)
 static_dependency(dep_zip minizip z)
+static_dependency(dep_png png z)
 static_dependency(dep_libdw dw elf lzma bz2 z)
 
 # Debian has no static fmt, and its header-only mode is slow to compile, so its few compiled parts are

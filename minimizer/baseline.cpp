@@ -118,7 +118,7 @@ class BaselineFinder {
         : recorded_.site == Site::application ? "the recorded crash was in the application's own code"
         : recorded_.failed()
             ? "`clrepro explain` works from the recording alone, and --guard finds overruns"
-            : "nor did the recording, so say what to look for with --guard, --reference or --test";
+            : "nor did the recording, so say what to look for with --guard, --nan, --reference or --test";
     const std::string threaded =
         threaded_.empty() ? "" : fmt::format(" and {} with --threads", threaded_.size());
     return Error(fmt::format("{} did not fail in {} plain replays{} on {}; {}", name, plain_.size(), threaded,

@@ -26,6 +26,7 @@ std::string journal_identity(const MinimizeOptions& options, const std::string& 
                                     options.replay.reference,
                                     options.replay.guard ? "guard" : "",
                                     options.test.empty() ? "" : read_file(options.test)};
+  if (options.replay.nan) parts.emplace_back("nan");
   for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"})
     if (const char* value = std::getenv(name)) parts.emplace_back(value);
   return fingerprint_of_all(parts);

@@ -71,8 +71,8 @@ Recorded Catch::record(const std::function<void(unsigned)>& passed) {
     ticket_.caveats.push_back(fmt::format("The application failed in 1 of {} recorded runs", rate.runs));
 
   const MinimizeOptions& minimize = options_.minimize;
-  const bool replay_may_fail =
-      !minimize.replay.reference.empty() || !minimize.replay.device.empty() || !minimize.test.empty();
+  const bool replay_may_fail = !minimize.replay.reference.empty() || !minimize.replay.device.empty() ||
+                               !minimize.test.empty() || minimize.replay.nan;
   if (rate.failures == 0 && !replay_may_fail) throw nothing_caught(recorded, "nothing in OpenCL failed");
   return recorded;
 }

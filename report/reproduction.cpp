@@ -81,6 +81,8 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
       return run.ending->how == Ending::How::signalled && run.ending->code == SIGALRM;
     case OutcomeKind::out_of_bounds:
       return says(" bytes past the end") || says(" bytes before the start");
+    case OutcomeKind::not_finite:
+      return says("is not finite");
     case OutcomeKind::wrong_result:
       return says("wrong result at byte");
     default:

@@ -38,6 +38,8 @@ std::string_view expectation(const Ticket& ticket) {
       return "The kernel writes only inside its buffers.";
     case OutcomeKind::wrong_result:
       return "The results equal the reference device's, apart from rounding.";
+    case OutcomeKind::not_finite:
+      return "A kernel that is given finite numbers gives finite numbers.";
     default:
       return "The application runs to its end.";
   }

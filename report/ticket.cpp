@@ -163,8 +163,8 @@ Ticket TicketBuilder::run() {
   const Metadata& recorded = original_.metadata;
   options_.replay = with_recorded_needs(options_.replay, recorded);
   const RunOptions& replay = options_.replay;
-  ticket_.replay_flags =
-      fmt::format("{}{}", replay.threads ? " --threads --repeat 20" : "", replay.guard ? " --guard" : "");
+  ticket_.replay_flags = fmt::format("{}{}{}", replay.threads ? " --threads --repeat 20" : "",
+                                     replay.guard ? " --guard" : "", replay.nan ? " --nan" : "");
   ticket_.caveats = options_.caveats;
   ticket_.leaks = options_.remains;
   ticket_.anonymous = options_.anonymous || recorded.reduction.anonymized;

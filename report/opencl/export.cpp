@@ -147,8 +147,11 @@ ExportChoices usual_choices(const Trace& trace) {
 }
 
 Reproducer export_c(const Trace& recorded, ExportChoices choices) {
-  const Trace trace = choices.binaries ? recorded : with_sources(recorded);
+  const auto [checked, finite] = with_finite_read(recorded);
+  const Trace trace = choices.binaries ? checked : with_sources(checked);
   c::Lookahead lookahead(trace);
+  lookahead.finite = finite;
+  if (finite && lookahead.blocks.contains(finite->block)) ++lookahead.blocks[finite->block].mentions;
   if (!choices.zeros) lookahead.read_unwritten.clear();
   const bool threads = choices.threads && lookahead.overlaps;
   const bool acts_in_callback =

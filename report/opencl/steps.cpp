@@ -154,6 +154,14 @@ void StepWriter::write(std::size_t position, const Call& call) {
   if (call.row().made == ObjectType::memory) memory_.done_with(call.find(Role::pointer).id());
   if (call.open) levels_[call.thread].push_back(std::move(level));
 
+  if (const auto& finite = lookahead_.finite;
+      finite && std::ranges::count(blocks, static_cast<std::uint64_t>(finite->block)) != 0) {
+    file_.support.insert(Support::finite);
+    file_.add(fmt::format("expect_finite({}{}, {}, {});", file_.name(finite->block),
+                          finite->start == 0 ? "" : fmt::format(" + {}", finite->start), finite->element,
+                          finite->size));
+  }
+
   const Outcome& outcome = file_.trace.metadata.outcome;
   const ObjectId queue = call.find(Role::queue).id();
   if (call.row().trait == Trait::launch && !lookahead_.guarded.empty() && outcome.launch == call.index &&

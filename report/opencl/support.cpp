@@ -163,6 +163,15 @@ static void check_guards(cl_command_queue queue, cl_mem whole, size_t size) {
   free(bytes);
 }
 )";
+    case Support::finite:
+      return R"(/* A half, float or double is a NaN or an infinity if its exponent has all its bits set. */
+static void expect_finite(const char *numbers, size_t index, size_t size) {
+  const unsigned short exponent = size == 2 ? 0x7c00 : size == 4 ? 0x7f80 : 0x7ff0;
+  unsigned short top;
+  memcpy(&top, numbers + (index + 1) * size - 2, 2);
+  if ((top & exponent) == exponent) fprintf(stderr, "element %zu is not finite\n", index), exit(1);
+}
+)";
     case Support::assertions:
       return R"(/* A kernel can only print that its assertion failed, so what it printed is kept in a file and read here. */
 static void check_assertions(void) {

@@ -22,7 +22,7 @@ enum class Support {
   await,
   together,
   guards,
-
+  finite,
   assertions,
 };
 
