@@ -3,14 +3,14 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 
 #include "analysis/evidence.h"
 #include "analysis/refusal.h"
 #include "format/failure.h"
 #include "format/text.h"
+#include "model/rules/rules.h"
+#include "model/source_lines.h"
 #include "monitor/verdict.h"
-#include "source/tree.h"
 
 namespace clrepro {
 namespace {
@@ -19,56 +19,20 @@ bool holds_any(std::string_view text, std::initializer_list<std::string_view> pa
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
 }
 
-/// Oclgrind's addresses hold a buffer's number in their top 16 bits, and mean nothing to the reader as they
-/// are.
-std::string fault_text(const KernelFault& fault) {
-  constexpr std::uint64_t span = std::uint64_t{1} << 48;
-  const std::size_t address = fault.text.find(" at global memory address 0x");
-  if (address == std::string::npos) return fault.text;
-  const std::uint64_t offset = std::strtoull(&fault.text[fault.text.find("0x", address)], nullptr, 16) % span;
-  return fmt::format("{} {} a buffer", fault.text.substr(0, address),
-                     offset < span / 2 ? fmt::format("at byte {} of", with_commas(offset))
-                                       : fmt::format("at {} bytes before", with_commas(span - offset)));
+/// A device may refuse such a call for a feature that it lacks, with a status that speaks of wrong arguments.
+bool needs_optional_feature(const Function& row) {
+  const bool is_core = row.version != 0 && row.version <= 120;
+  return !is_core || row.trait == Trait::query || row.trait == Trait::build || row.has(Role::properties) ||
+         row.meaning == Meaning::make_image || row.meaning == Meaning::load_binary || row.has(Role::origin) ||
+         (row.meaning == Meaning::other && row.trait != Trait::wait);
 }
 
-/// The kernel and what follows it up to the next one; all of the source if it is not there.
-std::string text_from_kernel(std::string_view program, const std::string& kernel) {
-  const source::Tree tree(program);
-  std::optional<source::Range> range;
-  for (const source::Declaration& declaration : tree.declarations) {
-    if (!declaration.kernel || declaration.body.empty()) continue;
-    if (range) return tree.spell({range->begin, declaration.range.begin});
-    if (!declaration.names.empty() && declaration.names.front() == kernel)
-      range = {declaration.range.begin, tree.all().end};
-  }
-  return tree.spell(range.value_or(tree.all()));
-}
-
-/// Whether the specification lets devices give this kernel different results.
-bool may_differ_by_device(const SourceProgram& program, const std::string& kernel) {
-  const std::string body = text_from_kernel(program.source, kernel);
-  return holds_any(body, {"native_", "half_", "atomic_", "atom_", "sub_group", "FILTER_LINEAR"}) ||
-         holds_any(program.options, {"-cl-fast-relaxed-math", "-cl-unsafe-math", "-cl-finite-math"});
-}
-
-bool in_compiler(const Outcome& outcome) {
-  const Function* function = find_function(outcome.function);
-  const bool compiles = function && outcome.site == Site::in_call &&
-                        (function->trait == Trait::build || function->made == ObjectType::kernel);
-  return outcome.kind() != OutcomeKind::api_error && outcome.signature.symptom != Symptom::heap_corruption &&
-         (compiles || outcome.signature.symptom == Symptom::in_compiler ||
-          (outcome.kind() == OutcomeKind::crash && !outcome.stacks.empty() &&
-           std::ranges::any_of(outcome.stacks.front().frames, is_compiler)));
-}
-
-/// A wild access is a signal on a CPU, and an error in a later call on a GPU.
-bool is_kernel_fault(const Outcome& outcome) {
-  const Signature& signature = outcome.signature;
-  if (signature.symptom == Symptom::device_fault) return true;
-  return outcome.kind() == OutcomeKind::api_error
-             ? means_device_failure(signature.code)
-             : outcome.kind() == OutcomeKind::crash && !signature.kernel.empty() &&
-                   signature.symptom != Symptom::stack_overflow && !in_compiler(outcome);
+/// The rules cover all for which these may be refused as invalid.
+bool is_plain_transfer(const Function& row) {
+  const Meaning meaning = row.meaning;
+  return row.is_command() && row.version != 0 && row.version <= 120 && row.has(Role::size) &&
+         (meaning == Meaning::read || meaning == Meaning::write || meaning == Meaning::copy ||
+          meaning == Meaning::fill);
 }
 
 class Judge {
@@ -76,13 +40,14 @@ class Judge {
   explicit Judge(const Evidence& facts) : facts_(facts), outcome_(facts.outcome) {}
 
   Explanation run() {
-    findings_ = facts_.misuse;
+    add_misuse();
     add_guard_hit();
     add_kernel_faults();
     add_diagnostics();
     std::string doubt = "nothing in OpenCL failed";
     if (outcome_.kind() == OutcomeKind::cut_off) doubt = "the recording has no verdict, and no replay failed";
     if (outcome_.failed() && !blames(Verdict::application)) doubt = judge_failure();
+    if (const std::string objection = withdraw_unfounded(); !objection.empty()) doubt = objection;
     add_others();
 
     std::ranges::stable_partition(findings_,
@@ -100,8 +65,8 @@ class Judge {
   bool blames(Verdict side) const { return std::ranges::count(findings_, side, &Finding::against) > 0; }
 
   /// Returns the reason for doubt: none.
-  std::string blame(Verdict side, std::string kind, std::string text) {
-    findings_.push_back({.kind = std::move(kind),
+  std::string blame(Verdict side, FindingKind kind, std::string text) {
+    findings_.push_back({.kind = kind,
                          .text = std::move(text),
                          .against = side,
                          .kernel = facts_.kernel,
@@ -114,7 +79,39 @@ class Judge {
     finding.file = file;
     if (facts_.program && (finding.kernel.empty() || finding.kernel == facts_.kernel))
       finding.program = facts_.program->id;
-    if (line != 0) finding.text += fmt::format(" (line {}{}{})", line, file.empty() ? "" : " of ", file);
+    quote_source(finding, facts_.program ? std::vector{*facts_.program} : std::vector<SourceProgram>());
+  }
+
+  void add_misuse() {
+    for (Finding finding : facts_.misuse) {
+      if (finding.proof == Proof::none && finding.kind != FindingKind::earlier_error) continue;
+      // A replay fills never-written memory with zeros, so a fault that it shows too has no garbage behind
+      // it.
+      const bool is_moot =
+          finding.kind == FindingKind::uninitialized && facts_.reproduced && is_kernel_fault(outcome_);
+      if (is_moot || (!finding.kernel.empty() && !kernels_matter())) finding.against = Verdict::unknown;
+      findings_.push_back(std::move(finding));
+    }
+  }
+
+  /// Takes back the blame that a gap or a broken rule undermines, and returns why.
+  std::string withdraw_unfounded() {
+    const auto breach = std::ranges::find_if(findings_, [&](const Finding& found) {
+      return found.proof != Proof::none && (found.kernel.empty() || kernels_matter());
+    });
+    std::string objection;
+    for (Finding& finding : findings_) {
+      const bool was_recorded =
+          finding.kind == FindingKind::assertion ||
+          (finding.kind == FindingKind::out_of_bounds && facts_.trace.metadata.outcome.guard);
+      if (finding.against == Verdict::unknown || holds_despite_gaps(finding.kind) || was_recorded) continue;
+      if (!facts_.gap && (finding.against == Verdict::application || breach == findings_.end())) continue;
+      finding.against = Verdict::unknown;
+      if (!facts_.gap) objection = "the application may be breaking a rule: " + breach->text;
+    }
+    return facts_.gap && (outcome_.failed() || breach != findings_.end())
+               ? "the recording has a gap that could matter (" + *facts_.gap + ")"
+               : objection;
   }
 
   /// Whether what kernels do when they run can be the cause.
@@ -155,10 +152,12 @@ class Judge {
     const bool miscompiled = outcome_.kind() == OutcomeKind::out_of_bounds && facts_.needs_one_launch &&
                              simulated_clean() && others_failing_alike() == 0;
     const std::int64_t offset = hit.guard->offset;
-    Finding finding{.kind = "out-of-bounds",
+    Finding finding{.kind = FindingKind::out_of_bounds,
                     .text = fmt::format("`{}` writes {} of argument {}", hit.signature.kernel,
                                         reach_of(*hit.guard), hit.guard->argument),
-                    .against = kernels_matter() && !miscompiled ? Verdict::application : Verdict::unknown,
+                    .against = kernels_matter() && !miscompiled && !facts_.rests_on_suspect
+                                   ? Verdict::application
+                                   : Verdict::unknown,
                     .kernel = hit.signature.kernel,
                     .argument = hit.guard->argument,
                     .offset = offset,
@@ -172,23 +171,23 @@ class Judge {
 
   void add_kernel_faults() {
     if (!facts_.simulation) return;
-    std::vector<KernelFault> faults = facts_.simulation->faults;
-    // Each of these can cause the kinds behind it.
-    for (const FaultKind kind : {FaultKind::race, FaultKind::invalid_access})
-      std::ranges::stable_partition(faults, [&](const KernelFault& fault) { return fault.kind == kind; });
-    std::set<std::tuple<FaultKind, std::string, unsigned>> told;
-    for (const KernelFault& fault : faults) {
-      if (!told.emplace(fault.kind, fault.kernel, fault.line).second || told.size() > 10) continue;
-      // Races are often harmless, and Oclgrind takes some padding for an uninitialised value.
-      const bool fits = fault.kind == FaultKind::divergence || fault.is_address ||
-                        (fault.kind != FaultKind::other && outcome_.kind() == OutcomeKind::wrong_result);
-      const bool can_cause =
-          fault.kind == FaultKind::invalid_access || (fits && fault.kernel == facts_.kernel);
-      Finding finding{.kind = std::string(name_of(fault.kind)),
-                      .text = fmt::format("Oclgrind finds in `{}`: {}", fault.kernel, fault_text(fault)),
-                      .against = can_cause && kernels_matter() ? Verdict::application : Verdict::unknown,
-                      .kernel = fault.kernel};
-      place(finding, fault.line, fault.file);
+    const bool has_results = !outcome_.failed() || outcome_.kind() == OutcomeKind::wrong_result ||
+                             outcome_.kind() == OutcomeKind::not_finite;
+    for (Finding& finding : findings_of(facts_.simulation->faults, facts_.trace)) {
+      const FindingKind kind = finding.kind;
+      const bool is_address = std::ranges::any_of(facts_.simulation->faults, [&](const KernelFault& fault) {
+        return fault.is_address && fault.line == finding.line;
+      });
+      // Races are often harmless. A value that may be uninitialised is so if the result is wrong too.
+      const bool is_guilty = finding.kernel == facts_.kernel || facts_.kernel.empty();
+      const bool is_sure =
+          finding.proof == Proof::proven || (outcome_.failed() && kind != FindingKind::other);
+      const bool fits = kind == FindingKind::divergence || kind == FindingKind::misaligned || is_address ||
+                        (has_results && is_sure);
+      const bool can_cause = kind == FindingKind::invalid_access || (fits && is_guilty);
+      if (can_cause && kernels_matter() && !facts_.rests_on_suspect) finding.against = Verdict::application;
+      if (facts_.rests_on_suspect) finding.proof = Proof::none;
+      if (outcome_.launch && finding.kernel == facts_.kernel) finding.call = outcome_.launch;
       findings_.push_back(std::move(finding));
     }
   }
@@ -200,7 +199,7 @@ class Judge {
                 : !diagnostic.undefined)
         continue;
       Finding finding{
-          .kind = error ? "source-error" : "source-warning",
+          .kind = error ? FindingKind::source_error : FindingKind::source_warning,
           .text = fmt::format("clang {}: {}", error ? "refuses the source" : "warns", diagnostic.text)};
       place(finding, diagnostic.line, "");
       findings_.push_back(std::move(finding));
@@ -209,7 +208,7 @@ class Judge {
 
   void add_others() {
     for (const ComparedRun& row : facts_.others)
-      findings_.push_back({.kind = "other-driver",
+      findings_.push_back({.kind = FindingKind::other_driver,
                            .text = fmt::format("on {}: {}", to_string(row.run.device), result_text(row))});
   }
 
@@ -217,11 +216,18 @@ class Judge {
 
   std::string judge_failure() {
     if (is_kernel_assertion(outcome_)) return judge_assertion();
+    if (facts_.rests_on_suspect) return judge_upstream();
+    if (outcome_.kind() == OutcomeKind::not_finite)
+      return "nothing shows whether the kernel's arithmetic or the driver makes the value";
+
     if (outcome_.site == Site::application && outcome_.signature.symptom != Symptom::heap_corruption) {
       if (outcome_.kind() == OutcomeKind::hang)
         return "the application makes no progress in its own code, where it may be waiting for a callback";
-      return blame(Verdict::application, "outside-opencl",
-                   "the crash is in the application's own code, outside OpenCL");
+      return blame(
+          Verdict::application, FindingKind::outside_opencl,
+          "the crash is in the application's own code, outside OpenCL" +
+              (outcome_.caller ? fmt::format(" (line {} of {})", outcome_.caller->line, outcome_.caller->file)
+                               : ""));
     }
     if (outcome_.kind() == OutcomeKind::build_error) return judge_build();
     if (outcome_.kind() == OutcomeKind::api_error && !means_device_failure(outcome_.signature.code))
@@ -231,35 +237,53 @@ class Judge {
       return "no replay failed in this way, so the cause may be timing, or memory that the application "
              "damaged";
     if (in_compiler(outcome_))
-      return blame(Verdict::driver, "compiler",
+      return blame(Verdict::driver, FindingKind::compiler,
                    "its compiler fails on the program; a compiler must accept or refuse any source");
     if (outcome_.kind() == OutcomeKind::crash || outcome_.kind() == OutcomeKind::hang)
       if (facts_.needs_no_kernel) return judge_calls();
     return judge_kernel();
   }
 
+  std::string judge_upstream() {
+    if (!facts_.upstream)
+      return "the kernel faults on data that this driver computed, and no other device has shown that data "
+             "to be right";
+    const Explanation& upstream = *facts_.upstream;
+    const std::string chain =
+        fmt::format("the launch at call {} computes a wrong result, and the fault follows from it",
+                    with_commas(upstream.outcome.launch.value_or(0)));
+    if (upstream.verdict == Verdict::unknown) return chain + "; " + upstream.reason;
+    Finding cause = upstream.findings.front();
+    cause.text = chain + ": " + cause.text;
+    cause.call = upstream.outcome.launch;
+    findings_.push_back(std::move(cause));
+    return "";
+  }
+
   std::string judge_assertion() {
     if (others_passing() > 0 && others_failing_alike() == 0)
       return "a kernel's assert fails on this driver alone, which a wrong assumption and a wrong result both "
              "explain";
-    blame(Verdict::application, "assertion", outcome_.detail);
+    blame(Verdict::application, FindingKind::assertion, outcome_.detail);
     const std::size_t colon = outcome_.detail.find(':');
     const std::string file = outcome_.detail.substr(0, colon);
     Finding& finding = findings_.back();
     finding.line = std::strtoul(outcome_.detail.c_str() + (colon + 1), nullptr, 10);
     if (file != "program") finding.file = file;
-    if (facts_.program) finding.program = facts_.program->id;
+    if (!facts_.program) return "";
+    finding.program = facts_.program->id;
+    finding.source_line = source_line(*facts_.program, finding.file, finding.line);
     return "";
   }
 
   std::string judge_build() {
-    const auto error = std::ranges::find(findings_, "source-error", &Finding::kind);
+    const auto error = std::ranges::find(findings_, FindingKind::source_error, &Finding::kind);
     if (error != findings_.end() && others_passing() == 0) {
       error->against = Verdict::application;
       return "";
     }
     if (others_passing() == 0 && others_failing_alike() > 0)
-      return blame(Verdict::application, "source-error",
+      return blame(Verdict::application, FindingKind::source_error,
                    "every compiler refuses the source: " + outcome_.signature.text);
     if (holds_any(outcome_.signature.text,
                   {"extension", "support", "requires", "undeclared", "implicit declaration", "unknown type",
@@ -267,7 +291,8 @@ class Judge {
       return "the program may need a feature, a file or room that this device lacks";
     if (!facts_.reproduced || !facts_.diagnostics || error != findings_.end() || others_passing() == 0)
       return "it takes clang and another driver that both accept the source to blame this one";
-    return blame(Verdict::driver, "compiler", "it refuses a program that clang and another driver accept");
+    return blame(Verdict::driver, FindingKind::compiler,
+                 "it refuses a program that clang and another driver accept");
   }
 
   std::string judge_refusal() {
@@ -277,13 +302,18 @@ class Judge {
     const bool others_agree = std::ranges::any_of(facts_.others, [&](const ComparedRun& row) {
       return row.run.outcome.signature.code == code && row.run.outcome.function == outcome_.function;
     });
-    if (others_passing() == 0 && cause != Refusal::by_circumstance &&
-        (others_agree || (cause != Refusal::invalid_on_device && facts_.reproduced && facts_.others.empty())))
-      return blame(Verdict::application, "invalid-call",
-                   refusal + ", which says that its arguments are wrong" +
-                       (others_agree ? "; other drivers say the same" : ""));
+    const Function* row = find_function(outcome_.function);
+    if (row && needs_optional_feature(*row))
+      return refusal + ", which a device may also answer for a feature that it lacks";
+    if (others_passing() == 0 && cause != Refusal::by_circumstance && others_agree)
+      return blame(Verdict::application, FindingKind::invalid_call,
+                   refusal + ", which says that its arguments are wrong; other drivers say the same");
+    if (row && is_plain_transfer(*row) && cause == Refusal::invalid && facts_.reproduced &&
+        others_passing() > 0 && !others_agree && simulated_clean())
+      return blame(Verdict::driver, FindingKind::refusal,
+                   refusal + " for a call that breaks no rule, and that Oclgrind and another driver accept");
     if (cause == Refusal::not_built && facts_.reproduced && others_passing() > 0)
-      return blame(Verdict::driver, "refusal",
+      return blame(Verdict::driver, FindingKind::refusal,
                    refusal + " for a program that it built, and another driver runs it");
     return refusal + ", which may be a limit of this device, or a check that other drivers do not make";
   }
@@ -291,7 +321,7 @@ class Judge {
   std::string judge_calls() {
     if (others_failing_alike() > 0)
       return "other vendors' drivers fail too, though no call was found to break a rule";
-    return blame(Verdict::driver, "valid-calls",
+    return blame(Verdict::driver, FindingKind::valid_calls,
                  fmt::format("it {} in a replay that runs no kernel, and no call was found to break a rule{}",
                              outcome_.kind() == OutcomeKind::hang ? "hangs" : "crashes",
                              others_passing() > 0 ? "; another driver passes" : ""));
@@ -309,27 +339,28 @@ class Judge {
                            (facts_.needs_one_launch &&
                             others_that([](OutcomeKind kind) { return kind == OutcomeKind::crash; }) > 0);
       if (is_kernel_fault(outcome_) && crashes && others_failing_alike() > 0 && others_passing() == 0)
-        return blame(Verdict::application, "fails-everywhere", kernel + " faults on every vendor's driver");
+        return blame(Verdict::application, FindingKind::fails_everywhere,
+                     kernel + " faults on every vendor's driver");
       if (!overflow || others_passing() == 0)
         return fmt::format("Oclgrind could not show {} to be free of undefined behaviour", kernel);
     }
+    if (!facts_.variation.empty() && !overflow) return facts_.variation;
     if (overflow)
       return blame(
-          Verdict::driver, "stack-overflow",
+          Verdict::driver, FindingKind::stack_overflow,
           fmt::format("it overflows its own stack in {}, where it had to run the launch or refuse it",
                       kernel));
     if (outcome_.kind() == OutcomeKind::wrong_result) {
       if (facts_.reference_confirmed != true) return "Oclgrind does not confirm the reference's result";
-      if (facts_.program && may_differ_by_device(*facts_.program, facts_.kernel))
-        return kernel + " uses atomics or relaxed arithmetic, whose results may differ by device";
+
       return blame(
-          Verdict::driver, "wrong-result",
+          Verdict::driver, FindingKind::wrong_result,
           fmt::format("Oclgrind finds no fault in {}, and computes what the reference does", kernel));
     }
     if (outcome_.kind() == OutcomeKind::api_error && !facts_.needs_one_launch)
       return "the error may mean that the device ran out of memory or time";
     if (others_failing_alike() > 0) return "other vendors' drivers fail too, though Oclgrind finds no fault";
-    return blame(Verdict::driver, "valid-kernel",
+    return blame(Verdict::driver, FindingKind::valid_kernel,
                  fmt::format("Oclgrind runs {} to the end on the same data and finds no fault", kernel));
   }
 
@@ -339,6 +370,25 @@ class Judge {
 };
 
 }  // namespace
+
+bool in_compiler(const Outcome& outcome) {
+  const Function* function = find_function(outcome.function);
+  const bool compiles = function && outcome.site == Site::in_call &&
+                        (function->trait == Trait::build || function->made == ObjectType::kernel);
+  return outcome.kind() != OutcomeKind::api_error && outcome.signature.symptom != Symptom::heap_corruption &&
+         (compiles || outcome.signature.symptom == Symptom::in_compiler ||
+          (outcome.kind() == OutcomeKind::crash && !outcome.stacks.empty() &&
+           std::ranges::any_of(outcome.stacks.front().frames, is_compiler)));
+}
+
+bool is_kernel_fault(const Outcome& outcome) {
+  const Signature& signature = outcome.signature;
+  if (signature.symptom == Symptom::device_fault) return true;
+  return outcome.kind() == OutcomeKind::api_error
+             ? means_device_failure(signature.code)
+             : outcome.kind() == OutcomeKind::crash && !signature.kernel.empty() &&
+                   signature.symptom != Symptom::stack_overflow && !in_compiler(outcome);
+}
 
 Explanation assign_blame(const Evidence& evidence) { return Judge(evidence).run(); }
 

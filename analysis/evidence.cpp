@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "analysis/experiment.h"
+#include "analysis/latitude.h"
 #include "format/text.h"
 #include "model/dependencies.h"
 #include "model/draft.h"
-#include "model/misuse.h"
+#include "model/launch_parts.h"
+#include "model/rules/rules.h"
 #include "replay/repeat.h"
 #include "replay/same_failure.h"
 
@@ -18,11 +20,38 @@ namespace {
 /// A trace with more launches than this is too slow for other drivers, if a smaller one fails as it does.
 constexpr std::uint64_t many_launches = 200;
 
+/// A launch with more work-items than this takes Oclgrind too long.
+constexpr std::uint64_t many_work_items = 65536;
+
+std::vector<Finding> earlier_errors(const Metadata& metadata, const std::vector<Finding>& known) {
+  std::vector<Finding> findings;
+  for (const FailedCall& error : metadata.errors) {
+    const auto tells_of_it = [&](const Finding& other) {
+      return other.kind == FindingKind::earlier_error &&
+             (other.call == error.call || other.earlier_call == error.call);
+    };
+    if ((!metadata.outcome.failed() || error.call < metadata.outcome.call) &&
+        std::ranges::none_of(known, tells_of_it))
+      findings.push_back(
+          {.kind = FindingKind::earlier_error,
+           .text = fmt::format("{} (call {}) returned {}, and the application went on",
+                               printable(error.function), with_commas(error.call), status_name(error.status)),
+           .call = error.call});
+  }
+  return findings;
+}
+
 class Investigator {
  public:
   Investigator(const std::filesystem::path& path, const ExplainOptions& options)
       : options_(options), experiments_({.trace = path}, options.replay, options.cancelled) {
+    facts_.trace = experiments_.trace;
     facts_.outcome = experiments_.trace.metadata.outcome;
+    facts_.gap = gap_that_matters(experiments_.trace.metadata);
+    // What a check has found is looked for afresh.
+    if (facts_.outcome.kind() == OutcomeKind::invalid)
+      facts_.outcome = {.signature = {.kind = OutcomeKind::ok}};
+
     facts_.launches = experiments_.trace.metadata.totals.launches;
     if (const Device* recorded = experiments_.trace.metadata.device())
       facts_.platform = recorded->platform_name;
@@ -33,20 +62,19 @@ class Investigator {
     if (goes_on("replaying")) reproduce();
     facts_.replayed = facts_.reproduced || (can_run_ && goes_on(""));
     if (facts_.launches > 0 && goes_on("replaying with guards")) try_guards();
-    if (!facts_.outcome.failed() && goes_on("looking for wrong results")) look_for_wrong_result();
+    apply_rules_to_outcome();
+    const bool breaks_rule = std::ranges::count(facts_.misuse, Verdict::application, &Finding::against) > 0;
+    if (!facts_.outcome.failed() && !breaks_rule && goes_on("looking for wrong results"))
+      look_for_wrong_result();
     if (seen_.failed() && goes_on("narrowing the failure down")) narrow();
     find_program();
     if ((facts_.outcome.failed() || facts_.launches <= many_launches) && goes_on("running on Oclgrind"))
       run_oclgrind();
     if (!compared_ && goes_on("")) compare_others();
 
-    Trace judged = experiments_.trace;
-    if (!judged.metadata.outcome.failed()) {
-      judged.metadata.outcome = facts_.outcome;
-      judged.metadata.outcome.fault_address.reset();  // the player's addresses are not the application's
-    }
-    facts_.misuse = find_misuse(judged);
-    for (Finding& error : earlier_errors(judged.metadata)) facts_.misuse.push_back(std::move(error));
+    if (goes_on("")) check_inputs();
+    if (facts_.outcome.kind() == OutcomeKind::wrong_result && goes_on("")) find_variation();
+    apply_rules_to_outcome();
     if (cancelled()) facts_.unchecked.emplace_back("the checks were interrupted");
     return std::move(facts_);
   }
@@ -58,6 +86,18 @@ class Investigator {
     if (!options_.run || cancelled()) return false;
     if (options_.progress && !step.empty()) options_.progress(step);
     return true;
+  }
+
+  void apply_rules_to_outcome() {
+    if (std::exchange(ruled_on_, facts_.outcome.kind()) == facts_.outcome.kind()) return;
+    Trace judged = experiments_.trace;
+    if (!judged.metadata.outcome.failed()) {
+      judged.metadata.outcome = facts_.outcome;
+      judged.metadata.outcome.fault_address.reset();  // the player's addresses are not the application's
+    }
+    facts_.misuse = apply_rules(judged);
+    for (Finding& error : earlier_errors(judged.metadata, facts_.misuse))
+      facts_.misuse.push_back(std::move(error));
   }
 
   Run replay(const RunOptions& options) const { return experiments_.run(experiments_.files, options); }
@@ -78,6 +118,7 @@ class Investigator {
   void reproduce() {
     const Seconds timeout = options_.replay.timeout;
     experiments_.options = with_recorded_needs(experiments_.options, experiments_.trace.metadata);
+    experiments_.options.check = false;
     const auto enough = [&](Rate rate, Seconds spent) {
       const bool may_be_chance =
           facts_.outcome.kind() == OutcomeKind::crash && facts_.outcome.site != Site::application;
@@ -177,7 +218,86 @@ class Investigator {
     if (alone_ && same_failure(seen_, experiments_.run(*alone_).outcome, Strictness::smaller_trace)) {
       small_ = alone_;
       facts_.needs_one_launch = facts_.reproduced;
+      if (is_kernel_fault(seen_) || seen_.guard) alone_ = small_ = with_few_work_items(*alone_);
     }
+  }
+
+  /// Halves the trace's one launch for as long as one half fails.
+  Trace with_few_work_items(Trace trace) const {
+    const std::size_t position = position_of_call(trace, seen_.launch).value();
+    for (bool halved = true; halved && work_items_of(*call_at(trace, position)) > many_work_items / 16;) {
+      halved = false;
+      for (const Call& half : halves_of(trace, position)) {
+        Trace part = trace;
+        part.steps[position] = std::make_shared<const Step>(half);
+        halved = same_failure(seen_, experiments_.run(part).outcome, Strictness::smaller_trace);
+        if (!halved) continue;
+        trace = std::move(part);
+        break;
+      }
+    }
+    return trace;
+  }
+
+  Simulation simulation_of(Trace subject, SimulationOptions options) {
+    subject.metadata.outcome = {};
+    simulated_ = experiments_.files_for(subject);
+    options.time_limit = options_.simulation_limit;
+    return simulate_in_steps(*oclgrind_, options,
+                             [&](const RunOptions& how) { return experiments_.run(simulated_, how); });
+  }
+
+  /// A kernel that faults on what this driver has computed may be innocent.
+  void check_inputs() {
+    const Outcome& fault = facts_.guard_hit ? *facts_.guard_hit : seen_;
+    const auto is_access = [](const KernelFault& found) { return found.kind == FindingKind::invalid_access; };
+    const bool faults =
+        facts_.guard_hit || (facts_.simulation && std::ranges::any_of(facts_.simulation->faults, is_access));
+    const bool simulated_whole =
+        facts_.simulation && simulated_whole_ && std::ranges::any_of(facts_.simulation->faults, is_access);
+    const auto launch = position_of_call(experiments_.trace, fault.launch);
+    if (!faults || simulated_whole || !launch || !is_steered_by_results(experiments_.trace, *launch)) return;
+    const auto faults_too = [&](const ComparedRun& row) {
+      return row.run.device.platform_name != facts_.platform &&
+             (is_kernel_fault(row.run.outcome) || row.run.outcome.guard);
+    };
+    if (facts_.launches <= many_launches && std::ranges::any_of(facts_.others, faults_too)) return;
+    std::string reference;
+    if (oclgrind_ && goes_on("running the launches before it on Oclgrind")) {
+      const Simulation chain = simulation_of(experiments_.chain_to(*launch), {.find_uninitialized = false});
+      if (std::ranges::any_of(chain.faults, is_access)) return;
+      if (chain.end == Simulation::End::finished) reference = oclgrind_->string();
+    }
+    facts_.rests_on_suspect = true;
+    for (const ComparedRun& row : facts_.others)
+      if (row.run.outcome.kind() == OutcomeKind::ok) reference = row.device;
+    if (!reference.empty() && goes_on("looking for the launch that computes it"))
+      explain_upstream(*launch, reference);
+  }
+
+  void explain_upstream(std::size_t launch, const std::string& reference) {
+    ExplainOptions options = options_;
+    options.progress = {};
+    options.replay.guard = options.replay.check = false;
+    options.replay.reference = reference;
+    experiments_.options = options.replay;
+    const auto wrong = experiments_.first_differing_launch(launch);
+    const auto alone = wrong ? experiments_.isolate(*wrong) : std::nullopt;
+    if (!alone) return;
+    const ScratchFolder folder;
+    save_trace(*alone, folder.path() / "upstream.cltrace");
+    facts_.upstream = explain(folder.path() / "upstream.cltrace", options);
+    facts_.upstream->outcome.launch = wrong;
+  }
+
+  void find_variation() {
+    const Trace& subject = small_ ? *small_ : experiments_.trace;
+    const Latitude latitude = latitude_of(subject);
+    facts_.variation = latitude.reason;
+    if (!latitude.reason.empty() || !latitude.may_contract) return;
+    if (experiments_.run(without_contraction(subject)).outcome.kind() != OutcomeKind::wrong_result)
+      facts_.variation =
+          "the results agree once a * b + c may not be fused, which the specification leaves to the compiler";
   }
 
   const Call* call_numbered(std::optional<std::uint64_t> number) const {
@@ -209,27 +329,27 @@ class Investigator {
 
   void run_oclgrind() {
     if (facts_.launches == 0 || facts_.needs_no_kernel) return;
-    const auto oclgrind = find_oclgrind();
-    if (!oclgrind) {
+    if (!oclgrind_) {
       facts_.unchecked.emplace_back(
           "Oclgrind is not installed, so the kernels were not checked for overruns, races or uninitialised "
           "reads");
       return;
     }
     const OutcomeKind kind = facts_.outcome.kind();
-    RunFiles files;
-    const auto run = [&](Trace subject) {
-      subject.metadata.outcome = {};
-      files = experiments_.files_for(subject);
+    const auto run = [&](const Trace& subject) {
       // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
       const bool delicate = kind == OutcomeKind::hang || kind == OutcomeKind::wrong_result;
       const bool overflow = facts_.outcome.signature.symptom == Symptom::stack_overflow;
-      facts_.simulation =
-          simulate(*oclgrind,
-                   {.time_limit = options_.simulation_limit,
-                    .optimize = !delicate,
-                    .find_uninitialized = count(subject).launches == 1 && !overflow},
-                   [&](const RunOptions& options) { return experiments_.run(files, options); });
+      const bool is_single = count(subject).launches == 1;
+      SimulationOptions options{.optimize = !delicate, .find_uninitialized = is_single && !overflow};
+      simulated_whole_ = &subject == &experiments_.trace;
+      // Most faults show in the first or the last work-group.
+      for_each_call(subject, [&](std::size_t, const Call& call) {
+        options.outer_groups_only |= is_single && work_items_of(call) > many_work_items;
+      });
+      facts_.simulation = simulation_of(subject, options);
+      if (std::exchange(options.outer_groups_only, false) && facts_.simulation->faults.empty())
+        facts_.simulation = simulation_of(subject, options);
     };
     if (alone_) run(*alone_);
     // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
@@ -237,11 +357,11 @@ class Investigator {
     if (facts_.simulation->end != Simulation::End::finished) {
       facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
     } else if (kind == OutcomeKind::wrong_result && !experiments_.options.reference.empty()) {
-      const RunOptions against_reference{.device = oclgrind->string(),
+      const RunOptions against_reference{.device = oclgrind_->string(),
                                          .reference = experiments_.options.reference,
                                          .timeout = options_.simulation_limit,
                                          .sandbox = experiments_.options.sandbox};
-      const Outcome outcome = experiments_.run(files, against_reference).outcome;
+      const Outcome outcome = experiments_.run(simulated_, against_reference).outcome;
       if (outcome.kind() == OutcomeKind::ok || outcome.kind() == kind)
         facts_.reference_confirmed = outcome.kind() == OutcomeKind::ok;
     }
@@ -253,7 +373,12 @@ class Investigator {
   Outcome seen_;                ///< how the replay ended, which on another device need not be as recorded
   std::optional<Trace> small_;  ///< a smaller trace that ends so too
   std::optional<Trace> alone_;  ///< the guilty launch, however it ends
+  const std::optional<std::filesystem::path> oclgrind_ = find_oclgrind();
+  RunFiles simulated_;
+  bool simulated_whole_ = false;
+  std::optional<OutcomeKind> ruled_on_;  ///< the outcome for which the rules were last applied
   Device device_;
+
   bool can_run_ = true;
   bool compared_ = false;
 };

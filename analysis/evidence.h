@@ -7,13 +7,14 @@
 
 #include "analysis/clang.h"
 #include "analysis/explain.h"
-#include "analysis/oclgrind.h"
+#include "replay/oclgrind.h"
 
 namespace clrepro {
 
 struct Evidence {
   Outcome outcome;  ///< the recorded failure; else one that a replay, a guard or another driver showed
-  std::vector<Finding> misuse;
+  std::vector<Finding> misuse;     ///< by the rules, and the errors that the application went on after
+  std::optional<std::string> gap;  ///< in the recording, that could matter
 
   bool replayed = true;  ///< false if that was forbidden, impossible or interrupted
   /// Whether a replay failed in the same way. A replay has none of the application's code or memory.
@@ -29,11 +30,21 @@ struct Evidence {
 
   std::optional<Outcome> guard_hit;
   std::optional<Simulation> simulation;
+  Trace trace;  ///< for the source that findings quote
+  /// Whether the kernel's fault may come from data that this driver computed, and no other device shows it.
+  bool rests_on_suspect = false;
+  /// Then the explanation of an earlier launch whose result differs from another device's, if there is one.
+  std::optional<Explanation> upstream;
+  std::string variation;  ///< a sentence on why devices may give different results; empty if they may not
   /// For a wrong result, whether Oclgrind computes what the reference does.
   std::optional<bool> reference_confirmed;
   std::vector<ComparedRun> others;
   std::vector<std::string> unchecked;
 };
+
+bool in_compiler(const Outcome& outcome);
+/// A wild access is a signal on a CPU, and an error in a later call on a GPU.
+bool is_kernel_fault(const Outcome& outcome);
 
 Evidence gather_evidence(const std::filesystem::path& trace, const ExplainOptions& options);
 

@@ -84,13 +84,24 @@ RunFiles Experiments::files_for(const Trace& variant) const {
   return made;
 }
 
-std::optional<std::uint64_t> Experiments::first_differing_launch(std::uint64_t read) const {
-  const auto end = position_of_call(trace, read);
-  if (!end) return std::nullopt;
+Trace Experiments::chain_to(std::size_t launch) const {
+  Trace healthy = trace;
+  healthy.metadata.outcome = {};
   std::vector<bool> kept(trace.steps.size());
-  kept[*end] = true;
-  const std::vector<ProbedLaunch> launches =
-      launches_with_outputs(trace, with_needs(trace, std::move(kept), Follow::data));
+  kept[launch] = true;
+  Draft draft(healthy);
+  draft.keep_only(with_needs(healthy, std::move(kept), Follow::data));
+  std::uint64_t block = unused_id(trace);
+  read_outputs(draft, {launch}, block);
+  return draft.finish();
+}
+
+std::optional<std::uint64_t> Experiments::first_differing_launch(std::size_t end) const {
+  std::vector<bool> kept(trace.steps.size());
+  kept[end] = true;
+  kept = with_needs(trace, std::move(kept), Follow::data);
+  kept[end] = false;
+  const std::vector<ProbedLaunch> launches = launches_with_outputs(trace, kept);
 
   std::uint64_t block = unused_id(trace);
   for (auto next = launches.begin(); next != launches.end();) {
@@ -112,7 +123,8 @@ void Experiments::name_guilty_launch(Outcome& outcome) const {
   if (outcome.launch || !outcome.call || !may_come_late(outcome) || trace.metadata.totals.launches == 0)
     return;
   if (outcome.kind() == OutcomeKind::wrong_result) {
-    outcome.launch = first_differing_launch(*outcome.call);
+    if (const auto read = position_of_call(trace, outcome.call))
+      outcome.launch = first_differing_launch(*read);
   } else {
     RunOptions stepwise = options;
     stepwise.finish_each = true;

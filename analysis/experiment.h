@@ -29,6 +29,10 @@ class Experiments {
 
   /// That launch alone, with what its memory held before it as initial data, and its output read back.
   std::optional<Trace> isolate(std::uint64_t launch) const;
+  /// Of the launches that the step at `end` depends on, the first whose output differs from the reference's.
+  std::optional<std::uint64_t> first_differing_launch(std::size_t end) const;
+  /// The launch at this position and all that it depends on, with a wait behind it.
+  Trace chain_to(std::size_t launch) const;
   /// The trace with no launch left in it.
   Trace without_launches() const;
 
@@ -37,7 +41,6 @@ class Experiments {
   const Trace trace;
 
  private:
-  std::optional<std::uint64_t> first_differing_launch(std::uint64_t read) const;
   std::optional<Trace> observe(const Trace& probe) const;
 
   Cancelled cancelled_;

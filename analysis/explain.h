@@ -28,14 +28,15 @@ struct Explanation {
   std::vector<Finding> findings;       ///< those that decide come first
   std::vector<std::string> unchecked;  ///< sentences on the checks that could not run, and why
   std::vector<ComparedRun> others;     ///< how the trace ends on the other drivers
+
+  /// The finding that decides, if one does.
+  const Finding* cause() const { return verdict == Verdict::unknown ? nullptr : &findings.front(); }
 };
 
 /// It is quickest, and knows most, on a minimized trace. Throws Error for an unreadable trace, and for a
 /// named device that does not exist.
 Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options);
 
-/// As in the JSON: "application".
-std::string_view name_of(Verdict verdict);
 /// "the application: " or "the driver: " or "unknown: ", and the reason.
 std::string summarize(const Explanation& explanation);
 

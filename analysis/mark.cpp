@@ -7,6 +7,7 @@
 #include "format/failure.h"
 #include "format/reader.h"
 #include "format/writer.h"
+#include "replay/check.h"
 
 namespace clrepro {
 
@@ -38,6 +39,16 @@ Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
   writer.finish(metadata);
   file.commit();
   return *outcome;
+}
+
+void mark_finding(const std::filesystem::path& trace, Metadata& metadata) {
+  const OutcomeKind kind = metadata.outcome.kind();
+  if (kind != OutcomeKind::ok && kind != OutcomeKind::out_of_bounds) return;
+  Trace checked = load_trace(trace);
+  const auto outcome = check_recording(checked);
+  if (!outcome) return;
+  metadata.outcome = checked.metadata.outcome = *outcome;
+  save_trace(checked, trace);
 }
 
 }  // namespace clrepro

@@ -1,9 +1,9 @@
-// Makes a call that returned an error a trace's failure.
+// Makes an error, or a bug that no driver noticed, a trace's failure.
 #pragma once
 
 #include <filesystem>
 
-#include "format/outcome.h"
+#include "format/metadata.h"
 
 namespace clrepro {
 
@@ -11,5 +11,9 @@ namespace clrepro {
 /// no such call, or it did not fail.
 Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
                      const std::filesystem::path& output);
+
+/// If the recording that was just written to `trace` has no failure but breaks a rule or hit a guard, makes
+/// that its outcome, in the file and in `metadata`.
+void mark_finding(const std::filesystem::path& trace, Metadata& metadata);
 
 }  // namespace clrepro

@@ -23,6 +23,7 @@ struct Launch {
   std::map<int, int> descriptors =
       {};  ///< from the child's number to ours; 0, 1 and 2 are inherited otherwise
   std::optional<std::uint64_t> stack_limit = {};
+  std::optional<std::uint64_t> memory_limit = {};  ///< of its address space
   /// A process group of its own, which Ctrl-C does not reach and which is killed as one; no core dumps; and
   /// death with this process. False for the user's application.
   bool isolated = true;

@@ -25,6 +25,8 @@ Descriptor standard_input();
 Descriptor null_stream();
 /// A file that a child's output is added to.
 Descriptor open_log(const std::filesystem::path& path);
+/// Makes a named pipe, and returns its reading end, which stays open as writers come and go.
+Descriptor open_named_pipe(const std::filesystem::path& path);
 void write_standard_output(std::string_view bytes);
 
 /// Which of the two have something to read, or have ended, within `limit`. Empty descriptors never do.

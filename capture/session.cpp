@@ -64,7 +64,8 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   environment[variable::keep] =
       options.keep.empty() ? std::nullopt : std::optional(std::to_string(parse_size(options.keep)));
   environment[variable::sync] = flag(options.sync);
-  environment[variable::guard] = flag(options.guard);
+  environment[variable::guard] = flag(options.guard || options.check);
+  environment[variable::check] = flag(options.check);
   environment[variable::dormant] = flag(options.dormant);
   environment[variable::no_ptrace] = flag(options.no_ptrace);
   environment[variable::from_source] = flag(options.from_source);

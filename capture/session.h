@@ -19,6 +19,8 @@ struct RecordOptions {
   std::optional<double> timeout;  ///< seconds without progress
   bool sync = false;
   bool guard = false;
+  bool check = false;  ///< guards, and a second look at the source of each write before the host waits
+
   std::string keep;  ///< a size, as in "16M"
   bool from_source = false;
   bool dormant = false;

@@ -37,16 +37,18 @@ int catch_failure(CatchArguments arguments) {
   const Recorded recorded = record_with_progress(attempt, arguments);
   const Outcome& outcome = recorded.metadata.outcome;
   warn_of_gaps(recorded.metadata);
-  if (!ticket.json) fmt::print("{}\n", outcome_line(outcome));
+  const bool has_failed = outcome.kind() != OutcomeKind::ok;
+  if (has_failed && !ticket.json) fmt::print("{}\n", outcome_line(outcome));
   std::fflush(stdout);
 
   ask_before_replaying(outcome, ticket);
+  if (has_failed) look_for_cause(minimize.input, ticket);
   const std::optional<MinimizeResult> result = attempt.shrink(recorded, minimize_with_progress);
   Json json = {{"trace", minimize.input.string()}, {"before", read_info(minimize.input)}};
-  if (result && !ticket.json) {
-    if (result->outcome.kind() != outcome.kind()) fmt::print("{}\n", outcome_line(result->outcome));
-    fmt::print("minimized: {}\n", describe_shrinking(*result));
-  }
+  if (result && !ticket.json && result->outcome.kind() != outcome.kind())
+    fmt::print("{}{}\n", has_failed ? "the small case: " : "", outcome_line(result->outcome));
+  if (!has_failed) look_for_cause(minimize.input, ticket);
+  if (result && !ticket.json) fmt::print("minimized: {}\n", describe_shrinking(*result));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
   deliver_ticket(load_trace(best), ticket, std::move(json));

@@ -26,13 +26,19 @@ struct ExplainArguments {
 };
 
 void print_explanation(const Explanation& explanation) {
-  fmt::print("{}\n", outcome_line(explanation.outcome));
+  const bool went_unnoticed =
+      explanation.outcome.kind() == OutcomeKind::ok && explanation.verdict == Verdict::application;
+  fmt::print("{}\n", went_unnoticed ? "no call failed, but the program has a bug"
+                                    : outcome_line(explanation.outcome));
   if (const Outcome& outcome = explanation.outcome;
       outcome.failed() && outcome.launch && outcome.launch != outcome.call)
     fmt::print("guilty launch: call {}\n", with_commas(*outcome.launch));
-  fmt::print("{} {}\n", coloured("cause:", Colour::bold), summarize(explanation));
-  for (const Finding& finding : explanation.findings)
-    if (finding.text != explanation.reason) fmt::print("  {}: {}\n", finding.kind, printable(finding.text));
+  print_cause(explanation);
+  for (const Finding& finding : explanation.findings) {
+    if (finding.text == explanation.reason) continue;
+    fmt::print("  {}: {}\n", name_of(finding.kind), printable(finding.text));
+    print_source(finding);
+  }
   for (const std::string& sentence : explanation.unchecked)
     fmt::print("  not checked: {}\n", printable(sentence));
 }

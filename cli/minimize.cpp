@@ -73,6 +73,8 @@ void add_minimize(Command& root) {
       .option("--timeout", "S", options.timeout, "Seconds without progress that count as a hang")
       .flag("-v,--verbose", options.verbose, "Print the verdict on each candidate")
       .flag("--guard", options.replay.guard, "Surround buffers with guard zones")
+      .flag("--check", options.replay.check,
+            "Fail at any bug of the application that rules, guards or Oclgrind find")
       .flag("--sandbox", options.replay.sandbox,
             "Confine the replays with bubblewrap, for a stranger's trace")
       .flag("--threads", options.replay.threads, "Replay on the recorded threads from the start")

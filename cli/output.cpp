@@ -46,6 +46,15 @@ void print_evidence(const Outcome& outcome) {
   }
 }
 
+void print_source(const Finding& finding) {
+  for (const std::string& line : quoted_lines(finding)) fmt::print("    {}\n", printable(line));
+}
+
+void print_cause(const Explanation& explanation) {
+  fmt::print("{} {}\n", coloured("cause:", Colour::bold), summarize(explanation));
+  if (const Finding* cause = explanation.cause()) print_source(*cause);
+}
+
 void warn_of_gaps(const Metadata& metadata) {
   for (const std::string& gap : metadata.gaps) warn(printable(gap));
 }

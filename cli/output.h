@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/explain.h"
 #include "format/json.h"
 #include "format/outcome.h"
 
@@ -19,6 +20,10 @@ std::string coloured(std::string_view text, Colour colour, std::FILE* stream = s
 std::string outcome_line(const Outcome& outcome, std::FILE* stream = stdout);
 /// Its signature, detail and stacks, indented.
 void print_evidence(const Outcome& outcome);
+/// The lines of kernel source that the finding is about, if any.
+void print_source(const Finding& finding);
+/// The verdict with its reason and source.
+void print_cause(const Explanation& explanation);
 /// Warns of each thing that the trace lacks.
 void warn_of_gaps(const Metadata& metadata);
 

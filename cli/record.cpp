@@ -1,6 +1,7 @@
 // clrepro record: runs the application and records it.
 #include <fmt/core.h>
 
+#include "analysis/mark.h"
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -11,7 +12,8 @@ namespace clrepro {
 namespace {
 
 int record_command(const RecordOptions& options) {
-  const Recorded recorded = record_application(options);
+  Recorded recorded = record_application(options);
+  if (options.check && !recorded.traces.empty()) mark_finding(recorded.traces.front(), recorded.metadata);
   if (recorded.traces.empty())
     warn(explain_no_trace(options));
   else
@@ -29,6 +31,8 @@ void declare_record_flags(Command& command, RecordOptions& options) {
       .flag("--sync", options.sync,
             "Put each launch on disk before the driver sees it, for a machine that freezes")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
+      .flag("--check", options.check,
+            "Look for bugs of the application that no driver need notice; includes --guard")
       .option("--keep", "SIZE", options.keep,
               "Keep only a checkpoint and the last SIZE of the trace, as in 64M")
       .flag("--from-source", options.from_source,

@@ -158,6 +158,8 @@ void add_replay(Command& root) {
       .option("--timeout", "S", arguments->timeout,
               "Call it a hang after S seconds without progress (default: 60)")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
+      .flag("--check", options.check,
+            "Fail at any bug of the application that rules, guards or Oclgrind find")
       .option("--reference", "D", options.reference,
               "Fail if what is read back differs from this device's results")
       .flag("--nan", options.nan, "Fail at the first launch that makes a NaN or an infinity")

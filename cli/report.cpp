@@ -30,6 +30,7 @@ Trace anonymized(ReportArguments& arguments) {
                                 .timeout = arguments.timeout,
                                 .anonymize = true,
                                 .keep_others = false};
+  look_for_cause(arguments.trace, arguments.ticket);
   arguments.ticket.options.remains = minimize_with_progress(options).remains;
   return load_trace(options.output);
 }
@@ -65,6 +66,8 @@ void add_report(Command& root) {
       .flag("--guard", options.replay.guard, "Replay with guard zones around buffers")
       .flag("--nan", options.replay.nan,
             "Count the first launch that makes a NaN or an infinity as the failure")
+      .flag("--check", options.replay.check,
+            "Fail at any bug of the application that rules, guards or Oclgrind find")
       .flag("--anonymize", options.anonymous,
             "Minimize, and replace names, comments and data, as far as the failure stays")
       .flag("--no-replay", arguments->no_replay,

@@ -18,14 +18,24 @@ Json reproduction_json(const Reproduction& seen) {
   return {{"runs", seen.rate.runs}, {"failures", seen.rate.failures}, {"summary", rate_text(seen)}};
 }
 
-void print_ticket(const Ticket& ticket, const std::filesystem::path& zip, std::uint64_t size) {
+std::string_view advice_on(const Ticket& ticket) {
+  const Finding* cause = ticket.explanation.cause();
+  if (cause && cause->kind == FindingKind::outside_opencl)
+    return "it has the stack, but nothing in it is for the driver's vendor";
+  if (ticket.explanation.verdict == Verdict::application)
+    return "it is for the application's author, not for the driver's vendor";
+  if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)
+    return "it holds what was recorded, but nothing in it was seen to fail again";
+  return "attach it to the ticket, and paste its report.md as the text";
+}
+
+void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const std::filesystem::path& zip) {
   fmt::print("replay: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
              printable(rate_text(ticket.program)));
-  const auto& findings = ticket.explanation.findings;
-  if (!ticket.explanation.reason.empty()) fmt::print("cause: {}\n", printable(summarize(ticket.explanation)));
-  if (!findings.empty() && !ticket.trace.metadata.reduction.history.empty() &&
-      findings.front().against == Verdict::application &&
-      (findings.front().line != 0 || findings.front().offset))
+  if (!ticket.explanation.reason.empty() && !arguments.cause_printed) print_cause(ticket.explanation);
+  if (const Finding* cause = ticket.explanation.cause();
+      cause && !arguments.options.original && !ticket.trace.metadata.reduction.history.empty() &&
+      cause->against == Verdict::application && (cause->line != 0 || cause->offset))
     fmt::print(
         "  (in the minimized kernel; `clrepro explain` on the full recording names the original's line)\n");
   for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));
@@ -33,10 +43,16 @@ void print_ticket(const Ticket& ticket, const std::filesystem::path& zip, std::u
     fmt::print("{} {}\n", coloured("note:", Colour::yellow), printable(caveat));
   fmt::print("the ticket discloses:\n");
   for (const std::string& phrase : disclosures(ticket)) fmt::print("  - {}\n", printable(phrase));
-  const bool outside = !findings.empty() && findings.front().kind == "outside-opencl";
-  fmt::print("wrote {} ({}): {}\n", coloured(printable(zip.string()), Colour::bold), human_size(size),
-             outside ? "it has the stack, but nothing in it is for the driver's vendor"
-                     : "attach it to the ticket, and paste its report.md as the text");
+  fmt::print("wrote {} ({}): {}\n", coloured(printable(zip.string()), Colour::bold),
+             human_size(std::filesystem::file_size(zip)), advice_on(ticket));
+}
+
+TicketOptions with_progress(TicketOptions options) {
+  catch_interrupts();
+  options.cancelled = interrupted;
+  options.progress = [](const std::string& step) { fmt::print(stderr, "clrepro: {}\n", printable(step)); };
+  std::fflush(stdout);
+  return options;
 }
 
 }  // namespace
@@ -66,13 +82,19 @@ void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments) {
     arguments.options.why_not_run = "a replay might freeze the machine";
 }
 
-void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
-  catch_interrupts();
-  TicketOptions options = arguments.options;
-  options.cancelled = interrupted;
-  options.progress = [](const std::string& step) { fmt::print(stderr, "clrepro: {}\n", printable(step)); };
+void look_for_cause(const std::filesystem::path& recording, TicketArguments& arguments) try {
+  const Explanation& original =
+      arguments.options.original.emplace(explain_original(recording, with_progress(arguments.options)));
+  // Any other verdict waits for the small case, which may speak against it.
+  arguments.cause_printed = original.verdict == Verdict::application && !arguments.json;
+  if (arguments.cause_printed) print_cause(original);
   std::fflush(stdout);
-  const Ticket ticket = gather_ticket(trace, options);
+} catch (const Error& error) {
+  arguments.options.caveats.push_back(fmt::format("Explaining the recording failed: {}", error.what()));
+}
+
+void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
+  const Ticket ticket = gather_ticket(trace, with_progress(arguments.options));
   const Metadata& metadata = ticket.trace.metadata;
   const std::filesystem::path zip =
       arguments.zip.empty()
@@ -91,7 +113,7 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
   if (!arguments.json) {
     if (metadata.outcome.signature != trace.metadata.outcome.signature)
       fmt::print("{}\n", outcome_line(metadata.outcome));
-    return print_ticket(ticket, zip, size);
+    return print_ticket(ticket, arguments, zip);
   }
   json.update({{"ticket", zip.string()},
                {"bytes", size},
@@ -101,6 +123,8 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
                {"program", reproduction_json(ticket.program)},
                {"verdict", name_of(ticket.explanation.verdict)},
                {"cause", ticket.explanation.reason},
+               {"findings", arguments.options.original ? arguments.options.original->findings
+                                                       : ticket.explanation.findings},
                {"notes", ticket.caveats},
                {"discloses", disclosures(ticket)}});
   print_json(json);

@@ -12,6 +12,7 @@ struct TicketArguments {
   TicketOptions options;
   bool yes = false;
   bool json = false;
+  bool cause_printed = false;
 };
 
 /// Declares -o, --compare, --yes and --json.
@@ -20,6 +21,10 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments);
 /// For a recording that ends with no verdict, as after a freeze. Asks on the terminal; where there is none,
 /// or the answer is no, it notes in the options that nothing may run.
 void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments);
+
+/// Explains the recording for a ticket that will hold a smaller trace, and prints an application's bug at
+/// once.
+void look_for_cause(const std::filesystem::path& recording, TicketArguments& arguments);
 
 /// Gathers and writes the ticket, and says what it holds. `json` has the caller's own fields.
 void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json);

@@ -104,6 +104,8 @@ struct HostRange {
   std::uint64_t address = 0;  ///< the pointer in the recorded process
   Extent extent;   ///< the bytes behind the pointer that matter; a mapped image has the replay's pitches
   Value contents;  ///< those bytes without the gaps, to be stored before the step; or Null
+  std::uint64_t room = 0;  ///< the size of the host's allocation, where the layer saw that it is too small
+
   bool operator==(const HostRange&) const = default;
 };
 

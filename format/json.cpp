@@ -31,6 +31,8 @@ void to_json(Json& json, const Outcome& outcome) {
   if (outcome.argument) json["argument"] = *outcome.argument;
   if (outcome.offset) json["offset"] = *outcome.offset;
   if (outcome.element) json["element"] = *outcome.element;
+  if (const auto& caller = outcome.caller)
+    json["caller"] = {{"file", caller->file}, {"line", caller->line}, {"function", caller->function}};
   if (!outcome.detail.empty()) json["detail"] = outcome.detail;
   for (const Stack& stack : outcome.stacks) {
     Json frames = Json::array();

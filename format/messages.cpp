@@ -107,6 +107,7 @@ std::string serialize(const Metadata& metadata) {
   for (unsigned i = 0; const auto& [name, value] : metadata.application.environment)
     environment.set(i++, wire::as_data(name + "=" + value));
   out.setStackLimit(metadata.application.stack_limit);
+  out.setMemoryLimit(metadata.application.memory_limit);
   auto devices = out.initDevices(metadata.devices.size());
   for (unsigned i = 0; i < devices.size(); ++i) wire::put(devices[i], metadata.devices[i]);
   wire::put(out.initGaps(metadata.gaps.size()), metadata.gaps);
@@ -126,7 +127,9 @@ std::string serialize(const Metadata& metadata) {
 
 Metadata parse_metadata(const std::string& message) {
   return wire::read_message<schema::Metadata>(message, [](schema::Metadata::Reader in) {
-    Application application{.name = wire::text(in.getApplication()), .stack_limit = in.getStackLimit()};
+    Application application{.name = wire::text(in.getApplication()),
+                            .stack_limit = in.getStackLimit(),
+                            .memory_limit = in.getMemoryLimit()};
     for (const std::string& setting : wire::each(in.getEnvironment(), wire::text))
       if (const auto equals = setting.find('='); equals != std::string::npos)
         application.environment[setting.substr(0, equals)] = setting.substr(equals + 1);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <sstream>
 
 #include "format/text.h"
 
@@ -10,8 +11,9 @@ namespace clrepro {
 namespace {
 
 constexpr std::array device_fields = {
-    &Device::platform_name, &Device::platform_version, &Device::name,    &Device::vendor,
-    &Device::version,       &Device::driver_version,   &Device::library, &Device::extensions};
+    &Device::platform_name, &Device::platform_version, &Device::name,
+    &Device::vendor,        &Device::version,          &Device::driver_version,
+    &Device::library,       &Device::extensions,       &Device::limits};
 
 }  // namespace
 
@@ -29,6 +31,13 @@ Device device_from(std::vector<std::string> texts, std::uint64_t type) {
   texts.resize(device_fields.size());
   for (std::size_t i = 0; i < device_fields.size(); ++i) device.*device_fields.at(i) = std::move(texts[i]);
   return device;
+}
+
+std::uint64_t limit_of(const Device& device, Limit limit) {
+  std::istringstream numbers(device.limits);
+  std::uint64_t number = 0;
+  for (int i = 0; i <= static_cast<int>(limit); ++i) numbers >> number;
+  return numbers ? number : 0;
 }
 
 bool same_driver(const Device& first, const Device& second) {

@@ -24,6 +24,8 @@ struct Application {
   std::string name;                                ///< of the program, without its folder or arguments
   std::map<std::string, std::string> environment;  ///< only what format/environment.h allows
   std::uint64_t stack_limit = 0;                   ///< the soft limit, as getrlimit gives it; zero if unknown
+  std::uint64_t memory_limit = 0;  ///< of its address space, as `ulimit -v` sets it; zero for none
+
   bool operator==(const Application&) const = default;
 };
 
@@ -40,11 +42,17 @@ struct Device {
   std::string driver_version;
   std::string library;  ///< the driver's path
   std::string extensions;
+  std::string limits;  ///< a decimal number for each Limit, with spaces between
+
   std::uint64_t type = 0;  ///< OpenCL's bits: 2 for a CPU, 4 for a GPU
   bool used = false;       ///< a context was made on it
   bool is_cpu() const { return (type & 2) != 0; }
   bool operator==(const Device&) const = default;
 };
+
+enum class Limit : std::uint8_t { allocation, global_memory, local_memory, constant_buffer, group_size };
+/// In bytes or work-items; zero if the trace does not say.
+std::uint64_t limit_of(const Device& device, Limit limit);
 
 /// A device's texts in the order of its members, and back.
 std::vector<std::string> texts_of(const Device& device);

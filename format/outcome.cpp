@@ -38,9 +38,9 @@ void add(std::string& line, std::string_view prefix, std::string_view text, std:
 }  // namespace
 
 std::string_view name_of(OutcomeKind kind) {
-  constexpr std::array names = {"ok",           "crash",       "hang",
-                                "api-error",    "build-error", "out-of-bounds",
-                                "wrong-result", "cut-off",     "not-finite"};
+  constexpr std::array names = {"ok",          "crash",         "hang",         "api-error",
+                                "build-error", "out-of-bounds", "wrong-result", "cut-off",
+                                "not-finite",  "invalid"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -127,6 +127,8 @@ std::string summarize(const Outcome& outcome) {
   }
   if (outcome.call)
     what += fmt::format("{} {} (call {})", relation, printable(outcome.function), with_commas(*outcome.call));
+  if (outcome.caller)
+    what += fmt::format(", at {}:{}", printable(outcome.caller->file), outcome.caller->line);
   return fmt::format("{}:{}", name_of(outcome.kind()), what);
 }
 

@@ -19,6 +19,8 @@ enum class OutcomeKind : std::uint8_t {
   wrong_result,
   cut_off,
   not_finite,
+  invalid,  ///< a check found a bug of the application; the signature's text is the finding's kind
+
 };
 
 /// As in the JSON: "api-error".
@@ -93,6 +95,14 @@ struct GuardHit {
   bool operator==(const GuardHit&) const = default;
 };
 
+/// A place in the application's own source.
+struct Caller {
+  std::string file;  ///< without its folder
+  unsigned line = 0;
+  std::string function;
+  bool operator==(const Caller&) const = default;
+};
+
 struct Outcome {
   Signature signature;
   std::optional<std::uint64_t> call;  ///< that failed, or that the host was in or had last made
@@ -107,6 +117,7 @@ struct Outcome {
   std::optional<std::uint64_t> argument;  ///< the guilty launch's, by its index
   std::optional<std::uint64_t> offset;    ///< in bytes, from where that argument points
   std::optional<std::uint64_t> element;   ///< the same place, counted in numbers of the argument's type
+  std::optional<Caller> caller;  ///< of a crash: the innermost frame of the application that has a line
 
   OutcomeKind kind() const { return signature.kind; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }

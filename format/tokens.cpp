@@ -29,6 +29,7 @@ void encode(const Value& value, std::vector<Token>& tokens, std::string& bytes) 
     for (const std::uint64_t number : {range.offset, range.address, extent.start, extent.width, extent.rows,
                                        extent.row_pitch, extent.slices, extent.slice_pitch})
       tokens.push_back({Tag::number, number});
+    if (range.room != 0) tokens.push_back({Tag::room, range.room});
     encode(range.contents, tokens, bytes);
   } else if (value.is<List>()) {
     tokens.push_back({Tag::list, value.items().size()});
@@ -59,11 +60,10 @@ std::uint64_t Decoder::number(Tag tag) {
 }
 
 Host Decoder::host(std::uint64_t block, int depth) {
-  HostRange range{ObjectId{block},
-                  number(),
-                  number(),
-                  {number(), number(), number(), number(), number(), number()},
-                  value(depth + 1)};
+  HostRange range{
+      ObjectId{block}, number(), number(), {number(), number(), number(), number(), number(), number()}};
+  if (!done() && tokens_.front().tag == Tag::room) range.room = take().number;
+  range.contents = value(depth + 1);
   const bool has_data = range.contents.is<Bytes>() || range.contents.is<Blob>();
   if (block == 0 || !range.extent.sound() || !Extent::linear(range.offset).sound() ||
       (has_data ? range.contents.data_size() != range.extent.packed_size() : !range.contents.is<Null>()))

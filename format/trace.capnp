@@ -46,6 +46,7 @@ enum Tag {
                 # pitch, slices, slice pitch) and the contents: `null`, `bytes` or `blob`.
   list @9;      # Then that many values.
   slot @10;     # Only in `leave`: a parameter's position, or one past the last for the result.
+  room @11;     # Before a `host` that is longer than its allocation: how many bytes that had from there on.
 }
 
 struct Metadata {
@@ -65,13 +66,15 @@ struct Metadata {
   errors @11 :List(FailedCall);
   reduction @12 :Reduction;
   totals @13 :Totals;    # Only in a closing frame.
-  outcome @14 :Outcome;
+    outcome @14 :Outcome;
+  memoryLimit @15 :UInt64;
+
 }
 
 struct Device {
   platform @0 :UInt64;
   device @1 :UInt64;
-  texts @2 :List(Data);  # Platform name and version; name, vendor, version, driver version, library, extensions.
+  texts @2 :List(Data);  # Platform name and version; name, vendor, version, driver version, library, extensions, limits.
   type @3 :UInt64;
   used @4 :Bool;
 }
@@ -124,11 +127,19 @@ struct Outcome {
   detail @16 :Data;
   argument @17 :List(UInt64);  # These three hold one number, or none.
   offset @18 :List(UInt64);
-  element @19 :List(UInt64);
+    element @19 :List(UInt64);
+  caller @20 :Caller;
+
 
   enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7;
-              notFinite @8; }
+              notFinite @8; invalid @9; }
   enum Site { unknown @0; inCall @1; driverThread @2; application @3; }
+
+    struct Caller {
+    file @0 :Data;
+    line @1 :UInt32;
+    function @2 :Data;
+  }
 
   struct GuardHit {
     argument @0 :UInt32;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "format/container.h"
 #include "format/limits.h"
 #include "format/reader.h"
 #include "format/text.h"
@@ -22,9 +23,10 @@ std::uint64_t size_in_memory(const Step& step) {
 
 }  // namespace
 
-Trace load_trace(const std::filesystem::path& path) {
-  Reader reader(path);
-  Trace trace{.store = reader.store()};
+Trace load_trace(const std::filesystem::path& path, const std::vector<std::filesystem::path>& data) {
+  Trace trace;
+  for (const auto& file : data) trace.store->add(std::make_shared<const Container>(file, 0));
+  Reader reader(path, trace.store);
   // The sizes below leave out what the allocator adds, which can be as much again.
   const auto limit =
       std::min<std::uint64_t>(max_loaded_size, ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 3);

@@ -21,8 +21,8 @@ struct Trace {
   void append(Step step) { steps.push_back(std::make_shared<const Step>(std::move(step))); }
 };
 
-/// Warns on standard error if the file is cut or damaged.
-Trace load_trace(const std::filesystem::path& path);
+/// Warns on standard error if the file is cut or damaged. `data` are traces with chunks that it leaves out.
+Trace load_trace(const std::filesystem::path& path, const std::vector<std::filesystem::path>& data = {});
 
 /// Replaces `path` only once the new trace is whole. Calls are numbered anew by their position; the caller
 /// sees to the call numbers in the outcome.

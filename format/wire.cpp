@@ -38,6 +38,11 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
     out.initGuard().setArgument(outcome.guard->argument);
     out.getGuard().setOffset(outcome.guard->offset);
   }
+  if (outcome.caller) {
+    out.initCaller().setFile(as_data(outcome.caller->file));
+    out.getCaller().setLine(outcome.caller->line);
+    out.getCaller().setFunction(as_data(outcome.caller->function));
+  }
   auto stacks = out.initStacks(outcome.stacks.size());
   for (unsigned i = 0; i < stacks.size(); ++i) {
     stacks[i].setThread(as_data(outcome.stacks[i].thread));
@@ -52,7 +57,7 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
 }
 
 Outcome outcome_of(schema::Outcome::Reader in) {
-  if (in.getKind() > schema::Outcome::Kind::NOT_FINITE || in.getSite() > schema::Outcome::Site::APPLICATION)
+  if (in.getKind() > schema::Outcome::Kind::INVALID || in.getSite() > schema::Outcome::Site::APPLICATION)
     throw Error("the outcome is of an unknown kind");
   std::uint64_t frames = 0;
   const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
@@ -81,6 +86,8 @@ Outcome outcome_of(schema::Outcome::Reader in) {
                   .offset = number_in(in.getOffset()),
                   .element = number_in(in.getElement())};
   if (in.hasGuard()) outcome.guard = GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()};
+  if (const auto caller = in.getCaller(); in.hasCaller())
+    outcome.caller = Caller{text(caller.getFile()), caller.getLine(), text(caller.getFunction())};
   set_message(outcome.signature, text(in.getText()), outcome.detail);
   return outcome;
 }

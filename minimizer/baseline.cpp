@@ -91,7 +91,9 @@ class BaselineFinder {
         !baseline_.threads && options_.test.empty() && std::ranges::any_of(steps, [&](const auto& step) {
           return thread_of(*step) != thread_of(*steps[0]);
         });
-    const std::size_t limit = recorded_.failed() && !crashed_in_application(recorded_) ? 30 : 4;
+    const std::size_t limit = recorded_.failed() && !crashed_in_application(recorded_) ? 30
+                              : options_.replay.check                                  ? 1
+                                                                                       : 4;
     const auto enough = [&](Rate rate, Seconds) {
       return first.runs + rate.runs >= limit * (may_thread ? 2 : 1) || runner_.out_of_time() ||
              (spent_ > Seconds(600) && plain_.size() > 1);
@@ -116,9 +118,11 @@ class BaselineFinder {
     const char* advice =
         any.back().frozen ? "it takes the machine down, so count that as the failure with --count-freeze"
         : recorded_.site == Site::application ? "the recorded crash was in the application's own code"
-        : recorded_.failed()
-            ? "`clrepro explain` works from the recording alone, and --guard finds overruns"
-            : "nor did the recording, so say what to look for with --guard, --nan, --reference or --test";
+        : recorded_.failed()                  ? "`clrepro explain` works from the recording alone"
+        : options_.replay.guard || options_.replay.check || options_.replay.nan ||
+                !options_.replay.reference.empty()
+            ? "nor did the recording"
+            : "nor did the recording, so say what to look for with --check, --nan, --reference or --test";
     const std::string threaded =
         threaded_.empty() ? "" : fmt::format(" and {} with --threads", threaded_.size());
     return Error(fmt::format("{} did not fail in {} plain replays{} on {}; {}", name, plain_.size(), threaded,

@@ -26,8 +26,13 @@ void put_answer(JournalRecord::Builder out, const SimulationSummary& summary) {
   simulation.setReason(wire::as_data(summary.reason));
   simulation.setSeconds(summary.seconds.count());
   auto faults = simulation.initFaults(summary.faults.size());
-  for (unsigned i = 0; const FaultKind kind : summary.faults)
-    faults.set(i++, static_cast<std::uint8_t>(kind));
+  for (unsigned i = 0; const auto& [mark, places] : summary.faults) {
+    auto fault = faults[i++];
+    fault.setKind(static_cast<std::uint8_t>(mark.kind));
+    fault.setIsWrite(mark.is_write);
+    fault.setIsFar(mark.is_far);
+    fault.setPlaces(places);
+  }
 }
 
 void put_answer(JournalRecord::Builder out, const DiagnosticCounts& counts) {
@@ -46,8 +51,9 @@ std::optional<JournalAnswer> answer_in(JournalRecord::Reader in) {
     const auto simulation = in.getSimulation();
     SimulationSummary summary{simulation.getFinished(), wire::text(simulation.getReason()),
                               wire::seconds_of(simulation.getSeconds())};
-    for (const std::uint8_t kind : simulation.getFaults())
-      summary.faults.insert(static_cast<FaultKind>(kind));
+    for (const auto fault : simulation.getFaults())
+      summary.faults[{static_cast<FindingKind>(fault.getKind()), fault.getIsWrite(), fault.getIsFar()}] =
+          fault.getPlaces();
     return summary;
   }
   if (!in.isDiagnostics()) return std::nullopt;

@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <variant>
 
-#include "analysis/oclgrind.h"
 #include "base/append_file.h"
+#include "minimizer/fault_marks.h"
 #include "replay/run.h"
 
 namespace clrepro {
@@ -22,7 +22,7 @@ struct SimulationSummary {
   bool finished = false;
   std::string reason;  ///< why it did not
   Seconds seconds{};
-  std::set<FaultKind> faults;
+  FaultMarks faults;
 
   bool operator==(const SimulationSummary&) const = default;
 };

@@ -10,6 +10,8 @@
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
 #include "minimizer/workers/script.h"
+#include "replay/runner.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
@@ -43,6 +45,24 @@ Candidate load_input(const MinimizeOptions& options) {
     throw Error(fmt::format("{} holds no calls, so it cannot fail", options.input.string()),
                 exit_not_reproduced);
   return Candidate(std::move(trace), std::filesystem::absolute(options.input));
+}
+
+/// A crash that depends on the layout of the heap comes and goes as a trace shrinks. An overrun behind it
+/// does not.
+bool has_guard_hit_behind(const Candidate& input, const MinimizeOptions& options) {
+  const Metadata& recorded = input.trace.metadata;
+  if (recorded.outcome.kind() != OutcomeKind::crash || recorded.totals.launches == 0 ||
+      options.replay.guard || !options.test.empty() || !options.on.empty() || options.slurm || options.sync ||
+      !recorded.outcome.signature.kernel.empty())
+    return false;
+  RunOptions replay = options.replay;
+  replay.timeout = Seconds(options.timeout.value_or(60));
+  const Cancelled cancelled = options.interrupted ? options.interrupted : never_cancelled;
+  const auto run = [&] { return Runner().run({.trace = input.file}, replay, cancelled); };
+  if (recorded.outcome.signature.symptom != Symptom::heap_corruption && same_as_recorded(recorded, run()))
+    return false;
+  replay.guard = true;
+  return run().outcome.guard.has_value();
 }
 
 /// Conducts the search, and keeps its best trace on disk.
@@ -218,6 +238,12 @@ MinimizeResult minimize(const MinimizeOptions& request) {
   MinimizeOptions options = request;
   options.input = input.file;
   options.replay = with_recorded_needs(options.replay, input.trace.metadata);
+
+  if (has_guard_hit_behind(input, options)) {
+    options.replay.guard = true;
+    if (options.note)
+      options.note("the crash depends on the heap's layout, and a kernel overruns a buffer; keeping that");
+  }
 
   SearchRunner runner(options, input.trace.metadata, input.fingerprint, start);
   if (runner.journal().resumed()) runner.note("resuming from " + runner.journal().path().string());

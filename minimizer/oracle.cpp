@@ -106,7 +106,7 @@ Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const
 
 Judgement Oracle::judge(const Candidate& candidate, const Pass& pass) const {
   Judgement judgement = try_to_hit(candidate, pass);
-  if (judgement.kind == Judgement::Kind::fails && !pass.is(Pass::faithful) && !checker_.runs_clean(candidate))
+  if (judgement.kind == Judgement::Kind::fails && !checker_.runs_clean(candidate, pass))
     judgement.kind = Judgement::Kind::unclean;
   return judgement;
 }

@@ -61,7 +61,9 @@ struct Pass {
     repeats = 2,   ///< each level runs again for as long as it gets on
     compiles = 4,  ///< its candidates have new source
     renames = 8,   ///< they may have other names than the signature
-    cuts_memory = 16,  ///< they may overrun memory in any work-item
+    cuts_memory = 16,      ///< they may overrun memory in any work-item
+    freezes_results = 32,  ///< what the driver computed becomes their input, right or wrong
+
   };
 
   std::string_view name;

@@ -82,6 +82,7 @@ void forget_host(Trace& trace) {
   metadata.system = {};
   metadata.application.name.clear();
   metadata.gaps.clear();
+  metadata.outcome.caller.reset();
   for (Device& device : metadata.devices)
     device.library = std::filesystem::path(device.library).filename().string();
   std::erase_if(metadata.devices, [&](const Device& device) {

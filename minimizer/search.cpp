@@ -46,6 +46,7 @@ Search::Search(Candidate input, Oracle& oracle, ValidityChecker& checker, Search
       current_(std::make_shared<Candidate>(std::move(input))),
       confirmed_(current_),
       accepted_{current_->fingerprint} {
+  checker_.move_to(current_);
   listener_.confirmed(confirmed_, oracle.baseline().rate);
 }
 
@@ -53,6 +54,14 @@ void Search::shrink() {
   do run_stage(Stage::opening);
   while (!checkpoint());
   checker_.learn_original(*current_);
+  if (unfrozen_ && checker_.faults_follow_from_driver(*unfrozen_)) {
+    runner_.note("the kernel faults only on what this driver computes, so the launches before it stay");
+    confirmed_ = unfrozen_;
+    retreat();
+    listener_.confirmed(confirmed_, oracle_.baseline().rate);
+  }
+  unfrozen_.reset();
+
   converge();
 }
 
@@ -87,6 +96,7 @@ void Search::anonymize() {
 
 void Search::retreat() {
   current_ = confirmed_;
+  checker_.move_to(current_);
   accepted_ = {current_->fingerprint};
   refused_.clear();
   unconfirmed_cost_ = {};
@@ -257,7 +267,10 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   runner_.show(std::string(pass.name), trace.metadata.totals);
   oracle_.keep_pace(judgement);
   accepted_.insert(candidate->fingerprint);
+  if (pass.stage == Stage::opening && pass.is(Pass::freezes_results) && !unfrozen_) unfrozen_ = current_;
   current_ = candidate;
+  checker_.move_to(current_);
+
   unconfirmed_cost_ += judgement.cost;
   if (rate) {
     confirmed_ = current_;

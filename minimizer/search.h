@@ -72,6 +72,7 @@ class Search {
   Listener listener_;
   std::shared_ptr<Candidate> current_;
   std::shared_ptr<Candidate> confirmed_;
+  std::shared_ptr<Candidate> unfrozen_;  ///< the last trace of the opening without a snapshot
   Trace base_;  ///< of the proposal under way: the current trace, and the data that the pass has added
   Seconds unconfirmed_cost_{};
   std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles

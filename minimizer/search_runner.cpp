@@ -24,7 +24,9 @@ std::string journal_identity(const MinimizeOptions& options, const std::string& 
                                     input,
                                     options.replay.device,
                                     options.replay.reference,
-                                    options.replay.guard ? "guard" : "",
+                                    options.replay.check   ? "check"
+                                    : options.replay.guard ? "guard"
+                                                           : "",
                                     options.test.empty() ? "" : read_file(options.test)};
   if (options.replay.nan) parts.emplace_back("nan");
   for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"})
@@ -146,10 +148,8 @@ SimulationSummary SearchRunner::simulate(const std::filesystem::path& oclgrind, 
     ++simulations_;
     count_replay();
     if (stopped()) throw Stopped();
-    SimulationSummary summary{simulation.end == Simulation::End::finished, simulation.reason,
-                              simulation.seconds};
-    for (const KernelFault& fault : simulation.faults) summary.faults.insert(fault.kind);
-    return summary;
+    return SimulationSummary{simulation.end == Simulation::End::finished, simulation.reason,
+                             simulation.seconds, marks_of(simulation.faults, candidate.trace)};
   }));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/evidence.h"
 #include "minimizer/shrinking.h"
 #include "model/dependencies.h"
 
@@ -30,10 +31,16 @@ Trace sample_of(const Trace& trace) {
   return draft.finish();
 }
 
-std::string fault_names(const std::set<FaultKind>& kinds) {
-  std::string names;
-  for (const FaultKind kind : kinds) names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(kind));
-  return names;
+std::string fault_names(const FaultMarks& faults) {
+  std::set<std::string> names;
+  for (const auto& [mark, places] : faults) names.insert(name_of(mark.kind));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+unsigned places_of(const FaultMarks& faults, FindingKind kind) {
+  unsigned count = 0;
+  for (const auto& [mark, places] : faults) count += mark.kind == kind ? places : 0;
+  return count;
 }
 
 }  // namespace
@@ -68,11 +75,9 @@ bool ValidityChecker::admits(const Trace& candidate, const Trace& base, const Pa
     if (depth_ == Depth::none && baseline_.signature.kind == OutcomeKind::hang && !has_reference_)
       return false;
   }
-  if (const auto flaws = find_flaws(candidate); !flaws.empty()) {
-    const auto allowed = find_flaws(base);
-    if (std::ranges::any_of(flaws, [&](const auto& flaw) { return !allowed.contains(flaw.first); }))
+  if (const auto findings = apply_rules(candidate); !findings.empty())
+    if (gains_finding(findings, current_ && &base == &current_->trace ? findings_ : apply_rules(base)))
       return false;
-  }
   return !clang_ || !pass.is(Pass::compiles) || compiles_as_well(candidate, base, pass);
 }
 
@@ -93,36 +98,81 @@ void ValidityChecker::learn_original(const Candidate& faithful) {
   depth_ = Depth::none;
   unchecked_ = "it is not installed";
   if (count_launches(faithful.trace) == 0) return;
-  if (!oclgrind_) return;
   for (const Depth depth : {Depth::whole, Depth::sample}) {
+    if (!oclgrind_) break;
+
     const SimulationSummary run =
         simulated(faithful, depth, depth == Depth::whole ? first_simulation : 3 * first_simulation);
     faults_.insert(run.faults.begin(), run.faults.end());
     unchecked_ = run.reason;
-    if (run.finished) return take(run, depth);
+    if (run.finished) take(run, depth);
+    if (run.finished) break;
   }
+  if (depth_ != Depth::whole && is_kernel_fault(baseline_.outcome) && runner_.options().test.empty())
+    guarded_ = guarded(faithful);
+}
+
+Outcome ValidityChecker::guarded(const Candidate& candidate) const {
+  RunOptions options = runner_.run_options(baseline_.short_timeout, baseline_.threads);
+  options.guard = true;
+  return runner_.replay(candidate, options).outcome;
+}
+
+bool ValidityChecker::faults_follow_from_driver(const Candidate& chain) {
+  constexpr std::size_t longest_chain = 32;
+  const std::size_t launches = count_launches(chain.trace);
+  if (places_of(faults_, FindingKind::invalid_access) == 0 || launches < 2 || launches > longest_chain)
+    return false;
+  const SimulationSummary run = simulated(chain, Depth::whole, first_simulation);
+  if (!run.finished || places_of(run.faults, FindingKind::invalid_access) > 0) return false;
+  faults_ = run.faults;
+  take(run, Depth::whole);
+  return distrusts_results_ = true;
+}
+
+void ValidityChecker::move_to(std::shared_ptr<const Candidate> current) {
+  current_ = std::move(current);
+  findings_ = apply_rules(current_->trace);
 }
 
 void ValidityChecker::deepen(const Candidate& current, Seconds limit) {
   if (depth_ == Depth::whole || !oclgrind_ || count_launches(current.trace) == 0) return;
   const SimulationSummary run = simulated(current, Depth::whole, limit);
   if (!run.finished) return;
-  for (const FaultKind kind : run.faults)
-    if (!faults_.contains(kind)) late_faults_.insert(kind);
+  for (const auto& fault : run.faults)
+    if (!faults_.contains(fault.first)) late_faults_.insert(fault);
   take(run, Depth::whole);
 }
 
-bool ValidityChecker::runs_clean(const Candidate& candidate) const {
-  if (count_launches(candidate.trace) == 0) return true;
+bool ValidityChecker::has_same_faults(const FaultMarks& faults) const {
+  for (const auto& [mark, places] : faults)
+    if (!faults_.contains(mark) && !late_faults_.contains(mark)) return false;
+  // The fault that explains the failure must stay. A race also shows as an uninitialised read, and a kernel
+  // with only that would have another bug.
+  const bool has_results = baseline_.signature.kind == OutcomeKind::wrong_result;
+  for (const FindingKind kind : {FindingKind::invalid_access, FindingKind::misaligned, FindingKind::race}) {
+    const bool explains = has_results || (kind != FindingKind::race && is_kernel_fault(baseline_.outcome));
+    if (explains && places_of(faults_, kind) > 0 && places_of(faults, kind) == 0) return false;
+  }
+  // A race in one more place is a new one, as when a barrier has gone.
+  const unsigned races = places_of(faults, FindingKind::race);
+  return races <= 1 || !current_ ||
+         races <= places_of(simulated(*current_, depth_, limit_).faults, FindingKind::race);
+}
+
+bool ValidityChecker::runs_clean(const Candidate& candidate, const Pass& pass) const {
+  const bool is_faithful = pass.is(Pass::faithful) && !(distrusts_results_ && pass.is(Pass::freezes_results));
+  if (is_faithful || count_launches(candidate.trace) == 0) return true;
+  if (guarded_ && depth_ != Depth::whole) {
+    const Outcome seen = guarded(candidate);
+    const auto argument_of = [](const Outcome& outcome) {
+      return outcome.guard.value_or(GuardHit{}).argument;
+    };
+    if (seen.kind() != guarded_->kind() || argument_of(seen) != argument_of(*guarded_)) return false;
+  }
   if (depth_ == Depth::none) return true;
   const SimulationSummary run = simulated(candidate, depth_, limit_);
-  // A race also shows as an uninitialised read, and a kernel with only that would have another bug.
-  const bool needs_race =
-      baseline_.signature.kind == OutcomeKind::wrong_result && faults_.contains(FaultKind::race);
-  return run.finished && (!needs_race || run.faults.contains(FaultKind::race)) &&
-         std::ranges::all_of(run.faults, [&](const FaultKind kind) {
-           return faults_.contains(kind) || late_faults_.contains(kind);
-         });
+  return run.finished && has_same_faults(run.faults);
 }
 
 std::string ValidityChecker::describe_clang(const Trace& result) const {
@@ -157,13 +207,18 @@ std::string ValidityChecker::describe_oclgrind() const {
 
 std::vector<std::string> ValidityChecker::describe(const Trace& result) const {
   std::vector<std::string> checks = {
-      find_flaws(result).empty()
+      std::ranges::count(apply_rules(result), Proof::proven, &Finding::proof) == 0
           ? "Every object is alive when it is used, every transfer is in bounds and every awaited user event "
             "is set."
           : "The calls break a rule of the API, as the original's do; `clrepro explain` names it."};
   if (count(result).source_bytes > 0) checks.push_back(describe_clang(result));
   if (count_launches(result) == 0) return checks;
   checks.push_back(describe_oclgrind());
+  if (guarded_)
+    checks.push_back(guarded_->guard
+                         ? "Under guards it overruns the same argument as the original."
+                         : "Like the original, it hits no guard, so it has no near overrun of its own.");
+
   if (baseline_.signature.kind != OutcomeKind::hang || depth_ == Depth::unset) return checks;
   if (has_reference_) checks.push_back(fmt::format("It finishes on {}.", runner_.options().replay.reference));
   if (depth_ == Depth::whole) checks.emplace_back("It finishes on Oclgrind.");

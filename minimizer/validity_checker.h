@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "analysis/oclgrind.h"
 #include "minimizer/baseline.h"
 #include "minimizer/pass.h"
 #include "model/programs.h"
-#include "model/validity.h"
+#include "model/rules/rules.h"
+#include "replay/oclgrind.h"
 
 namespace clrepro {
 
@@ -25,13 +25,18 @@ class ValidityChecker {
   /// Learns what the original's kernels do, from a trace in which they still compute the same. Until then
   /// only candidates without any fault run clean.
   void learn_original(const Candidate& faithful);
+  /// Whether the faults just learnt are gone in `chain`, where the kernels compute their own input. Then the
+  /// driver's wrong results made them, and no candidate may have them.
+  bool faults_follow_from_driver(const Candidate& chain);
+  /// The search's current trace. Not while candidates are judged.
+  void move_to(std::shared_ptr<const Candidate> current);
   /// Tries to check whole launches from now on, where only samples could be so far.
   void deepen(const Candidate& current, Seconds limit);
 
   /// The checks that need no run: the rules of the API, and clang. No fault may be new since `base`.
   bool admits(const Trace& candidate, const Trace& base, const Pass& pass) const;
   /// May run on several threads at once.
-  bool runs_clean(const Candidate& candidate) const;
+  bool runs_clean(const Candidate& candidate, const Pass& pass) const;
 
   /// Sentences on the checks that hold for the result, and those that could not be made.
   std::vector<std::string> describe(const Trace& result) const;
@@ -39,10 +44,11 @@ class ValidityChecker {
 
  private:
   enum class Depth { unset, none, sample, whole };
-  using Kinds = std::set<FaultKind>;
 
   bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
   SimulationSummary simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
+  bool has_same_faults(const FaultMarks& faults) const;
+  Outcome guarded(const Candidate& candidate) const;
   void take(const SimulationSummary& run, Depth depth);
   std::string describe_clang(const Trace& result) const;
   std::string describe_oclgrind() const;
@@ -55,8 +61,13 @@ class ValidityChecker {
   const bool delicate_;
   const bool has_reference_;  ///< then every replay runs there first, and must finish
   Depth depth_ = Depth::unset;
-  Kinds faults_;       ///< of the original
-  Kinds late_faults_;  ///< that first showed when whole launches could be checked
+  std::shared_ptr<const Candidate> current_;
+  std::vector<Finding> findings_;  ///< of the rules, in that trace
+  /// How the original ends under guards, where that must stand in for Oclgrind.
+  std::optional<Outcome> guarded_;
+  bool distrusts_results_ = false;
+  FaultMarks faults_;       ///< of the original
+  FaultMarks late_faults_;  ///< that first showed when whole launches could be checked
   Seconds limit_{3};
   std::string unchecked_;  ///< why Oclgrind cannot judge
 };

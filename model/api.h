@@ -24,6 +24,9 @@ class Api {
   virtual bool makes_unordered_queue(const Call& creation) const = 0;
   /// The event that this query found complete, if it did. A replay must wait for that event here.
   virtual std::optional<ObjectId> polled_event(const Call& query) const = 0;
+  /// The same for any query whose answer tells the host that the event's command has ended.
+  virtual std::optional<ObjectId> ended_event(const Call& query) const = 0;
+  virtual bool means_out_of_memory(const Outcome& outcome) const = 0;
   /// Whether this setting lets a kernel follow a pointer to any allocation.
   virtual bool allows_any_pointer(const Call& setting) const = 0;
 

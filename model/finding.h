@@ -4,24 +4,69 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "format/api/token.h"
+#include "format/json.h"
 
 namespace clrepro {
 
 enum class Verdict : std::uint8_t { unknown, application, driver };
+/// As in the JSON: "application".
+std::string_view name_of(Verdict verdict);
+
+/// docs/failures.md says what each means. The JSON has these names, with hyphens.
+#define CLREPRO_FINDING_KINDS(KIND)                                                                    \
+  KIND(unknown_object)                                                                                 \
+  KIND(released_object)                                                                                \
+  KIND(unset_argument) KIND(unbuilt_program) KIND(outside_buffer) KIND(still_mapped) KIND(unset_event) \
+      KIND(invalid_argument) KIND(invalid_call) KIND(freed_host_memory) KIND(unordered_access)         \
+          KIND(shared_kernel) KIND(device_limit) KIND(misaligned) KIND(host_overrun)                   \
+              KIND(changed_host_memory) KIND(leak) KIND(earlier_error) KIND(out_of_bounds)             \
+                  KIND(invalid_access) KIND(race) KIND(uninitialized) KIND(divergence) KIND(other)     \
+                      KIND(assertion) KIND(fails_everywhere) KIND(source_error) KIND(source_warning)   \
+                          KIND(outside_opencl) KIND(other_driver) KIND(compiler) KIND(valid_calls)     \
+                              KIND(valid_kernel) KIND(stack_overflow) KIND(wrong_result) KIND(refusal)
+
+enum class FindingKind : std::uint8_t {
+#define KIND(name) name,
+  CLREPRO_FINDING_KINDS(KIND)
+#undef KIND
+};
+std::string name_of(FindingKind kind);
+std::optional<FindingKind> finding_named(std::string_view name);
+
+/// Whether it is one that Oclgrind finds in kernels.
+bool is_kernel_finding(FindingKind kind);
+
+/// How sure it is that the application broke a rule.
+enum class Proof : std::uint8_t {
+  none,       ///< a mere fact, or a breach that can do no harm, as in a call that the driver refused
+  suspected,  ///< enough not to blame the driver
+  proven,
+};
 
 struct Finding {
-  std::string kind;                    ///< as in "out-of-bounds"; docs/failures.md lists them
-  std::string text;                    ///< a sentence for people, without a final stop
-  Verdict against = Verdict::unknown;  ///< whom it speaks against; unknown for a fact that takes no side
+  FindingKind kind = FindingKind::other;
+  std::string text;  ///< a sentence for people, without a final stop
+  Proof proof = Proof::none;
+  Verdict against = Verdict::unknown;  ///< whose side it can account for the failure on, if any
   std::string kernel;
   std::optional<std::uint32_t> argument;
   std::optional<std::int64_t> offset;  ///< as in GuardHit
   unsigned line = 0;                   ///< in `file`; zero if not known
-  std::string file;                    ///< a header's name; empty for the program itself
-  ObjectId program{};                  ///< that the line is in
+  std::string file;         ///< a header's name, or one that #line gives; empty for the program itself
+  std::string source_line;  ///< the text there
+  unsigned other_line = 0;  ///< the other side of a race
+  std::string other_source_line;
+  ObjectId program{};  ///< that the line is in
   std::optional<std::uint64_t> call;
+  std::optional<std::uint64_t> earlier_call;  ///< that it takes as well
 };
+
+/// "12 | out[i] = 0;", for each line of source that it knows.
+std::vector<std::string> quoted_lines(const Finding& finding);
+
+void to_json(Json& json, const Finding& finding);
 
 }  // namespace clrepro

@@ -36,8 +36,11 @@ const KernelSources::Definition* KernelSources::find(const State& state, const K
   Definition& definition = known->second;
   if (is_new)
     for (const auto& tree : trees_of(state, kernel.program))
-      if (const source::Declaration* found = find_definition(*tree, kernel.name))
-        definition = {tree.get(), found, parameters_of(*tree, *found)};
+      if (const source::Declaration* found = find_definition(*tree, kernel.name)) {
+        definition = {tree.get(), found, parameters_of(*tree, *found), {}, local_bytes_of(*tree, *found)};
+        for (const source::Parameter& parameter : definition.parameters)
+          definition.accesses.push_back(accesses_of(*tree, *found, parameter));
+      }
   return definition.kernel ? &definition : nullptr;
 }
 

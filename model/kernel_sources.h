@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "model/state.h"
-#include "source/parameters.h"
+#include "source/accesses.h"
 
 namespace clrepro {
 
@@ -17,6 +17,8 @@ class KernelSources {
     const source::Tree* tree = nullptr;
     const source::Declaration* kernel = nullptr;
     std::vector<source::Parameter> parameters;
+    std::vector<source::Accesses> accesses;  ///< for each parameter
+    std::uint64_t local_bytes = 0;
   };
   /// Null for a kernel whose source the trace lacks, as that of SPIR-V.
   const Definition* find(const State& state, const Kernel& kernel);

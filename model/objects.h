@@ -37,10 +37,12 @@ struct ImageShape {
 struct MemoryShape {
   std::uint64_t size = 0;  ///< zero if it is not known, as of a pipe
   std::optional<ImageShape> image;
-  ObjectId parent{};          ///< that it lies in
-  std::uint64_t offset = 0;   ///< there
-  bool lent = false;          ///< it uses the host's memory in place
-  bool read_only = false;     ///< to kernels
+  ObjectId parent{};         ///< that it lies in
+  std::uint64_t offset = 0;  ///< there
+  bool lent = false;         ///< it uses the host's memory in place
+  bool read_only = false;    ///< to kernels
+  bool host_reads = true;    ///< through commands
+  bool host_writes = true;
   bool host_visible = false;  ///< of an allocation: the host may touch it without a map
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "source/words.h"
 
 namespace clrepro {
 namespace {
@@ -152,6 +153,15 @@ std::vector<std::string> definitions_in(std::string_view options) {
       definition[sign] = ' ';
   }
   return definitions;
+}
+
+std::string loose_math_option(std::string_view options) {
+  for (const std::string& option : split_options(options))
+    if (source::one_of(option,
+                       "-cl-fast-relaxed-math -cl-unsafe-math-optimizations -cl-finite-math-only "
+                       "-cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero"))
+      return option;
+  return "";
 }
 
 std::vector<std::string> portable_options(std::string_view options) {

@@ -20,6 +20,9 @@ std::optional<std::string> include_folder(std::string_view option);
 /// The -D options, each as it would stand behind "#define".
 std::vector<std::string> definitions_in(std::string_view options);
 
+/// The first that lets the compiler round as it likes; empty if there is none.
+std::string loose_math_option(std::string_view options);
+
 /// Without those that name files or folders of the recording machine, or that load or write any.
 std::vector<std::string> portable_options(std::string_view options);
 

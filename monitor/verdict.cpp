@@ -213,6 +213,7 @@ Outcome judge_ending(const Ending& ending, const HostState& host) {
     signature.signal = ending.fault != 0 ? ending.fault : ending.code;
   outcome.site = site;
   outcome.fault_address = ending.fault_address;
+  outcome.caller = ending.caller;
   if (ending.stack) outcome.stacks = {*ending.stack};
   if (ending.stack_overflow) signature.symptom = Symptom::stack_overflow;
   if (!ending.abort_message.empty()) describe_abort(ending.abort_message, outcome);

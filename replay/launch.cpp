@@ -57,6 +57,9 @@ Launch player_launch(const RunOptions& options, const Metadata& recorded, const 
   constexpr std::uint64_t smallest_stack = 256 << 10;
   if (recorded.application.stack_limit != 0)
     launch.stack_limit = std::max(recorded.application.stack_limit, smallest_stack);
+  // Another driver needs other room.
+  if (recorded.application.memory_limit != 0 && options.device.empty() && !options.gdb)
+    launch.memory_limit = recorded.application.memory_limit;
   return launch;
 }
 

@@ -29,6 +29,7 @@ struct RunOptions {
   hashLaunches @19 :Bool;
   memory @20 :List(MemoryRequest);
   breakAt @21 :List(UInt64);  # One number, or none.
+  check @22 :Bool;
 
   struct MemoryRequest {
     beforeCall @0 :UInt64;

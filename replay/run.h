@@ -52,7 +52,9 @@ struct RunOptions {
   Seconds time_limit{};   ///< of the whole run, which is then cut-off; zero for none
   bool threads = false;
   bool guard = false;
+  bool check = false;  ///< a finding against the application is a failure
   bool sandbox = false;
+
   bool gdb = false;          ///< the user watches the run, so its outcome is cut-off
   bool show_output = false;  ///< pass on what the driver and the kernels print, to standard error
   std::map<std::string, std::string> environment = {};  ///< more variables for the player

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "format/reader.h"
+#include "replay/check.h"
 #include "replay/device_name.h"
 #include "replay/launch.h"
 #include "replay/player_process.h"
@@ -24,6 +25,15 @@ RunFiles with_whole_paths(RunFiles files) {
     if (!path->empty()) *path = fs::absolute(*path);
   for (fs::path& path : files.data) path = fs::absolute(path);
   return files;
+}
+
+/// No loader lists it, so its name stands for its library.
+RunOptions with_oclgrind(RunOptions options) {
+  const auto library = find_oclgrind();
+  if (!library) throw Error("Oclgrind is not installed; install the package oclgrind");
+  for (std::string* name : {&options.device, &options.reference})
+    if (*name == "oclgrind") *name = *library;
+  return options;
 }
 
 Launch under_debugger(Launch launch) {
@@ -135,6 +145,11 @@ Runner::Runner() : state_(std::make_unique<State>()) {}
 Runner::~Runner() = default;
 
 Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
+  if (options.check)
+    return replay_with_checks(load_trace(files.trace, files.data), options,
+                              [&](const RunOptions& step) { return run(files, step, cancelled); });
+  if (options.device == "oclgrind" || options.reference == "oclgrind")
+    return run(files, with_oclgrind(options), cancelled);
   if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
   Played played = state_->play(files, options, cancelled);
   const Replay again = [&](std::uint8_t fill) {
@@ -159,6 +174,7 @@ std::string reference_of(const Outcome& outcome) {
 
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   options.threads |= recorded.reduction.threads;
+  options.check |= recorded.outcome.kind() == OutcomeKind::invalid;
   options.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
   options.nan |= recorded.outcome.kind() == OutcomeKind::not_finite;
   return options;

@@ -16,6 +16,7 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   out.setTimeLimit(options.time_limit.count());
   out.setThreads(options.threads);
   out.setGuard(options.guard);
+  out.setCheck(options.check);
   out.setSandbox(options.sandbox);
   out.setGdb(options.gdb);
   out.setShowOutput(options.show_output);
@@ -55,6 +56,7 @@ RunOptions options_of(schema::RunOptions::Reader in) {
           .time_limit = seconds_of(in.getTimeLimit()),
           .threads = in.getThreads(),
           .guard = in.getGuard(),
+          .check = in.getCheck(),
           .sandbox = in.getSandbox(),
           .gdb = in.getGdb(),
           .show_output = in.getShowOutput(),

@@ -1,10 +1,13 @@
 #include "report/catch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "analysis/mark.h"
 #include "base/terminal.h"
 #include "format/reader.h"
+#include "format/text.h"
 #include "replay/repeat.h"
+#include "replay/runner.h"
 
 namespace clrepro {
 
@@ -25,12 +28,28 @@ void save_unfinished_recording(const std::filesystem::path& trace) {
                   aside.string()));
 }
 
-Error nothing_caught(const Recorded& recorded, const std::string& finding) {
+/// What a replay of a recording without a failure has to tell, behind a comma.
+std::string mismatches_of(const std::filesystem::path& trace) {
+  const ReadChecks reads = Runner().run({.trace = trace}, {.verify = true}, interrupted).reads;
+  if (reads.mismatches == 0) return "";
+  return fmt::format(", but a replay reads back other values than the application did, from call {} on ({})",
+                     with_commas(reads.first_mismatch.value_or(0)), sorts_of(reads));
+}
+
+std::string flags_to_try(const CatchOptions& options) {
+  std::vector<std::string_view> flags;
+  if (!options.repeat) flags.emplace_back("--repeat N for a rare failure");
+  if (!options.record.check) flags.emplace_back("--check for an overrun or another silent bug");
+  if (options.minimize.replay.reference.empty()) flags.emplace_back("--reference D for a wrong result");
+  return flags.empty() ? "" : fmt::format(". Try {}", fmt::join(flags, ", or "));
+}
+
+Error nothing_caught(const Recorded& recorded, const std::string& finding, const CatchOptions& options) {
+  const std::filesystem::path& trace = recorded.traces.front();
   return Error(
-      fmt::format("{}, so there is no ticket; the application exited with {}, and its recording is {}. Try "
-                  "--repeat N for a rare "
-                  "failure, --guard for an overrun, or --reference D for a wrong result",
-                  finding, recorded.exit_code, std::filesystem::proximate(recorded.traces.front()).string()),
+      fmt::format("{}, so there is no ticket; the application exited with {}{}. Its recording is {}{}",
+                  finding, recorded.exit_code, recorded.exit_code == 0 ? "" : mismatches_of(trace),
+                  std::filesystem::proximate(trace).string(), flags_to_try(options)),
       exit_nothing_caught);
 }
 
@@ -48,6 +67,7 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
   minimize.timeout = record.timeout;
   minimize.sync = record.sync;
   minimize.replay.guard = record.guard;
+
   const Seconds ticket_timeout = record.timeout ? Seconds(*record.timeout) : ticket.replay.timeout;
   ticket.replay = minimize.replay;
   ticket.replay.timeout = ticket_timeout;
@@ -60,20 +80,29 @@ Recorded Catch::record(const std::function<void(unsigned)>& passed) {
   save_unfinished_recording(options_.record.output);
   Recorded recorded;
   const auto stopped = [&] { return means_interrupted(recorded.exit_code); };
+  MinimizeOptions& minimize = options_.minimize;
+  const bool has_own_test = !minimize.replay.reference.empty() || !minimize.replay.device.empty() ||
+                            !minimize.test.empty() || minimize.replay.nan;
+  // An application that finds its own results wrong gets the checks that need no second run of it.
+  const auto wants_checks = [&] {
+    return options_.record.check || (recorded.exit_code != 0 && !stopped() && !has_own_test &&
+                                     recorded.metadata.outcome.kind() == OutcomeKind::ok);
+  };
   const Rate rate =
       repeat({.runs = options_.repeat.value_or(1), .failures = 1, .cancelled = stopped}, [&](Rate so_far) {
         if (so_far.runs > 0) passed(so_far.runs);
         recorded = record_application(options_.record);
         if (recorded.traces.empty()) throw Error(explain_no_trace(options_.record), exit_nothing_caught);
+        if (wants_checks()) mark_finding(recorded.traces.front(), recorded.metadata);
         return Rate::of_one(recorded.metadata.outcome.kind() != OutcomeKind::ok);
       });
   if (rate.runs > 1 && recorded.metadata.outcome.failed())
     ticket_.caveats.push_back(fmt::format("The application failed in 1 of {} recorded runs", rate.runs));
 
-  const MinimizeOptions& minimize = options_.minimize;
-  const bool replay_may_fail = !minimize.replay.reference.empty() || !minimize.replay.device.empty() ||
-                               !minimize.test.empty() || minimize.replay.nan;
-  if (rate.failures == 0 && !replay_may_fail) throw nothing_caught(recorded, "nothing in OpenCL failed");
+  ticket_.replay.check = minimize.replay.check =
+      rate.failures == 0 ? wants_checks() : recorded.metadata.outcome.kind() == OutcomeKind::invalid;
+  if (rate.failures == 0 && !has_own_test && !minimize.replay.check)
+    throw nothing_caught(recorded, "nothing in OpenCL failed", options_);
   return recorded;
 }
 
@@ -91,7 +120,12 @@ std::optional<MinimizeResult> Catch::shrink(
   } catch (const std::exception& exception) {
     if (recorded.metadata.outcome.kind() == OutcomeKind::ok) {
       const auto* error = dynamic_cast<const Error*>(&exception);
-      if (error && error->exit_code == exit_not_reproduced) throw nothing_caught(recorded, exception.what());
+      if (error && error->exit_code == exit_not_reproduced)
+        throw nothing_caught(recorded,
+                             options_.minimize.replay.check
+                                 ? "nothing in OpenCL failed, and no check found a bug"
+                                 : exception.what(),
+                             options_);
       throw;
     }
     ticket_.caveats.push_back(fmt::format("Minimizing failed: {}", exception.what()));

@@ -213,6 +213,7 @@ Trace without_contents(const Trace& trace) {
   outcome.signature.kernel.clear();
   if (outcome.kind() != OutcomeKind::crash || outcome.site == Site::application)
     set_message(outcome.signature, "", "");
+  outcome.caller.reset();
   for (Stack& stack : outcome.stacks) {
     stack.thread.clear();
     std::erase_if(stack.frames, [&](const Frame& frame) { return frame.module != outcome.signature.module; });

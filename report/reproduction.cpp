@@ -79,6 +79,7 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
       return crashed_alike(outcome, run);
     case OutcomeKind::hang:
       return run.ending->how == Ending::How::signalled && run.ending->code == SIGALRM;
+    case OutcomeKind::invalid:
     case OutcomeKind::out_of_bounds:
       return says(" bytes past the end") || says(" bytes before the start");
     case OutcomeKind::not_finite:
@@ -105,6 +106,7 @@ Launch program_launch(const fs::path& folder, const Application& application, co
     for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"})
       launch.environment[name] = fs::absolute(replay.device);
   if (application.stack_limit != 0) launch.stack_limit = application.stack_limit;
+  if (application.memory_limit != 0) launch.memory_limit = application.memory_limit;
   return launch;
 }
 
@@ -139,6 +141,9 @@ Reproduction reproduce_by_replay(const fs::path& trace, const Metadata& recorded
 
 Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& trace, const RunOptions& options,
                                   const Cancelled& cancelled) {
+  if (const Outcome& outcome = trace.metadata.outcome;
+      outcome.kind() == OutcomeKind::invalid && !outcome.guard)
+    return {.obstacle = "it has the same bug, which no driver need notice"};
   const auto compiler = find_program({"cc", "gcc", "clang"});
   if (!compiler) return {.obstacle = "this machine has no C compiler"};
   const ScratchFolder scratch;

@@ -34,6 +34,8 @@ std::string_view expectation(const Ticket& ticket) {
       return "The call succeeds.";
     case OutcomeKind::build_error:
       return "The program builds.";
+    case OutcomeKind::invalid:
+      return "The application keeps the rules of OpenCL.";
     case OutcomeKind::out_of_bounds:
       return "The kernel writes only inside its buffers.";
     case OutcomeKind::wrong_result:
@@ -199,7 +201,10 @@ Section stack_section(const Ticket& ticket) {
 Section evidence_section(const Ticket& ticket) {
   constexpr std::size_t most_bullets = 20;
   Bullets bullets;
-  for (const Finding& finding : ticket.explanation.findings) bullets.push_back(finding.text);
+  for (const Finding& finding : ticket.explanation.findings)
+    bullets.push_back(finding.source_line.empty()
+                          ? finding.text
+                          : fmt::format("{}: `{}`", finding.text, finding.source_line));
   for (const std::string& check : ticket.trace.metadata.reduction.checks)
     bullets.push_back("While minimizing: " + check);
   for (const std::string& check : ticket.explanation.unchecked) bullets.push_back("Not checked: " + check);
@@ -254,6 +259,8 @@ Section system_section(const Ticket& ticket) {
   if (const std::uint64_t limit = metadata.application.stack_limit; limit != 0)
     add_fact(facts, "Stack limit",
              limit >> 40 != 0 ? "unlimited" : fmt::format("{} KiB", with_commas(limit / 1024)));
+  if (const std::uint64_t limit = metadata.application.memory_limit; limit != 0)
+    add_fact(facts, "Address space limit", fmt::format("{} KiB", with_commas(limit / 1024)));
   add_fact(facts, "Recorded by", "clrepro " + metadata.tool_version);
   const bool has_log = ticket.kernel_log && !ticket.kernel_log->empty();
   if (!ticket.anonymous)

@@ -15,6 +15,14 @@
 namespace clrepro {
 namespace {
 
+ExplainOptions explain_options(const TicketOptions& options, bool run) {
+  return {.replay = options.replay,
+          .others = options.others,
+          .run = run,
+          .progress = options.progress,
+          .cancelled = options.cancelled};
+}
+
 class TicketBuilder {
  public:
   TicketBuilder(const Trace& trace, TicketOptions options) : original_(trace), options_(std::move(options)) {}
@@ -31,6 +39,7 @@ class TicketBuilder {
   void take_reference_results();
   void try_program();
   void find_cause();
+  void take_original_cause();
   void describe_machine();
   void redact_findings();
   void attempt(std::string_view what, void (TicketBuilder::*step)());
@@ -120,15 +129,37 @@ void TicketBuilder::try_program() {
 void TicketBuilder::find_cause() {
   if (!ticket_.trace.metadata.outcome.failed()) return;
   if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
-  ticket_.explanation = explain(file_, {.replay = options_.replay,
-                                        .others = options_.others,
-
-                                        .run = may_run() && ticket_.replays.rate.runs > 0,
-                                        .progress = options_.progress,
-                                        .cancelled = options_.cancelled});
+  ticket_.explanation = explain(file_, explain_options(options_, may_run() && ticket_.replays.rate.runs > 0));
   for (const ComparedRun& row : ticket_.explanation.others)
     ticket_.other_drivers.push_back(
         fmt::format("{}: {}", to_string(row.run.device), identity_.redact(result_text(row))));
+}
+
+/// Shrinking can take away a bug or its evidence, so blame comes from the original.
+void TicketBuilder::take_original_cause() {
+  Explanation original = *options_.original;
+  Explanation& small = ticket_.explanation;
+  // A test script's failure, or one that takes luck, may show in the small case alone.
+  if (!original.outcome.failed() && !original.cause()) return;
+  if (original.verdict == Verdict::driver && small.verdict == Verdict::application) {
+    small.verdict = Verdict::unknown;
+    small.reason = "the recording points to the driver, but the small case has a bug: " + small.reason;
+    return;
+  }
+  if (ticket_.anonymous) {
+    if (small.verdict == original.verdict) return;
+    small.verdict = original.verdict;
+    small.reason = "the evidence is in the original recording, which this ticket leaves out";
+    small.findings = {{.text = small.reason, .against = small.verdict}};
+    return;
+  }
+  if (original.verdict == Verdict::application && ticket_.replays.rate.failures > 0 &&
+      std::ranges::count(small.findings, original.cause()->kind, &Finding::kind) == 0)
+    ticket_.caveats.emplace_back("The small case fails, but no check shows the original's bug in it");
+  if (std::ranges::any_of(original.findings, [](const Finding& found) { return !found.source_line.empty(); }))
+    ticket_.leaks.emplace_back("the lines of the original source that the findings quote");
+  original.others = std::move(small.others);
+  small = std::move(original);
 }
 
 void TicketBuilder::describe_machine() {
@@ -145,7 +176,8 @@ void TicketBuilder::redact_findings() {
   std::vector<std::string*> texts = {&explanation.reason};
   for (Reproduction* seen : {&ticket_.replays, &ticket_.program})
     texts.insert(texts.end(), {&seen->obstacle, &seen->other_ending, &seen->output});
-  for (Finding& finding : explanation.findings) texts.push_back(&finding.text);
+  for (Finding& finding : explanation.findings)
+    texts.insert(texts.end(), {&finding.text, &finding.source_line, &finding.other_source_line});
   for (auto* sentences : {&explanation.unchecked, &ticket_.caveats})
     for (std::string& sentence : *sentences) texts.push_back(&sentence);
   for (std::string* text : texts) *text = identity_.redact(*text);
@@ -164,7 +196,10 @@ Ticket TicketBuilder::run() {
   options_.replay = with_recorded_needs(options_.replay, recorded);
   const RunOptions& replay = options_.replay;
   ticket_.replay_flags = fmt::format("{}{}{}", replay.threads ? " --threads --repeat 20" : "",
-                                     replay.guard ? " --guard" : "", replay.nan ? " --nan" : "");
+                                     replay.check   ? " --check"
+                                     : replay.guard ? " --guard"
+                                                    : "",
+                                     replay.nan ? " --nan" : "");
   ticket_.caveats = options_.caveats;
   ticket_.leaks = options_.remains;
   ticket_.anonymous = options_.anonymous || recorded.reduction.anonymized;
@@ -199,11 +234,19 @@ Ticket TicketBuilder::run() {
     ticket_.caveats.emplace_back("clrepro was interrupted before it had made all of its checks");
   redact_findings();
   ticket_.sources = source_files(ticket_.trace, ticket_.explanation.findings);
+  if (options_.original && !ticket_.withheld) {
+    take_original_cause();
+    redact_findings();
+  }
   for (std::string& leak : find_leaks(ticket_.trace, identity_)) ticket_.leaks.push_back(std::move(leak));
   return std::move(ticket_);
 }
 
 }  // namespace
+
+Explanation explain_original(const std::filesystem::path& recording, const TicketOptions& options) {
+  return explain(recording, explain_options(options, options.why_not_run.empty()));
+}
 
 Ticket gather_ticket(const Trace& trace, const TicketOptions& options) {
   return TicketBuilder(trace, options).run();

@@ -23,6 +23,8 @@ struct TicketOptions {
   std::string why_not_run;          ///< unless this is empty, nothing of the trace is run
   /// Leave the calls, source and data out unless the trace is an anonymized one.
   bool anonymous = false;
+  /// Of the recording that the trace was minimized from. Its verdict is then the ticket's.
+  std::optional<Explanation> original;
   std::vector<std::string> caveats;
   std::vector<std::string> remains;  ///< what anonymizing left of the original
   std::function<void(const std::string&)> progress = [](const std::string&) {};
@@ -47,6 +49,9 @@ struct Ticket {
   std::vector<std::string> caveats;  ///< sentences on what went wrong on the way
   std::vector<std::string> leaks;    ///< what is in it that the user may not expect
 };
+
+/// For TicketOptions::original.
+Explanation explain_original(const std::filesystem::path& recording, const TicketOptions& options);
 
 /// A step that fails or is cancelled leaves a caveat. Throws Error only for a device that does not exist.
 Ticket gather_ticket(const Trace& trace, const TicketOptions& options);

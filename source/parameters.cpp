@@ -4,6 +4,8 @@
 #include <map>
 #include <optional>
 
+#include "source/constants.h"
+
 namespace clrepro::source {
 namespace {
 
@@ -70,7 +72,42 @@ std::optional<ElementType> cast_element(const Tree& tree, Range body, std::strin
   return casts.result();
 }
 
+/// Zero unless the words name one of the language's scalars or vectors.
+std::uint64_t size_of(const Tree& tree, Range type) {
+  for (std::size_t at = type.begin; at < type.end; at = tree.skip(at)) {
+    const std::string word(tree.word(at));
+    const ElementType element = element_named(word);
+    if (element.sort == Sort::unknown) continue;
+    const std::size_t digits = word.find_first_of("0123456789");
+    const std::uint64_t lanes = digits == std::string::npos ? 1 : std::stoul(word.substr(digits));
+    return element.size * (lanes == 3 ? 4 : lanes);
+  }
+  return 0;
+}
+
+Space space_of(const Tree& tree, Range type) {
+  if (tree.find(type, "local __local") < type.end) return Space::local;
+  return tree.find(type, "constant __constant") < type.end ? Space::constant : Space::other;
+}
+
 }  // namespace
+
+std::uint64_t local_bytes_of(const Tree& tree, const Declaration& kernel) {
+  std::uint64_t total = 0;
+  for (const Variable& variable : tree.variables) {
+    if (!kernel.body.holds(variable.name) || space_of(tree, variable.type) != Space::local ||
+        tree.word(variable.name - 1) == "*")
+      continue;
+    std::uint64_t bytes = size_of(tree, variable.type);
+    for (std::size_t at = variable.name + 1; tree.word(at) == "[" && tree.skip(at) > at + 1;
+         at = tree.skip(at))
+      bytes *=
+          evaluate(std::span(tree.text.words).subspan(at + 1, tree.skip(at) - at - 2), UnknownNames::fail)
+              .value_or(0);
+    total += bytes;
+  }
+  return total;
+}
 
 ElementType element_named(std::string_view type) {
   static const std::map<std::string_view, ElementType> scalars = {
@@ -104,7 +141,9 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
         .type = tree.spell({item.begin, name}),
         .element = element_of(tree, target, 0),
         .pointer = star < item.end,
-        .constant = tree.find(target, "const constant __constant read_only __read_only") < target.end});
+        .constant = tree.find(target, "const constant __constant read_only __read_only") < target.end,
+        .space = space_of(tree, target),
+        .size = size_of(tree, target)});
     if (parameter.pointer && parameter.element.size == 1)
       parameter.element = cast_element(tree, kernel.body, parameter.name).value_or(parameter.element);
   }

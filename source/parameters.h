@@ -27,6 +27,8 @@ struct ElementType {
 
 namespace source {
 
+enum class Space : std::uint8_t { other, local, constant };
+
 struct Parameter {
   std::string name;
   std::string type;  ///< as it is spelled, with its qualifiers
@@ -34,6 +36,8 @@ struct Parameter {
   ElementType element;
   bool pointer = false;
   bool constant = false;  ///< what it points to
+  Space space = Space::other;
+  std::uint64_t size = 0;  ///< of the value or what it points to, if that is a scalar or a vector; else zero
 };
 
 /// The function's definition; null if there is none. The tree must be of text without macros.
@@ -41,6 +45,9 @@ const Declaration* find_definition(const Tree& tree, std::string_view name);
 std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel);
 /// The declaration itself, and all that it names, directly or not.
 std::vector<const Declaration*> reached_by(const Tree& tree, const Declaration& kernel);
+
+/// The bytes of the local arrays that the kernel declares, as far as their sizes are plain.
+std::uint64_t local_bytes_of(const Tree& tree, const Declaration& kernel);
 
 /// Of one of the language's own types, as "float4".
 ElementType element_named(std::string_view type);

@@ -74,6 +74,7 @@ pid_t spawn(const Launch& launch, int report) {
 
   if (launch.isolated) isolate(parent);
   if (launch.stack_limit) set_soft_limit(RLIMIT_STACK, *launch.stack_limit);
+  if (launch.memory_limit) set_soft_limit(RLIMIT_AS, *launch.memory_limit);
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +53,11 @@ Descriptor null_stream() { return open_file("/dev/null", O_RDWR); }
 
 Descriptor open_log(const std::filesystem::path& path) {
   return open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+}
+
+Descriptor open_named_pipe(const std::filesystem::path& path) {
+  ::mkfifo(path.c_str(), 0600);
+  return open_file(path, O_RDWR);
 }
 
 void write_standard_output(std::string_view bytes) { write_all(STDOUT_FILENO, bytes, "the output"); }

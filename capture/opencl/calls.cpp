@@ -2,6 +2,7 @@
 #include "base/probe.h"
 #include "capture/opencl/interception.h"
 #include "capture/opencl/recording.h"
+#include "capture/variables.h"
 #include "guard/guard.h"
 
 namespace clrepro::layer {
@@ -175,6 +176,11 @@ void enter(Recording& recording, Invocation& call) {
   call.number = recording.calls++;
   if (row.trait == Trait::launch) this_thread().call = call.number;
   recording.memory.begin(call.thread, call.number);
+  static const bool checks = variable::is_set(variable::check);
+  if (const auto blocking = checks ? row.find(Role::blocking) : std::nullopt;
+      checks &&
+      (row.trait == Trait::wait || (blocking && static_cast<cl_bool>(call.words[*blocking]) != CL_FALSE)))
+    recording.memory.record_changed_sources();
   recording.message.has_invalid = false;
   ++recording.open_calls;
   if (row.returns == Returns::object) call.made = recording.objects.new_id();

@@ -93,6 +93,8 @@ class HostMemory {
   void separate(Completion::Ticket ticket);
   /// Records what the commands up to this point have left in host memory.
   void reach(const Completion::Point& point, ThreadId thread);
+  /// Before the host waits: records what it has changed in the sources of unfinished writes.
+  void record_changed_sources();
   /// Just before a user event lets commands start: records what has changed since they were queued.
   void open_gate(ObjectId event, ThreadId thread);
 
@@ -132,6 +134,8 @@ class HostMemory {
     bool verifiable = true;
     bool started = false;
     bool blocking = false;
+    bool unmaps = false;
+
     Completion::Point end;  ///< while user events hold it back
   };
 

@@ -1,5 +1,6 @@
 // The part of HostMemory that follows reads, writes and maps.
 #include "base/probe.h"
+#include "capture/opencl/heap.h"
 #include "capture/opencl/host_memory.h"
 
 namespace clrepro::layer {
@@ -10,6 +11,12 @@ constexpr std::uint64_t readback_budget = std::uint64_t{4} << 20;
 
 bool is_readable(const HostSpan& span) {
   return span.extent.span() == 0 || readable_now(span.first_byte(), span.end_byte() - span.first_byte());
+}
+
+void add_room(Payload& message, const HostSpan& span) {
+  if (span.extent.span() == 0 || span.extent.start != 0) return;
+  if (const std::uint64_t room = short_allocation_at(span.address, span.extent.span()))
+    message.add(Tag::room, room);
 }
 
 }  // namespace
@@ -83,6 +90,7 @@ void HostMemory::find_unsettled_mapping(Word address, std::set<ObjectId>& queues
 
 void HostMemory::take_source(Payload& message, const HostSpan& range) {
   add_range(message, range);
+  add_room(message, range);
   current_.source = range;
   if (muted_) return message.add(Tag::null);
   if (!reads_.overlapping(range).empty()) {
@@ -124,6 +132,7 @@ void HostMemory::add_destination(Payload& message, Word address, const Extent& e
   if (!range.block) range.block = watched ? watched : block_of_reads(range);
   if (!range.block) range.block = std::make_shared<Block>(Block{objects_.new_id(), address, extent.span()});
   add_range(message, range);
+  if (!is_shared) add_room(message, range);
   message.add(Tag::null);
   use(watched, range.first_byte(), range.end_byte() - range.first_byte(), true);
   if (!is_shared) current_.destination = range;
@@ -164,6 +173,7 @@ void HostMemory::add_unmapped(Payload& message, Word address, Removed& removed) 
       can_read(range, current_.call,
                "a mapping could not be read at its unmap; what the host wrote there is missing")) {
     take_source(message, range);
+    current_.unmaps = true;
     for (const Blocks* blocks : {&backings_, &shared_})
       if (const auto block = containing(*blocks, address, range.extent.span());
           block && !block->pieces.empty()) {
@@ -239,6 +249,21 @@ void HostMemory::open_gate(ObjectId event, ThreadId thread) {
     }
     start(work);
     ticket = gated_.erase(ticket);
+  }
+}
+
+void HostMemory::record_changed_sources() {
+  for (auto& [ticket, work] : works_) {
+    const HostSpan& source = work.source;
+    const bool is_private = source.block && source.block->size == source.extent.span() && !work.unmaps &&
+                            !containing(backings_, source.address, 0);
+    if (!is_private || work.blocking || work.source_hash == ChunkId{} ||
+        !reads_.overlapping(source).empty() || !is_readable(source))
+      continue;
+    Payload now;
+    channel_.add_data(now, source.address, source.extent, Chunking::hashes_only);
+    const ChunkId hash = hash_chunk(now.bytes.data(), now.bytes.size());
+    if (std::exchange(work.source_hash, hash) != hash) send_write(source);
   }
 }
 

@@ -26,7 +26,12 @@ void ErrorLog::see_return(const Function& row, std::uint64_t call, std::int32_t 
   if (row.trait == Trait::query) return;
   if (status == CL_SUCCESS) {
     launched_ = launched_ || row.trait == Trait::launch;
-    if (root_ && (row.trait == Trait::launch || row.trait == Trait::build)) root_.reset();
+    made_memory_ = made_memory_ || row.made == ObjectType::memory;
+    // Cleaning up and fetching a result that was never computed is no other work.
+    const bool went_on = made_memory_ && row.is_command() && row.meaning != Meaning::unmap;
+    if (row.trait == Trait::launch || row.trait == Trait::build) root_.reset();
+    lived_with_ = lived_with_ || went_on;
+
     return;
   }
   if (errors_.size() == most_listed) errors_.erase(errors_.begin() + most_listed / 2);  // the first ones stay
@@ -35,6 +40,7 @@ void ErrorLog::see_return(const Function& row, std::uint64_t call, std::int32_t 
   const Outcome failure = failure_of(row.id, call, status, std::exchange(remark_, {}));
   if (died && !died_) died_ = failure;
   if (!root_ || !follows_from_an_earlier_error(status)) root_ = failure;
+  made_memory_ = lived_with_ = false;
 }
 
 Outcome ErrorLog::verdict(const Outcome& process, const Ending& ending) const {
@@ -49,7 +55,7 @@ Outcome ErrorLog::verdict(const Outcome& process, const Ending& ending) const {
       process.kind() == OutcomeKind::ok
           ? ending.how == Ending::How::exited && ending.code != 0
           : process.kind() == OutcomeKind::crash && is_applications && process.signature.signal == SIGABRT;
-  return root_ && gave_up ? *root_ : process;
+  return root_ && gave_up && !lived_with_ ? *root_ : process;
 }
 
 }  // namespace clrepro

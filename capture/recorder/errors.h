@@ -32,6 +32,8 @@ class ErrorLog {
   std::optional<Outcome> guard_hit_;
   std::optional<Outcome> died_;  ///< the first call whose command died on the device
   std::optional<Outcome> root_;  ///< the error since which the application has built and launched nothing
+  bool made_memory_ = false;     ///< since the last error
+  bool lived_with_ = false;      ///< and has then used memory in a command
 };
 
 }  // namespace clrepro

@@ -26,6 +26,9 @@ Application describe_application(std::string name) {
   }
   rlimit stack{};
   if (::getrlimit(RLIMIT_STACK, &stack) == 0) application.stack_limit = stack.rlim_cur;
+  if (rlimit memory{}; ::getrlimit(RLIMIT_AS, &memory) == 0 && memory.rlim_cur != RLIM_INFINITY)
+    application.memory_limit = memory.rlim_cur;
+
   return application;
 }
 

@@ -38,7 +38,8 @@ enum class Tag : std::uint16_t {
   blob,
   host,
   list,
-  slot
+  slot,
+  room,  ///< optional, before the contents of a host range
 };
 
 struct Token {

@@ -5,6 +5,22 @@
 #include <string_view>
 
 namespace clrepro {
+namespace {
+
+/// In the order of Limit.
+std::string limits_of(const cl_icd_dispatch& cl, cl_device_id device) {
+  std::string limits;
+  for (const cl_device_info key :
+       {CL_DEVICE_MAX_MEM_ALLOC_SIZE, CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_LOCAL_MEM_SIZE,
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, CL_DEVICE_MAX_WORK_GROUP_SIZE}) {
+    cl_ulong number = 0;
+    cl.clGetDeviceInfo(device, key, sizeof number, &number, nullptr);
+    limits += std::to_string(number) + " ";
+  }
+  return limits;
+}
+
+}  // namespace
 
 std::vector<cl_device_id> devices_of(const cl_icd_dispatch& cl, cl_platform_id platform) {
   cl_uint count = 0;
@@ -40,7 +56,8 @@ std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id 
           of_device(CL_DEVICE_VERSION),
           of_device(CL_DRIVER_VERSION),
           library.dli_fname ? library.dli_fname : "",
-          of_device(CL_DEVICE_EXTENSIONS)};
+          of_device(CL_DEVICE_EXTENSIONS),
+          device ? limits_of(cl, device) : ""};
 }
 
 }  // namespace clrepro

@@ -38,7 +38,14 @@ struct JournalRecord {
     finished @0 :Bool;
     reason @1 :Data;
     seconds @2 :Float64;
-    faults @3 :List(UInt8);  # Values of FaultKind.
+        faults @3 :List(Fault);
+  }
+
+  struct Fault {
+    kind @0 :UInt8;  # A FindingKind.
+    isWrite @1 :Bool;
+    isFar @2 :Bool;
+    places @3 :UInt32;
   }
 
   struct Diagnostic {

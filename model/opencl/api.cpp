@@ -78,7 +78,9 @@ class OpenclApi : public Api {
   MemoryShape shape_of(const Call& creation) const override {
     const std::uint64_t flags = creation.find(Role::flags).number();
     MemoryShape shape{.size = creation.find(Role::size).number(),
-                      .read_only = (flags & CL_MEM_READ_ONLY) != 0};
+                      .read_only = (flags & CL_MEM_READ_ONLY) != 0,
+                      .host_reads = (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0,
+                      .host_writes = (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY)) == 0};
     if (creation.meaning() == Meaning::allocate) {
       shape.host_visible = creation.function == FunctionId::clSVMAlloc
                                ? (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0
@@ -118,6 +120,21 @@ class OpenclApi : public Api {
     cl_int status = CL_QUEUED;
     if (answer.size() >= sizeof status) std::memcpy(&status, answer.data(), sizeof status);
     return status == CL_COMPLETE ? std::optional(query.find(Role::subject_event).id()) : std::nullopt;
+  }
+
+  std::optional<ObjectId> ended_event(const Call& query) const override {
+    const bool has_times =
+        query.function == FunctionId::clGetEventProfilingInfo && query.status == CL_SUCCESS;
+    return has_times ? query.find(Role::subject_event).id() : polled_event(query);
+  }
+
+  bool means_out_of_memory(const Outcome& outcome) const override {
+    const int code = outcome.kind() == OutcomeKind::api_error ? outcome.signature.code : 0;
+    const auto says = [&](std::string_view words) {
+      return outcome.signature.text.find(words) != std::string::npos;
+    };
+    return code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES ||
+           code == CL_MEM_OBJECT_ALLOCATION_FAILURE || says("alloc") || says("out of memory");
   }
 
   bool allows_any_pointer(const Call& setting) const override {

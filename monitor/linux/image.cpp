@@ -127,6 +127,19 @@ Frame Image::frame_at(std::uint64_t pc, bool returns_there) const {
   return {module_name(path), pc - begin, name && offset < symbol.st_size ? demangle(name) : ""};
 }
 
+std::optional<Caller> Image::caller_in(const Stack& stack, std::string_view program) const {
+  const auto frame = std::ranges::find(stack.frames, program, &Frame::module);
+  const auto first = std::ranges::find_if(
+      mappings_, [&](const Mapping& mapping) { return module_name(mapping.path) == program; });
+  if (frame == stack.frames.end() || first == mappings_.end()) return std::nullopt;
+  const std::uint64_t pc = first->begin + frame->offset - (frame == stack.frames.begin() ? 0 : 1);
+  int line = 0;
+  const char* const file =
+      dwfl_lineinfo(dwfl_getsrc(dwfl_.get(), pc), nullptr, &line, nullptr, nullptr, nullptr);
+  if (!file || line <= 0) return std::nullopt;
+  return Caller{module_name(file), static_cast<unsigned>(line), frame->symbol};
+}
+
 Stack Image::stack(pid_t thread) {
   std::vector<std::pair<Dwarf_Addr, bool>> places;
   const auto note = [](Dwfl_Frame* frame, void* data) -> int {

@@ -24,14 +24,16 @@ struct Registers {
 /// Only the tracing thread may call this, or use an Image.
 Registers read_registers(pid_t thread);
 
-/// The modules of a process at one moment. Files are opened only when a stack passes through them, and
-/// neither DWARF line tables nor separate debug files are read.
+/// The modules of a process at one moment. Files are opened only when a stack passes through them, and no
+/// separate debug files are read.
 class Image {
  public:
   /// `thread` is any living thread of the process.
   explicit Image(pid_t thread);
 
   Stack stack(pid_t thread);
+  /// The innermost frame of the stack in the module `program`, if that has line tables.
+  std::optional<Caller> caller_in(const Stack& stack, std::string_view program) const;
   /// The modules of `stack` that export the entry point by which a loader finds a driver.
   std::vector<std::string> drivers_in(const Stack& stack) const;
   /// Whether the file of the module holds the text.

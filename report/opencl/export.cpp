@@ -30,7 +30,9 @@ std::string shell_command(const Metadata& metadata, bool threaded) {
   const std::uint64_t stack = metadata.application.stack_limit;
   const bool needs_limit = metadata.outcome.signature.symptom == Symptom::stack_overflow && stack != 0 &&
                            stack < (std::uint64_t{1} << 40);
-  return fmt::format("cc repro.c -lOpenCL{} && {}{}./a.out", threaded ? " -lpthread" : "",
+  const std::uint64_t memory = metadata.application.memory_limit;
+  return fmt::format("cc repro.c -lOpenCL{} && {}{}{}./a.out", threaded ? " -lpthread" : "",
+                     memory != 0 ? fmt::format("ulimit -v {} && ", memory / 1024) : "",
                      needs_limit ? fmt::format("ulimit -s {} && ", stack / 1024) : "",
                      environment_prefix(metadata.application));
 }

@@ -91,7 +91,7 @@ void find_unwritten(const Trace& trace, Lookahead& lookahead) {
 /// The buffer whose guard was hit, or all of them where the outcome does not say.
 void choose_guarded(const Trace& trace, Lookahead& lookahead) {
   const Outcome& outcome = trace.metadata.outcome;
-  if (outcome.kind() != OutcomeKind::out_of_bounds) return;
+  if (outcome.kind() != OutcomeKind::out_of_bounds && !outcome.guard) return;
   ObjectId guilty{};
   fold(trace, StoredPointers::ignored, [&](std::size_t, const Call& call, const State& state) {
     if (call.meaning() == Meaning::make_buffer && !call.failed() && call.result.is<Handle>())

@@ -6,7 +6,7 @@
 #include "analysis/evidence.h"
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
-#include "model/misuse.h"
+#include "model/rules/rules.h"
 #include "tests/support/calls.h"
 
 namespace clrepro::test {
@@ -53,6 +53,22 @@ TEST_F(Blaming, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
+TEST_F(Blaming, BlamesNeitherSideAcrossAGapOrOnDataThatTheSuspectComputed) {
+  other_driver("other", passed);
+  facts.gap = "call 3: it was not recorded";
+  EXPECT_THAT(summarize(assign_blame(facts)), ::testing::StartsWith("unknown: the recording has a gap"));
+  facts.gap.reset();
+  facts.simulation->faults = {{FindingKind::invalid_access, "Invalid write of size 4", "blur", 3}};
+  facts.rests_on_suspect = true;
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Blaming, SparesTheDriverWhileARuleMayBeBroken) {
+  other_driver("other", passed);
+  facts.misuse = {{.kind = FindingKind::unordered_access, .text = "may write", .proof = Proof::suspected}};
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
 TEST_F(Blaming, DrawsNothingFromAReplayThatWasNotMade) {
   facts.replayed = facts.reproduced = false;
   EXPECT_THAT(assign_blame(facts).reason, ::testing::HasSubstr("none was made"));
@@ -60,9 +76,11 @@ TEST_F(Blaming, DrawsNothingFromAReplayThatWasNotMade) {
 
 TEST_F(Blaming, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
   other_driver("other", passed);
-  facts.simulation->faults = {{FaultKind::invalid_access,
-                               "Invalid write of size 4 at global memory address 0x1fffffffffff8", "blur",
-                               3}};
+  facts.simulation->faults = {{.kind = FindingKind::invalid_access,
+                               .text = "Invalid write of size 4 at global memory address 0x1fffffffffff8",
+                               .kernel = "blur",
+                               .line = 3,
+                               .offset = -8}};
   EXPECT_EQ(summarize(assign_blame(facts)),
             "the application: Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer "
             "(line 3)");
@@ -75,7 +93,7 @@ TEST_F(Blaming, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {
 }
 
 TEST_F(Blaming, DoubtsARaceBehindACrashButNotBehindAWrongResult) {
-  facts.simulation->faults = {{FaultKind::race, "Write-write data race", "blur", 3}};
+  facts.simulation->faults = {{FindingKind::race, "Write-write data race", "blur", 3}};
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
   EXPECT_EQ(verdict(), Verdict::application);
@@ -86,7 +104,7 @@ TEST_F(Blaming, NeedsASecondWitnessAndExactArithmeticForAWrongResult) {
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.reference_confirmed = true;
   EXPECT_EQ(verdict(), Verdict::driver);
-  facts.program = SourceProgram{.source = "kernel void blur(global float* p) { *p = native_sin(*p); }"};
+  facts.variation = "`blur` calls native_sin";
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
@@ -153,8 +171,8 @@ class Misuse : public ::testing::Test {
                               .site = Site::driver_thread,
                               .fault_address = address};
     std::vector<std::string> kinds;
-    for (const Finding& finding : find_misuse(ended))
-      if (finding.against == Verdict::application) kinds.push_back(finding.kind);
+    for (const Finding& finding : apply_rules(ended))
+      if (finding.against == Verdict::application) kinds.push_back(name_of(finding.kind));
     return kinds;
   }
 
@@ -179,9 +197,9 @@ TEST_F(Misuse, IsALocalSizeThatDoesNotDivideTheGlobalOneUnlessOpenCLC2AllowsIt) 
   launch.status = CL_INVALID_WORK_GROUP_SIZE;
   trace.metadata.outcome = failure_of(launch.function, count(trace).calls, *launch.status, "");
   add(launch);
-  EXPECT_THAT(find_misuse(trace).at(0).text, ::testing::HasSubstr("7 in dimension 0, which does not divide"));
+  EXPECT_THAT(apply_rules(trace).at(0).text, ::testing::HasSubstr("7 in dimension 0, which does not divide"));
   add(make_call(FunctionId::clBuildProgram, {{"options", Bytes("-cl-std=CL2.0")}}));
-  EXPECT_EQ(std::ranges::count(find_misuse(trace), "invalid-argument", &Finding::kind), 0);
+  EXPECT_EQ(std::ranges::count(apply_rules(trace), FindingKind::invalid_argument, &Finding::kind), 0);
 }
 
 TEST_F(Misuse, IsAReleasedObjectOnlyWhereTheDriverTookIt) {

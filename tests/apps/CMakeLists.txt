@@ -19,6 +19,9 @@ foreach(source ${sources} cases/haystack.c cases/median.c cases/storm.c)
   test_app(${name} ${source})
 endforeach()
 
+# Its crashes must have a line.
+target_compile_options(app_misuses PRIVATE -g)
+
 # It stands in for a function of the C library.
 set_target_properties(app_hazards PROPERTIES ENABLE_EXPORTS ON)
 

@@ -43,7 +43,8 @@ static void run_linked(cl_program program) {
 }
 
 static const char* const caller =
-    "int scaled(int x);\nkernel void work(global int* x) { x[get_global_id(0)] = scaled(x[get_global_id(0)]); }";
+    "int scaled(int x);\nkernel void work(global int* x) { x[get_global_id(0)] = "
+    "scaled(x[get_global_id(0)]); }";
 static const char* const callee = "int scaled(int x) { return x * FACTOR; }";
 
 static void object_binary(void) {

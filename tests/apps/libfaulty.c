@@ -9,10 +9,21 @@
      heap      the platform's dispatch table is on the heap, as NVIDIA's is
      intel     after a launch of the kernel `trigger`, the next wait prints a message and aborts
      amd       the same, but on a thread of the driver
-     strict    clGetDeviceInfo, clGetDeviceIDs and clCreateBuffer crash on a null pointer for the size, count
-   or status pointers  there are extension functions that set a kernel's argument to an address, and ARM's for
-   SVM icd2      two slots of the dispatch table hold the tag of cl_khr_icd 2.0 log       each launch is
-   counted in the file FAULT_LOG, as it reaches the driver */
+     strict    three calls crash on a null pointer for the size, count or status
+     pointers  extension functions set a kernel's argument to an address, and ARM's allocate SVM
+     icd2      two slots of the dispatch table hold the tag of cl_khr_icd 2.0
+     log       each launch is counted in the file FAULT_LOG, as it reaches the driver
+     leak      the fill that FAULT_AT counts crashes
+     rebuild   a build with AGAIN in its options is refused, as if the program still had kernels
+     slow      each build takes a second longer, asleep
+
+   These strike the commands that FAULT_AT names: `write`, `copy`, `fill`, or the launches of that kernel.
+
+     drop      it does nothing
+     short     it does only the first half of its work
+     late      a copy or a fill runs after the next launch
+     crash     it crashes
+     refuse    it returns CL_INVALID_VALUE */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
@@ -37,6 +48,47 @@ static int fault(const char* name) {
 
 static char* volatile nowhere;
 static void crash(void) { *nowhere = 1; }
+
+static int strikes(const char* name, const char* command) {
+  const char* at = getenv("FAULT_AT");
+  return fault(name) && at && strcmp(at, command) == 0;
+}
+
+/* Whether the command is over, and with which status. */
+static int cut_short(const char* command, cl_command_queue queue, cl_event* event, cl_int* status) {
+  if (strikes("crash", command)) crash();
+  *status = CL_INVALID_VALUE;
+  if (strikes("drop", command) || strikes("late", command))
+    *status = real.clEnqueueMarkerWithWaitList(queue, 0, NULL, event);
+  return *status == CL_SUCCESS || strikes("refuse", command);
+}
+
+static size_t share_of(const char* command, size_t size, size_t unit) {
+  return strikes("short", command) && size >= 2 * unit ? size / unit / 2 * unit : size;
+}
+
+static struct {
+  cl_mem from, to;
+  size_t from_offset, to_offset, size, pattern_size;
+  char pattern[128];
+} held;
+
+static void run_held(cl_command_queue queue) {
+  if (held.to && held.from)
+    real.clEnqueueCopyBuffer(queue, held.from, held.to, held.from_offset, held.to_offset, held.size, 0, NULL,
+                             NULL);
+  else if (held.to)
+    real.clEnqueueFillBuffer(queue, held.to, held.pattern, held.pattern_size, held.to_offset, held.size, 0,
+                             NULL, NULL);
+  held.to = NULL;
+}
+
+static void hold(cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t size) {
+  if (from) real.clRetainMemObject(from);
+  real.clRetainMemObject(to);
+  held.from = from, held.to = to, held.from_offset = from_offset, held.to_offset = to_offset,
+  held.size = size;
+}
 
 static int source_holds(cl_kernel kernel, const char* word) {
   cl_program program;
@@ -63,8 +115,18 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     if (write(log, "L", 1) != 1) abort();
     close(log);
   }
-  return real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list,
-                                     event);
+  cl_int status;
+  if (cut_short(name, queue, event, &status)) return status;
+  size_t fewer[3] = {0};
+  if (strikes("short", name)) {
+    memcpy(fewer, global, dimensions * sizeof *global);
+    fewer[0] = share_of(name, global[0], local ? local[0] : 1);
+    global = fewer;
+  }
+  status =
+      real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
+  run_held(queue);
+  return status;
 }
 
 static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
@@ -73,14 +135,41 @@ static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_o
   if (fault("twins") && !filled) nowhere[8] = 2;
   if (fault("twins") && size == 1234) crash();
   if (fault("exit")) exit(7);
-  return real.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, size, waits, wait_list, event);
+  if (strikes("late", "copy")) hold(from, to, from_offset, to_offset, size);
+  cl_int status;
+  if (cut_short("copy", queue, event, &status)) return status;
+  return real.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, share_of("copy", size, 4), waits,
+                                  wait_list, event);
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                           size_t size, const void* from, cl_uint waits, const cl_event* wait_list,
+                           cl_event* event) {
+  cl_int status;
+  if (cut_short("write", queue, event, &status)) return status;
+  return real.clEnqueueWriteBuffer(queue, buffer, blocking, offset, share_of("write", size, 4), from, waits,
+                                   wait_list, event);
+}
+
+static cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                    void (*notify)(cl_program, void*), void* data) {
+  if (fault("slow")) sleep(1);
+  if (fault("rebuild") && options && strstr(options, "AGAIN")) return CL_INVALID_OPERATION;
+  return real.clBuildProgram(program, count, devices, options, notify, data);
 }
 
 static cl_int fill(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t pattern_size,
                    size_t offset, size_t size, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-  filled = 1;
-  return real.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, waits, wait_list,
-                                  event);
+  const char* at = getenv("FAULT_AT");
+  if (++filled == strtol(at ? at : "0", NULL, 10) && fault("leak")) crash();
+  if (strikes("late", "fill")) {
+    hold(NULL, buffer, 0, offset, size);
+    memcpy(held.pattern, pattern, held.pattern_size = pattern_size);
+  }
+  cl_int status;
+  if (cut_short("fill", queue, event, &status)) return status;
+  return real.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset,
+                                  share_of("fill", size, pattern_size), waits, wait_list, event);
 }
 
 static void* die(void* message) {
@@ -150,7 +239,9 @@ static cl_int platform_ids(cl_uint room, cl_platform_id* platforms, cl_uint* cou
     table->clEnqueueCopyBuffer = copy;
     table->clEnqueueReadBuffer = read_buffer;
     table->clEnqueueFillBuffer = fill;
+    table->clEnqueueWriteBuffer = write_buffer;
     table->clFinish = finish;
+    table->clBuildProgram = build;
     if (fault("strict")) {
       table->clGetDeviceInfo = device_info;
       table->clGetDeviceIDs = device_ids;

@@ -49,7 +49,7 @@ void mutate(Batch& batch, std::minstd_rand& dice) {
       entry.thread = ThreadId{static_cast<std::uint32_t>(dice() % 3)};
       return;
     case 3:
-      token.tag = static_cast<Tag>(dice() % (static_cast<unsigned>(Tag::slot) + 1));
+      token.tag = static_cast<Tag>(dice() % (static_cast<unsigned>(Tag::room) + 1));
       return;
     case 4:
       token.number = dice() % 2 == 0 ? dice() % 4 : UINT64_MAX >> dice() % 64;

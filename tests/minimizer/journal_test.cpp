@@ -52,7 +52,7 @@ TEST_F(JournalFile, TellsARebootFromAKill) {
 
 TEST_F(JournalFile, KeepsWhatTheToolsSaid) {
   const JournalAnswer simulation =
-      SimulationSummary{false, "too slow", Seconds(4), {FaultKind::race, FaultKind::other}};
+      SimulationSummary{false, "too slow", Seconds(4), {FindingKind::race, FindingKind::other}};
   const JournalAnswer diagnostics = DiagnosticCounts{{{}, 1}, {{"uninitialized", true}, 3}};
   Journal(path, "input", false).record("oclgrind", simulation);
   Journal(path, "input", false).record("clang", diagnostics);

@@ -9,7 +9,6 @@
 #include "format/structure.h"
 #include "minimizer/edit_cursor.h"
 #include "minimizer/sources.h"
-#include "model/validity.h"
 #include "tests/support/calls.h"
 #include "tests/support/pipeline.h"
 
@@ -142,9 +141,9 @@ TEST(Passes, LeaveAValidTraceInAnyOrder) {
       save_trace(next, folder.path() / "t");
       ASSERT_EQ(fingerprint(load_trace(folder.path() / "t")), fingerprint(next));
       // The search drops a candidate with any other flaw before it runs.
-      const auto flaws = find_flaws(next);
-      for (const Flaw flaw :
-           {Flaw::unknown_object, Flaw::unset_event, Flaw::released_object, Flaw::unset_argument})
+      const auto flaws = broken_rules(next);
+      for (const FindingKind flaw : {FindingKind::unknown_object, FindingKind::unset_event,
+                                     FindingKind::released_object, FindingKind::unset_argument})
         ASSERT_FALSE(flaws.contains(flaw)) << functions_of(next);
       exercised.insert(pass.name);
       if (flaws.empty()) trace = std::move(next);
@@ -167,7 +166,7 @@ TEST(Passes, RemoveAParameterWithItsArgument) {
   EXPECT_EQ(spelled(trace), "kernel void work ( global int * in , int n ) { in [ 0 ] = n ; }");
   EXPECT_THAT(functions_of(trace),
               HasSubstr("UnmapMemObject SetKernelArg SetKernelArg EnqueueNDRangeKernel"));
-  EXPECT_THAT(find_flaws(trace), ::testing::IsEmpty());
+  EXPECT_THAT(broken_rules(trace), ::testing::IsEmpty());
 }
 
 TEST(Passes, PinTheArraysOfAKernelThatOverflowsItsStack) {

@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include "model/dependencies.h"
-#include "model/validity.h"
 #include "tests/support/pipeline.h"
 
 namespace clrepro::test {
@@ -22,16 +21,16 @@ Trace repaired_without(FunctionId function) {
   return draft.finish();
 }
 
-std::map<Flaw, std::size_t> flaws_without(FunctionId function) {
+std::set<FindingKind> flaws_without(FunctionId function) {
   Trace trace = pipeline(pipeline_source);
   trace.steps.erase(trace.steps.begin() + static_cast<std::ptrdiff_t>(position_of(trace, function)));
-  return find_flaws(trace);
+  return broken_rules(trace);
 }
 
 TEST(Draft, DropsWhatUsedADroppedObject) {
   const Trace trace = repaired_without(clCreateKernel);
   EXPECT_THAT(functions_of(trace), Not(HasSubstr("Kernel")));
-  EXPECT_THAT(find_flaws(trace), IsEmpty());
+  EXPECT_THAT(broken_rules(trace), IsEmpty());
 }
 
 TEST(Draft, DropsALaunchThatLostAnArgument) {
@@ -60,13 +59,13 @@ TEST(Draft, KeepsTheOutcomePointingAtItsCalls) {
 }
 
 TEST(Validity, NamesEachBrokenRule) {
-  EXPECT_THAT(find_flaws(pipeline(pipeline_source)), IsEmpty());
-  EXPECT_TRUE(flaws_without(clSetUserEventStatus).contains(Flaw::unset_event));
-  EXPECT_TRUE(flaws_without(clCreateKernel).contains(Flaw::unknown_object));
-  EXPECT_TRUE(flaws_without(clRetainMemObject).contains(Flaw::released_object));
-  EXPECT_TRUE(flaws_without(clSetKernelArg).contains(Flaw::unset_argument));
-  EXPECT_TRUE(flaws_without(clBuildProgram).contains(Flaw::unbuilt_program));
-  EXPECT_TRUE(flaws_without(clEnqueueUnmapMemObject).contains(Flaw::still_mapped));
+  EXPECT_THAT(broken_rules(pipeline(pipeline_source)), IsEmpty());
+  EXPECT_TRUE(flaws_without(clSetUserEventStatus).contains(FindingKind::unset_event));
+  EXPECT_TRUE(flaws_without(clCreateKernel).contains(FindingKind::unknown_object));
+  EXPECT_TRUE(flaws_without(clRetainMemObject).contains(FindingKind::released_object));
+  EXPECT_TRUE(flaws_without(clSetKernelArg).contains(FindingKind::unset_argument));
+  EXPECT_TRUE(flaws_without(clBuildProgram).contains(FindingKind::unbuilt_program));
+  EXPECT_TRUE(flaws_without(clEnqueueUnmapMemObject).contains(FindingKind::still_mapped));
 }
 
 TEST(Dependencies, FollowDataOnlyWhenAsked) {

@@ -37,8 +37,9 @@ TEST(Rounding, ExcusesFloatsButNeverIntegers) {
 TEST(Rounding, NamesTheFirstDifferenceByItsType) {
   EXPECT_EQ(describe_difference(bytes_of<int>({5, 6}), bytes_of<int>({5, 7}), 8, {}),
             "the word at byte 12 is 7, not 6");
-  EXPECT_EQ(describe_difference(bytes_of<float>({1}), bytes_of<float>({2.5}), 0, source::element_named("float")),
-            "the float at byte 0 is 2.5, not 1");
+  EXPECT_EQ(
+      describe_difference(bytes_of<float>({1}), bytes_of<float>({2.5}), 0, source::element_named("float")),
+      "the float at byte 0 is 2.5, not 1");
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "model/checkpoint.h"
 #include "model/dependencies.h"
 #include "model/draft.h"
-#include "model/validity.h"
 #include "tests/support/calls.h"
 #include "tests/support/pipeline.h"
 
@@ -100,17 +99,17 @@ TEST_F(Model, AContextLivesAsLongAsItsQueue) {
   add(clRetainContext, {{"context", context}});
   add(clReleaseMemObject, {{"memobj", buffer()}});
   add(clReleaseContext, {{"context", context}});
-  EXPECT_THAT(find_flaws(trace), IsEmpty());
+  EXPECT_THAT(broken_rules(trace), IsEmpty());
 
   add(clReleaseCommandQueue, {{"command_queue", queue}});
   buffer();
-  EXPECT_TRUE(find_flaws(trace).contains(Flaw::released_object));
+  EXPECT_TRUE(broken_rules(trace).contains(FindingKind::released_object));
 }
 
 TEST_F(Model, OneReleaseTooManyIsAFlawEvenOfALivingObject) {
   add(clReleaseContext, {{"context", context}});
   add(clReleaseContext, {{"context", context}});
-  EXPECT_TRUE(find_flaws(trace).contains(Flaw::released_object));
+  EXPECT_TRUE(broken_rules(trace).contains(FindingKind::released_object));
 }
 
 TEST_F(Model, ALaunchReachesThroughArgumentBytesAndStoredPointers) {

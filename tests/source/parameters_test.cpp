@@ -10,7 +10,8 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-std::vector<Parameter> parameters_in(const std::string& text, const std::vector<std::string>& definitions = {}) {
+std::vector<Parameter> parameters_in(const std::string& text,
+                                     const std::vector<std::string>& definitions = {}) {
   const Tree tree(expand(text, definitions, {{"types.h", "typedef REAL real;\r\n"}}));
   const Declaration* kernel = find_definition(tree, "k");
   return kernel ? parameters_of(tree, *kernel) : std::vector<Parameter>();
@@ -18,7 +19,8 @@ std::vector<Parameter> parameters_in(const std::string& text, const std::vector<
 
 TEST(Parameters, FindsTheTypeBehindMacrosHeadersAndTypedefs) {
   const auto found = parameters_in(
-      "#include \"types.h\"\n#define IN(t) global const t*\nkernel void k(IN(real) a, global int4* b, uint n) {}",
+      "#include \"types.h\"\n#define IN(t) global const t*\nkernel void k(IN(real) a, global int4* b, uint "
+      "n) {}",
       {"REAL double"});
   ASSERT_EQ(found.size(), 3);
   EXPECT_EQ(found[0].name, "a");
@@ -47,7 +49,8 @@ TEST(Preprocessor, FollowsConditions) {
 }
 
 TEST(Parameters, AKernelReachesWhatItsHelpersCall) {
-  const Tree tree("int c() { return 1; } int unused() { return 2; } int b() { return c(); } kernel void k() { b(); }");
+  const Tree tree(
+      "int c() { return 1; } int unused() { return 2; } int b() { return c(); } kernel void k() { b(); }");
   std::vector<std::string> names;
   for (const Declaration* reached : reached_by(tree, *find_definition(tree, "k")))
     names.emplace_back(reached->names.front());

@@ -3,6 +3,7 @@
 #include "format/opencl/opencl.h"
 #include "model/dependencies.h"
 #include "model/program.h"
+#include "model/rules/rules.h"
 #include "tests/support/calls.h"
 
 namespace clrepro::test {
@@ -132,6 +133,12 @@ Trace pipeline(const std::string& source) {
                             .launch = calls - 2};
   add(clReleaseKernel, {{"kernel", handle(kernel)}});
   return trace;
+}
+
+std::set<FindingKind> broken_rules(const Trace& trace) {
+  std::set<FindingKind> kinds;
+  for (const Finding& finding : apply_rules(trace)) kinds.insert(finding.kind);
+  return kinds;
 }
 
 std::string functions_of(const Trace& trace) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "format/trace.h"
+#include "model/finding.h"
 #include "replay/run.h"
 
 namespace clrepro {
@@ -13,18 +15,17 @@ namespace clrepro {
 /// Its driver library, which names it as a device.
 std::optional<std::filesystem::path> find_oclgrind();
 
-enum class FaultKind : std::uint8_t { divergence, invalid_access, other, race, uninitialized };
-/// As in the JSON: "invalid-access".
-std::string_view name_of(FaultKind kind);
-
 struct KernelFault {
-  FaultKind kind = FaultKind::other;
+  FindingKind kind = FindingKind::other;
   std::string text;  ///< Oclgrind's first line
   std::string kernel;
   unsigned line = 0;
   std::string file;         ///< a header's name without its folder; empty for the program itself
   bool is_write = false;    ///< of an invalid access
   bool is_address = false;  ///< of an uninitialised value: memory was accessed through it
+  unsigned other_line = 0;  ///< of a race's other side
+  std::string quoted;       ///< what Oclgrind takes for the text of the line
+  std::optional<std::int64_t> offset = {};  ///< of an invalid access, from the start of its buffer
 };
 
 struct Simulation {
@@ -40,10 +41,19 @@ struct SimulationOptions {
   bool optimize = true;  ///< then code without effect is not run
   /// The search for uninitialised values is slow, and its false reports can crowd out the other faults.
   bool find_uninitialized = true;
+  bool outer_groups_only = false;  ///< of each launch, the first and the last
 };
 
-/// `run` replays the trace on this machine with the options that it is given.
+/// Replays the trace on this machine with the options that it is given.
+using RunWith = std::function<Run(const RunOptions&)>;
 Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,
-                    const std::function<Run(const RunOptions&)>& run);
+                    const RunWith& run);
+/// Looks for uninitialised values only once there is no other fault, and tries again with the optimizer
+/// turned the other way if Oclgrind cannot run the kernels.
+Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOptions options,
+                             const RunWith& run);
+
+/// One for each place, a cause before what may follow from it, with the source quoted. None takes a side yet.
+std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& trace);
 
 }  // namespace clrepro

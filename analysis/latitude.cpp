@@ -1,0 +1,105 @@
+#include "analysis/latitude.h"
+
+#include <fmt/core.h>
+
+#include "model/draft.h"
+#include "model/kernel_sources.h"
+#include "model/options.h"
+#include "model/programs.h"
+#include "source/variation.h"
+
+namespace clrepro {
+namespace {
+
+std::string latitude_in(const Origin& steps, bool has_floats) {
+  for (const BuildStep& step : steps) {
+    if (const std::string option = loose_math_option(step.options); has_floats && !option.empty())
+      return option;
+    std::string macro = source::device_macro_in(step.source);
+    for (const auto& [name, text] : step.includes.headers)
+      if (macro.empty()) macro = source::device_macro_in(text);
+    if (!macro.empty()) return fmt::format("the compiler's macro `{}`", macro);
+  }
+  return "";
+}
+
+}  // namespace
+
+Latitude latitude_of(const Trace& trace) {
+  Latitude latitude;
+  KernelSources sources(*trace.store);
+  std::set<std::pair<const KernelSources::Definition*, bool>> seen;
+  fold(trace, StoredPointers::ignored, [&](std::size_t, const Call& call, const State& state) {
+    const Kernel* kernel = call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
+    if (!kernel || !latitude.reason.empty()) return;
+    const auto* definition = sources.find(state, *kernel);
+    const bool any_group = call.find(Role::local_size).is<Null>() && !call.find(Role::global_size).is<Null>();
+    if (!seen.emplace(definition, any_group).second) return;
+    if (!definition) {
+      latitude.reason = fmt::format(
+          "without the source of `{}`, its results may be ones that differ by device", kernel->name);
+      return;
+    }
+    const source::Variation variation = variation_in(*definition->tree, *definition->kernel);
+    latitude.may_contract |= variation.may_contract;
+    std::string construct = variation.construct;
+    if (construct.empty() && variation.asks_group && any_group)
+      construct = "work-groups of a size that the driver picks";
+    if (construct.empty())
+      construct = latitude_in(steps_of(state, kernel->program, *trace.store), variation.may_contract);
+    if (!construct.empty())
+      latitude.reason =
+          fmt::format("`{}` uses {}, so the specification allows its results to differ by device",
+                      kernel->name, construct);
+  });
+  return latitude;
+}
+
+Trace without_contraction(const Trace& trace) {
+  Draft draft(trace);
+  for (const SourceProgram& program : source_programs(trace)) {
+    // A byte order mark is one only at the very start.
+    const std::string text = program.source.substr(program.source.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    set_source(draft.edit(program.created), "#pragma OPENCL FP_CONTRACT OFF\n" + text, draft.store());
+  }
+  return draft.finish();
+}
+
+bool is_steered_by_results(const Trace& trace, std::size_t position) {
+  KernelSources sources(*trace.store);
+  std::set<ObjectId> computed;
+  bool steered = false;
+  fold(trace, StoredPointers::followed, [&](std::size_t at, const Call& call, const State& state) {
+    if (at > position) return;
+    const Kernel* kernel = state.kernel_of(call);
+    const auto* definition =
+        kernel && call.meaning() == Meaning::launch ? sources.find(state, *kernel) : nullptr;
+    const std::vector<MemoryUse> uses = state.uses(call);
+    const auto is_computed = [&](const MemoryUse& use) {
+      return computed.contains(state.storage(use.object));
+    };
+    const auto parameter_of = [&](const MemoryUse& use) {
+      const bool is_known =
+          definition && use.way == MemoryUse::Way::argument && use.argument < definition->parameters.size();
+      return is_known ? &definition->parameters[use.argument] : nullptr;
+    };
+    if (at == position) {
+      std::set<std::string, std::less<>> names;
+      for (const MemoryUse& use : uses) {
+        if (!is_computed(use)) continue;
+        steered |= !parameter_of(use);
+        if (parameter_of(use)) names.insert(parameter_of(use)->name);
+      }
+      steered |= !names.empty() && is_steered_by(*definition->tree, *definition->kernel, names);
+      return;
+    }
+    const bool computes = call.row().trait == Trait::launch ||
+                          (call.meaning() == Meaning::copy && std::ranges::any_of(uses, is_computed));
+    for (const MemoryUse& use : uses)
+      if (computes && use.writes && !(parameter_of(use) && parameter_of(use)->constant))
+        computed.insert(state.storage(use.object));
+  });
+  return steered;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,23 @@
+// What a trace's kernels leave to the device, and to the results of earlier launches.
+#pragma once
+
+#include "format/trace.h"
+
+namespace clrepro {
+
+struct Latitude {
+  std::string
+      reason;  ///< a sentence on why two right devices may give different results; empty if none is known
+  bool may_contract = false;
+};
+
+/// Of all kernels that the trace launches.
+Latitude latitude_of(const Trace& trace);
+
+/// The trace with each program forbidding its compiler to fuse a * b + c.
+Trace without_contraction(const Trace& trace);
+
+/// Whether what earlier launches have computed can decide an address or a branch in the launch at `position`.
+bool is_steered_by_results(const Trace& trace, std::size_t position);
+
+}  // namespace clrepro

@@ -1,0 +1,22 @@
+// What must stay the same of Oclgrind's faults while the source and the data around them change.
+#pragma once
+
+#include <map>
+
+#include "replay/oclgrind.h"
+
+namespace clrepro {
+
+struct FaultMark {
+  FindingKind kind = FindingKind::other;
+  bool is_write = false;
+  bool is_far = false;  ///< of an invalid access: beyond any buffer and its guard zone
+  auto operator<=>(const FaultMark&) const = default;
+};
+
+/// With the number of places in the source that have each.
+using FaultMarks = std::map<FaultMark, unsigned>;
+
+FaultMarks marks_of(const std::vector<KernelFault>& faults, const Trace& trace);
+
+}  // namespace clrepro

@@ -1,0 +1,57 @@
+// Each of a kernel's parameters needs an argument, of the parameter's size.
+#include <fmt/core.h>
+
+#include "model/rules/rule.h"
+
+namespace clrepro::rules {
+namespace {
+
+/// A driver's own macros may give the kernel other parameters than those that the text shows, so the text
+/// counts only where the driver has refused the call too.
+void check_against_source(Scan& scan, const Call& call, const Kernel& kernel) {
+  const auto* definition = scan.fails_in(call) && call.failed() ? scan.definition(call) : nullptr;
+  if (!definition) return;
+  const std::vector<source::Parameter>& parameters = definition->parameters;
+  const std::uint64_t index = call.find(Role::index).number();
+  const std::uint64_t size = call.find(Role::size).number();
+  Finding finding{.kind = FindingKind::invalid_argument,
+                  .proof = Proof::proven,
+                  .argument = static_cast<std::uint32_t>(index)};
+  if (call.meaning() == Meaning::launch) {
+    if (kernel.arguments.size() >= parameters.size()) return;
+    finding.kind = FindingKind::unset_argument;
+    finding.argument = static_cast<std::uint32_t>(kernel.arguments.size());
+    finding.text = fmt::format("launches `{}` with argument {} not set", kernel.name, *finding.argument);
+  } else if (index >= parameters.size()) {
+    finding.text =
+        fmt::format("sets argument {} of `{}`, which has {}", index, kernel.name, parameters.size());
+  } else {
+    const source::Parameter& parameter = parameters[index];
+    if (parameter.pointer || parameter.size == 0 || size == 0 || size == parameter.size) return;
+    finding.text = fmt::format("gives {} bytes for `{} {}`, which takes {}", size, parameter.type,
+                               parameter.name, parameter.size);
+  }
+  scan.report(call, std::move(finding), Harm::nothing);
+}
+
+void check_arguments(Scan& scan, const Call& call) {
+  const bool launches = call.meaning() == Meaning::launch;
+  const Kernel* kernel =
+      launches || call.meaning() == Meaning::set_argument ? scan.state.kernel_of(call) : nullptr;
+  if (!kernel) return;
+  std::uint32_t unset = 0;
+  while (launches && kernel->arguments.contains(unset)) ++unset;
+  if (!launches || unset == kernel->arguments.size()) return check_against_source(scan, call, *kernel);
+  scan.report(call,
+              {.kind = FindingKind::unset_argument,
+               .text = fmt::format("launches `{}` with argument {} not set", kernel->name, unset),
+               .proof = Proof::proven,
+               .argument = unset},
+              Harm::anything);
+}
+
+}  // namespace
+
+std::unique_ptr<Rule> arguments() { return for_each_call(check_arguments); }
+
+}  // namespace clrepro::rules

@@ -1,0 +1,64 @@
+// What a rule is. It is shown each step with the state before it, and reports findings.
+#pragma once
+
+#include <memory>
+
+#include "model/contents.h"
+#include "model/finding.h"
+#include "model/precedence.h"
+
+namespace clrepro::rules {
+
+/// What a breach can account for, other than a failure of its own call.
+enum class Harm : std::uint8_t {
+  nothing,
+  results,   ///< wrong numbers, and a kernel that goes wild on them
+  anything,  ///< that comes later, but a refusal or a compiler's failure
+  failure,   ///< the rule has itself tied it to the outcome
+};
+
+/// The trace, as far as it has been read.
+class Scan {
+ public:
+  explicit Scan(const Trace& scanned) : trace(scanned), state(scanned.metadata), contents(*scanned.store) {}
+
+  /// `finding.text` follows the call's name and number. A call that was refused, or that only asks, does no
+  /// harm unless it is the one that fails.
+  void report(const Call& call, Finding finding, Harm harm);
+  /// With a sentence of its own.
+  void report(Finding finding, Harm harm);
+
+  bool fails_in(const Call& call) const { return outcome().failed() && outcome().call == call.index; }
+  const Outcome& outcome() const { return trace.metadata.outcome; }
+  /// The source of the kernel that the call sets up or launches; null if it is not known.
+  const KernelSources::Definition* definition(const Call& call);
+
+  const Trace& trace;
+  State state;
+  Contents contents;
+  Precedence precedence;                   ///< has taken in the step
+  std::optional<Precedence::Place> place;  ///< of its command
+  std::vector<MemoryUse> uses;             ///< of its command
+  std::vector<Finding> findings;
+};
+
+class Rule {
+ public:
+  virtual ~Rule() = default;
+  virtual void see(Scan& /*scan*/, const Call& /*call*/) {}
+  /// For steps that are no calls.
+  virtual void see_other(Scan& /*scan*/, const Step& /*step*/) {}
+  virtual void end(Scan& /*scan*/) {}
+};
+
+/// A rule that remembers nothing.
+std::unique_ptr<Rule> for_each_call(void (*check)(Scan&, const Call&));
+
+/// "NAME (call 1,024)".
+std::string call_text(const Call& call);
+
+#define RULE(name) std::unique_ptr<Rule> name();
+#include "model/rules/rules.def"
+#undef RULE
+
+}  // namespace clrepro::rules

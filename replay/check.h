@@ -1,0 +1,15 @@
+// `--check`: makes a bug of the application that no driver need notice a failure, of the kind `invalid`.
+#pragma once
+
+#include "replay/oclgrind.h"
+
+namespace clrepro {
+
+/// The first finding against the application that takes no run: a guard hit in the recording, or a broken
+/// rule. In a trace that is invalid already, only a finding of that kind counts.
+std::optional<Outcome> check_recording(const Trace& trace);
+
+/// Replays the trace with guards. If that does not fail in another way, goes on to the rules and Oclgrind.
+Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run);
+
+}  // namespace clrepro

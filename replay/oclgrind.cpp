@@ -1,0 +1,224 @@
+#include "replay/oclgrind.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <future>
+#include <set>
+#include <sstream>
+
+#include "base/streams.h"
+#include "format/text.h"
+#include "model/source_lines.h"
+#include "source/words.h"
+
+namespace clrepro {
+namespace {
+
+constexpr std::string_view address_mark = " memory address 0x";
+
+KernelFault fault_of(const std::string& headline) {
+  constexpr std::array<std::pair<std::string_view, FindingKind>, 8> kinds = {
+      {{"not aligned", FindingKind::misaligned},
+       {"Invalid read", FindingKind::invalid_access},
+       {"Invalid write", FindingKind::invalid_access},
+       {"exceeds static array", FindingKind::invalid_access},
+       {"Invalid memory", FindingKind::invalid_access},
+       {"data race", FindingKind::race},
+       {"ninitialized", FindingKind::uninitialized},
+       {"divergence", FindingKind::divergence}}};
+  const auto* found =
+      std::ranges::find_if(kinds, [&](const auto& row) { return headline.find(row.first) != headline.npos; });
+  KernelFault fault{
+      .kind = found == kinds.end() ? FindingKind::other : found->second,
+      .text = headline,
+      .is_write = headline.starts_with("Invalid write") || headline.starts_with("Invalid memory store"),
+      .is_address = headline.starts_with("Uninitialized address")};
+  // An address holds a buffer's number in its top 16 bits.
+  if (const std::size_t at = headline.find(" at global" + std::string(address_mark)); at != headline.npos) {
+    const std::uint64_t address = std::strtoull(&headline[headline.find("0x", at)], nullptr, 16);
+    if (fault.kind == FindingKind::invalid_access)
+      fault.offset = static_cast<std::int64_t>(address << 16) >> 16;
+  }
+  return fault;
+}
+
+void add_place(KernelFault& fault, const std::string& place, const std::string& quoted) {
+  const auto line = static_cast<unsigned>(std::strtoul(&place[9], nullptr, 10));
+  if (fault.line != 0 && fault.kind != FindingKind::race) return;
+  if (fault.line != 0) fault.other_line = std::max(fault.line, line);
+  if (fault.line != 0 && fault.line <= line) return;
+  fault.line = line;
+  fault.quoted = quoted.substr(std::min(quoted.find_first_not_of(" \t"), quoted.size()));
+  const std::string file = place.substr(std::max(place.find(") of ") + 5, place.rfind('/') + 1));
+  fault.file = file == "input.cl:" ? "" : file.substr(0, file.size() - 1);
+}
+
+/// A report is a headline and the indented lines under it.
+std::vector<KernelFault> read_faults(const std::string& log) {
+  std::vector<KernelFault> faults;
+  std::istringstream lines(log);
+  for (std::string line, quoted; std::getline(lines, line);) {
+    if (line.empty() || line.starts_with("Oclgrind:")) continue;
+    if (line[0] != '\t')
+      faults.push_back(fault_of(line));
+    else if (!faults.empty() && line.starts_with("\tKernel:"))
+      faults.back().kernel = line.substr(line.rfind(' ') + 1);
+    else if (!faults.empty() && line.starts_with("\tAt line ") && std::getline(lines, quoted))
+      add_place(faults.back(), line, quoted);
+  }
+  return faults;
+}
+
+/// Oclgrind's own addresses mean nothing to the reader.
+std::string fault_text(const KernelFault& fault) {
+  const std::size_t address = fault.text.find(address_mark);
+  if (address == std::string::npos) return fault.text;
+  const std::size_t space = fault.text.rfind(' ', address - 1);
+  const std::string what = fault.text.substr(0, fault.text.rfind(' ', space - 1));
+  if (!fault.offset) return fmt::format("{} in{} memory", what, fault.text.substr(space, address - space));
+  const auto bytes = static_cast<std::uint64_t>(std::abs(*fault.offset));
+  return *fault.offset >= 0 ? fmt::format("{} at byte {} of a buffer", what, with_commas(bytes))
+                            : fmt::format("{} at {} bytes before a buffer", what, with_commas(bytes));
+}
+
+/// Oclgrind takes the padding of structs and of vectors of three for uninitialised values, and loses track of
+/// what images, atomics and copies by a work-group write.
+bool may_mislead_on_uninitialized(const SourceProgram& program) {
+  bool may = !program.includes.headers.empty();
+  source::scan(program.source, source::Directives::split, [&](source::WordKind, std::string_view word) {
+    may |= source::one_of(word, "struct union") || (source::is_type_word(word) && word.ends_with('3')) ||
+           word.starts_with("atom") || word.starts_with("image") || word.starts_with("async_");
+  });
+  return may;
+}
+
+/// Several programs may have a kernel of that name.
+void place_fault(Finding& finding, const KernelFault& fault, const Trace& trace, const State& state,
+                 const std::vector<SourceProgram>& programs) {
+  std::map<ObjectId, std::vector<std::uint64_t>> launches;
+  for_each_call(trace, [&](std::size_t, const Call& call) {
+    if (call.meaning() == Meaning::launch && state.kernel_of(call) && state.kernel_name(call) == fault.kernel)
+      launches[state.kernel_of(call)->program].push_back(call.index);
+  });
+  for (const SourceProgram& program : programs) {
+    const std::string line = source_line(program, fault.file, fault.line);
+    if (!launches.contains(program.id) ||
+        (launches.size() > 1 && (line.empty() || !fault.quoted.starts_with(line))))
+      continue;
+    finding.program = program.id;
+    if (launches[program.id].size() == 1) finding.call = launches[program.id].front();
+    if (fault.kind == FindingKind::uninitialized && !may_mislead_on_uninitialized(program))
+      finding.proof = Proof::proven;
+  }
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> find_oclgrind() {
+  const auto program = find_program({"oclgrind"});
+  if (!program) return std::nullopt;
+  for (const char* folder : {"lib/oclgrind", "lib", "lib64"}) {
+    auto library =
+        std::filesystem::canonical(*program).parent_path().parent_path() / folder / "liboclgrind-rt-icd.so";
+    if (std::filesystem::exists(library)) return library;
+  }
+  return std::nullopt;
+}
+
+Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,
+                    const RunWith& run) {
+  // It opens its log anew for each context, which would empty a file.
+  const ScratchFolder folder;
+  const std::filesystem::path log = folder.path() / "log";
+  const Descriptor pipe = open_named_pipe(log);
+  // Its own limits are below those of real devices.
+  const RunOptions on_oclgrind{
+      .device = oclgrind.string(),
+      .timeout = options.time_limit,
+      .time_limit = options.time_limit,
+      .environment = {{"OCLGRIND_LOG", log.string()},
+                      {"OCLGRIND_DATA_RACES", "1"},
+                      {"OCLGRIND_UNINITIALIZED", options.find_uninitialized ? "1" : "0"},
+                      {"OCLGRIND_QUICK", options.outer_groups_only ? "1" : "0"},
+                      {"OCLGRIND_MAX_ERRORS", "1000"},
+                      {"OCLGRIND_MAX_WGSIZE", "8192"},
+                      {"OCLGRIND_LOCAL_MEM_SIZE", "4194304"},
+                      {"OCLGRIND_GLOBAL_MEM_SIZE", "2147483648"},
+                      {"OCLGRIND_BUILD_OPTIONS", options.optimize ? "" : "-cl-opt-disable"}}};
+  Pipe running;
+  auto reading = std::async(std::launch::async, [&pipe, ended = std::move(running.read)] {
+    std::string text;
+    for (std::array<bool, 2> ready{}; ready[0] || !ready[1];)
+      if (ready = wait_readable(pipe, ended, Seconds(60)); ready[0]) read_available(pipe, text);
+    return text;
+  });
+  // Closing it ends the reading, after an exception too.
+  const Run ran = [&, open = std::move(running.write)] { return run(on_oclgrind); }();
+  Simulation simulation{
+      .end = Simulation::End::finished, .faults = read_faults(reading.get()), .seconds = ran.seconds};
+  // It reports its own gaps, such as a built-in function that it lacks, like a kernel's faults.
+  const bool gave_up = std::erase_if(simulation.faults, [](const auto& fault) {
+                         return fault.text.starts_with("OCLGRIND FATAL");
+                       }) > 0;
+  if (ran.outcome.kind() == OutcomeKind::ok && !gave_up) return simulation;
+  if (ran.seconds > options.time_limit || ran.outcome.kind() == OutcomeKind::hang) {
+    simulation.end = Simulation::End::too_slow;
+    simulation.reason = fmt::format("it did not finish within {:.0f} s", options.time_limit.count());
+  } else {
+    simulation.end = Simulation::End::cannot_run;
+    simulation.reason = !ran.obstacle.empty() ? ran.obstacle
+                        : gave_up
+                            ? "it lacks something that the kernel uses"
+                            : "the replay ended with " + to_string(portable_part(ran.outcome.signature));
+  }
+  return simulation;
+}
+
+Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOptions options,
+                             const RunWith& run) {
+  const bool find_uninitialized = std::exchange(options.find_uninitialized, false);
+  Simulation simulation = simulate(oclgrind, options, run);
+  if (simulation.end == Simulation::End::cannot_run && simulation.faults.empty()) {
+    options.optimize = !options.optimize;
+    simulation = simulate(oclgrind, options, run);
+  }
+  if (!find_uninitialized || simulation.end != Simulation::End::finished || !simulation.faults.empty())
+    return simulation;
+  options.find_uninitialized = true;
+  simulation.faults = simulate(oclgrind, options, run).faults;
+  return simulation;
+}
+
+std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& trace) {
+  constexpr std::size_t most_findings = 10;
+  for (const FindingKind kind :
+       {FindingKind::race, FindingKind::divergence, FindingKind::misaligned, FindingKind::invalid_access})
+    std::ranges::stable_partition(faults, [&](const KernelFault& fault) { return fault.kind == kind; });
+  const State state = state_of(trace);
+  const std::vector<SourceProgram> programs = source_programs(trace);
+  std::vector<Finding> findings;
+  std::set<std::tuple<FindingKind, std::string, unsigned, unsigned>> told;
+  for (const KernelFault& fault : faults) {
+    if (!told.emplace(fault.kind, fault.kernel, fault.line, fault.other_line).second ||
+        told.size() > most_findings)
+      continue;
+    const bool is_sure =
+        fault.kind != FindingKind::other && (fault.kind != FindingKind::uninitialized || fault.is_address);
+    Finding finding{.kind = fault.kind,
+                    .text = fmt::format("Oclgrind finds in `{}`: {}", fault.kernel, fault_text(fault)),
+                    .proof = is_sure ? Proof::proven : Proof::suspected,
+                    .kernel = fault.kernel,
+                    .line = fault.line,
+                    .file = fault.file,
+                    .other_line = fault.other_line};
+    place_fault(finding, fault, trace, state, programs);
+    quote_source(finding, programs);
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace clrepro

@@ -1,0 +1,85 @@
+// The ticket of an application's bug has the original's cause, and a small case with that bug and no other.
+#include <nlohmann/json.hpp>
+
+#include "tests/support/session.h"
+
+namespace clrepro::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class SameBug : public Session {
+ protected:
+  Result caught(const std::string& scenario, std::vector<std::string> flags) const {
+    flags.insert(flags.begin(), {"catch", "-o", "t.zip"});
+    flags.insert(flags.end(), {"--", app("misuses"), scenario});
+    return clrepro(flags);
+  }
+  std::set<std::string> bugs_of_small_case() const {
+    std::set<std::string> kinds;
+    const auto explained = nlohmann::json::parse(clrepro({"explain", "t.zip", "--json"}).out);
+    for (const auto& finding : explained["findings"])
+      if (finding.contains("against")) kinds.insert(finding["kind"].get<std::string>());
+    return kinds;
+  }
+  Result expect_kept(const std::string& scenario, const std::string& kind, long line,
+                     std::vector<std::string> flags = {}) const {
+    flags.emplace_back("--json");
+    Result result = caught(scenario, flags);
+    EXPECT_EQ(result.field("/verdict"), "application") << result;
+    EXPECT_EQ(result.field("/findings/0/kind"), kind);
+    EXPECT_EQ(result.number("/findings/0/line"), line);
+    EXPECT_TRUE(bugs_of_small_case().contains(kind));
+    return result;
+  }
+};
+
+TEST_F(SameBug, TheOneWildIndexSurvives) {
+  const Result result = expect_kept("needle", "invalid-access", 3);
+  EXPECT_LT(result.number("/after/data_bytes"), 4096);
+  // That index times four bytes, wherever shrinking has left it.
+  EXPECT_THAT(clrepro({"explain", "t.zip"}).out,
+              ::testing::ContainsRegex("at byte [0-9]+,[0-9]{3},[0-9]{3}"));
+}
+
+TEST_F(SameBug, AMisalignedLoadDoesNotBecomeAnOverrun) {
+  expect_kept("vector_cast", "misaligned", 3, {"--check"});
+  EXPECT_THAT(bugs_of_small_case(), ::testing::ElementsAre("misaligned"));
+}
+
+TEST_F(SameBug, ARaceIsNotSwappedForOneThatShrinkingMakes) {
+  expect_kept("lockstep", "race", 7, {"--check", "--time-limit", "20"});
+  EXPECT_THAT(bugs_of_small_case(), ::testing::ElementsAre("race"));
+}
+
+TEST_F(SameBug, ADamagedHeapGivesWayToTheOverrunBehindIt) {
+  const Result result = expect_kept("padded_grid", "out-of-bounds", 2);
+  EXPECT_EQ(result.field("/outcome/kind"), "out-of-bounds");
+  EXPECT_EQ(result.field("/program/failures"), result.field("/program/runs"));
+}
+
+TEST_F(SameBug, ARefusedBuildKeepsTheReleaseThatMakesItValid) {
+  use(Driver::faulty);
+  environment["FAULT"] = "rebuild";
+  ASSERT_EQ(caught("rebuild", {"--json"}).field("/outcome/kind"), "api-error");
+  use(Driver::pocl);
+  EXPECT_EQ(clrepro({"replay", "t.zip"}).code, 0);
+}
+
+TEST_F(SameBug, AnApplicationThatFailsItsOwnTestIsToldItsLineFirst) {
+  const Result result = caught("unset_output", {});
+  EXPECT_THAT(result.out, ::testing::ContainsRegex("^invalid[^\n]*\ncause: the application[^\n]*line "
+                                                   "3[^\n]*\n +3 \\| sum\\[i\\] \\+= in\\[i\\];\nminimized"));
+  EXPECT_THAT(result.out, Not(HasSubstr("attach it")));
+}
+
+TEST_F(SameBug, NoAdviceNamesAFlagThatWasGiven) {
+  const Result result = caught("ordered_queues", {"--check", "--repeat", "2"});
+  EXPECT_EQ(result.code, 1);
+  EXPECT_THAT(result.err, ::testing::AllOf(HasSubstr("no check found a bug"), HasSubstr("--reference"),
+                                           Not(HasSubstr("--check")), Not(HasSubstr("--repeat"))));
+}
+
+}  // namespace
+}  // namespace clrepro::test
