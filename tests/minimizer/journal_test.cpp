@@ -52,7 +52,10 @@ TEST_F(JournalFile, TellsARebootFromAKill) {
 
 TEST_F(JournalFile, KeepsWhatTheToolsSaid) {
   const JournalAnswer simulation =
-      SimulationSummary{false, "too slow", Seconds(4), {FindingKind::race, FindingKind::other}};
+      SimulationSummary{false,
+                        "too slow",
+                        Seconds(4),
+                        {{{FindingKind::race, true, false}, 2}, {{FindingKind::other, false, true}, 1}}};
   const JournalAnswer diagnostics = DiagnosticCounts{{{}, 1}, {{"uninitialized", true}, 3}};
   Journal(path, "input", false).record("oclgrind", simulation);
   Journal(path, "input", false).record("clang", diagnostics);
