@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "format/text.h"
@@ -23,6 +24,50 @@ void forget_addresses(Value& value) {
   }
   if (auto* list = value.get<List>())
     for (Value& item : *list) forget_addresses(item);
+}
+
+std::string without_include_folders(std::string_view options) {
+  std::vector<std::string> words = split_options(options);
+  const auto names_folder = [](const std::string& word) { return include_folder(word).has_value(); };
+  if (std::ranges::none_of(words, names_folder)) return std::string(options);
+  // A replay adds a plain -I by itself. Any other spelling stays, since drivers have bugs in reading them.
+  const bool all_plain = std::ranges::all_of(words, [&](const std::string& word) {
+    return !names_folder(word) || (word.starts_with("-I") && word.find_first_of("\"'") == word.npos);
+  });
+  if (all_plain) std::erase_if(words, names_folder);
+  for (std::string& word : words)
+    if (names_folder(word)) word = replayed_options(word, {}, "include").text;
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+/// Redirects hold the paths by which the application named its headers, so they are carried out.
+Includes without_redirects(const Includes& includes) {
+  Includes plain{.found_by_options = includes.found_by_options};
+  for (const auto& [name, text] : includes.headers)
+    plain.headers[name] = apply_redirects(text, name, includes);
+  return plain;
+}
+
+void forget_build_folders(Call& build, ChunkStore& store, Includes& reached) {
+  if (const Value& options = build.find(Role::options); options.is<Bytes>())
+    build.replace(Role::options, without_include_folders(options.text()));
+  const Includes includes = read_includes(build.find(Role::includes), store);
+  if (!includes.redirects.empty())
+    build.replace(Role::includes, to_value(without_redirects(includes), store));
+  reached.redirects.insert(includes.redirects.begin(), includes.redirects.end());
+}
+
+void forget_source_folders(Call& creation, ChunkStore& store, const Includes& reached) {
+  Origin origin = read_origin(creation.find(Role::binary_origin), store);
+  for (BuildStep& step : origin) {
+    step.source = apply_redirects(step.source, "", step.includes);
+    step.options = without_include_folders(step.options);
+    step.includes = without_redirects(step.includes);
+  }
+  creation.replace(Role::binary_origin, to_value(origin, store));
+  const std::string source = joined_source(creation.find(Role::source), store);
+  if (const std::string plain = apply_redirects(source, "", reached); plain != source)
+    set_source(creation, plain, store);
 }
 
 struct Remains {
@@ -77,7 +122,24 @@ struct Remains {
 
 }  // namespace
 
+void forget_include_folders(Trace& trace) {
+  std::map<ObjectId, Includes> reached;
+  // From the back, so that a program's builds come before its source.
+  for (auto step = trace.steps.rbegin(); step != trace.steps.rend(); ++step) {
+    const auto* original = std::get_if<Call>(step->get());
+    if (!original || (original->row().trait != Trait::build && original->row().made != ObjectType::program))
+      continue;
+    Call call = *original;
+    if (call.row().trait == Trait::build)
+      forget_build_folders(call, *trace.store, reached[call.find(Role::program).id()]);
+    else
+      forget_source_folders(call, *trace.store, reached[call.result.id()]);
+    if (call != *original) *step = std::make_shared<const Step>(std::move(call));
+  }
+}
+
 void forget_host(Trace& trace) {
+  forget_include_folders(trace);
   Metadata& metadata = trace.metadata;
   metadata.system = {};
   metadata.application.name.clear();

@@ -8,6 +8,10 @@
 
 namespace clrepro {
 
+/// Takes the application's include folders out of build options and #include lines. A replay has a folder of
+/// its own, so it builds the same.
+void forget_include_folders(Trace& trace);
+
 /// Drops the application's name, the system, folders, and the addresses of the recorded process.
 void forget_host(Trace& trace);
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "model/options.h"
+#include "minimizer/privacy.h"
 #include "model/program.h"
 #include "source/words.h"
 
@@ -72,18 +72,9 @@ void edit_steps(Trace& trace, Edit edit) {
         step = std::make_shared<const Step>(std::move(copy));
 }
 
-std::string redact_options(std::string_view options, const Identity& identity) {
-  if (identity.redact(options) == options) return std::string(options);
-  // A folder's name is of no use to a replay, but the way in which the option spells it is.
-  return identity.redact(replayed_options(options, {}, "include").text);
-}
-
-/// Redirects hold the paths by which the application named its headers, so they are carried out.
-Includes redact_includes(const Includes& includes, const Identity& identity) {
-  Includes redacted{.found_by_options = includes.found_by_options};
-  for (const auto& [name, text] : includes.headers)
-    redacted.headers[name] = identity.redact_source(apply_redirects(text, name, includes));
-  return redacted;
+Includes redact_includes(Includes includes, const Identity& identity) {
+  for (auto& [name, text] : includes.headers) text = identity.redact_source(text);
+  return includes;
 }
 
 }  // namespace
@@ -171,32 +162,27 @@ Trace without_private_notes(Trace trace, const Identity& identity) {
 
 Trace without_private_inputs(Trace trace, const Identity& identity) {
   ChunkStore& store = *trace.store;
-  std::map<ObjectId, Includes> reached;
+  forget_include_folders(trace);
   edit_steps<Call>(trace, [&](Call& call) {
     if (call.row().trait != Trait::build) return false;
     if (const Value& options = call.find(Role::options); options.is<Bytes>())
-      call.replace(Role::options, redact_options(options.text(), identity));
+      call.replace(Role::options, identity.redact(options.text()));
     const Includes includes = read_includes(call.find(Role::includes), store);
-    if (const Includes redacted = redact_includes(includes, identity);
-        redacted.headers != includes.headers || !includes.redirects.empty())
+    if (const Includes redacted = redact_includes(includes, identity); redacted.headers != includes.headers)
       call.replace(Role::includes, to_value(redacted, store));
-    reached[call.find(Role::program).id()].redirects.insert(includes.redirects.begin(),
-                                                            includes.redirects.end());
     return true;
   });
   edit_steps<Call>(trace, [&](Call& call) {
     if (call.row().made != ObjectType::program) return false;
     Origin origin = read_origin(call.find(Role::binary_origin), store);
     for (BuildStep& step : origin) {
-      step.source = identity.redact_source(apply_redirects(step.source, "", step.includes));
-      step.options = redact_options(step.options, identity);
+      step.source = identity.redact_source(step.source);
+      step.options = identity.redact(step.options);
       step.includes = redact_includes(step.includes, identity);
     }
     call.replace(Role::binary_origin, to_value(origin, store));
     const std::string source = joined_source(call.find(Role::source), store);
-    if (const std::string redacted =
-            identity.redact_source(apply_redirects(source, "", reached[call.result.id()]));
-        redacted != source)
+    if (const std::string redacted = identity.redact_source(source); redacted != source)
       set_source(call, redacted, store);
     return true;
   });

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "minimizer/privacy.h"
 #include "model/program.h"
 #include "tests/support/calls.h"
 
@@ -52,6 +53,17 @@ TEST(Privacy, CarriesOutRedirectsAndDropsIncludeFolders) {
             "#include \"a.h\"\n");
   EXPECT_EQ(std::get<Call>(*clean.steps[1]).find(Role::options).text(), "-DN=2");
   EXPECT_THAT(find_leaks(clean, someone), testing::IsEmpty());
+}
+
+TEST(Privacy, AnAnonymizedTraceKeepsOnlyTheSpellingOfAnIncludeFolder) {
+  Trace trace;
+  for (const char* options : {"-I\"acme/secret plan\" -DN=2 -isystem ../acme", "-Iacme -DN=2"})
+    trace.append(test::make_call(FunctionId::clBuildProgram,
+                                 {{"program", Handle{ObjectId{1}}}, {"options", Bytes(options)}}));
+  forget_host(trace);
+  EXPECT_EQ(std::get<Call>(*trace.steps[0]).find(Role::options).text(),
+            "-I\"include dir\" -DN=2 -isystem include");
+  EXPECT_EQ(std::get<Call>(*trace.steps[1]).find(Role::options).text(), "-DN=2");
 }
 
 }  // namespace
