@@ -224,7 +224,10 @@ class Investigator {
 
   /// Halves the trace's one launch for as long as one half fails.
   Trace with_few_work_items(Trace trace) const {
-    const std::size_t position = position_of_call(trace, seen_.launch).value();
+    std::size_t position = 0;
+    for_each_call(trace, [&](std::size_t at, const Call& call) {
+      if (call.meaning() == Meaning::launch) position = at;
+    });
     for (bool halved = true; halved && work_items_of(*call_at(trace, position)) > many_work_items / 16;) {
       halved = false;
       for (const Call& half : halves_of(trace, position)) {
