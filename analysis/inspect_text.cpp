@@ -59,11 +59,7 @@ std::string memory_lines(const Inspected& shown) {
                                   numbers_text(*shown.bytes(), shown.element, most_shown));
   if (!shown.before || !shown.after) return lines;
   lines += fmt::format("    {}\n", changes_text(shown));
-  const std::vector<std::uint64_t> first = changes_between(*shown.before, *shown.after, shown.element).first;
-  for (std::size_t i = 0; i < std::min<std::size_t>(first.size(), 4); ++i)
-    lines +=
-        fmt::format("      [{}] {} -> {}\n", first[i], number_text(*shown.before, first[i], shown.element),
-                    number_text(*shown.after, first[i], shown.element));
+  for (const std::string& change : first_changes(shown)) lines += fmt::format("      {}\n", change);
   return lines;
 }
 
@@ -114,6 +110,17 @@ std::string changes_text(const Inspected& shown) {
   return fmt::format("changed {} of {}, within bytes {} to {}", with_commas(changes.count),
                      counted(shown.size / shown.element.size, "number", "numbers"),
                      with_commas(changes.first_byte), with_commas(changes.last_byte));
+}
+
+std::vector<std::string> first_changes(const Inspected& shown) {
+  std::vector<std::string> texts;
+  if (!shown.before || !shown.after) return texts;
+  const std::vector<std::uint64_t> first = changes_between(*shown.before, *shown.after, shown.element).first;
+  for (std::size_t i = 0; i < std::min<std::size_t>(first.size(), 4); ++i)
+    texts.push_back(fmt::format("[{}] {} -> {}", first[i],
+                                number_text(*shown.before, first[i], shown.element),
+                                number_text(*shown.after, first[i], shown.element)));
+  return texts;
 }
 
 std::string inspection_text(const Inspection& inspection) {

@@ -16,6 +16,8 @@ std::string value_of(const Inspected& shown);
 std::string statistics_text(const Inspected& shown, std::string_view bytes);
 /// "changed 12 of 768 numbers, within bytes 1,444 to 1,703"; empty unless both sides were seen.
 std::string changes_text(const Inspected& shown);
+/// The first few of those, as in "[361] 0 -> 2".
+std::vector<std::string> first_changes(const Inspected& shown);
 
 /// Lines, each with its end.
 std::string inspection_text(const Inspection& inspection);

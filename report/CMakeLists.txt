@@ -1,7 +1,7 @@
 folder_library(report FOLDERS linux opencl USES minimizer capture)
 
 # The page's style and scripts become string literals.
-foreach(name page.css calls.js charts.js)
+foreach(name page.css base.js source.js memory.js list.js calls.js timeline.js minimization.js navigation.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
   file(READ page/${name} text)
   file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"file(\n@text@)file\"\n" @ONLY)

@@ -68,6 +68,16 @@ struct Markdown {
       text += fmt::format("- **{}:** {}\n", markdown_line(name), markdown_line(value));
     return text;
   }
+  std::string operator()(const Table& table) const {
+    const auto line = [](const std::vector<std::string>& cells) {
+      std::string text = "|";
+      for (const std::string& cell : cells) text += fmt::format(" {} |", markdown_escaped(printable(cell)));
+      return text + "\n";
+    };
+    std::string text = line(table.headings) + line(std::vector<std::string>(table.headings.size(), "--:"));
+    for (const auto& row : table.rows) text += line(row);
+    return text;
+  }
 };
 
 struct Html {
@@ -87,6 +97,17 @@ struct Html {
     for (const auto& [name, value] : facts)
       text += fmt::format("<dt>{}</dt><dd>{}</dd>", html_line(name), html_line(value));
     return text + "</dl>";
+  }
+  std::string operator()(const Table& table) const {
+    const auto line = [](std::string_view tag, const std::vector<std::string>& cells) {
+      std::string text = "<tr>";
+      for (const std::string& cell : cells)
+        text += fmt::format("<{0}>{1}</{0}>", tag, html_escaped(printable(cell)));
+      return text + "</tr>";
+    };
+    std::string text = "<table>" + line("th", table.headings);
+    for (const auto& row : table.rows) text += line("td", row);
+    return text + "</table>";
   }
 };
 

@@ -15,8 +15,13 @@ struct Listing {
 };
 using Bullets = std::vector<std::string>;
 using Facts = std::vector<std::pair<std::string, std::string>>;
+/// Its cells have no markup.
+struct Table {
+  std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> rows = {};
+};
 /// A string is a paragraph.
-using Passage = std::variant<std::string, Listing, Bullets, Facts>;
+using Passage = std::variant<std::string, Listing, Bullets, Facts, Table>;
 
 struct Section {
   std::string title;

@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <deque>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "format/text.h"
-#include "model/step_printer.h"
-#include "report/previews.h"
+#include "report/details.h"
+#include "report/page_calls.h"
+#include "report/page_memory.h"
 #include "report/sections.h"
 
 namespace clrepro {
@@ -19,96 +17,54 @@ constexpr std::string_view page_style =
 #include "page.css.inc"
     ;
 constexpr std::string_view page_script =
+// clang-format off
+#include "base.js.inc"
+#include "source.js.inc"
+#include "memory.js.inc"
+#include "list.js.inc"
 #include "calls.js.inc"
-#include "charts.js.inc"
+#include "timeline.js.inc"
+#include "minimization.js.inc"
+#include "navigation.js.inc"
+    // clang-format on
     ;
 
-/// Of a longer trace the page lists the first few steps, which make most objects, and the last ones.
-constexpr std::size_t first_rows = 5'000;
-constexpr std::size_t most_row_bytes = 48 << 20;
-constexpr std::size_t longest_row = 2'000;
 constexpr std::size_t most_source_bytes = 8 << 20;
+constexpr std::size_t most_log_bytes = 1 << 20;
 
-std::string hexadecimal(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
+/// Takes its size from `room`.
+Json file_json(const SourceFile& file, std::size_t& room) {
+  if (file.text.size() > room)
+    return {{"name", printable(file.name)}, {"text", "(too large for this page; it is in the zip)"}};
+  room -= file.text.size();
+  return {{"name", printable(file.name)},    {"options", printable(file.options)},
+          {"text", legible(file.text)},      {"line", file.guilty_line},
+          {"kernel_line", file.kernel_line}, {"remark", printable(file.remark)}};
 }
 
-/// With no '<', so that it cannot end the element that holds it.
-std::string embedded(const Json& json) {
-  std::string text;
-  for (const char letter : json.dump(-1, ' ', false, Json::error_handler_t::replace))
-    letter == '<' ? text.append("\\u003c") : text.append(1, letter);
-  return text;
+/// What the outcome's call has to do with it.
+std::string_view role_of_call(const Outcome& outcome) {
+  if (!outcome.failed() || outcome.site == Site::application) return "last call";
+  return outcome.site == Site::driver_thread ? "fails during" : "fails";
 }
 
-/// How the timeline draws a call.
-int mark_of(const Call& call) {
-  const Function& row = call.row();
-  if (row.trait == Trait::launch) return 1;
-  if (row.trait == Trait::command) return 2;
-  return row.is_command() || row.trait == Trait::wait ? 3 : 0;
-}
-
-/// Each is [call number, thread, queue, mark, text]; a step that is no call has the mark -1.
-std::string rows_json(const Trace& trace) {
-  std::string first;
-  std::deque<std::string> later;
-  std::size_t count = 0;
-  std::size_t later_bytes = 0;
-  std::uint64_t number = 0;
-  StepPrinter printer(trace.metadata);
-  for (const auto& step : trace.steps) {
-    printer.see(*step);
-    const auto* call = std::get_if<Call>(step.get());
-    if (std::holds_alternative<Readback>(*step) || std::holds_alternative<CallEnd>(*step)) continue;
-    const ObjectId queue = call ? first_id(call->find(Role::queue)) : ObjectId{};
-    std::string row = embedded({call ? number++ : number, static_cast<std::uint64_t>(thread_of(*step)),
-                                static_cast<std::uint64_t>(queue), call ? mark_of(*call) : -1,
-                                printer.line(*step).substr(0, longest_row)});
-    if (count++ < first_rows) {
-      first += (first.empty() ? "" : ",\n") + row;
-      continue;
-    }
-    for (later_bytes += later.emplace_back(std::move(row)).size(); later_bytes > most_row_bytes;
-         later.pop_front())
-      later_bytes -= later.front().size();
-  }
-  for (const std::string& row : later) first += ",\n" + row;
-  return "[" + first + "]";
-}
-
-Json facts_json(const Ticket& ticket) {
+Json facts_json(const Ticket& ticket, const PageCalls& calls) {
   const Metadata& metadata = ticket.trace.metadata;
+  const Outcome& outcome = metadata.outcome;
   const auto number = [](const std::optional<std::uint64_t>& value) { return value ? Json(*value) : Json(); };
   Json facts = {{"calls", metadata.totals.calls},
-                {"failed", number(metadata.outcome.call)},
-                {"launch", number(metadata.outcome.launch)},
+                {"failed", number(outcome.call)},
+                {"failed_as", role_of_call(outcome)},
+                {"launch", outcome.failed() ? number(outcome.launch) : Json()},
+                {"declarations", calls.declarations},
+                {"inspection", inspection_json(ticket)},
+                {"previews", previews_json(ticket)},
                 {"sources", Json::array()},
-                {"previews", Json::array()},
                 {"history", Json::array()}};
   std::size_t room = most_source_bytes;
-  for (const SourceFile& file : ticket.sources) {
-    const bool fits = file.text.size() <= room;
-    room -= fits ? file.text.size() : 0;
-    facts["sources"].push_back(
-        {{"name", printable(file.name)},
-         {"options", printable(file.options)},
-         {"text", fits ? legible(file.text) : "(too large for this page; it is in the zip)"},
-         {"line", file.guilty_line},
-         {"remark", printable(file.remark)}});
-  }
-  for (const Preview& preview : previews_of(ticket.trace))
-    facts["previews"].push_back({{"object", fmt::format("{}{}", name_of(ObjectType::memory),
-                                                        static_cast<std::uint64_t>(preview.object))},
-                                 {"call", preview.call},
-                                 {"read", preview.read_back},
-                                 {"size", preview.size},
-                                 {"head", hexadecimal(preview.head)},
-                                 {"samples", hexadecimal(preview.samples)},
-                                 {"format", preview.format},
-                                 {"width", preview.width}});
+  for (const SourceFile& file : ticket.sources) facts["sources"].push_back(file_json(file, room));
+  room = most_source_bytes;
+  if (ticket.reproducer) facts["program"] = file_json({"repro.c", ticket.reproducer->program}, room);
   for (const Milestone& milestone : metadata.reduction.history)
     facts["history"].push_back({{"seconds", milestone.seconds},
                                 {"pass", milestone.pass},
@@ -125,7 +81,10 @@ std::string badges(const Ticket& ticket) {
   };
   const Verdict verdict = ticket.explanation.verdict;
   std::string text = badge(outcome.failed() ? "bad" : "", name_of(outcome.kind()));
-  if (!outcome.failed()) return text;
+  if (!outcome.failed()) {
+    const std::string errors = error_count_text(ticket.trace);
+    return errors.empty() ? text : text + badge("bad", errors);
+  }
   text += badge(
       "", verdict == Verdict::unknown ? "cause unknown" : fmt::format("the {}'s bug", name_of(verdict)));
   return text + (ticket.program.rate.failures > 0 ? badge("good", "repro.c reproduces it")
@@ -152,16 +111,18 @@ std::string report_page(const Ticket& ticket) {
 <header><p>{}</p><h1>{}</h1></header>
 )",
                   html_escaped(printable(title)), page_style, badges(ticket), html_line(title));
-  page += to_html({"Verdict", summary_of(ticket)}) + drawn("kernel", "Kernel") +
-          to_html(stack_section(ticket)) + to_html(steps_section(ticket));
+  page += to_html({"Verdict", summary_of(ticket)}) + to_html(results_section(ticket)) +
+          to_html(build_log_section(ticket, most_log_bytes)) + drawn("kernel", "Kernel") +
+          to_html(stack_section(ticket)) + to_html(steps_section(ticket)) + drawn("program", "repro.c");
   page += drawn("timeline", "Timeline") + drawn("calls", "Calls") + drawn("data", "Data") +
           drawn("minimization", "Minimization");
   page +=
       to_html(evidence_section(ticket)) + to_html(drivers_section(ticket)) + to_html(system_section(ticket));
   page += "<noscript>The kernel source, calls and charts need JavaScript.</noscript>\n</main>\n";
+  const PageCalls calls = page_calls(ticket.trace);
   page += fmt::format("<script type=\"application/json\" id=\"facts\">{}</script>\n",
-                      embedded(facts_json(ticket)));
-  page += fmt::format("<script type=\"application/json\" id=\"rows\">{}</script>\n", rows_json(ticket.trace));
+                      embedded_json(facts_json(ticket, calls)));
+  page += fmt::format("<script type=\"application/json\" id=\"rows\">{}</script>\n", calls.rows);
   return page + fmt::format("<script>{}</script>\n</html>\n", page_script);
 }
 

@@ -7,6 +7,7 @@
 
 #include "format/text.h"
 #include "model/step_printer.h"
+#include "report/details.h"
 
 namespace clrepro {
 namespace {
@@ -60,6 +61,12 @@ std::string stack_text(const Stack& stack, std::size_t most_frames) {
   return text;
 }
 
+/// An application may live with errors, but that is not to say that nothing failed.
+std::string actual_text(const Outcome& outcome, const Trace& trace) {
+  const std::string errors = outcome.kind() == OutcomeKind::ok ? error_count_text(trace) : "";
+  return errors.empty() ? summarize(outcome) : "the application ran to its end, but " + errors;
+}
+
 void add_fact(Facts& facts, std::string name, std::string_view value) {
   if (!value.empty()) facts.emplace_back(std::move(name), shortened(value, 600));
 }
@@ -111,7 +118,7 @@ std::string title_of(const Ticket& ticket) {
                           !outcome.function.empty();
   outcome.call.reset();
   outcome.signature.text = shortened(outcome.signature.text, 100);
-  std::string title = summarize(outcome);
+  std::string title = actual_text(outcome, ticket.trace);
   if (title.ends_with(':')) title.pop_back();
   if (names_call) title += " in " + outcome.function;
   if (const Device* device = metadata.device())
@@ -131,10 +138,14 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   const Reduction& reduction = metadata.reduction;
   Facts facts;
   add_fact(facts, "Expected", expectation(ticket));
-  add_fact(facts, "Actual", summarize(metadata.outcome));
+  add_fact(facts, "Actual", actual_text(metadata.outcome, ticket.trace));
+  add_fact(facts, "Reference device", ticket.reference);
+  add_fact(facts, metadata.outcome.failed() ? "Other errors" : "Errors", error_list_text(ticket.trace));
   if (!ticket.explanation.reason.empty()) add_fact(facts, "Likely cause", summarize(ticket.explanation));
   add_fact(facts, "`repro.c`", rate_text(ticket.program));
-  add_fact(facts, "Replay of the trace", rate_text(ticket.replays));
+  const bool ends_too = metadata.outcome.kind() == OutcomeKind::ok &&
+                        ticket.replays.other_ending == summarize(metadata.outcome);
+  add_fact(facts, "Replay of the trace", ends_too ? "runs to its end too" : rate_text(ticket.replays));
   if (ticket.other_device)
     add_fact(facts, "Those runs were on another device", to_string(*ticket.other_device));
   if (!reduction.rate.steady()) add_fact(facts, "Replays while minimizing", rate_text({reduction.rate}));
@@ -188,7 +199,7 @@ Section stack_section(const Ticket& ticket) {
     if (std::ranges::find(outcome.stacks.begin(), stack, stack->frames, &Stack::frames) == stack)
       stacks += (stacks.empty() ? "" : "\n") + stack_text(*stack, outcome.stacks.size() == 1 ? 40 : 16);
   if (!stacks.empty()) section.passages.emplace_back(Listing{shortened(stacks, longest_listing)});
-  if (!outcome.detail.empty())
+  if (!outcome.detail.empty() && !(ticket.build_log && ticket.build_log->text == outcome.detail))
     section.passages.insert(section.passages.end(),
                             {"Message:", Listing{shortened(outcome.detail, longest_message)}});
   const std::string& output =
@@ -218,15 +229,18 @@ Section drivers_section(const Ticket& ticket) {
       "Other drivers",
       {ticket.other_drivers.empty() ? Passage("No other driver was tried.") : ticket.other_drivers}};
   const Device* const device = ticket.trace.metadata.device();
-  if (!device || !ticket.trace.metadata.outcome.failed()) return section;
+  const Verdict verdict = ticket.explanation.verdict;
+  if (!device || !ticket.trace.metadata.outcome.failed() || verdict == Verdict::application) return section;
   std::string good;
   for (const ComparedRun& row : ticket.explanation.others)
     if (row.run.device.platform_name == device->platform_name && row.run.outcome.kind() == OutcomeKind::ok &&
         row.run.reads.mismatches == 0)
       good += (good.empty() ? "" : ", ") + row.run.device.driver_version;
   Facts versions;
-  add_fact(versions, "Known bad version", device->driver_version);
-  add_fact(versions, "Known good version", good.empty() ? "none was tried or found" : good);
+  const bool is_drivers = verdict == Verdict::driver;
+  add_fact(versions, is_drivers ? "Known bad version" : "Fails on version", device->driver_version);
+  add_fact(versions, is_drivers ? "Known good version" : "Passes on version",
+           good.empty() ? "none was tried or found" : good);
   section.passages.emplace_back(versions);
   return section;
 }
@@ -296,6 +310,7 @@ Bullets disclosures(const Ticket& ticket) {
         counted(ticket.sources.size(), "file", "files"),
         metadata.reduction.anonymized ? "anonymized" : "with its names (--anonymize replaces them)"));
   if (compiled != 0) told.push_back(human_size(compiled) + " of compiled programs");
+  if (ticket.build_log) told.emplace_back("a build's log");
   if (!metadata.application.name.empty())
     told.push_back("the application's name, " + metadata.application.name);
   if (!metadata.outcome.stacks.empty())
@@ -313,7 +328,8 @@ Bullets disclosures(const Ticket& ticket) {
 
 std::string report_markdown(const Ticket& ticket) {
   std::string text = fmt::format("# {}\n", markdown_line(title_of(ticket)));
-  for (const Section& section : {Section{"Summary", summary_of(ticket)}, steps_section(ticket),
+  for (const Section& section : {Section{"Summary", summary_of(ticket)}, results_section(ticket),
+                                 build_log_section(ticket, longest_message), steps_section(ticket),
                                  stack_section(ticket), evidence_section(ticket), drivers_section(ticket),
                                  system_section(ticket), program_section(ticket), call_log_section(ticket)})
     text += to_markdown(section);

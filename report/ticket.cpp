@@ -6,6 +6,9 @@
 #include <cctype>
 
 #include "base/files.h"
+#include "model/draft.h"
+#include "model/suspects.h"
+#include "report/details.h"
 #include "report/machine.h"
 #include "report/page.h"
 #include "report/privacy.h"
@@ -40,6 +43,9 @@ class TicketBuilder {
   void try_program();
   void find_cause();
   void take_original_cause();
+  void list_other_drivers();
+  void inspect_failure();
+  void find_build_log();
   void describe_machine();
   void redact_findings();
   void attempt(std::string_view what, void (TicketBuilder::*step)());
@@ -51,6 +57,7 @@ class TicketBuilder {
   const std::filesystem::path file_ = scratch_.path() / ticket_trace_name;  ///< holds the ticket's trace
   Ticket ticket_;
   Run last_;
+  std::optional<Run> on_reference_;
 };
 
 void TicketBuilder::adopt(Trace trace) {
@@ -95,6 +102,7 @@ void TicketBuilder::take_reference_results() {
   const RunOptions on_reference{.device = options_.replay.reference, .timeout = options_.replay.timeout};
   const Run run = Runner().run({.trace = file_, .observed = observed}, on_reference, options_.cancelled);
   if (run.outcome.kind() != OutcomeKind::ok) throw Error("the trace does not run to its end there");
+  on_reference_ = run;
   Trace right = load_trace(observed);
   right.metadata = ticket_.trace.metadata;
   adopt(std::move(right));
@@ -130,9 +138,84 @@ void TicketBuilder::find_cause() {
   if (!ticket_.trace.metadata.outcome.failed()) return;
   if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
   ticket_.explanation = explain(file_, explain_options(options_, may_run() && ticket_.replays.rate.runs > 0));
-  for (const ComparedRun& row : ticket_.explanation.others)
-    ticket_.other_drivers.push_back(
-        fmt::format("{}: {}", to_string(row.run.device), identity_.redact(result_text(row))));
+}
+
+void TicketBuilder::list_other_drivers() {
+  std::vector<ComparedRun>& others = ticket_.explanation.others;
+  const auto is_reference = [&](const ComparedRun& row) {
+    return to_string(row.run.device) == ticket_.reference;
+  };
+  const Outcome& outcome = ticket_.trace.metadata.outcome;
+  if (outcome.kind() == OutcomeKind::wrong_result) {
+    ticket_.reference = on_reference_ ? to_string(on_reference_->device) : reference_of(outcome);
+    if (on_reference_ && std::ranges::none_of(others, is_reference))
+      others.insert(others.begin(), {options_.replay.reference, *on_reference_});
+    if (ticket_.replays.rate.failures > 0 && !last_.changed_reads.empty())
+      ticket_.wrong_read = last_.changed_reads.back();
+  }
+  if (!ticket_.reference.empty() && std::ranges::none_of(others, is_reference))
+    ticket_.other_drivers.push_back(ticket_.reference + ": ok (the reference, in an earlier run)");
+  for (const ComparedRun& row : others)
+    ticket_.other_drivers.push_back(fmt::format("{}: {}{}", to_string(row.run.device),
+                                                identity_.redact(result_text(row)),
+                                                is_reference(row) ? " (the reference)" : ""));
+}
+
+void TicketBuilder::inspect_failure() {
+  constexpr std::uint64_t most_bytes = 256 << 20;
+  Outcome& outcome = ticket_.trace.metadata.outcome;
+  if (!outcome.failed() || ticket_.trace.steps.empty()) return;
+  if (!outcome.launch && ticket_.explanation.outcome.kind() == outcome.kind())
+    outcome.launch = ticket_.explanation.outcome.launch;
+  if (!outcome.launch && !outcome.signature.kernel.empty())
+    if (const auto suspects = suspect_launches(ticket_.trace); suspects.size() == 1)
+      outcome.launch = call_at(ticket_.trace, suspects[0])->index;
+  const auto call = outcome.launch ? outcome.launch : outcome.call;
+  if (!position_of_call(ticket_.trace, call)) return;
+  // After any other failure there is no memory to read, and it need not happen once more.
+  const bool ends = outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::not_finite;
+  const RunOptions& replay = options_.replay;
+  InspectOptions options{
+      .call = *call,
+      .before = !ends,
+      .run = false,
+      .replay = {.device = replay.device, .timeout = replay.timeout, .sandbox = replay.sandbox},
+      .cancelled = options_.cancelled};
+  ticket_.inspection = inspect(ticket_.trace, file_, options);
+  std::uint64_t bytes = 0;
+  for (const Inspected& shown : ticket_.inspection->arguments) bytes += shown.size;
+  options.run = may_run() && ticket_.replays.rate.runs > 0 && bytes <= most_bytes;
+  if (!options.run) return;
+  ticket_.inspection = inspect(ticket_.trace, file_, options);
+  Outcome& failure = ticket_.inspection->failure;
+  failure.signature.text = identity_.redact(failure.signature.text);
+}
+
+/// A trace has a log only if that build is its failure and had no callback. A replay gets any other.
+void TicketBuilder::find_build_log() {
+  const Outcome& outcome = ticket_.trace.metadata.outcome;
+  if (outcome.kind() == OutcomeKind::build_error && outcome.call && !outcome.detail.empty()) {
+    ticket_.build_log = {*outcome.call, outcome.detail};
+    return;
+  }
+  Trace marked = ticket_.trace;
+  marked.metadata.outcome = {.signature = {.kind = OutcomeKind::build_error}};
+  std::optional<std::uint64_t>& build = marked.metadata.outcome.call;
+  for_each_call(marked, [&](std::size_t, const Call& call) {
+    if (call.row().trait == Trait::build && call.failed() && call.index <= outcome.call.value_or(UINT64_MAX))
+      build = call.index;
+  });
+  if (!build || !may_run() || ticket_.replays.rate.runs == 0 || ticket_.other_device) return;
+  const RunFiles files{.trace = scratch_.path() / "build.cltrace", .data = {file_}};
+  save_trace(marked, files.trace, Writer::Chunks::only_in_memory);
+  const RunOptions& replay = options_.replay;
+  const Outcome seen =
+      Runner()
+          .run(files, {.device = replay.device, .timeout = replay.timeout, .sandbox = replay.sandbox},
+               options_.cancelled)
+          .outcome;
+  if (seen.kind() == OutcomeKind::build_error && seen.call == build && !seen.detail.empty())
+    ticket_.build_log = {*build, identity_.redact(seen.detail)};
 }
 
 /// Shrinking can take away a bug or its evidence, so blame comes from the original.
@@ -228,6 +311,9 @@ Ticket TicketBuilder::run() {
     ticket_.program.obstacle = "it could not be written";
     attempt("Exporting the C program", &TicketBuilder::try_program);
     attempt("Looking for the cause", &TicketBuilder::find_cause);
+    list_other_drivers();
+    attempt("Inspecting the failing call", &TicketBuilder::inspect_failure);
+    attempt("Reading the build's log", &TicketBuilder::find_build_log);
   }
   attempt("Describing the machine", &TicketBuilder::describe_machine);
   if (options_.why_not_run.empty() && options_.cancelled())
@@ -266,6 +352,7 @@ void write_ticket(const Ticket& ticket, const std::filesystem::path& zip) {
   const std::filesystem::path& folder = scratch.path();
   write_file(folder / "report.md", report_markdown(ticket));
   write_file(folder / "report.html", report_page(ticket));
+  if (ticket.build_log) write_file(folder / build_log_name, ticket.build_log->text);
   if (!ticket.withheld) save_trace(ticket.trace, folder / ticket_trace_name);
   if (ticket.reproducer) write_reproducer(*ticket.reproducer, *ticket.trace.store, folder);
   for (const SourceFile& file : ticket.sources) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/explain.h"
+#include "analysis/inspect.h"
 #include "report/document.h"
 #include "report/reproduction.h"
 #include "report/sources.h"
@@ -31,6 +32,11 @@ struct TicketOptions {
   Cancelled cancelled = never_cancelled;
 };
 
+struct BuildLog {
+  std::uint64_t call = 0;
+  std::string text;
+};
+
 /// Every text in it has been through report/privacy.h.
 struct Ticket {
   Trace trace;
@@ -43,6 +49,10 @@ struct Ticket {
   Reproduction program;
   std::optional<Device> other_device;  ///< that made those runs, if not the recorded one
   Explanation explanation;
+  std::optional<Inspection> inspection;   ///< of the guilty launch, or else of the failing call
+  std::optional<BuildLog> build_log;      ///< of the last build that failed
+  std::optional<ChangedRead> wrong_read;  ///< of a wrong result
+  std::string reference;                  ///< the device that gave the right values, in words
   Bullets other_drivers;
   std::string driver_package;
   std::optional<std::string> kernel_log;

@@ -6,10 +6,14 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <set>
 
+#include "analysis/inspect.h"
 #include "format/opencl/opencl.h"
 #include "format/text.h"
 #include "model/api.h"
+#include "model/memory_types.h"
+#include "model/numbers.h"
 #include "model/rounding.h"
 #include "model/state.h"
 
@@ -18,7 +22,8 @@ namespace {
 
 constexpr std::size_t most_previews = 18;
 constexpr std::uint64_t head_size = 128;
-constexpr std::uint64_t most_samples = 256;
+constexpr std::uint64_t most_samples = 128;
+constexpr std::uint64_t sample_size = 8;
 constexpr std::uint64_t longest_side = 128;
 constexpr std::uint64_t largest_sampled = 64 << 20;
 
@@ -57,10 +62,8 @@ void draw_image(Preview& preview, std::string_view bytes, const Extent& extent, 
   if (colours.empty()) return;
   const double low = std::min(0.0, std::ranges::min(colours));
   const double high = std::max(1.0, std::ranges::max(colours));
-  for (std::size_t i = 0; i < colours.size(); ++i) {
-    preview.samples += static_cast<char>(std::lround((colours[i] - low) / (high - low) * 255));
-    if (i % 3 == 2) preview.samples += '\xff';
-  }
+  for (const double colour : colours)
+    preview.samples += static_cast<char>(std::lround((colour - low) / (high - low) * 255));
   preview.width = (width + stride - 1) / stride;
   preview.format = fmt::format("{} x {}, {}, {}", width, extent.rows, constant_name(Names::enumerant, order),
                                constant_name(Names::enumerant, type));
@@ -75,15 +78,44 @@ struct Sighting {
   const HostRange* range = nullptr;
 };
 
+/// The roots of the memory that the outcome's calls use.
+std::set<ObjectId> roots_at_failure(const Trace& trace) {
+  const Outcome& outcome = trace.metadata.outcome;
+  std::set<ObjectId> roots;
+  std::uint64_t number = 0;
+  fold(trace, StoredPointers::ignored, [&](std::size_t, const Call& call, const State& state) {
+    // The call in which the host met a kernel's failure is a bystander.
+    if (number++ != (outcome.launch ? outcome.launch : outcome.call)) return;
+    for (const MemoryUse& use : state.uses(call))
+      if (const Memory* memory = state.memory(use.object)) roots.insert(memory->root);
+  });
+  return roots;
+}
+
+std::string samples_of(const std::string& bytes) {
+  if (bytes.size() <= most_samples * sample_size) return bytes;
+  std::string samples;
+  for (std::uint64_t i = 0; i < most_samples; ++i)
+    samples.append(bytes, i * (bytes.size() / sample_size) / most_samples * sample_size, sample_size);
+  return samples;
+}
+
 }  // namespace
 
 std::vector<Preview> previews_of(const Trace& trace) {
   std::map<std::pair<ObjectId, bool>, Sighting> last;
   const State state = state_of(trace);
+  const Outcome& outcome = trace.metadata.outcome;
+  const std::set<ObjectId> roots = roots_at_failure(trace);
+  const std::uint64_t end = (outcome.launch ? outcome.launch : outcome.call).value_or(UINT64_MAX);
   std::vector<ObjectId> objects;  // of each call
   const auto note = [&](ObjectId object, std::uint64_t call, bool read_back, const HostRange& range) {
     const std::uint64_t size = range.contents.data_size();
-    if (object == ObjectId{} || size == 0 || size > largest_sampled) return;
+    const Memory* memory = state.memory(object);
+    if (!memory || size == 0 || size > largest_sampled) return;
+    if (outcome.failed() && (call > end || !roots.contains(memory->root))) return;
+    // Such a trace holds the values that the driver should have given.
+    if (read_back && outcome.kind() == OutcomeKind::wrong_result) return;
     // A few bytes patched in say less than the contents that they change.
     Sighting& sighting = last[{object, read_back}];
     if (size * 8 >= sighting.preview.size) sighting = {{object, call, read_back, size}, &range};
@@ -105,16 +137,19 @@ std::vector<Preview> previews_of(const Trace& trace) {
   std::ranges::sort(chosen, std::ranges::greater(),
                     [](const Sighting& sighting) { return sighting.preview.call; });
   chosen.resize(std::min(chosen.size(), most_previews));
+  MemoryTypes types(*trace.store);
+  types.learn(trace, end);
   std::vector<Preview> previews;
   for (auto& [preview, range] : chosen) {
     const std::string bytes = trace.store->read(range->contents);
+    const ElementType type = types.of(state, preview.object).element;
+    preview.name = object_name(state, preview.object);
+    preview.type = type.sort == ElementType::Sort::unknown ? "" : name_of(type);
     preview.head = bytes.substr(0, head_size);
     if (const Call* creation = maker_of(trace, state, preview.object);
         creation && creation->meaning() == Meaning::make_image)
       draw_image(preview, bytes, range->extent, *creation);
-    const std::uint64_t words = bytes.size() / 4;
-    for (std::uint64_t i = 0, count = std::min(words, most_samples); preview.format.empty() && i < count; ++i)
-      preview.samples.append(bytes, i * words / count * 4, 4);
+    if (preview.format.empty()) preview.samples = samples_of(bytes);
     previews.push_back(std::move(preview));
   }
   return previews;

@@ -1,126 +1,140 @@
-// The kernel source and the list of calls. Text from the trace only ever enters the page as text nodes.
-"use strict";
-const facts = JSON.parse(document.getElementById("facts").textContent);
-const rows = JSON.parse(document.getElementById("rows").textContent).map(
-    ([number, thread, queue, mark, text]) => ({number, thread, queue, mark, text}));
-const commas = (number) => number.toLocaleString("en-US");
-
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-function fill(id, ...children) {
-  const section = document.getElementById(id);
-  section.hidden = false;
-  section.append(...children);
-}
-
-// Draws only the lines in sight, so its length does not matter.
-class List {
-  static lineHeight = 22;
-  constructor(drawLine) {
-    this.drawLine = drawLine;
-    this.lines = make("div", {className: "rows"});
-    this.extent = make("div", {}, this.lines);
-    this.element = make("div", {className: "panel list", tabIndex: 0, onscroll: () => this.draw()}, this.extent);
-  }
-  show(count, position = 0) {
-    this.count = count;
-    this.extent.style.height = count * List.lineHeight + "px";
-    this.element.scrollTop = (position - 10) * List.lineHeight;
-    this.draw();
-  }
-  draw() {
-    const first = Math.max(0, Math.floor(this.element.scrollTop / List.lineHeight) - 10);
-    const length = Math.max(0, Math.min(45, this.count - first));
-    this.lines.style.top = first * List.lineHeight + "px";
-    this.lines.replaceChildren(...Array.from({length}, (_, i) => this.drawLine(first + i)));
-  }
-}
-
-function line(number, style, ...children) {
-  return make("div", {className: "row " + style}, make("span", {className: "number"}, number), ...children);
-}
-
-function showSources() {
-  let file, lines;
-  const list = new List((i) => line(i + 1, i + 1 === file.line ? "guilty" : "", lines[i]));
-  const options = make("span", {className: "dim"});
-  const remark = make("p", {className: "bad"});
-  const choice = make("select", {ariaLabel: "File"}, ...facts.sources.map(({name}) => make("option", {}, name)));
-  choice.onchange = () => {
-    file = facts.sources[choice.selectedIndex];
-    lines = file.text.replace(/\n$/, "").split("\n");
-    options.textContent = file.options && "built with " + file.options;
-    remark.textContent = file.line ? file.remark : "";
-    list.show(lines.length, file.line);
-  };
-  fill("kernel", make("div", {className: "tools"}, choice, options), list.element, remark);
-  choice.onchange();
-}
-
+// The list of calls, its search, and the detail of the picked one.
 const objectName = "(?:platform|device|context|queue|mem|sampler|program|kernel|event|commands|block|callback)\\d+";
-const search = make("input", {type: "search", ariaLabel: "Search", placeholder: "Search for a function, a kernel, an object such as mem7, or #number"});
-const tally = make("span", {className: "dim"});
-const detail = make("div", {className: "panel detail", hidden: true});
+const search = make("input", {type: "search", ariaLabel: "Search", placeholder: "A call's number, a function, a kernel, or an object such as mem7"});
+const tally = make("span", {className: "dim", role: "status"});
+const detail = make("div", {className: "panel detail", tabIndex: -1, hidden: true});
 const threaded = rows.some((row) => row.thread !== rows[0].thread);
+const isCall = (row) => row.mark >= 0;
 let found = rows, picked;
 
 // The text with a link on each object's name, which lists the calls that touch the object.
 function linked(text) {
-  return text.split(new RegExp(`("[^"]*"|\`[^\`]*\`|\\b${objectName}\\b)`)).map((piece, i) =>
-      i % 2 && !/^["`]/.test(piece) ? make("a", {onclick: (event) => (event.stopPropagation(), find(piece))}, piece) : piece);
+  return text.split(new RegExp(`("[^"]*"|\`[^\`]*\`|\\b${objectName}\\b)`)).map(
+      (piece, i) => i % 2 && !/^["`]/.test(piece) ? searchLink(piece) : piece);
 }
 
-const isGuilty = (row) => row.mark >= 0 && (row.number === facts.failed || row.number === facts.launch);
-const callList = new List((i) => {
-  const row = found[i];
-  const style = (row === picked ? "picked " : "") + (isGuilty(row) ? "guilty" : "") + (row.mark < 0 ? "dim" : "");
-  const thread = threaded ? make("span", {className: "dim"}, `t${row.thread} `) : "";
-  return Object.assign(line(row.mark < 0 ? "" : commas(row.number), style, thread, ...linked(row.text)), {onclick: () => pick(row)});
+function blameOf(row) {
+  if (!isCall(row)) return "";
+  return row.number === facts.launch ? "guilty launch" : row.number === facts.failed ? facts.failed_as : "";
+}
+
+function markPicked(line) {
+  line.ariaSelected = line.classList.toggle("picked", found[line.position] === picked);
+  if (found[line.position] === picked) callList.element.setAttribute("aria-activedescendant", line.id);
+}
+
+const callList = new List("Calls", (position) => {
+  const row = found[position], blame = blameOf(row);
+  const style = blame ? " guilty" : row.error ? " bad" : isCall(row) ? "" : " dim";
+  const line = make("div", {className: "row" + style, id: "row" + position, role: "option", position},
+                    make("span", {className: "number"}, isCall(row) ? commas(row.number) : ""),
+                    threaded ? make("span", {className: "dim"}, `t${row.thread} `) : "",
+                    blame && make("span", {className: "tag"}, blame), ...linked(row.text));
+  // The detail has the same links, and Tab goes there.
+  for (const link of line.querySelectorAll("a")) link.tabIndex = -1;
+  line.onclick = (event) => event.target.closest("a") || pick(row);
+  markPicked(line);
+  return line;
 });
 
-function pick(row) {
-  picked = row;
+function argumentsOf(row) {
+  const inspected = row.number === facts.inspection?.call ? facts.inspection : null;
+  if (!inspected && !row.arguments) return [];
+  const terms = (inspected?.arguments ?? row.arguments.map(([index, name, value]) => ({index, declaration: facts.declarations[name], value})))
+      .map((argument) => {
+        const setBy = row.arguments?.find(([index]) => index === argument.index)?.[3];
+        return make("div", {className: "argument"}, `${argument.index}  ${argument.declaration} = `, ...linked(argument.value),
+                    ...(setBy === undefined ? [] : [make("span", {className: "dim"}, ", set by ", callLink(setBy))]),
+                    ...(inspected ? memoryOf(argument) : []));
+      });
+  const note = inspected ? inspected.note : `For its memory: clrepro inspect trace.cltrace --call ${row.number}`;
+  return [make("h3", {}, row.arguments ? "Arguments" : "Memory"), ...terms, make("p", {className: "dim"}, note)];
+}
+
+function showDetail(row) {
   const [, head, list, tail] = row.text.match(/^([^(]*)\((.*)\)(.*?)$/) ?? [null, row.text, "", ""];
   const terms = list.split(/(?:^|, )(\w+)=/).slice(1).map((text, i) => i % 2 ? make("dd", {}, ...linked(text)) : make("dt", {}, text));
-  detail.replaceChildren(make("b", {}, row.mark < 0 ? "" : `Call ${commas(row.number)}: `, ...linked(head + tail)), make("dl", {}, ...terms));
-  detail.hidden = false;
-  callList.draw();
+  detail.replaceChildren(make("b", {}, isCall(row) ? `Call ${commas(row.number)}: ` : "", ...linked(head + tail)), " ",
+                         blameOf(row) && make("span", {className: "tag"}, blameOf(row)),
+                         row.caller === undefined ? "" : make("div", {}, "called from " + facts.callers[row.caller]),
+                         make("dl", {}, ...terms), ...(isCall(row) ? argumentsOf(row) : []));
 }
 
-// The position of the first call in `list` with this number or a higher one.
-function positionOf(number, list) {
-  const position = list.findIndex((row) => row.number >= number && row.mark >= 0);
-  return position < 0 ? list.length - 1 : position;
+function pick(row) {
+  if (row === picked) return;
+  picked = row;
+  detail.hidden = !row;
+  if (row) showDetail(row);
+  callList.element.removeAttribute("aria-activedescendant");
+  callList.drawn.forEach(markPicked);
+  dispatchEvent(new Event("pick"));
 }
 
-function find(text) {
-  search.value = text;
-  const wanted = text.trim().match(/^#([\d,]+)$/);
-  const tests = (wanted ? [] : text.split(" ").filter(Boolean)).map((word) => new RegExp(
-      new RegExp(`^${objectName}$`).test(word) ? `\\b${word}\\b` : word.replace(/[^\w]/g, "\\$&"), "i"));
-  found = tests.length ? rows.filter((row) => tests.every((test) => test.test(row.text))) : rows;
-  const listed = found.reduce((count, row) => count + (row.mark >= 0), 0);
+function rowOfCall(number) {
+  let position = firstFrom(number, rows);
+  while (position < rows.length && !isCall(rows[position])) position++;
+  return rows[position]?.number === number ? rows[position] : undefined;
+}
+
+function testFor(word) {
+  if (word === "is:error") return (row) => row.error;
+  const isObject = new RegExp(`^${objectName}$`).test(word);
+  const pattern = new RegExp(isObject ? `\\b${word}\\b` : word.replace(/[^\w]/g, "\\$&"), "i");
+  return (row) => pattern.test(row.text) || (isObject && row.uses?.includes(word)) ||
+                  (row.caller !== undefined && pattern.test(facts.callers[row.caller]));
+}
+
+function filter(text) {
+  const tests = text.split(" ").filter(Boolean).map(testFor);
+  found = tests.length ? rows.filter((row) => tests.every((test) => test(row))) : rows;
+  const listed = found.reduce((count, row) => count + isCall(row), 0);
   tally.textContent = `${listed === facts.calls ? "" : commas(listed) + " of "}${commas(facts.calls)} calls`;
-  const position = wanted ? positionOf(Number(wanted[1].replaceAll(",", "")), found) : Math.max(0, tests.length ? 0 : found.indexOf(picked));
-  callList.show(found.length, position);
-  if (wanted) pick(found[position]);
+  callList.reset(found.length);
+  callList.centre(found.indexOf(picked));
 }
 
 function goTo(number) {
-  find("#" + number);
-  search.value = "";
+  const row = rowOfCall(number);
+  pick(row);
+  filter("");
+  if (row) return;
+  tally.textContent = number < facts.calls ? `call ${commas(number)} is not on this page; "clrepro dump" lists it` :
+                                             `there is no call ${commas(number)}; the last is ${commas(facts.calls - 1)}`;
+}
+
+// A bare number that is no call's is text to look for.
+function lookFor(text) {
+  const [, prefix, digits] = text.trim().match(/^(#|call *#?)?(\d[\d,]*)$/i) ?? [];
+  const number = Number(digits?.replaceAll(",", ""));
+  if (digits && (prefix || number < facts.calls)) goTo(number);
+  else filter(text);
+}
+
+function moveInList(event) {
+  if (event.key === "Enter" && picked) return detail.focus();
+  const step = {ArrowUp: -1, ArrowDown: 1, PageUp: -14, PageDown: 14, Home: -Infinity, End: Infinity}[event.key];
+  if (!step || !found.length || event.altKey) return;
+  event.preventDefault();
+  const position = clamp(found.indexOf(picked) + step, 0, found.length - 1);
+  pick(found[position]);
+  callList.reveal(position);
 }
 
 function showCalls() {
-  search.oninput = () => find(search.value);
-  const button = facts.failed === null ? "" : make("button", {onclick: () => goTo(facts.failed)}, "Go to the failure");
-  fill("calls", make("div", {className: "tools"}, search, button, tally), callList.element, detail);
+  search.oninput = () => lookFor(search.value);
+  search.onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+    event.preventDefault();
+    if (!found.includes(picked)) pick(found[0]);
+    callList.element.focus();
+  };
+  callList.element.onkeydown = moveInList;
+  const errors = rows.filter((row) => row.error).length;
+  const shortcuts = [facts.launch !== null && callLink(facts.launch, "Guilty launch"),
+                     facts.failed !== null && facts.failed !== facts.launch && callLink(facts.failed, "Failure"),
+                     errors && searchLink("is:error", `${commas(errors)} ${errors === 1 ? "error" : "errors"}`)];
+  fill("calls", make("div", {className: "tools"}, search, ...shortcuts.filter(Boolean), tally), callList.element, detail);
   goTo(facts.launch ?? facts.failed ?? 0);
 }
 
-if (facts.sources.length) showSources();
 if (rows.length) showCalls();

@@ -79,8 +79,8 @@ TEST_F(Catch, KeepsAnOddSourceByteForByteAndAsText) {
   EXPECT_EQ(entry("source/*"), source);
   EXPECT_THAT(entry("report.md"), HasSubstr("`````c\n// caf\\xe9 ?\?/ \"q\" ```` </script>"));
   const std::string page = rendered_page();
-  EXPECT_THAT(page, HasSubstr("```` &lt;/script&gt;&lt;img src=x&gt; &lt;!--</div>"));
-  EXPECT_THAT(page, HasSubstr("class=\"row guilty\"><span class=\"number\">4</span>kernel void run"));
+  EXPECT_THAT(page, HasSubstr("```` &lt;/script&gt;&lt;img src=x&gt; &lt;!--\n#define"));
+  EXPECT_THAT(page, HasSubstr("<mark class=\"guilty\">kernel void run"));
 
   run({"unzip", "ticket.zip"});
   run({"cc", "-std=c99", "-Wall", "-Werror", "repro.c", "-lOpenCL"});
@@ -150,9 +150,8 @@ TEST_F(Catch, ThePageOfALongTraceDrawsOnlyTheCallsInSight) {
   const test::Result result = clrepro({"report", "app.cltrace", "-o", "ticket.zip", "--no-replay"});
   ASSERT_EQ(result.code, 0) << result;
   const std::string page = rendered_page();
-  EXPECT_THAT(
-      page, HasSubstr("guilty\"><span class=\"number\">99,999</span>clFinish(command_queue=<a>queue1</a>)"));
-  EXPECT_LT(page.size(), 50'000);
+  EXPECT_THAT(page, HasSubstr("99,999</span><span class=\"tag\">fails</span>clFinish("));
+  EXPECT_THAT(page, Not(HasSubstr(">99,900</span>")));
 }
 
 }  // namespace
