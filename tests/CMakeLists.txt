@@ -20,3 +20,7 @@ foreach(suite base format source model monitor guard capture replay analysis min
     gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
+
+# Debian's Python has the modules that scripts/packages installs.
+add_test(NAME report.Page COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py ${PROJECT_BINARY_DIR})
+set_tests_properties(report.Page PROPERTIES TIMEOUT 600)
