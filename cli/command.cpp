@@ -18,6 +18,12 @@ std::string must_not_be_negative(const std::string& text) {
   return text.starts_with('-') ? "'" + text + "' is negative" : "";
 }
 
+/// Call numbers are printed as "15,517".
+std::string without_commas(std::string text) {
+  std::erase(text, ',');
+  return text;
+}
+
 }  // namespace
 
 Command Command::command(const std::string& name, const std::string& summary, const std::string& example) {
@@ -44,6 +50,7 @@ Command& Command::option(const std::string& names, const std::string& value_name
     using Number = typename T::value_type;
     option =
         app_->add_option_function<Number>(names, [&target](const Number& number) { target = number; }, help);
+    if constexpr (std::is_same_v<Number, std::uint64_t>) option->transform(without_commas);
     option->check(std::is_same_v<Number, std::uint64_t> ? must_not_be_negative : must_be_positive);
   } else {
     option = app_->add_option(names, target, help);
