@@ -6,6 +6,7 @@
 
 #include "analysis/evidence.h"
 #include "format/text.h"
+#include "model/callers.h"
 
 namespace clrepro {
 
@@ -17,6 +18,11 @@ Explanation explain(const std::filesystem::path& trace, const ExplainOptions& op
     if (explanation.verdict == Verdict::unknown)
       explanation.reason = "no check that ran here shows the recorded finding";
   }
+  find_caller(explanation.outcome, evidence.trace);
+  for (const Finding& finding : explanation.findings)
+    for (const auto call : {finding.call, finding.earlier_call})
+      if (CallSite site = site_of_call(evidence.trace, call); !site.empty())
+        explanation.call_sites[*call] = std::move(site);
   return explanation;
 }
 

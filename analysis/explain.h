@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,10 +25,11 @@ struct Explanation {
   Verdict verdict = Verdict::unknown;
   /// Why, in one line: "`shade` writes 4 bytes past the end of argument 0 (line 3)".
   std::string reason;
-  Outcome outcome;                     ///< the failure that is explained
-  std::vector<Finding> findings;       ///< those that decide come first
-  std::vector<std::string> unchecked;  ///< sentences on the checks that could not run, and why
-  std::vector<ComparedRun> others;     ///< how the trace ends on the other drivers
+  Outcome outcome;                                    ///< the failure that is explained
+  std::vector<Finding> findings;                      ///< those that decide come first
+  std::vector<std::string> unchecked;                 ///< sentences on the checks that could not run, and why
+  std::vector<ComparedRun> others;                    ///< how the trace ends on the other drivers
+  std::map<std::uint64_t, CallSite> call_sites = {};  ///< of the findings' calls, where the trace has them
 
   /// The finding that decides, if one does.
   const Finding* cause() const { return verdict == Verdict::unknown ? nullptr : &findings.front(); }

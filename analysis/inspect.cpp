@@ -71,6 +71,7 @@ class Inspector {
     result_ = {.call = options_.call,
                .function = std::string(call_.row().name),
                .line = printer_.line(call_),
+               .site = trace_.metadata.call_site(call_.site),
                .global_size = triple_of(call_.find(Role::global_size)),
                .before = options_.before};
     if (!options_.object.empty())

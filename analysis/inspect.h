@@ -43,6 +43,7 @@ struct Inspection {
   std::uint64_t call = 0;
   std::string function;
   std::string line;  ///< as `dump` has it
+  CallSite site;
   std::string kernel;
   Triple global_size{};  ///< of a launch
   bool before = false;   ///< as asked for, or because the call did not end

@@ -126,6 +126,7 @@ std::vector<std::string> first_changes(const Inspected& shown) {
 std::string inspection_text(const Inspection& inspection) {
   std::string text = fmt::format("{} call {}: {}\n", inspection.before ? "before" : "after",
                                  with_commas(inspection.call), inspection.line);
+  if (!inspection.site.empty()) text += fmt::format("made in {}\n", to_string(inspection.site));
   for (const Inspected& shown : inspection.arguments)
     text += fmt::format("{:2}  {} = {}\n{}", shown.index, declaration_of(shown), value_of(shown),
                         shown.is_memory() ? memory_lines(shown) : "");
@@ -147,6 +148,7 @@ void to_json(Json& json, const Inspection& inspection) {
           {"arguments", Json::array()},
           {"calls_replayed", inspection.calls_replayed}};
   for (const Inspected& shown : inspection.arguments) json["arguments"].push_back(argument_json(shown));
+  if (!inspection.site.empty()) json["caller"] = inspection.site.front();
   if (inspection.calls_replayed != 0) json["device"] = inspection.device;
   if (inspection.failure.failed()) json["outcome"] = inspection.failure;
 }

@@ -7,6 +7,7 @@
 #include "format/failure.h"
 #include "format/reader.h"
 #include "format/writer.h"
+#include "model/callers.h"
 #include "replay/check.h"
 
 namespace clrepro {
@@ -31,6 +32,8 @@ Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
     const Outcome& recorded = reader.metadata().outcome;
     outcome = failure_of(call->function, call->index, *call->status,
                          recorded.call == call->index ? recorded.detail : "");
+    if (const CallSite site = reader.metadata().call_site(call->site); !site.empty())
+      outcome->caller = site.front();
   }
   if (!outcome) throw Error(fmt::format("{} has no call {}", trace.string(), with_commas(number)));
   Metadata metadata = reader.metadata();
@@ -45,8 +48,9 @@ void mark_finding(const std::filesystem::path& trace, Metadata& metadata) {
   const OutcomeKind kind = metadata.outcome.kind();
   if (kind != OutcomeKind::ok && kind != OutcomeKind::out_of_bounds) return;
   Trace checked = load_trace(trace);
-  const auto outcome = check_recording(checked);
+  auto outcome = check_recording(checked);
   if (!outcome) return;
+  find_caller(*outcome, checked);
   metadata.outcome = checked.metadata.outcome = *outcome;
   save_trace(checked, trace);
 }

@@ -25,6 +25,7 @@ enum class MessageKind : std::uint32_t {
   checkpoint,  ///< a quiet moment: all memory will be recorded again before its next use
   restoring,   ///< 1 before the calls that do so, 0 after them
   guard_hit,   ///< the launch's function and number, the argument and the offset; the bytes name the kernel
+  call_stack,  ///< a call's number and its stack's; of a new stack, the rest of a layer::CallStack too
 };
 
 struct MessageHeader {

@@ -66,6 +66,7 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   environment[variable::sync] = flag(options.sync);
   environment[variable::guard] = flag(options.guard || options.check);
   environment[variable::check] = flag(options.check);
+  environment[variable::callers] = flag(options.callers);
   environment[variable::dormant] = flag(options.dormant);
   environment[variable::no_ptrace] = flag(options.no_ptrace);
   environment[variable::from_source] = flag(options.from_source);

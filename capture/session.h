@@ -21,7 +21,8 @@ struct RecordOptions {
   bool guard = false;
   bool check = false;  ///< guards, and a second look at the source of each write before the host waits
 
-  std::string keep;  ///< a size, as in "16M"
+  std::string keep;      ///< a size, as in "16M"
+  bool callers = false;  ///< the line of the application behind each call
   bool from_source = false;
   bool dormant = false;
   bool no_ptrace = false;

@@ -136,14 +136,19 @@ int dump(const Arguments& arguments) {
       sources.print(*call);
     } else if (arguments.kernel.empty() || printer.state().kernel_name(*call) == arguments.kernel) {
       kernel_seen = true;
-      if (arguments.json)
-        listing.add({{"index", index},
-                     {"thread", thread},
-                     {"function", call->row().name},
-                     {"status", call->status ? Json(*call->status) : Json()},
-                     {"text", printer.line(*step)}});
-      else
-        fmt::print("{:7} {}{}\n", index, on_thread, printer.line(*step));
+      const CallSite site = reader.metadata().call_site(call->site);
+      if (!arguments.json) {
+        fmt::print("{:7} {}{}{}\n", index, on_thread, printer.line(*step),
+                   site.empty() ? "" : "  // " + to_string(site.front()));
+        continue;
+      }
+      Json item = {{"index", index},
+                   {"thread", thread},
+                   {"function", call->row().name},
+                   {"status", call->status ? Json(*call->status) : Json()},
+                   {"text", printer.line(*step)}};
+      if (!site.empty()) item["caller"] = site.front();
+      listing.add(item);
     }
   }
   listing.close();

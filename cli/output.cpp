@@ -39,9 +39,10 @@ void print_evidence(const Outcome& outcome) {
     fmt::print("  stack of thread \"{}\":\n", printable(stack.thread));
     for (std::size_t i = 0; i < std::min(stack.frames.size(), most_lines); ++i) {
       const Frame& frame = stack.frames[i];
-      fmt::print("    #{:<2} {}\n", i,
+      fmt::print("    #{:<2} {}{}\n", i,
                  printable(fmt::format("{}+{:#x}{}{}", frame.module, frame.offset,
-                                       frame.symbol.empty() ? "" : " ", frame.symbol.substr(0, 100))));
+                                       frame.symbol.empty() ? "" : " ", frame.symbol.substr(0, 100))),
+                 line_suffix(frame));
     }
   }
 }
@@ -52,7 +53,12 @@ void print_source(const Finding& finding) {
 
 void print_cause(const Explanation& explanation) {
   fmt::print("{} {}\n", coloured("cause:", Colour::bold), summarize(explanation));
-  if (const Finding* cause = explanation.cause()) print_source(*cause);
+  const Finding* cause = explanation.cause();
+  if (!cause) return;
+  print_source(*cause);
+  for (const auto& [call, site] : explanation.call_sites)
+    if (call == cause->call || call == cause->earlier_call)
+      fmt::print("    call {} was made in {}\n", with_commas(call), to_string(site));
 }
 
 void warn_of_gaps(const Metadata& metadata) {

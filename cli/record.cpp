@@ -33,6 +33,8 @@ void declare_record_flags(Command& command, RecordOptions& options) {
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
       .flag("--check", options.check,
             "Look for bugs of the application that no driver need notice; includes --guard")
+      .flag("--callers", options.callers,
+            "Note the line behind each call, in C or C++ with debug information and in Python")
       .option("--keep", "SIZE", options.keep,
               "Keep only a checkpoint and the last SIZE of the trace, as in 64M")
       .flag("--from-source", options.from_source,

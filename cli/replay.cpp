@@ -12,6 +12,7 @@
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "format/text.h"
+#include "model/callers.h"
 
 namespace clrepro {
 namespace {
@@ -114,11 +115,14 @@ int replay_command(const ReplayArguments& arguments) {
   if (arguments.sync) files.sync_log = announce_sync_log(arguments.trace);
   RunOptions options = arguments.options;
   if (arguments.timeout) options.timeout = Seconds(*arguments.timeout);
-  const Replays replays = replay_repeatedly(files, info.metadata, options, arguments.repeat.value_or(1),
-                                            announce_device, interrupted);
+  Replays replays = replay_repeatedly(files, info.metadata, options, arguments.repeat.value_or(1),
+                                      announce_device, interrupted);
   if (arguments.options.gdb) return 0;
 
-  const Run& run = replays.shown;
+  Run& run = replays.shown;
+  if (run.outcome.failed())
+    find_caller(run.outcome,
+                info.metadata.call_sites.empty() ? Trace{info.metadata} : load_trace(arguments.trace));
   if (!run.obstacle.empty())
     fmt::print(stderr, "clrepro: the trace cannot run here: {}\n", printable(run.obstacle));
   if (!arguments.output.empty() && run.outcome.kind() != OutcomeKind::cut_off)

@@ -134,7 +134,8 @@ struct Call {
   std::vector<Value> args;             ///< one for each Param; out parameters hold what came out
   Value result;                        ///< Handle for an object, Host or Handle for a block, else Null
   std::optional<std::int32_t> status;  ///< absent when the call never returned
-  bool open = false;  ///< other steps came before it returned; if it did return, a CallEnd says where
+  bool open = false;       ///< other steps came before it returned; if it did return, a CallEnd says where
+  std::uint32_t site = 0;  ///< for Metadata::call_site
 
   const Function& row() const { return describe(function); }
   Meaning meaning() const { return row().meaning; }

@@ -9,6 +9,10 @@
 
 namespace clrepro {
 
+void to_json(Json& json, const Caller& caller) {
+  json = {{"file", caller.file}, {"line", caller.line}, {"function", caller.function}};
+}
+
 void to_json(Json& json, const Outcome& outcome) {
   constexpr std::array<const char*, 4> sites = {"unknown", "call", "driver-thread", "application"};
   const Signature& signature = outcome.signature;
@@ -31,15 +35,17 @@ void to_json(Json& json, const Outcome& outcome) {
   if (outcome.argument) json["argument"] = *outcome.argument;
   if (outcome.offset) json["offset"] = *outcome.offset;
   if (outcome.element) json["element"] = *outcome.element;
-  if (const auto& caller = outcome.caller)
-    json["caller"] = {{"file", caller->file}, {"line", caller->line}, {"function", caller->function}};
+  if (outcome.caller) json["caller"] = *outcome.caller;
   if (!outcome.detail.empty()) json["detail"] = outcome.detail;
   for (const Stack& stack : outcome.stacks) {
     Json frames = Json::array();
-    for (const Frame& frame : stack.frames)
+    for (const Frame& frame : stack.frames) {
       frames.push_back({{"module", frame.module},
                         {"offset", fmt::format("{:#x}", frame.offset)},
                         {"symbol", frame.symbol}});
+      if (!frame.lines.empty())
+        frames.back().update({{"file", frame.lines.front().file}, {"line", frame.lines.front().line}});
+    }
     json["stacks"].push_back({{"thread", stack.thread}, {"frames", std::move(frames)}});
   }
 }

@@ -25,6 +25,8 @@ inline constexpr std::uint64_t max_open_calls = 65536;
 inline constexpr std::uint64_t max_list_size = 65536;
 /// Of all the stacks of an outcome together.
 inline constexpr std::uint64_t max_stack_frames = 262144;
+/// Of a call site, and of one frame with the functions that are inlined in it.
+inline constexpr std::uint64_t max_site_lines = 8;
 /// Of a kernel's name where it is shown or searched for; the rest is left out.
 inline constexpr std::uint64_t max_name_size = 4096;
 /// Of the trace in a zip.

@@ -120,6 +120,9 @@ std::string serialize(const Metadata& metadata) {
   put_reduction(out.initReduction(), metadata.reduction);
   put_totals(out.initTotals(), metadata.totals);
   wire::put(out.initOutcome(), metadata.outcome);
+  auto sites = out.initCallSites(metadata.call_sites.size());
+  for (unsigned i = 0; i < sites.size(); ++i)
+    wire::put(sites.init(i, metadata.call_sites[i].size()), metadata.call_sites[i]);
   std::string message;
   wire::flatten(builder, message);
   return message;
@@ -146,7 +149,8 @@ Metadata parse_metadata(const std::string& message) {
         wire::each(in.getErrors(), error_of),
         reduction_of(in.getReduction()),
         totals_of(in.getTotals()),
-        wire::outcome_of(in.getOutcome())};
+        wire::outcome_of(in.getOutcome()),
+        wire::each(in.getCallSites(), wire::call_site_of)};
   });
 }
 

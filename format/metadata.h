@@ -124,9 +124,14 @@ struct Metadata {
   std::vector<std::string> gaps;   ///< sentences on what the application did that the trace does not hold
   std::vector<FailedCall> errors;  ///< the last few, whether or not the application minded
   Reduction reduction;
-  Totals totals;    ///< counted by the Writer
-  Outcome outcome;  ///< cut-off until the recording has a verdict
+  Totals totals;                          ///< counted by the Writer
+  Outcome outcome;                        ///< cut-off until the recording has a verdict
+  std::vector<CallSite> call_sites = {};  ///< of a recording with --callers
 
+  /// Where the application made a call with this `site`; empty if the trace does not say.
+  CallSite call_site(std::uint32_t site) const {
+    return site != 0 && site <= call_sites.size() ? call_sites[site - 1] : CallSite();
+  }
   /// The device that the trace is about: the last one used.
   const Device* device() const;
   bool operator==(const Metadata&) const = default;

@@ -93,6 +93,24 @@ bool matches(const Signature& wanted, const Signature& seen) {
   return wanted.kind == seen.kind && shared_part(wanted, seen) == wanted;
 }
 
+std::string to_string(const Caller& caller) {
+  return fmt::format("{}:{}", printable(caller.file), caller.line);
+}
+
+std::string to_string(const CallSite& site) {
+  std::string text;
+  for (const Caller& caller : site) {
+    if (!text.empty()) text += ", from ";
+    text += caller.function.empty() ? to_string(caller)
+                                    : fmt::format("{} ({})", printable(caller.function), to_string(caller));
+  }
+  return text;
+}
+
+std::string line_suffix(const Frame& frame) {
+  return frame.lines.empty() ? "" : " at " + to_string(frame.lines.front());
+}
+
 std::string reach_of(const GuardHit& hit) {
   const auto bytes = static_cast<std::uint64_t>(hit.offset);
   return hit.offset < 0 ? counted(0 - bytes, "byte", "bytes") + " before the start"
@@ -128,7 +146,8 @@ std::string summarize(const Outcome& outcome) {
   if (outcome.call)
     what += fmt::format("{} {} (call {})", relation, printable(outcome.function), with_commas(*outcome.call));
   if (outcome.caller)
-    what += fmt::format(", at {}:{}", printable(outcome.caller->file), outcome.caller->line);
+    what +=
+        fmt::format(", {} {}", outcome.caller_launched ? "launched at" : "at", to_string(*outcome.caller));
   return fmt::format("{}:{}", name_of(outcome.kind()), what);
 }
 

@@ -75,12 +75,31 @@ Signature shared_part(Signature first, const Signature& second);
 /// Whether `seen` has the kind of `wanted` and every field that `wanted` fills.
 bool matches(const Signature& wanted, const Signature& seen);
 
+/// A place in the application's own source.
+struct Caller {
+  std::string file;  ///< without its folder
+  unsigned line = 0;
+  std::string function;
+  bool operator==(const Caller&) const = default;
+};
+/// A line and those that led to it, the innermost first.
+using CallSite = std::vector<Caller>;
+
+/// "render.c:12".
+std::string to_string(const Caller& caller);
+/// "shade (render.c:12), from main (main.c:40)".
+std::string to_string(const CallSite& site);
+
 struct Frame {
   std::string module;  ///< a file name without its folder
   std::uint64_t offset = 0;
   std::string symbol;
+  CallSite lines = {};  ///< several where functions are inlined; none in a system header
   bool operator==(const Frame&) const = default;
 };
+
+/// " at render.c:12", or nothing.
+std::string line_suffix(const Frame& frame);
 
 struct Stack {
   std::string thread;  ///< its name
@@ -93,14 +112,6 @@ struct GuardHit {
   /// How far the damage reaches: bytes past the end of the buffer, or, if negative, before its start.
   std::int64_t offset = 0;
   bool operator==(const GuardHit&) const = default;
-};
-
-/// A place in the application's own source.
-struct Caller {
-  std::string file;  ///< without its folder
-  unsigned line = 0;
-  std::string function;
-  bool operator==(const Caller&) const = default;
 };
 
 struct Outcome {
@@ -117,7 +128,9 @@ struct Outcome {
   std::optional<std::uint64_t> argument;  ///< the guilty launch's, by its index
   std::optional<std::uint64_t> offset;    ///< in bytes, from where that argument points
   std::optional<std::uint64_t> element;   ///< the same place, counted in numbers of the argument's type
-  std::optional<Caller> caller;  ///< of a crash: the innermost frame of the application that has a line
+  /// Where the application made `call`, or where it crashed in its own code.
+  std::optional<Caller> caller;
+  bool caller_launched = false;  ///< `caller` made the guilty launch, which came before `call`
 
   OutcomeKind kind() const { return signature.kind; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }

@@ -130,7 +130,9 @@ Step Decoder::step(const Entry& entry) {
     case EntryKind::enter: {
       if (entry.function >= functions().size())
         throw Error("a call is of a function that only a newer clrepro knows");
-      Step step = Call{.function = FunctionId{entry.function}, .thread = entry.thread};
+      Step step = Call{.function = FunctionId{entry.function},
+                       .thread = entry.thread,
+                       .site = static_cast<std::uint32_t>(entry.status)};
       Call& call = std::get<Call>(step);
       call.args = values(call.row().params.size(), 0);
       call.result = value();

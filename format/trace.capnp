@@ -19,6 +19,7 @@ struct Entry {
   function @1 :UInt16;  # Of `enter`: the row in format/opencl/functions.def.
   thread @2 :UInt32;
   status @3 :Int32;     # Of `leave`: the OpenCL status. Of `callbackBegin`: the event's status.
+                         # Of `enter`: which of the metadata's call sites made it, from 1; or 0.
   tokens @4 :UInt32;    # How many are this entry's.
 }
 
@@ -66,9 +67,9 @@ struct Metadata {
   errors @11 :List(FailedCall);
   reduction @12 :Reduction;
   totals @13 :Totals;    # Only in a closing frame.
-    outcome @14 :Outcome;
+  outcome @14 :Outcome;
   memoryLimit @15 :UInt64;
-
+  callSites @16 :List(List(Outcome.Caller));
 }
 
 struct Device {
@@ -127,15 +128,15 @@ struct Outcome {
   detail @16 :Data;
   argument @17 :List(UInt64);  # These three hold one number, or none.
   offset @18 :List(UInt64);
-    element @19 :List(UInt64);
+  element @19 :List(UInt64);
   caller @20 :Caller;
-
+  callerLaunched @21 :Bool;
 
   enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7;
               notFinite @8; invalid @9; }
   enum Site { unknown @0; inCall @1; driverThread @2; application @3; }
 
-    struct Caller {
+  struct Caller {
     file @0 :Data;
     line @1 :UInt32;
     function @2 :Data;
@@ -155,5 +156,6 @@ struct Outcome {
     module @0 :Data;
     offset @1 :UInt64;
     symbol @2 :Data;
+    lines @3 :List(Caller);
   }
 }

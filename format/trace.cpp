@@ -21,6 +21,21 @@ std::uint64_t size_in_memory(const Step& step) {
   return size;
 }
 
+/// A trace that was cut down should not name the parts of the application that it has lost.
+Metadata with_used_call_sites(const Trace& trace) {
+  Metadata metadata = trace.metadata;
+  if (metadata.call_sites.empty()) return metadata;
+  std::vector<CallSite> sites;
+  for (const auto& step : trace.steps) {
+    const auto* call = std::get_if<Call>(step.get());
+    if (!call || call->site == 0 || call->site > metadata.call_sites.size()) continue;
+    if (call->site > sites.size()) sites.resize(call->site);
+    if (sites[call->site - 1].empty()) sites[call->site - 1] = metadata.call_site(call->site);
+  }
+  metadata.call_sites = std::move(sites);
+  return metadata;
+}
+
 }  // namespace
 
 Trace load_trace(const std::filesystem::path& path, const std::vector<std::filesystem::path>& data) {
@@ -45,9 +60,10 @@ Trace load_trace(const std::filesystem::path& path, const std::vector<std::files
 
 void save_trace(const Trace& trace, const std::filesystem::path& path, Writer::Chunks which) {
   ReplacingFile file(path);
-  Writer writer(file.path(), trace.metadata);
+  const Metadata metadata = with_used_call_sites(trace);
+  Writer writer(file.path(), metadata);
   for (const auto& step : trace.steps) writer.write(*step, *trace.store, which);
-  writer.finish(trace.metadata);
+  writer.finish(metadata);
   file.commit();
 }
 

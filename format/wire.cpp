@@ -1,6 +1,19 @@
 #include "format/wire.h"
 
 namespace clrepro::wire {
+namespace {
+
+void put_caller(schema::Outcome::Caller::Builder out, const Caller& caller) {
+  out.setFile(as_data(caller.file));
+  out.setLine(caller.line);
+  out.setFunction(as_data(caller.function));
+}
+
+Caller caller_of(schema::Outcome::Caller::Reader in) {
+  return {text(in.getFile()), in.getLine(), text(in.getFunction())};
+}
+
+}  // namespace
 
 kj::ArrayPtr<const std::uint64_t> list_of(const std::optional<std::uint64_t>& number) {
   return number ? kj::arrayPtr(&*number, 1) : nullptr;
@@ -12,6 +25,15 @@ std::optional<std::uint64_t> number_in(capnp::List<std::uint64_t>::Reader list) 
 
 void put(capnp::List<capnp::Data>::Builder list, const std::vector<std::string>& texts) {
   for (unsigned i = 0; i < texts.size(); ++i) list.set(i, as_data(texts[i]));
+}
+
+void put(capnp::List<schema::Outcome::Caller>::Builder list, const CallSite& site) {
+  for (unsigned i = 0; i < site.size(); ++i) put_caller(list[i], site[i]);
+}
+
+CallSite call_site_of(capnp::List<schema::Outcome::Caller>::Reader list) {
+  if (list.size() > max_site_lines) throw Error("a call site has too many lines");
+  return each(list, caller_of);
 }
 
 void put(schema::Outcome::Builder out, const Outcome& outcome) {
@@ -38,11 +60,8 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
     out.initGuard().setArgument(outcome.guard->argument);
     out.getGuard().setOffset(outcome.guard->offset);
   }
-  if (outcome.caller) {
-    out.initCaller().setFile(as_data(outcome.caller->file));
-    out.getCaller().setLine(outcome.caller->line);
-    out.getCaller().setFunction(as_data(outcome.caller->function));
-  }
+  if (outcome.caller) put_caller(out.initCaller(), *outcome.caller);
+  out.setCallerLaunched(outcome.caller_launched);
   auto stacks = out.initStacks(outcome.stacks.size());
   for (unsigned i = 0; i < stacks.size(); ++i) {
     stacks[i].setThread(as_data(outcome.stacks[i].thread));
@@ -52,6 +71,7 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
       frames[j].setModule(as_data(frame.module));
       frames[j].setOffset(frame.offset);
       frames[j].setSymbol(as_data(frame.symbol));
+      if (!frame.lines.empty()) put(frames[j].initLines(frame.lines.size()), frame.lines);
     }
   }
 }
@@ -62,7 +82,8 @@ Outcome outcome_of(schema::Outcome::Reader in) {
   std::uint64_t frames = 0;
   const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
     if (++frames > max_stack_frames) throw Error("the outcome's stacks are too long");
-    return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol())};
+    return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol()),
+                 call_site_of(frame.getLines())};
   };
   const auto stack_of = [&](schema::Outcome::Stack::Reader stack) {
     return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)};
@@ -86,8 +107,8 @@ Outcome outcome_of(schema::Outcome::Reader in) {
                   .offset = number_in(in.getOffset()),
                   .element = number_in(in.getElement())};
   if (in.hasGuard()) outcome.guard = GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()};
-  if (const auto caller = in.getCaller(); in.hasCaller())
-    outcome.caller = Caller{text(caller.getFile()), caller.getLine(), text(caller.getFunction())};
+  if (in.hasCaller()) outcome.caller = caller_of(in.getCaller());
+  outcome.caller_launched = in.getCallerLaunched();
   set_message(outcome.signature, text(in.getText()), outcome.detail);
   return outcome;
 }

@@ -27,8 +27,10 @@ kj::ArrayPtr<const std::uint64_t> list_of(const std::optional<std::uint64_t>& nu
 std::optional<std::uint64_t> number_in(capnp::List<std::uint64_t>::Reader list);
 
 void put(capnp::List<capnp::Data>::Builder list, const std::vector<std::string>& texts);
+void put(capnp::List<schema::Outcome::Caller>::Builder list, const CallSite& site);
 void put(schema::Outcome::Builder out, const Outcome& outcome);
 void put(schema::Device::Builder out, const Device& device);
+CallSite call_site_of(capnp::List<schema::Outcome::Caller>::Reader list);
 Outcome outcome_of(schema::Outcome::Reader in);
 Device device_of(schema::Device::Reader in);
 

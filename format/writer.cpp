@@ -124,7 +124,9 @@ struct Writer::State {
     const std::size_t first = batch.tokens.size();
     for (const Value& arg : call.args) encode(arg, batch.tokens, batch.bytes);
     encode(call.result, batch.tokens, batch.bytes);
-    add_entry({EntryKind::enter, static_cast<std::uint16_t>(call.function), call.thread}, first);
+    add_entry({EntryKind::enter, static_cast<std::uint16_t>(call.function), call.thread,
+               static_cast<std::int32_t>(call.site)},
+              first);
     if (call.status && !call.open)
       add_entry({EntryKind::leave, 0, call.thread, *call.status}, {});
     else

@@ -10,6 +10,7 @@
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
 #include "minimizer/workers/script.h"
+#include "model/callers.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
 
@@ -44,6 +45,7 @@ Candidate load_input(const MinimizeOptions& options) {
   if (trace.steps.empty())
     throw Error(fmt::format("{} holds no calls, so it cannot fail", options.input.string()),
                 exit_not_reproduced);
+  tie_caller_to_call(trace);
   return Candidate(std::move(trace), std::filesystem::absolute(options.input));
 }
 
@@ -161,6 +163,7 @@ class Minimization {
     }
     if (const Device& seen = oracle_.baseline().device; !seen.name.empty()) move_to(trace.metadata, seen);
     if (trace.metadata.outcome.signature == scripted_failure()) trace.metadata.outcome.signature = recorded_;
+    find_caller(trace.metadata.outcome, trace);
     if (options_.anonymize) forget_host(trace);
     trace.metadata.reduction.rate = rate_;
     return trace;

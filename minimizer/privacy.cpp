@@ -144,7 +144,10 @@ void forget_host(Trace& trace) {
   metadata.system = {};
   metadata.application.name.clear();
   metadata.gaps.clear();
+  metadata.call_sites.clear();
   metadata.outcome.caller.reset();
+  for (Stack& stack : metadata.outcome.stacks)
+    for (Frame& frame : stack.frames) frame.lines.clear();
   for (Device& device : metadata.devices)
     device.library = std::filesystem::path(device.library).filename().string();
   std::erase_if(metadata.devices, [&](const Device& device) {

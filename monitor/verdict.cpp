@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/quirks.h"
+#include "monitor/call_site.h"
 
 namespace clrepro {
 namespace {
@@ -21,13 +22,6 @@ bool begins_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
-}
-
-/// Code that aborts, copies or frees for others, and is not the culprit.
-bool is_runtime(const Frame& frame) {
-  return begins_with_any(frame.module,
-                         {"libc.so", "libc-", "libm.so", "libpthread", "libstdc++", "libc++", "libgcc_s",
-                          "libunwind", "ld-linux", "[vdso]", "libasan", "libtsan", "libubsan"});
 }
 
 /// The caller's side of the API, which differs between a recording and its replay.
@@ -168,6 +162,10 @@ bool is_device_fault(const Ending& ending, Site site, const std::optional<CallPl
   return row.trait == Trait::wait || row.has(Role::blocking) || row.has(Role::subject_event);
 }
 
+void set_caller(Outcome& outcome, const CallSite& site) {
+  if (!site.empty()) outcome.caller = site.front();
+}
+
 Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compiling) {
   Outcome outcome{
       .signature = {.kind = OutcomeKind::hang, .symptom = compiling ? Symptom::in_compiler : Symptom::none}};
@@ -184,11 +182,21 @@ Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compil
   } else {
     outcome.site = compiling ? Site::driver_thread : Site::application;
   }
+  // With several calls open, the stacks do not say which of them is the outcome's.
+  if (host.open.size() == 1 && !host.open.front().in_callback)
+    for (const Stack& stack : stacks)
+      if (!outcome.caller) set_caller(outcome, lines_behind_call(stack));
   outcome.stacks = std::move(stacks);
   return outcome;
 }
 
 }  // namespace
+
+bool is_runtime(const Frame& frame) {
+  return begins_with_any(frame.module,
+                         {"libc.so", "libc-", "libm.so", "libpthread", "libstdc++", "libc++", "libgcc_s",
+                          "libunwind", "ld-linux", "[vdso]", "libasan", "libtsan", "libubsan"});
+}
 
 bool is_compiler(const Frame& frame) { return begins_with_quirk(QuirkKind::compiler_module, frame.module); }
 
@@ -213,7 +221,8 @@ Outcome judge_ending(const Ending& ending, const HostState& host) {
     signature.signal = ending.fault != 0 ? ending.fault : ending.code;
   outcome.site = site;
   outcome.fault_address = ending.fault_address;
-  outcome.caller = ending.caller;
+  if (ending.stack && site == Site::application) set_caller(outcome, application_lines(ending.stack->frames));
+  if (ending.stack && site == Site::in_call) set_caller(outcome, lines_behind_call(*ending.stack));
   if (ending.stack) outcome.stacks = {*ending.stack};
   if (ending.stack_overflow) signature.symptom = Symptom::stack_overflow;
   if (!ending.abort_message.empty()) describe_abort(ending.abort_message, outcome);

@@ -28,6 +28,8 @@ struct HostState {
 /// outside or an unknown end, otherwise `ok`. A recording and its replay get the same signature.
 Outcome judge_ending(const Ending& ending, const HostState& host);
 
+/// Code that aborts, copies or frees for others, and is not the culprit.
+bool is_runtime(const Frame& frame);
 /// Whether the frame is in a library that compiles kernels.
 bool is_compiler(const Frame& frame);
 

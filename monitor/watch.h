@@ -31,7 +31,6 @@ struct Ending {
   std::string abort_message;         ///< glibc's, from a failed assertion or a damaged heap
   bool aborts_for_faults = false;    ///< a library in an abort's stack has a `fault_message` of the quirks
   std::optional<Stack> stack;        ///< of that thread
-  std::optional<Caller> caller;      ///< in that stack
   std::string program;               ///< the module name of the executable
   std::vector<std::string> drivers;  ///< the modules in the stack that offer OpenCL's entry points
 };

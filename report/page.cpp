@@ -52,15 +52,13 @@ Json facts_json(const Ticket& ticket, const PageCalls& calls) {
   const Metadata& metadata = ticket.trace.metadata;
   const Outcome& outcome = metadata.outcome;
   const auto number = [](const std::optional<std::uint64_t>& value) { return value ? Json(*value) : Json(); };
-  Json facts = {{"calls", metadata.totals.calls},
-                {"failed", number(outcome.call)},
-                {"failed_as", role_of_call(outcome)},
-                {"launch", outcome.failed() ? number(outcome.launch) : Json()},
-                {"declarations", calls.declarations},
-                {"inspection", inspection_json(ticket)},
-                {"previews", previews_json(ticket)},
-                {"sources", Json::array()},
-                {"history", Json::array()}};
+  Json facts = {
+      {"calls", metadata.totals.calls},     {"failed", number(outcome.call)},
+      {"failed_as", role_of_call(outcome)}, {"launch", outcome.failed() ? number(outcome.launch) : Json()},
+      {"declarations", calls.declarations}, {"inspection", inspection_json(ticket)},
+      {"previews", previews_json(ticket)},  {"callers", Json::array()},
+      {"sources", Json::array()},           {"history", Json::array()}};
+  for (const CallSite& site : metadata.call_sites) facts["callers"].push_back(to_string(site));
   std::size_t room = most_source_bytes;
   for (const SourceFile& file : ticket.sources) facts["sources"].push_back(file_json(file, room));
   room = most_source_bytes;

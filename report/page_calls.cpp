@@ -28,7 +28,8 @@ int mark_of(const Call& call) {
 /// Must see all steps, in order.
 class RowWriter {
  public:
-  explicit RowWriter(const Trace& trace) : types_(*trace.store), printer_(trace.metadata, &types_) {
+  explicit RowWriter(const Trace& trace)
+      : types_(*trace.store), printer_(trace.metadata, &types_), sites_(trace.metadata.call_sites.size()) {
     types_.learn(trace);
   }
 
@@ -71,6 +72,7 @@ class RowWriter {
   Json more_of(const Call& call) {
     Json more = Json::object();
     if (call.failed()) more["error"] = true;
+    if (call.site != 0 && call.site <= sites_) more["caller"] = call.site - 1;
     if (!call.row().is_command()) return more;
     std::set<std::string> used;
     for (const MemoryUse& use : state().uses(call))
@@ -103,6 +105,7 @@ class RowWriter {
 
   MemoryTypes types_;
   StepPrinter printer_;
+  std::size_t sites_;
   std::size_t position_ = 0;
   std::uint64_t number_ = 0;
   std::map<std::size_t, ArgumentSetting> settings_;  ///< by position

@@ -77,6 +77,10 @@ Includes redact_includes(Includes includes, const Identity& identity) {
   return includes;
 }
 
+void redact_files(CallSite& site, const Identity& identity) {
+  for (Caller& caller : site) caller.file = identity.redact(caller.file);
+}
+
 }  // namespace
 
 Identity Identity::of_this_process() {
@@ -136,12 +140,17 @@ std::string Identity::redact_source(std::string_view source) const {
 
 void redact(Outcome& outcome, const Identity& identity) {
   outcome.detail = identity.redact(outcome.detail);
-  for (Stack& stack : outcome.stacks) stack.thread = identity.redact(stack.thread);
+  if (outcome.caller) outcome.caller->file = identity.redact(outcome.caller->file);
+  for (Stack& stack : outcome.stacks) {
+    stack.thread = identity.redact(stack.thread);
+    for (Frame& frame : stack.frames) redact_files(frame.lines, identity);
+  }
 }
 
 Trace without_private_notes(Trace trace, const Identity& identity) {
   Metadata& metadata = trace.metadata;
   redact(metadata.outcome, identity);
+  for (CallSite& site : metadata.call_sites) redact_files(site, identity);
   for (Device& device : metadata.devices) device.library = identity.redact(device.library);
   for (auto* sentences : {&metadata.gaps, &metadata.reduction.checks})
     for (std::string& sentence : *sentences) sentence = identity.redact(sentence);
@@ -203,6 +212,7 @@ Trace without_contents(const Trace& trace) {
   for (Stack& stack : outcome.stacks) {
     stack.thread.clear();
     std::erase_if(stack.frames, [&](const Frame& frame) { return frame.module != outcome.signature.module; });
+    for (Frame& frame : stack.frames) frame.lines.clear();
   }
   return bare;
 }

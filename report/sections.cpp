@@ -6,6 +6,7 @@
 #include <span>
 
 #include "format/text.h"
+#include "model/callers.h"
 #include "model/step_printer.h"
 #include "report/details.h"
 
@@ -56,7 +57,7 @@ std::string stack_text(const Stack& stack, std::size_t most_frames) {
     text +=
         printable(fmt::format("#{:<2} {}{:#x}{}{}", i, frame.module.empty() ? "" : frame.module + "+",
                               frame.offset, frame.symbol.empty() ? "" : " ", shortened(frame.symbol, 160))) +
-        "\n";
+        line_suffix(frame) + "\n";
   }
   return text;
 }
@@ -117,6 +118,7 @@ std::string title_of(const Ticket& ticket) {
                           outcome.site != Site::application && outcome.signature.kernel.empty() &&
                           !outcome.function.empty();
   outcome.call.reset();
+  outcome.caller.reset();
   outcome.signature.text = shortened(outcome.signature.text, 100);
   std::string title = actual_text(outcome, ticket.trace);
   if (title.ends_with(':')) title.pop_back();
@@ -192,6 +194,11 @@ Section stack_section(const Ticket& ticket) {
   if (outcome.launch)
     add_fact(facts, outcome.failed() ? "Guilty launch" : "Last launch",
              "call " + with_commas(*outcome.launch));
+  if (outcome.failed() && outcome.launch != outcome.call)
+    add_fact(facts, "The launch was made in", to_string(site_of_call(ticket.trace, outcome.launch)));
+  if (outcome.call && outcome.kind() != OutcomeKind::ok)
+    add_fact(facts, fmt::format("Call {} was made in", with_commas(*outcome.call)),
+             to_string(site_of_call(ticket.trace, outcome.call)));
   if (!facts.empty()) section.passages.emplace_back(facts);
   std::string stacks;
   for (auto stack = outcome.stacks.begin(); stack != outcome.stacks.end() && stacks.size() < longest_listing;
@@ -313,6 +320,8 @@ Bullets disclosures(const Ticket& ticket) {
   if (ticket.build_log) told.emplace_back("a build's log");
   if (!metadata.application.name.empty())
     told.push_back("the application's name, " + metadata.application.name);
+  if (metadata.outcome.caller || !metadata.call_sites.empty())
+    told.emplace_back("the names of the application's source files and functions, with line numbers");
   if (!metadata.outcome.stacks.empty())
     told.emplace_back("the stack, with the names of its libraries and functions");
   told.push_back(fmt::format(

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/files.h"
+#include "model/callers.h"
 #include "model/draft.h"
 #include "model/suspects.h"
 #include "report/details.h"
@@ -313,6 +314,7 @@ Ticket TicketBuilder::run() {
     attempt("Looking for the cause", &TicketBuilder::find_cause);
     list_other_drivers();
     attempt("Inspecting the failing call", &TicketBuilder::inspect_failure);
+    find_caller(ticket_.trace.metadata.outcome, ticket_.trace);
     attempt("Reading the build's log", &TicketBuilder::find_build_log);
   }
   attempt("Describing the machine", &TicketBuilder::describe_machine);

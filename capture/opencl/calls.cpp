@@ -149,6 +149,14 @@ void apply(Recording& recording, const Invocation& call) {
   }
 }
 
+/// An error is rare enough to be worth a stack in any recording. Python's lock is not taken unasked.
+void announce_stack_of_error(Recording& recording, const Invocation& call) {
+  if (call.status == CL_SUCCESS || call.row.trait == Trait::query || recording.wants_stacks) return;
+  const CallStack stack = current_stack(Languages::compiled);
+  const std::lock_guard lock(recording.mutex);
+  recording.stacks.announce(recording.channel, call.number, stack);
+}
+
 void commit_return(Recording& recording, Invocation& call, const std::vector<std::string>& kernel_names) {
   const std::lock_guard lock(recording.mutex);
   const std::unique_ptr<Held> held(call.held);
@@ -196,6 +204,7 @@ void enter(Recording& recording, Invocation& call) {
       prepare_access(recording, call, param, *object);
   }
   recording.message.add(row.returns == Returns::object ? Tag::handle : Tag::null, call.made);
+  if (call.stack) recording.stacks.announce(recording.channel, call.number, *call.stack);
   recording.channel.send(MessageKind::entry, recording.message,
                          {EntryKind::enter, static_cast<std::uint16_t>(row.id), call.thread});
   if (row.is_command() || row.trait == Trait::wait) place_in_order(recording, call);
@@ -209,6 +218,7 @@ void enter(Recording& recording, Invocation& call) {
 }
 
 void leave(Recording& recording, Invocation& call) {
+  announce_stack_of_error(recording, call);
   if (call.row.trait == Trait::build || call.row.trait == Trait::query) inspect_program(recording, call);
   if (call.status == CL_SUCCESS &&
       (call.row.meaning == Meaning::list_devices || call.row.made == ObjectType::context))

@@ -132,12 +132,16 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
   shielded(recording, [&] {
     refused = recording.wants_source && refuses_binary(recording, call);
     if (refused) return;
+    // First, since other threads run while this one waits for Python's lock.
+    const CallStack stack = recording.wants_stacks ? current_stack(Languages::also_python) : CallStack();
     adopt_arguments(recording, call);
     replayable = !row.is_command() || can_replay(recording, call);
     if (!replayable) return;
     if (recording.adopting && row.is_command()) restore_contents(recording, call);
     if (has_pointers) settle_sources(recording, call);
+    call.stack = recording.wants_stacks ? &stack : nullptr;
     enter(recording, call);
+    call.stack = nullptr;
   });
   if (refused) return 0;
   if (!replayable) return record_as_marker(recording, route, call);
@@ -162,6 +166,7 @@ Word stand_in_for_result(const Route& route, const Words& words, Word function) 
 Recording::Recording(bool injected)
     : syncs(variable::is_set(variable::sync)),
       wants_source(variable::is_set(variable::from_source)),
+      wants_stacks(variable::is_set(variable::callers)),
       adopting(injected),
       dormant(injected || variable::is_set(variable::dormant)),
       channel(injected) {

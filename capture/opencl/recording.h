@@ -5,6 +5,7 @@
 #include <chrono>
 #include <mutex>
 
+#include "capture/opencl/call_stacks.h"
 #include "capture/opencl/channel.h"
 #include "capture/opencl/host_memory.h"
 #include "capture/opencl/objects.h"
@@ -35,7 +36,8 @@ struct Invocation {
   Held* held = nullptr;  ///< `leave` deletes it
   /// A parameter that could not be recorded, which is a gap only if the driver accepts it.
   const Param* unrecorded = nullptr;
-  bool unmeasured = false;  ///< because its reach is unknown
+  bool unmeasured = false;           ///< because its reach is unknown
+  const CallStack* stack = nullptr;  ///< for `enter` alone
 
   Word result = 0;
   cl_int status = 0;
@@ -63,6 +65,7 @@ struct Recording {
 
   const bool syncs;
   const bool wants_source;
+  const bool wants_stacks;
   /// Objects may have been made where we did not see it.
   std::atomic<bool> adopting;
   /// Only the calls that shape objects are passed on, for a later checkpoint.
@@ -76,6 +79,7 @@ struct Recording {
   Completion completion;
   HostMemory memory{channel, objects};
   Payload message;
+  CallStacks stacks;
   std::uint64_t calls = 0;
   int open_calls = 0;  ///< and callbacks
   std::uint32_t threads = 0;

@@ -55,7 +55,8 @@ Recorder::Recorder(pid_t application, std::string name, std::uint64_t keep, bool
                 .system = describe_system(),
                 .application = describe_application(std::move(name))},
       files_(keep),
-      origins_(fmt::format("/proc/{}/cwd", application)) {
+      origins_(fmt::format("/proc/{}/cwd", application)),
+      callers_(application) {
   if (keep != 0 || dormant) state_.emplace();
 }
 
@@ -68,6 +69,7 @@ void Recorder::finish(const Outcome& process, const Ending& ending) {
   Metadata metadata = metadata_;
   metadata.errors = errors_.errors();
   metadata.outcome = errors_.verdict(process, ending);
+  callers_.place(metadata.outcome);
   files_.finish(std::move(metadata));
   path_.clear();
 }
@@ -93,8 +95,17 @@ void Recorder::note_gap(Gap gap) {
   files_.update(metadata_);
 }
 
+/// For a trace that is cut before its closing frame.
+void Recorder::save_call_sites(std::size_t most_unsaved) {
+  if (metadata_.call_sites.size() - sites_in_files_ <= most_unsaved) return;
+  files_.update(metadata_);
+  sites_in_files_ = metadata_.call_sites.size();
+}
+
 void Recorder::take_enter(const Received& message, Thread& thread) {
-  const Entry& entry = message.header.entry;
+  Entry entry = message.header.entry;
+  entry.status = static_cast<std::int32_t>(callers_.site_of(calls_, metadata_.call_sites));
+  save_call_sites(sites_in_files_ / 8);
   const Function& row = describe(FunctionId{entry.function});
   last_ = {calls_++, row.id, thread.id};
   OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
@@ -207,7 +218,10 @@ void Recorder::take(const Received& message) {
     case MessageKind::binary:
       return origins_.note_binary(ObjectId{number(0)}, {number(1), number(2)});
     case MessageKind::sync:
+      save_call_sites(0);
       return files_.sync();
+    case MessageKind::call_stack:
+      return callers_.take(message);
     case MessageKind::checkpoint:
       ++checkpoints_;
       if (files_.empty()) errors_ = {};

@@ -1,6 +1,7 @@
 // Turns the layer's messages into a trace.
 #pragma once
 
+#include "capture/recorder/caller_log.h"
 #include "capture/recorder/errors.h"
 #include "capture/recorder/origins.h"
 #include "capture/recorder/trace_files.h"
@@ -47,6 +48,7 @@ class Recorder {
   void take_device(const Received& message);
   void note_use(ObjectId id);
   void note_gap(Gap gap);
+  void save_call_sites(std::size_t most_unsaved);
   Thread& thread(ThreadId id);
 
   const bool dormant_;
@@ -55,6 +57,8 @@ class Recorder {
   TraceFiles files_;
   BinaryOrigins origins_;
   ErrorLog errors_;
+  CallerLog callers_;
+  std::size_t sites_in_files_ = 0;
   std::optional<LiveState> state_;
   std::shared_ptr<ChunkStore> sources_;  ///< of the entry to come
   std::shared_ptr<ChunkStore> no_sources_ = std::make_shared<ChunkStore>();

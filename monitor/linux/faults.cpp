@@ -39,7 +39,6 @@ Ending Faults::observe(pid_t thread, int signal, std::optional<std::uint64_t> ad
   Image& image = image_.emplace(thread);
   Ending seen{.thread = thread, .fault = signal, .fault_address = address, .stack = image.stack(thread)};
   seen.drivers = image.drivers_in(*seen.stack);
-  if (!program_.starts_with("clrepro-")) seen.caller = image.caller_in(*seen.stack, program_);
   if (signal == SIGABRT) {
     seen.abort_message = image.abort_message();
     // The library that called abort, which the C library's frames come before.

@@ -14,6 +14,7 @@
 #include <cinttypes>
 #include <set>
 
+#include "monitor/linux/debug_lines.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
@@ -84,6 +85,7 @@ Image::Image(pid_t thread) : thread_(thread), dwfl_(dwfl_begin(&callbacks), dwfl
                     &mapping.end, mapping.access.data(), &mapping.offset, &path) != 4)
       continue;
     mapping.path = line.substr(path);
+    is_player_ = is_player_ || module_name(mapping.path) == "clrepro-player";
     mappings_.push_back(std::move(mapping));
   }
   report_modules();
@@ -124,20 +126,9 @@ Frame Image::frame_at(std::uint64_t pc, bool returns_there) const {
   GElf_Off offset = 0;
   GElf_Sym symbol{};
   const char* const name = dwfl_module_addrinfo(module, inside, &offset, &symbol, nullptr, nullptr, nullptr);
-  return {module_name(path), pc - begin, name && offset < symbol.st_size ? demangle(name) : ""};
-}
-
-std::optional<Caller> Image::caller_in(const Stack& stack, std::string_view program) const {
-  const auto frame = std::ranges::find(stack.frames, program, &Frame::module);
-  const auto first = std::ranges::find_if(
-      mappings_, [&](const Mapping& mapping) { return module_name(mapping.path) == program; });
-  if (frame == stack.frames.end() || first == mappings_.end()) return std::nullopt;
-  const std::uint64_t pc = first->begin + frame->offset - (frame == stack.frames.begin() ? 0 : 1);
-  int line = 0;
-  const char* const file =
-      dwfl_lineinfo(dwfl_getsrc(dwfl_.get(), pc), nullptr, &line, nullptr, nullptr, nullptr);
-  if (!file || line <= 0) return std::nullopt;
-  return Caller{module_name(file), static_cast<unsigned>(line), frame->symbol};
+  Frame frame{module_name(path), pc - begin, name && offset < symbol.st_size ? demangle(name) : ""};
+  if (!is_player_ && !frame.module.starts_with("libclrepro")) frame.lines = lines_at(module, inside);
+  return frame;
 }
 
 Stack Image::stack(pid_t thread) {

@@ -21,7 +21,7 @@ struct Registers {
   std::uint64_t system_call = 0;  ///< meaningful while the thread is in one
 };
 
-/// Only the tracing thread may call this, or use an Image.
+/// Only the tracing thread may call this, or take a stack.
 Registers read_registers(pid_t thread);
 
 /// The modules of a process at one moment. Files are opened only when a stack passes through them, and no
@@ -32,8 +32,8 @@ class Image {
   explicit Image(pid_t thread);
 
   Stack stack(pid_t thread);
-  /// The innermost frame of the stack in the module `program`, if that has line tables.
-  std::optional<Caller> caller_in(const Stack& stack, std::string_view program) const;
+  /// `returns_there` is false only for the address at which a thread was stopped.
+  Frame frame_at(std::uint64_t pc, bool returns_there) const;
   /// The modules of `stack` that export the entry point by which a loader finds a driver.
   std::vector<std::string> drivers_in(const Stack& stack) const;
   /// Whether the file of the module holds the text.
@@ -55,11 +55,11 @@ class Image {
   };
 
   void report_modules();
-  Frame frame_at(std::uint64_t pc, bool returns_there) const;
   std::uint64_t find_symbol(std::string_view module, std::string_view name) const;
 
   pid_t thread_;
   std::vector<Mapping> mappings_;
+  bool is_player_ = false;  ///< and so has no line of the application
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> dwfl_;
 };
 

@@ -56,7 +56,7 @@ function showDetail(row) {
   const terms = list.split(/(?:^|, )(\w+)=/).slice(1).map((text, i) => i % 2 ? make("dd", {}, ...linked(text)) : make("dt", {}, text));
   detail.replaceChildren(make("b", {}, isCall(row) ? `Call ${commas(row.number)}: ` : "", ...linked(head + tail)), " ",
                          blameOf(row) && make("span", {className: "tag"}, blameOf(row)),
-                         row.caller === undefined ? "" : make("div", {}, "called from " + facts.callers[row.caller]),
+                         row.caller === undefined ? "" : make("div", {}, "Made in " + facts.callers[row.caller]),
                          make("dl", {}, ...terms), ...(isCall(row) ? argumentsOf(row) : []));
 }
 

@@ -19,8 +19,9 @@ foreach(source ${sources} cases/haystack.c cases/median.c cases/storm.c)
   test_app(${name} ${source})
 endforeach()
 
-# Its crashes must have a line.
+# Their failures must have a line.
 target_compile_options(app_misuses PRIVATE -g)
+target_compile_options(app_callers PRIVATE -g -O0)
 
 # It stands in for a function of the C library.
 set_target_properties(app_hazards PROPERTIES ENABLE_EXPORTS ON)

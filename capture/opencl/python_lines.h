@@ -1,0 +1,13 @@
+// Asks a Python interpreter in this process which lines the calling thread is running.
+#pragma once
+
+#include <string>
+
+namespace clrepro::layer {
+
+/// A file, a line and a function for each, all ended by a null byte, the innermost first. Installed packages
+/// are left out unless there is nothing else. It takes the interpreter's lock, so no lock of ours may be
+/// held.
+std::string python_lines();
+
+}  // namespace clrepro::layer
