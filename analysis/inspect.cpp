@@ -215,7 +215,7 @@ class Inspector {
     probe.steps.insert(probe.steps.end(), trace_.steps.begin() + position_ + 1, trace_.steps.end());
     if (!has_user_events()) probe.steps.resize(kept.size());
     kept.resize(probe.steps.size());
-    kept = with_needs(probe, std::move(kept), Follow::data);
+    kept = with_needs(probe, std::move(kept), Follow::changes);
     kept.erase(kept.begin() + position_ + 1, kept.begin() + position_ + 1 + probes);
     kept.resize(trace_.steps.size());
     return kept;

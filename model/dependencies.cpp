@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "model/kernel_sources.h"
+
 namespace clrepro {
 namespace {
 
@@ -24,17 +26,31 @@ void take_at(std::size_t position, std::vector<std::pair<std::size_t, Item>>& li
   for (; !list.empty() && list.back().first == position; list.pop_back()) taken.push_back(list.back().second);
 }
 
+/// `const` alone can be cast away.
+bool only_reads(const State& state, const Call& call, const MemoryUse& use, KernelSources& sources) {
+  const Kernel* kernel = call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
+  const KernelSources::Definition* definition = kernel ? sources.find(state, *kernel) : nullptr;
+  if (!definition || use.way != MemoryUse::Way::argument || use.argument >= definition->parameters.size() ||
+      kernel->arguments.at(use.argument).value.id() != use.object)
+    return false;
+  const source::Accesses& accesses = definition->accesses[use.argument];
+  return definition->parameters[use.argument].constant && !accesses.writes && !accesses.escapes;
+}
+
 /// Walks a trace from its end, and keeps the steps that those already kept need.
 class Slicer {
  public:
   Slicer(const Trace& trace, std::vector<bool>& kept, Follow follow)
-      : trace_(trace), kept_(kept), follow_data_(follow == Follow::data) {
+      : trace_(trace), kept_(kept), follow_data_(follow != Follow::objects) {
+    KernelSources sources(*trace.store);
     std::size_t queues = 0;
     state_ = fold(
         trace, StoredPointers::followed, [&](std::size_t position, const Call& call, const State& before) {
           queues += call.row().made == ObjectType::queue ? 1 : 0;
           for (const MemoryUse& use : before.uses(call))
-            all_uses_.emplace_back(position, Use{use.object, use.writes});
+            all_uses_.emplace_back(position,
+                                   Use{use.object, use.writes && !(follow == Follow::changes &&
+                                                                   only_reads(before, call, use, sources))});
           if (const Kernel* kernel = call.meaning() == Meaning::launch ? before.kernel_of(call) : nullptr)
             for (const auto* values : {&kernel->arguments, &kernel->settings})
               for (const auto& [index, argument] : *values)

@@ -20,6 +20,7 @@ std::uint64_t unused_id(const Trace& trace);
 enum class Follow {
   objects,  ///< what makes a call legal: its objects, builds, arguments and user events
   data,     ///< also all that may have written the memory which it touches
+  changes,  ///< the same, without launches whose source shows that they only read that memory
 };
 
 /// Adds to the steps marked in `kept` all that they need.

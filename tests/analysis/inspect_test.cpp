@@ -58,6 +58,15 @@ TEST_F(Inspect, WritesArraysPicturesAndBytes) {
   EXPECT_EQ(read.out, "(24, 32) float32 -7.0 (32, 24) (0, 0, 0) (255, 255, 255)\n") << read;
 }
 
+TEST_F(Inspect, LeavesOutLaunchesThatOnlyReadTheMemory) {
+  record({app("numbers"), "readers"});
+  const Result launches = clrepro({"dump", "app.cltrace", "--function", "clEnqueueNDRangeKernel", "--json"});
+  const Result result =
+      clrepro({"inspect", "app.cltrace", "--call", launches.field("/calls/51/index"), "--json"});
+  EXPECT_EQ(result.field("/arguments/1/values/0"), "8") << result;
+  EXPECT_LT(result.number("/calls_replayed"), 30);
+}
+
 TEST_F(Inspect, AnImageHasItsOwnShape) {
   record({app("numbers"), "image"});
   ASSERT_EQ(inspect({"--call", launches()[0], "-o", "image.npy"}).code, 0);

@@ -103,5 +103,25 @@ static void integers(void) {
   run_pair(EACH("int", "out[i] = -in[i]"), holding((int[]){1, 2, 3, 4}, 16), holding(NULL, 16));
 }
 
-MAIN(SCENARIO(diffusion), SCENARIO(squares), SCENARIO(halves), SCENARIO(doubles), SCENARIO(poisoned),
-     SCENARIO(shared), SCENARIO(image), SCENARIO(given_infinity), SCENARIO(unwritten), SCENARIO(integers))
+/* Fifty launches copy from one buffer. One more changes it through a pointer to const, and the last copies
+ * again. */
+static void readers(void) {
+  cl_program program = program_of(
+      "kernel void work(global const int* from, global int* to) { to[0] = from[0]; }"
+      "kernel void sly(global const int* from) { ((global int*)from)[0]++; }");
+  cl_kernel copy = kernel_in(program, ""), sly = clCreateKernel(program, "sly", NULL);
+  cl_mem from = buffer_of(7);
+  OK(clSetKernelArg(copy, 0, sizeof from, &from));
+  OK(clSetKernelArg(sly, 0, sizeof from, &from));
+  for (int i = 0; i <= 50; i++) {
+    cl_mem to = buffer(0, NULL);
+    if (i == 50) launch(sly, 1);
+    OK(clSetKernelArg(copy, 1, sizeof to, &to));
+    launch(copy, 1);
+  }
+  OK(clFinish(queue));
+}
+
+MAIN(SCENARIO(readers), SCENARIO(diffusion), SCENARIO(squares), SCENARIO(halves), SCENARIO(doubles),
+     SCENARIO(poisoned), SCENARIO(shared), SCENARIO(image), SCENARIO(given_infinity), SCENARIO(unwritten),
+     SCENARIO(integers))
