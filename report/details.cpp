@@ -53,6 +53,19 @@ Section build_log_section(const Ticket& ticket, std::size_t longest) {
           {fmt::format("Of call {}{}:", with_commas(call), rest), Listing{text.substr(0, longest)}}};
 }
 
+std::string of_the_recording(std::string_view text) {
+  constexpr std::string_view word = "call ";
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(word)) != text.npos;) {
+    const std::size_t number = at + word.size();
+    std::size_t end = std::min(text.find_first_not_of("0123456789,", number), text.size());
+    if (end > number && text[end - 1] == ',') --end;
+    result.append(text.substr(0, end)).append(end > number ? " of the recording" : "");
+    text.remove_prefix(end);
+  }
+  return result.append(text);
+}
+
 std::string error_count_text(const Trace& trace) {
   const std::size_t count = other_errors(trace).size();
   return count == 0 ? "" : counted(count, "call returned an error", "calls returned errors");

@@ -15,6 +15,9 @@ Section results_section(const Ticket& ticket);
 /// A longer log is cut at `longest` bytes.
 Section build_log_section(const Ticket& ticket, std::size_t longest);
 
+/// Turns each "call 12" into "call 12 of the recording", for a text from before minimizing.
+std::string of_the_recording(std::string_view text);
+
 /// "2 calls returned errors"; empty if none did but the failing one.
 std::string error_count_text(const Trace& trace);
 /// The first few of them, each with its status.

@@ -68,6 +68,11 @@ std::string actual_text(const Outcome& outcome, const Trace& trace) {
   return errors.empty() ? summarize(outcome) : "the application ran to its end, but " + errors;
 }
 
+/// For a text of the ticket's explanation.
+std::string with_clear_calls(const Ticket& ticket, std::string_view text) {
+  return ticket.explains_original ? of_the_recording(text) : std::string(text);
+}
+
 void add_fact(Facts& facts, std::string name, std::string_view value) {
   if (!value.empty()) facts.emplace_back(std::move(name), shortened(value, 600));
 }
@@ -143,7 +148,8 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   add_fact(facts, "Actual", actual_text(metadata.outcome, ticket.trace));
   add_fact(facts, "Reference device", ticket.reference);
   add_fact(facts, metadata.outcome.failed() ? "Other errors" : "Errors", error_list_text(ticket.trace));
-  if (!ticket.explanation.reason.empty()) add_fact(facts, "Likely cause", summarize(ticket.explanation));
+  if (!ticket.explanation.reason.empty())
+    add_fact(facts, "Likely cause", with_clear_calls(ticket, summarize(ticket.explanation)));
   add_fact(facts, "`repro.c`", rate_text(ticket.program));
   const bool ends_too = metadata.outcome.kind() == OutcomeKind::ok &&
                         ticket.replays.other_ending == summarize(metadata.outcome);
@@ -160,7 +166,7 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   for (const std::string& caveat : ticket.caveats) add_fact(facts, "Note", caveat);
   for (const std::string& gap :
        std::span(metadata.gaps).first(std::min<std::size_t>(metadata.gaps.size(), 8)))
-    add_fact(facts, "Not captured", gap);
+    add_fact(facts, "Not captured", reduction.history.empty() ? gap : of_the_recording(gap));
   return {facts};
 }
 
@@ -220,12 +226,15 @@ Section evidence_section(const Ticket& ticket) {
   constexpr std::size_t most_bullets = 20;
   Bullets bullets;
   for (const Finding& finding : ticket.explanation.findings)
-    bullets.push_back(finding.source_line.empty()
-                          ? finding.text
-                          : fmt::format("{}: `{}`", finding.text, finding.source_line));
+    bullets.push_back(with_clear_calls(ticket, finding.text) +
+                      (finding.source_line.empty() ? "" : fmt::format(": `{}`", finding.source_line)));
+  for (const auto& [call, site] : ticket.explanation.call_sites)
+    bullets.push_back(with_clear_calls(ticket, "call " + with_commas(call)) + " was made in " +
+                      to_string(site));
   for (const std::string& check : ticket.trace.metadata.reduction.checks)
     bullets.push_back("While minimizing: " + check);
-  for (const std::string& check : ticket.explanation.unchecked) bullets.push_back("Not checked: " + check);
+  for (const std::string& check : ticket.explanation.unchecked)
+    bullets.push_back("Not checked: " + with_clear_calls(ticket, check));
   bullets.resize(std::min(bullets.size(), most_bullets));
   for (std::string& bullet : bullets) bullet = shortened(bullet, 400);
   return bullets.empty() ? Section{} : Section{"Evidence", {bullets}};
@@ -320,7 +329,7 @@ Bullets disclosures(const Ticket& ticket) {
   if (ticket.build_log) told.emplace_back("a build's log");
   if (!metadata.application.name.empty())
     told.push_back("the application's name, " + metadata.application.name);
-  if (metadata.outcome.caller || !metadata.call_sites.empty())
+  if (metadata.outcome.caller || !metadata.call_sites.empty() || !ticket.explanation.call_sites.empty())
     told.emplace_back("the names of the application's source files and functions, with line numbers");
   if (!metadata.outcome.stacks.empty())
     told.emplace_back("the stack, with the names of its libraries and functions");

@@ -244,6 +244,7 @@ void TicketBuilder::take_original_cause() {
     ticket_.leaks.emplace_back("the lines of the original source that the findings quote");
   original.others = std::move(small.others);
   small = std::move(original);
+  ticket_.explains_original = !original_.metadata.reduction.history.empty();
 }
 
 void TicketBuilder::describe_machine() {
@@ -264,6 +265,8 @@ void TicketBuilder::redact_findings() {
     texts.insert(texts.end(), {&finding.text, &finding.source_line, &finding.other_source_line});
   for (auto* sentences : {&explanation.unchecked, &ticket_.caveats})
     for (std::string& sentence : *sentences) texts.push_back(&sentence);
+  for (auto& [call, site] : explanation.call_sites)
+    for (Caller& caller : site) texts.push_back(&caller.file);
   for (std::string* text : texts) *text = identity_.redact(*text);
 }
 

@@ -49,6 +49,7 @@ struct Ticket {
   Reproduction program;
   std::optional<Device> other_device;  ///< that made those runs, if not the recorded one
   Explanation explanation;
+  bool explains_original = false;         ///< so its call numbers are not those of `trace`
   std::optional<Inspection> inspection;   ///< of the guilty launch, or else of the failing call
   std::optional<BuildLog> build_log;      ///< of the last build that failed
   std::optional<ChangedRead> wrong_read;  ///< of a wrong result

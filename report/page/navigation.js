@@ -45,10 +45,10 @@ function arrive() {
 }
 addEventListener("popstate", arrive);
 
-// "call 15,517" in the prose.
+// "call 15,517" in the prose, unless it is a number from before minimizing.
 function linkCalls(element) {
   for (const node of [...element.childNodes].filter((child) => child.nodeType === Node.TEXT_NODE))
-    node.replaceWith(...node.data.split(/\b([Cc]all \d+(?:,\d{3})*)\b/).map((piece, i) => {
+    node.replaceWith(...node.data.split(/\b([Cc]all \d+(?:,\d{3})*)\b(?!,\d| of the recording)/).map((piece, i) => {
       const number = Number(piece.slice(5).replaceAll(",", ""));
       return i % 2 && number < facts.calls ? callLink(number, piece) : piece;
     }));

@@ -21,6 +21,7 @@ endforeach()
 
 # Their failures must have a line.
 target_compile_options(app_misuses PRIVATE -g)
+target_compile_options(app_pages PRIVATE -g)
 target_compile_options(app_callers PRIVATE -g -O0)
 
 # It stands in for a function of the C library.

@@ -43,6 +43,16 @@ static void hang(void) {
   OK(clFinish(queue));
 }
 
+/* Nothing orders the fill and the read, and the calls between them are minimized away. */
+static void unordered(void) {
+  int values[4];
+  cl_mem memory = small_buffer();
+  OK(clEnqueueFillBuffer(queue, memory, &error, sizeof error, 0, sizeof values, 0, NULL, NULL));
+  cl_command_queue second = clCreateCommandQueue(context, device, 0, NULL);
+  for (int i = 0; i < 500; i++) OK(clRetainMemObject(memory) || clReleaseMemObject(memory));
+  OK(clEnqueueReadBuffer(second, memory, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL));
+}
+
 static void built(cl_program program, void* data) {}
 
 /* With a callback, so the recording has no log. */
@@ -67,4 +77,4 @@ static void threads(void) {
   for (int i = 0; i < 3; i++) pthread_join(all[i], NULL);
 }
 
-MAIN(SCENARIO(crash), SCENARIO(hang), SCENARIO(build_error), SCENARIO(threads))
+MAIN(SCENARIO(crash), SCENARIO(hang), SCENARIO(unordered), SCENARIO(build_error), SCENARIO(threads))

@@ -42,14 +42,18 @@ def clrepro(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 @functools.cache
 def ticket(name: str) -> Path:
     """The folder of the unpacked ticket: of a scenario in tests/apps/pages.c, or of a wrong result."""
+    command = "report"
     if name == "wrong_result":
         source = [CHECKOUT / "traces/dead_barrier_loop.cltrace", "--reference", "rusticl.icd"]
+    elif name == "unordered":
+        command = "catch"
+        source = ["--check", "--callers", "--", BUILD / "apps/pages", name]
     else:
         limit = ["--timeout", "1"] if name == "hang" else []
         clrepro("record", "-o", f"{name}.cltrace", *limit, "--", BUILD / "apps/pages", name)
         # The C program of a hang takes 20 seconds to give up.
         source = [f"{name}.cltrace", *(["--no-replay"] if name == "hang" else [])]
-    result = clrepro("report", *source, "-o", f"{name}.zip")
+    result = clrepro(command, "-o", f"{name}.zip", *source)
     assert result.returncode == 0, result.stderr
     with zipfile.ZipFile(FOLDER / f"{name}.zip") as archive:
         archive.extractall(FOLDER / name)
@@ -283,6 +287,14 @@ class Page(unittest.TestCase):
             self.assertIn(message, (ticket("build_error") / name).read_text())
         self.assertIn("the application's bug", self.text("header"))
         self.assertNotIn("bad version", self.text("main"))
+
+    def test_calls_of_the_recording_are_not_taken_for_the_small_case(self) -> None:
+        self.open("unordered")
+        self.assertIn("(call 1,007 of the recording)", self.text("#verdict"))
+        self.assertRegex(self.text("#evidence"), r"call 5 of the recording was made in unordered \(pages.c:")
+        self.assertEqual([link.text for link in self.all("#evidence a")], [])
+        self.centred(self.one("#verdict a")).click()
+        self.assertRegex(self.text(".detail"), r"clEnqueueReadBuffer[^$]*Made in unordered \(pages.c:\d+\)")
 
     def test_a_hang_leads_to_the_call_that_never_returned(self) -> None:
         self.open("hang")
