@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <tuple>
 
 namespace clrepro::guard {
@@ -55,9 +54,21 @@ bool GuardedCopy::fill(const cl_icd_dispatch& cl, Chain& chain) {
     if (chain.add(cl.clEnqueueCopyBuffer, buffer.handle, whole, 0, region.origin, region.size) != CL_SUCCESS)
       return false;
   }
-  return chain.add(cl.clEnqueueWriteBuffer, whole, CL_FALSE, 0, zone_size, pattern_) == CL_SUCCESS &&
-         chain.add(cl.clEnqueueWriteBuffer, whole, CL_FALSE, size() - zone_size, zone_size, pattern_) ==
-             CL_SUCCESS;
+  for (const std::size_t zone : {std::size_t{0}, size() - zone_size})
+    if (chain.add(cl.clEnqueueWriteBuffer, whole, CL_FALSE, zone, zone_size, pattern_) != CL_SUCCESS)
+      return false;
+  // A driver that loses these writes must not get the kernel blamed.
+  read_zones(cl, chain, before_);
+  return true;
+}
+
+/// Zones that cannot be read count as whole.
+void GuardedCopy::read_zones(const cl_icd_dispatch& cl, Chain& chain, std::vector<char>& zones) {
+  cl_mem whole = memory_.front().get();
+  zones.assign(pattern_, pattern_ + zone_size);
+  zones.insert(zones.end(), pattern_, pattern_ + zone_size);
+  chain.add(cl.clEnqueueReadBuffer, whole, CL_FALSE, 0, zone_size, zones.data());
+  chain.add(cl.clEnqueueReadBuffer, whole, CL_FALSE, size() - zone_size, zone_size, zones.data() + zone_size);
 }
 
 void GuardedCopy::stand_in(const cl_icd_dispatch& cl, cl_kernel kernel) const {
@@ -78,30 +89,22 @@ cl_int GuardedCopy::drain(const cl_icd_dispatch& cl, Chain& chain) {
     if (const cl_int status =
             chain.add(cl.clEnqueueCopyBuffer, whole, buffer.handle, place_of(buffer), 0, buffer.size))
       return status;
-  // Zones that cannot be read count as whole.
-  zones_.assign(pattern_, pattern_ + zone_size);
-  zones_.insert(zones_.end(), pattern_, pattern_ + zone_size);
-  chain.add(cl.clEnqueueReadBuffer, whole, CL_FALSE, 0, zone_size, zones_.data());
-  chain.add(cl.clEnqueueReadBuffer, whole, CL_FALSE, size() - zone_size, zone_size,
-            zones_.data() + zone_size);
+  read_zones(cl, chain, after_);
   return CL_SUCCESS;
 }
 
 std::optional<Hit> GuardedCopy::damage() const {
-  if (zones_.empty()) return std::nullopt;
-  const char* before = zones_.data();
-  const char* after = before + zone_size;
-  if (std::memcmp(after, pattern_, zone_size) != 0) {
-    std::int64_t reach = zone_size;
-    while (after[reach - 1] == pattern_[reach - 1]) --reach;
-    const auto last = std::ranges::max_element(arguments_, {}, [](const BufferArgument& argument) {
-      return argument.buffer.begin + argument.buffer.size;
-    });
-    return Hit{.argument = last->index, .offset = reach};
-  }
-  if (std::memcmp(before, pattern_, zone_size) == 0) return std::nullopt;
-  return Hit{.argument = arguments_.front().index,
-             .offset = std::mismatch(before, after, pattern_).first - after};
+  if (after_.empty() || after_ == before_) return std::nullopt;
+  constexpr auto zone = static_cast<std::int64_t>(zone_size);
+  const std::int64_t end =
+      after_.rend() - std::mismatch(after_.rbegin(), after_.rend(), before_.rbegin()).first;
+  if (end <= zone)
+    return Hit{.argument = arguments_.front().index,
+               .offset = std::ranges::mismatch(after_, before_).in1 - after_.begin() - zone};
+  const auto last = std::ranges::max_element(arguments_, {}, [](const BufferArgument& argument) {
+    return argument.buffer.begin + argument.buffer.size;
+  });
+  return Hit{.argument = last->index, .offset = end - zone};
 }
 
 }  // namespace clrepro::guard

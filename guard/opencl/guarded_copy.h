@@ -30,6 +30,7 @@ class GuardedCopy {
   std::optional<Hit> damage() const;
 
  private:
+  void read_zones(const cl_icd_dispatch& cl, Chain& chain, std::vector<char>& zones);
   std::size_t place_of(const Buffer& buffer) const { return zone_size + buffer.begin - begin_; }
 
   std::vector<BufferArgument> arguments_;  ///< in the order of their starts
@@ -37,7 +38,8 @@ class GuardedCopy {
   std::size_t end_ = 0;
   const char* pattern_ = nullptr;
   std::vector<Owned<cl_mem>> memory_;  ///< the whole, then a sub-buffer for each argument
-  std::vector<char> zones_;            ///< both, as read back
+  std::vector<char> before_;           ///< both zones, as read back before the launch
+  std::vector<char> after_;
 };
 
 }  // namespace clrepro::guard

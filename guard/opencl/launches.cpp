@@ -45,7 +45,11 @@ cl_int Launches::launch(FunctionId function, Chain chain, cl_kernel kernel,
     for (const GuardedCopy& copy : launch.copies) copy.stand_in(cl_, kernel);
     const cl_int status = enqueue(launch.chain);
     for (const GuardedCopy& copy : launch.copies) copy.step_aside(cl_, kernel);
-    if (status != CL_SUCCESS) return status;
+    if (status != CL_SUCCESS) {
+      launch.listener.reset();
+      if (!launch.copies.empty()) leave_unfinished(std::move(launch));  // its zones are still being read
+      return status;
+    }
   }
   cl_.clRetainEvent(launch.chain.last());
   const Owned<cl_event> kernel_event(launch.chain.last(), cl_.clReleaseEvent);
@@ -60,14 +64,17 @@ cl_int Launches::launch(FunctionId function, Chain chain, cl_kernel kernel,
     cl_.clRetainEvent(*event);
   }
   collect();
-  if (ended) {
+  if (ended)
     report(launch);
-  } else {
-    const std::lock_guard lock(mutex_);
-    unfinished_bytes_ += launch.bytes;
-    unfinished_.push_back(std::move(launch));
-  }
+  else
+    leave_unfinished(std::move(launch));
   return status;
+}
+
+void Launches::leave_unfinished(Launch launch) {
+  const std::lock_guard lock(mutex_);
+  unfinished_bytes_ += launch.bytes;
+  unfinished_.push_back(std::move(launch));
 }
 
 cl_int Launches::status_of(const Launch& launch) const {

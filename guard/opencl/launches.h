@@ -37,6 +37,7 @@ class Launches {
     std::unique_ptr<Listener> listener;
   };
 
+  void leave_unfinished(Launch launch);
   void add_copies(Launch& launch, cl_kernel kernel);
   cl_int status_of(const Launch& launch) const;
   bool wait_for(const Launch& launch) const;
