@@ -17,6 +17,7 @@ inline constexpr const char* keep = "CLREPRO_KEEP";
 inline constexpr const char* from_source = "CLREPRO_FROM_SOURCE";
 inline constexpr const char* dormant = "CLREPRO_DORMANT";
 inline constexpr const char* no_ptrace = "CLREPRO_NO_PTRACE";
+inline constexpr const char* compare_memory = "CLREPRO_COMPARE_MEMORY";
 /// The folder in which the recorders of one `record` command announce themselves.
 inline constexpr const char* session = "CLREPRO_SESSION";
 /// OPENCL_LAYERS and OCL_ICD_FILENAMES as `record` set them.

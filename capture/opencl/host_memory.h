@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "base/written_pages.h"
 #include "capture/opencl/channel.h"
 #include "capture/opencl/objects.h"
 #include "capture/opencl/pending_reads.h"
@@ -25,6 +26,7 @@ struct Block {
   /// One chunk of memory that the host may change behind the API's back.
   struct Piece {
     ChunkId recorded;
+    std::optional<ChunkId> hash;    ///< of what it holds, unless `Block::pages` has it as written
     std::optional<ChunkId> result;  ///< what the commands that use it have left, if that has been seen
     std::uint32_t commands = 0;     ///< that may be using it now
     bool written = false;           ///< by one of them
@@ -39,6 +41,8 @@ struct Block {
   Sharing sharing = Sharing::none;
   Word svm_context = 0;
   std::vector<Piece> pieces;  ///< empty unless it is watched
+  std::shared_ptr<WrittenPages> pages;
+  std::uint64_t looks = 0;  ///< at much of it
 
   std::uint64_t reached_by = 0;        ///< the latest launch that could reach it
   std::map<std::size_t, Links> links;  ///< of the pieces that hold pointers
@@ -61,7 +65,9 @@ class HostMemory {
     Links published;
   };
 
-  HostMemory(Channel& channel, Objects& objects) : channel_(channel), objects_(objects) {}
+  /// `on_cpu` says whether all devices so far are processors.
+  HostMemory(Channel& channel, Objects& objects, const bool& on_cpu)
+      : channel_(channel), objects_(objects), on_cpu_(on_cpu) {}
 
   void begin(ThreadId thread, std::uint64_t call);
   // These add a Host or an Invalid to the message.
@@ -151,6 +157,7 @@ class HostMemory {
   bool can_read(const HostSpan& span, std::uint64_t call, const char* gap);
   static bool can_read(const HostSpan& span, Payload& message);
 
+  bool forget_written(const Use& use) const;
   template <class Wanted, class Changed, class Found>
   void compare_pieces(const Use& use, std::uint64_t call, Wanted wanted, Changed changed, Found found);
   void take_source(Payload& message, const HostSpan& range);
@@ -166,6 +173,7 @@ class HostMemory {
 
   Channel& channel_;
   Objects& objects_;
+  const bool& on_cpu_;
   Payload step_;
   ThreadId thread_{};
   Work current_;
@@ -176,6 +184,7 @@ class HostMemory {
 
   std::multimap<Word, Mapping> mappings_;
   Blocks backings_;
+  std::size_t next_sweep_ = 0;  ///< the number of those at which the dead ones go
   Blocks shared_;
   std::unordered_map<Word, std::shared_ptr<Block>> allocations_;  ///< owns those of `shared_`
   /// Pointers that have gone to memory which is not watched, where any launch may find them.

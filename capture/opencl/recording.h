@@ -77,7 +77,8 @@ struct Recording {
   Channel channel;
   Objects objects;
   Completion completion;
-  HostMemory memory{channel, objects};
+  bool on_cpu = true;
+  HostMemory memory{channel, objects, on_cpu};
   Payload message;
   CallStacks stacks;
   std::uint64_t calls = 0;
@@ -86,7 +87,6 @@ struct Recording {
   std::set<ThreadId> free_threads;
   std::set<Word> dispatch_tables;
   std::set<ChunkId> fetched_binaries;
-  bool on_cpu = true;
   bool pausing = false;  ///< a thread is waiting for a quiet moment
   std::chrono::steady_clock::time_point next_attempt;
   int waits_left = 256;  ///< see `separate_results`

@@ -1,10 +1,12 @@
 // The part of HostMemory that follows memory which host and device both use in place: that behind
 // CL_MEM_USE_HOST_PTR, and SVM. Page protection would break read() and managed runtimes, so it is compared
-// chunk by chunk. A change found before a command is the host's; one found as the command ends is the
-// device's.
+// chunk by chunk: only the written ones, where the system lists those. A change found before a command is the
+// host's; one found as the command ends is the device's.
+#include <bit>
 #include <cstring>
 
 #include "capture/opencl/host_memory.h"
+#include "capture/variables.h"
 
 namespace clrepro::layer {
 namespace {
@@ -34,20 +36,42 @@ constexpr const char* contested_gap =
 
 }  // namespace
 
+/// Forgets the hashes of the pieces that have been written. False if it is not known which those are.
+bool HostMemory::forget_written(const Use& use) const {
+  constexpr std::size_t fewest_pieces = 8;  // fewer are hashed as quickly
+  static const bool compares_all = variable::is_set(variable::compare_memory);
+  // Any other device writes without the processor's page tables.
+  if (compares_all || !on_cpu_ || use.end - use.first < fewest_pieces) return false;
+  Block& block = *use.block;
+  // An earlier block over the same memory may have gone since the last try.
+  if (!block.pages && std::has_single_bit(++block.looks))
+    block.pages = WrittenPages::watch(block.base, block.size);
+  const HostSpan span = span_of(use.block, use.first, use.end);
+  return block.pages && block.pages->take(span.first_byte(), span.end_byte(), [&](Word begin, Word end) {
+    for (Word piece = (begin - block.base) / chunk_size; piece <= (end - 1 - block.base) / chunk_size;
+         ++piece)
+      block.pieces[piece].hash.reset();
+  });
+}
+
 /// Hashes the pieces that `wanted` picks, and calls `found` for each run of those that `changed` picks.
 template <class Wanted, class Changed, class Found>
 void HostMemory::compare_pieces(const Use& use, std::uint64_t call, Wanted wanted, Changed changed,
                                 Found found) {
   Block& block = *use.block;
-  bool probed = false;
+  std::optional<bool> hashes_hold;
   for (std::size_t run = use.first, i = use.first; i <= use.end && !block.freed; ++i) {
     if (i < use.end && wanted(block.pieces[i])) {
-      if (!std::exchange(probed, true) &&
-          !can_read(
-              span_of(use.block, use.first, use.end), call,
-              "memory that the driver uses in place could not be read; what the host wrote there is missing"))
-        return;
-      if (changed(block.pieces[i], hash_piece(block, i))) continue;
+      if (!hashes_hold) {
+        if (!can_read(span_of(use.block, use.first, use.end), call,
+                      "memory that the driver uses in place could not be read; what the host wrote there is "
+                      "missing"))
+          return;
+        hashes_hold = forget_written(use);
+      }
+      Block::Piece& piece = block.pieces[i];
+      if (!*hashes_hold || !piece.hash) piece.hash = hash_piece(block, i);
+      if (changed(piece, *piece.hash)) continue;
     }
     if (run < i) found(span_of(use.block, run, i));
     run = i + 1;
@@ -91,7 +115,14 @@ void HostMemory::lend(const std::shared_ptr<Block>& backing) {
   const auto earlier = containing(backings_, backing->base, backing->size);
   if (backing->shared || earlier == backing) return;
   if (earlier) earlier->freed = true;
-  std::erase_if(backings_, [](const auto& entry) { return entry.second.expired(); });
+  if (backings_.size() >= next_sweep_) {
+    std::erase_if(backings_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = 2 * backings_.size() + 1;
+  }
+  // A dead one that begins inside the new block would hide it from `containing`.
+  for (auto inside = backings_.upper_bound(backing->base);
+       inside != backings_.end() && inside->first < backing->base + backing->size;)
+    inside = inside->second.expired() ? backings_.erase(inside) : std::next(inside);
   backings_[backing->base] = backing;
 }
 
@@ -104,8 +135,11 @@ void HostMemory::add_shared(Payload& result, Block allocation) {
 }
 
 void HostMemory::free_shared(Word address, Removed& removed) {
-  if (const auto node = allocations_.extract(address))
-    removed.allocations.emplace_back(node.mapped())->freed = true;
+  if (const auto node = allocations_.extract(address)) {
+    Block& block = *removed.allocations.emplace_back(node.mapped());
+    block.freed = true;
+    block.pages.reset();
+  }
   shared_.erase(address);
   if (published_.erase(address) != 0) removed.published.insert(address);
 }
