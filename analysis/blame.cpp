@@ -45,6 +45,7 @@ class Judge {
     add_kernel_faults();
     add_diagnostics();
     std::string doubt = "nothing in OpenCL failed";
+    if (facts_.gap) doubt += ", but the recording has a gap that could hide a bug (" + *facts_.gap + ")";
     if (outcome_.kind() == OutcomeKind::cut_off) doubt = "the recording has no verdict, and no replay failed";
     if (outcome_.failed() && !blames(Verdict::application)) doubt = judge_failure();
     if (const std::string objection = withdraw_unfounded(); !objection.empty()) doubt = objection;
@@ -149,8 +150,11 @@ class Judge {
     const Outcome& hit = facts_.guard_hit ? *facts_.guard_hit : outcome_;
     if (!hit.guard) return;
     // If nobody else sees the overrun, the compiler put it there.
-    const bool miscompiled = outcome_.kind() == OutcomeKind::out_of_bounds && facts_.needs_one_launch &&
-                             simulated_clean() && others_failing_alike() == 0;
+    const bool was_simulated =
+        facts_.simulated_whole || (facts_.needs_one_launch && hit.launch == outcome_.launch);
+    const bool miscompiled =
+        was_simulated && simulated_clean() &&
+        others_that([](OutcomeKind kind) { return kind == OutcomeKind::out_of_bounds; }) == 0;
     const std::int64_t offset = hit.guard->offset;
     Finding finding{.kind = FindingKind::out_of_bounds,
                     .text = fmt::format("`{}` writes {} of argument {}", hit.signature.kernel,
@@ -245,6 +249,10 @@ class Judge {
   }
 
   std::string judge_upstream() {
+    if (facts_.transfers_went_wrong)
+      return blame(Verdict::driver, FindingKind::wrong_result,
+                   "the kernel faults on other data than the host sent; Oclgrind runs the same transfers and "
+                   "the launch without a fault");
     if (!facts_.upstream)
       return "the kernel faults on data that this driver computed, and no other device has shown that data "
              "to be right";

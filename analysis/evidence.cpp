@@ -41,6 +41,23 @@ std::vector<Finding> earlier_errors(const Metadata& metadata, const std::vector<
   return findings;
 }
 
+std::size_t last_launch_of(const Trace& trace) {
+  std::size_t last = 0;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.row().trait == Trait::launch) last = position;
+  });
+  return last;
+}
+
+/// Makes the last launch of `trace` run the work-items that the last of `narrow` does.
+void take_work_items(Trace& trace, const Trace& narrow) {
+  const std::size_t position = last_launch_of(trace);
+  Call launch = *call_at(trace, position);
+  for (const Role role : {Role::global_offset, Role::global_size})
+    launch.replace(role, call_at(narrow, last_launch_of(narrow))->find(role));
+  trace.steps[position] = std::make_shared<const Step>(std::move(launch));
+}
+
 class Investigator {
  public:
   Investigator(const std::filesystem::path& path, const ExplainOptions& options)
@@ -68,10 +85,14 @@ class Investigator {
       look_for_wrong_result();
     if (seen_.failed() && goes_on("narrowing the failure down")) narrow();
     find_program();
-    if ((facts_.outcome.failed() || facts_.launches <= many_launches) && goes_on("running on Oclgrind"))
+    // A long trace is worth the slow checks only while its failure has no cause.
+    const bool is_short = facts_.launches <= many_launches || small_;
+    if ((is_short || (facts_.outcome.failed() && !breaks_rule)) && goes_on("running on Oclgrind"))
       run_oclgrind();
-    if (!compared_ && goes_on("")) compare_others();
-
+    else if (facts_.launches > many_launches && options_.run && !cancelled())
+      facts_.unchecked.emplace_back(
+          "the kernels of so long a trace were not run on Oclgrind; `replay --check` does that");
+    if (!compared_ && (is_short || !breaks_rule) && goes_on("")) compare_others();
     if (goes_on("")) check_inputs();
     if (facts_.outcome.kind() == OutcomeKind::wrong_result && goes_on("")) find_variation();
     apply_rules_to_outcome();
@@ -101,6 +122,11 @@ class Investigator {
   }
 
   Run replay(const RunOptions& options) const { return experiments_.run(experiments_.files, options); }
+
+  bool reads_back() const {
+    return std::ranges::any_of(experiments_.trace.steps,
+                               [](const auto& step) { return std::holds_alternative<Readback>(*step); });
+  }
 
   bool has_threads() const {
     const auto& steps = experiments_.trace.steps;
@@ -183,7 +209,8 @@ class Investigator {
 
   /// Tries as the reference each driver whose results may differ from this device's.
   void look_for_wrong_result() {
-    if (!can_run_ || !experiments_.options.reference.empty() || facts_.launches == 0) return;
+    if (!can_run_ || !experiments_.options.reference.empty() || (facts_.launches == 0 && !reads_back()))
+      return;
     compare_others();
     for (const ComparedRun& row : facts_.others) {
       if (row.run.outcome.kind() != OutcomeKind::ok ||
@@ -224,10 +251,7 @@ class Investigator {
 
   /// Halves the trace's one launch for as long as one half fails.
   Trace with_few_work_items(Trace trace) const {
-    std::size_t position = 0;
-    for_each_call(trace, [&](std::size_t at, const Call& call) {
-      if (call.meaning() == Meaning::launch) position = at;
-    });
+    const std::size_t position = last_launch_of(trace);
     for (bool halved = true; halved && work_items_of(*call_at(trace, position)) > many_work_items / 16;) {
       halved = false;
       for (const Call& half : halves_of(trace, position)) {
@@ -246,6 +270,7 @@ class Investigator {
     subject.metadata.outcome = {};
     simulated_ = experiments_.files_for(subject);
     options.time_limit = options_.simulation_limit;
+    options.memory = peak_memory(subject);
     return simulate_in_steps(*oclgrind_, options,
                              [&](const RunOptions& how) { return experiments_.run(simulated_, how); });
   }
@@ -256,10 +281,12 @@ class Investigator {
     const auto is_access = [](const KernelFault& found) { return found.kind == FindingKind::invalid_access; };
     const bool faults =
         facts_.guard_hit || (facts_.simulation && std::ranges::any_of(facts_.simulation->faults, is_access));
-    const bool simulated_whole =
-        facts_.simulation && simulated_whole_ && std::ranges::any_of(facts_.simulation->faults, is_access);
+    const bool simulated_whole = facts_.simulation && facts_.simulated_whole &&
+                                 std::ranges::any_of(facts_.simulation->faults, is_access);
     const auto launch = position_of_call(experiments_.trace, fault.launch);
-    if (!faults || simulated_whole || !launch || !is_steered_by_results(experiments_.trace, *launch)) return;
+    if (!faults || simulated_whole || !launch) return;
+    const Steering steering = steering_of(experiments_.trace, *launch);
+    if (steering == Steering::by_host) return;
     const auto faults_too = [&](const ComparedRun& row) {
       return row.run.device.platform_name != facts_.platform &&
              (is_kernel_fault(row.run.outcome) || row.run.outcome.guard);
@@ -267,14 +294,21 @@ class Investigator {
     if (facts_.launches <= many_launches && std::ranges::any_of(facts_.others, faults_too)) return;
     std::string reference;
     if (oclgrind_ && goes_on("running the launches before it on Oclgrind")) {
-      const Simulation chain = simulation_of(experiments_.chain_to(*launch), {.find_uninitialized = false});
-      if (std::ranges::any_of(chain.faults, is_access)) return;
-      if (chain.end == Simulation::End::finished) reference = oclgrind_->string();
+      Trace chain = experiments_.chain_to(*launch);
+      if (alone_ && fault.launch == seen_.launch) take_work_items(chain, *alone_);
+      const Simulation simulation = simulation_of(chain, {.find_uninitialized = false});
+      if (std::ranges::any_of(simulation.faults, is_access)) return;
+      if (simulation.end == Simulation::End::finished) reference = oclgrind_->string();
+      facts_.transfers_went_wrong =
+          !reference.empty() && steering == Steering::by_transfers && simulation.faults.empty();
     }
+    // What a transfer brings is the host's data, unless a run has shown otherwise.
+    if (steering == Steering::by_transfers && reference.empty()) return;
     facts_.rests_on_suspect = true;
     for (const ComparedRun& row : facts_.others)
       if (row.run.outcome.kind() == OutcomeKind::ok) reference = row.device;
-    if (!reference.empty() && goes_on("looking for the launch that computes it"))
+    if (steering == Steering::by_results && !reference.empty() &&
+        goes_on("looking for the launch that computes it"))
       explain_upstream(*launch, reference);
   }
 
@@ -331,21 +365,24 @@ class Investigator {
   }
 
   void run_oclgrind() {
-    if (facts_.launches == 0 || facts_.needs_no_kernel) return;
+    const OutcomeKind kind = facts_.outcome.kind();
+    // It is also the witness that a transfer is valid, and what it must bring.
+    const bool needs_witness =
+        kind == OutcomeKind::wrong_result || (kind == OutcomeKind::api_error && facts_.reproduced);
+    if ((facts_.launches == 0 || facts_.needs_no_kernel) && !needs_witness) return;
     if (!oclgrind_) {
       facts_.unchecked.emplace_back(
           "Oclgrind is not installed, so the kernels were not checked for overruns, races or uninitialised "
           "reads");
       return;
     }
-    const OutcomeKind kind = facts_.outcome.kind();
     const auto run = [&](const Trace& subject) {
       // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
       const bool delicate = kind == OutcomeKind::hang || kind == OutcomeKind::wrong_result;
       const bool overflow = facts_.outcome.signature.symptom == Symptom::stack_overflow;
       const bool is_single = count(subject).launches == 1;
       SimulationOptions options{.optimize = !delicate, .find_uninitialized = is_single && !overflow};
-      simulated_whole_ = &subject == &experiments_.trace;
+      facts_.simulated_whole = &subject == &experiments_.trace;
       // Most faults show in the first or the last work-group.
       for_each_call(subject, [&](std::size_t, const Call& call) {
         options.outer_groups_only |= is_single && work_items_of(call) > many_work_items;
@@ -378,7 +415,6 @@ class Investigator {
   std::optional<Trace> alone_;  ///< the guilty launch, however it ends
   const std::optional<std::filesystem::path> oclgrind_ = find_oclgrind();
   RunFiles simulated_;
-  bool simulated_whole_ = false;
   std::optional<OutcomeKind> ruled_on_;  ///< the outcome for which the rules were last applied
   Device device_;
 

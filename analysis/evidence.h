@@ -30,10 +30,13 @@ struct Evidence {
 
   std::optional<Outcome> guard_hit;
   std::optional<Simulation> simulation;
-  Trace trace;  ///< for the source that findings quote
+  bool simulated_whole = false;  ///< and not just the guilty launch
+  Trace trace;                   ///< for the source that findings quote
   /// Whether the kernel's fault may come from data that this driver computed, and no other device shows it.
   bool rests_on_suspect = false;
-  /// Then the explanation of an earlier launch whose result differs from another device's, if there is one.
+  /// Then: that data came by transfers alone, and Oclgrind runs those and the launch without a fault.
+  bool transfers_went_wrong = false;
+  /// Or the explanation of an earlier launch whose result differs from another device's, if there is one.
   std::optional<Explanation> upstream;
   std::string variation;  ///< a sentence on why devices may give different results; empty if they may not
   /// For a wrong result, whether Oclgrind computes what the reference does.

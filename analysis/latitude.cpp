@@ -23,6 +23,44 @@ std::string latitude_in(const Origin& steps, bool has_floats) {
   return "";
 }
 
+/// By what launches have computed; with `any_command`, by what transfers have brought too.
+bool is_steered(const Trace& trace, std::size_t position, bool any_command) {
+  KernelSources sources(*trace.store);
+  std::set<ObjectId> computed;
+  bool steered = false;
+  fold(trace, StoredPointers::followed, [&](std::size_t at, const Call& call, const State& state) {
+    if (at > position) return;
+    const Kernel* kernel = state.kernel_of(call);
+    const auto* definition =
+        kernel && call.meaning() == Meaning::launch ? sources.find(state, *kernel) : nullptr;
+    const std::vector<MemoryUse> uses = state.uses(call);
+    const auto is_computed = [&](const MemoryUse& use) {
+      return computed.contains(state.storage(use.object));
+    };
+    const auto parameter_of = [&](const MemoryUse& use) {
+      const bool is_known =
+          definition && use.way == MemoryUse::Way::argument && use.argument < definition->parameters.size();
+      return is_known ? &definition->parameters[use.argument] : nullptr;
+    };
+    if (at == position) {
+      std::set<std::string, std::less<>> names;
+      for (const MemoryUse& use : uses) {
+        if (!is_computed(use)) continue;
+        steered |= !parameter_of(use);
+        if (parameter_of(use)) names.insert(parameter_of(use)->name);
+      }
+      steered |= !names.empty() && is_steered_by(*definition->tree, *definition->kernel, names);
+      return;
+    }
+    const bool computes = any_command || call.row().trait == Trait::launch ||
+                          (call.meaning() == Meaning::copy && std::ranges::any_of(uses, is_computed));
+    for (const MemoryUse& use : uses)
+      if (computes && use.writes && !(parameter_of(use) && parameter_of(use)->constant))
+        computed.insert(state.storage(use.object));
+  });
+  return steered;
+}
+
 }  // namespace
 
 Latitude latitude_of(const Trace& trace) {
@@ -65,41 +103,9 @@ Trace without_contraction(const Trace& trace) {
   return draft.finish();
 }
 
-bool is_steered_by_results(const Trace& trace, std::size_t position) {
-  KernelSources sources(*trace.store);
-  std::set<ObjectId> computed;
-  bool steered = false;
-  fold(trace, StoredPointers::followed, [&](std::size_t at, const Call& call, const State& state) {
-    if (at > position) return;
-    const Kernel* kernel = state.kernel_of(call);
-    const auto* definition =
-        kernel && call.meaning() == Meaning::launch ? sources.find(state, *kernel) : nullptr;
-    const std::vector<MemoryUse> uses = state.uses(call);
-    const auto is_computed = [&](const MemoryUse& use) {
-      return computed.contains(state.storage(use.object));
-    };
-    const auto parameter_of = [&](const MemoryUse& use) {
-      const bool is_known =
-          definition && use.way == MemoryUse::Way::argument && use.argument < definition->parameters.size();
-      return is_known ? &definition->parameters[use.argument] : nullptr;
-    };
-    if (at == position) {
-      std::set<std::string, std::less<>> names;
-      for (const MemoryUse& use : uses) {
-        if (!is_computed(use)) continue;
-        steered |= !parameter_of(use);
-        if (parameter_of(use)) names.insert(parameter_of(use)->name);
-      }
-      steered |= !names.empty() && is_steered_by(*definition->tree, *definition->kernel, names);
-      return;
-    }
-    const bool computes = call.row().trait == Trait::launch ||
-                          (call.meaning() == Meaning::copy && std::ranges::any_of(uses, is_computed));
-    for (const MemoryUse& use : uses)
-      if (computes && use.writes && !(parameter_of(use) && parameter_of(use)->constant))
-        computed.insert(state.storage(use.object));
-  });
-  return steered;
+Steering steering_of(const Trace& trace, std::size_t launch) {
+  if (!is_steered(trace, launch, true)) return Steering::by_host;
+  return is_steered(trace, launch, false) ? Steering::by_results : Steering::by_transfers;
 }
 
 }  // namespace clrepro

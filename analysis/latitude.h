@@ -17,7 +17,8 @@ Latitude latitude_of(const Trace& trace);
 /// The trace with each program forbidding its compiler to fuse a * b + c.
 Trace without_contraction(const Trace& trace);
 
-/// Whether what earlier launches have computed can decide an address or a branch in the launch at `position`.
-bool is_steered_by_results(const Trace& trace, std::size_t position);
+/// What the driver has done to the memory that can decide an address or a branch in a launch.
+enum class Steering : std::uint8_t { by_host, by_transfers, by_results };
+Steering steering_of(const Trace& trace, std::size_t launch);
 
 }  // namespace clrepro

@@ -58,10 +58,12 @@ void check_on_oclgrind(const Trace& trace, const RunOptions& options, const RunW
   if (!oclgrind) return skip("it is not installed");
   if (const auto gap = gap_that_matters(trace.metadata)) return skip("the trace has a gap, " + *gap);
   const auto wanted = wanted_kind(trace);
-  const Simulation simulation = simulate_in_steps(
-      *oclgrind,
-      {.time_limit = options.timeout, .find_uninitialized = !wanted || wanted == FindingKind::uninitialized},
-      run);
+  const Simulation simulation =
+      simulate_in_steps(*oclgrind,
+                        {.time_limit = options.timeout,
+                         .find_uninitialized = !wanted || wanted == FindingKind::uninitialized,
+                         .memory = peak_memory(trace)},
+                        run);
   if (auto outcome = first_proven(findings_of(simulation.faults, trace), trace))
     result.outcome = std::move(*outcome);
   else if (simulation.end != Simulation::End::finished)

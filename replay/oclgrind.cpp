@@ -11,6 +11,7 @@
 
 #include "base/streams.h"
 #include "format/text.h"
+#include "model/dependencies.h"
 #include "model/source_lines.h"
 #include "source/words.h"
 
@@ -117,6 +118,24 @@ void place_fault(Finding& finding, const KernelFault& fault, const Trace& trace,
 
 }  // namespace
 
+std::uint64_t peak_memory(const Trace& trace) {
+  std::map<ObjectId, std::uint64_t> alive;
+  std::uint64_t bytes = 0;
+  std::uint64_t peak = 0;
+  State state(trace.metadata);
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    state.apply(position, call);
+    const ObjectId made = call.result.id();
+    if (const Memory* memory = state.memory(made); memory && memory->root == made && !alive.contains(made))
+      bytes += alive[made] = memory->size;
+    if (const auto released = alive.find(object_of(call, Access::releases));
+        released != alive.end() && state.object(released->first)->references <= 0)
+      bytes -= alive.extract(released).mapped();
+    peak = std::max(peak, bytes);
+  });
+  return peak;
+}
+
 std::optional<std::filesystem::path> find_oclgrind() {
   const auto program = find_program({"oclgrind"});
   if (!program) return std::nullopt;
@@ -140,7 +159,7 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
       .timeout = options.time_limit,
       .time_limit = options.time_limit,
       .environment = {{"OCLGRIND_LOG", log.string()},
-                      {"OCLGRIND_DATA_RACES", "1"},
+                      {"OCLGRIND_DATA_RACES", options.find_races ? "1" : "0"},
                       {"OCLGRIND_UNINITIALIZED", options.find_uninitialized ? "1" : "0"},
                       {"OCLGRIND_QUICK", options.outer_groups_only ? "1" : "0"},
                       {"OCLGRIND_MAX_ERRORS", "1000"},
@@ -180,14 +199,24 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
 Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOptions options,
                              const RunWith& run) {
   const bool find_uninitialized = std::exchange(options.find_uninitialized, false);
+  options.find_races = options.memory <= much_memory;
   Simulation simulation = simulate(oclgrind, options, run);
   if (simulation.end == Simulation::End::cannot_run && simulation.faults.empty()) {
     options.optimize = !options.optimize;
     simulation = simulate(oclgrind, options, run);
   }
-  if (!find_uninitialized || simulation.end != Simulation::End::finished || !simulation.faults.empty())
-    return simulation;
+  const auto is_clean = [&] {
+    return simulation.end == Simulation::End::finished && simulation.faults.empty();
+  };
+  if (is_clean() && options.memory > 4 * much_memory)
+    return {.reason =
+                fmt::format("it finds no invalid access, but {} of buffers are too many to search for races",
+                            human_size(options.memory)),
+            .seconds = simulation.seconds};
+  if (is_clean() && !std::exchange(options.find_races, true)) simulation = simulate(oclgrind, options, run);
+  if (!find_uninitialized || !is_clean()) return simulation;
   options.find_uninitialized = true;
+  options.find_races = false;
   simulation.faults = simulate(oclgrind, options, run).faults;
   return simulation;
 }

@@ -42,14 +42,21 @@ struct SimulationOptions {
   /// The search for uninitialised values is slow, and its false reports can crowd out the other faults.
   bool find_uninitialized = true;
   bool outer_groups_only = false;  ///< of each launch, the first and the last
+  bool find_races = true;
+  std::uint64_t memory = 0;  ///< as `peak_memory` gives it
 };
+
+/// The most bytes of buffers and images that are alive at once.
+std::uint64_t peak_memory(const Trace& trace);
+/// The search for races takes Oclgrind 50 bytes for each of those, so beyond this much it is the last resort.
+inline constexpr std::uint64_t much_memory = std::uint64_t{16} << 20;
 
 /// Replays the trace on this machine with the options that it is given.
 using RunWith = std::function<Run(const RunOptions&)>;
 Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,
                     const RunWith& run);
-/// Looks for uninitialised values only once there is no other fault, and tries again with the optimizer
-/// turned the other way if Oclgrind cannot run the kernels.
+/// Looks for uninitialised values, and for races in much memory, only once there is no other fault, and tries
+/// again with the optimizer turned the other way if Oclgrind cannot run the kernels.
 Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOptions options,
                              const RunWith& run);
 

@@ -52,13 +52,20 @@ TEST_F(KnownCause, AnOverrunThatFollowsFromAWrongResultIsTheDrivers) {
   EXPECT_EQ(result.field("/verdict"), "driver") << result;
 }
 
-TEST_F(KnownCause, AnOverrunThatFollowsFromALostWriteIsNotTheApplications) {
+TEST_F(KnownCause, AnOverrunThatFollowsFromALostWriteIsTheDrivers) {
   use(Driver::faulty);
   environment.insert({{"FAULT", "drop"}, {"FAULT_AT", "write"}});
   record({app("misuses"), "written_indices"}, {"--guard"});
   const Result result = explain({"--against", pocl});
   EXPECT_EQ(result.field("/outcome/kind"), "out-of-bounds");
-  EXPECT_NE(result.field("/verdict"), "application") << result;
+  EXPECT_EQ(result.field("/verdict"), "driver") << result;
+}
+
+TEST_F(KnownCause, AGuardZoneThatTheDriverDidNotFillIsNoHit) {
+  record({app("misuses"), "ordered_queues"});
+  use(Driver::faulty);
+  environment.insert({{"FAULT", "drop"}, {"FAULT_AT", "write"}});
+  EXPECT_EQ(replay({"--guard"}).field("/outcome/kind"), "ok");
 }
 
 TEST_F(KnownCause, AFeatureThatTheDeviceLacksBlamesNobody) {
