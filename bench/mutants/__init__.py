@@ -1,0 +1,1 @@
+"""Programs with one known bug each, for bench/verdicts."""
