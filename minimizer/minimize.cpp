@@ -18,6 +18,8 @@ namespace clrepro {
 namespace {
 
 constexpr std::size_t most_others = 5;
+/// Of a file: what the notes on a minimization may add to a trace that was small already.
+constexpr std::uint64_t room_for_notes = 8192;
 
 void check_request(const MinimizeOptions& options) {
   if (std::error_code missing; std::filesystem::equivalent(options.input, options.output, missing))
@@ -67,13 +69,32 @@ bool has_guard_hit_behind(const Candidate& input, const MinimizeOptions& options
   return run().outcome.guard.has_value();
 }
 
+void keep_only_wrong_read(Trace& trace) {
+  const auto is_other = [&](const auto& step) {
+    const auto* read = std::get_if<Readback>(step.get());
+    return read && read->call != trace.metadata.outcome.call;
+  };
+  const auto is_read = [](const auto& step) { return std::holds_alternative<Readback>(*step); };
+  if (std::ranges::count_if(trace.steps, is_other) < std::ranges::count_if(trace.steps, is_read))
+    std::erase_if(trace.steps, is_other);
+}
+
+std::string device_of_another_vendor(const Device& suspect) {
+  for (const ListedDevice& listed : list_devices())
+    if (listed.device.platform_name != suspect.platform_name) return listed.index;
+  return "";
+}
+
 /// Conducts the search, and keeps its best trace on disk.
 class Minimization {
  public:
   Minimization(Baseline baseline, SearchRunner& runner)
       : runner_(runner),
         options_(runner.options()),
-        checker_(baseline, runner, {.clang = find_clang(), .oclgrind = find_oclgrind()}),
+        checker_(baseline, runner,
+                 {.clang = find_clang(),
+                  .oclgrind = find_oclgrind(),
+                  .other_device = [suspect = baseline.device] { return device_of_another_vendor(suspect); }}),
         oracle_(std::move(baseline), runner, checker_) {}
 
   MinimizeResult run(Candidate input) {
@@ -93,6 +114,12 @@ class Minimization {
                    [this](const Trace& other) { keep_other(other); }});
     try {
       search.shrink();
+      if (!save_if_smaller(*best_)) {
+        runner_.note(
+            "a snapshot of the data would be larger than the recording, so the commands that make it stay");
+        search.go_back_to(*smaller_, smaller_rate_);
+        search.converge();
+      }
       if (options_.anonymize) anonymize(search);
       const bool was_steady = !oracle_.intermittent();
       rate_ = oracle_.measure(*best_);
@@ -122,6 +149,8 @@ class Minimization {
   void wind_up(Search& search) try {
     runner_.enforce_time_limit(false);
     search.retreat();
+    if (!anonymized_ && best_ != smaller_ && !save_if_smaller(*best_))
+      search.go_back_to(*smaller_, smaller_rate_);
     if (options_.anonymize && !anonymized_) anonymize(search);
   } catch (const Stopped&) {
     runner_.note("interrupted before anonymizing: the result still has the original's names and data");
@@ -136,7 +165,22 @@ class Minimization {
     rate_ = rate;
     // The input is on disk already, and a search that is catching up with its journal has written a better
     // trace.
-    if (!first && runner_.journal().has_news()) save(presentable(*best_));
+    if (first || (runner_.journal().has_news() && save_if_smaller(*best_))) {
+      smaller_ = best_;
+      smaller_rate_ = rate;
+    }
+  }
+
+  /// A snapshot can make a trace larger, until the search finds that the failure does not need its data.
+  bool save_if_smaller(const Candidate& candidate) {
+    Trace trace = presentable(candidate);
+    ReplacingFile file(options_.output);
+    save_trace(trace, file.path());
+    if (std::filesystem::file_size(file.path()) > largest_) return false;
+    file.commit();
+    if (options_.sync) sync_to_disk(options_.output);
+    saved_ = std::move(trace);
+    return true;
   }
 
   /// A kernel that faults, or a call that is refused, is most likely the doing of the edit.
@@ -158,6 +202,7 @@ class Minimization {
       if (auto observed = runner_.observe(candidate, options_.replay.reference, oracle_.baseline().timeout,
                                           RunOptions::all_calls)) {
         observed->metadata = trace.metadata;
+        keep_only_wrong_read(*observed);
         trace = std::move(*observed);
       }
     }
@@ -226,6 +271,9 @@ class Minimization {
   Signature recorded_;
   std::shared_ptr<const Candidate> best_;
   Rate rate_;  ///< of the best
+  const std::uint64_t largest_ = std::filesystem::file_size(options_.input) + room_for_notes;
+  std::shared_ptr<const Candidate> smaller_;  ///< the best whose file is no larger than that
+  Rate smaller_rate_;
   std::optional<Trace> saved_;
   std::vector<std::pair<std::shared_ptr<const Candidate>, Rate>> sturdier_;
   std::set<std::string> other_signatures_;

@@ -73,14 +73,26 @@ void Oracle::keep_pace(const Judgement& accepted) {
     pace_ = std::max(least_patience, 5 * accepted.longest_wait);
 }
 
-Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
+RunOptions Oracle::options_for(const Pass& pass) const {
   RunOptions options = runner_.run_options(std::min(baseline_.short_timeout, pace_), baseline_.threads);
   options.warm = !wary() && !baseline_.counts_freezes;
+  options.build_ahead = builds_ahead(pass);
+  return options;
+}
+
+std::function<void()> Oracle::first_run(std::shared_ptr<const Candidate> candidate, const Pass& pass) const {
+  return [&runner = runner_, candidate = std::move(candidate), options = options_for(pass)] {
+    runner.test(*candidate, options);
+  };
+}
+
+Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const {
+  RunOptions options = options_for(pass);
   Judgement judgement;
   unsigned spare = 0;  // a run that ends as a few of the original's did says nothing, and earns one more
   const auto enough = [&](Rate rate, Seconds) { return rate.runs >= tries() + spare; };
   repeat({.failures = 1, .enough = enough}, [&](Rate so_far) -> std::optional<Rate> {
-    options.build_ahead = so_far.runs == 0 && builds_ahead(pass);
+    if (so_far.runs > 0) options.build_ahead = false;
     const Run run = runner_.test(candidate, options, so_far.runs);
     judgement.longest_wait = run.longest_wait;
     if (baseline_.is_variant(run)) {

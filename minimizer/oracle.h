@@ -26,6 +26,9 @@ class Oracle {
   /// May run on several threads at once, unlike all below.
   Judgement judge(const Candidate& candidate, const Pass& pass) const;
 
+  /// The run that `judge` would begin with now, as a task that needs no more of the oracle.
+  std::function<void()> first_run(std::shared_ptr<const Candidate> candidate, const Pass& pass) const;
+
   /// Runs a candidate that `judge` accepted in fresh players. An intermittent failure must not have become
   /// much rarer than it was in the original. Updates the candidate's outcome.
   std::optional<Rate> confirm(Candidate& candidate);
@@ -43,6 +46,7 @@ class Oracle {
   void forget_names() { baseline_.signature.kernel.clear(); }
 
   bool intermittent() const { return !rate_.steady(); }
+  bool is_much_more_frequent(Rate rate) const { return rate.share() > 2 * floor_; }
   /// Whether each hit must be confirmed before the search builds on it.
   bool wary() const { return wary_ || intermittent(); }
   const Baseline& baseline() const { return baseline_; }
@@ -51,6 +55,7 @@ class Oracle {
   unsigned tries() const;
   bool hits(const Candidate& candidate, const Run& run) const;
   bool builds_ahead(const Pass& pass) const;
+  RunOptions options_for(const Pass& pass) const;
   Judgement try_to_hit(const Candidate& candidate, const Pass& pass) const;
   /// Runs in fresh players, as many at once as there are jobs. `seen` gets the outcome of a hit.
   Rate count(const Candidate& candidate, const RepeatUntil& until, Seconds timeout, Outcome* seen = nullptr);

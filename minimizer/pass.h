@@ -63,7 +63,7 @@ struct Pass {
     renames = 8,   ///< they may have other names than the signature
     cuts_memory = 16,      ///< they may overrun memory in any work-item
     freezes_results = 32,  ///< what the driver computed becomes their input, right or wrong
-
+    sees_rounds = 64,      ///< it gets all rounds of a loop, where other passes get one (folding.h)
   };
 
   std::string_view name;

@@ -14,16 +14,6 @@ namespace {
 constexpr std::size_t most_intermittent_groups = 48;
 constexpr Seconds deeper_simulation{6};
 
-/// So that the data which is put there goes when the trace does.
-Trace with_own_store(Trace trace) {
-  trace.store = trace.store->fork();
-  return trace;
-}
-
-bool has_key(const Proposal& proposal, std::size_t edit) {
-  return edit < proposal.keys.size() && !proposal.keys[edit].empty();
-}
-
 std::string judgement_line(const Pass& pass, std::size_t edits, const Trace& trace,
                            const Judgement& judgement) {
   const Totals totals = count(trace);
@@ -45,7 +35,10 @@ Search::Search(Candidate input, Oracle& oracle, ValidityChecker& checker, Search
       listener_(std::move(listener)),
       current_(std::make_shared<Candidate>(std::move(input))),
       confirmed_(current_),
-      accepted_{current_->fingerprint} {
+      accepted_{current_->fingerprint},
+      speculation_(oracle, checker, [this](const Offer& offer, Group edits) {
+        return prepare(offer, without_refused(offer, std::move(edits)));
+      }) {
   checker_.move_to(current_);
   listener_.confirmed(confirmed_, oracle.baseline().rate);
 }
@@ -95,11 +88,19 @@ void Search::anonymize() {
 }
 
 void Search::retreat() {
+  speculation_.start_afresh();
   current_ = confirmed_;
   checker_.move_to(current_);
   accepted_ = {current_->fingerprint};
   refused_.clear();
   unconfirmed_cost_ = {};
+}
+
+void Search::go_back_to(const Candidate& earlier, Rate rate) {
+  takes_snapshots_ = false;
+  confirmed_ = std::make_shared<Candidate>(earlier);
+  retreat();
+  listener_.confirmed(confirmed_, rate);
 }
 
 void Search::forget(const std::function<bool(const Pass&, Judgement::Kind)>& stale) {
@@ -109,7 +110,8 @@ void Search::forget(const std::function<bool(const Pass&, Judgement::Kind)>& sta
 bool Search::run_stage(Stage stage) {
   bool changed = false;
   for (const Pass& pass : all_passes())
-    if (pass.stage == stage) changed |= run_pass(pass);
+    if (pass.stage == stage && (takes_snapshots_ || !pass.is(Pass::freezes_results)))
+      changed |= run_pass(pass);
   return changed;
 }
 
@@ -137,11 +139,11 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   };
   std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
-    base_ = with_own_store(current_->trace);
-    const Proposal proposal = pass.propose({base_, level, observe, checker_.clang()});
+    const Offer offer(pass, {current_->trace, level, observe, checker_.clang()});
+    const Proposal& proposal = offer.proposal;
     deeper = proposal.deeper;
     if (!cursor) cursor.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
-    if (!advance(pass, proposal, *cursor)) return changed;
+    if (!advance(offer, *cursor)) return changed;
     // A confirmation takes at most a fifth of the time.
     const Seconds price = baseline.outcome.kind() == OutcomeKind::hang ? baseline.timeout : Seconds(2);
     if (unconfirmed_cost_ > 4 * price && !checkpoint()) return true;
@@ -149,60 +151,79 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   }
 }
 
-std::shared_ptr<Candidate> Search::prepare(const Pass& pass, const Proposal& proposal, const Group& edits) {
-  const Trace base = with_own_store(base_);
-  Draft draft(base);
-  proposal.apply(draft, edits);
-  Trace trace = draft.finish();
-  if (!oracle_.could_fail(trace, pass)) return nullptr;
+std::shared_ptr<Candidate> Search::prepare(const Offer& offer, const Group& edits) {
+  if (edits.empty()) return nullptr;
+  Trace trace = offer.with_edits(edits);
+  if (!oracle_.could_fail(trace, offer.pass)) return nullptr;
   auto candidate = std::make_shared<Candidate>(std::move(trace));
-  if (accepted_.contains(candidate->fingerprint) || !checker_.admits(candidate->trace, current_->trace, pass))
+  if (accepted_.contains(candidate->fingerprint) ||
+      !checker_.admits(candidate->trace, current_->trace, offer.pass))
     return nullptr;
   return candidate;
 }
 
-std::vector<std::future<void>> Search::look_ahead(const Pass& pass, const Proposal& proposal,
-                                                  EditCursor cursor, std::size_t idle) {
+Search::Group Search::without_refused(const Offer& offer, Group edits) const {
+  std::erase_if(edits,
+                [&](std::size_t edit) { return refused_.contains({offer.pass.name, offer.key(edit)}); });
+  return edits;
+}
+
+void Search::speculate(const Pass& pass, const std::deque<Attempt>& window) {
+  const Baseline& baseline = oracle_.baseline();
+  // A search that is catching up with its journal has all the answers.
+  if (!runner_.journal().has_news()) return;
+  const bool runs_here = baseline.device.is_cpu() && runner_.remote_workers() == 0;
+  const std::size_t idle_cores =
+      usable_cores() - std::min<std::size_t>(usable_cores(), runs_here ? window.size() : 1);
+  for (const Attempt& attempt : window) speculation_.check(attempt.candidate, pass, idle_cores);
+  // A run that nobody asked for must neither freeze the machine nor take a time-out. Of two workers, the
+  // second is better left to the checks.
+  const bool is_cheap =
+      !runner_.options().sync && !baseline.counts_freezes && baseline.outcome.kind() != OutcomeKind::hang;
+  if (is_cheap && baseline.jobs > 2)
+    speculation_.run_later_passes(current_, pass, baseline.jobs - window.size());
+}
+
+std::vector<std::future<void>> Search::look_ahead(const Offer& offer, EditCursor cursor, std::size_t idle) {
   std::vector<std::future<void>> checks;
-  while (pass.is(Pass::compiles) && checks.size() < idle) {
-    auto edits = cursor.next(proposal.count);
+  while (offer.pass.is(Pass::compiles) && checks.size() < idle) {
+    auto edits = cursor.next(offer.proposal.count);
     if (!edits) break;
     checks.push_back(
-        std::async(std::launch::async, [&, group = std::move(*edits)] { prepare(pass, proposal, group); }));
+        std::async(std::launch::async, [&, group = std::move(*edits)] { prepare(offer, group); }));
   }
   return checks;
 }
 
-std::optional<Search::Attempt> Search::start_next(const Pass& pass, const Proposal& proposal,
-                                                  EditCursor& cursor, const std::deque<Attempt>& window) {
+std::optional<Search::Attempt> Search::start_next(const Offer& offer, EditCursor& cursor,
+                                                  const std::deque<Attempt>& window) {
   std::size_t turn = 0;
-  for (EditCursor before = cursor; auto edits = cursor.next(proposal.count); before = cursor) {
-    std::erase_if(*edits, [&](std::size_t edit) {
-      return has_key(proposal, edit) && refused_.contains({pass.name, proposal.keys[edit]});
-    });
+  for (EditCursor before = cursor; auto edits = cursor.next(offer.proposal.count); before = cursor) {
+    edits = without_refused(offer, std::move(*edits));
     if (runner_.stopped() && runner_.journal().has_news()) throw Stopped();
     const std::size_t idle = oracle_.baseline().jobs - window.size() - 1;
-    const auto ahead = look_ahead(pass, proposal, cursor, turn++ % (idle + 1) == 0 ? idle : 0);
-    const auto candidate = edits->empty() ? nullptr : prepare(pass, proposal, *edits);
+    const auto ahead = look_ahead(offer, cursor, turn++ % (idle + 1) == 0 ? idle : 0);
+    const auto candidate = prepare(offer, *edits);
     if (!candidate || std::ranges::any_of(window, [&](const Attempt& other) {
           return other.candidate->fingerprint == candidate->fingerprint;
         }))
       continue;
-    return Attempt{
-        std::move(*edits), before, cursor, candidate,
-        std::async(std::launch::async, [this, candidate, &pass] { return oracle_.judge(*candidate, pass); })};
+    return Attempt{std::move(*edits), before, cursor, candidate,
+                   std::async(std::launch::async, [this, candidate, &pass = offer.pass] {
+                     return oracle_.judge(*candidate, pass);
+                   })};
   }
   return std::nullopt;
 }
 
-bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt) {
+bool Search::conclude(const Offer& offer, Attempt& attempt) {
   const Judgement& judgement = attempt.judgement = attempt.running.get();
   unconfirmed_cost_ += current_ == confirmed_ ? Seconds() : judgement.cost;
   if (runner_.options().verbose)
-    runner_.note(judgement_line(pass, attempt.edits.size(), attempt.candidate->trace, judgement));
+    runner_.note(judgement_line(offer.pass, attempt.edits.size(), attempt.candidate->trace, judgement));
   if (judgement.kind == Judgement::Kind::fails) return true;
-  if (attempt.edits.size() == 1 && has_key(proposal, attempt.edits[0]))
-    refused_[{pass.name, proposal.keys[attempt.edits[0]]}] = {&pass, judgement.kind};
+  if (attempt.edits.size() == 1 && !offer.key(attempt.edits[0]).empty())
+    refused_[{offer.pass.name, offer.key(attempt.edits[0])}] = {&offer.pass, judgement.kind};
   if (judgement.outcome.failed() &&
       !same_failure({oracle_.baseline().signature}, judgement.outcome, Strictness::exact)) {
     attempt.candidate->trace.metadata.outcome = judgement.outcome;
@@ -211,42 +232,43 @@ bool Search::conclude(const Pass& pass, const Proposal& proposal, Attempt& attem
   return false;
 }
 
-bool Search::advance(const Pass& pass, const Proposal& proposal, EditCursor& cursor) {
+bool Search::advance(const Offer& offer, EditCursor& cursor) {
   while (true) {
     std::deque<Attempt> window;
     std::vector<Attempt> hits;
+    bool is_first = true;
     do {
       while (hits.empty() && window.size() < oracle_.baseline().jobs) {
-        auto attempt = start_next(pass, proposal, cursor, window);
+        auto attempt = start_next(offer, cursor, window);
         if (!attempt) break;
         window.push_back(std::move(*attempt));
       }
       if (window.empty()) break;
-      if (conclude(pass, proposal, window.front())) hits.push_back(std::move(window.front()));
+      if (std::exchange(is_first, false)) speculate(offer.pass, window);
+      if (conclude(offer, window.front())) hits.push_back(std::move(window.front()));
       window.pop_front();
     } while (hits.empty() || !window.empty());
     if (hits.empty()) return false;
 
-    const bool merged =
-        hits.size() > 1 && proposal.grouping != Grouping::first && merge(pass, proposal, hits);
-    const bool taken = merged || accept(pass, hits[0].candidate, hits[0].judgement);
+    const bool merged = hits.size() > 1 && offer.proposal.grouping != Grouping::first && merge(offer, hits);
+    const bool taken = merged || accept(offer.pass, hits[0].candidate, hits[0].judgement);
     if (!merged && hits.size() > 1) cursor = hits[1].before;
     if (!taken) continue;
     // What stands in an edit's place afterwards comes next.
-    if (proposal.grouping == Grouping::singly) cursor = hits[0].before;
+    if (offer.proposal.grouping == Grouping::singly) cursor = hits[0].before;
     return true;
   }
 }
 
-bool Search::merge(const Pass& pass, const Proposal& proposal, const std::vector<Attempt>& hits) {
+bool Search::merge(const Offer& offer, const std::vector<Attempt>& hits) {
   Group edits;
   for (const Attempt& hit : hits) edits.insert(edits.end(), hit.edits.begin(), hit.edits.end());
   std::ranges::sort(edits);
   edits.erase(std::unique(edits.begin(), edits.end()), edits.end());
-  const auto candidate = prepare(pass, proposal, edits);
+  const auto candidate = prepare(offer, edits);
   if (!candidate) return false;
-  const Judgement judgement = oracle_.judge(*candidate, pass);
-  return judgement.kind == Judgement::Kind::fails && accept(pass, candidate, judgement);
+  const Judgement judgement = oracle_.judge(*candidate, offer.pass);
+  return judgement.kind == Judgement::Kind::fails && accept(offer.pass, candidate, judgement);
 }
 
 bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate,
@@ -257,6 +279,8 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   if (!rate && oracle_.wary()) {
     rate = oracle_.confirm(*candidate);
     if (!rate) return false;
+    // An edit that makes a rare failure common may have put an invalid program in its place.
+    if (oracle_.is_much_more_frequent(*rate) && checker_.newly_fails_elsewhere(*candidate)) return false;
   }
 
   trace.store->keep_only_data_of(trace.steps);
@@ -268,6 +292,7 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   oracle_.keep_pace(judgement);
   accepted_.insert(candidate->fingerprint);
   if (pass.stage == Stage::opening && pass.is(Pass::freezes_results) && !unfrozen_) unfrozen_ = current_;
+  speculation_.start_afresh();
   current_ = candidate;
   checker_.move_to(current_);
 

@@ -9,8 +9,7 @@
 #include <memory>
 #include <unordered_set>
 
-#include "minimizer/edit_cursor.h"
-#include "minimizer/oracle.h"
+#include "minimizer/speculation.h"
 
 namespace clrepro {
 
@@ -32,6 +31,8 @@ class Search {
   void anonymize();
   /// Goes back to the last trace that was confirmed.
   void retreat();
+  /// Goes back to a trace that was confirmed earlier, and takes no snapshot from then on.
+  void go_back_to(const Candidate& earlier, Rate rate);
 
  private:
   using Group = std::vector<std::size_t>;
@@ -49,18 +50,19 @@ class Search {
   bool run_pass(const Pass& pass);
   bool run_level(const Pass& pass, unsigned level, bool& deeper);
   /// Tries groups until one is accepted, and leaves `cursor` where to go on.
-  bool advance(const Pass& pass, const Proposal& proposal, EditCursor& cursor);
+  bool advance(const Offer& offer, EditCursor& cursor);
 
   /// Null if the edits change nothing, or give a trace that is not worth a run.
-  std::shared_ptr<Candidate> prepare(const Pass& pass, const Proposal& proposal, const Group& edits);
+  std::shared_ptr<Candidate> prepare(const Offer& offer, const Group& edits);
+  Group without_refused(const Offer& offer, Group edits) const;
   /// Has idle cores put the next groups to clang, whose answers the journal keeps.
-  std::vector<std::future<void>> look_ahead(const Pass& pass, const Proposal& proposal, EditCursor cursor,
-                                            std::size_t idle);
-  std::optional<Attempt> start_next(const Pass& pass, const Proposal& proposal, EditCursor& cursor,
+  std::vector<std::future<void>> look_ahead(const Offer& offer, EditCursor cursor, std::size_t idle);
+  std::optional<Attempt> start_next(const Offer& offer, EditCursor& cursor,
                                     const std::deque<Attempt>& window);
+  void speculate(const Pass& pass, const std::deque<Attempt>& window);
   /// Waits for the judgement and learns from it; true if the candidate still fails.
-  bool conclude(const Pass& pass, const Proposal& proposal, Attempt& attempt);
-  bool merge(const Pass& pass, const Proposal& proposal, const std::vector<Attempt>& hits);
+  bool conclude(const Offer& offer, Attempt& attempt);
+  bool merge(const Offer& offer, const std::vector<Attempt>& hits);
   bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Judgement& judgement);
   /// Confirms the current trace, or retreats and returns false.
   bool checkpoint();
@@ -73,11 +75,12 @@ class Search {
   std::shared_ptr<Candidate> current_;
   std::shared_ptr<Candidate> confirmed_;
   std::shared_ptr<Candidate> unfrozen_;  ///< the last trace of the opening without a snapshot
-  Trace base_;  ///< of the proposal under way: the current trace, and the data that the pass has added
   Seconds unconfirmed_cost_{};
+  bool takes_snapshots_ = true;
   std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles
   /// Single edits that lost the failure, by pass and key.
   std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Judgement::Kind>> refused_;
+  Speculation speculation_;
 };
 
 }  // namespace clrepro

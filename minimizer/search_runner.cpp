@@ -163,6 +163,13 @@ DiagnosticCounts SearchRunner::diagnose(const std::filesystem::path& clang, cons
 }
 
 JournalAnswer SearchRunner::recall(const std::string& key, const std::function<JournalAnswer()>& ask) {
+  std::shared_ptr<std::mutex> turn;
+  {
+    const std::lock_guard lock(asking_);
+    std::erase_if(questions_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    turn = questions_.try_emplace(key, std::make_shared<std::mutex>()).first->second;
+  }
+  const std::lock_guard only_asker(*turn);
   if (auto known = journal_.find(key)) return std::move(*known);
   if (stopped()) throw Stopped();
   JournalAnswer answer = ask();

@@ -75,6 +75,8 @@ class SearchRunner {
   std::atomic<std::uint64_t> replays_ = 0;
   std::atomic<std::uint64_t> simulations_ = 0;
   std::uint64_t next_repeat_ = std::uint64_t{1} << 32;
+  std::mutex asking_;
+  std::map<std::string, std::shared_ptr<std::mutex>> questions_;  ///< a lock for each that is being asked
   std::mutex speaking_;
   MinimizeProgress progress_;
   Journal journal_;

@@ -145,6 +145,15 @@ void shrink_memory(Draft& draft, const Trace& base, const std::map<std::size_t, 
   });
 }
 
+std::vector<Repetition> longest_repetitions(const Trace& trace) {
+  constexpr std::size_t most = 4;
+  std::vector<Repetition> found = find_repetitions(trace);
+  std::ranges::stable_sort(found, std::greater(),
+                           [](const Repetition& one) { return one.end() - one.first; });
+  found.resize(std::min(found.size(), most));
+  return found;
+}
+
 const HostRange* input_of(const Step& step) {
   if (const auto* write = std::get_if<HostWrite>(&step)) return &*write->range;
   if (const auto* call = std::get_if<Call>(&step))

@@ -7,6 +7,7 @@
 
 #include "model/api.h"
 #include "model/draft.h"
+#include "model/repetition.h"
 #include "model/state.h"
 
 namespace clrepro {
@@ -34,6 +35,9 @@ struct KeptBytes {
 /// Cuts down the linear memory that is made at each of these positions, and trims the transfers that touch
 /// it.
 void shrink_memory(Draft& draft, const Trace& base, const std::map<std::size_t, KeptBytes>& cuts);
+
+/// The few that hold the most steps.
+std::vector<Repetition> longest_repetitions(const Trace& trace);
 
 /// Null for a step that brings no data from the host.
 const HostRange* input_of(const Step& step);

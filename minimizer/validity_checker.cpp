@@ -50,6 +50,7 @@ ValidityChecker::ValidityChecker(const Baseline& baseline, SearchRunner& runner,
       runner_(runner),
       clang_(std::move(tools.clang)),
       oclgrind_(std::move(tools.oclgrind)),
+      find_other_device_(std::move(tools.other_device)),
       delicate_(baseline.signature.kind == OutcomeKind::hang ||
                 baseline.signature.kind == OutcomeKind::wrong_result),
       has_reference_(!runner.options().replay.reference.empty()) {}
@@ -83,7 +84,9 @@ bool ValidityChecker::admits(const Trace& candidate, const Trace& base, const Pa
 
 SimulationSummary ValidityChecker::simulated(const Candidate& candidate, Depth depth, Seconds limit) const {
   // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
-  const SimulationOptions options{.time_limit = limit, .optimize = !delicate_};
+  const bool is_small = peak_memory(candidate.trace) <= much_memory;
+  const SimulationOptions options{
+      .time_limit = limit, .optimize = !delicate_, .find_uninitialized = is_small, .find_races = is_small};
   if (depth == Depth::sample)
     return runner_.simulate(*oclgrind_, Candidate(sample_of(candidate.trace)), options);
   return runner_.simulate(*oclgrind_, candidate, options);
@@ -160,9 +163,22 @@ bool ValidityChecker::has_same_faults(const FaultMarks& faults) const {
          races <= places_of(simulated(*current_, depth_, limit_).faults, FindingKind::race);
 }
 
-bool ValidityChecker::runs_clean(const Candidate& candidate, const Pass& pass) const {
+bool ValidityChecker::needs_no_check(const Candidate& candidate, const Pass& pass) const {
   const bool is_faithful = pass.is(Pass::faithful) && !(distrusts_results_ && pass.is(Pass::freezes_results));
-  if (is_faithful || count_launches(candidate.trace) == 0) return true;
+  return is_faithful || count_launches(candidate.trace) == 0;
+}
+
+std::function<void()> ValidityChecker::first_check(std::shared_ptr<const Candidate> candidate,
+                                                   const Pass& pass) const {
+  if (!oclgrind_ || depth_ == Depth::none || needs_no_check(*candidate, pass)) return {};
+  // `simulated` reads only what is constant.
+  return [this, candidate = std::move(candidate), depth = depth_, limit = limit_] {
+    simulated(*candidate, depth, limit);
+  };
+}
+
+bool ValidityChecker::runs_clean(const Candidate& candidate, const Pass& pass) const {
+  if (needs_no_check(candidate, pass)) return true;
   if (guarded_ && depth_ != Depth::whole) {
     const Outcome seen = guarded(candidate);
     const auto argument_of = [](const Outcome& outcome) {
@@ -173,6 +189,16 @@ bool ValidityChecker::runs_clean(const Candidate& candidate, const Pass& pass) c
   if (depth_ == Depth::none) return true;
   const SimulationSummary run = simulated(candidate, depth_, limit_);
   return run.finished && has_same_faults(run.faults);
+}
+
+bool ValidityChecker::newly_fails_elsewhere(const Candidate& candidate) {
+  if (!other_device_) other_device_ = find_other_device_ ? find_other_device_() : "";
+  if (other_device_->empty() || !current_) return false;
+  RunOptions options = runner_.run_options(baseline_.short_timeout, baseline_.threads);
+  options.device = *other_device_;
+  options.reference.clear();
+  return runner_.replay(candidate, options).outcome.failed() &&
+         runner_.replay(*current_, options).outcome.kind() == OutcomeKind::ok;
 }
 
 std::string ValidityChecker::describe_clang(const Trace& result) const {
@@ -190,7 +216,7 @@ std::string ValidityChecker::describe_clang(const Trace& result) const {
                      fmt::join(warnings, ", "));
 }
 
-std::string ValidityChecker::describe_oclgrind() const {
+std::string ValidityChecker::describe_oclgrind(const Trace& result) const {
   if (depth_ == Depth::unset) return "Not checked by Oclgrind: the search ended before it came to that.";
   if (depth_ == Depth::none) return fmt::format("Not checked by Oclgrind: {}.", unchecked_);
   const char* scope =
@@ -199,6 +225,9 @@ std::string ValidityChecker::describe_oclgrind() const {
     return fmt::format(
         "Oclgrind reports faults ({}). It could not run the original in full, which may not have them.",
         fault_names(late_faults_));
+  if (faults_.empty() && peak_memory(result) > much_memory)
+    return fmt::format("Oclgrind finds no invalid access{}. The buffers are too large for its other checks.",
+                       scope);
   if (faults_.empty())
     return fmt::format("Oclgrind finds no invalid access, race or uninitialized value{}.", scope);
   return fmt::format("Oclgrind reports faults in the original ({}), and no other kind in the result{}.",
@@ -213,7 +242,7 @@ std::vector<std::string> ValidityChecker::describe(const Trace& result) const {
           : "The calls break a rule of the API, as the original's do; `clrepro explain` names it."};
   if (count(result).source_bytes > 0) checks.push_back(describe_clang(result));
   if (count_launches(result) == 0) return checks;
-  checks.push_back(describe_oclgrind());
+  checks.push_back(describe_oclgrind(result));
   if (guarded_)
     checks.push_back(guarded_->guard
                          ? "Under guards it overruns the same argument as the original."

@@ -17,7 +17,8 @@ class ValidityChecker {
   /// A check whose tool is missing is not made.
   struct Tools {
     std::optional<std::filesystem::path> clang;
-    std::optional<std::filesystem::path> oclgrind;  ///< as `find_oclgrind` gives it
+    std::optional<std::filesystem::path> oclgrind;   ///< as `find_oclgrind` gives it
+    std::function<std::string()> other_device = {};  ///< names one of another vendor's driver; or is empty
   };
 
   ValidityChecker(const Baseline& baseline, SearchRunner& runner, Tools tools);
@@ -38,6 +39,12 @@ class ValidityChecker {
   /// May run on several threads at once.
   bool runs_clean(const Candidate& candidate, const Pass& pass) const;
 
+  /// The run on Oclgrind that `runs_clean` would make now, as a task that needs no more of the checker; empty
+  /// if there is none.
+  std::function<void()> first_check(std::shared_ptr<const Candidate> candidate, const Pass& pass) const;
+  /// Whether the candidate fails on another vendor's driver, where the current trace does not.
+  bool newly_fails_elsewhere(const Candidate& candidate);
+
   /// Sentences on the checks that hold for the result, and those that could not be made.
   std::vector<std::string> describe(const Trace& result) const;
   const std::optional<std::filesystem::path>& clang() const { return clang_; }
@@ -47,16 +54,19 @@ class ValidityChecker {
 
   bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
   SimulationSummary simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
+  bool needs_no_check(const Candidate& candidate, const Pass& pass) const;
   bool has_same_faults(const FaultMarks& faults) const;
   Outcome guarded(const Candidate& candidate) const;
   void take(const SimulationSummary& run, Depth depth);
   std::string describe_clang(const Trace& result) const;
-  std::string describe_oclgrind() const;
+  std::string describe_oclgrind(const Trace& result) const;
 
   const Baseline baseline_;
   SearchRunner& runner_;
   const std::optional<std::filesystem::path> clang_;
   const std::optional<std::filesystem::path> oclgrind_;
+  std::function<std::string()> find_other_device_;
+  std::optional<std::string> other_device_;
   /// A hang or a wrong result is easy to make by accident, so it needs a device on which it does not happen.
   const bool delicate_;
   const bool has_reference_;  ///< then every replay runs there first, and must finish

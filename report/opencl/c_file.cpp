@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "report/opencl/literals.h"
 
@@ -24,6 +25,14 @@ void Body::add(const std::string& statement) { text += wrapped(statement); }
 void Body::add(const Body& other) {
   text += other.text;
   uses_status |= other.uses_status;
+}
+
+void Body::add_block(const std::string& head, const Body& inside) {
+  add(head + " {");
+  std::istringstream lines(inside.text);
+  for (std::string line; std::getline(lines, line);) text += "  " + line + "\n";
+  add("}");
+  uses_status |= inside.uses_status;
 }
 
 std::string Body::braced() const {

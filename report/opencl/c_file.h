@@ -21,6 +21,7 @@ struct Body {
 
   void add(const std::string& statement);
   void add(const Body& other);
+  void add_block(const std::string& head, const Body& inside);
   /// From the opening brace to the closing one.
   std::string braced() const;
 };

@@ -86,6 +86,17 @@ Trace with_sources(const Trace& recorded) {
   return trace;
 }
 
+/// A race is repeated as a whole, so it gets none.
+std::vector<Loop> loops_to_write(const Trace& trace) {
+  if (trace.metadata.reduction.threads) return {};
+  std::vector<std::size_t> guilty;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.index == trace.metadata.outcome.call || call.index == trace.metadata.outcome.launch)
+      guilty.push_back(position);
+  });
+  return find_loops(trace, guilty);
+}
+
 Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads) {
   const Metadata& metadata = file.trace.metadata;
   const bool hangs = metadata.outcome.kind() == OutcomeKind::hang;
@@ -150,15 +161,19 @@ ExportChoices usual_choices(const Trace& trace) {
 
 Reproducer export_c(const Trace& recorded, ExportChoices choices) {
   const auto [checked, finite] = with_finite_read(recorded);
-  const Trace trace = choices.binaries ? checked : with_sources(checked);
+  const Trace unrolled = choices.binaries ? checked : with_sources(checked);
+  std::vector<Loop> loops = loops_to_write(unrolled);
+  const Trace trace = with_one_round(unrolled, loops);
   c::Lookahead lookahead(trace);
+  lookahead.add_loops(trace, std::move(loops));
   lookahead.finite = finite;
   if (finite && lookahead.blocks.contains(finite->block)) ++lookahead.blocks[finite->block].mentions;
   if (!choices.zeros) lookahead.read_unwritten.clear();
   const bool threads = choices.threads && lookahead.overlaps;
   const bool acts_in_callback =
       std::ranges::any_of(lookahead.callbacks, [](const auto& entry) { return entry.second.acts; });
-  c::Style style{.globals = threads || acts_in_callback || trace.steps.size() > c::longest_function};
+  c::Style style{.globals = threads || acts_in_callback || !lookahead.loops.empty() ||
+                            trace.steps.size() > c::longest_function};
   // C warns of a variable that nothing reads, so a first draft finds out which are needed.
   std::unordered_set<ObjectId> needed;
   {

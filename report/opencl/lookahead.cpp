@@ -184,4 +184,18 @@ Lookahead::Lookahead(const Trace& trace) {
     part(trace, *this);
 }
 
+void Lookahead::add_loops(const Trace& trace, std::vector<Loop> found) {
+  loops = std::move(found);
+  for (const Loop& loop : loops)
+    for (std::size_t position = loop.first; position < loop.at(1); ++position)
+      for_each_value(*trace.steps[position], [&](const Value& value) {
+        const auto block = blocks.find(value.id());
+        if (block == blocks.end()) return;
+        if (loop.locals.contains(block->first))
+          block_bytes += block->second.size * (loop.rounds - 1);
+        else
+          ++block->second.mentions;  // by the next round, so it is never freed
+      });
+}
+
 }  // namespace clrepro::c

@@ -9,6 +9,7 @@
 
 #include "format/trace.h"
 #include "model/finite_read.h"
+#include "model/repetition.h"
 #include "model/state.h"
 
 namespace clrepro::c {
@@ -16,6 +17,8 @@ namespace clrepro::c {
 /// Positions count the trace's steps.
 struct Lookahead {
   explicit Lookahead(const Trace& trace);
+  /// The trace has one round of each.
+  void add_loops(const Trace& trace, std::vector<Loop> found);
 
   struct Block {
     std::uint64_t size = 0;
@@ -34,6 +37,7 @@ struct Lookahead {
 
   std::unordered_map<ObjectId, Block> blocks;
   std::map<ObjectId, CallbackUse> callbacks;
+  std::vector<Loop> loops;
   State last_state;
   std::unordered_set<ObjectId> read_unwritten;  ///< buffers that may be read before they are written
   std::set<ObjectId> guarded;                   ///< buffers that get guard zones

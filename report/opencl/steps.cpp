@@ -43,6 +43,7 @@ class StepWriter {
   void choose_body(ThreadId thread, bool open);
   void close_group();
   void start_part();
+  void write_loop(const Loop& loop);
   void write(std::size_t position, const Call& call);
   void wait_late(const Level& level);
   void end_level(ThreadId thread);
@@ -107,6 +108,18 @@ void StepWriter::start_part() {
   const std::string name = file_.fresh_name("part");
   file_.functions += fmt::format("static void {}(void) {}\n", name, std::exchange(line_, {}).braced());
   parts_.add(name + "();");
+}
+
+void StepWriter::write_loop(const Loop& loop) {
+  close_group();
+  // The block of a transfer from before the loop would be freed in every round.
+  for (auto& [block, unfinished] : transfers_) unfinished += unfinished > 0 ? 1 : 0;
+  Body before = std::exchange(line_, {});
+  for (std::size_t position = loop.first; position < loop.at(1); ++position)
+    write(position, *call_at(file_.trace, position));
+  before.add_block(fmt::format("for (int turn = 0; turn < {}; turn++)", loop.rounds), line_);
+  line_ = std::move(before);
+  for (std::size_t position = loop.first; position < loop.at(1); ++position) callbacks_.passed(position);
 }
 
 void StepWriter::track_queues(const Call& call) {
@@ -219,6 +232,7 @@ Body StepWriter::run() {
   const Trace& trace = file_.trace;
   const bool repeats = threads_ && trace.metadata.reduction.threads;
   Body main;
+  auto loop = lookahead_.loops.begin();
   for (std::size_t position = 0; position < trace.steps.size(); ++position) {
     if (repeats && position == lookahead_.repeat_from) {
       close_group();
@@ -226,6 +240,11 @@ Body StepWriter::run() {
       main.add(std::exchange(line_, {}));
     }
     if (position % longest_function == 0) start_part();
+    if (loop != lookahead_.loops.end() && loop->first == position) {
+      position += loop->period - 1;
+      write_loop(*loop++);
+      continue;
+    }
     const Step& step = *trace.steps[position];
     if (const auto* call = std::get_if<Call>(&step)) {
       write(position, *call);

@@ -15,7 +15,7 @@
      log       each launch is counted in the file FAULT_LOG, as it reaches the driver
      leak      the fill that FAULT_AT counts crashes
      rebuild   a build with AGAIN in its options is refused, as if the program still had kernels
-     slow      each build takes a second longer, asleep
+     slow      each build sleeps for FAULT_AT seconds
 
    These strike the commands that FAULT_AT names: `write`, `copy`, `fill`, or the launches of that kernel.
 
@@ -48,6 +48,11 @@ static int fault(const char* name) {
 
 static char* volatile nowhere;
 static void crash(void) { *nowhere = 1; }
+
+static long number_at(void) {
+  const char* at = getenv("FAULT_AT");
+  return strtol(at ? at : "0", NULL, 10);
+}
 
 static int strikes(const char* name, const char* command) {
   const char* at = getenv("FAULT_AT");
@@ -153,15 +158,14 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
 
 static cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                     void (*notify)(cl_program, void*), void* data) {
-  if (fault("slow")) sleep(1);
+  if (fault("slow")) sleep(number_at());
   if (fault("rebuild") && options && strstr(options, "AGAIN")) return CL_INVALID_OPERATION;
   return real.clBuildProgram(program, count, devices, options, notify, data);
 }
 
 static cl_int fill(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t pattern_size,
                    size_t offset, size_t size, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-  const char* at = getenv("FAULT_AT");
-  if (++filled == strtol(at ? at : "0", NULL, 10) && fault("leak")) crash();
+  if (++filled == number_at() && fault("leak")) crash();
   if (strikes("late", "fill")) {
     hold(NULL, buffer, 0, offset, size);
     memcpy(held.pattern, pattern, held.pattern_size = pattern_size);

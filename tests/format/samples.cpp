@@ -172,9 +172,9 @@ Trace sample_trace(std::span<const std::uint64_t> seeds) {
 Metadata sample_metadata() {
   return {"0.1.0",
           {"Debian", "Linux 6.1 x86_64", "quiet", "a CPU", {"10de:2335 nvidia"}},
-          {"caf\xe9", {{"POCL_DEVICES", "a=b"}}, 8 << 20, 3U << 30},
+          {"caf\xe9", {{"POCL_DEVICES", "a=b"}}, 8 << 20},
           {{ObjectId{1}, ObjectId{2}, "platform", "3.0", "device", "vendor", "1.2", "7", "lib.so",
-            "cl_khr_icd", "1024 4096 64 32 256", 4, true}},
+            "cl_khr_icd", "", 4, true}},
           {"a gap"},
           {{3, "clFlush", -36}},
           {{{1.5, "slice", {1, 2, 3, 4}}}, {"a check"}, {10, 7}, true, true},

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "format/structure.h"
 #include "minimizer/edit_cursor.h"
+#include "minimizer/offer.h"
 #include "minimizer/sources.h"
 #include "tests/support/calls.h"
 #include "tests/support/pipeline.h"
@@ -90,6 +91,54 @@ Trace rich_pipeline(bool as_binary) {
   return rich;
 }
 
+/// The pipeline with `rounds` launches before its own, each with another last argument.
+Trace repeating_pipeline(int rounds) {
+  const Trace trace = pipeline(pipeline_source);
+  const std::size_t launch = position_of(trace, FunctionId::clEnqueueNDRangeKernel);
+  Draft draft(trace);
+  for (int round = 0; round < rounds; ++round) {
+    Call set = *call_at(trace, launch - 1);
+    set.replace(Role::value, Bytes{static_cast<char>(round), 0, 0, 0});
+    draft.insert(launch - 1, set);
+    draft.insert(launch - 1, *call_at(trace, launch));
+  }
+  return draft.finish();
+}
+
+/// The pipeline with its last launch narrowed to the work-items from 128 on.
+Trace narrowed_pipeline() {
+  const Trace trace = pipeline(pipeline_source);
+  Draft draft(trace);
+  Call& launch = draft.edit(position_of(trace, FunctionId::clEnqueueNDRangeKernel, 1));
+  launch.replace(Role::global_offset, List{Number{128}});
+  launch.replace(Role::global_size, List{Number{32}});
+  return draft.finish();
+}
+
+TEST(Passes, MoveANarrowedLaunchBackWithItsElements) {
+  const Trace after = with_all_edits(narrowed_pipeline(), passes::offsets);
+  EXPECT_TRUE(call_at(after, position_of(after, FunctionId::clEnqueueNDRangeKernel, 1))
+                  ->find(Role::global_offset)
+                  .is<Null>());
+  EXPECT_EQ(call_at(after, position_of(after, FunctionId::clCreateBuffer))->find(Role::size).number(), 128U);
+}
+
+TEST(Passes, MakeALoopOfARepetitionAndThenEditItsRoundOnce) {
+  const Trace trace = repeating_pipeline(50);
+  ASSERT_THAT(find_loops(trace, {}), ::testing::IsEmpty());
+  const Trace uniform = with_all_edits(trace, passes::body, 1);
+  const Pass calls{.name = "calls", .propose = passes::calls};
+  const Offer offer(calls, input_for(uniform));
+  EXPECT_LT(offer.proposal.count, 35U);
+  const Trace same = offer.with_edits({});
+  EXPECT_EQ(fingerprint(same), fingerprint(uniform));
+  EXPECT_EQ(same.metadata.outcome, uniform.metadata.outcome);
+  std::set<std::uint64_t> launches;
+  for (std::size_t edit = 0; edit < offer.proposal.count; ++edit)
+    launches.insert(count(offer.with_edits(std::array{edit})).launches);
+  EXPECT_THAT(launches, ElementsAre(0, 1, 51, 52));
+}
+
 TEST(Passes, ReplaceEarlierCommandsByWhatTheyLeft) {
   const Trace trace = pipeline(pipeline_source);
   const Trace after = with_edits(trace, passes::snapshot({trace, 0, observe_sevens, std::nullopt}), {0});
@@ -124,9 +173,11 @@ TEST(Passes, LeaveAValidTraceInAnyOrder) {
   const auto clang = find_clang();
   ASSERT_TRUE(clang);
   std::set<std::string_view> exercised;
-  for (unsigned seed = 0; seed < 80; ++seed) {
+  for (unsigned seed = 0; seed < 120; ++seed) {
     std::mt19937 random(seed);
-    Trace trace = seed % 2 == 0 ? pipeline(pipeline_source) : rich_pipeline(seed % 4 == 1);
+    Trace trace = std::array{pipeline(pipeline_source), rich_pipeline(true), rich_pipeline(false),
+                             repeating_pipeline(20), narrowed_pipeline()}
+                      .at(seed % 5);
     for (int turn = 0; turn < 25 && !trace.steps.empty(); ++turn) {
       const Pass& pass = all_passes()[random() % all_passes().size()];
       SCOPED_TRACE("seed " + std::to_string(seed) + ", " + std::string(pass.name));

@@ -1,6 +1,7 @@
 // The search, the oracle and the validity checks, against a script in place of a driver.
 #include "minimizer/search.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -167,6 +168,18 @@ TEST_F(ScriptedSearch, KeepsOnlyWhatTheFailureNeedsWithAnyNumberOfJobs) {
   }
 }
 
+TEST_F(ScriptedSearch, SpareWorkersAskNothingTwice) {
+  std::set<std::string> asked;
+  script = [&](const Trace& trace, const RunOptions& how) {
+    EXPECT_TRUE(!how.warm ||
+                asked.insert(fmt::format("{} {}", fingerprint(trace), how.timeout.count())).second);
+    return crash_in(trace, FunctionId::clEnqueueNDRangeKernel);
+  };
+  options.jobs = 8;
+  start();
+  EXPECT_EQ(count(shrink()).launches, 1U);
+}
+
 TEST_F(ScriptedSearch, ReportsAnEasierFailureAndDoesNotFollowIt) {
   script = [](const Trace& trace, const RunOptions& how) {
     const Outcome outcome = crash_in_map(trace, how);
@@ -189,6 +202,16 @@ TEST_F(ScriptedSearch, GoesBackFromWhatFailsOnlyInAWarmPlayer) {
   EXPECT_THAT(functions, HasSubstr("CreateImage2D"));
   EXPECT_THAT(functions, Not(HasSubstr("Kernel")));
   EXPECT_TRUE(oracle->wary());
+}
+
+TEST_F(ScriptedSearch, RefusesAnEditThatMakesARareFailureCommonOnEveryDriver) {
+  options.replay.threads = true;
+  script = [&](const Trace& trace, const RunOptions& how) {
+    const bool is_valid = crash_in(trace, FunctionId::clCreateImage2D).failed();
+    return !is_valid || (how.device.empty() && runs % 4 == 0) ? crash_in_map(trace, how) : passed;
+  };
+  start({.other_device = [] { return "other"; }});
+  EXPECT_THAT(functions_of(shrink()), HasSubstr("CreateImage2D"));
 }
 
 TEST_F(ScriptedSearch, ComesToTheSameTraceFromItsJournalWithoutARun) {

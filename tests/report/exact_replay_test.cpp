@@ -41,7 +41,7 @@ TEST_F(ExactReplay, BinariesKeepTheStepsThatMadeThem) {
     record_case(name);
     const Result exported = run_exported();
     EXPECT_EQ(exported.code, 0) << name << exported;
-    const Result elsewhere = replay({"--device", "rusticl.icd"});
+    const Result elsewhere = replay({"--device", "oclgrind"});  // rusticl 22.3 cannot link these
     EXPECT_EQ(elsewhere.code, 0) << name << elsewhere;
     EXPECT_EQ(elsewhere.field("/reads/equal"), "1") << name;
   }
@@ -97,6 +97,10 @@ TEST_F(ExactReplay, RoundingGoesByTheRealElementType) {
     record_case(name);
     EXPECT_EQ(replay({"--reference", "rusticl.icd"}).field("/outcome/kind"), rounded ? "ok" : "wrong-result");
     EXPECT_EQ(replay({"--device", "rusticl.icd"}).field("/reads/rounded"), rounded ? "1" : "0") << name;
+    // Only the program of a wrong result checks what it reads.
+    Trace marked = recorded();
+    marked.metadata.outcome.signature.kind = OutcomeKind::wrong_result;
+    save_trace(marked, path("app.cltrace"));
     use(Driver::rusticl);
     EXPECT_EQ(run_exported().code, rounded ? 0 : 1) << name;
   }

@@ -1,6 +1,7 @@
 // The property that a replay and the exported C make the same calls. Both are recorded in their turn.
 #include <set>
 
+#include "model/program.h"
 #include "tests/support/session.h"
 
 namespace clrepro {
@@ -21,6 +22,11 @@ class Transcript {
         continue;
       if (call->row().made == ObjectType::shared_memory) shared_.insert(call->result.id());
       std::string& line = calls.emplace_back(call->row().name);
+      // The C has a program's strings as one.
+      if (call->meaning() == Meaning::load_source) {
+        line += " " + joined_source(call->find(Role::source), store_) + spell(call->result);
+        continue;
+      }
       for (std::size_t i = 0; i < call->row().arity; ++i)
         if (const Kind kind = call->row().params[i].kind;
             kind != Kind::status_out && kind != Kind::lengths && kind != Kind::out && kind != Kind::callback)

@@ -18,7 +18,7 @@ __kernel void work(__global int* out, __global const int* in, int n) {
   const int id = get_global_id(0), spare = (4 + 4);
   span limits = {0, 255};
   for (int k = 0; k < n; k++) {
-    if (in[id] > k) out[id] += clip(in[id] + BIAS, limits); else printf("secret %d\n", k);
+    if (in[id] > k) out[id] = clip(in[id] + BIAS, limits); else printf("secret %d\n", k);
   }
 }
 )";
