@@ -59,8 +59,9 @@ void to_json(Json& json, const Finding& finding) {
   if (finding.other_line != 0) json["other_line"] = finding.other_line;
   if (!finding.other_source_line.empty()) json["other_text"] = finding.other_source_line;
   if (!finding.file.empty()) json["file"] = finding.file;
-  if (finding.earlier_call) json["calls"].push_back(*finding.earlier_call);
-  if (finding.call) json["calls"].push_back(json["call"] = *finding.call);
+  if (finding.call) json["call"] = *finding.call;
+  for (const auto call : {finding.earlier_call, finding.call})
+    if (call) json["calls"].push_back(*call);
 }
 
 }  // namespace clrepro

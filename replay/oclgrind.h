@@ -51,6 +51,11 @@ std::uint64_t peak_memory(const Trace& trace);
 /// The search for races takes Oclgrind 50 bytes for each of those, so beyond this much it is the last resort.
 inline constexpr std::uint64_t much_memory = std::uint64_t{16} << 20;
 
+inline bool seeks_uninitialized(const RunOptions& options) {
+  const auto found = options.environment.find("OCLGRIND_UNINITIALIZED");
+  return found != options.environment.end() && found->second == "1";
+}
+
 /// Replays the trace on this machine with the options that it is given.
 using RunWith = std::function<Run(const RunOptions&)>;
 Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,

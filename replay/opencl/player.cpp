@@ -10,8 +10,10 @@
 #include "format/failure.h"
 #include "format/opencl/query.h"
 #include "model/api.h"
+#include "replay/oclgrind.h"
 #include "replay/opencl/context_messages.h"
 #include "replay/opencl/reads.h"
+#include "replay/opencl/whole_stores.h"
 
 namespace clrepro {
 namespace {
@@ -222,6 +224,8 @@ void Player::prepare_adapted(Playing& playing) {
     playing.result = copy;
   }
   copies_.before(call, playing.arguments->words);
+  if (call.meaning() == Meaning::launch && seeks_uninitialized(job_.options))
+    store_buffers_whole(cl_, state_, handles_, call, playing.arguments->words);
   queue(playing);
   if (call.row().trait == Trait::launch) announce_launch(call);
   if (!call.failed()) follow(call);

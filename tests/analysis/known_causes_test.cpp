@@ -96,6 +96,11 @@ TEST_F(KnownCause, ABufferThatNothingWrote) {
   EXPECT_EQ(result.field("/findings/0/text"), "sum[i] += in[i];");
 }
 
+TEST_F(KnownCause, ABufferThatWasFilledOrWrittenInPartsIsInitialized) {
+  EXPECT_EQ(explained("stored_in_parts").field("/findings"), "[]");
+  EXPECT_EQ(replay({"--check"}).field("/outcome/kind"), "ok");
+}
+
 TEST_F(KnownCause, AReadIntoAShortArray) {
   const Result result = expect_bug(explained("short_array"), "host-overrun");
   EXPECT_THAT(result.field("/reason"), ::testing::ContainsRegex("65,536.*16,3[89][0-9]"));

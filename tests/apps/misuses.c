@@ -276,10 +276,22 @@ static void written_indices(void) {
   fetch(out, sizeof slots, slots);
 }
 
-MAIN(SCENARIO(out_of_order), SCENARIO(unordered_queues), SCENARIO(ordered_queues), SCENARIO(shared_kernel),
-     SCENARIO(fused), SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition), SCENARIO(unknown_setter),
-     SCENARIO(reused_source), SCENARIO(changed_source), SCENARIO(unset_output), SCENARIO(short_array),
-     SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error), SCENARIO(missing_barrier),
-     SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory), SCENARIO(odd_lent_memory),
-     SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid), SCENARIO(rebuild),
-     SCENARIO(written_indices))
+/* Healthy. */
+static void stored_in_parts(void) {
+  cl_mem memory = buffer(0, NULL);
+  const int three = 3;
+  OK(clEnqueueFillBuffer(queue, memory, &three, sizeof three, 0, BYTES, 0, NULL, NULL));
+  OK(clEnqueueWriteBuffer(queue, memory, CL_TRUE, 8, sizeof three, &three, 0, NULL, NULL));
+  cl_kernel kernel = kernel_of("kernel void work(global int* x) { x[64 + get_global_id(0)] += x[x[0]]; }");
+  ARG(kernel, 0, memory);
+  launch(kernel, 64);
+  show_buffer(memory);
+}
+
+MAIN(SCENARIO(stored_in_parts), SCENARIO(out_of_order), SCENARIO(unordered_queues), SCENARIO(ordered_queues),
+     SCENARIO(shared_kernel), SCENARIO(fused), SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition),
+     SCENARIO(unknown_setter), SCENARIO(reused_source), SCENARIO(changed_source), SCENARIO(unset_output),
+     SCENARIO(short_array), SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error),
+     SCENARIO(missing_barrier), SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory),
+     SCENARIO(odd_lent_memory), SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid),
+     SCENARIO(rebuild), SCENARIO(written_indices))
