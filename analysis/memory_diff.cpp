@@ -35,6 +35,18 @@ std::vector<HashedLaunch> hashed_launches(const Trace& trace, const Run& run) {
   return launches;
 }
 
+/// It would find no difference, where the user has seen one.
+void refuse_one_driver_for_two(const std::array<Trace, 2>& traces, const std::array<Device, 2>& used) {
+  const Device* const first = traces[0].metadata.device();
+  const Device* const second = traces[1].metadata.device();
+  if (!first || !second || same_driver(*first, *second) || !same_driver(used[0], used[1])) return;
+  throw Error(
+      fmt::format("the traces are of two drivers, but both would run on {}; give --device twice to name one "
+                  "for each, or once to compare them on one",
+                  printable(to_string(used[0]))),
+      exit_cannot_run);
+}
+
 bool differs(const Inspected& one, const Inspected& other) {
   if (one.is_memory() != other.is_memory()) return true;
   if (one.is_memory()) return one.after && other.after && one.after != other.after;
@@ -82,24 +94,29 @@ Json difference_json(const Inspected& one, const Inspected& other) {
 
 }  // namespace
 
-MemoryDiff diff_memory(const std::array<std::filesystem::path, 2>& files, const Cancelled& cancelled) {
+MemoryDiff diff_memory(const std::array<std::filesystem::path, 2>& files,
+                       const std::array<std::string, 2>& devices, const Cancelled& cancelled) {
   const std::array<Trace, 2> traces = {load_trace(files[0]), load_trace(files[1])};
   MemoryDiff diff;
   std::array<std::vector<HashedLaunch>, 2> launches;
+  std::array<Device, 2> used;
   for (const std::size_t side : {0, 1}) {
-    const Run run = Runner().run({.trace = files[side]}, {.hash_launches = true}, cancelled);
+    const Run run =
+        Runner().run({.trace = files[side]}, {.device = devices[side], .hash_launches = true}, cancelled);
     if (cancelled()) throw Error("interrupted", 130);
     if (!run.obstacle.empty())
       throw Error(fmt::format("{} cannot run here: {}", printable(files[side].string()), run.obstacle),
                   run.exit_code);
     launches[side] = hashed_launches(traces[side], run);
     diff.outcomes[side] = run.outcome;
+    used[side] = run.device;
     diff.unchecked.insert(diff.unchecked.end(), run.unchecked.begin(), run.unchecked.end());
     if (const Device* recorded = traces[side].metadata.device();
-        recorded && !same_driver(*recorded, run.device))
+        recorded && devices[side].empty() && !same_driver(*recorded, run.device))
       diff.unchecked.push_back(
           fmt::format("the device of {}: it ran on {} instead", files[side].string(), to_string(run.device)));
   }
+  if (devices[0].empty()) refuse_one_driver_for_two(traces, used);
   // A launch without hashes is one that could not be waited for.
   const auto alike = [](const HashedLaunch& one, const HashedLaunch& other) {
     return one.kernel == other.kernel &&
@@ -113,8 +130,12 @@ MemoryDiff diff_memory(const std::array<std::filesystem::path, 2>& files, const 
   }
   if (!diff.calls[0] || !diff.calls[1] || diff.kernels[0] != diff.kernels[1]) return diff;
 
-  Inspection one = inspect(traces[0], files[0], {.call = *diff.calls[0], .cancelled = cancelled});
-  Inspection other = inspect(traces[1], files[1], {.call = *diff.calls[1], .cancelled = cancelled});
+  Inspection one =
+      inspect(traces[0], files[0],
+              {.call = *diff.calls[0], .replay = {.device = devices[0]}, .cancelled = cancelled});
+  Inspection other =
+      inspect(traces[1], files[1],
+              {.call = *diff.calls[1], .replay = {.device = devices[1]}, .cancelled = cancelled});
   for (std::size_t i = 0; i < std::min(one.arguments.size(), other.arguments.size()); ++i)
     if (differs(one.arguments[i], other.arguments[i]))
       diff.arguments.push_back({std::move(one.arguments[i]), std::move(other.arguments[i])});

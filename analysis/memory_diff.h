@@ -24,8 +24,10 @@ struct MemoryDiff {
   bool same() const { return !calls[0] && !calls[1]; }
 };
 
-/// Throws Error for a trace that cannot run here.
-MemoryDiff diff_memory(const std::array<std::filesystem::path, 2>& files, const Cancelled& cancelled);
+/// An empty device is the recorded one. Throws Error for a trace that cannot run here, and if the traces are
+/// of two drivers and only one is to be had.
+MemoryDiff diff_memory(const std::array<std::filesystem::path, 2>& files,
+                       const std::array<std::string, 2>& devices, const Cancelled& cancelled);
 
 /// Lines, each with its end.
 std::string memory_diff_text(const MemoryDiff& diff);

@@ -19,6 +19,7 @@ struct DiffArguments {
   std::filesystem::path first;
   std::filesystem::path second;
   std::optional<unsigned> most;
+  std::vector<std::string> devices;
   bool memory = false;
   bool json = false;
 };
@@ -33,8 +34,12 @@ void print_difference(const Difference& difference) {
 }
 
 int diff_runs(const DiffArguments& arguments) {
+  const std::vector<std::string>& named = arguments.devices;
+  if (named.size() > 2) throw Error("give --device once for both traces, or once for each");
   catch_interrupts();
-  const MemoryDiff found = diff_memory({arguments.first, arguments.second}, interrupted);
+  const MemoryDiff found =
+      diff_memory({arguments.first, arguments.second},
+                  {named.empty() ? "" : named.front(), named.empty() ? "" : named.back()}, interrupted);
   for (const std::string& sentence : found.unchecked) warn("not checked: " + printable(sentence));
   if (arguments.json)
     print_json(found);
@@ -47,6 +52,7 @@ int diff_runs(const DiffArguments& arguments) {
 
 int diff_traces(const DiffArguments& arguments) {
   if (arguments.memory) return diff_runs(arguments);
+  if (!arguments.devices.empty()) throw Error("--device goes with --memory; without it nothing is replayed");
   const Trace first = load_trace(arguments.first);
   const Trace second = load_trace(arguments.second);
   const TraceDiff found = diff(first, second, arguments.most.value_or(5));
@@ -79,6 +85,8 @@ void add_diff(Command& root) {
       .option("-n,--most", "N", arguments->most, "Show this many differences (default 5)")
       .flag("--memory", arguments->memory,
             "Replay both, and show the first launch after which their memory differs")
+      .option("--device", "D", arguments->devices,
+              "With --memory: where to replay both, or if given twice, each (default: as recorded)")
       .json(arguments->json)
       .action([arguments] { return diff_traces(*arguments); });
 }

@@ -132,5 +132,22 @@ TEST_F(Inspect, DiffNamesTheFirstLaunchWhoseMemoryDiffers) {
   EXPECT_EQ(result.field("/arguments/0/values/0/second"), "0.5");
 }
 
+TEST_F(Inspect, DiffComparesTwoDriversAndNeverOneInTheirPlace) {
+  environment["RUSTICL_ENABLE"] = "llvmpipe";
+  write_file(path("kernel.cl"),
+             "kernel void run(global int* a) {\n#ifdef POCL_DEVICE_ADDRESS_BITS\na[0] = 1;\n#else\na[0] = "
+             "2;\n#endif\n}");
+  record({app("run_source"), "kernel.cl", ""});
+  const Result both = clrepro({"diff", "--memory", "app.cltrace", "app.cltrace", "--device", "pocl.icd",
+                               "--device", "rusticl.icd", "--json"});
+  EXPECT_EQ(both.field("/arguments/0/values/0/first"), "1") << both;
+  EXPECT_EQ(both.field("/arguments/0/values/0/second"), "2");
+
+  replay({"--device", "rusticl.icd", "-o", "other.cltrace"});
+  const Result hidden = clrepro({"diff", "--memory", "app.cltrace", "other.cltrace"});
+  EXPECT_EQ(hidden.code, 125);
+  EXPECT_THAT(hidden.err, testing::HasSubstr("give --device twice"));
+}
+
 }  // namespace
 }  // namespace clrepro::test

@@ -26,6 +26,16 @@ static void refused(void) {
   OK(clEnqueueFillBuffer(queue, memory, &error, 3, 0, 3, 0, NULL, NULL)); /* is refused */
 }
 
+static void long_run(void) {
+  cl_mem memory = buffer_of(0);
+  static int noise[N];
+  for (int round = 0; round < 200; round++) {
+    for (int i = 0; i < N; i++) noise[i] = rand();
+    OK(clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, BYTES, noise, 0, NULL, NULL));
+  }
+  refused();
+}
+
 static void never_set(void) {
   cl_event never = clCreateUserEvent(context, NULL);
   OK(clWaitForEvents(1, &never)); /* waits for ever */
@@ -41,5 +51,5 @@ static void own_crash(void) {
   memset(nowhere, 1, size); /* crashes in the C library */
 }
 
-MAIN(SCENARIO(wild_launch), SCENARIO(refused), SCENARIO(never_set), SCENARIO(wild_pointer),
-     SCENARIO(own_crash))
+MAIN(SCENARIO(wild_launch), SCENARIO(refused), SCENARIO(long_run), SCENARIO(never_set),
+     SCENARIO(wild_pointer), SCENARIO(own_crash))

@@ -71,6 +71,13 @@ TEST_F(Callers, AKernelsCrashLeadsToItsLaunchUnlessTheTicketIsAnonymous) {
   EXPECT_THAT(load_trace(path("ticket.zip")).metadata.call_sites, testing::IsEmpty());
 }
 
+TEST_F(Callers, AFlightRecorderKeepsTheLines) {
+  record({app("callers"), "long_run"}, {"--callers", "--keep", "1M"});
+  EXPECT_LT(info().number("/calls"), 200);
+  EXPECT_EQ(info().field("/outcome/caller/line"), line_with("is refused"));
+  EXPECT_EQ(replay().field("/outcome/caller/line"), line_with("is refused"));
+}
+
 TEST_F(Callers, PythonGivesTheScriptsLines) {
   const Result result = record({"/usr/bin/python3", source_file("tests/apps/callers.py")}, {"--callers"});
   EXPECT_EQ(result.code, 1) << result;
