@@ -46,6 +46,7 @@ class Judge {
     add_diagnostics();
     std::string doubt = "nothing in OpenCL failed";
     if (facts_.gap) doubt += ", but the recording has a gap that could hide a bug (" + *facts_.gap + ")";
+    if (facts_.cut_short) doubt = "the checks were cut short";
     if (outcome_.kind() == OutcomeKind::cut_off) doubt = "the recording has no verdict, and no replay failed";
     if (outcome_.failed() && !blames(Verdict::application)) doubt = judge_failure();
     if (const std::string objection = withdraw_unfounded(); !objection.empty()) doubt = objection;
@@ -219,6 +220,7 @@ class Judge {
   // Each of the following blames one side, or returns why it cannot.
 
   std::string judge_failure() {
+    if (facts_.cut_short && outcome_.site != Site::application) return "the checks were cut short";
     if (is_kernel_assertion(outcome_)) return judge_assertion();
     if (facts_.rests_on_suspect) return judge_upstream();
     if (outcome_.kind() == OutcomeKind::not_finite)

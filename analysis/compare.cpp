@@ -51,14 +51,22 @@ std::vector<ComparedRun> compare(const RunFiles& files, const CompareOptions& op
 std::string result_text(const ComparedRun& row) {
   if (!row.run.obstacle.empty()) return "cannot run: " + printable(row.run.obstacle);
   const std::string text = to_string(portable_part(row.run.outcome.signature));
-  return row.same_as_recorded && row.run.outcome.failed() ? text + " (as recorded)" : text;
+  return row.same_as_recorded && row.run.outcome.failed() ? text + " (the recorded failure)" : text;
+}
+
+Json outcome_json(const Run& run) {
+  Json json = run.outcome;
+  if (run.obstacle.empty()) return json;
+  json["kind"] = json["signature"] = json["portable_signature"] = "cannot-run";
+  json["summary"] = "cannot-run: " + run.obstacle;
+  return json;
 }
 
 void to_json(Json& json, const ComparedRun& row) {
   const Run& run = row.run;
   json = {{"selector", row.device},
           {"device", run.device},
-          {"outcome", run.outcome},
+          {"outcome", outcome_json(run)},
           {"same_as_recorded", row.same_as_recorded},
           {"adaptations", run.adaptations}};
   json.update(fields_of(run.reads));

@@ -30,9 +30,12 @@ struct ComparedRun {
 /// A row for each device. Throws Error for an unreadable trace, and for a named device that does not exist.
 std::vector<ComparedRun> compare(const RunFiles& files, const CompareOptions& options);
 
-/// A row's outcome in a few words: "ok", "crash SIGSEGV in clFinish (as recorded)", "cannot run: ...".
+/// A row's outcome in a few words: "ok", "crash SIGSEGV in clFinish (the recorded failure)", "cannot run:
+/// ...".
 std::string result_text(const ComparedRun& row);
 
+/// The run's outcome, which is of the kind "cannot-run" if the run met an obstacle.
+Json outcome_json(const Run& run);
 void to_json(Json& json, const ComparedRun& row);
 
 }  // namespace clrepro

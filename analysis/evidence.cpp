@@ -6,6 +6,7 @@
 
 #include "analysis/experiment.h"
 #include "analysis/latitude.h"
+#include "base/terminal.h"
 #include "format/text.h"
 #include "model/dependencies.h"
 #include "model/draft.h"
@@ -93,10 +94,12 @@ class Investigator {
       facts_.unchecked.emplace_back(
           "the kernels of so long a trace were not run on Oclgrind; `replay --check` does that");
     if (!compared_ && (is_short || !breaks_rule) && goes_on("")) compare_others();
-    if (goes_on("")) check_inputs();
+    check_inputs();
     if (facts_.outcome.kind() == OutcomeKind::wrong_result && goes_on("")) find_variation();
     apply_rules_to_outcome();
-    if (cancelled()) facts_.unchecked.emplace_back("the checks were interrupted");
+    facts_.cut_short = options_.run && cancelled();
+    if (facts_.cut_short)
+      facts_.unchecked.push_back(fmt::format("{} before the checks had ended", why_cut_short()));
     return std::move(facts_);
   }
 

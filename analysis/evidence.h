@@ -16,7 +16,8 @@ struct Evidence {
   std::vector<Finding> misuse;     ///< by the rules, and the errors that the application went on after
   std::optional<std::string> gap;  ///< in the recording, that could matter
 
-  bool replayed = true;  ///< false if that was forbidden, impossible or interrupted
+  bool cut_short = false;  ///< so what no check has found may still be there
+  bool replayed = true;    ///< false if that was forbidden, impossible or interrupted
   /// Whether a replay failed in the same way. A replay has none of the application's code or memory.
   bool reproduced = false;
   bool needs_no_kernel = false;   ///< it fails too with every launch left out

@@ -31,7 +31,9 @@ Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
     if (call->open) writer.write(CallEnd{call->thread}, *reader.store());
     const Outcome& recorded = reader.metadata().outcome;
     outcome = failure_of(call->function, call->index, *call->status,
-                         recorded.call == call->index ? recorded.detail : "");
+                         recorded.call == number ? recorded.detail : "");
+    for (const CaughtFailure& caught : reader.metadata().suite.caught)
+      if (caught.outcome.call == number) outcome = caught.outcome;
     if (const CallSite site = reader.metadata().call_site(call->site); !site.empty())
       outcome->caller = site.front();
   }
@@ -39,6 +41,8 @@ Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
   Metadata metadata = reader.metadata();
   metadata.outcome = *outcome;
   std::erase_if(metadata.errors, [&](const FailedCall& error) { return error.call > outcome->call; });
+  std::erase_if(metadata.suite.caught,
+                [&](const CaughtFailure& caught) { return caught.outcome.call > number; });
   writer.finish(metadata);
   file.commit();
   return *outcome;

@@ -43,11 +43,14 @@ void write_all(int fd, std::string_view bytes, const std::string& name);
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-/// A private folder under TMPDIR, removed with all that it holds.
+/// A private folder, removed with all that it holds. If its owner is killed, the next one removes it.
 class ScratchFolder {
  public:
+  /// Under TMPDIR.
   ScratchFolder();
-  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  explicit ScratchFolder(const std::filesystem::path& parent);
+  ScratchFolder(ScratchFolder&& other) noexcept
+      : path_(std::exchange(other.path_, {})), lock_(std::move(other.lock_)) {}
   ScratchFolder& operator=(ScratchFolder&&) = delete;
   ~ScratchFolder();
 
@@ -55,10 +58,15 @@ class ScratchFolder {
 
  private:
   std::filesystem::path path_;
+  Descriptor lock_;
 };
 
-/// An empty file beside `target` that takes its place on `commit`, and is removed otherwise. Making one is
-/// also the quick way to learn that an output cannot be written.
+/// While the result is open, another process's scratch folder does not count as abandoned.
+Descriptor keep_scratch(const std::filesystem::path& folder);
+/// Throws Error if TMPDIR is missing or full.
+void require_scratch_space();
+
+/// An empty file beside `target` that takes its place on `commit`, and is removed otherwise.
 class ReplacingFile {
  public:
   explicit ReplacingFile(std::filesystem::path target);
@@ -72,7 +80,13 @@ class ReplacingFile {
  private:
   std::filesystem::path target_;
   std::filesystem::path path_;
+  Descriptor lock_;
 };
+
+/// For messages: the target, if this is the path of a ReplacingFile.
+std::string shown_name(const std::filesystem::path& path);
+/// Throws Error if the file cannot be made, or its disk is full. Removes what killed writers left of it.
+void require_writable(const std::filesystem::path& output);
 
 /// Whether a name from a trace stays inside the folder that it is joined to.
 bool stays_inside(std::string_view name);

@@ -29,6 +29,16 @@ Descriptor open_log(const std::filesystem::path& path);
 Descriptor open_named_pipe(const std::filesystem::path& path);
 void write_standard_output(std::string_view bytes);
 
+/// Empty for a pipe, a device or a folder, which it does not wait for.
+Descriptor open_regular_file(const std::filesystem::path& path);
+/// A pipe, or for "-" standard input; empty for anything else.
+Descriptor open_if_stream(const std::filesystem::path& path);
+/// Up to `size` bytes from the start of a regular file.
+std::string read_head(const Descriptor& file, std::size_t size);
+void copy_stream(const Descriptor& stream, const std::filesystem::path& copy);
+/// A path that opens the same file, though it may have no name.
+std::filesystem::path path_of(const Descriptor& file);
+
 /// Which of the two have something to read, or have ended, within `limit`. Empty descriptors never do.
 std::array<bool, 2> wait_readable(const Descriptor& first, const Descriptor& second, Seconds limit);
 bool wait_readable(const Descriptor& stream, Seconds limit);

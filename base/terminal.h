@@ -27,6 +27,10 @@ class DivertedOutput {
 void catch_interrupts();
 /// Whether one of them has come. Any thread may ask.
 bool interrupted();
+/// Why work that only an interruption or a time limit can end was cut short, as a clause.
+inline const char* why_cut_short() {
+  return interrupted() ? "clrepro was interrupted" : "the time limit was reached";
+}
 /// From now on writing to a closed output only fails, and is no interruption.
 void tolerate_closed_output();
 /// Whether this exit code, as a shell gives it, is that of a program that was interrupted.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/output_lock.h"
 #include "base/streams.h"
 #include "capture/linux/control.h"
 #include "capture/linux/injection.h"
@@ -14,12 +15,8 @@ namespace {
 /// `record --dormant` shows its own id to the user, and launcher scripts theirs.
 Descriptor find_dormant_recorder(ProcessId process) {
   Descriptor line = connect_to_recorder(process);
-  std::error_code gone;
-  for (const auto& task : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), gone)) {
-    const std::string children = read_text(task.path() / "children");
-    for (const std::string_view child : split(children, ' '))
-      if (!line) line = find_dormant_recorder(std::stoi(std::string(child)));
-  }
+  for (const ProcessId child : children_of(process))
+    if (!line) line = find_dormant_recorder(child);
   return line;
 }
 
@@ -32,7 +29,7 @@ Attachment::Attachment(ProcessId process, std::filesystem::path output, std::fun
   line_ = find_dormant_recorder(process);
   if (!line_) {
     if (output.empty()) output = std::filesystem::path(name).filename().concat(".cltrace");
-    std::ignore = ReplacingFile(output).path();
+    require_writable(OutputLock(output).output());
     inject_layer(process);
     line_ = connect_to_recorder(process);
   }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <set>
 
@@ -22,35 +23,56 @@ fs::path with_process_id(const fs::path& trace, pid_t process) {
 
 Announcement::Announcement(pid_t application) : application_(application) {
   if (!variable::is_set(variable::session)) return;
-  const fs::path path =
-      fs::path(variable::text(variable::session)) / fmt::format("{:010}.{}", ::getpid(), application);
+  const fs::path session = variable::text(variable::session);
+  const fs::path path = session / fmt::format("{:010}.{}", ::getpid(), application);
   entry_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!entry_) return;
   ::flock(entry_.get(), LOCK_EX);
+  session_ = session;
+  session_lock_ = keep_scratch(session);
 }
 
-fs::path Announcement::choose_trace(const std::string& application_name) const {
+fs::path Announcement::choose_trace(const std::string& application_name) {
   std::string name(variable::text(variable::output));
   if (name.empty()) return fs::absolute(with_process_id(application_name + ".cltrace", application_));
   if (variable::is_set(variable::session)) {
-    const bool is_first =
-        entry_ && ::mkdir((fs::path(variable::text(variable::session)) / "claimed").c_str(), 0700) == 0;
-    if (is_first) return name;
+    if (entry_ && ::mkdir((session_ / "claimed").c_str(), 0700) == 0) return name;
     // A process that has called exec comes a second time.
     fs::path numbered = with_process_id(name, application_);
     return fs::exists(numbered) ? with_process_id(numbered, ::getpid()) : numbered;
   }
   if (const std::size_t mark = name.find("%p"); mark != std::string::npos)
     name.replace(mark, 2, std::to_string(application_));
-  return fs::absolute(name);
+  try {
+    claim(fs::absolute(name));
+    return fs::absolute(name);
+  } catch (const Error&) {
+    fs::path numbered = fs::absolute(with_process_id(name, application_));
+    warn(fmt::format("another process is writing {}, so this one's trace is {}", name, numbered.string()));
+    return numbered;
+  }
 }
 
-void Announcement::announce(const fs::path& trace) const {
+void Announcement::claim(const fs::path& trace) {
+  if (output_ && output_->output() == trace) return;
+  const bool is_sessions = entry_ && trace == variable::text(variable::output);
+  output_.emplace(trace, is_sessions ? OutputLock::Mode::join : OutputLock::Mode::first);
+}
+
+// An entry holds the trace's name, and behind a zero byte the cause of a loss.
+void Announcement::announce(const fs::path& trace) {
+  trace_ = trace;
   if (entry_ && ::ftruncate(entry_.get(), 0) == 0)
-    std::ignore = ::pwrite(entry_.get(), trace.c_str(), trace.native().size(), 0);
+    std::ignore = ::pwrite(entry_.get(), trace.c_str(), trace.native().size() + 1, 0);
+}
+
+void Announcement::announce_loss(std::string_view cause) const {
+  const std::string text = fmt::format("{}{}{}", trace_.native(), '\0', cause);
+  if (entry_) std::ignore = ::pwrite(entry_.get(), text.data(), text.size(), 0);
 }
 
 void Announcement::announce_hang() const {
-  if (entry_) write_file(fs::path(variable::text(variable::session)) / "hang", "");
+  if (entry_) ::mkdir((session_ / "hang").c_str(), 0700);
 }
 
 bool hang_announced_in(const fs::path& session) { return fs::exists(session / "hang"); }
@@ -58,9 +80,15 @@ bool hang_announced_in(const fs::path& session) { return fs::exists(session / "h
 std::vector<Announced> announced_in(const fs::path& session) {
   std::vector<Announced> recorders;
   for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(session), {})) {
-    if (!entry.has_extension()) continue;
+    if (!entry.has_extension() || !entry.filename().native().starts_with('0')) continue;
     const bool running = ::flock(open_file(entry, O_RDONLY).get(), LOCK_SH | LOCK_NB) != 0;
-    recorders.push_back({std::stoi(entry.extension().string().substr(1)), read_file(entry), running});
+    const std::string text = read_file(entry);
+    const std::size_t end = std::min(text.find('\0'), text.size());
+    recorders.push_back({.application = std::stoi(entry.extension().string().substr(1)),
+                         .trace = text.substr(0, end),
+                         .loss = text.substr(std::min(end + 1, text.size())),
+                         .running = running,
+                         .is_blank = text.empty()});
   }
   return recorders;
 }

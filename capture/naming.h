@@ -4,9 +4,12 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/files.h"
+#include "base/output_lock.h"
 
 namespace clrepro {
 
@@ -16,22 +19,36 @@ std::filesystem::path with_process_id(const std::filesystem::path& trace, pid_t 
 /// A recorder's entry in the session's folder, locked for as long as the recorder lives.
 class Announcement {
  public:
-  /// Does nothing without a session.
+  /// Without a session it only chooses names.
   explicit Announcement(pid_t application);
-  /// The trace's name, from CLREPRO_OUTPUT. Of a session's processes, the first gets the name itself.
-  std::filesystem::path choose_trace(const std::string& application_name) const;
-  void announce(const std::filesystem::path& trace) const;
+  /// The trace's name, from CLREPRO_OUTPUT. Of the processes that want one name, the first gets it.
+  std::filesystem::path choose_trace(const std::string& application_name);
+  /// Keeps other commands from writing the trace, until `release`. Throws Error if one does.
+  void claim(const std::filesystem::path& trace);
+  void release() { output_.reset(); }
+  /// An empty name says that there is no trace yet.
+  void announce(const std::filesystem::path& trace);
+  /// Why the trace ends before its process does.
+  void announce_loss(std::string_view cause) const;
   void announce_hang() const;
+  /// Empty if there is no session, or it is over.
+  const std::filesystem::path& session() const { return session_; }
 
  private:
   pid_t application_;
+  std::filesystem::path session_;
+  Descriptor session_lock_;
   Descriptor entry_;
+  std::filesystem::path trace_;
+  std::optional<OutputLock> output_;
 };
 
 struct Announced {
   pid_t application = 0;
   std::filesystem::path trace;  ///< empty if it wrote none
+  std::string loss;
   bool running = false;
+  bool is_blank = false;  ///< it could not even say so, as on a full disk
 };
 
 /// In the order of the recorders' ids.

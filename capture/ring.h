@@ -26,6 +26,7 @@ enum class MessageKind : std::uint32_t {
   restoring,   ///< 1 before the calls that do so, 0 after them
   guard_hit,   ///< the launch's function and number, the argument and the offset; the bytes name the kernel
   call_stack,  ///< a call's number and its stack's; of a new stack, the rest of a layer::CallStack too
+  test,        ///< the name of the test that the following calls belong to
 };
 
 struct MessageHeader {
@@ -53,6 +54,12 @@ enum class RingState : std::uint32_t {
   forbidden,  ///< the recorder may not trace the application, and waits for `starting` again
 };
 
+/// Their addresses in the application; zero if it has none.
+struct GoogleTestFunctions {
+  std::uint64_t instance = 0;      ///< testing::UnitTest::GetInstance
+  std::uint64_t current_test = 0;  ///< testing::UnitTest::current_test_info
+};
+
 struct Ring {
   static constexpr std::uint64_t capacity = std::uint64_t{8} << 20;
   static constexpr MirroredMemory memory{.header_size = 64 << 10, .body_size = capacity};
@@ -66,6 +73,10 @@ struct Ring {
   std::atomic<bool> dormant;
   std::atomic<bool> header_has_asserts;  ///< only the recorder reads headers
   std::atomic<int> exit_code_plus_one;   ///< all that is known of the end if there is no ptrace and no zombie
+  std::atomic<int> exiting_thread;
+  /// LeakSanitizer needs ptrace for itself at exit, so the layer waits there until the recorder clears this.
+  std::atomic<bool> holds_exit;
+  GoogleTestFunctions google_test;  ///< set before the ring is open
 
   char* at(std::uint64_t position) {
     return reinterpret_cast<char*>(this) + memory.header_size + position % capacity;

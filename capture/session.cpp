@@ -10,9 +10,10 @@
 #include <csignal>
 
 #include "base/process.h"
+#include "base/stopwatch.h"
+#include "capture/collection.h"
 #include "capture/naming.h"
 #include "capture/variables.h"
-#include "format/reader.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
@@ -83,73 +84,86 @@ bool any_recorder_runs(const fs::path& session) {
   return std::ranges::any_of(announced_in(session), &Announced::running);
 }
 
-/// Recorders are orphans, which come to us.
-void reap_orphans(pid_t application) {
-  for (const auto& task : fs::directory_iterator("/proc/self/task")) {
-    const std::string children = read_text(task.path() / "children");
-    for (const std::string_view child : split(children, ' '))
-      if (const pid_t pid = std::stoi(std::string(child)); pid != application)
-        ::waitpid(pid, nullptr, WNOHANG);
+/// The processes that come to us when their parents end: recorders, and what the application leaves behind.
+class Orphans {
+ public:
+  Orphans() : others_(children_of(::getpid())) { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
+  Orphans(const Orphans&) = delete;
+  Orphans& operator=(const Orphans&) = delete;
+  ~Orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 0); }
+
+  void leave_alone(ProcessId child) { others_.push_back(child); }
+
+  /// Reaps those that have ended, and returns the application's that still run.
+  std::vector<Survivor> reap() const {
+    std::vector<Survivor> survivors;
+    for (const ProcessId child : children_of(::getpid())) {
+      if (std::ranges::count(others_, child) != 0 || ::waitpid(child, nullptr, WNOHANG) != 0) continue;
+      std::string name = read_text(fmt::format("/proc/{}/comm", child));
+      if (!name.starts_with("clrepro-record")) survivors.push_back({child, std::move(name)});
+    }
+    return survivors;
   }
+
+ private:
+  std::vector<ProcessId> others_;
+};
+
+bool any_is_stopped(ProcessId process) {
+  return is_stopped_process(process) || std::ranges::any_of(children_of(process), any_is_stopped);
 }
 
 /// Returns the exit code. A recorder times its own process; we time the stretches without one.
-int await_application(Process& application, const RecordOptions& options, const fs::path& session) {
-  for (auto active = std::chrono::steady_clock::now();;) {
+int await_application(Process& application, const RecordOptions& options, const fs::path& session,
+                      const Orphans& orphans) {
+  const bool times = options.timeout && !options.is_suite;
+  for (Stopwatch idle;; orphans.reap()) {
     const auto status = application.wait(200ms);
-    const auto now = std::chrono::steady_clock::now();
-    if (options.timeout && any_recorder_runs(session)) active = now;
-    if (hang_announced_in(session) ||
-        (!status && options.timeout && now - active > Seconds(*options.timeout))) {
+    if (times && any_recorder_runs(session)) idle = {};
+    if (times && (hang_announced_in(session) ||
+                  (!status && idle.read(!any_is_stopped(application.pid())) > Seconds(*options.timeout)))) {
       application.kill();
       application.wait();
       return exit_timed_out;
     }
     if (status) return WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
-    reap_orphans(application.pid());
   }
 }
 
-void await_recorders(const fs::path& session, pid_t application) {
+/// Waits for the recorders, and a while for a daemon that may yet begin to use OpenCL. Returns such daemons.
+std::vector<Survivor> await_processes(const fs::path& session, const Orphans& orphans) {
   bool told = false;
-  for (const auto began = std::chrono::steady_clock::now(); any_recorder_runs(session);
-       std::this_thread::sleep_for(1ms)) {
-    if (told && was_signalled) return;
-    if (told || std::chrono::steady_clock::now() - began < 3s) continue;
+  for (const auto began = std::chrono::steady_clock::now();; std::this_thread::sleep_for(2ms)) {
+    const auto waited = std::chrono::steady_clock::now() - began;
+    std::vector<Survivor> survivors = orphans.reap();
+    const std::vector<Announced> recorders = announced_in(session);
+    const auto running = std::ranges::find_if(recorders, &Announced::running);
+    const bool is_over = running != recorders.end()
+                             ? told && was_signalled
+                             : survivors.empty() || was_signalled || waited > (recorders.empty() ? 5s : 1s);
+    if (is_over) {
+      std::erase_if(survivors, [&](const Survivor& survivor) {
+        return std::ranges::count(recorders, survivor.id, &Announced::application) != 0;
+      });
+      return survivors;
+    }
+    if (told || running == recorders.end() || waited < 3s) continue;
     fmt::print(stderr,
-               "clrepro: waiting for a process that still uses OpenCL; after Ctrl-C it is recorded in the "
-               "background\n");
+               "clrepro: waiting for process {}, which still uses OpenCL; after Ctrl-C it is recorded in the "
+               "background\n",
+               running->application);
     told = true;
     was_signalled = false;
   }
-  reap_orphans(application);
 }
 
-/// Gives the name asked for to the trace that matters most: one that fails, else the one that did the most.
-void collect_traces(const fs::path& session, const fs::path& output, Recorded& recorded) {
-  std::vector<std::pair<Announced, Metadata>> found;
-  for (const Announced& recorder : announced_in(session)) try {
-      if (!recorder.trace.empty() && fs::exists(recorder.trace))
-        found.emplace_back(recorder, Reader(recorder.trace).metadata());
-    } catch (const Error& error) {
-      warn(error.what());
-    }
-  std::ranges::stable_sort(found, std::greater(), [](const auto& entry) {
-    const Metadata& metadata = entry.second;
-    const bool failed = metadata.outcome.failed();
-    return std::tuple(failed, metadata.outcome.kind() == OutcomeKind::cut_off,
-                      failed ? 0 : metadata.totals.launches, failed ? 0 : metadata.totals.calls);
-  });
-  if (found.empty()) return;
-  const auto holder = std::ranges::find(found, output, [](const auto& entry) { return entry.first.trace; });
-  if (holder != found.end() && holder != found.begin()) {
-    const fs::path aside = session.filename().string().insert(0, output.string() + ".");
-    fs::rename(output, aside);
-    fs::rename(std::exchange(found.front().first.trace, output), output);
-    fs::rename(aside, holder->first.trace = with_process_id(output, holder->first.application));
-  }
-  for (const auto& [recorder, metadata] : found) recorded.traces.push_back(recorder.trace);
-  recorded.metadata = found.front().second;
+/// A recording needs only a few names there, so any folder will do.
+ScratchFolder session_folder(const fs::path& output) try {
+  require_scratch_space();
+  return {};
+} catch (const Error& error) {
+  warn(error.what());
+  return ScratchFolder(output.parent_path());
 }
 
 }  // namespace
@@ -171,33 +185,30 @@ std::map<std::string, std::optional<std::string>> layer_environment() {
           {variable::drivers, drivers != layer ? std::optional(drivers) : std::nullopt}};
 }
 
-Recorded record_application(const RecordOptions& options) {
-  const fs::path output =
-      fs::absolute(options.output.empty() ? fs::path(options.application.at(0)).filename().concat(".cltrace")
-                                          : options.output);
-  std::ignore = ReplacingFile(output).path();
-  const ScratchFolder session;
-  const Launch launch = launch_for(options, output, session.path());
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+fs::path output_of(const RecordOptions& options) {
+  return fs::absolute(options.output.empty()
+                          ? fs::path(options.application.at(0)).filename().concat(".cltrace")
+                          : options.output);
+}
+
+Recorded record_application(const RecordOptions& options, const OutputLock& output) {
+  const fs::path trace = fs::absolute(output.output());
+  require_writable(trace);
+  const ScratchFolder session = session_folder(trace);
+  const fs::file_time_type began = fs::last_write_time(session.path());
+  const Launch launch = launch_for(options, trace, session.path());
+  Orphans orphans;
   const SignalRelay relay;
   // It stays a zombie to the end, which is how a recorder without ptrace learns its status.
   Process application(launch);
+  orphans.leave_alone(application.pid());
   signal_target = application.pid();
-  Recorded recorded{.exit_code = await_application(application, options, session.path())};
-  await_recorders(session.path(), application.pid());
-  ::prctl(PR_SET_CHILD_SUBREAPER, 0);
-  collect_traces(session.path(), output, recorded);
+  Recorded recorded{.exit_code = await_application(application, options, session.path(), orphans)};
+  recorded.survivors = await_processes(session.path(), orphans);
+  orphans.reap();
+  collect_traces(session.path(), trace, began, recorded);
+  rank_traces(recorded, trace);
   return recorded;
-}
-
-std::string explain_no_trace(const RecordOptions& options) {
-  if (options.dormant)
-    return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
-  return fmt::format(
-      "no trace was written: {} made no OpenCL call that clrepro saw. It may not have got that far, have "
-      "found no driver, clear its environment (as sudo does), link a driver without the loader, or use a "
-      "loader without layers (ocl-icd before 2.3). `clrepro doctor` tests this machine",
-      options.application.at(0));
 }
 
 }  // namespace clrepro

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/output_lock.h"
+#include "base/process.h"
 #include "format/metadata.h"
 
 namespace clrepro {
@@ -26,25 +28,41 @@ struct RecordOptions {
   bool from_source = false;
   bool dormant = false;
   bool no_ptrace = false;
+  /// The application runs tests. The time-out ends only a process that hangs, and the others go on.
+  bool is_suite = false;
+};
+
+struct RecordedProcess {
+  ProcessId id = 0;
+  std::filesystem::path trace;
+  Metadata metadata;
+  bool running = false;  ///< its trace still grows
+  std::string loss;      ///< why the recording stopped before the process did
+};
+
+/// A process that the application has left behind, and that has not used OpenCL so far.
+struct Survivor {
+  ProcessId id = 0;
+  std::string name;
 };
 
 struct Recorded {
   /// As a shell gives it: 128 + signal for a death; `exit_timed_out` after the time-out.
   int exit_code = 0;
-  /// Empty if no process made an OpenCL call that we saw. The first has the name asked for: it is that of a
-  /// process that failed, if one did.
-  std::vector<std::filesystem::path> traces;
-  Metadata metadata;  ///< of the first
+  /// Those that made an OpenCL call that we saw. The first is one that failed, if one did.
+  std::vector<RecordedProcess> processes;
+  std::vector<std::string> losses;  ///< sentences on processes whose trace could not be written at all
+  std::vector<Survivor> survivors;
 };
 
+/// The trace that the options ask for.
+std::filesystem::path output_of(const RecordOptions& options);
+
 /// Leaves the application's streams, terminal and signals alone. Throws Error before the application starts
-/// if it cannot, or if the output cannot be written.
-Recorded record_application(const RecordOptions& options);
+/// if it cannot, or if the output cannot be written. The first process's trace gets the output's name.
+Recorded record_application(const RecordOptions& options, const OutputLock& output);
 
 /// The variables that bring the layer into a process, under any loader.
 std::map<std::string, std::optional<std::string>> layer_environment();
-
-/// A sentence on why an application may have left no trace.
-std::string explain_no_trace(const RecordOptions& options);
 
 }  // namespace clrepro

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
@@ -22,41 +23,72 @@ struct CatchArguments {
   TicketArguments ticket;
 };
 
-Recorded record_with_progress(Catch& attempt, const CatchArguments& arguments) {
+bool agrees_to_run_again(const TicketArguments& arguments) {
+  fmt::print(
+      stderr,
+      "clrepro: the application failed, but it loaded cached binaries, whose source the ticket would lack\n");
+  if (arguments.yes) {
+    fmt::print(stderr, "clrepro: running it again with --from-source\n");
+    return true;
+  }
+  if (!is_terminal(stdin) || !is_terminal(stderr)) {
+    fmt::print(stderr,
+               "clrepro: there is no terminal to ask on; --yes would run it again with --from-source\n");
+    return false;
+  }
+  fmt::print(stderr, "Run it again with --from-source? [y/N] ");
+  std::string answer;
+  std::getline(std::cin, answer);
+  return answer.starts_with('y') || answer.starts_with('Y');
+}
+
+RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& arguments) {
   std::optional<DivertedOutput> diverted;
   if (arguments.ticket.json) diverted.emplace();
-  return attempt.record([&](unsigned run) {
-    fmt::print(stderr, "clrepro: run {} of {} did not fail\n", run, *arguments.options.repeat);
-  });
+  return attempt.record(
+      {.passed =
+           [&](unsigned run) {
+             fmt::print(stderr, "clrepro: run {} of {} did not fail\n", run, *arguments.options.repeat);
+           },
+       .recorded =
+           [&](const Recorded& recorded) { report_processes(recorded, attempt.minimize_options().input); },
+       .wants_source = [&] { return agrees_to_run_again(arguments.ticket); }});
 }
 
 int catch_failure(CatchArguments arguments) {
   TicketArguments& ticket = arguments.ticket;
   Catch attempt(arguments.options, ticket.zip, ticket.options);
   const MinimizeOptions& minimize = attempt.minimize_options();
-  const Recorded recorded = record_with_progress(attempt, arguments);
+  const RecordedProcess recorded = record_with_progress(attempt, arguments);
   const Outcome& outcome = recorded.metadata.outcome;
   warn_of_gaps(recorded.metadata);
   const bool has_failed = outcome.kind() != OutcomeKind::ok;
   if (has_failed && !ticket.json) fmt::print("{}\n", outcome_line(outcome));
   std::fflush(stdout);
 
-  ask_before_replaying(outcome, ticket);
-  if (has_failed) look_for_cause(minimize.input, ticket);
-  const std::optional<MinimizeResult> result = attempt.shrink(recorded, minimize_with_progress);
+  ask_before_replaying(recorded.metadata, ticket);
+  const auto find_cause = [&] {
+    ticket.options.cancelled = attempt.budget().for_cause();
+    look_for_cause(minimize.input, ticket);
+  };
+  if (has_failed) find_cause();
+  const std::optional<MinimizeResult> result = attempt.shrink(minimize_with_progress);
   Json json = {{"trace", minimize.input.string()}, {"before", read_info(minimize.input)}};
   if (result && !ticket.json && result->outcome.kind() != outcome.kind())
     fmt::print("{}{}\n", has_failed ? "the small case: " : "", outcome_line(result->outcome));
-  if (!has_failed) look_for_cause(minimize.input, ticket);
+  if (!has_failed) find_cause();
   if (result && !ticket.json) fmt::print("minimized: {}\n", describe_shrinking(*result));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
-  deliver_ticket(load_trace(best), ticket, std::move(json));
+  const Trace trace = load_trace(best);
+  ticket.options.cancelled = attempt.budget().for_checks(trace.metadata.totals.data_bytes);
+  deliver_ticket(trace, ticket, std::move(json));
   if (result && result->finished)
     std::filesystem::remove(minimize.output);
   else if (result)
-    fmt::print(stderr, "clrepro: to go on minimizing: clrepro minimize '{}' -o '{}'\n",
-               minimize.input.string(), minimize.output.string());
+    fmt::print(stderr, "clrepro: to go on minimizing: clrepro minimize {} -o {}{}\n",
+               shell_word(minimize.input.string()), shell_word(minimize.output.string()),
+               minimize.anonymize ? " --anonymize" : "");
   return 0;
 }
 

@@ -4,9 +4,12 @@
 
 #include "base/files.h"
 #include "format/metadata.h"
+#include "format/trace_input.h"
 
 namespace clrepro {
 namespace {
+
+constexpr const char* traces_name = "traces";
 
 CLI::Option* last_option(CLI::App& app) { return app.get_options().back(); }
 
@@ -43,6 +46,7 @@ Command& Command::option(const std::string& names, const std::string& value_name
     // The parser would read a path up to its first space.
     option = app_->add_option_function<std::string>(
         names, [&target](const std::string& text) { target = text; }, help);
+    if (value_name == "TRACE" && !names.starts_with('-')) choices_->traces.emplace(app_, &target);
   } else if constexpr (std::is_same_v<T, std::optional<std::string>>) {
     option = app_->add_option_function<std::string>(
         names, [&target](const std::string& text) { target = text; }, help);
@@ -71,6 +75,11 @@ template Command& Command::option(Text, Text, std::optional<std::uint64_t>&, Tex
 
 Command& Command::required() {
   last_option(*app_)->required();
+  return *this;
+}
+
+Command& Command::traces(std::vector<std::string>& target, const std::string& help) {
+  app_->add_option(traces_name, target, help)->type_name("TRACE");
   return *this;
 }
 
@@ -121,8 +130,11 @@ int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
     throw Error(error.what() + ("; " + help));
   }
   if (!choices.action) throw Error("name a command; " + help);
-  if (application != choices.applications.end() && application->second->empty())
+  if (application != choices.applications.end() && application->second->empty() &&
+      (end != argv + argc || !named->get_option_no_throw(traces_name)))
     throw Error("name the application after \"--\"; " + help);
+  for (const auto& [command, trace] : choices.traces)
+    if (command == named) *trace = locate_trace(*trace);
   return choices.action();
 }
 

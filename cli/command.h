@@ -21,6 +21,7 @@ class Command {
   struct Choices {
     std::function<int()> action;
     std::map<CLI::App*, std::vector<std::string>*> applications;
+    std::multimap<CLI::App*, std::filesystem::path*> traces;
   };
   Command(CLI::App& app, Choices& choices) : app_(&app), choices_(&choices) {}
 
@@ -29,12 +30,15 @@ class Command {
 
   Command& flag(const std::string& names, bool& target, const std::string& help);
   /// For std::string, std::filesystem::path, std::vector<std::string> (repeatable), and std::optional of
-  /// std::string, double (positive), unsigned (positive) or std::uint64_t. Positional arguments are required.
+  /// std::string, double (positive), unsigned (positive) or std::uint64_t. Positional arguments are required,
+  /// and one whose value is named TRACE may be a pipe or a folder: the action gets a regular file.
   template <class T>
   Command& option(const std::string& names, const std::string& value_name, T& target,
                   const std::string& help);
   /// Makes the option declared last a required one.
   Command& required();
+  /// Any number of positional arguments. A command that has them can do without an application.
+  Command& traces(std::vector<std::string>& target, const std::string& help);
   /// The application and its arguments, behind "--".
   Command& application(std::vector<std::string>& target);
   Command& json(bool& target) { return flag("--json", target, "Print one JSON object"); }

@@ -20,6 +20,7 @@ void add_worker(Command& root);
 void add_export(Command& root);
 void add_report(Command& root);
 void add_catch(Command& root);
+void add_triage(Command& root);
 void add_compare(Command& root);
 void add_diff(Command& root);
 void add_explain(Command& root);

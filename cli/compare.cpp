@@ -25,8 +25,7 @@ struct CompareArguments {
 std::string reads_text(const ComparedRun& row) {
   const Run& run = row.run;
   if (run.reads.checked == 0) return "";
-  if (run.reads.mismatches == 0)
-    return fmt::format("; reads as recorded: {}", with_commas(run.reads.checked));
+  if (run.reads.mismatches == 0) return "; reads: " + sorts_of(run.reads);
   return fmt::format("; reads that differ: {} of {}, first at {}", with_commas(run.reads.mismatches),
                      with_commas(run.reads.checked), row.first_difference);
 }
@@ -61,6 +60,7 @@ int compare_drivers(CompareArguments& arguments) {
     fmt::print("recorded: {}\n", outcome_line(recorded.outcome));
     print_rows(rows);
   }
+  if (options.devices.empty()) hint_at_hidden_drivers("--device");
   return interrupted() ? 130 : 0;
 }
 

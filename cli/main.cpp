@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/standard_streams.h"
 #include "cli/commands.h"
 
 namespace {
@@ -8,6 +9,7 @@ namespace {
 void declare(clrepro::Command& root) {
   using namespace clrepro;
   add_catch(root);
+  add_triage(root);
   add_record(root);
   add_attach(root);
   add_replay(root);
@@ -30,9 +32,17 @@ void declare(clrepro::Command& root) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  clrepro::guard_standard_streams();
   const int code = clrepro::run_command_line(argc, argv, declare);
   if (std::fflush(stdout) != 0) throw clrepro::system_error("cannot write the output");
   return code;
+} catch (const std::filesystem::filesystem_error& error) {
+  if (error.path1().empty())
+    std::fprintf(stderr, "clrepro: %s\n", error.what());
+  else
+    std::fprintf(stderr, "clrepro: cannot use %s: %s\n", error.path1().c_str(),
+                 error.code().message().c_str());
+  return 2;
 } catch (const std::exception& exception) {
   std::fprintf(stderr, "clrepro: %s\n", exception.what());
   const auto* error = dynamic_cast<const clrepro::Error*>(&exception);

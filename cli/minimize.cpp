@@ -9,6 +9,7 @@
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "format/text.h"
+#include "format/trace_input.h"
 
 namespace clrepro {
 namespace {
@@ -51,7 +52,9 @@ void print_minimized(const MinimizeOptions& options, const MinimizeResult& resul
 int run_minimize(MinimizeArguments& arguments) {
   MinimizeOptions& options = arguments.options;
   if (options.output.empty())
-    options.output = std::filesystem::path(options.input).replace_extension("min.cltrace");
+    options.output =
+        (is_copy_of_stream(options.input) ? options.input.filename() : std::filesystem::path(options.input))
+            .replace_extension("min.cltrace");
   const MinimizeResult result = minimize_with_progress(options);
   if (arguments.json)
     print_json(minimized_json(options, result));

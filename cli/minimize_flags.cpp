@@ -48,7 +48,8 @@ void declare_minimize_flags(Command& command, MinimizeOptions& options) {
       .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
       .option("-j,--jobs", "N", options.jobs,
               "Candidates to run at once (default: the cores, or one on a GPU)")
-      .option("--time-limit", "S", options.time_limit, "End with the best trace so far after S seconds")
+      .option("--time-limit", "S", options.time_limit,
+              "End after S seconds, with the smallest trace found so far")
       .option("--reference", "D", options.replay.reference,
               "A device whose results are right, and on which a hang finishes")
       .flag("--nan", options.replay.nan,
@@ -67,7 +68,7 @@ void declare_minimize_flags(Command& command, MinimizeOptions& options) {
 MinimizeResult minimize_with_progress(MinimizeOptions options) {
   catch_interrupts();
   ProgressLine line;
-  options.interrupted = interrupted;
+  if (!options.interrupted) options.interrupted = interrupted;
   options.progress = [&](const MinimizeProgress& progress) { line.show(progress); };
   options.note = [&](const std::string& sentence) {
     line.clear();

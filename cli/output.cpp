@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <sstream>
@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/terminal.h"
 #include "format/text.h"
+#include "replay/device_choice.h"
 
 namespace clrepro {
 
@@ -63,6 +64,12 @@ void print_cause(const Explanation& explanation) {
 
 void warn_of_gaps(const Metadata& metadata) {
   for (const std::string& gap : metadata.gaps) warn(printable(gap));
+}
+
+void hint_at_hidden_drivers(std::string_view flag) {
+  if (const std::vector<std::string> hidden = hidden_drivers(); !hidden.empty())
+    fmt::print(stderr, "clrepro: OCL_ICD_VENDORS hides other installed drivers; to try one, add {} {}\n",
+               flag, printable(fmt::format("{}", fmt::join(hidden, fmt::format(" or {} ", flag)))));
 }
 
 void print_json(const Json& json) { fmt::print("{}\n", json_text(json)); }

@@ -26,6 +26,8 @@ void print_source(const Finding& finding);
 void print_cause(const Explanation& explanation);
 /// Warns of each thing that the trace lacks.
 void warn_of_gaps(const Metadata& metadata);
+/// Says so if the environment hides installed drivers, which `flag` could name.
+void hint_at_hidden_drivers(std::string_view flag);
 
 void print_json(const Json& json);
 

@@ -92,9 +92,21 @@ void check_flags(const ReplayArguments& arguments, const Totals& totals) {
   std::ignore = ReplacingFile(arguments.output).path();
 }
 
-Json joined(const Json& last, Json first) {
-  first.update(last);
-  return first;
+Json replays_json(const Replays& replays, const Metadata& recorded) {
+  const Run& run = replays.shown;
+  Json json = {{"outcome", outcome_json(run)},
+               {"same_as_recorded", replays.same_as_recorded},
+               {"runs", replays.rate.runs},
+               {"failures", replays.rate.failures},
+               {"runs_as_recorded", replays.runs_as_recorded},
+               {"device", run.device},
+               {"adaptations", run.adaptations},
+               {"obstacle", run.obstacle},
+               {"changed_reads", changed_reads_json(run)},
+               {"unchecked", run.unchecked},
+               {"gaps", recorded.gaps}};
+  json.update(fields_of(run.reads));
+  return json;
 }
 
 int replay_command(const ReplayArguments& arguments) {
@@ -128,17 +140,7 @@ int replay_command(const ReplayArguments& arguments) {
   if (!arguments.output.empty() && run.outcome.kind() != OutcomeKind::cut_off)
     save_replay(played, run, files.observed, arguments.output);
   if (arguments.json)
-    print_json(joined(fields_of(run.reads), {{"outcome", run.outcome},
-                                             {"same_as_recorded", replays.same_as_recorded},
-                                             {"runs", replays.rate.runs},
-                                             {"failures", replays.rate.failures},
-                                             {"runs_as_recorded", replays.runs_as_recorded},
-                                             {"device", run.device},
-                                             {"adaptations", run.adaptations},
-                                             {"obstacle", run.obstacle},
-                                             {"changed_reads", changed_reads_json(run)},
-                                             {"unchecked", run.unchecked},
-                                             {"gaps", info.metadata.gaps}}));
+    print_json(replays_json(replays, info.metadata));
   else if (run.obstacle.empty())
     print_replays(replays, info.metadata);
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/output_lock.h"
 #include "cli/commands.h"
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
@@ -41,12 +42,15 @@ int write_report(ReportArguments arguments) {
   if (ticket.zip.empty() && arguments.trace.extension() == ".zip") throw Error("name the new ticket with -o");
   if (std::error_code ignored; std::filesystem::equivalent(arguments.trace, ticket.zip, ignored))
     throw Error("the ticket would replace its own input; name another file with -o");
-  std::ignore = ReplacingFile(ticket.zip.empty() ? "ticket.zip" : ticket.zip).path();
+  require_writable(ticket.zip.empty() ? "ticket.zip" : ticket.zip);
+  require_scratch_space();
+  std::optional<OutputLock> lock;
+  if (!ticket.zip.empty()) lock.emplace(ticket.zip);
   warn_of_gaps(trace.metadata);
   if (!ticket.json) fmt::print("{}\n", outcome_line(trace.metadata.outcome));
   if (arguments.timeout) ticket.options.replay.timeout = Seconds(*arguments.timeout);
   if (arguments.no_replay) ticket.options.why_not_run = "--no-replay was given";
-  ask_before_replaying(trace.metadata.outcome, ticket);
+  ask_before_replaying(trace.metadata, ticket);
   if (ticket.options.anonymous && !trace.metadata.reduction.anonymized) trace = anonymized(arguments);
   deliver_ticket(trace, ticket, Json::object());
   return 0;

@@ -9,6 +9,7 @@
 #include "base/terminal.h"
 #include "cli/output.h"
 #include "format/text.h"
+#include "model/gaps.h"
 #include "report/sections.h"
 
 namespace clrepro {
@@ -49,7 +50,7 @@ void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const 
 
 TicketOptions with_progress(TicketOptions options) {
   catch_interrupts();
-  options.cancelled = interrupted;
+  options.cancelled = [limit = options.cancelled] { return interrupted() || limit(); };
   options.progress = [](const std::string& step) { fmt::print(stderr, "clrepro: {}\n", printable(step)); };
   std::fflush(stdout);
   return options;
@@ -61,12 +62,14 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments) {
   command.option("-o,--output", "ZIP", arguments.zip, "The ticket to write (default: APPLICATION-KIND.zip)")
       .option("--compare", "D", arguments.options.others,
               "Another driver to try; repeatable (default: all that are installed)")
-      .flag("--yes", arguments.yes, "Replay without asking a recording that may have ended in a freeze")
+      .flag("--yes", arguments.yes,
+            "Agree to replay after a freeze, and to run the application again with --from-source")
       .json(arguments.json);
 }
 
-void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments) {
-  if (outcome.kind() != OutcomeKind::cut_off || arguments.yes || !arguments.options.why_not_run.empty())
+void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments) {
+  if (recorded.outcome.kind() != OutcomeKind::cut_off || recording_was_lost(recorded) || arguments.yes ||
+      !arguments.options.why_not_run.empty())
     return;
   fmt::print(
       stderr,
@@ -102,6 +105,7 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
                                               name_of(metadata.outcome.kind())))
           : arguments.zip;
   write_ticket(ticket, zip);
+  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0) hint_at_hidden_drivers("--compare");
   const std::uint64_t size = std::filesystem::file_size(zip);
   if (metadata.outcome.kind() == OutcomeKind::ok)
     warn("nothing fails in this trace, so the ticket shows no failure");

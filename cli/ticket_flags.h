@@ -20,7 +20,7 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments);
 
 /// For a recording that ends with no verdict, as after a freeze. Asks on the terminal; where there is none,
 /// or the answer is no, it notes in the options that nothing may run.
-void ask_before_replaying(const Outcome& outcome, TicketArguments& arguments);
+void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments);
 
 /// Explains the recording for a ticket that will hold a smaller trace, and prints an application's bug at
 /// once.

@@ -12,7 +12,7 @@
 
 #include "format/limits.h"
 #include "format/text.h"
-#include "format/unzip.h"
+#include "format/trace_input.h"
 
 namespace clrepro {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "headers are written as they lie in memory");
 
 struct FileHeader {
-  std::array<char, 8> magic = {'\x89', 'C', 'L', 'T', 'R', '\r', '\n', '\x1a'};
+  std::array<char, 8> magic = trace_magic_bytes;
   std::uint32_t version = current_format_version;
   std::uint32_t inverted_version = ~current_format_version;
 };
@@ -70,14 +70,11 @@ bool listing_fits(const FramePlace& frame) {
 }  // namespace
 
 Container::Container(const std::filesystem::path& path, std::uint64_t check_limit)
-    : name_(path.string()), file_(open_file(path, O_RDONLY | O_NONBLOCK)) {
+    : name_(path.string()), file_(open_trace(path)) {
   FileHeader header;
-  if (read_at(0, &header, sizeof header) && std::string_view(header.magic.data(), 4) == "PK\3\4")
-    file_ = unzip_trace(path);
   struct stat status{};
-  if (::fstat(file_.get(), &status) != 0 || !S_ISREG(status.st_mode) || !read_at(0, &header, sizeof header) ||
-      header.magic != FileHeader{}.magic)
-    throw Error(fmt::format("{} is not a clrepro trace; make one with `clrepro record`", name_));
+  if (::fstat(file_.get(), &status) != 0 || !read_at(0, &header, sizeof header))
+    throw Error(fmt::format("{} ends within its first bytes; get another copy", name_));
   size_ = status.st_size;
   version_ = header.version;
   if (version_ == 0 || header.inverted_version != ~version_)
@@ -172,9 +169,18 @@ std::string_view RawPayload::finish() {
 }
 
 ContainerWriter::ContainerWriter(const std::filesystem::path& path)
-    : name_(path.string()), file_(open_file(path, O_WRONLY | O_CREAT | O_TRUNC)), size_(sizeof(FileHeader)) {
+    : name_(shown_name(path)),
+      file_(open_file(path, O_WRONLY | O_CREAT | O_TRUNC)),
+      size_(sizeof(FileHeader)) {
   const FileHeader header;
   write_all(file_.get(), bytes_of<FileHeader>({&header, 1}), name_);
+}
+
+ContainerWriter::ContainerWriter(const Container& unfinished)
+    : name_(unfinished.name()), file_(open_file(name_, O_WRONLY | O_APPEND)), size_(sizeof(FileHeader)) {
+  if (const auto& frames = unfinished.frames(); !frames.empty())
+    size_ = frames.back().payload_offset + frames.back().packed_size;
+  if (::ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) throw system_error("cannot write " + name_);
 }
 
 void ContainerWriter::append(FrameKind kind, std::size_t size, std::string_view payload,

@@ -92,6 +92,8 @@ class RawPayload {
 class ContainerWriter {
  public:
   explicit ContainerWriter(const std::filesystem::path& path);
+  /// Goes on behind its last whole frame.
+  explicit ContainerWriter(const Container& unfinished);
 
   void append(FrameKind kind, std::size_t size, std::string_view payload,
               std::span<const ChunkListing> chunks = {});

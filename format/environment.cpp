@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/paths.h"
 #include "format/quirks.h"
 
 namespace clrepro {
@@ -10,8 +11,7 @@ namespace clrepro {
 std::optional<std::string> recorded_value(std::string_view name, std::string_view value) {
   if (!is_quirk(QuirkKind::replayed_variable, name) && !is_quirk(QuirkKind::recorded_variable, name))
     return std::nullopt;
-  const std::size_t slash = value.rfind('/');
-  return slash == std::string_view::npos ? std::string(value) : "..." + std::string(value.substr(slash));
+  return without_folders(value);
 }
 
 bool may_replay(std::string_view name, std::string_view value) {

@@ -45,6 +45,33 @@ Reduction reduction_of(schema::Reduction::Reader in) {
           in.getAnonymized()};
 }
 
+void put_suite(schema::Suite::Builder out, const Suite& suite) {
+  out.setProcessTest(wire::as_data(suite.process_test));
+  auto tests = out.initTests(suite.tests.size());
+  for (unsigned i = 0; i < tests.size(); ++i) {
+    tests[i].setCall(suite.tests[i].call);
+    tests[i].setName(wire::as_data(suite.tests[i].name));
+  }
+  auto caught = out.initCaught(suite.caught.size());
+  for (unsigned i = 0; i < caught.size(); ++i) {
+    wire::put(caught[i].initOutcome(), suite.caught[i].outcome);
+    caught[i].setTest(wire::as_data(suite.caught[i].test));
+  }
+  out.setOverflowed(suite.overflowed);
+}
+
+Suite suite_of(schema::Suite::Reader in) {
+  const auto start_of = [](schema::Suite::TestStart::Reader start) {
+    return TestStart{start.getCall(), wire::text(start.getName())};
+  };
+  const auto caught_of = [](schema::Suite::CaughtFailure::Reader caught) {
+    if (caught.getOutcome().getStacks().size() != 0) throw Error("a caught error has stacks");
+    return CaughtFailure{wire::outcome_of(caught.getOutcome()), wire::text(caught.getTest())};
+  };
+  return {wire::text(in.getProcessTest()), wire::each(in.getTests(), start_of),
+          wire::each(in.getCaught(), caught_of), in.getOverflowed()};
+}
+
 }  // namespace
 
 void Batch::clear() {
@@ -123,6 +150,7 @@ std::string serialize(const Metadata& metadata) {
   auto sites = out.initCallSites(metadata.call_sites.size());
   for (unsigned i = 0; i < sites.size(); ++i)
     wire::put(sites.init(i, metadata.call_sites[i].size()), metadata.call_sites[i]);
+  if (metadata.suite != Suite{}) put_suite(out.initSuite(), metadata.suite);
   std::string message;
   wire::flatten(builder, message);
   return message;
@@ -150,7 +178,8 @@ Metadata parse_metadata(const std::string& message) {
         reduction_of(in.getReduction()),
         totals_of(in.getTotals()),
         wire::outcome_of(in.getOutcome()),
-        wire::each(in.getCallSites(), wire::call_site_of)};
+        wire::each(in.getCallSites(), wire::call_site_of),
+        suite_of(in.getSuite())};
   });
 }
 

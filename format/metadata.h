@@ -8,6 +8,7 @@
 
 #include "format/api/token.h"
 #include "format/outcome.h"
+#include "format/suite.h"
 
 namespace clrepro {
 
@@ -66,7 +67,7 @@ std::string to_string(const Device& device);
 struct Totals {
   std::uint64_t calls = 0;
   std::uint64_t launches = 0;
-  std::uint64_t source_bytes = 0;  ///< kernel source and headers
+  std::uint64_t source_bytes = 0;  ///< kernel source and headers, those behind binaries included
   std::uint64_t data_bytes = 0;    ///< host memory given to the driver, before deduplication
   bool operator==(const Totals&) const = default;
 };
@@ -127,6 +128,7 @@ struct Metadata {
   Totals totals;                          ///< counted by the Writer
   Outcome outcome;                        ///< cut-off until the recording has a verdict
   std::vector<CallSite> call_sites = {};  ///< of a recording with --callers
+  Suite suite = {};                       ///< of a recording; a smaller trace and a ticket have none
 
   /// Where the application made a call with this `site`; empty if the trace does not say.
   CallSite call_site(std::uint32_t site) const {

@@ -95,6 +95,8 @@ struct Frame {
   std::uint64_t offset = 0;
   std::string symbol;
   CallSite lines = {};  ///< several where functions are inlined; none in a system header
+  std::string landmark =
+      {};  ///< of a crash's frame without a symbol: stands for its function in other builds too
   bool operator==(const Frame&) const = default;
 };
 

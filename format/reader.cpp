@@ -186,8 +186,15 @@ void Reader::State::fetch(std::optional<Step>& step) {
 }
 
 Reader::Reader(const std::filesystem::path& path, std::shared_ptr<ChunkStore> store)
+    : Reader(std::make_shared<const Container>(path), std::move(store)) {}
+
+Reader Reader::unchecked(const std::filesystem::path& path) {
+  return {std::make_shared<const Container>(path, 0), nullptr};
+}
+
+Reader::Reader(std::shared_ptr<const Container> file, std::shared_ptr<ChunkStore> store)
     : state_(std::make_unique<State>()) {
-  state_->file = std::make_shared<const Container>(path);
+  state_->file = std::move(file);
   state_->open_metadata();
   state_->store = store ? std::move(store) : std::make_shared<ChunkStore>();
   state_->store->add(state_->file);

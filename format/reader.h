@@ -18,6 +18,8 @@ class Reader {
   /// Throws Error for a file that is no trace, or a newer one. Pass a store to take chunks from other files
   /// as well, as the minimizer's candidates do.
   explicit Reader(const std::filesystem::path& path, std::shared_ptr<ChunkStore> store = {});
+  /// For the metadata of many or large files: it finds damage only in what it reads.
+  static Reader unchecked(const std::filesystem::path& path);
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();
@@ -34,6 +36,8 @@ class Reader {
   const std::string& damage() const;
 
  private:
+  Reader(std::shared_ptr<const Container> file, std::shared_ptr<ChunkStore> store);
+
   struct State;
   std::unique_ptr<State> state_;
 };

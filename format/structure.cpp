@@ -58,8 +58,8 @@ bool fits(const Call& call, const Param& param, const Value& value) {
       return value.is<Handle>() || (is_data(value) && value.data_size() <= max_whole_size);
     case Kind::host: {
       const auto* host = value.get<Host>();
-      return host &&
-             (param.rule != Rule::linear || (*host)->extent.span() == 0 || (*host)->extent.span() == count);
+      return host && (param.reach != HostReach::linear || (*host)->extent.span() == 0 ||
+                      (*host)->extent.span() == count);
     }
     case Kind::pointers:
       return is_list_of<Host, Number>(value);

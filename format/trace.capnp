@@ -70,6 +70,24 @@ struct Metadata {
   outcome @14 :Outcome;
   memoryLimit @15 :UInt64;
   callSites @16 :List(List(Outcome.Caller));
+  suite @17 :Suite;      # Only in a closing frame.
+}
+
+struct Suite {
+  processTest @0 :Data;
+  tests @1 :List(TestStart);
+  caught @2 :List(CaughtFailure);
+  overflowed @3 :Bool;
+
+  struct TestStart {
+    call @0 :UInt64;
+    name @1 :Data;
+  }
+
+  struct CaughtFailure {
+    outcome @0 :Outcome;
+    test @1 :Data;
+  }
 }
 
 struct Device {
@@ -157,5 +175,6 @@ struct Outcome {
     offset @1 :UInt64;
     symbol @2 :Data;
     lines @3 :List(Caller);
+    landmark @4 :Data;
   }
 }

@@ -3,44 +3,82 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <minizip/unzip.h>
+#include <zlib.h>
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
+#include <vector>
 
+#include "base/streams.h"
 #include "format/limits.h"
+#include "format/trace_input.h"
 
 namespace clrepro {
+namespace {
 
-Descriptor unzip_trace(const std::filesystem::path& zip) {
-  const auto refusal = [&](std::string_view cause) {
-    return Error(fmt::format("{} {}", zip.string(), cause));
-  };
-  const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen64(zip.c_str()), unzClose);
-  if (!archive) throw refusal("is a damaged zip; get another copy");
-  for (int found = unzGoToFirstFile(archive.get()); found == UNZ_OK; found = unzGoToNextFile(archive.get())) {
-    std::array<char, 1024> name{};
-    unzGetCurrentFileInfo64(archive.get(), nullptr, name.data(), name.size() - 1, nullptr, 0, nullptr, 0);
-    if (!std::string_view(name.data()).ends_with(".cltrace") || unzOpenCurrentFile(archive.get()) != UNZ_OK)
-      continue;
-
-    const ScratchFolder scratch;
-    Descriptor file = open_file(scratch.path() / "trace", O_RDWR | O_CREAT);
-    // A trace is compressed already, so it hardly grows.
-    const std::uint64_t limit = std::min(max_zipped_size, 16 * std::filesystem::file_size(zip) + (1U << 20));
-    std::array<char, 65536> piece;
-    std::uint64_t total = 0;
-    int size = 0;
-    while ((size = unzReadCurrentFile(archive.get(), piece.data(), piece.size())) > 0) {
-      total += size;
-      if (total > limit)
-        throw refusal("expands more than a ticket can; if you trust it, unzip it and name the trace");
-      write_all(file.get(), {piece.data(), static_cast<std::size_t>(size)}, scratch.path().string());
-    }
-    if (size < 0 || unzCloseCurrentFile(archive.get()) != UNZ_OK)
-      throw refusal("is a damaged zip; get another copy");
-    return file;
+/// `read` fills a piece and gives its size, until that is not positive.
+Descriptor expand(const Descriptor& packed, const std::string& name,
+                  const std::function<int(char*, unsigned)>& read) {
+  const ScratchFolder scratch;
+  Descriptor file = open_file(scratch.path() / "trace", O_RDWR | O_CREAT);
+  // A trace is compressed already, so it hardly grows.
+  const std::uint64_t limit =
+      std::min(max_zipped_size, 16 * std::filesystem::file_size(path_of(packed)) + (1U << 20));
+  std::array<char, 65536> piece;
+  std::uint64_t total = 0;
+  for (int size = 0; (size = read(piece.data(), piece.size())) > 0;) {
+    total += size;
+    if (total > limit)
+      throw Error(name + " expands more than a ticket can; if you trust it, unpack it and name the trace");
+    write_all(file.get(), {piece.data(), static_cast<std::size_t>(size)}, scratch.path().string());
   }
-  throw refusal("holds no .cltrace file, so it is not a clrepro ticket");
+  return file;
+}
+
+/// Makes the wanted entry the current one.
+bool find_entry(unzFile archive) {
+  std::vector<unz64_file_pos> zips;
+  for (int found = unzGoToFirstFile(archive); found == UNZ_OK; found = unzGoToNextFile(archive)) {
+    std::array<char, 1024> text{};
+    unzGetCurrentFileInfo64(archive, nullptr, text.data(), text.size() - 1, nullptr, 0, nullptr, 0);
+    const std::string_view entry = text.data();
+    if (is_macos_shadow(entry)) continue;
+    if (entry.ends_with(".cltrace")) return true;
+    if (entry.ends_with(".zip")) unzGetFilePos64(archive, &zips.emplace_back());
+  }
+  return zips.size() == 1 && unzGoToFilePos64(archive, zips.data()) == UNZ_OK;
+}
+
+}  // namespace
+
+Descriptor unzip_trace(const Descriptor& zip, const std::string& name) {
+  const std::string damaged = name + " is a damaged zip; get another copy";
+  const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen64(path_of(zip).c_str()), unzClose);
+  if (!archive) throw Error(damaged);
+  if (!find_entry(archive.get()))
+    throw Error(name + " holds no .cltrace file, so it is not a clrepro ticket");
+  unz_file_info64 entry{};
+  unzGetCurrentFileInfo64(archive.get(), &entry, nullptr, 0, nullptr, 0, nullptr, 0);
+  if ((entry.flag & 1) != 0 || (entry.compression_method != 0 && entry.compression_method != Z_DEFLATED))
+    throw Error(name + " is encrypted, or packed in a way that clrepro cannot read; unzip it");
+  if (unzOpenCurrentFile(archive.get()) != UNZ_OK) throw Error(damaged);
+  int last = 0;
+  Descriptor file = expand(zip, name, [&](char* piece, unsigned room) {
+    return last = unzReadCurrentFile(archive.get(), piece, room);
+  });
+  if (last < 0 || unzCloseCurrentFile(archive.get()) != UNZ_OK) throw Error(damaged);
+  return file;
+}
+
+Descriptor gunzip(const Descriptor& packed, const std::string& name) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(path_of(packed).c_str(), "rbe"), gzclose);
+  if (!stream) throw system_error("cannot read " + name);
+  Descriptor file =
+      expand(packed, name, [&](char* piece, unsigned room) { return gzread(stream.get(), piece, room); });
+  if (read_head(file, 1).empty()) throw Error(name + " is a damaged or empty gzip file; get another copy");
+  return file;
 }
 
 }  // namespace clrepro

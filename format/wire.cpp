@@ -72,6 +72,7 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
       frames[j].setOffset(frame.offset);
       frames[j].setSymbol(as_data(frame.symbol));
       if (!frame.lines.empty()) put(frames[j].initLines(frame.lines.size()), frame.lines);
+      frames[j].setLandmark(as_data(frame.landmark));
     }
   }
 }
@@ -83,7 +84,7 @@ Outcome outcome_of(schema::Outcome::Reader in) {
   const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
     if (++frames > max_stack_frames) throw Error("the outcome's stacks are too long");
     return Frame{text(frame.getModule()), frame.getOffset(), text(frame.getSymbol()),
-                 call_site_of(frame.getLines())};
+                 call_site_of(frame.getLines()), text(frame.getLandmark())};
   };
   const auto stack_of = [&](schema::Outcome::Stack::Reader stack) {
     return Stack{text(stack.getThread()), each(stack.getFrames(), frame_of)};

@@ -25,6 +25,7 @@ struct ChunkFrame {
   Packer packer;
   RawPayload raw;
   std::future<std::string_view> payload;
+  std::string batch;  ///< the entries that were waiting for these chunks, serialized
 };
 
 /// The application and the recorder's own loop each want a core; the rest may compress.
@@ -44,6 +45,15 @@ std::uint64_t header_bytes(const Value& includes) {
   return size;
 }
 
+/// An origin is a list: source, options, includes, two numbers, and the origins that came before.
+std::uint64_t origin_bytes(const Value& origin) {
+  const std::span<const Value> fields = origin.items();
+  std::uint64_t size = fields.size() > 2 ? fields[0].data_size() + header_bytes(fields[2]) : 0;
+  if (fields.size() > 5)
+    for (const Value& earlier : fields[5].items()) size += origin_bytes(earlier);
+  return size;
+}
+
 }  // namespace
 
 void tally(const Step& step, Totals& totals) {
@@ -57,6 +67,14 @@ void tally(const Step& step, Totals& totals) {
     if (const auto* host = arg.get<Host>()) totals.data_bytes += (*host)->contents.data_size();
   for (const Value& text : call->find(Role::source).items()) totals.source_bytes += text.data_size();
   if (call->row().trait == Trait::build) totals.source_bytes += header_bytes(call->find(Role::includes));
+  if (call->meaning() == Meaning::load_binary)
+    totals.source_bytes += origin_bytes(call->find(Role::binary_origin));
+}
+
+void update_unfinished(const std::filesystem::path& path, const Metadata& metadata) {
+  const std::string contents = serialize(metadata);
+  ContainerWriter(Container(path, 0))
+      .append(FrameKind::metadata, contents.size(), Packer().pack(contents, batch_level));
 }
 
 struct Writer::State {
@@ -72,6 +90,9 @@ struct Writer::State {
   void flush_chunks(std::size_t in_flight) {
     if (!filling->listing.empty()) {
       ChunkFrame* frame = filling.get();
+      // So a file that is cut holds the calls of all its data.
+      if (!batch.entries.empty()) serialize(batch, frame->batch);
+      batch.clear();
       const bool raw = frame->contents.empty();
       frame->payload = std::async(
           in_flight > 0 && !raw ? std::launch::async : std::launch::deferred, [frame, raw, level = level] {
@@ -86,6 +107,8 @@ struct Writer::State {
       ChunkFrame& frame = *done;
       const std::string_view payload = frame.payload.get();
       file.append(FrameKind::chunks, frame.size, payload, frame.listing);
+      if (!frame.batch.empty()) put_frame(FrameKind::batch, frame.batch);
+      frame.batch.clear();
       if (frame.contents.empty()) {
         noise += frame.size;
       } else {

@@ -54,4 +54,7 @@ class Writer {
 /// Adds a step to the totals.
 void tally(const Step& step, Totals& totals);
 
+/// Replaces the metadata of a trace whose Writer has died. Throws Error.
+void update_unfinished(const std::filesystem::path& path, const Metadata& metadata);
+
 }  // namespace clrepro

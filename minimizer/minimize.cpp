@@ -6,11 +6,13 @@
 
 #include "analysis/clang.h"
 #include "base/append_file.h"
+#include "base/terminal.h"
 #include "format/text.h"
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
 #include "minimizer/workers/script.h"
 #include "model/callers.h"
+#include "model/gaps.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
 
@@ -25,7 +27,8 @@ void check_request(const MinimizeOptions& options) {
   if (std::error_code missing; std::filesystem::equivalent(options.input, options.output, missing))
     throw Error(
         fmt::format("the output would replace {}; name another file with -o", options.input.string()));
-  const ReplacingFile writable(options.output);
+  require_writable(options.output);
+  require_scratch_space();
   if (options.replay.sandbox && (!options.test.empty() || !options.on.empty() || options.slurm))
     throw Error(
         "--sandbox confines the replays on this machine, so it goes with none of --test, --on and --slurm");
@@ -103,6 +106,7 @@ class Minimization {
     result_ = {.before = metadata.totals, .rate_before = baseline.rate, .threads = baseline.threads};
     recorded_ = std::exchange(metadata.outcome, baseline.outcome).signature;
     metadata.errors.clear();
+    metadata.suite = {};
     metadata.reduction = {.history = {{0, "original", metadata.totals}}, .threads = baseline.threads};
     runner_.note(
         fmt::format("keeping {} ({} of {} replays)",
@@ -145,15 +149,18 @@ class Minimization {
           "again with --from-source");
   }
 
-  /// Privacy is worth more than punctuality.
+  /// Only a search that has ended has dropped the comments, macros and data that the failure does without.
   void wind_up(Search& search) try {
     runner_.enforce_time_limit(false);
     search.retreat();
     if (!anonymized_ && best_ != smaller_ && !save_if_smaller(*best_))
       search.go_back_to(*smaller_, smaller_rate_);
-    if (options_.anonymize && !anonymized_) anonymize(search);
+    if (options_.anonymize && !anonymized_)
+      runner_.note(
+          "warning: the search was stopped before anonymizing, so the result still has the original's names, "
+          "comments and data; give it more time");
   } catch (const Stopped&) {
-    runner_.note("interrupted before anonymizing: the result still has the original's names and data");
+    runner_.note("stopped before the last result could be saved");
   }
 
   void keep(const std::shared_ptr<const Candidate>& candidate, Rate rate) {
@@ -209,6 +216,7 @@ class Minimization {
     if (const Device& seen = oracle_.baseline().device; !seen.name.empty()) move_to(trace.metadata, seen);
     if (trace.metadata.outcome.signature == scripted_failure()) trace.metadata.outcome.signature = recorded_;
     find_caller(trace.metadata.outcome, trace);
+    drop_stale_gaps(trace);
     if (options_.anonymize) forget_host(trace);
     trace.metadata.reduction.rate = rate_;
     return trace;
@@ -247,12 +255,12 @@ class Minimization {
       if (!options_.test.empty()) learn_outcome(trace);
       result_.checks = checker_.describe(best_->trace);
     } catch (const Stopped&) {
-      result_.checks = {"Interrupted before the last checks."};
+      result_.checks = {"Stopped before the last checks."};
     }
     keep_sturdier();
     trace.metadata.reduction.checks = result_.checks;
     trace.metadata.reduction.anonymized = anonymized_;
-    if (options_.anonymize) result_.remains = list_remains(trace);
+    if (anonymized_) result_.remains = list_remains(trace);
     result_.outcome = trace.metadata.outcome;
     result_.after = count(trace);
     result_.rate_after = rate_;
@@ -304,7 +312,8 @@ MinimizeResult minimize(const MinimizeOptions& request) {
     baseline = find_baseline(input, runner);
   } catch (const Stopped&) {
     if (!runner.journal().resumed()) runner.journal().discard();
-    throw Error("interrupted before a replay had failed; nothing was written", exit_not_reproduced);
+    throw Error(fmt::format("{} before a replay had failed; nothing was written", why_cut_short()),
+                exit_not_reproduced);
   } catch (const Error& error) {
     if (!runner.journal().resumed() || error.exit_code == exit_not_reproduced) runner.journal().discard();
     throw;

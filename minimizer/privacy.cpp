@@ -148,6 +148,7 @@ void forget_host(Trace& trace) {
   metadata.outcome.caller.reset();
   for (Stack& stack : metadata.outcome.stacks)
     for (Frame& frame : stack.frames) frame.lines.clear();
+  for (auto& [name, value] : metadata.application.environment) value = without_include_folders(value);
   for (Device& device : metadata.devices)
     device.library = std::filesystem::path(device.library).filename().string();
   std::erase_if(metadata.devices, [&](const Device& device) {

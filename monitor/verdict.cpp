@@ -13,7 +13,6 @@
 namespace clrepro {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Frames = std::span<const Frame>;
 
 bool begins_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
@@ -26,8 +25,7 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
 
 /// The caller's side of the API, which differs between a recording and its replay.
 bool is_host(const Frame& frame, const Ending& ending) {
-  return (!frame.module.empty() && frame.module == ending.program) ||
-         begins_with_any(frame.module, {"libOpenCL.so", "libclrepro", "clrepro-player"});
+  return (!frame.module.empty() && frame.module == ending.program) || is_way_in(frame);
 }
 
 /// The drivers themselves are known by what they export; these are the libraries that run their threads.
@@ -99,7 +97,10 @@ void place_crash(const Ending& ending, Signature& signature) {
   for (const Frame& frame : ending.stack->frames) {
     if (is_host(frame, ending)) break;
     // The depth of a recursion changes as the source shrinks.
-    if (!is_runtime(frame) && !frame.module.empty() && std::ranges::count(frames, frame) == 0)
+    const auto is_same = [&](const Frame& other) {
+      return other.module == frame.module && other.offset == frame.offset;
+    };
+    if (!is_runtime(frame) && !frame.module.empty() && std::ranges::none_of(frames, is_same))
       frames.push_back(frame);
   }
   if (frames.empty() || ending.stack_overflow) return;
@@ -198,6 +199,10 @@ bool is_runtime(const Frame& frame) {
                           "libunwind", "ld-linux", "[vdso]", "libasan", "libtsan", "libubsan"});
 }
 
+bool is_way_in(const Frame& frame) {
+  return begins_with_any(frame.module, {"libOpenCL.so", "libclrepro", "clrepro-player"});
+}
+
 bool is_compiler(const Frame& frame) { return begins_with_quirk(QuirkKind::compiler_module, frame.module); }
 
 Outcome judge_ending(const Ending& ending, const HostState& host) {
@@ -244,11 +249,10 @@ Outcome judge_ending(const Ending& ending, const HostState& host) {
   return outcome;
 }
 
-HangTimer::HangTimer(Seconds timeout)
-    : timeout_(timeout), since_(Clock::now()), compiled_(since_), looked_(since_) {}
+HangTimer::HangTimer(Seconds timeout) : timeout_(timeout) {}
 
 std::optional<Outcome> HangTimer::check(std::uint64_t progress, const HostState& host, Watch& watch) {
-  const auto now = Clock::now();
+  const Seconds now = stopwatch_.read(progress == progress_ && !watch.is_stopped());
   if (std::exchange(progress_, progress) != progress) since_ = compiled_ = looked_ = now;
   const bool overdue = now - compiled_ >= timeout_;
   // A look before the time is up gives a kernel that follows a slow compile its own time to run.

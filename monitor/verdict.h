@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/stopwatch.h"
 #include "format/api/function.h"
 #include "format/outcome.h"
 #include "monitor/watch.h"
@@ -30,23 +31,26 @@ Outcome judge_ending(const Ending& ending, const HostState& host);
 
 /// Code that aborts, copies or frees for others, and is not the culprit.
 bool is_runtime(const Frame& frame);
+/// Whether it is the loader's or clrepro's own, between a caller and the driver.
+bool is_way_in(const Frame& frame);
 /// Whether the frame is in a library that compiles kernels.
 bool is_compiler(const Frame& frame);
 
-/// Decides when a lack of progress is a hang.
+/// Decides when a lack of progress is a hang. Time for which the process was stopped does not count.
 class HangTimer {
  public:
   explicit HangTimer(Seconds timeout);
-  /// Call it now and then with a number that changes when the process gets on. A compiler at work, in a
-  /// build call or late on a driver thread, gets ten times the time-out, and at least five minutes.
+  /// Call it several times a second with a number that changes when the process gets on. A compiler at work,
+  /// in a build call or late on a driver thread, gets ten times the time-out, and at least five minutes.
   std::optional<Outcome> check(std::uint64_t progress, const HostState& host, Watch& watch);
 
  private:
   Seconds timeout_;
   std::uint64_t progress_ = 0;
-  std::chrono::steady_clock::time_point since_;     ///< the last progress
-  std::chrono::steady_clock::time_point compiled_;  ///< or the last sight of a compiler, if that is later
-  std::chrono::steady_clock::time_point looked_;
+  Stopwatch stopwatch_;  ///< the times below are its own
+  Seconds since_{};      ///< the last progress
+  Seconds compiled_{};   ///< or the last sight of a compiler, if that is later
+  Seconds looked_{};
 };
 
 }  // namespace clrepro

@@ -54,6 +54,10 @@ class Watch {
   std::optional<Ending> wait(Seconds limit);
   /// Stops all threads for a moment.
   std::vector<Stack> stacks();
+  /// Whether a signal or a debugger holds the process.
+  bool is_stopped() const;
+  /// Gives up ptrace, for another that needs it. From now on there are no stacks.
+  void let_go();
 
  private:
   struct State;

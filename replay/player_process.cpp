@@ -1,7 +1,12 @@
 #include "replay/player_process.h"
 
+#include <fmt/core.h>
+
 #include <cstdio>
 #include <cstring>
+
+#include "base/standard_streams.h"
+#include "base/text.h"
 
 namespace clrepro {
 
@@ -15,6 +20,14 @@ void add_piece(std::vector<SeenMemory>& memory, const SeenMemory& piece) {
     memory.back().bytes += piece.bytes;
   else
     memory.push_back(piece);
+}
+
+std::string what_takes_long(const Run& run, const HostState& host, Seconds so_far) {
+  const std::optional<CallPlace> call = host.open.empty() ? host.last : host.open.front();
+  return fmt::format(
+      "still replaying{}, for {:.0f} s now{}",
+      run.device.name.empty() ? "" : " on " + printable(run.device.name), so_far.count(),
+      call ? fmt::format(": {} (call {})", describe(call->function).name, with_commas(call->index)) : "");
 }
 
 }  // namespace
@@ -158,6 +171,7 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
     }
     if (!has_note) {
       if (take_ending(run)) break;
+      if (now - began > 5s && silence_is_long()) break_silence(what_takes_long(run, host(), now - began));
       const bool late = job.options.time_limit > 0s && now - began > job.options.time_limit;
       if (late || cancelled()) {
         run.outcome = {};

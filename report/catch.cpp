@@ -4,8 +4,11 @@
 
 #include "analysis/mark.h"
 #include "base/terminal.h"
+#include "capture/collection.h"
 #include "format/reader.h"
 #include "format/text.h"
+#include "model/gaps.h"
+#include "replay/device_choice.h"
 #include "replay/repeat.h"
 #include "replay/runner.h"
 
@@ -44,16 +47,23 @@ std::string flags_to_try(const CatchOptions& options) {
   return flags.empty() ? "" : fmt::format(". Try {}", fmt::join(flags, ", or "));
 }
 
-Error nothing_caught(const Recorded& recorded, const std::string& finding, const CatchOptions& options) {
-  const std::filesystem::path& trace = recorded.traces.front();
-  return Error(
-      fmt::format("{}, so there is no ticket; the application exited with {}{}. Its recording is {}{}",
-                  finding, recorded.exit_code, recorded.exit_code == 0 ? "" : mismatches_of(trace),
-                  std::filesystem::proximate(trace).string(), flags_to_try(options)),
-      exit_nothing_caught);
+/// A mistake in these should not cost a run of the application.
+void check_choices(const MinimizeOptions& minimize, const TicketOptions& ticket) {
+  require_scratch_space();
+  if (!minimize.test.empty() && !is_executable(minimize.test))
+    throw Error(fmt::format("cannot run the test {}: name an executable file", minimize.test.string()));
+  for (const std::string& device : ticket.others) require_device(device);
+  if (!minimize.on.empty() || minimize.slurm) return;  // they name another machine's devices
+  require_device(minimize.replay.device);
+  require_device(minimize.replay.reference);
 }
 
 }  // namespace
+
+void mark_findings(Recorded& recorded, const std::filesystem::path& output) {
+  for (RecordedProcess& process : recorded.processes) mark_finding(process.trace, process.metadata);
+  rank_traces(recorded, output);
+}
 
 Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptions& ticket)
     : options_(std::move(options)), ticket_(ticket) {
@@ -72,60 +82,132 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
   ticket.replay = minimize.replay;
   ticket.replay.timeout = ticket_timeout;
   ticket.anonymous = minimize.anonymize;
-  // An unwritable ticket should not cost a run of the application.
-  std::ignore = ReplacingFile(base.string() + (zip.empty() ? ".zip" : "")).path();
+  require_writable(base.string() + (zip.empty() ? ".zip" : ""));
+  if (!zip.empty()) zip_lock_.emplace(zip);
+  trace_lock_.emplace(output_of(record));
+  check_choices(minimize, ticket);
 }
 
-Recorded Catch::record(const std::function<void(unsigned)>& passed) {
+bool Catch::has_own_test() const {
+  const MinimizeOptions& minimize = options_.minimize;
+  return !minimize.replay.reference.empty() || !minimize.replay.device.empty() || !minimize.test.empty() ||
+         minimize.replay.nan;
+}
+
+// An application that finds its own results wrong gets the checks that need no second run of it.
+bool Catch::wants_checks() const {
+  return options_.record.check || (recorded_.exit_code != 0 && !means_interrupted(recorded_.exit_code) &&
+                                   !has_own_test() && first().metadata.outcome.kind() == OutcomeKind::ok);
+}
+
+Error Catch::nothing_caught(const std::string& finding) const {
+  const std::filesystem::path& trace = first().trace;
+  return Error(
+      fmt::format("{}, so there is no ticket; the application exited with {}{}. Its recording is {}{}",
+                  finding, recorded_.exit_code, recorded_.exit_code == 0 ? "" : mismatches_of(trace),
+                  std::filesystem::proximate(trace).string(), flags_to_try(options_)),
+      exit_nothing_caught);
+}
+
+Rate Catch::record_until_failure(const CatchDialogue& dialogue) {
+  const auto stopped = [&] { return means_interrupted(recorded_.exit_code); };
+  const auto late = [&](Rate so_far, Seconds) { return so_far.runs > 0 && budget_.is_half_spent(); };
+  const RepeatUntil until{
+      .runs = options_.repeat.value_or(1), .failures = 1, .enough = late, .cancelled = stopped};
+  return repeat(until, [&](Rate so_far) {
+    if (so_far.runs > 0) dialogue.passed(so_far.runs);
+    recorded_ = record_application(options_.record, *trace_lock_);
+    if (recorded_.processes.empty()) return Rate::of_one(true);
+    if (wants_checks()) mark_findings(recorded_, trace_lock_->output());
+    return Rate::of_one(first().metadata.outcome.kind() != OutcomeKind::ok);
+  });
+}
+
+/// The first recording stays unless the second fails too.
+void Catch::record_from_source(const CatchDialogue& dialogue) {
+  namespace fs = std::filesystem;
+  Recorded with_binaries = recorded_;
+  const fs::path trace = first().trace;
+  const fs::path aside = fs::path(trace).replace_extension("binaries.cltrace");
+  fs::rename(trace, aside);
+  options_.record.from_source = true;
+  record_until_failure(dialogue);
+  if (!recorded_.processes.empty() && first().metadata.outcome.failed()) {
+    if (portable_part(first().metadata.outcome.signature) ==
+        portable_part(with_binaries.processes.front().metadata.outcome.signature))
+      fs::remove(aside);
+    else
+      warn(fmt::format("with --from-source the application fails in another way; the first recording is {}",
+                       fs::proximate(aside).string()));
+    return;
+  }
+  fs::rename(aside, trace);
+  recorded_ = std::move(with_binaries);
+  warn("with --from-source nothing failed, so the ticket is made from the first recording");
+  ticket_.caveats.emplace_back("The application did not fail when it built its programs from source");
+}
+
+/// What is left of a recording that was lost is of use only if it holds the failure.
+void Catch::require_whole_recording() const {
+  const std::string trace = std::filesystem::proximate(first().trace).string();
+  if (first().running)
+    throw Error(fmt::format("there is no ticket yet; when process {} has ended, `clrepro report {}` makes it",
+                            first().id, shell_word(trace)));
+  if (first().loss.empty() || Runner().run({.trace = first().trace}, ticket_.replay).outcome.failed()) return;
+  throw Error(fmt::format(
+      "the recording stopped after {}, so there is no ticket: {}. The application ran on, and exited with "
+      "{}. "
+      "What was recorded is in {}",
+      counted(first().metadata.totals.calls, "call", "calls"), first().loss, recorded_.exit_code, trace));
+}
+
+RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   save_unfinished_recording(options_.record.output);
-  Recorded recorded;
-  const auto stopped = [&] { return means_interrupted(recorded.exit_code); };
-  MinimizeOptions& minimize = options_.minimize;
-  const bool has_own_test = !minimize.replay.reference.empty() || !minimize.replay.device.empty() ||
-                            !minimize.test.empty() || minimize.replay.nan;
-  // An application that finds its own results wrong gets the checks that need no second run of it.
-  const auto wants_checks = [&] {
-    return options_.record.check || (recorded.exit_code != 0 && !stopped() && !has_own_test &&
-                                     recorded.metadata.outcome.kind() == OutcomeKind::ok);
-  };
-  const Rate rate =
-      repeat({.runs = options_.repeat.value_or(1), .failures = 1, .cancelled = stopped}, [&](Rate so_far) {
-        if (so_far.runs > 0) passed(so_far.runs);
-        recorded = record_application(options_.record);
-        if (recorded.traces.empty()) throw Error(explain_no_trace(options_.record), exit_nothing_caught);
-        if (wants_checks()) mark_finding(recorded.traces.front(), recorded.metadata);
-        return Rate::of_one(recorded.metadata.outcome.kind() != OutcomeKind::ok);
-      });
-  if (rate.runs > 1 && recorded.metadata.outcome.failed())
+  const Rate rate = record_until_failure(dialogue);
+  if (!recorded_.processes.empty() && first().metadata.outcome.failed() && has_binary_gap(first().metadata) &&
+      !options_.record.from_source && !budget_.is_half_spent() && dialogue.wants_source())
+    record_from_source(dialogue);
+  dialogue.recorded(recorded_);
+  if (recorded_.processes.empty())
+    throw Error(explain_no_trace(options_.record, recorded_),
+                recorded_.losses.empty() ? exit_nothing_caught : 2);
+  require_whole_recording();
+  const Outcome& outcome = first().metadata.outcome;
+  if (rate.runs > 1 && outcome.failed())
     ticket_.caveats.push_back(fmt::format("The application failed in 1 of {} recorded runs", rate.runs));
 
-  ticket_.replay.check = minimize.replay.check =
-      rate.failures == 0 ? wants_checks() : recorded.metadata.outcome.kind() == OutcomeKind::invalid;
-  if (rate.failures == 0 && !has_own_test && !minimize.replay.check)
-    throw nothing_caught(recorded, "nothing in OpenCL failed", options_);
-  return recorded;
+  RunOptions& replay = options_.minimize.replay;
+  ticket_.replay.check = replay.check =
+      rate.failures == 0 ? wants_checks() : outcome.kind() == OutcomeKind::invalid;
+  if (rate.failures == 0 && !has_own_test() && !replay.check)
+    throw nothing_caught(
+        rate.runs < options_.repeat.value_or(1) && budget_.is_half_spent()
+            ? fmt::format("nothing in OpenCL failed in the {} that half of the time limit allowed",
+                          counted(rate.runs, "run", "runs"))
+            : "nothing in OpenCL failed");
+  return first();
 }
 
 std::optional<MinimizeResult> Catch::shrink(
-    const Recorded& recorded, const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer) {
+    const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer) {
   std::filesystem::remove(options_.minimize.output);
   if (!ticket_.why_not_run.empty()) return std::nullopt;
+  const MinimizeOptions limited =
+      budget_.for_minimizing(options_.minimize, first().metadata.totals.data_bytes);
   try {
-    MinimizeResult result = run_minimizer(options_.minimize);
+    MinimizeResult result = run_minimizer(limited);
     if (!result.finished)
       ticket_.caveats.push_back(fmt::format("Minimizing {}; this is the smallest trace found until then",
                                             interrupted() ? "was interrupted" : "reached its time limit"));
     ticket_.remains = result.remains;
     return result;
   } catch (const std::exception& exception) {
-    if (recorded.metadata.outcome.kind() == OutcomeKind::ok) {
+    if (first().metadata.outcome.kind() == OutcomeKind::ok) {
       const auto* error = dynamic_cast<const Error*>(&exception);
       if (error && error->exit_code == exit_not_reproduced)
-        throw nothing_caught(recorded,
-                             options_.minimize.replay.check
+        throw nothing_caught(options_.minimize.replay.check && !limited.interrupted()
                                  ? "nothing in OpenCL failed, and no check found a bug"
-                                 : exception.what(),
-                             options_);
+                                 : exception.what());
       throw;
     }
     ticket_.caveats.push_back(fmt::format("Minimizing failed: {}", exception.what()));

@@ -4,6 +4,7 @@
 #include "capture/session.h"
 #include "minimizer/minimize.h"
 #include "report/ticket.h"
+#include "report/time_budget.h"
 
 namespace clrepro {
 
@@ -15,28 +16,52 @@ struct CatchOptions {
   std::optional<unsigned> repeat;  ///< the most runs of the application
 };
 
+/// Makes a broken rule the failure of each process that has no other, and ranks the processes again.
+void mark_findings(Recorded& recorded, const std::filesystem::path& output);
+
+/// What the user is told and asked while `Catch` records.
+struct CatchDialogue {
+  std::function<void(unsigned)> passed;           ///< a run, after which another follows
+  std::function<void(const Recorded&)> recorded;  ///< the run that counts
+  /// Whether to run the application again, since the trace of its failure has binaries without their source.
+  std::function<bool()> wants_source;
+};
+
 class Catch {
  public:
   /// Gives each step the options that it shares with another, and names the traces after `zip`, or without
   /// one after the application. The steps add what the ticket must know to `ticket`. Throws Error.
   Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptions& ticket);
 
-  /// `passed` is told of each run after which another follows. Throws Error if there is no failure, and no
-  /// replay could show one.
-  Recorded record(const std::function<void(unsigned)>& passed);
+  /// The process that the ticket is about. Throws Error if there is no failure, and no replay could show one.
+  RecordedProcess record(const CatchDialogue& dialogue);
 
   /// Nothing if the ticket's options forbid replays. Whatever goes wrong costs only a caveat, unless the
   /// failure itself was still to be found.
   std::optional<MinimizeResult> shrink(
-      const Recorded& recorded, const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer);
+      const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer);
 
   /// The minimizer's output, or else the recording.
   std::filesystem::path best_trace() const;
+  const TimeBudget& budget() const { return budget_; }
   const MinimizeOptions& minimize_options() const { return options_.minimize; }
 
  private:
+  bool has_own_test() const;
+  bool wants_checks() const;
+  /// Fills `recorded_`.
+  Rate record_until_failure(const CatchDialogue& dialogue);
+  void record_from_source(const CatchDialogue& dialogue);
+  void require_whole_recording() const;
+  Error nothing_caught(const std::string& finding) const;
+  const RecordedProcess& first() const { return recorded_.processes.front(); }
+
   CatchOptions options_;
+  TimeBudget budget_{options_.minimize.time_limit};
   TicketOptions& ticket_;
+  std::optional<OutputLock> zip_lock_;
+  std::optional<OutputLock> trace_lock_;
+  Recorded recorded_;
 };
 
 }  // namespace clrepro

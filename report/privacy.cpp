@@ -8,16 +8,13 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/paths.h"
 #include "minimizer/privacy.h"
 #include "model/program.h"
 #include "source/words.h"
 
 namespace clrepro {
 namespace {
-
-bool in_word(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || (letter & 0x80) != 0;
-}
 
 /// Such a name says nothing about anybody, and stands in many texts with another meaning.
 std::string if_personal(std::string name) {
@@ -31,8 +28,8 @@ std::string if_personal(std::string name) {
 std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0) {
   for (std::size_t at = from; !word.empty() && (at = text.find(word, at)) != text.npos; ++at) {
     const std::size_t end = at + word.size();
-    if ((at == 0 || !in_word(text[at - 1]) || !in_word(word[0])) &&
-        (end == text.size() || !in_word(text[end])))
+    if ((at == 0 || !is_word_letter(text[at - 1]) || !is_word_letter(word[0])) &&
+        (end == text.size() || !is_word_letter(text[end])))
       return at;
   }
   return text.npos;
@@ -44,23 +41,6 @@ void replace_word(std::string& text, std::string_view word, std::string_view rep
   for (std::size_t at = 0; (at = find_word(text, word, copied)) != text.npos; copied = at + word.size())
     result.append(text, copied, at - copied).append(replacement);
   text = result.append(text, copied);
-}
-
-/// The absolute path that begins at `at`, if one does.
-std::string_view path_at(std::string_view text, std::size_t at, const std::vector<std::string>& folders) {
-  const std::string_view before = text.substr(0, at);
-  const std::string_view rest = text.substr(at);
-  const bool may_begin = at == 0 || std::string_view(" \t\r\n\"'`=(<[,;").find(before.back()) != text.npos ||
-                         before.ends_with("-I") || before.ends_with("file://");
-  if (!may_begin || rest.size() < 2 || rest[0] != '/' || !in_word(rest[1])) return {};
-  const auto known = std::ranges::find_if(folders, [&](auto& folder) {
-    return rest.starts_with(folder) && find_word(rest.substr(0, folder.size() + 1), folder) == 0;
-  });
-  const bool quoted = before.ends_with('"') || before.ends_with('\'');
-  const std::string_view path =
-      rest.substr(0, rest.find_first_of(quoted ? "\"'\r\n\\" : " \t\r\n\"'`:;,)>]*\\",
-                                        known == folders.end() ? 0 : known->size()));
-  return known != folders.end() || path.find('/', 1) != text.npos ? path : std::string_view();
 }
 
 /// Puts an edited copy in place of each step for which `edit` returns true.
@@ -105,7 +85,7 @@ Identity Identity::of_this_process() {
 std::string Identity::redact(std::string_view text) const {
   std::string result;
   for (std::size_t at = 0; at < text.size();) {
-    const std::string_view path = text[at] == '/' ? path_at(text, at, folders) : "";
+    const std::string_view path = text[at] == '/' ? absolute_path_at(text, at, folders) : "";
     if (path.empty() || path.starts_with("/usr/lib") || path.starts_with("/lib"))
       result += path.empty() ? text.substr(at, 1) : path;
     else if (std::ranges::count(folders, path) != 0 || path.substr(0, path.rfind('/')) == "/home")
@@ -151,6 +131,7 @@ Trace without_private_notes(Trace trace, const Identity& identity) {
   Metadata& metadata = trace.metadata;
   redact(metadata.outcome, identity);
   for (CallSite& site : metadata.call_sites) redact_files(site, identity);
+  metadata.suite = {};
   for (Device& device : metadata.devices) device.library = identity.redact(device.library);
   for (auto* sentences : {&metadata.gaps, &metadata.reduction.checks})
     for (std::string& sentence : *sentences) sentence = identity.redact(sentence);

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/streams.h"
+#include "base/terminal.h"
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/text.h"
@@ -135,7 +136,7 @@ Reproduction reproduce_by_replay(const fs::path& trace, const Metadata& recorded
     has_failed |= alike;
     return Rate::of_one(alike);
   });
-  if (seen.rate.runs == 0 && seen.obstacle.empty()) seen.obstacle = "clrepro was interrupted";
+  if (seen.rate.runs == 0 && seen.obstacle.empty()) seen.obstacle = why_cut_short();
   return seen;
 }
 
@@ -153,7 +154,7 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
                .folder = scratch.path()};
   if (reproducer.threaded) build.argv.emplace_back("-lpthread");
   const Watched built = run_watched(build, false, Seconds(120), cancelled);
-  if (cancelled()) return {.obstacle = "clrepro was interrupted"};
+  if (cancelled()) return {.obstacle = why_cut_short()};
   if (!built.ending || built.ending->code != 0) {
     const bool lacks_opencl = built.output.find("CL/cl.h: No such") != std::string::npos ||
                               built.output.find("-lOpenCL") != std::string::npos;
@@ -174,7 +175,7 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
       seen.other_ending = ending_text(run);
     return Rate::of_one(alike);
   });
-  if (seen.rate.runs == 0) seen.obstacle = "clrepro was interrupted";
+  if (seen.rate.runs == 0) seen.obstacle = why_cut_short();
   return seen;
 }
 

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/files.h"
+#include "base/terminal.h"
 #include "model/callers.h"
 #include "model/draft.h"
 #include "model/suspects.h"
@@ -36,7 +37,7 @@ class TicketBuilder {
  private:
   bool may_run() const { return options_.why_not_run.empty() && !options_.cancelled(); }
   std::string why_not_run() const {
-    return options_.why_not_run.empty() ? "clrepro was interrupted" : options_.why_not_run;
+    return options_.why_not_run.empty() ? why_cut_short() : options_.why_not_run;
   }
   void adopt(Trace trace);
   void confirm();
@@ -322,7 +323,7 @@ Ticket TicketBuilder::run() {
   }
   attempt("Describing the machine", &TicketBuilder::describe_machine);
   if (options_.why_not_run.empty() && options_.cancelled())
-    ticket_.caveats.emplace_back("clrepro was interrupted before it had made all of its checks");
+    ticket_.caveats.push_back(fmt::format("Not all checks were made: {}", why_cut_short()));
   redact_findings();
   ticket_.sources = source_files(ticket_.trace, ticket_.explanation.findings);
   if (options_.original && !ticket_.withheld) {

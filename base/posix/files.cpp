@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstring>
 
 namespace clrepro {
@@ -27,7 +26,7 @@ Descriptor open_file(const fs::path& path, int flags) {
   Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0666));
   if (!file)
     throw system_error(
-        fmt::format("cannot {} {}", (flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path.string()));
+        fmt::format("cannot {} {}", (flags & O_ACCMODE) == O_RDONLY ? "read" : "write", shown_name(path)));
   return file;
 }
 
@@ -51,39 +50,7 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
-  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path.string());
-}
-
-ScratchFolder::ScratchFolder() {
-  std::string name = fs::absolute(fs::temp_directory_path()) / "clrepro-XXXXXX";
-  if (!::mkdtemp(name.data())) throw system_error("cannot make a scratch folder (set TMPDIR): " + name);
-  path_ = name;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  if (!path_.empty()) fs::remove_all(path_, ignored);
-}
-
-ReplacingFile::ReplacingFile(fs::path target) : target_(std::move(target)) {
-  static std::atomic<unsigned> made = 0;
-  std::error_code ignored;
-  if (fs::is_symlink(target_, ignored)) target_ = fs::weakly_canonical(target_);
-  if (!target_.has_filename() || (fs::exists(target_, ignored) && !fs::is_regular_file(target_, ignored)))
-    throw Error(
-        fmt::format("cannot write {}: it is not a regular file; name a file with -o", target_.string()));
-  path_ = target_.parent_path() / fmt::format(".clrepro-{}-{}.part", ::getpid(), made++);
-  if (!Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)))
-    throw system_error("cannot write " + target_.string());
-}
-
-ReplacingFile::~ReplacingFile() {
-  if (!path_.empty()) ::unlink(path_.c_str());
-}
-
-void ReplacingFile::commit() {
-  if (::rename(path_.c_str(), target_.c_str()) != 0) throw system_error("cannot write " + target_.string());
-  path_.clear();
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, shown_name(path));
 }
 
 bool stays_inside(std::string_view name) {

@@ -62,6 +62,44 @@ Descriptor open_named_pipe(const std::filesystem::path& path) {
 
 void write_standard_output(std::string_view bytes) { write_all(STDOUT_FILENO, bytes, "the output"); }
 
+Descriptor open_regular_file(const std::filesystem::path& path) {
+  Descriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
+  struct stat status{};
+  return ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) ? std::move(file) : Descriptor();
+}
+
+Descriptor open_if_stream(const std::filesystem::path& path) {
+  // Their names lead elsewhere in a child process.
+  if (path == "-" || path == "/dev/stdin") {
+    if (::isatty(STDIN_FILENO) != 0)
+      throw Error("standard input is a terminal; pipe a trace in, or name one");
+    return standard_input();
+  }
+  std::error_code ignored;
+  if (!std::filesystem::is_fifo(path, ignored) && path.parent_path() != "/dev/fd") return Descriptor();
+  // A named pipe that nobody writes to must not hold us for good.
+  Descriptor stream = open_file(path, O_RDONLY | O_NONBLOCK);
+  if (path.parent_path() != "/dev/fd") wait_readable(stream, Seconds(5));
+  ::fcntl(stream.get(), F_SETFL, 0);
+  return stream;
+}
+
+std::string read_head(const Descriptor& file, std::size_t size) {
+  std::string head(size, '\0');
+  head.resize(std::max<ssize_t>(::pread(file.get(), head.data(), size, 0), 0));
+  return head;
+}
+
+void copy_stream(const Descriptor& stream, const std::filesystem::path& copy) {
+  const Descriptor file = open_file(copy, O_WRONLY | O_CREAT | O_TRUNC);
+  for (std::string piece; read_available(stream, piece); piece.clear())
+    write_all(file.get(), piece, copy.string());
+}
+
+std::filesystem::path path_of(const Descriptor& file) {
+  return "/proc/self/fd/" + std::to_string(file.get());
+}
+
 std::array<bool, 2> wait_readable(const Descriptor& first, const Descriptor& second, Seconds limit) {
   std::array<pollfd, 2> streams = {{{first.get(), POLLIN, 0}, {second.get(), POLLIN, 0}}};
   ::poll(streams.data(), streams.size(), poll_limit(limit));

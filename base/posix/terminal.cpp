@@ -13,13 +13,16 @@ namespace {
 
 std::atomic<bool> interrupt_seen = false;
 
+/// A guarded standard error has no number of its own.
+int number_of(std::FILE* stream) { return stream == stderr ? STDERR_FILENO : ::fileno(stream); }
+
 }  // namespace
 
-bool is_terminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
+bool is_terminal(std::FILE* stream) { return ::isatty(number_of(stream)) != 0; }
 
 unsigned terminal_width(std::FILE* stream) {
   winsize size{};
-  ::ioctl(::fileno(stream), TIOCGWINSZ, &size);
+  ::ioctl(number_of(stream), TIOCGWINSZ, &size);
   return size.ws_col;
 }
 

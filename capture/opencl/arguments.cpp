@@ -100,7 +100,7 @@ void add_shared_pointer(Recording& recording, Invocation& call, const Param& par
 void add_host(Recording& recording, Invocation& call, const Param& param, Word address) {
   HostMemory& memory = recording.memory;
   Payload& message = recording.message;
-  if (param.rule == Rule::address) {
+  if (param.reach == HostReach::address) {
     if (call.row.meaning == Meaning::map) memory.touch_shared(address, call.get(Role::size));
     return call.row.meaning == Meaning::unmap ? memory.add_unmapped(message, address, call.hold().removed)
                                               : add_shared_pointer(recording, call, param, address);

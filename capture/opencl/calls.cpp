@@ -178,7 +178,10 @@ std::span<const Word> Invocation::array(std::size_t position) const {
 }
 
 void enter(Recording& recording, Invocation& call) {
+  const auto google_test = recording.test.ask_google_test();
   const std::lock_guard lock(recording.mutex);
+  if (recording.test.update(google_test))
+    recording.channel.send_text(MessageKind::test, recording.test.name());
   const Function& row = call.row;
   call.thread = ThreadId{thread_number(recording)};
   call.number = recording.calls++;

@@ -20,10 +20,13 @@ constexpr std::size_t sent_bytes = sent_sets * sent_ways * sizeof(ChunkId);
 /// The recorder also wakes by itself; a system call for each message would cost more than the message.
 constexpr std::uint64_t wake_interval = std::uint64_t{256} << 10;
 
-void warn_of_stop(std::string_view reason) {
-  const std::string line =
-      "clrepro: warning: " + std::string(reason) + "; the application runs on unrecorded\n";
+void print_warning(std::string_view sentence) {
+  const std::string line = "clrepro: warning: " + std::string(sentence) + "\n";
   std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+}
+
+void warn_of_stop(std::string_view reason) {
+  print_warning(std::string(reason) + "; the application runs on unrecorded");
 }
 
 }  // namespace
@@ -69,6 +72,19 @@ void Channel::close(std::string_view reason) {
   }
   Ring::memory.abandon(ring_);
   start_afresh();
+}
+
+void Channel::announce_exit(int code) const {
+  if (!open()) return;
+  ring_->exit_code_plus_one = (code & 0xff) + 1;
+  ring_->exiting_thread = ::gettid();
+  // No `layer_asleep`: another thread may be waiting on that.
+  while (ring_->holds_exit && ring_->state == RingState::open && is_alive(recorder_)) {
+    Ring::wake(ring_->recorder_asleep);
+    ::usleep(1000);
+  }
+  if (ring_->state == RingState::open && !is_alive(recorder_))
+    print_warning("the recorder has died, so the trace lacks the last calls");
 }
 
 void Channel::wait_for_backlog(std::uint64_t most) {

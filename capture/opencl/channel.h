@@ -59,6 +59,8 @@ class Channel {
   void start_afresh();
 
   void wait_until_read() { wait_for_backlog(0); }
+  /// From an exit handler. Safe without the lock.
+  void announce_exit(int code) const;
 
  private:
   MessageHeader* reserve(std::uint64_t size);

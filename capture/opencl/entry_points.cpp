@@ -30,6 +30,14 @@ struct Patch {
 std::array<Patch, 16> patches;
 std::atomic<bool> layered;
 
+/// A loader's tables. They are all kept in a list, since LeakSanitizer reports what nothing points to.
+struct Tables {
+  cl_icd_dispatch below{};
+  cl_icd_dispatch own{};
+  const Tables* earlier = nullptr;
+};
+std::atomic<const Tables*> latest_tables;
+
 /// Older drivers have shorter tables.
 std::size_t table_size(int version) {
   if (version >= 300) return sizeof(cl_icd_dispatch);
@@ -143,12 +151,13 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
                    const cl_icd_dispatch** own) {
   if (!target || !own_entries || !own) return CL_INVALID_VALUE;
   // A process may hold several loaders, so each gets tables of its own.
-  auto* below = new cl_icd_dispatch{};
-  std::memcpy(below, target, std::min(entries, table_entries) * sizeof(void*));
-  auto* table = new cl_icd_dispatch(*below);
-  install_stand_ins(*table, guarded(*below), newest_version);
+  auto* tables = new Tables;
+  tables->earlier = latest_tables.exchange(tables);
+  std::memcpy(&tables->below, target, std::min(entries, table_entries) * sizeof(void*));
+  tables->own = tables->below;
+  install_stand_ins(tables->own, guarded(tables->below), newest_version);
   *own_entries = std::min(entries, table_entries);
-  *own = table;
+  *own = &tables->own;
 
   if (!layered.exchange(true))
     for (Patch& patch : patches)

@@ -49,17 +49,17 @@ ImageShape shape_of_new_image(const Invocation& call) {
 
 std::optional<Extent> extent_of(const Objects& objects, const Invocation& call, const Param& param) {
   std::optional<Extent> extent;
-  switch (param.rule) {
-    case Rule::address:
+  switch (param.reach) {
+    case HostReach::address:
       return Extent{};
-    case Rule::new_image:
+    case HostReach::new_image:
       return extent_of_new_image(call);
-    case Rule::image_region:
+    case HostReach::image_region:
       return extent_in_image(objects, call, call.get(Role::host_row_pitch), call.get(Role::host_slice_pitch));
-    case Rule::linear:
+    case HostReach::linear:
       extent = Extent::linear(call.count(param));
       break;
-    case Rule::rectangle:
+    case HostReach::rectangle:
       if (const auto *origin = target<Triple>(call, Role::host_origin),
           *region = target<Triple>(call, Role::region);
           origin && region)

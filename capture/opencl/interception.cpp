@@ -35,8 +35,7 @@ void hook_process_events() {
   });
   ::on_exit(
       [](int code, void*) {
-        if (Recording* recording = current_recording; recording && recording->channel.open())
-          recording->channel.ring().exit_code_plus_one = (code & 0xff) + 1;
+        if (Recording* recording = current_recording) recording->channel.announce_exit(code);
       },
       nullptr);
 }
@@ -46,7 +45,12 @@ Recording* start_recording(bool injected) noexcept {
   ::pthread_once(&once, hook_process_events);
   ::pthread_mutex_lock(&starting);
   Recording* recording = current_recording;
-  if (!recording || injected) current_recording = recording = new (std::nothrow) Recording(injected);
+  if (!recording || injected) {
+    static const Recording* latest = nullptr;
+    recording = new (std::nothrow) Recording(injected);
+    if (recording) recording->earlier = std::exchange(latest, recording);
+    current_recording = recording;
+  }
   ::pthread_mutex_unlock(&starting);
   return recording;
 }

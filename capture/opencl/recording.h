@@ -7,6 +7,7 @@
 
 #include "capture/opencl/call_stacks.h"
 #include "capture/opencl/channel.h"
+#include "capture/opencl/current_test.h"
 #include "capture/opencl/host_memory.h"
 #include "capture/opencl/objects.h"
 #include "capture/opencl/route.h"
@@ -66,6 +67,8 @@ struct Recording {
   const bool syncs;
   const bool wants_source;
   const bool wants_stacks;
+  /// The one that it has replaced, as after a fork. LeakSanitizer reports what nothing points to.
+  const Recording* earlier = nullptr;
   /// Objects may have been made where we did not see it.
   std::atomic<bool> adopting;
   /// Only the calls that shape objects are passed on, for a later checkpoint.
@@ -75,6 +78,7 @@ struct Recording {
 
   std::mutex mutex;  // guards the rest
   Channel channel;
+  CurrentTest test{channel.open() ? channel.ring().google_test : GoogleTestFunctions{}};
   Objects objects;
   Completion completion;
   bool on_cpu = true;

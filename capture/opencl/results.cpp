@@ -116,7 +116,7 @@ std::string describe_loss(const Invocation& call) {
     return function +
            " took host memory in a layout that clrepro does not know; that data is missing, and a replay "
            "passes an invalid pointer";
-  if (param.kind == Kind::pointers || (param.kind == Kind::host && param.rule == Rule::address))
+  if (param.kind == Kind::pointers || (param.kind == Kind::host && param.reach == HostReach::address))
     return function +
            " took a pointer to memory that no recorded call allocated, such as system SVM; that memory is "
            "missing";

@@ -5,7 +5,10 @@
 
 #include <csignal>
 
+#include "base/standard_streams.h"
 #include "capture/linux/control.h"
+#include "capture/linux/runtimes.h"
+#include "capture/linux/test_runner.h"
 #include "capture/naming.h"
 #include "capture/recorder/recorder.h"
 #include "capture/variables.h"
@@ -20,29 +23,39 @@ struct Subject {
   pid_t pid = 0;
   std::string name;
   bool injected = false;  ///< by `attach`, so the recording ends when that does
+  Runtimes runtimes;
 };
 
-void warn_of_end(const std::exception& cause) {
+/// Often enough that a recorder which is killed has written all but its last moments.
+constexpr auto flush_interval = 250ms;
+
+void warn_of_end(const Announcement& announcement, const std::exception& cause) {
+  announcement.announce_loss(cause.what());
   warn(std::string(cause.what()) + "; the recording ends here");
 }
 
 class RecorderLoop {
  public:
-  RecorderLoop(Subject subject, RingReader& reader)
+  RecorderLoop(Subject subject, RingReader& reader, Announcement& announcement)
       : subject_(std::move(subject)),
         reader_(reader),
         dormant_(subject_.injected || variable::is_set(variable::dormant)),
-        announcement_(subject_.pid),
+        announcement_(announcement),
+        test_runner_(subject_.pid),
         recorder_(subject_.pid, subject_.name,
                   variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
                   dormant_) {
     if (variable::is_set(variable::timeout))
       timer_.emplace(Seconds(std::atof(std::getenv(variable::timeout))));
-    if (dormant_)
+    if (dormant_) {
+      announcement_.announce({});
       listener_ = listen_for_attach(subject_.pid);
-    else
+    } else {
       record_to(announcement_.choose_trace(subject_.name));
+    }
     reader_.ring().dormant = dormant_;
+    reader_.ring().google_test = subject_.runtimes.google_test;
+    reader_.ring().holds_exit = subject_.runtimes.checks_leaks;
     if (!variable::is_set(variable::no_ptrace) && !may_trace(subject_.pid)) reader_.ask_for_permission();
     if (!subject_.injected) watch();  // else `attach` is still tracing the process
     reader_.announce(RingState::open);
@@ -53,7 +66,7 @@ class RecorderLoop {
     try {
       follow();
     } catch (const Error& error) {
-      warn_of_end(error);  // while `record` still waits for us
+      warn_of_end(announcement_, error);  // while `record` still waits for us
       reader_.announce(RingState::closed);
     }
     try {
@@ -66,22 +79,33 @@ class RecorderLoop {
  private:
   void follow() {
     for (auto flushed = Clock::now(); !done_;) {
-      Ring::sleep(reader_.ring().recorder_asleep, 50,
-                  [&] { return ended_ || reader_.backlog() >= chunk_size || reader_.ring().layer_asleep; });
+      Ring::sleep(reader_.ring().recorder_asleep, 50, [&] {
+        return ended_ || exit_is_held() || reader_.backlog() >= chunk_size || reader_.ring().layer_asleep;
+      });
       const bool ended = ended_;
       const bool abandoned = reader_.ring().state == RingState::closed;
       drain();
-      if (abandoned) return;  // the calls that follow are missing, so their outcome is not this trace's
+      // The calls that follow are missing, so their outcome is not this trace's.
+      if (abandoned) return announcement_.announce_loss("the layer inside the application had to stop");
       if (ended) return finish(ending_);
+      if (exit_is_held()) release_exit();
       if (dormant_) serve_attach();
       if (timer_ && watch_) check_for_hang();
-      if (Clock::now() - flushed < 1s) continue;
+      if (Clock::now() - flushed < flush_interval) continue;
       recorder_.files().flush();
       flushed = Clock::now();
     }
   }
 
+  bool exit_is_held() const { return reader_.ring().holds_exit && reader_.ring().exiting_thread != 0; }
+
+  void release_exit() {
+    if (watch_) watch_->let_go();
+    reader_.ring().holds_exit = false;
+  }
+
   void record_to(const std::filesystem::path& trace) {
+    announcement_.claim(trace);
     recorder_.record_to(trace);
     announcement_.announce(trace);
   }
@@ -114,13 +138,22 @@ class RecorderLoop {
   void finish(Ending ending) {
     if (const int code = reader_.ring().exit_code_plus_one; code != 0 && ending.how == Ending::How::unknown)
       ending = {.how = Ending::How::exited, .code = code - 1};
-    recorder_.finish(judge_ending(ending, recorder_.host()), ending);
+    if (ending.how == Ending::How::exited && ending.thread == 0)
+      ending.thread = reader_.ring().exiting_thread;
+    close_trace(judge_ending(ending, recorder_.host()), ending);
+  }
+
+  void close_trace(const Outcome& process, const Ending& ending) {
+    recorder_.files().flush();  // asking for the test's name may take a while
+    // Without a session to share the answer, each process of a suite would ask for it.
+    const bool wants_name = !announcement_.session().empty() || recorder_.has_failure(process, ending);
+    recorder_.finish(process, ending, wants_name ? test_runner_.test_name(announcement_.session()) : "");
   }
 
   void check_for_hang() {
     const auto hang = timer_->check(recorder_.progress(), recorder_.host(), *watch_);
     if (!hang) return;
-    recorder_.finish(*hang, {});
+    close_trace(*hang, {});
     announcement_.announce_hang();
     ::kill(subject_.pid, SIGKILL);
     done_ = true;
@@ -134,7 +167,8 @@ class RecorderLoop {
     if (!hear(attached_, 0)) return;
     reader_.ring().dormant = true;
     drain();
-    recorder_.finish({.signature = {.kind = OutcomeKind::ok}}, {});
+    close_trace({.signature = {.kind = OutcomeKind::ok}}, {});
+    announcement_.release();
     reader_.ring().checkpoints_wanted = recorder_.checkpoints();
     done_ = subject_.injected;
     if (!done_) attached_ = Descriptor();
@@ -165,7 +199,8 @@ class RecorderLoop {
   RingReader& reader_;
   const bool dormant_;
   const Clock::time_point started_ = Clock::now();
-  Announcement announcement_;
+  Announcement& announcement_;
+  const TestRunner test_runner_;
   Descriptor attached_;  // hangs up last, when the process is free again
   Descriptor listener_;
   bool told_begun_ = false;
@@ -195,12 +230,22 @@ int main(int argc, char** argv) try {
   using namespace clrepro;
   if (argc != 6) throw Error("clrepro-recorder is started by clrepro's layer; use `clrepro record`");
   leave_descriptors();
+  guard_standard_streams();
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM})
     std::signal(signal, SIG_IGN);  // it ends with the application
+  const pid_t process = std::atoi(argv[1]);
   RingReader reader({std::atoi(argv[4]), std::atoi(argv[5])});
-  RecorderLoop({std::atoi(argv[1]), argv[2], argv[3] == std::string_view("injected")}, reader).run();
-  return 0;
+  Announcement announcement(process);
+  try {
+    Subject subject{process, argv[2], argv[3] == std::string_view("injected"), runtimes_of(process)};
+    if (!subject.runtimes.windows_program.empty()) subject.name = subject.runtimes.windows_program;
+    RecorderLoop(std::move(subject), reader, announcement).run();
+    return 0;
+  } catch (const std::exception& exception) {
+    warn_of_end(announcement, exception);
+    return 2;
+  }
 } catch (const std::exception& exception) {
-  clrepro::warn_of_end(exception);
+  std::fprintf(stderr, "clrepro: warning: %s\n", exception.what());
   return 2;
 }

@@ -11,6 +11,7 @@
 #include "format/quirks.h"
 #include "format/trace.h"
 #include "guard/guard.h"
+#include "model/gaps.h"
 #include "model/programs.h"
 
 namespace clrepro {
@@ -72,10 +73,7 @@ std::vector<std::string> BinaryOrigins::attach_origin(Call& creation, ChunkStore
   const auto binaries = creation.find(Role::binary).items();
   if (binaries.empty()) return {};
   const auto origin = saved_origin_of(store.read(binaries[0]));
-  if (origin.empty())
-    return {
-        "a program was loaded as a binary, which ties the trace to this driver; to get its source, record "
-        "again with --from-source"};
+  if (origin.empty()) return {std::string(binary_gap)};
   creation.replace(Role::binary_origin, to_value(origin, store));
   return {};
 }

@@ -65,8 +65,11 @@ void Recorder::record_to(const std::filesystem::path& path) {
   if (!dormant_) files_.begin(path_, metadata_, {}, 0);
 }
 
-void Recorder::finish(const Outcome& process, const Ending& ending) {
+void Recorder::finish(const Outcome& process, const Ending& ending, std::string test) {
   Metadata metadata = metadata_;
+  metadata.suite = suite_.suite();
+  metadata.suite.process_test = std::move(test);
+  for (CaughtFailure& caught : metadata.suite.caught) callers_.place(caught.outcome);
   metadata.errors = errors_.errors();
   metadata.outcome = errors_.verdict(process, ending);
   callers_.place(metadata.outcome);
@@ -110,7 +113,10 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   last_ = {calls_++, row.id, thread.id};
   OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
   if (row.trait != Trait::query) ++progress_;
-  if (cancels(row, message.tokens)) errors_.see_cancellation();
+  if (cancels(row, message.tokens)) {
+    errors_.see_cancellation();
+    suite_.see_cancellation();
+  }
 
   const bool for_state = state_ && row.trait != Trait::query && row.trait != Trait::launch;
   const bool about_programs = BinaryOrigins::concerns(row);
@@ -145,6 +151,7 @@ void Recorder::take_leave(const Received& message, Thread& thread) {
   const Function& row = describe(open.place.function);
   if (row.trait != Trait::query) ++progress_;
   errors_.see_return(row, open.place.index, entry.status, open.waits);
+  suite_.see_return(row, open.place.index, entry.status, open.waits);
   if (open.stored) {
     std::string_view bytes = message.bytes;
     Decoder(message.tokens, bytes).finish(entry, open.stored->call);
@@ -214,7 +221,10 @@ void Recorder::take(const Received& message) {
     case MessageKind::gap:
       return note_gap({number(0), std::string(message.bytes), number(1) != 0});
     case MessageKind::remark:
+      suite_.see_remark(message.bytes);
       return errors_.see_remark(message.bytes);
+    case MessageKind::test:
+      return suite_.see_test(calls_, message.bytes);
     case MessageKind::binary:
       return origins_.note_binary(ObjectId{number(0)}, {number(1), number(2)});
     case MessageKind::sync:

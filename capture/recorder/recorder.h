@@ -4,6 +4,7 @@
 #include "capture/recorder/caller_log.h"
 #include "capture/recorder/errors.h"
 #include "capture/recorder/origins.h"
+#include "capture/recorder/suite_log.h"
 #include "capture/recorder/trace_files.h"
 #include "monitor/verdict.h"
 
@@ -18,9 +19,13 @@ class Recorder {
   /// The trace begins now, or if dormant at the next checkpoint.
   void record_to(const std::filesystem::path& path);
   void take(const Received& message);
-  /// Closes the trace, if there is one, with the verdict on this end of the process.
-  void finish(const Outcome& process, const Ending& ending);
+  /// Closes the trace, if there is one, with the verdict on this end of the process. `test` is the one that
+  /// the whole process belongs to.
+  void finish(const Outcome& process, const Ending& ending, std::string test);
 
+  bool has_failure(const Outcome& process, const Ending& ending) const {
+    return errors_.verdict(process, ending).failed() || !suite_.suite().caught.empty();
+  }
   bool writing() const { return !files_.empty(); }
   bool wants_checkpoint() const { return !path_.empty() && (files_.empty() || files_.wants_checkpoint()); }
   std::uint32_t checkpoints() const { return checkpoints_; }
@@ -59,6 +64,7 @@ class Recorder {
   ErrorLog errors_;
   CallerLog callers_;
   std::size_t sites_in_files_ = 0;
+  SuiteLog suite_;
   std::optional<LiveState> state_;
   std::shared_ptr<ChunkStore> sources_;  ///< of the entry to come
   std::shared_ptr<ChunkStore> no_sources_ = std::make_shared<ChunkStore>();

@@ -62,6 +62,8 @@ void TraceFiles::finish(Metadata metadata) {
   for (FailedCall& error : metadata.errors) error.call = *file.number(error.call);
   metadata.outcome.call = file.number(metadata.outcome.call);
   metadata.outcome.launch = file.number(metadata.outcome.launch);
+  for (CaughtFailure& caught : metadata.suite.caught) caught.outcome.call = file.number(caught.outcome.call);
+  for (TestStart& test : metadata.suite.tests) test.call = file.number(test.call).value_or(0);
   file.writer->finish(with_gaps(std::move(metadata), file));
   files_.clear();
 }

@@ -88,7 +88,7 @@ enum class Names : std::uint8_t {
 };
 
 /// How far the memory behind a `host` parameter reaches.
-enum class Rule : std::uint8_t {
+enum class HostReach : std::uint8_t {
   address,       ///< nowhere: it only names a place in a mapping or in shared memory
   linear,        ///< `count` bytes
   rectangle,     ///< host_origin, region, host_row_pitch and host_slice_pitch
@@ -120,7 +120,7 @@ struct Param {
   Access access = Access::uses;
   Role role = Role::none;
   Names names = Names::none;
-  Rule rule = Rule::address;
+  HostReach reach = HostReach::address;
   Notify notify = Notify::none;
   std::uint8_t width = 8;        ///< bytes in the number, or in one element
   std::uint8_t fixed_count = 0;  ///< elements, where no parameter counts them
@@ -165,12 +165,7 @@ struct Function {
 
   constexpr bool has(Role key) const { return find(key).has_value(); }
 
-  /// The position of the first parameter with this name, role or kind.
-  constexpr std::optional<std::size_t> find(std::string_view key) const {
-    for (std::size_t i = 0; i < params.size(); ++i)
-      if (params[i].name == key) return i;
-    return std::nullopt;
-  }
+  /// The position of the first parameter with this role or kind.
   constexpr std::optional<std::size_t> find(Role key) const {
     return position(by_role[static_cast<std::size_t>(key)]);
   }

@@ -18,7 +18,8 @@ constexpr Returns status = Returns::status, nothing = Returns::nothing, address 
 constexpr Names device_type = Names::device_type, memory_flags = Names::memory_flags,
                 map_flags = Names::map_flags, migration_flags = Names::migration_flags,
                 queue_flags = Names::queue_flags;
-constexpr Rule rectangle = Rule::rectangle, image_region = Rule::image_region, new_image = Rule::new_image;
+constexpr HostReach rectangle = HostReach::rectangle, image_region = HostReach::image_region,
+                    new_image = HostReach::new_image;
 
 constexpr Param size(Name name) { return {name}; }
 constexpr Param flags(Name name, Names names) { return {.name = name, .names = names}; }
@@ -93,15 +94,18 @@ constexpr Param callback(Name name, Notify notify) {
   return {.name = name, .kind = Kind::callback, .notify = notify};
 }
 
-constexpr Param host(Name name, Access access, Rule rule, Name count = {}) {
-  return {.name = name, .kind = Kind::host, .access = access, .rule = rule, .width = 1, .count_name = count};
+constexpr Param host(Name name, Access access, HostReach reach, Name count = {}) {
+  return {
+      .name = name, .kind = Kind::host, .access = access, .reach = reach, .width = 1, .count_name = count};
 }
-constexpr Param host_in(Name name, Name count) { return host(name, Access::reads, Rule::linear, count); }
-constexpr Param host_in(Name name, Rule rule) { return host(name, Access::reads, rule); }
-constexpr Param host_out(Name name, Name count) { return host(name, Access::writes, Rule::linear, count); }
-constexpr Param host_out(Name name, Rule rule) { return host(name, Access::writes, rule); }
+constexpr Param host_in(Name name, Name count) { return host(name, Access::reads, HostReach::linear, count); }
+constexpr Param host_in(Name name, HostReach reach) { return host(name, Access::reads, reach); }
+constexpr Param host_out(Name name, Name count) {
+  return host(name, Access::writes, HostReach::linear, count);
+}
+constexpr Param host_out(Name name, HostReach reach) { return host(name, Access::writes, reach); }
 constexpr Param points_at(Name name, Access access = Access::uses) {
-  return host(name, access, Rule::address);
+  return host(name, access, HostReach::address);
 }
 constexpr Param frees(Name name) { return points_at(name, Access::releases); }
 constexpr Param pointers(Name name, Name count, Access access = Access::uses) {

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "format/quirks.h"
@@ -38,6 +39,7 @@ Faults::Faults(pid_t pid) : pid_(pid) {
 Ending Faults::observe(pid_t thread, int signal, std::optional<std::uint64_t> address) {
   Image& image = image_.emplace(thread);
   Ending seen{.thread = thread, .fault = signal, .fault_address = address, .stack = image.stack(thread)};
+  image.add_landmarks(*seen.stack);
   seen.drivers = image.drivers_in(*seen.stack);
   if (signal == SIGABRT) {
     seen.abort_message = image.abort_message();
@@ -77,8 +79,9 @@ bool Faults::follows_from_fault(const Ending& later) const {
   const auto earlier = chains_.find(later.thread);
   if (earlier == chains_.end()) return false;
   const std::span<const Frame> frames = earlier->second.stack->frames;
-  const auto found =
-      std::ranges::search(later.stack->frames, frames.first(std::min<std::size_t>(frames.size(), 12)));
+  const auto place = [](const Frame& frame) { return std::tie(frame.module, frame.offset); };
+  const auto found = std::ranges::search(
+      later.stack->frames, frames.first(std::min<std::size_t>(frames.size(), 12)), {}, place, place);
   const bool fresh_fault = later.fault_address && found.begin() == later.stack->frames.begin();
   return !found.empty() && !fresh_fault;
 }
@@ -121,10 +124,34 @@ void Faults::exiting(pid_t thread) {
   chains_.erase(thread);
 }
 
+// Wine turns a fault into an exception. If nothing handles that, it ends the process with the exception's
+// code, of which the last byte is left, and without the C library's exit.
+const Ending* Faults::unhandled_under_wine(int code) const {
+  constexpr std::array<std::pair<int, int>, 9> signals_by_code = {{
+      {0x05, SIGSEGV},  // access violation
+      {0xfd, SIGSEGV},  // stack overflow
+      {0x96, SIGSEGV},  // privileged instruction
+      {0x09, SIGSEGV},  // __fastfail
+      {0x06, SIGBUS},   // a page that cannot be read
+      {0x1d, SIGILL},
+      {0x94, SIGFPE},  // integer division
+      {0x8e, SIGFPE},  // floating-point division
+      {0x03, SIGTRAP},
+  }};
+  const auto last = causes_.find(0);
+  const auto* row = std::ranges::find(signals_by_code, code, &std::pair<int, int>::first);
+  if (last == causes_.end() || row == signals_by_code.end() || !causes_.contains(row->second) ||
+      !image_->is_wine() || std::ranges::count(last->second.stack->frames, "exit", &Frame::symbol) != 0)
+    return nullptr;
+  return &causes_.at(row->second);
+}
+
 Ending Faults::ending(int status) const {
   const Ending plain = ending_of(status);
   const auto cause = causes_.find(plain.how == Ending::How::exited ? 0 : plain.code);
   Ending ending = cause == causes_.end() ? plain : cause->second;
+  if (const Ending* fault = plain.how == Ending::How::exited ? unhandled_under_wine(plain.code) : nullptr)
+    ending = *fault;
   ending.how = plain.how;
   ending.code = plain.code;
   ending.program = program_;

@@ -31,6 +31,8 @@ class Faults {
   Ending observe(pid_t thread, int signal, std::optional<std::uint64_t> address);
   Ending observe_fault(pid_t thread, int signal, std::uint64_t address);
   bool follows_from_fault(const Ending& later) const;
+  /// The fault that an exit with this code stands for, if any.
+  const Ending* unhandled_under_wine(int code) const;
 
   pid_t pid_;
   pid_t own_pid_;  ///< as the process knows it, which differs in a sandbox

@@ -15,6 +15,7 @@
 #include <set>
 
 #include "monitor/linux/debug_lines.h"
+#include "monitor/linux/landmark.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
@@ -148,12 +149,29 @@ Stack Image::stack(pid_t thread) {
   return stack;
 }
 
+void Image::add_landmarks(Stack& stack) const {
+  constexpr std::size_t most_landmarks = 24;
+  for (std::size_t i = 0; i < std::min(stack.frames.size(), most_landmarks); ++i) {
+    Frame& frame = stack.frames[i];
+    const auto code = std::ranges::find_if(mappings_, [&](const Mapping& mapping) {
+      return mapping.access[2] == 'x' && module_name(mapping.path) == frame.module;
+    });
+    if (!frame.symbol.empty() || frame.module.empty() || code == mappings_.end()) continue;
+    Dwfl_Module* const module = dwfl_addrmodule(dwfl_.get(), code->begin);
+    Dwarf_Addr begin = 0;
+    Dwarf_Addr bias = 0;
+    dwfl_module_info(module, nullptr, &begin, nullptr, nullptr, nullptr, nullptr, nullptr);
+    if (Elf* const elf = dwfl_module_getelf(module, &bias))
+      frame.landmark = landmark_at(elf, begin + frame.offset - bias - (i == 0 ? 0 : 1));
+  }
+}
+
 std::uint64_t Image::find_symbol(std::string_view module, std::string_view name) const {
   for (const Mapping& mapping : mappings_) {
     if (mapping.access[2] != 'x' || module_name(mapping.path) != module) continue;
     Dwfl_Module* const found = dwfl_addrmodule(dwfl_.get(), mapping.begin);
     const int count = dwfl_module_getsymtab(found);
-    for (int i = std::max(dwfl_module_getsymtab_first_global(found), 0); i < count; ++i) {
+    for (int i = 0; i < count; ++i) {
       GElf_Sym symbol{};
       GElf_Addr address = 0;
       const char* const text =
@@ -163,6 +181,15 @@ std::uint64_t Image::find_symbol(std::string_view module, std::string_view name)
   }
   return 0;
 }
+
+std::vector<std::string> Image::modules() const {
+  std::set<std::string> names;
+  for (const Mapping& mapping : mappings_)
+    if (mapping.access[2] == 'x' && mapping.path.starts_with('/')) names.insert(module_name(mapping.path));
+  return {names.begin(), names.end()};
+}
+
+bool Image::is_wine() const { return std::ranges::count(modules(), "ntdll.so") != 0; }
 
 std::vector<std::string> Image::drivers_in(const Stack& stack) const {
   std::set<std::string> modules;

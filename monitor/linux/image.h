@@ -34,8 +34,16 @@ class Image {
   Stack stack(pid_t thread);
   /// `returns_there` is false only for the address at which a thread was stopped.
   Frame frame_at(std::uint64_t pc, bool returns_there) const;
+  /// Gives the innermost frames their landmarks.
+  void add_landmarks(Stack& stack) const;
   /// The modules of `stack` that export the entry point by which a loader finds a driver.
   std::vector<std::string> drivers_in(const Stack& stack) const;
+  /// The address of a symbol, or zero. Neither this nor `modules` needs ptrace.
+  std::uint64_t find_symbol(std::string_view module, std::string_view name) const;
+  /// The names of the files that are mapped as code.
+  std::vector<std::string> modules() const;
+  /// Whether the process is a Windows program under Wine.
+  bool is_wine() const;
   /// Whether the file of the module holds the text.
   bool holds_text(std::string_view module, std::string_view text) const;
   /// The words just above the stack pointer that point into code, and so tell one chain of calls from
@@ -55,7 +63,6 @@ class Image {
   };
 
   void report_modules();
-  std::uint64_t find_symbol(std::string_view module, std::string_view name) const;
 
   pid_t thread_;
   std::vector<Mapping> mappings_;

@@ -1,5 +1,7 @@
 #include "monitor/linux/proc.h"
 
+#include <fmt/core.h>
+
 #include "base/files.h"
 
 namespace clrepro {
@@ -21,6 +23,22 @@ std::string field_of(std::string_view text, std::string_view key) {
     return std::string(line.substr(0, line.find_last_not_of(" \t\"") + 1));
   }
   return {};
+}
+
+bool is_stopped_process(int process) {
+  const std::string state = field_of(read_text(fmt::format("/proc/{}/status", process)), "State");
+  return state.starts_with('T') || state.starts_with('t');
+}
+
+std::vector<int> children_of(int process) {
+  std::vector<int> children;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process), gone), end;
+       !gone && task != end; task.increment(gone)) {
+    const std::string listed = read_text(task->path() / "children");
+    for (const std::string_view child : split(listed, ' ')) children.push_back(std::stoi(std::string(child)));
+  }
+  return children;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

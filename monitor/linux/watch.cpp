@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
@@ -89,6 +90,7 @@ bool may_trace(pid_t pid) {
 struct Watch::State {
   pid_t pid = 0;
   std::thread tracer;
+  pid_t tracer_id = 0;
 
   std::mutex mutex;  // guards the rest
   std::condition_variable changed;
@@ -117,6 +119,7 @@ struct Watch::State {
 void Watch::State::trace() {
   accept_only_wake_signal();
   std::unique_lock lock(mutex);
+  tracer_id = ::gettid();
   if (seize(pid)) {
     // Threads that are seized bring their new ones along; the others may still be starting some.
     std::set<pid_t> tried = {pid};
@@ -201,13 +204,25 @@ Watch::Watch(pid_t pid, bool use_ptrace) : state_(std::make_unique<State>()) {
   state_->changed.wait(lock, [&] { return state_->tracing.has_value(); });
 }
 
-Watch::~Watch() {
+Watch::~Watch() { let_go(); }
+
+void Watch::let_go() {
   std::unique_lock lock(state_->mutex);
+  const bool was_tracing = *state_->tracing;
   state_->let_go = true;
   state_->wake_until(lock, [] { return false; });
   lock.unlock();
   if (state_->tracer.joinable()) state_->tracer.join();
+  // The kernel wakes whoever joins a thread a moment before it frees that thread's tracees.
+  const auto is_ours = [&](pid_t thread) {
+    const std::string status = read_text(fmt::format("/proc/{}/task/{}/status", state_->pid, thread));
+    return field_of(status, "TracerPid") == std::to_string(state_->tracer_id);
+  };
+  while (was_tracing && std::ranges::any_of(threads_of(state_->pid), is_ours))
+    std::this_thread::sleep_for(1ms);
 }
+
+bool Watch::is_stopped() const { return is_stopped_process(state_->pid); }
 
 const std::string& Watch::refusal() const { return state_->refusal; }
 

@@ -19,6 +19,9 @@ foreach(source ${sources} cases/haystack.c cases/median.c cases/storm.c)
   test_app(${name} ${source})
 endforeach()
 
+test_app(google_suite google_suite.cpp)
+target_link_libraries(app_google_suite PRIVATE GTest::gtest_main)
+
 # Their failures must have a line.
 target_compile_options(app_misuses PRIVATE -g)
 target_compile_options(app_pages PRIVATE -g)

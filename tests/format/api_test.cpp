@@ -57,7 +57,7 @@ TEST(ApiTable, GivesEachParameterOfAFunctionItsOwnName) {
   for (const Function& row : functions()) {
     EXPECT_EQ(find_function(row.name), &row);
     for (std::size_t i = 0; i < row.params.size(); ++i)
-      EXPECT_EQ(row.find(row.params[i].name), i) << row.name;
+      EXPECT_EQ(std::ranges::count(row.params, row.params[i].name, &Param::name), 1) << row.name;
   }
   EXPECT_EQ(find_function("clCreateProgramWithILKHR"), &describe(FunctionId::clCreateProgramWithIL));
 }

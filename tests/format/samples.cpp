@@ -57,9 +57,9 @@ class Sampler {
       case Kind::argument:
         return below(2) == 0 ? Value(Handle{id()}) : data(count);
       case Kind::host:
-        return host(param.rule == Rule::address  ? Extent{}
-                    : param.rule == Rule::linear ? Extent::linear(count)
-                                                 : Extent{5, 40, 4, 48, 2, 256},
+        return host(param.reach == HostReach::address  ? Extent{}
+                    : param.reach == HostReach::linear ? Extent::linear(count)
+                                                       : Extent{5, 40, 4, 48, 2, 256},
                     param.access == Access::reads);
       case Kind::pointers:
         return list(count, [&] { return host({}, false); });

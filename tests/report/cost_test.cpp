@@ -55,5 +55,26 @@ TEST_F(Cost, ASnapshotNeverLeavesATraceLargerThanItsRecording) {
   EXPECT_LT(std::filesystem::file_size(path("small.cltrace")), 16384U);
 }
 
+// Without the limit, each build of a replay would take an hour.
+TEST_F(Cost, TheTimeLimitEndsEveryStepOfCatchAndBlamesNobody) {
+  use(Driver::faulty);
+  environment.insert({{"FAULT", "slow"}, {"FAULT_AT", "3600"}});
+  const Result result = clrepro({"catch", "--json", "--time-limit", "3", "--", "env", "FAULT=crash",
+                                 "FAULT_AT=work", app("costs"), "host", "1"});
+  ASSERT_EQ(result.code, 0) << result;
+  EXPECT_EQ(result.field("/outcome/kind"), "crash");
+  EXPECT_EQ(result.field("/verdict"), "unknown");
+  EXPECT_EQ(result.number("/replays/runs"), 0);
+  EXPECT_THAT(result.field("/notes"), HasSubstr("the time limit was reached"));
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("interrupted")));
+}
+
+TEST_F(Cost, TheTimeLimitEndsTheWaitForARareFailure) {
+  const Result result =
+      clrepro({"catch", "--repeat", "1000000", "--time-limit", "1", "--", app("costs"), "fills", "1"});
+  EXPECT_EQ(result.code, 1);
+  EXPECT_THAT(result.err, HasSubstr("that half of the time limit allowed"));
+}
+
 }  // namespace
 }  // namespace clrepro::test

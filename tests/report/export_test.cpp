@@ -29,8 +29,8 @@ struct Export : test::Session {
     record({test::app("run_source"), "kernel.cl", "-I " + test::source_file("guard").string()},
            std::move(flags));
   }
-  /// Mends the kernel inside the program.
-  void mend(const std::string& wrong, const std::string& right) {
+  /// Edits the exported program.
+  void fix_kernel(const std::string& wrong, const std::string& right) {
     std::string program = read_file(path("repro.c"));
     write_file(path("repro.c"), program.replace(program.rfind(wrong), wrong.size(), right));
     compile();
@@ -74,7 +74,7 @@ TEST_F(Export, ABuildErrorPrintsTheLog) {
   const test::Result failed = run_on(Driver::pocl);
   EXPECT_EQ(failed.code, 1);
   EXPECT_THAT(failed.err, HasSubstr("undeclared identifier 'missing'"));
-  mend("+ missing", "");
+  fix_kernel("+ missing", "");
   EXPECT_EQ(run_on(Driver::pocl).code, 0);
 }
 
@@ -84,7 +84,7 @@ TEST_F(Export, AnOverrunIsFoundByGuardsOfItsOwn) {
   const test::Result failed = run_on(Driver::pocl);
   EXPECT_EQ(failed.code, 1);
   EXPECT_THAT(failed.err, HasSubstr("4 bytes past the end"));
-  mend(" + 1] = 1", "] = 1");
+  fix_kernel(" + 1] = 1", "] = 1");
   EXPECT_EQ(run_on(Driver::pocl).code, 0);
 }
 
@@ -96,7 +96,7 @@ TEST_F(Export, AKernelsAssertionAborts) {
   const test::Result failed = run_on(Driver::pocl);
   EXPECT_EQ(failed.code, 128 + SIGABRT);
   EXPECT_THAT(failed.err, HasSubstr("work-item (7, 0, 0)"));
-  mend("!= 7", "!= 70");
+  fix_kernel("!= 7", "!= 70");
   EXPECT_EQ(run_on(Driver::pocl).code, 0);
 }
 

@@ -49,7 +49,7 @@ TEST_F(SameBug, AMisalignedLoadDoesNotBecomeAnOverrun) {
 }
 
 TEST_F(SameBug, ARaceIsNotSwappedForOneThatShrinkingMakes) {
-  expect_kept("lockstep", "race", 7, {"--check", "--time-limit", "20"});
+  expect_kept("lockstep", "race", 7, {"--check", "--time-limit", "40"});
   EXPECT_THAT(bugs_of_small_case(), ::testing::ElementsAre("race"));
 }
 

@@ -1,4 +1,4 @@
-// The lint's search for one class name defined twice.
+// The lint's own checks of the code.
 #include "tests/support/session.h"
 
 namespace clrepro::test {
@@ -25,6 +25,21 @@ TEST_F(DuplicateClasses, AllowsADeclarationAndOtherScopes) {
        {"struct Job;\n", "namespace {\nstruct Job {\n};\n}  // namespace\n",
         "namespace c {\nstruct Job {\n};\n}  // namespace c\n", "struct Pool {\n  struct Job {};\n};\n"})
     EXPECT_EQ(check_beside_job(text).code, 0) << text;
+}
+
+using NeutralCode = Session;
+
+TEST_F(NeutralCode, MayNameOpenClOnlyInCommentsAndInItsOwnFolder) {
+  const auto check = [&](const std::string& file, const std::string& text) {
+    std::filesystem::create_directories(path("model/opencl"));
+    write_file(path(file), text);
+    return run({source_file("scripts/neutral-code"), "model"}).code;
+  };
+  EXPECT_EQ(check("model/opencl/a.cpp", "clFinish(queue);\n"), 0);
+  EXPECT_EQ(check("model/a.cpp", "wait(queue);  // as clFinish does\n"), 0);
+  for (const char* text : {"if (name == \"clFinish\")\n", "status = CL_SUCCESS;\n", "cl_mem memory;\n",
+                           "#include \"format/opencl/rows.h\"\n"})
+    EXPECT_EQ(check("model/a.cpp", text), 1) << text;
 }
 
 }  // namespace

@@ -1,0 +1,136 @@
+#include "capture/collection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+#include <utility>
+
+#include "base/streams.h"
+#include "capture/naming.h"
+#include "format/reader.h"
+#include "format/writer.h"
+#include "model/gaps.h"
+
+namespace clrepro {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// With a full scratch disk a recorder can make its entry, but not write the trace's name in it.
+fs::path unannounced_trace(const Announced& recorder, const std::vector<Announced>& all,
+                           const fs::path& output, fs::file_time_type began) {
+  for (const fs::path& trace : {with_process_id(output, recorder.application), output})
+    if (std::error_code missing; fs::last_write_time(trace, missing) >= began && !missing &&
+                                 std::ranges::count(all, trace, &Announced::trace) == 0)
+      return trace;
+  return {};
+}
+
+/// So that nobody who reads the trace later takes its end for a frozen machine.
+void note_loss_in_trace(const RecordedProcess& process) try {
+  update_unfinished(process.trace, process.metadata);
+} catch (const Error&) {
+  return;  // the same full disk
+}
+
+RecordedProcess process_of(const Announced& recorder) {
+  const Reader reader = Reader::unchecked(recorder.trace);
+  RecordedProcess process{recorder.application, recorder.trace, reader.metadata(), recorder.running};
+  if (reader.complete() || recorder.running) return process;
+  process.loss = recorder.loss.empty() ? "clrepro-recorder has died" : recorder.loss;
+  process.metadata = read_info(process.trace).metadata;
+  process.metadata.gaps.push_back(
+      fmt::format("call {}: {}{}", process.metadata.totals.calls, lost_recording_gap, process.loss));
+  note_loss_in_trace(process);
+  return process;
+}
+
+/// Of Linux or of Windows.
+bool is_32_bit_program(const fs::path& file) try {
+  const Descriptor opened = fs::is_regular_file(file) ? open_regular_file(file) : Descriptor();
+  const std::string head = opened ? read_head(opened, 4096) : "";
+  if (head.starts_with("\x7f\x45LF\1")) return true;
+  constexpr std::size_t header_place = 0x3c;
+  std::uint32_t header = 0;
+  if (!head.starts_with("MZ") || head.size() < header_place + sizeof header) return false;
+  std::memcpy(&header, head.data() + header_place, sizeof header);
+  return header < head.size() && head.substr(header).starts_with(std::string_view("PE\0\0\x4c\1", 6));
+} catch (const std::exception&) {
+  return false;
+}
+
+std::string first_32_bit_program(const std::vector<std::string>& command) {
+  for (const std::string& word : command)
+    for (const fs::path& file : {fs::path(word), fs::path(word + ".exe"), find_program({word}).value_or("")})
+      if (is_32_bit_program(file)) return word;
+  return {};
+}
+
+}  // namespace
+
+void collect_traces(const fs::path& session, const fs::path& output, fs::file_time_type began,
+                    Recorded& recorded) {
+  std::vector<Announced> recorders = announced_in(session);
+  for (Announced& recorder : recorders) {
+    if (recorder.is_blank) recorder.trace = unannounced_trace(recorder, recorders, output, began);
+    if (recorder.is_blank && !recorder.running)
+      recorder.loss = "its recorder could not write; see its warning, and whether a disk is full";
+    try {
+      if (!recorder.trace.empty()) recorded.processes.push_back(process_of(recorder));
+      if (!recorder.trace.empty() || recorder.loss.empty()) continue;
+    } catch (const Error& error) {
+      if (recorder.loss.empty()) recorder.loss = error.what();
+    }
+    recorded.losses.push_back(fmt::format("process {} used OpenCL, but its recording is lost: {}",
+                                          recorder.application, recorder.loss));
+  }
+}
+
+void rank_traces(Recorded& recorded, const fs::path& output) {
+  auto& processes = recorded.processes;
+  std::ranges::stable_sort(processes, std::greater(), [](const RecordedProcess& process) {
+    const Metadata& metadata = process.metadata;
+    const bool failed = metadata.outcome.failed();
+    return std::tuple(failed, metadata.outcome.kind() == OutcomeKind::cut_off && !process.running,
+                      failed ? 0 : metadata.totals.launches, failed ? 0 : metadata.totals.calls);
+  });
+  const auto holder = std::ranges::find(processes, output, &RecordedProcess::trace);
+  if (holder == processes.end() || holder == processes.begin() || holder->running || processes[0].running)
+    return;
+  // A process that has called exec has two traces, and the other may have the numbered name.
+  ReplacingFile aside(with_process_id(output, holder->id));
+  fs::rename(output, aside.path());
+  fs::rename(std::exchange(processes[0].trace, output), output);
+  holder->trace = with_process_id(output, holder->id);
+  while (std::ranges::count(processes, holder->trace, &RecordedProcess::trace) > 1)
+    holder->trace = with_process_id(holder->trace, holder->id);
+  fs::rename(aside.path(), holder->trace);
+}
+
+std::string explain_no_trace(const RecordOptions& options, const Recorded& recorded) {
+  if (!recorded.losses.empty()) return "no trace was written: " + recorded.losses.front();
+  try {
+    require_writable(output_of(options));
+    require_scratch_space();
+  } catch (const Error& error) {
+    return fmt::format("no trace was found, perhaps for this: {}", error.what());
+  }
+  if (options.dormant)
+    return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
+  if (const std::string program = first_32_bit_program(options.application); !program.empty())
+    return fmt::format(
+        "no trace was written: {} is a 32-bit program, and clrepro records only 64-bit ones; use a 64-bit "
+        "build "
+        "of it",
+        program);
+  if (!recorded.survivors.empty()) return "no trace has been written so far";
+  return fmt::format(
+      "no trace was written: {} made no OpenCL call that clrepro saw. It may not have got that far, have "
+      "found no driver, clear its environment (as sudo does), link a driver without the loader, or use a "
+      "loader without layers (ocl-icd before 2.3). `clrepro doctor` tests this machine",
+      options.application.at(0));
+}
+
+}  // namespace clrepro

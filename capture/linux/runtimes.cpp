@@ -1,0 +1,36 @@
+#include "capture/linux/runtimes.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "monitor/linux/image.h"
+#include "monitor/linux/proc.h"
+
+namespace clrepro {
+
+Runtimes runtimes_of(ProcessId process) {
+  std::error_code ignored;
+  const std::string program =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), ignored).filename();
+  const Image image(process);
+  Runtimes found;
+  // Reading the symbols of every library would delay each recording.
+  for (const std::string& module : image.modules()) {
+    const bool is_sanitizer =
+        module.starts_with("libasan") || module.starts_with("liblsan") || module.starts_with("libclang_rt.");
+    if (module == program || is_sanitizer)
+      found.checks_leaks |= image.find_symbol(module, "__lsan_do_leak_check") != 0;
+    if (module != program && !module.starts_with("libgtest") && !module.starts_with("libgmock")) continue;
+    if (const auto current = image.find_symbol(module, "_ZNK7testing8UnitTest17current_test_infoEv"))
+      found.google_test = {image.find_symbol(module, "_ZN7testing8UnitTest11GetInstanceEv"), current};
+  }
+  if (image.is_wine()) {
+    const std::string command = read_text(fmt::format("/proc/{}/cmdline", process));
+    const std::string path = command.substr(0, command.find('\0'));
+    found.windows_program = path.substr(path.find_last_of("/\\") + 1);
+  }
+  return found;
+}
+
+}  // namespace clrepro
