@@ -272,3 +272,96 @@ def neighbours(n: int) -> Program:
     ]
     steps = [Write("places"), Fill("counts", 2), launch, Read("counts")]
     return Program("neighbours", source, buffers, steps, bugs)
+
+
+@shape
+def convolution(n: int) -> Program:
+    source = """kernel void convolve(global const int* in, constant int* taps, global int* out, int count) {
+  int sum = 0;
+  for (int tap = 0; tap < count; tap++)
+    sum += taps[tap] * in[get_global_id(0) + tap];
+  out[get_global_id(0)] = sum;
+}"""
+    buffers = [
+        Buffer("in", "int", n + 4, "i * 11 % 23"),
+        Buffer("taps", "int", 5, "i - 2", True),
+        Buffer("out", "int", n),
+    ]
+    steps = [Write("in"), Launch("convolve", ["in", "taps", "out", 5], (n,)), Read("out")]
+    bugs = [
+        KernelBug("off by one", "tap < count", "tap <= count", "sum +="),
+        KernelBug("bound", "get_global_id(0) + tap]", "get_global_id(0) - tap]"),
+        KernelBug("unset variable", "int sum = 0;", "int sum;", "sum"),
+    ]
+    return Program("convolution", source, buffers, steps, bugs, swap=(0, 1))
+
+
+@shape
+def run_lengths(n: int) -> Program:
+    source = """kernel void expand(global const int* starts, global const short* values, global short* out) {
+  int run = get_global_id(0);
+  for (int at = starts[run]; at < starts[run + 1]; at++)
+    out[at] = values[run];
+}"""
+    runs = n // 4
+    buffers = [
+        Buffer("starts", "int", runs + 1, "i * 4 - i % 2"),
+        Buffer("values", "short", runs, "i * 5 % 101"),
+        Buffer("out", "short", n),
+    ]
+    steps = [
+        Write("starts"),
+        Write("values"),
+        Launch("expand", ["starts", "values", "out"], (runs,)),
+        Read("out"),
+    ]
+    bugs = [
+        KernelBug("off by one", "at < starts", "at <= starts", "out[at]"),
+        KernelBug("wrong index", "values[run]", "values[at]"),
+    ]
+    return Program("run_lengths", source, buffers, steps, bugs, swap=(1, 2))
+
+
+@shape
+def collatz(n: int) -> Program:
+    source = """kernel void climb(global const uint* seeds, global int* longest) {
+  local int most;
+  if (get_local_id(0) == 0) most = 0;
+  barrier(CLK_LOCAL_MEM_FENCE); // it is zero
+  int steps = 0;
+  for (uint x = seeds[get_global_id(0)]; x > 1 && steps < 40; steps++) x = x % 2 ? 3 * x + 1 : x / 2;
+  atomic_add(&most, steps);
+  barrier(CLK_LOCAL_MEM_FENCE); // it is whole
+  if (get_local_id(0) == 0) longest[get_group_id(0)] = most;
+}"""
+    buffers = [Buffer("seeds", "uint", n, "i * 3 + 2"), Buffer("longest", "int", n // 16, "-1", True)]
+    steps = [Write("seeds"), Launch("climb", ["seeds", "longest"], (n,), (16,)), Read("longest")]
+    bugs = [
+        KernelBug("barrier", LOCAL_BARRIER + " // it is whole", "", "most"),
+        KernelBug("atomic", "atomic_add(&most, steps)", "most += steps"),
+        KernelBug("wrong index", "longest[get_group_id(0)]", "longest[get_global_id(0)]"),
+    ]
+    return Program("collatz", source, buffers, steps, bugs, swap=(0, 1))
+
+
+@shape
+def pooling(n: int) -> Program:
+    source = """kernel void pool(global const float2* in, global float* out, int width, int height) {
+  int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  float2 most = fmax(in[2 * y * width + x], in[(2 * y + 1) * width + x]);
+  out[y * width + x] = fmax(most.x, most.y);
+}"""
+    width, height = n // 16 - 1, 3
+    buffers = [
+        Buffer("in", "float", 4 * width * height, "i * 29 % 53"),
+        Buffer("small", "float", width * height),
+        Buffer("out", "float", width * height, "-1", True),
+    ]
+    launch = Launch("pool", ["in", "small", width, height], (width + 1, 4), (4, 2))
+    bugs = [
+        KernelBug("bound", " || y >= height", "", "* width"),
+        KernelBug("off by one", "(2 * y + 1)", "(2 * y + 2)"),
+    ]
+    steps = [Write("in"), launch, Copy("small", "out"), Read("out")]
+    return Program("pooling", source, buffers, steps, bugs, swap=(0, 1))
