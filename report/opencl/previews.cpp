@@ -73,7 +73,7 @@ ObjectId memory_of(const Call& call) {
   return (call.row().made == ObjectType::memory ? call.result : call.find(Role::memory)).id();
 }
 
-struct Sighting {
+struct PreviewSource {
   Preview preview;
   const HostRange* range = nullptr;
 };
@@ -103,7 +103,7 @@ std::string samples_of(const std::string& bytes) {
 }  // namespace
 
 std::vector<Preview> previews_of(const Trace& trace) {
-  std::map<std::pair<ObjectId, bool>, Sighting> last;
+  std::map<std::pair<ObjectId, bool>, PreviewSource> last;
   const State state = state_of(trace);
   const Outcome& outcome = trace.metadata.outcome;
   const std::set<ObjectId> roots = roots_at_failure(trace);
@@ -117,7 +117,7 @@ std::vector<Preview> previews_of(const Trace& trace) {
     // Such a trace holds the values that the driver should have given.
     if (read_back && outcome.kind() == OutcomeKind::wrong_result) return;
     // A few bytes patched in say less than the contents that they change.
-    Sighting& sighting = last[{object, read_back}];
+    PreviewSource& sighting = last[{object, read_back}];
     if (size * 8 >= sighting.preview.size) sighting = {{object, call, read_back, size}, &range};
   };
   for (const auto& step : trace.steps) {
@@ -131,11 +131,11 @@ std::vector<Preview> previews_of(const Trace& trace) {
       if (const auto* host = arg.get<Host>()) note(objects.back(), objects.size() - 1, false, **host);
   }
 
-  std::vector<Sighting> chosen;
+  std::vector<PreviewSource> chosen;
   chosen.reserve(last.size());
   for (const auto& [key, sighting] : last) chosen.push_back(sighting);
   std::ranges::sort(chosen, std::ranges::greater(),
-                    [](const Sighting& sighting) { return sighting.preview.call; });
+                    [](const PreviewSource& sighting) { return sighting.preview.call; });
   chosen.resize(std::min(chosen.size(), most_previews));
   MemoryTypes types(*trace.store);
   types.learn(trace, end);
