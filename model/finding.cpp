@@ -9,9 +9,11 @@
 namespace clrepro {
 namespace {
 
+constexpr std::array kind_names = {
 #define KIND(name) #name,
-constexpr std::array kind_names = {CLREPRO_FINDING_KINDS(KIND)};
+#include "model/findings.def"
 #undef KIND
+};
 
 }  // namespace
 

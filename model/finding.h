@@ -15,22 +15,9 @@ enum class Verdict : std::uint8_t { unknown, application, driver };
 /// As in the JSON: "application".
 std::string_view name_of(Verdict verdict);
 
-/// docs/failures.md says what each means. The JSON has these names, with hyphens.
-#define CLREPRO_FINDING_KINDS(KIND)                                                                    \
-  KIND(unknown_object)                                                                                 \
-  KIND(released_object)                                                                                \
-  KIND(unset_argument) KIND(unbuilt_program) KIND(outside_buffer) KIND(still_mapped) KIND(unset_event) \
-      KIND(invalid_argument) KIND(invalid_call) KIND(freed_host_memory) KIND(unordered_access)         \
-          KIND(shared_kernel) KIND(device_limit) KIND(misaligned) KIND(host_overrun)                   \
-              KIND(changed_host_memory) KIND(leak) KIND(earlier_error) KIND(out_of_bounds)             \
-                  KIND(invalid_access) KIND(race) KIND(uninitialized) KIND(divergence) KIND(other)     \
-                      KIND(assertion) KIND(fails_everywhere) KIND(source_error) KIND(source_warning)   \
-                          KIND(outside_opencl) KIND(other_driver) KIND(compiler) KIND(valid_calls)     \
-                              KIND(valid_kernel) KIND(stack_overflow) KIND(wrong_result) KIND(refusal)
-
 enum class FindingKind : std::uint8_t {
 #define KIND(name) name,
-  CLREPRO_FINDING_KINDS(KIND)
+#include "model/findings.def"
 #undef KIND
 };
 std::string name_of(FindingKind kind);

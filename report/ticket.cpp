@@ -111,6 +111,12 @@ void TicketBuilder::take_reference_results() {
 }
 
 void TicketBuilder::try_program() {
+  // Its data would take long to compress, and make the zip too large to attach.
+  if (options_.cancelled() && ticket_.trace.metadata.totals.data_bytes > largest_attachment) {
+    ticket_.program.obstacle =
+        fmt::format("it is left out, since {}; `clrepro export` writes it", why_cut_short());
+    return;
+  }
   const ExportChoices usual = usual_choices(ticket_.trace);
   ticket_.reproducer = export_c(ticket_.trace, usual);
   if (!may_run() || !ticket_.trace.metadata.outcome.failed()) {

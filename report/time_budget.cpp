@@ -12,7 +12,7 @@ constexpr Seconds longest_checks{120};
 
 /// Most of it goes into deflating the data of the C program.
 Seconds time_to_write(std::uint64_t data_bytes) {
-  constexpr double bytes_per_second = 40e6;
+  constexpr double bytes_per_second = 20e6;
   return Seconds(0.2 + static_cast<double>(data_bytes) / bytes_per_second);
 }
 

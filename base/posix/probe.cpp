@@ -25,6 +25,18 @@ bool is_mapped(Address address, std::uint64_t size) {
   return ::msync(memory_at(first), address + size - first, MS_ASYNC) == 0;
 }
 
+/// Spares each probe a system call. The page is blank again in a child, however that was forked.
+pid_t own_process() {
+  static std::atomic<pid_t>* const known = [] {
+    void* page = ::mmap(nullptr, sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const bool is_wiped = page != MAP_FAILED && ::madvise(page, sizeof(pid_t), MADV_WIPEONFORK) == 0;
+    return is_wiped ? static_cast<std::atomic<pid_t>*>(page) : nullptr;
+  }();
+  if (!known) return ::getpid();
+  if (*known == 0) *known = ::getpid();
+  return *known;
+}
+
 struct StackBounds {
   Address low = 0;
   Address high = 0;
@@ -70,7 +82,7 @@ bool readable_now(Address address, std::uint64_t size) {
   // The kernel reads the local side of this call as the processor would. The remote side it must pin, which
   // it refuses to do for the pages that a GPU's driver maps.
   const iovec target{bytes.data(), count};
-  const ssize_t copied = ::process_vm_writev(::getpid(), samples.data(), count, &target, 1, 0);
+  const ssize_t copied = ::process_vm_writev(own_process(), samples.data(), count, &target, 1, 0);
   return copied == static_cast<ssize_t>(count) || (copied < 0 && errno != EFAULT && is_mapped(address, size));
 }
 

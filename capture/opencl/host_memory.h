@@ -129,6 +129,7 @@ class HostMemory {
     std::size_t first = 0;  ///< pieces
     std::size_t end = 0;
     bool writes = false;
+    bool is_probed = false;  ///< just now, and found readable
   };
   struct Work {
     std::uint64_t call = 0;

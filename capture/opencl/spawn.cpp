@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,19 +16,24 @@
 namespace clrepro::layer {
 namespace {
 
+struct Spawned {
+  pid_t recorder = 0;
+  int error = 0;
+};
+
 struct Spawning {
   std::vector<char*> argv;
   std::vector<char*> environment;
   posix_spawnattr_t attributes{};
-  pid_t recorder = 0;
-  int error = 0;
+  Spawned* result = nullptr;  ///< in a shared page, since Valgrind gives the child a copy of all others
 };
 
 /// Runs in a child that shares our memory and ends at once, which makes the recorder an orphan.
 int spawn_and_end(void* argument) {
   auto& spawning = *static_cast<Spawning*>(argument);
-  spawning.error = ::posix_spawn(&spawning.recorder, spawning.argv[0], nullptr, &spawning.attributes,
-                                 spawning.argv.data(), spawning.environment.data());
+  spawning.result->error =
+      ::posix_spawn(&spawning.result->recorder, spawning.argv[0], nullptr, &spawning.attributes,
+                    spawning.argv.data(), spawning.environment.data());
   return 0;
 }
 
@@ -47,7 +53,9 @@ pid_t spawn_recorder(const MirroredMemory::Name& ring, bool injected) {
                                     injected ? "injected" : "loaded",
                                     std::to_string(ring[0]),
                                     std::to_string(ring[1])};
-  Spawning spawning;
+  void* page = ::mmap(nullptr, sizeof(Spawned), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return 0;
+  Spawning spawning{.result = static_cast<Spawned*>(page)};
   for (std::string& text : words) spawning.argv.push_back(text.data());
   spawning.argv.push_back(nullptr);
   for (char** setting = environ; setting && *setting; ++setting)
@@ -70,14 +78,16 @@ pid_t spawn_recorder(const MirroredMemory::Name& ring, bool injected) {
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
   const pid_t child = ::clone(spawn_and_end, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &spawning);
   if (child < 0)
-    spawning.error = errno;
+    spawning.result->error = errno;
   else
     ::waitpid(child, nullptr, __WALL);
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   ::posix_spawnattr_destroy(&spawning.attributes);
 
-  errno = spawning.error;
-  return spawning.error == 0 ? spawning.recorder : 0;
+  const Spawned result = *spawning.result;
+  ::munmap(page, sizeof result);
+  errno = result.error;
+  return result.error == 0 ? result.recorder : 0;
 }
 
 void allow_tracing_by(pid_t recorder) { ::prctl(PR_SET_PTRACER, recorder); }

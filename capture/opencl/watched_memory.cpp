@@ -63,7 +63,8 @@ void HostMemory::compare_pieces(const Use& use, std::uint64_t call, Wanted wante
   for (std::size_t run = use.first, i = use.first; i <= use.end && !block.freed; ++i) {
     if (i < use.end && wanted(block.pieces[i])) {
       if (!hashes_hold) {
-        if (!can_read(span_of(use.block, use.first, use.end), call,
+        if (!use.is_probed &&
+            !can_read(span_of(use.block, use.first, use.end), call,
                       "memory that the driver uses in place could not be read; what the host wrote there is "
                       "missing"))
           return;
@@ -107,7 +108,7 @@ std::shared_ptr<Block> HostMemory::add_backing(Payload& message, Word address, c
                                         .sharing = Sharing::in_turn,
                                         .pieces = pieces_for(size)});
   take_source(message, {block, address, extent});
-  if (!muted_) accept_changes({block, 0, block->pieces.size()});
+  if (!muted_) accept_changes({.block = block, .end = block->pieces.size(), .is_probed = true});
   return block;
 }
 
@@ -159,7 +160,7 @@ Links HostMemory::pointers_in(Word address, std::uint64_t size) {
   for (std::uint64_t at = 0; at + sizeof(Word) <= size; at += sizeof(Word)) {
     Word value = 0;
     std::memcpy(&value, pointer(address + at), sizeof value);
-    if (value < lowest || value > highest) continue;
+    if (value - lowest > highest - lowest) continue;
     if (const auto block = allocation_at(value)) links.insert(block->base);
   }
   has_links_ = has_links_ || !links.empty();
