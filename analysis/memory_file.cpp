@@ -107,7 +107,8 @@ Triple parse_shape(const std::string& text) {
   for (std::uint64_t& size : shape) {
     at = std::from_chars(at, end, size).ptr;
     if (at == end && std::ranges::count(shape, 0) == 0) return shape;
-    if (at == end || (*at != 'x' && *at != 'X') || ++at == end) break;
+    if (end - at < 2 || (*at != 'x' && *at != 'X')) break;
+    ++at;
   }
   throw Error(
       fmt::format("--shape {} is no shape; write the width and the height, as in 640x480", printable(text)));

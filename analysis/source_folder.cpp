@@ -26,7 +26,7 @@ std::string stem_for(ObjectId program, unsigned part) {
                      part == 1 ? "" : fmt::format("-{}", part));
 }
 
-std::string without_byte_order_mark(std::string text) {
+std::string without_byte_order_mark(const std::string& text) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 

@@ -80,7 +80,7 @@ std::vector<std::string_view> option_spans(std::string_view options) {
     }
     if (at == begin) continue;
     if (!spans.empty() && std::ranges::count(with_operand, spans.back()) != 0)
-      spans.back() = {spans.back().data(), options.data() + at};
+      spans.back() = {spans.back().begin(), options.begin() + at};
     else
       spans.push_back(options.substr(begin, at - begin));
   }
@@ -178,7 +178,7 @@ ReplayedOptions replayed_options(std::string_view options, const Includes& inclu
   const char* copied = options.data();
   for (const std::string_view span : option_spans(options)) {
     const std::string option = option_of(span);
-    const std::string_view space(std::exchange(copied, span.end()), span.data());
+    const std::string_view space(std::exchange(copied, span.end()), span.begin());
     if (include_folder(option)) {
       const MovedFolder moved = with_folder(span, folder);
       replayed.text.append(space).append(moved.option);

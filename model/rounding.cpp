@@ -66,7 +66,7 @@ void accept_rounding(std::string& expected, std::string_view seen, ElementType t
   for (std::size_t i = 0; i < count; ++i) {
     const std::string_view bytes = seen.substr(i * type.size, type.size);
     if (right.compare(i * type.size, type.size, bytes) == 0) continue;
-    const double got = number_at(bytes.data(), type);
+    const double got = number_at(&seen[i * type.size], type);
     double scale = std::isfinite(wanted(i)) ? std::abs(wanted(i)) : 0;
     for (std::size_t near = i - std::min(i, rounding_neighbours);
          near < std::min(count, i + rounding_neighbours); ++near)

@@ -78,7 +78,7 @@ void patch_platforms(clIcdGetPlatformIDsKHR_fn list) {
 void restore_list(const char* name, const char* copy) {
   const std::string_view whole = variable::text(copy);
   if (!whole.empty() && variable::text(name) == whole.substr(0, whole.find(':')))
-    ::setenv(name, whole.data(), 1);
+    ::setenv(name, std::string(whole).c_str(), 1);
 }
 
 /// The libraries that Khronos's loader, which CUDA ships, is going to load.

@@ -44,7 +44,8 @@ bool HostMemory::forget_written(const Use& use) const {
   if (compares_all || !on_cpu_ || use.end - use.first < fewest_pieces) return false;
   Block& block = *use.block;
   // An earlier block over the same memory may have gone since the last try.
-  if (!block.pages && std::has_single_bit(++block.looks))
+  ++block.looks;
+  if (!block.pages && std::has_single_bit(block.looks))
     block.pages = WrittenPages::watch(block.base, block.size);
   const HostSpan span = span_of(use.block, use.first, use.end);
   return block.pages && block.pages->take(span.first_byte(), span.end_byte(), [&](Word begin, Word end) {

@@ -115,6 +115,7 @@ static void closed_mapping(void) {
 }
 
 static char* migrating;
+/* NOLINTNEXTLINE(bugprone-signal-handler): on Linux it is a bare system call */
 static void bring_back(int signal) { mprotect(migrating, 1, PROT_READ | PROT_WRITE); }
 
 /* As Intel's driver treats shared USM: closed while the device has it, and opened by a handler. */

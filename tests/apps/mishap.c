@@ -32,6 +32,7 @@ static void survive_a_fault(void) {
 }
 
 static char* page;
+/* NOLINTNEXTLINE(bugprone-signal-handler): on Linux it is a bare system call */
 static void open_page(int signal) { mprotect(page, 1, PROT_READ | PROT_WRITE); }
 __attribute__((noinline)) static void touch_page(void) { *(volatile char*)page = 1; }
 __attribute__((noinline)) static void first_caller(void) {
