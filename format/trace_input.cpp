@@ -38,7 +38,7 @@ constexpr std::array lookalikes = {
 };
 
 std::string_view what_it_is(std::string_view head) {
-  if (head.empty()) return "is empty; get another copy";
+  if (head.empty()) return "is not a clrepro trace, but empty; get another copy";
   if (trace_magic.starts_with(head)) return "ends within its first bytes; get another copy";
   for (const Lookalike& other : lookalikes)
     if (head.size() > other.offset && head.substr(other.offset).starts_with(other.mark)) return other.advice;
@@ -51,7 +51,8 @@ fs::path trace_in_folder(const fs::path& folder) {
   if (const fs::path tickets = folder / "trace.cltrace"; std::ranges::count(traces, tickets) != 0)
     traces = {tickets};
   if (traces.empty())
-    throw Error(fmt::format("{} is a folder with no .cltrace file in it; name a trace", folder.string()));
+    throw Error(
+        fmt::format("{} is not a clrepro trace, but a folder with no .cltrace file in it", folder.string()));
   if (traces.size() > 1)
     throw Error(fmt::format("{} is a folder of {} traces; name one, or group them with `clrepro triage`",
                             folder.string(), traces.size()));

@@ -9,7 +9,7 @@
 #include "random/shared_steps.h"
 
 typedef void (*step)(void);
-#define COUNT(array) (sizeof array / sizeof *array)
+#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const step common[] = {replace_buffer, transfer,   transfer,  write_rectangle,    fill_and_copy,
                               launch,         map_buffer, use_image, wait_behind_a_gate, ask_too_much};

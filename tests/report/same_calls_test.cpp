@@ -1,6 +1,7 @@
 // The property that a replay and the exported C make the same calls. Both are recorded in their turn.
 #include <set>
 
+#include "model/api.h"
 #include "model/program.h"
 #include "tests/support/session.h"
 
@@ -15,8 +16,9 @@ class Transcript {
       if (const auto* read = std::get_if<Readback>(step.get());
           read && read->kept && !shared_.contains(read->range->block))
         results.push_back(store_.read(read->range->contents));
-      // The player adds callbacks: to hear a context's errors, and to learn when it may free host memory.
       const auto* call = std::get_if<Call>(step.get());
+      if (call && take_wait(*call)) continue;
+      // The player adds callbacks: to hear a context's errors, and to learn when it may free host memory.
       if (!call || call->row().trait == Trait::query ||
           call->function == FunctionId::clSetMemObjectDestructorCallback)
         continue;
@@ -40,11 +42,26 @@ class Transcript {
   std::vector<std::string> results;
 
  private:
+  /// Polling an event until it is complete is replayed as a wait for it, beside the last query.
+  bool take_wait(const Call& call) {
+    std::vector<ObjectId> events;
+    if (const auto polled = api_of(call).polled_event(call)) events.push_back(*polled);
+    if (call.function == FunctionId::clWaitForEvents && !call.failed())
+      for (const Value& event : call.find(Role::wait_list).items()) events.push_back(event.id());
+    std::string line = "wait for";
+    for (const ObjectId event : events) line += " " + name_for(event);
+    if (!events.empty() && calls.back() != line) calls.push_back(line);
+    return !events.empty();
+  }
+
+  std::string name_for(ObjectId id) {
+    return "#" + std::to_string(numbers_.try_emplace(id, numbers_.size()).first->second);
+  }
+
   std::string spell(const Value& value) {
     // Shared memory holds addresses, which differ. What the kernels make of them is among the results.
     if (std::exchange(in_shared_, value.is<Host>() && shared_.contains(value.id()))) return "shared";
-    if (value.is<Handle>())
-      return "#" + std::to_string(numbers_.try_emplace(value.id(), numbers_.size()).first->second);
+    if (value.is<Handle>()) return name_for(value.id());
     if (value.is<Number>()) return std::to_string(value.number());
     return value.is<Null>() ? "null" : std::to_string(std::hash<std::string>()(store_.read(value)));
   }
