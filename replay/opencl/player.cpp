@@ -149,16 +149,31 @@ void Player::prepare_arguments(Playing& playing) {
   }
 }
 
+/// A command holds lent memory itself, since rusticl destroys a released object that a launch is still to
+/// use.
+std::vector<BlockHold> Player::host_memory_of(const Playing& command) const {
+  std::vector<BlockHold> blocks = command.arguments->blocks;
+  if (backings_.empty()) return blocks;
+  for (const MemoryUse& use : state_.uses(command.call)) {
+    const Memory* memory = state_.memory(use.object);
+    const auto backing = memory ? backings_.find(memory->root) : backings_.end();
+    if (backing != backings_.end() && !backing->second.expired()) blocks.push_back(backing->second.lock());
+  }
+  return blocks;
+}
+
 void Player::queue(Playing& playing) {
   const Call& call = playing.call;
   const Function& row = call.row();
   const bool maps = observed_ && row.meaning == Meaning::map;
-  if (!row.is_command() || call.failed() || (playing.arguments->blocks.empty() && !maps)) {
+  const bool is_queued = row.is_command() && !call.failed();
+  std::vector<BlockHold> blocks = is_queued ? host_memory_of(playing) : std::vector<BlockHold>();
+  if (!is_queued || (blocks.empty() && !maps)) {
     playing.revealed = ordering_.enter(call);
     return;
   }
   const Completion::Ticket ticket = call.index + 1;
-  Transfer& transfer = transfers_[ticket] = {playing.arguments->blocks, call.index};
+  Transfer& transfer = transfers_[ticket] = {std::move(blocks), call.index};
   for (std::size_t i = 0; i < row.arity && observed_; ++i)
     if (const auto* host = call.args[i].get<Host>();
         host && row.params[i].access == Access::writes && !transfer.blocks.front()->shared)
@@ -227,6 +242,8 @@ void Player::prepare_adapted(Playing& playing) {
   if (call.meaning() == Meaning::launch && seeks_uninitialized(job_.options))
     store_buffers_whole(cl_, state_, handles_, call, playing.arguments->words);
   queue(playing);
+  if (playing.revealed && !Completion::gates(playing.revealed).empty())
+    gated_waits_[call.index] = first_id(call.find(Role::queue));
   if (call.row().trait == Trait::launch) announce_launch(call);
   if (!call.failed()) follow(call);
 }
@@ -301,8 +318,12 @@ void Player::play(const Step& step) {
 }
 
 void Player::flush_queues() {
-  for (const ObjectId id : busy_queues_)
-    if (const Word queue = handles_[id]) cl_.clFlush(pointer<_cl_command_queue>(queue));
+  for (const ObjectId id : busy_queues_) {
+    // A wait flushes its queue, and rusticl lets no other thread at that queue meanwhile.
+    const bool is_awaited =
+        std::ranges::any_of(gated_waits_, [&](const auto& wait) { return wait.second == id; });
+    if (const Word queue = is_awaited ? 0 : handles_[id]) cl_.clFlush(pointer<_cl_command_queue>(queue));
+  }
 }
 
 void Player::finish_queue(Word queue, std::uint64_t call) {

@@ -82,6 +82,7 @@ class Player {
   void prepare_adapted(Playing& playing);
   void fill_new_memory(Playing& playing);
   void prepare_arguments(Playing& playing);
+  std::vector<BlockHold> host_memory_of(const Playing& command) const;
   void queue(Playing& playing);
   void announce_launch(const Call& call);
   void judge(const Playing& playing, cl_int status);
@@ -131,8 +132,10 @@ class Player {
   std::unordered_map<Completion::Ticket, Transfer> transfers_;
   std::vector<BlockHold> just_reached_;  ///< for the Readback steps that follow
   std::vector<FunctionId> recent_functions_ = std::vector<FunctionId>(65536);  ///< by call number, wrapping
+  std::unordered_map<ObjectId, std::weak_ptr<HostBlock>> backings_;            ///< of the memory that is lent
   std::set<ObjectId> busy_queues_;
-  std::vector<cl_event> leftovers_;  ///< the ends of queues that were released while busy
+  std::map<std::uint64_t, ObjectId> gated_waits_;  ///< the queues of open calls that wait for a user event
+  std::vector<cl_event> leftovers_;                ///< the ends of queues that were released while busy
   std::unordered_map<std::uint64_t, Word> sync_points_;
   bool cancelled_ = false;
   bool has_stopped_ = false;  ///< one call of the trace may become several

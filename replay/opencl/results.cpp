@@ -76,6 +76,7 @@ void Player::follow(const Call& call) {
   state_.forget_long_dead(call.index, [this](ObjectId id) {
     handles_.forget(id);
     reads_.forget(id);
+    backings_.erase(id);
   });
   state_.apply(call.index, call);
   if (job_.options.verify || job_.options.nan) reads_.see(call);
@@ -126,6 +127,7 @@ void Player::bind_block(const Playing& playing) {
 /// The driver may use the memory behind CL_MEM_USE_HOST_PTR until it destroys the object.
 void Player::keep_backing(const Playing& playing) {
   if (playing.arguments->blocks.empty() || !api_of(playing.call).shape_of(playing.call).lent) return;
+  backings_[playing.call.result.id()] = playing.arguments->blocks.front();
   cl_.clSetMemObjectDestructorCallback(
       pointer<_cl_mem>(playing.result), [](cl_mem, void* hold) { delete static_cast<BlockHold*>(hold); },
       new BlockHold(playing.arguments->blocks.front()));
@@ -193,6 +195,7 @@ void Player::write_observed(Playing& playing, cl_int status) {
 
 void Player::complete(Playing& playing) {
   const Call& call = playing.call;
+  gated_waits_.erase(call.index);
   cl_int status = status_in(playing);
   // A link that fails may give a program all the same, and only its status says so.
   if (call.meaning() == Meaning::link && status == CL_SUCCESS && call.find(Kind::status_out).is<Null>() &&

@@ -271,10 +271,27 @@ static void gpu_fault(void) {
   show_buffer(memory);
 }
 
-MAIN(SCENARIO(refused_argument), SCENARIO(refused_unmap_and_free), SCENARIO(refused_wait),
-     SCENARIO(overlapping_reads), SCENARIO(scalar_like_a_handle), SCENARIO(device_pages),
-     SCENARIO(closed_mapping), SCENARIO(migrating_memory), SCENARIO(end_pointer), SCENARIO(shared_page),
-     SCENARIO(large_shared_block), SCENARIO(unreachable_allocation), SCENARIO(program_variable),
-     SCENARIO(null_size), SCENARIO(null_count), SCENARIO(null_status), SCENARIO(unasked_outputs),
-     SCENARIO(usm_argument), SCENARIO(device_address), SCENARIO(foreign_allocation), SCENARIO(arm_svm),
-     SCENARIO(pointer_properties), SCENARIO(show_tags), SCENARIO(gpu_fault))
+/* Lent memory is released while a user event holds back the launch that reads it. */
+static void released_while_queued(void) {
+  cl_kernel copy =
+      kernel_in(program_of("kernel void work(global int* to, global int* from) { *to = *from; }"), "");
+  cl_mem to = buffer_of(1), from = buffer(CL_MEM_USE_HOST_PTR, fill(aligned_alloc(4096, BYTES), N, 2));
+  cl_event gate = clCreateUserEvent(context, NULL);
+  OK(clSetKernelArg(copy, 0, sizeof to, &to));
+  OK(clSetKernelArg(copy, 1, sizeof from, &from));
+  OK(clEnqueueNDRangeKernel(queue, copy, 1, NULL, (size_t[]){1}, NULL, 1, &gate, NULL));
+  OK(clSetKernelArg(copy, 1, sizeof to, &to));
+  OK(clReleaseMemObject(from));
+  for (int i = 0; i < 4; i++) buffer(CL_MEM_USE_HOST_PTR, fill(aligned_alloc(4096, BYTES), N, 3));
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  show_buffer(to);
+}
+
+MAIN(SCENARIO(released_while_queued), SCENARIO(refused_argument), SCENARIO(refused_unmap_and_free),
+     SCENARIO(refused_wait), SCENARIO(overlapping_reads), SCENARIO(scalar_like_a_handle),
+     SCENARIO(device_pages), SCENARIO(closed_mapping), SCENARIO(migrating_memory), SCENARIO(end_pointer),
+     SCENARIO(shared_page), SCENARIO(large_shared_block), SCENARIO(unreachable_allocation),
+     SCENARIO(program_variable), SCENARIO(null_size), SCENARIO(null_count), SCENARIO(null_status),
+     SCENARIO(unasked_outputs), SCENARIO(usm_argument), SCENARIO(device_address),
+     SCENARIO(foreign_allocation), SCENARIO(arm_svm), SCENARIO(pointer_properties), SCENARIO(show_tags),
+     SCENARIO(gpu_fault))

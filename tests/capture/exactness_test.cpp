@@ -145,6 +145,12 @@ TEST_F(Hazards, AGpusAbortIsAFaultOfTheGuiltyLaunch) {
   }
 }
 
+TEST_F(Hazards, AReplayKeepsLentMemoryUntilItsLaunchHasRun) {
+  use(Driver::rusticl);
+  expect_unchanged(scenario("released_while_queued"));
+  expect_faithful();
+}
+
 TEST_F(RoundTrip, FiftyRandomProgramsReadTheSameBytesInEveryReplay) {
   const Result result = run({source_file("tests/capture/check-seeds"), built_file(""), "1", "50"});
   EXPECT_EQ(result.code, 0) << result;
