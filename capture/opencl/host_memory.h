@@ -115,6 +115,7 @@ class HostMemory {
   /// would not repeat. Only a command can take its data from a read.
   void find_unsettled(const HostSpan& source, bool of_command, std::set<ObjectId>& queues) const;
   void find_unsettled_mapping(Word address, std::set<ObjectId>& queues) const;
+  bool has_unfinished_commands() const { return !works_.empty(); }
   bool has_reads() const { return !reads_.empty(); }
 
   /// While muted, no contents are recorded.

@@ -37,8 +37,9 @@ void note_unreadable(Recording& recording, const std::string& what) {
 }
 
 /// Reads through a queue of our own, which no user event holds back, and records a write to `queue`; or to
-/// ours if that is `gated`, since other queues may use the memory before the gate opens.
-void restore(Recording& recording, const Object& memory, cl_command_queue queue, bool gated) {
+/// ours if that `is_busy`: other queues may use the memory before a gate opens, and a blocking write would
+/// pass for a wait that the application never made.
+void restore(Recording& recording, const Object& memory, cl_command_queue queue, bool is_busy) {
   const cl_icd_dispatch& cl = *memory.cl;
   const bool is_image = memory.image.type != 0;
   const Triple origin{};
@@ -69,7 +70,7 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
 
   using enum FunctionId;
   const Restoring restoring(recording);
-  if (gated) {
+  if (is_busy) {
     pretend(recording, cl, clCreateCommandQueue, {word(context), word(device)}, word(own));
     queue = own;
   }
@@ -92,7 +93,7 @@ void restore(Recording& recording, const Object& memory, cl_command_queue queue,
     pretend(recording, cl, clEnqueueWriteBuffer,
             {word(queue), memory.handle, CL_TRUE, 0, size, word(bytes.data())});
   }
-  if (gated) pretend(recording, cl, clReleaseCommandQueue, {word(own)});
+  if (is_busy) pretend(recording, cl, clReleaseCommandQueue, {word(own)});
   if (stage) cl.clReleaseMemObject(stage);
   cl.clReleaseCommandQueue(own);
 }
@@ -186,10 +187,10 @@ void restore_contents(Recording& recording, const Invocation& call) {
   const std::vector<Object> stale = take_stale(recording, call);
   if (stale.empty()) return;
   auto* handle = pointer<_cl_command_queue>(queue->handle);
-  const bool gated = is_gated(recording, *queue);
+  const bool is_busy = is_gated(recording, *queue) || recording.memory.has_unfinished_commands();
   lock.unlock();
   if (std::ranges::count(stale, Staleness::being_written, &Object::stale) != 0) finish_queues(recording);
-  for (const Object& memory : stale) restore(recording, memory, handle, gated);
+  for (const Object& memory : stale) restore(recording, memory, handle, is_busy);
 }
 
 void separate_results(Recording& recording, const Invocation& call) {

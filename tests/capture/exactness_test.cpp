@@ -151,8 +151,9 @@ TEST_F(Hazards, AReplayKeepsLentMemoryUntilItsLaunchHasRun) {
   expect_faithful();
 }
 
+// One of these uses a buffer for the first time after a checkpoint while a read is unfinished.
 TEST_F(RoundTrip, FiftyRandomProgramsReadTheSameBytesInEveryReplay) {
-  const Result result = run({source_file("tests/capture/check-seeds"), built_file(""), "1", "50"});
+  const Result result = run({source_file("tests/capture/check-seeds"), built_file(""), "351", "50"});
   EXPECT_EQ(result.code, 0) << result;
 }
 
