@@ -48,6 +48,16 @@ Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
   return *outcome;
 }
 
+std::optional<std::uint64_t> abandoned_build(const std::filesystem::path& trace) {
+  Reader reader(trace);
+  std::optional<std::uint64_t> build;
+  if (reader.metadata().totals.launches > 0 || reader.metadata().errors.empty()) return build;
+  while (const auto step = reader.next())
+    if (const auto* call = std::get_if<Call>(&*step); call && call->row().trait == Trait::build)
+      build = call->failed() ? std::optional(call->index) : std::nullopt;
+  return build;
+}
+
 void mark_finding(const std::filesystem::path& trace, Metadata& metadata) {
   const OutcomeKind kind = metadata.outcome.kind();
   if (kind != OutcomeKind::ok && kind != OutcomeKind::out_of_bounds) return;

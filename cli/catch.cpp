@@ -45,14 +45,17 @@ bool agrees_to_run_again(const TicketArguments& arguments) {
 RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& arguments) {
   std::optional<DivertedOutput> diverted;
   if (arguments.ticket.json) diverted.emplace();
-  return attempt.record(
-      {.passed =
-           [&](unsigned run) {
-             fmt::print(stderr, "clrepro: run {} of {} did not fail\n", run, *arguments.options.repeat);
-           },
-       .recorded =
-           [&](const Recorded& recorded) { report_processes(recorded, attempt.minimize_options().input); },
-       .wants_source = [&] { return agrees_to_run_again(arguments.ticket); }});
+  return attempt.record({.passed =
+                             [&](unsigned run) {
+                               fmt::print(stderr, "clrepro: run {} of {} did not fail\n", run,
+                                          *arguments.options.repeat);
+                             },
+                         .recorded =
+                             [&](const Recorded& recorded) {
+                               report_processes(recorded, attempt.minimize_options().input);
+                               if (recorded.exit_code == 0) report_unmarked_errors(recorded);
+                             },
+                         .wants_source = [&] { return agrees_to_run_again(arguments.ticket); }});
 }
 
 int catch_failure(CatchArguments arguments) {

@@ -56,6 +56,10 @@ int run_minimize(MinimizeArguments& arguments) {
         (is_copy_of_stream(options.input) ? options.input.filename() : std::filesystem::path(options.input))
             .replace_extension("min.cltrace");
   const MinimizeResult result = minimize_with_progress(options);
+  if (!result.finished)
+    fmt::print(stderr,
+               "clrepro: stopped early; `minimize` with the same input and output resumes from {}.journal\n",
+               options.output.string());
   if (arguments.json)
     print_json(minimized_json(options, result));
   else

@@ -91,10 +91,13 @@ void report_recording(const std::filesystem::path& trace, const Metadata& metada
 }
 
 void report_processes(const Recorded& recorded, const fs::path& output) {
-  constexpr std::size_t most_listed = 4;
   if (!recorded.processes.empty()) report_others(std::span(recorded.processes).subspan(1));
   report_loose_ends(recorded, output);
-  if (recorded.exit_code == 0) return;
+  if (recorded.exit_code != 0) report_unmarked_errors(recorded);
+}
+
+void report_unmarked_errors(const Recorded& recorded) {
+  constexpr std::size_t most_listed = 4;
   std::size_t with_errors = 0;
   for (const RecordedProcess& process : recorded.processes)
     if (has_unmarked_errors(process) && ++with_errors <= most_listed) report_errors(process);

@@ -16,6 +16,9 @@ void report_recording(const std::filesystem::path& trace, const Metadata& metada
 /// Tells on standard error what the report on the first process leaves out: the other processes, daemons, and
 /// the errors of a run that exited non-zero.
 void report_processes(const Recorded& recorded, const std::filesystem::path& output);
+
+/// The calls that returned an error and are not the failure, with the command that makes one the failure.
+void report_unmarked_errors(const Recorded& recorded);
 /// The part of that on processes whose traces are lost, or still to come.
 void report_loose_ends(const Recorded& recorded, const std::filesystem::path& output);
 

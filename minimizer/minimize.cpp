@@ -319,11 +319,7 @@ MinimizeResult minimize(const MinimizeOptions& request) {
     throw;
   }
   MinimizeResult result = Minimization(std::move(*baseline), runner).run(std::move(input));
-  if (result.finished)
-    runner.journal().discard();
-  else
-    runner.note("stopped early; `minimize` with the same input and output resumes from " +
-                runner.journal().path().string());
+  if (result.finished) runner.journal().discard();
   return result;
 }
 

@@ -147,6 +147,20 @@ void Catch::record_from_source(const CatchDialogue& dialogue) {
   ticket_.caveats.emplace_back("The application did not fail when it built its programs from source");
 }
 
+// A program that falls back on the CPU exits with 0, and that is what its user wants reported.
+bool Catch::mark_abandoned_build() {
+  RecordedProcess& process = recorded_.processes.front();
+  const auto build = abandoned_build(process.trace);
+  if (!build) return false;
+  const auto marked = std::filesystem::path(process.trace).replace_extension("error.cltrace");
+  mark_failure(process.trace, *build, marked);
+  options_.minimize.input = process.trace = marked;
+  process.metadata = read_info(marked).metadata;
+  ticket_.caveats.emplace_back(
+      "The application went on without its kernels after this build, and exited with 0");
+  return true;
+}
+
 /// What is left of a recording that was lost is of use only if it holds the failure.
 void Catch::require_whole_recording() const {
   const std::string trace = std::filesystem::proximate(first().trace).string();
@@ -167,19 +181,21 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   if (!recorded_.processes.empty() && first().metadata.outcome.failed() && has_binary_gap(first().metadata) &&
       !options_.record.from_source && !budget_.is_half_spent() && dialogue.wants_source())
     record_from_source(dialogue);
+  const bool would_catch_nothing = rate.failures == 0 && !has_own_test() && !wants_checks();
+  const bool fell_back = would_catch_nothing && recorded_.exit_code == 0 && mark_abandoned_build();
   dialogue.recorded(recorded_);
   if (recorded_.processes.empty())
     throw Error(explain_no_trace(options_.record, recorded_),
                 recorded_.losses.empty() ? exit_nothing_caught : 2);
   require_whole_recording();
   const Outcome& outcome = first().metadata.outcome;
-  if (rate.runs > 1 && outcome.failed())
+  if (rate.runs > 1 && outcome.failed() && !fell_back)
     ticket_.caveats.push_back(fmt::format("The application failed in 1 of {} recorded runs", rate.runs));
 
   RunOptions& replay = options_.minimize.replay;
   ticket_.replay.check = replay.check =
       rate.failures == 0 ? wants_checks() : outcome.kind() == OutcomeKind::invalid;
-  if (rate.failures == 0 && !has_own_test() && !replay.check)
+  if (would_catch_nothing && !fell_back)
     throw nothing_caught(
         rate.runs < options_.repeat.value_or(1) && budget_.is_half_spent()
             ? fmt::format("nothing in OpenCL failed in the {} that half of the time limit allowed",

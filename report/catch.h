@@ -52,6 +52,8 @@ class Catch {
   /// Fills `recorded_`.
   Rate record_until_failure(const CatchDialogue& dialogue);
   void record_from_source(const CatchDialogue& dialogue);
+  /// Returns whether there was one to mark.
+  bool mark_abandoned_build();
   void require_whole_recording() const;
   Error nothing_caught(const std::string& finding) const;
   const RecordedProcess& first() const { return recorded_.processes.front(); }

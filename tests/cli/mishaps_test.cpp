@@ -51,6 +51,14 @@ TEST_F(Mishaps, TheErrorsOfAFailedRunComeWithTheCommandThatMarksOne) {
   EXPECT_THAT(shell("clrepro record -- suite refused pass").err, Not(HasSubstr("clrepro mark")));
 }
 
+TEST_F(Mishaps, CatchTakesTheBuildAfterWhichAnApplicationFellBackOnItsOwnCode) {
+  const Result result = shell("clrepro catch --json --time-limit 10 -- suite bad-build");
+  EXPECT_EQ(result.field("/outcome/kind"), "build-error") << result;
+  const Result lived_with = shell("clrepro catch -- suite bad-build trigger");
+  EXPECT_EQ(lived_with.code, 1);
+  EXPECT_THAT(lived_with.err, HasSubstr("clrepro mark suite.cltrace --call"));
+}
+
 TEST_F(Mishaps, CatchOffersToRunAgainForTheSourceOfCachedBinaries) {
   use(Driver::faulty);
   shell("programs cached_binary");
