@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "analysis/alignment.h"
 #include "format/text.h"
 #include "model/api.h"
+#include "model/cuda/isolation.h"
 #include "model/dependencies.h"
 #include "model/options.h"
 #include "model/program.h"
@@ -41,10 +43,14 @@ struct DiffSide {
       if (const auto* write = std::get_if<HostWrite>(step.get())) writes[thread].push_back(write);
       if (const auto* read = std::get_if<Readback>(step.get())) reads.emplace(read->call, read);
       const auto* call = std::get_if<Call>(step.get());
+      if (call && call->meaning() == Meaning::allocate)
+        allocations.emplace(call->result.id(), allocations.size());
       if (!call || (call->row().trait == Trait::query && call->status == 0)) continue;
       const std::size_t lane =
           callbacks[thread] > 0 ? 0 : lane_of.emplace(thread, lanes.size()).first->second;
       if (lane == lanes.size()) lanes.emplace_back();
+      if (call->row().has(Role::arguments))
+        call = &without_addresses.emplace_back(cuda::without_addresses(printer.state(), *call, allocations));
       lanes[lane].push_back({call, std::exchange(writes[thread], {})});
     }
   }
@@ -68,6 +74,8 @@ struct DiffSide {
   StepPrinter printer;
   std::vector<std::vector<DiffItem>> lanes;
   std::unordered_map<std::uint64_t, const Readback*> reads;
+  std::map<ObjectId, std::uint64_t> allocations;  ///< numbered in their order
+  std::deque<Call> without_addresses;
 };
 
 std::string line_at(std::string_view text, std::size_t offset) {

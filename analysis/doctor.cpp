@@ -4,6 +4,8 @@
 
 #include "analysis/clang.h"
 #include "base/files.h"
+#include "replay/cuda/reports.h"
+#include "replay/launch.h"
 #include "replay/runner.h"
 
 namespace clrepro {
@@ -11,8 +13,9 @@ namespace clrepro {
 namespace {
 
 /// The application that is recorded is a player, replaying the probe.
-Checkup check_recording(const ListedDevice& listed, const std::filesystem::path& folder) {
-  save_trace(probe_trace(listed.device), folder / "probe.cltrace");
+Checkup check_recording(const ListedDevice& listed, const std::filesystem::path& folder, ApiName api) {
+  const bool is_cuda = api == ApiName::cuda;
+  save_trace(is_cuda ? cuda::probe_trace() : probe_trace(listed.device), folder / "probe.cltrace");
   const std::filesystem::path trace = folder / "recorded.cltrace";
   std::filesystem::remove(trace);
   const Finished finished =
@@ -21,9 +24,12 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
                {}, Seconds(120));
   Checkup checkup{"record and replay on " + listed.index};
   if (!finished.succeeded()) {
-    checkup.text = "the driver cannot make a context; check it with clinfo. " +
+    checkup.text = "the driver cannot make a context; check it with " +
+                   std::string(is_cuda ? "nvidia-smi. " : "clinfo. ") +
                    finished.out.substr(0, finished.out.find('\n'));
-  } else if (!std::filesystem::exists(trace) || !holds_probe(load_trace(trace))) {
+  } else if (is_cuda && !std::filesystem::exists(trace)) {
+    checkup.text = "the loader ignores LD_AUDIT, through which the layer gets into a CUDA program";
+  } else if (!is_cuda && (!std::filesystem::exists(trace) || !holds_probe(load_trace(trace)))) {
     checkup.text =
         "the OpenCL loader honours neither OPENCL_LAYERS nor OCL_ICD_FILENAMES; install ocl-icd 2.3 or "
         "later, and put its folder first in LD_LIBRARY_PATH";
@@ -49,10 +55,19 @@ std::vector<Checkup> check_machine() {
   const ScratchFolder scratch;
   const std::vector<ListedDevice> devices = list_devices();
   std::vector<Checkup> checkups;
-  if (devices.empty())
+  const std::vector<ListedDevice> gpus = list_devices(ApiName::cuda);
+  if (devices.empty() && gpus.empty())
     checkups.push_back({"devices", false, true,
                         "none; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS"});
-  for (const ListedDevice& device : devices) checkups.push_back(check_recording(device, scratch.path()));
+  for (const ListedDevice& device : devices)
+    checkups.push_back(check_recording(device, scratch.path(), ApiName::opencl));
+  for (const ListedDevice& gpu : gpus)
+    checkups.push_back(check_recording(gpu, scratch.path(), ApiName::cuda));
+  if (!has_cuda_support())
+    checkups.push_back({"CUDA", false, false, "this build was made without the CUDA headers"});
+  if (!gpus.empty())
+    checkups.push_back(check_program("compute-sanitizer", cuda::find_sanitizer(),
+                                     "a CUDA kernel's faulting access and line are not found"));
   checkups.push_back(check_stacks());
   checkups.push_back(check_program("cc", find_program({"cc"}), "a ticket's repro.c cannot be tried"));
   checkups.push_back(check_program("clang", find_clang(),

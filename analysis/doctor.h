@@ -25,4 +25,9 @@ Trace probe_trace(const Device& device);
 /// Whether a recording of its replay got as far as the buffer.
 bool holds_probe(const Trace& recording);
 
+namespace cuda {
+/// The smallest trace that makes a context, and a call that is recorded.
+Trace probe_trace();
+}  // namespace cuda
+
 }  // namespace clrepro

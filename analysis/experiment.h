@@ -36,13 +36,14 @@ class Experiments {
   /// The trace with no launch left in it.
   Trace without_launches() const;
 
+  /// The probe with all that it reads; nothing if it fails.
+  std::optional<Trace> observe(const Trace& probe) const;
+
   const RunFiles files;
   RunOptions options;
   const Trace trace;
 
  private:
-  std::optional<Trace> observe(const Trace& probe) const;
-
   Cancelled cancelled_;
   ScratchFolder folder_;
 };

@@ -309,6 +309,7 @@ std::string object_name(const State& state, ObjectId id) {
 }
 
 Inspection inspect(const Trace& trace, const std::filesystem::path& file, const InspectOptions& options) {
+  require_opencl(trace.metadata, "inspect");
   return Inspector(trace, options).run(file);
 }
 

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "format/limits.h"
+#include "model/api.h"
 #include "model/programs.h"
 #include "source/parameters.h"
 #include "source/preprocessor.h"
@@ -198,7 +199,7 @@ std::vector<NamedSource> named_sources(const Trace& trace) {
   std::map<ObjectId, unsigned> parts;
   for (SourceProgram& program : programs) {
     const std::string stem = stem_for(program.id, ++parts[program.id]);
-    sources.push_back({stem, "", program.id, std::move(program.source), program.options});
+    sources.push_back({stem, "", program.id, std::move(program.source), program.options, trace.metadata.api});
     for (auto& [name, text] : program.includes.headers)
       sources.push_back({stem, name, program.id, std::move(text)});
   }
@@ -233,6 +234,7 @@ std::vector<std::string> extract_sources(const Trace& trace, const fs::path& fol
 
 Trace with_edits(const Trace& trace, const SourceEdits& edits) {
   if (edits.empty()) return trace;
+  require_opencl(trace.metadata, edits.source.empty() ? "--options" : "--source");
   const EditedFiles files(trace, edits);
   Trace edited = trace;
   for_each_call(trace, [&](std::size_t position, const Call& call) {

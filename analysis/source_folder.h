@@ -17,9 +17,12 @@ struct NamedSource {
   ObjectId program{};
   std::string text;
   std::string options;  ///< of the program
+  ApiName api = ApiName::opencl;
 
   /// "program4.cl", or for a header "program4/" and its name.
-  std::string name() const { return stem + (header.empty() ? ".cl" : "/" + header); }
+  std::string name() const {
+    return stem + (!header.empty() ? "/" + header : api == ApiName::cuda ? ".cu" : ".cl");
+  }
 };
 
 /// The later programs first, those that were loaded as binaries too. A text may be there more than once.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -93,5 +94,7 @@ bool stays_inside(std::string_view name);
 
 /// A program or library that ships with clrepro: lib/clrepro/`name`, found from the running executable.
 std::filesystem::path shipped_file(std::string_view name);
+/// The same for a part that a build may lack.
+std::optional<std::filesystem::path> find_shipped_file(std::string_view name);
 
 }  // namespace clrepro

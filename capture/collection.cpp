@@ -83,8 +83,8 @@ void collect_traces(const fs::path& session, const fs::path& output, fs::file_ti
     } catch (const Error& error) {
       if (recorder.loss.empty()) recorder.loss = error.what();
     }
-    recorded.losses.push_back(fmt::format("process {} used OpenCL, but its recording is lost: {}",
-                                          recorder.application, recorder.loss));
+    recorded.losses.push_back(
+        fmt::format("the recording of process {} is lost: {}", recorder.application, recorder.loss));
   }
 }
 
@@ -127,7 +127,8 @@ std::string explain_no_trace(const RecordOptions& options, const Recorded& recor
         program);
   if (!recorded.survivors.empty()) return "no trace has been written so far";
   return fmt::format(
-      "no trace was written: {} made no OpenCL call that clrepro saw. It may not have got that far, have "
+      "no trace was written: {} made no OpenCL call or CUDA call that clrepro saw. It may not have got that "
+      "far, have "
       "found no driver, clear its environment (as sudo does), link a driver without the loader, or use a "
       "loader without layers (ocl-icd before 2.3). `clrepro doctor` tests this machine",
       options.application.at(0));

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <ranges>
 
 #include "base/process.h"
 #include "base/stopwatch.h"
@@ -54,8 +55,27 @@ class SignalRelay {
   std::map<int, struct sigaction> before_;
 };
 
+/// Without a driver there is no CUDA to record, and the application's loader is left alone.
+bool has_cuda_driver() {
+  std::error_code ignored;
+  for (const auto folder : std::views::split(variable::text("LD_LIBRARY_PATH"), ':'))
+    if (fs::exists(fs::path(folder.begin(), folder.end()) / "libcuda.so.1", ignored)) return true;
+  return std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"},
+                             [&](const char* node) { return fs::exists(node, ignored); });
+}
+
+void add_cuda_layer(Launch& launch) {
+  const auto audit = find_shipped_file("libclrepro-cuda-audit.so");
+  if (!audit || !has_cuda_driver() || variable::text("LD_AUDIT").find(audit->native()) != std::string::npos)
+    return;
+  launch.environment["LD_AUDIT"] = variable::is_set("LD_AUDIT")
+                                       ? fmt::format("{}:{}", variable::text("LD_AUDIT"), audit->string())
+                                       : audit->string();
+}
+
 Launch launch_for(const RecordOptions& options, const fs::path& output, const fs::path& session) {
   Launch launch{.argv = options.application, .environment = layer_environment(), .isolated = false};
+  add_cuda_layer(launch);
   auto& environment = launch.environment;
   const auto flag = [](bool set) { return set ? std::optional<std::string>("1") : std::nullopt; };
   environment[variable::output] = output;
@@ -68,6 +88,7 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   environment[variable::guard] = flag(options.guard || options.check);
   environment[variable::check] = flag(options.check);
   environment[variable::callers] = flag(options.callers);
+  environment[variable::cuda_launchers] = flag(options.cuda_launchers);
   environment[variable::dormant] = flag(options.dormant);
   environment[variable::no_ptrace] = flag(options.no_ptrace);
   environment[variable::from_source] = flag(options.from_source);
@@ -76,6 +97,7 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
     environment["XDG_CACHE_HOME"] = session / "cache";
     environment["OPENCV_OPENCL_CACHE_ENABLE"] = "0";
     environment["PYOPENCL_NO_CACHE"] = "1";
+    environment["CUPY_CACHE_IN_MEMORY"] = "1";
   }
   return launch;
 }
@@ -148,10 +170,11 @@ std::vector<Survivor> await_processes(const fs::path& session, const Orphans& or
       return survivors;
     }
     if (told || running == recorders.end() || waited < 3s) continue;
-    fmt::print(stderr,
-               "clrepro: waiting for process {}, which still uses OpenCL; after Ctrl-C it is recorded in the "
-               "background\n",
-               running->application);
+    fmt::print(
+        stderr,
+        "clrepro: waiting for process {}, which is still being recorded; after Ctrl-C it is recorded in the "
+        "background\n",
+        running->application);
     told = true;
     was_signalled = false;
   }

@@ -23,8 +23,9 @@ struct RecordOptions {
   bool guard = false;
   bool check = false;  ///< guards, and a second look at the source of each write before the host waits
 
-  std::string keep;      ///< a size, as in "16M"
-  bool callers = false;  ///< the line of the application behind each call
+  std::string keep;             ///< a size, as in "16M"
+  bool callers = false;         ///< the line of the application behind each call
+  bool cuda_launchers = false;  ///< the same for CUDA's launches alone, whose errors show at another line
   bool from_source = false;
   bool dormant = false;
   bool no_ptrace = false;

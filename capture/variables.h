@@ -13,6 +13,7 @@ inline constexpr const char* sync = "CLREPRO_SYNC";
 inline constexpr const char* guard = "CLREPRO_GUARD";
 inline constexpr const char* check = "CLREPRO_CHECK";
 inline constexpr const char* callers = "CLREPRO_CALLERS";
+inline constexpr const char* cuda_launchers = "CLREPRO_CUDA_LAUNCHERS";
 inline constexpr const char* keep = "CLREPRO_KEEP";
 inline constexpr const char* from_source = "CLREPRO_FROM_SOURCE";
 inline constexpr const char* dormant = "CLREPRO_DORMANT";

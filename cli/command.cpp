@@ -95,8 +95,9 @@ void Command::action(std::function<int()> run) {
 }
 
 int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
-  CLI::App app("Records an OpenCL application, replays it, shrinks its failure and writes the ticket.",
-               "clrepro");
+  CLI::App app(
+      "Records an OpenCL or CUDA application, replays it, shrinks its failure and writes the ticket.",
+      "clrepro");
   app.set_version_flag("--version", "clrepro " + std::string(tool_version()));
   app.footer(
       "Start with:\n  clrepro catch -- ./app its arguments\n\n`clrepro COMMAND --help` describes a command.");

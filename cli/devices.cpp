@@ -13,7 +13,8 @@ namespace clrepro {
 namespace {
 
 int devices_command(bool json) {
-  const std::vector<ListedDevice> devices = list_devices();
+  std::vector<ListedDevice> devices = list_devices();
+  for (ListedDevice& gpu : list_devices(ApiName::cuda)) devices.push_back(std::move(gpu));
   Json list = Json::array();
   for (const auto& [index, device] : devices) {
     list.emplace_back(device)["index"] = index;

@@ -109,8 +109,9 @@ int dump(const Arguments& arguments) {
   const Range range = parse_range(arguments.calls);
   const Function* function = arguments.function.empty() ? nullptr : find_function(arguments.function);
   if (!function && !arguments.function.empty())
-    throw Error(fmt::format("--function {} is no OpenCL function; spell it as `clrepro dump` does",
-                            printable(arguments.function)));
+    throw Error(
+        fmt::format("--function {} is no OpenCL function or CUDA function; spell it as `clrepro dump` does",
+                    printable(arguments.function)));
 
   Reader reader(arguments.trace);
   Listing listing(arguments.json, arguments.source ? "sources" : "calls");

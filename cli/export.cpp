@@ -55,7 +55,7 @@ int export_trace(const ExportArguments& arguments) {
 
 void add_export(Command& root) {
   const auto arguments = std::make_shared<ExportArguments>();
-  root.command("export", "Write a trace as a C program that needs only OpenCL",
+  root.command("export", "Write a trace as a C program that needs only the driver",
                "clrepro export small.cltrace -o repro")
       .option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
       .option("-o,--output", "DIR", arguments->folder, "The folder for repro.c and its data")

@@ -22,6 +22,7 @@ void print_summary(const TraceInfo& info) {
     fmt::print("{:<13}{}\n", label, printable(text));
   };
   row("application", metadata.application.name);
+  if (metadata.api != ApiName::opencl) row("API", name_of(metadata.api));
   if (const Device* device = metadata.device()) row("device", to_string(*device));
   row("system", fmt::format("{}, {}", metadata.system.distribution, metadata.system.kernel));
   for (const auto& [name, value] : metadata.application.environment) row("environment", name + "=" + value);

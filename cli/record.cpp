@@ -24,7 +24,7 @@ int record_command(const RecordOptions& options) {
 
 void add_record(Command& root) {
   const auto options = std::make_shared<RecordOptions>();
-  Command command = root.command("record", "Run an application and record its OpenCL calls",
+  Command command = root.command("record", "Run an application and record its OpenCL and CUDA calls",
                                  "clrepro record -o app.cltrace -- ./render scene.json");
   command.option("-o,--output", "TRACE", options->output, "The trace to write (default: APP.cltrace)");
   declare_record_flags(command, *options);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/cuda/rows.h"
 #include "format/opencl/opencl.h"
 #include "format/quirks.h"
 
@@ -39,6 +40,8 @@ Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status,
   const bool refused = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
                        status == CL_LINK_PROGRAM_FAILURE;
   Signature signature{.kind = OutcomeKind::api_error, .code = status, .function = name};
+  // Whichever call comes next reports it.
+  if (cuda::is_sticky(status)) signature.function.clear();
   if (refused && describe(function).trait == Trait::build) {
     signature.kind = OutcomeKind::build_error;
     signature.text = first_diagnostic(detail);
@@ -61,8 +64,12 @@ Outcome failure_of(FunctionId function, std::uint64_t launch, std::string kernel
 bool means_device_failure(std::int32_t status) {
   const auto is_status = [&](const Quirk& quirk) { return quirk.status == status; };
   return status == CL_OUT_OF_RESOURCES || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ||
-         status == CL_DEVICE_NOT_AVAILABLE ||
+         status == CL_DEVICE_NOT_AVAILABLE || cuda::is_sticky(status) ||
          std::ranges::any_of(quirks(QuirkKind::device_failure_status), is_status);
+}
+
+bool reports_device_failure(std::int32_t status, bool waited) {
+  return cuda::is_sticky(status) || (waited && means_device_failure(status));
 }
 
 bool is_kernel_assertion(const Outcome& outcome) {

@@ -16,6 +16,9 @@ Outcome failure_of(FunctionId function, std::uint64_t launch, std::string kernel
 /// Whether a call that waits for commands, on a valid queue, reports by this status that one of them died.
 bool means_device_failure(std::int32_t status);
 
+/// The same for any call. In CUDA it need not have `waited`.
+bool reports_device_failure(std::int32_t status, bool waited);
+
 /// Whether the failure is that of a CLREPRO_ASSERT in a kernel.
 bool is_kernel_assertion(const Outcome& outcome);
 

@@ -63,6 +63,9 @@ void to_json(Json& json, const Device& device) {
 void to_json(Json& json, const TraceInfo& info) {
   const Metadata& metadata = info.metadata;
   json = {{"format_version", info.format_version},
+          {"api", metadata.api == ApiName::cuda ? "cuda" : "opencl"},
+          {"os", "linux"},
+          {"pointer_bits", 64},
           {"complete", info.complete},
           {"calls", metadata.totals.calls},
           {"launches", metadata.totals.launches},

@@ -127,6 +127,7 @@ std::string serialize(const Metadata& metadata) {
   out.setDistribution(wire::as_data(metadata.system.distribution));
   out.setKernel(wire::as_data(metadata.system.kernel));
   out.setKernelCommandLine(wire::as_data(metadata.system.kernel_command_line));
+  out.setApi(static_cast<schema::Metadata::Api>(metadata.api));
   out.setCpu(wire::as_data(metadata.system.cpu));
   wire::put(out.initGpus(metadata.system.gpus.size()), metadata.system.gpus);
   out.setApplication(wire::as_data(metadata.application.name));
@@ -167,6 +168,11 @@ Metadata parse_metadata(const std::string& message) {
     const auto error_of = [](schema::FailedCall::Reader error) {
       return FailedCall{error.getCall(), wire::text(error.getFunction()), error.getStatus()};
     };
+    if (in.getApi() > schema::Metadata::Api::CUDA)
+      throw Error("it is of an API that only a newer clrepro knows");
+    const auto api = static_cast<ApiName>(in.getApi());
+    Outcome outcome = wire::outcome_of(in.getOutcome());
+    outcome.api = api;
     return Metadata{
         wire::text(in.getToolVersion()),
         {wire::text(in.getDistribution()), wire::text(in.getKernel()), wire::text(in.getKernelCommandLine()),
@@ -177,9 +183,10 @@ Metadata parse_metadata(const std::string& message) {
         wire::each(in.getErrors(), error_of),
         reduction_of(in.getReduction()),
         totals_of(in.getTotals()),
-        wire::outcome_of(in.getOutcome()),
+        std::move(outcome),
         wire::each(in.getCallSites(), wire::call_site_of),
-        suite_of(in.getSuite())};
+        suite_of(in.getSuite()),
+        api};
   });
 }
 

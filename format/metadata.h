@@ -129,6 +129,7 @@ struct Metadata {
   Outcome outcome;                        ///< cut-off until the recording has a verdict
   std::vector<CallSite> call_sites = {};  ///< of a recording with --callers
   Suite suite = {};                       ///< of a recording; a smaller trace and a ticket have none
+  ApiName api = ApiName::opencl;
 
   /// Where the application made a call with this `site`; empty if the trace does not say.
   CallSite call_site(std::uint32_t site) const {

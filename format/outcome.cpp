@@ -119,7 +119,7 @@ std::string reach_of(const GuardHit& hit) {
 
 std::string summarize(const Outcome& outcome) {
   const Signature& signature = outcome.signature;
-  if (outcome.kind() == OutcomeKind::ok) return "ok: nothing in OpenCL failed";
+  if (outcome.kind() == OutcomeKind::ok) return fmt::format("ok: nothing in {} failed", name_of(outcome.api));
   std::string what;
   add(what, " ", event_of(signature));
   if (outcome.kind() == OutcomeKind::not_finite)
@@ -138,7 +138,7 @@ std::string summarize(const Outcome& outcome) {
     what += ", on a driver thread";
     relation = ", during";
   } else if (outcome.site == Site::application) {
-    what += ", in the application's own code, outside OpenCL";
+    what += fmt::format(", in the application's own code, outside {}", name_of(outcome.api));
     relation = ", after";
   } else if (outcome.kind() == OutcomeKind::cut_off) {
     relation = ", at";

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "format/api/function.h"
+
 namespace clrepro {
 
 enum class OutcomeKind : std::uint8_t {
@@ -47,7 +49,8 @@ struct Signature {
   // The portable part.
   OutcomeKind kind = OutcomeKind::cut_off;
   int signal = 0;
-  int code = 0;  ///< an OpenCL status, or the status of an exit from inside a call
+  int code = 0;  ///< a status, which is negative in OpenCL and positive in CUDA, or the status of an exit
+                 ///< from inside a call
   std::string
       function;        ///< empty for a crash on a driver thread, where the host's call is a matter of timing
   std::string kernel;  ///< the one that crashed, hit a guard or computed wrongly
@@ -132,7 +135,8 @@ struct Outcome {
   std::optional<std::uint64_t> element;   ///< the same place, counted in numbers of the argument's type
   /// Where the application made `call`, or where it crashed in its own code.
   std::optional<Caller> caller;
-  bool caller_launched = false;  ///< `caller` made the guilty launch, which came before `call`
+  bool caller_launched = false;   ///< `caller` made the guilty launch, which came before `call`
+  ApiName api = ApiName::opencl;  ///< only for its wording
 
   OutcomeKind kind() const { return signature.kind; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }

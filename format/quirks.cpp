@@ -133,6 +133,10 @@ std::vector<Quirk> quirk_table() {
       {"nvidia", recorded_variable, "CUDA_VISIBLE_DEVICES"},
       {"nvidia", recorded_variable, "CUDA_CACHE_DISABLE"},
       {"nvidia", recorded_variable, "CUDA_LAUNCH_BLOCKING"},
+      {"nvidia", recorded_variable, "PYTORCH_CUDA_ALLOC_CONF"},
+      {"nvidia", recorded_variable, "PYTORCH_NO_CUDA_MEMORY_CACHING"},
+      {"nvidia", replayed_variable, "CUDA_MODULE_LOADING"},
+      {"nvidia", replayed_variable, "CUDA_FORCE_PTX_JIT"},
 
       {"arm", device_node_prefix, "mali"},
       {"arm", device_node, "dma_heap"},

@@ -49,6 +49,7 @@ bool fits(const Call& call, const Param& param, const Value& value) {
     case Kind::text:
       return value.is<Bytes>();
     case Kind::texts:
+    case Kind::values:
       return is_list_of<Bytes>(value);
     case Kind::sources:
       return is_list_of<Bytes, Blob>(value) && total_size(value) <= max_whole_size;

@@ -128,7 +128,7 @@ List Decoder::values(std::size_t count, int depth) {
 Step Decoder::step(const Entry& entry) {
   switch (entry.kind) {
     case EntryKind::enter: {
-      if (entry.function >= functions().size())
+      if (!has_row(FunctionId{entry.function}))
         throw Error("a call is of a function that only a newer clrepro knows");
       Step step = Call{.function = FunctionId{entry.function},
                        .thread = entry.thread,

@@ -16,7 +16,7 @@ struct Batch {
 
 struct Entry {
   kind @0 :EntryKind;
-  function @1 :UInt16;  # Of `enter`: the row in format/opencl/functions.def.
+  function @1 :UInt16;  # Of `enter`: the row in format/opencl/functions.def, or from 1024 on in format/cuda/.
   thread @2 :UInt32;
   status @3 :Int32;     # Of `leave`: the OpenCL status. Of `callbackBegin`: the event's status.
                          # Of `enter`: which of the metadata's call sites made it, from 1; or 0.
@@ -71,6 +71,9 @@ struct Metadata {
   memoryLimit @15 :UInt64;
   callSites @16 :List(List(Outcome.Caller));
   suite @17 :Suite;      # Only in a closing frame.
+  api @18 :Api;
+
+  enum Api { opencl @0; cuda @1; }
 }
 
 struct Suite {

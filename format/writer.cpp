@@ -32,9 +32,7 @@ struct ChunkFrame {
 std::size_t spare_cores() { return std::clamp(std::thread::hardware_concurrency(), 2U, 10U) - 2; }
 
 bool carries_data(const Function& row) {
-  return std::ranges::any_of(row.params, [](const Param& param) {
-    return param.kind == Kind::host || param.kind == Kind::sources || param.kind == Kind::attached;
-  });
+  return row.find(Kind::host) || row.find(Kind::sources) || row.find(Kind::attached);
 }
 
 std::uint64_t header_bytes(const Value& includes) {
@@ -78,9 +76,7 @@ void update_unfinished(const std::filesystem::path& path, const Metadata& metada
 }
 
 struct Writer::State {
-  explicit State(const std::filesystem::path& path) : file(path) {
-    for (const Function& row : functions()) has_data.push_back(carries_data(row));
-  }
+  explicit State(const std::filesystem::path& path) : file(path) {}
 
   void put_frame(FrameKind kind, std::string_view contents) {
     file.append(kind, contents.size(), packer.pack(contents, batch_level));
@@ -167,7 +163,6 @@ struct Writer::State {
   std::unique_ptr<ChunkFrame> filling = std::make_unique<ChunkFrame>();
   std::unique_ptr<ChunkFrame> spare;
   std::deque<std::unique_ptr<ChunkFrame>> packing;
-  std::vector<bool> has_data;  ///< by function
   Totals totals;
   std::unordered_set<ChunkId> written;
   std::unordered_map<ThreadId, std::vector<std::int32_t>> open;  ///< the statuses of each thread's open calls
@@ -219,7 +214,7 @@ void Writer::write(const Step& step, const ChunkStore& store, Chunks which) {
 void Writer::write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes) {
   State& state = *state_;
   const bool is_call = entry.kind == EntryKind::enter;
-  if (is_call ? state.has_data.at(entry.function) : entry.kind == EntryKind::host_write) {
+  if (is_call ? carries_data(describe(FunctionId{entry.function})) : entry.kind == EntryKind::host_write) {
     std::string_view rest = bytes;
     tally(Decoder(tokens, rest).step(entry), state.totals);
   } else if (is_call) {

@@ -1,2 +1,2 @@
-folder_library(minimizer FOLDERS opencl passes workers USES analysis)
+folder_library(minimizer FOLDERS cuda opencl passes workers USES analysis)
 capnp_schema(minimizer workers/worker.capnp)

@@ -8,9 +8,11 @@
 #include "base/append_file.h"
 #include "base/terminal.h"
 #include "format/text.h"
+#include "minimizer/cuda/fault_keeper.h"
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
 #include "minimizer/workers/script.h"
+#include "model/api.h"
 #include "model/callers.h"
 #include "model/gaps.h"
 #include "replay/runner.h"
@@ -46,6 +48,7 @@ Candidate load_input(const MinimizeOptions& options) {
       options.test.empty())
     throw Error(fmt::format("{} holds a wrong result; name a device that gets it right with --reference",
                             options.input.string()));
+  if (options.anonymize) require_opencl(trace.metadata, "--anonymize");
   std::erase_if(trace.steps, [](const auto& step) { return std::holds_alternative<Readback>(*step); });
   if (trace.steps.empty())
     throw Error(fmt::format("{} holds no calls, so it cannot fail", options.input.string()),
@@ -88,17 +91,24 @@ std::string device_of_another_vendor(const Device& suspect) {
   return "";
 }
 
+std::unique_ptr<ValidityChecker> checker_for(ApiName api, const Baseline& baseline, SearchRunner& runner) {
+  if (api == ApiName::cuda) return std::make_unique<cuda::FaultKeeper>(baseline, runner);
+  return std::make_unique<ValidityChecker>(
+      baseline, runner,
+      ValidityChecker::Tools{
+          .clang = find_clang(), .oclgrind = find_oclgrind(), .other_device = [suspect = baseline.device] {
+            return device_of_another_vendor(suspect);
+          }});
+}
+
 /// Conducts the search, and keeps its best trace on disk.
 class Minimization {
  public:
-  Minimization(Baseline baseline, SearchRunner& runner)
+  Minimization(ApiName api, Baseline baseline, SearchRunner& runner)
       : runner_(runner),
         options_(runner.options()),
-        checker_(baseline, runner,
-                 {.clang = find_clang(),
-                  .oclgrind = find_oclgrind(),
-                  .other_device = [suspect = baseline.device] { return device_of_another_vendor(suspect); }}),
-        oracle_(std::move(baseline), runner, checker_) {}
+        checker_(checker_for(api, baseline, runner)),
+        oracle_(std::move(baseline), runner, *checker_) {}
 
   MinimizeResult run(Candidate input) {
     const Baseline& baseline = oracle_.baseline();
@@ -113,7 +123,7 @@ class Minimization {
                     options_.test.empty() ? to_string(baseline.signature) : "what the test script accepts",
                     baseline.rate.failures, baseline.rate.runs));
 
-    Search search(std::move(input), oracle_, checker_, runner_,
+    Search search(std::move(input), oracle_, *checker_, runner_,
                   {[this](const auto& candidate, Rate rate) { keep(candidate, rate); },
                    [this](const Trace& other) { keep_other(other); }});
     try {
@@ -131,7 +141,7 @@ class Minimization {
         search.converge();
         rate_ = oracle_.measure(*best_);
       }
-      checker_.deepen(*best_, Seconds(30));
+      checker_->deepen(*best_, Seconds(30));
       result_.finished = true;
     } catch (const Stopped&) {
       wind_up(search);
@@ -253,7 +263,7 @@ class Minimization {
     try {
       trace = presentable(*best_);
       if (!options_.test.empty()) learn_outcome(trace);
-      result_.checks = checker_.describe(best_->trace);
+      result_.checks = checker_->describe(best_->trace);
     } catch (const Stopped&) {
       result_.checks = {"Stopped before the last checks."};
     }
@@ -273,7 +283,7 @@ class Minimization {
 
   SearchRunner& runner_;
   const MinimizeOptions& options_;
-  ValidityChecker checker_;
+  const std::unique_ptr<ValidityChecker> checker_;
   Oracle oracle_;
   MinimizeResult result_;
   Signature recorded_;
@@ -318,7 +328,8 @@ MinimizeResult minimize(const MinimizeOptions& request) {
     if (!runner.journal().resumed() || error.exit_code == exit_not_reproduced) runner.journal().discard();
     throw;
   }
-  MinimizeResult result = Minimization(std::move(*baseline), runner).run(std::move(input));
+  const ApiName api = input.trace.metadata.api;
+  MinimizeResult result = Minimization(api, std::move(*baseline), runner).run(std::move(input));
   if (result.finished) runner.journal().discard();
   return result;
 }

@@ -64,6 +64,7 @@ struct Pass {
     cuts_memory = 16,      ///< they may overrun memory in any work-item
     freezes_results = 32,  ///< what the driver computed becomes their input, right or wrong
     sees_rounds = 64,      ///< it gets all rounds of a loop, where other passes get one (folding.h)
+    only_zeroes = 128,     ///< they differ only in data that has become zero
   };
 
   std::string_view name;
@@ -74,11 +75,12 @@ struct Pass {
   bool is(Property property) const { return (properties & property) != 0; }
 };
 
-/// In the order of passes/passes.def.
-std::span<const Pass> all_passes();
+/// In the order of passes/passes.def, or of cuda/passes.def.
+std::span<const Pass> all_passes(ApiName api = ApiName::opencl);
 
 namespace passes {
 #define PASS(name, ...) Proposal name(const PassInput& input);
+#include "minimizer/cuda/passes.def"
 #include "minimizer/passes/passes.def"
 #undef PASS
 }  // namespace passes

@@ -109,7 +109,7 @@ void Search::forget(const std::function<bool(const Pass&, Judgement::Kind)>& sta
 
 bool Search::run_stage(Stage stage) {
   bool changed = false;
-  for (const Pass& pass : all_passes())
+  for (const Pass& pass : all_passes(current_->trace.metadata.api))
     if (pass.stage == stage && (takes_snapshots_ || !pass.is(Pass::freezes_results)))
       changed |= run_pass(pass);
   return changed;

@@ -22,10 +22,11 @@ class ValidityChecker {
   };
 
   ValidityChecker(const Baseline& baseline, SearchRunner& runner, Tools tools);
+  virtual ~ValidityChecker() = default;
 
   /// Learns what the original's kernels do, from a trace in which they still compute the same. Until then
   /// only candidates without any fault run clean.
-  void learn_original(const Candidate& faithful);
+  virtual void learn_original(const Candidate& faithful);
   /// Whether the faults just learnt are gone in `chain`, where the kernels compute their own input. Then the
   /// driver's wrong results made them, and no candidate may have them.
   bool faults_follow_from_driver(const Candidate& chain);
@@ -35,9 +36,9 @@ class ValidityChecker {
   void deepen(const Candidate& current, Seconds limit);
 
   /// The checks that need no run: the rules of the API, and clang. No fault may be new since `base`.
-  bool admits(const Trace& candidate, const Trace& base, const Pass& pass) const;
+  virtual bool admits(const Trace& candidate, const Trace& base, const Pass& pass) const;
   /// May run on several threads at once.
-  bool runs_clean(const Candidate& candidate, const Pass& pass) const;
+  virtual bool runs_clean(const Candidate& candidate, const Pass& pass) const;
 
   /// The run on Oclgrind that `runs_clean` would make now, as a task that needs no more of the checker; empty
   /// if there is none.
@@ -46,7 +47,7 @@ class ValidityChecker {
   bool newly_fails_elsewhere(const Candidate& candidate);
 
   /// Sentences on the checks that hold for the result, and those that could not be made.
-  std::vector<std::string> describe(const Trace& result) const;
+  virtual std::vector<std::string> describe(const Trace& result) const;
   const std::optional<std::filesystem::path>& clang() const { return clang_; }
 
  private:

@@ -20,6 +20,8 @@ class Api {
 
   /// Of the buffer, image or allocation that the call makes.
   virtual MemoryShape shape_of(const Call& creation) const = 0;
+  /// A kernel's name for people, given the one in its program.
+  virtual std::string kernel_name(std::string_view symbol) const { return std::string(symbol); }
   virtual MapAccess access_of(const Call& map) const = 0;
   virtual bool makes_unordered_queue(const Call& creation) const = 0;
   /// The event that this query found complete, if it did. A replay must wait for that event here.
@@ -46,8 +48,18 @@ class Api {
   virtual void set_image_region(Call& creation, const Triple& region) const = 0;
 };
 
-/// OpenCL is the only one so far.
-const Api& api_of(const Call& call);
-const Api& api_of(const Metadata& metadata);
+namespace opencl {
+const Api& api();
+}
+namespace cuda {
+const Api& api();
+}
+
+inline const Api& api_of(ApiName name) { return name == ApiName::cuda ? cuda::api() : opencl::api(); }
+inline const Api& api_of(const Call& call) { return api_of(api_name_of(call.function)); }
+inline const Api& api_of(const Metadata& metadata) { return api_of(metadata.api); }
+
+/// Throws Error for a CUDA trace. `feature` is a command or a flag.
+void require_opencl(const Metadata& metadata, std::string_view feature);
 
 }  // namespace clrepro

@@ -74,10 +74,11 @@ std::vector<LiveState::StoredCall> LiveState::calls() const {
   for (const std::size_t position : kept.calls) calls.push_back(calls_.at(position));
   const auto no_data = std::make_shared<const ChunkStore>();
   for (const ObjectId id : kept.objects) {
+    if (calls.empty()) break;
     const Object& object = *state_.object(id);
     const bool released = object.references <= 0;
     const Function* counting = find_counting(released ? Meaning::release : Meaning::retain, object.type);
-    if (!counting) continue;
+    if (!counting || api_name_of(counting->id) != api_name_of(calls.front().call.function)) continue;
     Call call = blank_call(counting->id);
     call.args[0] = Handle{id};
     calls.insert(calls.end(), released ? 1 : object.references - 1, {call, no_data});

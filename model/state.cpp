@@ -97,8 +97,8 @@ void State::make_memory(const Call& call) {
 
 void State::make_kernels(const Call& call) {
   const auto add = [&](const Value& made, const Value& name) {
-    kernels_.emplace(
-        made.id(), Kernel{std::string(name.text().substr(0, max_name_size)), call.find(Role::program).id()});
+    kernels_.emplace(made.id(), Kernel{api_of(call).kernel_name(name.text().substr(0, max_name_size)),
+                                       call.find(Role::program).id()});
   };
   if (const auto one = call.as<Meaning::make_kernel>()) {
     add(call.result, one[Role::name]);
@@ -255,8 +255,9 @@ void State::apply(std::size_t position, const Step& step) {
 }
 
 std::string_view State::kernel_name(const Call& call) const {
-  if (const auto creation = call.as<Meaning::make_kernel>()) return creation[Role::name].text();
-  const Kernel* named = kernel_of(call);
+  const auto creation = call.as<Meaning::make_kernel>();
+  const Kernel* named = creation ? kernel(call.result.id()) : kernel_of(call);
+  if (creation && !named) return creation[Role::name].text();
   return named ? std::string_view(named->name) : std::string_view();
 }
 

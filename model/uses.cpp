@@ -95,6 +95,11 @@ std::vector<MemoryUse> State::direct_uses(const Call& command) const {
   std::vector<MemoryUse> uses;
   if (row.meaning == Meaning::launch) {
     if (const Kernel* launched = kernel_of(command)) add_kernel_uses(*launched, uses);
+    for (std::uint32_t index = 0; const Value& argument : command.find(Role::arguments).items()) {
+      for (const auto& [allocation, offset] : addresses_.scan(argument, nullptr))
+        uses.push_back(whole_use(allocation, *memory(allocation), MemoryUse::Way::argument, index));
+      ++index;
+    }
     return uses;
   }
   if (const auto run = command.as<Meaning::run_command_buffer>()) {

@@ -200,7 +200,8 @@ bool is_runtime(const Frame& frame) {
 }
 
 bool is_way_in(const Frame& frame) {
-  return begins_with_any(frame.module, {"libOpenCL.so", "libclrepro", "clrepro-player"});
+  return begins_with_any(frame.module,
+                         {"libOpenCL.so", "libclrepro", "clrepro-player", "clrepro-cuda-player"});
 }
 
 bool is_compiler(const Frame& frame) { return begins_with_quirk(QuirkKind::compiler_module, frame.module); }

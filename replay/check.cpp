@@ -90,7 +90,8 @@ Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& ru
     result.outcome = *breach;
   else if (result.outcome.kind() == OutcomeKind::out_of_bounds)
     result.outcome = invalid_for_guard(result.outcome);
-  else if (passed && count(trace).launches > 0 && (!wanted || is_kernel_finding(*wanted)))
+  else if (passed && trace.metadata.api == ApiName::opencl && count(trace).launches > 0 &&
+           (!wanted || is_kernel_finding(*wanted)))
     check_on_oclgrind(trace, options, run, result);
   return result;
 }

@@ -6,12 +6,17 @@
 #include "base/files.h"
 #include "format/trace.h"
 #include "monitor/linux/proc.h"
+#include "replay/device_name.h"
 #include "replay/runner.h"
 
 namespace clrepro {
 
 void require_device(const std::string& name) {
   if (name.empty()) return;
+  const auto is_named = [&](const ListedDevice& gpu) {
+    return name == "cuda" || gpu.index == name || names_part_of(name, gpu.device.name);
+  };
+  if (!is_driver_path(name) && std::ranges::any_of(list_devices(ApiName::cuda), is_named)) return;
   const ScratchFolder scratch;
   const std::filesystem::path no_calls = scratch.path() / "empty.cltrace";
   save_trace({}, no_calls);

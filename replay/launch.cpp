@@ -13,6 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* cuda_player = "clrepro-cuda-player";
+
 /// The library that an .icd file names, or the file itself.
 std::string library_of(const std::string& device) {
   const fs::path installed = "/etc/OpenCL/vendors" / fs::path(device);
@@ -29,8 +31,16 @@ std::string library_of(const std::string& device) {
 
 }  // namespace
 
+bool has_cuda_support() { return find_shipped_file(cuda_player).has_value(); }
+
 Launch player_launch(const RunOptions& options, const Metadata& recorded, const fs::path& scratch) {
-  Launch launch{.argv = {shipped_file("clrepro-player")}};
+  const bool is_cuda = recorded.api == ApiName::cuda;
+  if (is_cuda && !has_cuda_support())
+    throw Error("this build of clrepro cannot replay CUDA; build it where there are CUDA headers",
+                exit_cannot_run);
+  if (is_cuda && is_driver_path(options.device))
+    throw Error("a CUDA trace runs on the installed driver; name a GPU, as in --device cuda:0");
+  Launch launch{.argv = {shipped_file(is_cuda ? cuda_player : "clrepro-player")}};
   const auto offer = [&](const std::string& name, const std::string& value) {
     if (!std::getenv(name.c_str())) launch.environment.insert({name, value});
   };

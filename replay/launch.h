@@ -17,4 +17,7 @@ Launch sandboxed(Launch launch, const RunFiles& files, const std::filesystem::pa
 /// Where in `scratch` the driver that was named by its path is noted for the loader.
 inline constexpr const char* chosen_driver_file = "vendors/chosen.icd";
 
+/// Whether this build has the CUDA layer and player.
+bool has_cuda_support();
+
 }  // namespace clrepro

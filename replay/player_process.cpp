@@ -48,8 +48,7 @@ PlayerProcess::PlayerProcess(Launch launch, bool under_debugger) : under_debugge
 
 HostState PlayerProcess::host() const {
   const auto place = [&](const Progress::Place& seen) {
-    const bool known =
-        static_cast<std::size_t>(seen.function) < functions().size();  // a kernel may have written here
+    const bool known = has_row(seen.function);  // a kernel may have written here
     return CallPlace{seen.call_plus_one - 1, known ? seen.function : FunctionId{},
                      seen.thread == own_pid_ ? pid_ : seen.thread, seen.in_callback};
   };
@@ -96,6 +95,7 @@ bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
     throw Error(thrown->message, thrown->exit_code);
   } else if (const auto* cannot_run = std::get_if<notes::CannotRun>(&*note)) {
     run.obstacle = cannot_run->obstacle;
+    played.had_bad_luck = cannot_run->is_chance;
     return true;
   } else if (const auto* outcome = std::get_if<Outcome>(&*note)) {
     run.outcome = *outcome;
@@ -184,6 +184,9 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
     }
   }
   read_output(job, run);
+  // The sanitizer is a process of its own, which may print after the player has ended.
+  while (job.options.sanitize && run.outcome.kind() == OutcomeKind::api_error && wait_readable(output_, 5s))
+    read_output(job, run);
   run.seconds = Clock::now() - began;
   run.reads = {progress().reads_checked, progress().reads_never_written, progress().reads_rounded};
   return played;

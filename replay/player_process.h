@@ -18,7 +18,8 @@ struct Played {
   Run run;
   Mismatches mismatches;
   std::vector<ListedDevice> devices;
-  bool reusable = false;  ///< the player waits for another job
+  bool had_bad_luck = false;  ///< its obstacle is one that another player may not meet
+  bool reusable = false;      ///< the player waits for another job
 };
 
 class PlayerProcess {

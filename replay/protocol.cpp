@@ -38,7 +38,10 @@ const Descriptor& line_to_runner() {
 struct NoteWriter {
   void operator()(const notes::Hello& hello) { out.setHello(hello.id); }
   void operator()(const notes::Adapted& adapted) { out.setAdapted(wire::as_data(adapted.sentence)); }
-  void operator()(const notes::CannotRun& note) { out.setObstacle(wire::as_data(note.obstacle)); }
+  void operator()(const notes::CannotRun& note) {
+    note.is_chance ? out.setBadLuck(wire::as_data(note.obstacle))
+                   : out.setObstacle(wire::as_data(note.obstacle));
+  }
   void operator()(const notes::Done& done) { out.setDone(done.warm); }
   void operator()(const Outcome& outcome) { wire::put(out.initOutcome(), outcome); }
   void operator()(const ListedDevice& listed) {
@@ -94,6 +97,8 @@ PlayerNote note_of(schema::PlayerNote::Reader in) {
       return notes::Adapted{wire::text(in.getAdapted())};
     case schema::PlayerNote::OBSTACLE:
       return notes::CannotRun{wire::text(in.getObstacle())};
+    case schema::PlayerNote::BAD_LUCK:
+      return notes::CannotRun{wire::text(in.getBadLuck()), true};
     case schema::PlayerNote::ERROR:
       return notes::Thrown{wire::text(in.getError().getMessage()), in.getError().getExitCode()};
     case schema::PlayerNote::OUTCOME:

@@ -57,6 +57,7 @@ struct Unchecked {
 };
 struct CannotRun {
   std::string obstacle;
+  bool is_chance = false;  ///< another process may have more luck
 };
 /// The player caught an Error.
 struct Thrown {

@@ -30,6 +30,7 @@ struct RunOptions {
   memory @20 :List(MemoryRequest);
   breakAt @21 :List(UInt64);  # One number, or none.
   check @22 :Bool;
+  sanitize @23 :Bool;
 
   struct MemoryRequest {
     beforeCall @0 :UInt64;
@@ -84,6 +85,7 @@ struct PlayerNote {
     }
     adapted @3 :Data;
     obstacle @4 :Data;
+    badLuck @20 :Data;  # An obstacle that another process may not meet.
     error :group {
       message @5 :Data;
       exitCode @6 :UInt8;

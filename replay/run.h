@@ -76,6 +76,7 @@ struct RunOptions {
   bool hash_launches = false;  ///< after each launch, hash the memory that it reaches
   std::vector<MemoryRequest> memory = {};
   std::optional<std::uint64_t> break_at = {};  ///< with `gdb`, the call to stop before
+  bool sanitize = false;  ///< a CUDA trace runs under compute-sanitizer; see cuda/reports.h
 
   bool operator==(const RunOptions&) const = default;
 };

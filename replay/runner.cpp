@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <tuple>
 
+#include "format/cuda/rows.h"
 #include "format/reader.h"
+#include "model/api.h"
 #include "replay/check.h"
+#include "replay/cuda/reports.h"
 #include "replay/device_name.h"
 #include "replay/launch.h"
 #include "replay/player_process.h"
@@ -18,6 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// For a player that cannot have the recorded addresses.
+constexpr int most_tries = 8;
 constexpr std::string_view reference_prefix = "the reference device is ";
 
 RunFiles with_whole_paths(RunFiles files) {
@@ -60,10 +65,15 @@ class PlayerSlot {
       application_ = recorded.application;
       environment_ = options.environment;
     }
-    if (!player) player = start(player_launch(options, recorded, scratch_.path()), job);
-
-    Played played = player->play(job, cancelled);
+    Played played;
+    for (int tries = 0; tries == 0 || (played.had_bad_luck && tries < most_tries); ++tries) {
+      if (!player || tries > 0) player = start(player_launch(options, recorded, scratch_.path()), job);
+      played = player->play(job, cancelled);
+    }
     Outcome& outcome = played.run.outcome;
+    outcome.api = recorded.api;
+    cuda::add_assertion(outcome, played.run.output);
+    if (options.sanitize) cuda::add_sanitizer_report(outcome, played.run.output);
     const std::uint64_t launch_plus_one = player->progress().launch_plus_one;
     if (options.finish_each && outcome.failed() && !outcome.launch && launch_plus_one != 0 &&
         outcome.call == launch_plus_one - 1)
@@ -78,6 +88,7 @@ class PlayerSlot {
     fs::create_directory(job.folder);
     launch.environment["TMPDIR"] = job.folder;  // a driver that crashes leaves its files behind
     const bool debugged = job.options.gdb && !job.options.sandbox;
+    if (job.options.sanitize) launch = cuda::under_sanitizer(std::move(launch));
     if (job.options.sandbox) launch = sandboxed(std::move(launch), job.files, scratch_.path());
     if (debugged) launch = under_debugger(std::move(launch));
     return std::make_unique<PlayerProcess>(std::move(launch), debugged);
@@ -90,9 +101,9 @@ class PlayerSlot {
   std::map<std::string, std::string> environment_;
 };
 
-std::vector<ListedDevice> devices_offered_for(const std::string& name) {
+std::vector<ListedDevice> devices_offered_for(const std::string& name, ApiName api = ApiName::opencl) {
   const ScratchFolder scratch;
-  PlayerProcess player(player_launch({.device = name}, {}, scratch.path()), false);
+  PlayerProcess player(player_launch({.device = name}, {.api = api}, scratch.path()), false);
   Played played = player.play({}, never_cancelled);
   if (played.run.outcome.failed()) warn("listing the devices ended in a " + summarize(played.run.outcome));
   return std::move(played.devices);
@@ -137,6 +148,20 @@ struct Runner::State {
     return std::move(played.run);
   }
 
+  /// CUDA reports a kernel's death in some later call. A second run waits for each launch.
+  void name_dead_kernel(Outcome& outcome, const RunFiles& files, RunOptions options,
+                        const Cancelled& cancelled) {
+    if (!cuda::is_sticky(outcome.signature.code) || outcome.kind() != OutcomeKind::api_error ||
+        outcome.launch || options.finish_each)
+      return;
+    options.finish_each = true;
+    options.verify = options.show_output = false;
+    const Outcome stepwise = play({.trace = files.trace, .data = files.data}, options, cancelled).run.outcome;
+    if (stepwise.signature.code != outcome.signature.code) return;
+    outcome.launch = stepwise.launch;
+    outcome.signature.kernel = stepwise.signature.kernel;
+  }
+
   ScratchFolder scratch;
   std::map<std::tuple<std::string, bool, bool, bool, bool>, PlayerSlot> slots;
 };
@@ -145,6 +170,10 @@ Runner::Runner() : state_(std::make_unique<State>()) {}
 Runner::~Runner() = default;
 
 Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
+  if (options.nan || !options.reference.empty() || options.hash_launches)
+    require_opencl(Reader::unchecked(files.trace).metadata(), options.nan             ? "--nan"
+                                                              : options.hash_launches ? "diff --memory"
+                                                                                      : "--reference");
   if (options.check)
     return replay_with_checks(load_trace(files.trace, files.data), options,
                               [&](const RunOptions& step) { return run(files, step, cancelled); });
@@ -152,6 +181,7 @@ Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelle
     return run(files, with_oclgrind(options), cancelled);
   if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
   Played played = state_->play(files, options, cancelled);
+  state_->name_dead_kernel(played.run.outcome, files, options, cancelled);
   const Replay again = [&](std::uint8_t fill) {
     return PlayerSlot().play({.trace = files.trace, .data = files.data},
                              {.device = options.device,
@@ -180,7 +210,9 @@ RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   return options;
 }
 
-std::vector<ListedDevice> list_devices() {
+std::vector<ListedDevice> list_devices(ApiName api) {
+  if (api == ApiName::cuda)
+    return has_cuda_support() ? devices_offered_for("", api) : std::vector<ListedDevice>();
   std::vector<ListedDevice> devices = devices_offered_for("");
   std::string hiding_drivers;
   for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))

@@ -32,6 +32,6 @@ class Runner {
 std::string reference_of(const Outcome& outcome);
 
 /// What a player finds.
-std::vector<ListedDevice> list_devices();
+std::vector<ListedDevice> list_devices(ApiName api = ApiName::opencl);
 
 }  // namespace clrepro

@@ -1,5 +1,6 @@
 #include "replay/same_failure.h"
 
+#include "format/cuda/rows.h"
 #include "format/failure.h"
 
 namespace clrepro {
@@ -16,7 +17,8 @@ Signature compared_part(const Outcome& outcome, Strictness strictness, bool late
   Signature part = portable_part(outcome.signature);
   if (strictness == Strictness::standalone_program || (strictness == Strictness::smaller_trace && late)) {
     part.function.clear();
-    part.code = 0;
+    // OpenCL has many codes for a kernel's death, and CUDA one for each cause.
+    if (!cuda::is_sticky(part.code)) part.code = 0;
   }
   // The version in a library's name may differ from the recorded one.
   if (const std::string& module = outcome.signature.module; strictness == Strictness::standalone_program)

@@ -28,6 +28,7 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   out.setBuildAhead(options.build_ahead);
   out.setFill(options.fill);
   out.setObserve(options.observe);
+  out.setSanitize(options.sanitize);
   out.setNan(options.nan);
   out.setHashLaunches(options.hash_launches);
   out.setBreakAt(list_of(options.break_at));
@@ -72,7 +73,8 @@ RunOptions options_of(schema::RunOptions::Reader in) {
           .nan = in.getNan(),
           .hash_launches = in.getHashLaunches(),
           .memory = each(in.getMemory(), request_of),
-          .break_at = number_in(in.getBreakAt())};
+          .break_at = number_in(in.getBreakAt()),
+          .sanitize = in.getSanitize()};
 }
 
 void put(schema::Run::Builder out, const Run& run) {

@@ -1,4 +1,4 @@
-folder_library(report FOLDERS linux opencl USES minimizer capture)
+folder_library(report FOLDERS cuda linux opencl USES minimizer capture)
 
 # The page's style and scripts become string literals.
 foreach(name page.css base.js source.js memory.js list.js calls.js timeline.js minimization.js navigation.js)

@@ -39,11 +39,12 @@ std::string mismatches_of(const std::filesystem::path& trace) {
                      with_commas(reads.first_mismatch.value_or(0)), sorts_of(reads));
 }
 
-std::string flags_to_try(const CatchOptions& options) {
+std::string flags_to_try(const CatchOptions& options, ApiName api) {
   std::vector<std::string_view> flags;
   if (!options.repeat) flags.emplace_back("--repeat N for a rare failure");
   if (!options.record.check) flags.emplace_back("--check for an overrun or another silent bug");
-  if (options.minimize.replay.reference.empty()) flags.emplace_back("--reference D for a wrong result");
+  if (options.minimize.replay.reference.empty() && api == ApiName::opencl)
+    flags.emplace_back("--reference D for a wrong result");
   return flags.empty() ? "" : fmt::format(". Try {}", fmt::join(flags, ", or "));
 }
 
@@ -74,6 +75,7 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
       zip.empty() ? fs::path(file_stem(fs::path(record.application[0]).filename().string())) : zip;
   minimize.input = record.output = fs::path(base).replace_extension("cltrace");
   minimize.output = fs::path(base).replace_extension("best.cltrace");
+  record.cuda_launchers = true;
   minimize.timeout = record.timeout;
   minimize.sync = record.sync;
   minimize.replay.guard = record.guard;
@@ -100,12 +102,16 @@ bool Catch::wants_checks() const {
                                    !has_own_test() && first().metadata.outcome.kind() == OutcomeKind::ok);
 }
 
+std::string Catch::nothing_failed() const {
+  return fmt::format("nothing in {} failed", name_of(first().metadata.api));
+}
+
 Error Catch::nothing_caught(const std::string& finding) const {
   const std::filesystem::path& trace = first().trace;
   return Error(
       fmt::format("{}, so there is no ticket; the application exited with {}{}. Its recording is {}{}",
                   finding, recorded_.exit_code, recorded_.exit_code == 0 ? "" : mismatches_of(trace),
-                  std::filesystem::proximate(trace).string(), flags_to_try(options_)),
+                  std::filesystem::proximate(trace).string(), flags_to_try(options_, first().metadata.api)),
       exit_nothing_caught);
 }
 
@@ -196,11 +202,10 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   ticket_.replay.check = replay.check =
       rate.failures == 0 ? wants_checks() : outcome.kind() == OutcomeKind::invalid;
   if (would_catch_nothing && !fell_back)
-    throw nothing_caught(
-        rate.runs < options_.repeat.value_or(1) && budget_.is_half_spent()
-            ? fmt::format("nothing in OpenCL failed in the {} that half of the time limit allowed",
-                          counted(rate.runs, "run", "runs"))
-            : "nothing in OpenCL failed");
+    throw nothing_caught(rate.runs < options_.repeat.value_or(1) && budget_.is_half_spent()
+                             ? fmt::format("{} in the {} that half of the time limit allowed",
+                                           nothing_failed(), counted(rate.runs, "run", "runs"))
+                             : nothing_failed());
   return first();
 }
 
@@ -222,7 +227,7 @@ std::optional<MinimizeResult> Catch::shrink(
       const auto* error = dynamic_cast<const Error*>(&exception);
       if (error && error->exit_code == exit_not_reproduced)
         throw nothing_caught(options_.minimize.replay.check && !limited.interrupted()
-                                 ? "nothing in OpenCL failed, and no check found a bug"
+                                 ? nothing_failed() + ", and no check found a bug"
                                  : exception.what());
       throw;
     }

@@ -55,6 +55,7 @@ class Catch {
   /// Returns whether there was one to mark.
   bool mark_abandoned_build();
   void require_whole_recording() const;
+  std::string nothing_failed() const;
   Error nothing_caught(const std::string& finding) const;
   const RecordedProcess& first() const { return recorded_.processes.front(); }
 

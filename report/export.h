@@ -1,5 +1,6 @@
-// Writes a trace as a C program that needs only the OpenCL headers and loader. The program exits with a
-// status other than zero while the trace's failure is there, and with zero once it is gone.
+// Writes a trace as a C program that needs only the OpenCL headers and loader, or NVIDIA's driver. The
+// program exits with a status other than zero while the trace's failure is there, and with zero once it is
+// gone.
 #pragma once
 
 #include <filesystem>
@@ -35,6 +36,14 @@ ExportChoices usual_choices(const Trace& trace);
 
 /// Runs none of the trace's code. Throws Error if the files would be too large.
 Reproducer export_c(const Trace& trace, ExportChoices choices);
+
+// The same for each API, without the limits.
+namespace opencl {
+Reproducer export_c(const Trace& recorded, ExportChoices choices);
+}
+namespace cuda {
+Reproducer export_c(const Trace& trace);
+}
 
 /// Writes repro.c and its files. What the folder held is replaced only once all of them are whole.
 void write_reproducer(const Reproducer& reproducer, const ChunkStore& store,

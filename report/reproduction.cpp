@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/streams.h"
 #include "base/terminal.h"
+#include "format/cuda/rows.h"
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/text.h"
@@ -88,7 +89,8 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
     case OutcomeKind::wrong_result:
       return says("wrong result at byte");
     default:
-      return says(fmt::format("OpenCL error {}\n", wanted.code));
+      return says(fmt::format("{} error {}\n", wanted.code > 0 ? "CUDA" : "OpenCL", wanted.code)) &&
+             (!cuda::is_sticky(wanted.code) || says(wanted.text));
   }
 }
 
@@ -145,11 +147,15 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
   if (const Outcome& outcome = trace.metadata.outcome;
       outcome.kind() == OutcomeKind::invalid && !outcome.guard)
     return {.obstacle = "it has the same bug, which no driver need notice"};
+  const bool is_cuda = trace.metadata.api == ApiName::cuda;
+  const auto gpus = is_cuda ? list_devices(ApiName::cuda) : std::vector<ListedDevice>();
+  if (is_cuda && gpus.empty()) return {.obstacle = "this machine has no CUDA device"};
   const auto compiler = find_program({"cc", "gcc", "clang"});
   if (!compiler) return {.obstacle = "this machine has no C compiler"};
   const ScratchFolder scratch;
   write_reproducer(reproducer, *trace.store, scratch.path());
-  Launch build{.argv = {*compiler, "repro.c", "-lOpenCL"},
+  // Only the toolkit brings the libcuda.so that -lcuda asks for everywhere.
+  Launch build{.argv = {*compiler, "repro.c", is_cuda ? gpus.front().device.library : "-lOpenCL"},
                .environment = {{"TMPDIR", scratch.path()}, {"LC_ALL", "C"}},
                .folder = scratch.path()};
   if (reproducer.threaded) build.argv.emplace_back("-lpthread");

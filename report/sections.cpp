@@ -37,7 +37,8 @@ std::string_view expectation(const Ticket& ticket) {
     case OutcomeKind::build_error:
       return "The program builds.";
     case OutcomeKind::invalid:
-      return "The application keeps the rules of OpenCL.";
+      return ticket.trace.metadata.api == ApiName::cuda ? "The kernel writes only inside its allocations."
+                                                        : "The application keeps the rules of OpenCL.";
     case OutcomeKind::out_of_bounds:
       return "The kernel writes only inside its buffers.";
     case OutcomeKind::wrong_result:
@@ -53,7 +54,8 @@ std::string stack_text(const Stack& stack, std::size_t most_frames) {
   std::string text = fmt::format("thread \"{}\"\n", printable(stack.thread));
   for (std::size_t i = 0; i < std::min(stack.frames.size(), most_frames); ++i) {
     const Frame& frame = stack.frames[i];
-    if (frame.module == "clrepro-player") return text + fmt::format("#{:<2} the caller, here a replay\n", i);
+    if (frame.module.starts_with("clrepro-") && frame.module.ends_with("player"))
+      return text + fmt::format("#{:<2} the caller, here a replay\n", i);
     text +=
         printable(fmt::format("#{:<2} {}{:#x}{}{}", i, frame.module.empty() ? "" : frame.module + "+",
                               frame.offset, frame.symbol.empty() ? "" : " ", shortened(frame.symbol, 160))) +
@@ -177,12 +179,13 @@ Section steps_section(const Ticket& ticket) {
     section.passages = {"Unpack the attached zip, and in its folder run:",
                         Listing{ticket.reproducer->command, "sh"}};
     if (ticket.program.rate.failures > 0)
-      section.passages.emplace_back(
-          fmt::format("The program needs only the OpenCL headers and loader. It {} while the failure is "
-                      "there, and exits with 0 once it is gone.",
-                      ticket.trace.metadata.outcome.kind() == OutcomeKind::hang
-                          ? fmt::format("dies of SIGALRM after {} s", exported_timeout)
-                          : "ends with a status other than 0"));
+      section.passages.emplace_back(fmt::format(
+          "The program needs only {}. It {} while the failure is "
+          "there, and exits with 0 once it is gone.",
+          ticket.trace.metadata.api == ApiName::cuda ? "NVIDIA's driver" : "the OpenCL headers and loader",
+          ticket.trace.metadata.outcome.kind() == OutcomeKind::hang
+              ? fmt::format("dies of SIGALRM after {} s", exported_timeout)
+              : "ends with a status other than 0"));
   }
   section.passages.insert(
       section.passages.end(),
@@ -325,7 +328,9 @@ Bullets disclosures(const Ticket& ticket) {
         "{} of kernel source in {}, {}", human_size(totals.source_bytes),
         counted(ticket.sources.size(), "file", "files"),
         metadata.reduction.anonymized ? "anonymized" : "with its names (--anonymize replaces them)"));
-  if (compiled != 0) told.push_back(human_size(compiled) + " of compiled programs");
+  if (compiled != 0)
+    told.push_back(human_size(compiled) + " of compiled programs" +
+                   (metadata.api == ApiName::cuda ? ", yours or a library vendor's" : ""));
   if (ticket.build_log) told.emplace_back("a build's log");
   if (!metadata.application.name.empty())
     told.push_back("the application's name, " + metadata.application.name);

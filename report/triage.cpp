@@ -6,9 +6,11 @@
 #include <map>
 #include <tuple>
 
+#include "format/cuda/rows.h"
 #include "format/reader.h"
 #include "model/gaps.h"
 #include "replay/check.h"
+#include "replay/launch.h"
 #include "replay/runner.h"
 #include "report/failure_id.h"
 
@@ -80,7 +82,7 @@ class Grouper {
   }
 
   void add_failures(const fs::path& trace, const Metadata& metadata) {
-    const Outcome& ending = metadata.outcome;
+    const Outcome ending = with_guilty_kernel(trace, metadata.outcome);
     for (const auto& [outcome, test] : metadata.suite.caught)
       if (outcome.call != ending.call || outcome.kind() != ending.kind())
         add_sighting({trace, outcome, Sighting::Source::caught}, metadata, test);
@@ -88,6 +90,20 @@ class Grouper {
       add_sighting({trace, *found, Sighting::Source::check}, metadata, test_at(metadata.suite, found->call));
     else if (ending.failed())
       add_sighting({trace, ending}, metadata, test_at(metadata.suite, ending.call));
+  }
+
+  /// Only a replay tells which of a CUDA program's kernels died.
+  Outcome with_guilty_kernel(const fs::path& trace, Outcome ending) const {
+    if (!options_.run || ending.kind() != OutcomeKind::api_error || !cuda::is_sticky(ending.signature.code) ||
+        !ending.signature.kernel.empty() || !has_cuda_support())
+      return ending;
+    const Outcome seen =
+        Runner()
+            .run({.trace = trace}, {.device = options_.replay.device, .sandbox = options_.replay.sandbox},
+                 options_.cancelled)
+            .outcome;
+    if (seen.signature.code == ending.signature.code) ending.signature = seen.signature;
+    return ending;
   }
 
   std::optional<Outcome> check(const fs::path& trace, const Outcome& ending) {

@@ -9,7 +9,14 @@ add_custom_target(test_programs)
 add_subdirectory(apps)
 add_subdirectory(support)
 
-foreach(suite base format source model monitor guard capture replay analysis minimizer report cli)
+set(suites base format source model monitor guard capture replay analysis minimizer report cli)
+if(CUDA_INCLUDE)
+  # This suite takes CUDA programs through the commands.
+  add_library(cuda ALIAS cli)
+  list(APPEND suites cuda)
+endif()
+
+foreach(suite ${suites})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   if(sources)
     add_executable(${suite}_tests ${sources})

@@ -60,12 +60,19 @@ bool stays_inside(std::string_view name) {
          std::ranges::none_of(path, [](const fs::path& part) { return part == ".."; });
 }
 
-fs::path shipped_file(std::string_view name) {
+static fs::path shipped_path(std::string_view name) {
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  const fs::path path =
-      folder.filename() == "clrepro" ? folder / name : folder.parent_path() / "lib/clrepro" / name;
-  if (!fs::exists(path)) throw Error(fmt::format("{} is missing; install clrepro again", path.string()));
-  return path;
+  return folder.filename() == "clrepro" ? folder / name : folder.parent_path() / "lib/clrepro" / name;
+}
+
+std::optional<fs::path> find_shipped_file(std::string_view name) {
+  const fs::path path = shipped_path(name);
+  return fs::exists(path) ? std::optional(path) : std::nullopt;
+}
+
+fs::path shipped_file(std::string_view name) {
+  if (const auto path = find_shipped_file(name)) return *path;
+  throw Error(fmt::format("{} is missing; install clrepro again", shipped_path(name).string()));
 }
 
 }  // namespace clrepro

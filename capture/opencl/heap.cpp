@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "base/probe.h"
-#include "capture/opencl/channel.h"
+#include "capture/layer/channel.h"
 
 namespace clrepro::layer {
 namespace {

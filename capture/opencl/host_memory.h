@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/written_pages.h"
-#include "capture/opencl/channel.h"
+#include "capture/layer/channel.h"
 #include "capture/opencl/objects.h"
 #include "capture/opencl/pending_reads.h"
 #include "format/api/completion.h"

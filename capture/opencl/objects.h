@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "format/api/extent.h"
+#include "format/api/invoke.h"
 #include "format/api/token.h"
-#include "format/opencl/invoke.h"
 #include "format/opencl/opencl.h"
 
 namespace clrepro::layer {

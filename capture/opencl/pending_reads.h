@@ -7,7 +7,7 @@
 
 #include "format/api/completion.h"
 #include "format/api/extent.h"
-#include "format/opencl/invoke.h"
+#include "format/api/invoke.h"
 
 namespace clrepro::layer {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "format/opencl/invoke.h"
+#include "format/api/invoke.h"
 
 namespace clrepro::layer {
 

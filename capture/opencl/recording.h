@@ -5,9 +5,9 @@
 #include <chrono>
 #include <mutex>
 
-#include "capture/opencl/call_stacks.h"
-#include "capture/opencl/channel.h"
-#include "capture/opencl/current_test.h"
+#include "capture/layer/call_stacks.h"
+#include "capture/layer/channel.h"
+#include "capture/layer/current_test.h"
 #include "capture/opencl/host_memory.h"
 #include "capture/opencl/objects.h"
 #include "capture/opencl/route.h"

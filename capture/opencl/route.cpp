@@ -4,6 +4,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "capture/layer/thunks.h"
 #include "capture/opencl/interception.h"
 #include "format/opencl/query.h"
 
@@ -14,21 +15,7 @@ namespace {
 constexpr std::size_t most_routes = 1024;
 std::array<Route, most_routes> routes;
 
-/// Takes more words than any function has; the spare ones are whatever lies on the caller's stack.
-template <std::size_t Position, class... Argument>
-[[gnu::no_sanitize_address]] Word thunk(Argument... words) {
-  return intercept(routes[Position], {words...});
-}
-
-template <std::size_t Position, std::size_t... I>
-void* thunk_address(std::index_sequence<I...>) {
-  return reinterpret_cast<void*>(&thunk<Position, decltype(static_cast<void>(I), Word{})...>);
-}
-
-template <std::size_t... Position>
-std::array<void*, most_routes> all_thunks(std::index_sequence<Position...>) {
-  return {thunk_address<Position>(std::make_index_sequence<max_params>())...};
-}
+Word follow_route(std::size_t position, const Words& words) { return intercept(routes[position], words); }
 
 #define SLOT(name) {#name, offsetof(cl_icd_dispatch, name) / sizeof(void*)}
 /// Entries of the dispatch table that have no row: they are replayed as plain objects and markers.
@@ -44,7 +31,7 @@ constexpr std::pair<const char*, std::size_t> graphics_slots[] = {
 }  // namespace
 
 void* stand_in(const Route& route) {
-  static const auto thunks = all_thunks(std::make_index_sequence<most_routes>());
+  static const auto thunks = Thunks<most_routes, follow_route>::all();
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (std::ranges::find(thunks, route.function) != thunks.end()) return route.function;

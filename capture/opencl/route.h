@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "format/opencl/invoke.h"
+#include "format/api/invoke.h"
 #include "format/opencl/opencl.h"
 
 namespace clrepro::layer {

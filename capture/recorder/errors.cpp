@@ -23,7 +23,10 @@ bool follows_from_an_earlier_error(std::int32_t status) {
 
 void ErrorLog::see_return(const Function& row, std::uint64_t call, std::int32_t status, bool waited) {
   constexpr std::size_t most_listed = 16;
-  if (row.trait == Trait::query) return;
+  // Once a CUDA kernel has died, every call returns its error.
+  if (row.trait == Trait::query ||
+      (died_ && died_->signature.code == status && reports_device_failure(status, false)))
+    return;
   if (status == CL_SUCCESS) {
     launched_ = launched_ || row.trait == Trait::launch;
     made_memory_ = made_memory_ || row.made == ObjectType::memory;
@@ -36,7 +39,7 @@ void ErrorLog::see_return(const Function& row, std::uint64_t call, std::int32_t 
   }
   if (errors_.size() == most_listed) errors_.erase(errors_.begin() + most_listed / 2);  // the first ones stay
   errors_.push_back({call, std::string(row.name), status});
-  const bool died = launched_ && !cancelled_ && means_device_failure(status) && waited;
+  const bool died = launched_ && !cancelled_ && reports_device_failure(status, waited);
   const Outcome failure = failure_of(row.id, call, status, std::exchange(remark_, {}));
   if (died && !died_) died_ = failure;
   if (!root_ || !follows_from_an_earlier_error(status)) root_ = failure;

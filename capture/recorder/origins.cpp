@@ -43,6 +43,7 @@ Origin saved_origin_of(const std::string& binary) try {
 }  // namespace
 
 bool BinaryOrigins::concerns(const Function& row) {
+  if (api_name_of(row.id) != ApiName::opencl) return false;
   return row.made == ObjectType::program ||
          (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
 }

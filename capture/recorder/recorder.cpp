@@ -35,6 +35,7 @@ Application describe_application(std::string name) {
 /// Valid handles and numbers take one token each, and all that stands before `blocking` is of those.
 bool waits_for_commands(const Function& row, std::span<const Token> tokens) {
   if (row.trait != Trait::wait && row.trait != Trait::command) return false;
+  if (api_name_of(row.id) == ApiName::cuda) return row.trait == Trait::wait;
   if (const auto queue = row.find(Role::queue); queue && tokens[*queue].tag != Tag::handle) return false;
   const auto blocking = row.find(Role::blocking);
   return !blocking ? row.trait == Trait::wait
@@ -110,6 +111,8 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   entry.status = static_cast<std::int32_t>(callers_.site_of(calls_, metadata_.call_sites));
   save_call_sites(sites_in_files_ / 8);
   const Function& row = describe(FunctionId{entry.function});
+  if (const ApiName api = api_name_of(row.id); std::exchange(metadata_.api, api) != api)
+    files_.update(metadata_);
   last_ = {calls_++, row.id, thread.id};
   OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
   if (row.trait != Trait::query) ++progress_;

@@ -1,7 +1,8 @@
 # The part of format/ that the layer uses: it needs no library and throws nothing.
 folder_library(api USES ${CMAKE_DL_LIBS})
-target_sources(api PRIVATE ../opencl/query.cpp ../opencl/table.cpp)
+target_sources(api PRIVATE ../opencl/query.cpp ../opencl/table.cpp ../cuda/image.cpp ../cuda/table.cpp)
 publish_headers(api ../opencl)
+publish_headers(api ../cuda)
 target_compile_options(api PRIVATE -O2)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -1,5 +1,6 @@
 // How a function of an API is described. Capture, replay, dump and export are written once for each kind of
-// parameter declared here, and the model once for each meaning. format/opencl/functions.def holds the rows.
+// parameter declared here, and the model once for each meaning. The rows are in functions.def, under opencl/
+// and cuda/.
 #pragma once
 
 #include <array>
@@ -12,7 +13,7 @@
 
 namespace clrepro {
 
-/// A row's position in functions.def, which is also its number in a trace.
+/// A row's number in a trace. OpenCL's have names here, and CUDA's in format/cuda/rows.h.
 enum class FunctionId : std::uint16_t {
 #define FUNCTION(name, ...) name,
 #define EXTENSION(name, ...) name,
@@ -20,6 +21,15 @@ enum class FunctionId : std::uint16_t {
 #undef FUNCTION
 #undef EXTENSION
 };
+
+inline constexpr std::uint16_t first_cuda_function = 1024;
+
+enum class ApiName : std::uint8_t { opencl, cuda };
+constexpr ApiName api_name_of(FunctionId id) {
+  return static_cast<std::uint16_t>(id) < first_cuda_function ? ApiName::opencl : ApiName::cuda;
+}
+/// As people write it.
+constexpr std::string_view name_of(ApiName api) { return api == ApiName::cuda ? "CUDA" : "OpenCL"; }
 
 enum class ObjectType : std::uint8_t {
   none,
@@ -60,6 +70,7 @@ enum class Kind : std::uint8_t {
   out,         ///< room for `count` answers of `width` bytes: Out, or Bytes with a short answer
   callback,    ///< a function for the driver to call: Callback
   user_data,   ///< its argument: Null or Out
+  values,      ///< small values, such as all the arguments of a launch: List of Bytes
   attached,    ///< not in the prototype; what the recorder adds (see model/program.h)
 };
 
@@ -179,11 +190,33 @@ struct Function {
   }
 };
 
-extern const std::span<const Function> function_table;
-inline std::span<const Function> functions() { return function_table; }
-inline const Function& describe(FunctionId id) { return functions()[static_cast<std::size_t>(id)]; }
+/// Counts the row's parameters, and notes where each role and kind is.
+consteval Function indexed(Function row) {
+  for (std::size_t i = row.params.size(); i > 0; --i) {
+    const Param& param = row.params[i - 1];
+    row.arity += param.kind != Kind::attached ? 1 : 0;
+    if (param.role != Role::none && row.has(param.role)) throw "two parameters have one role";
+    row.by_role.at(static_cast<std::size_t>(param.role)) =
+        row.by_kind.at(static_cast<std::size_t>(param.kind)) = i;
+  }
+  return row;
+}
 
-/// The function that retains, or that releases, objects of this type; null for blocks.
+extern const std::span<const Function> function_table;
+extern const std::span<const Function> cuda_function_table;
+inline std::span<const Function> functions(ApiName api = ApiName::opencl) {
+  return api == ApiName::cuda ? cuda_function_table : function_table;
+}
+inline std::size_t position_in_table(FunctionId id) {
+  return static_cast<std::size_t>(id) % first_cuda_function;
+}
+inline bool has_row(FunctionId id) {
+  return static_cast<std::size_t>(id) < 2 * first_cuda_function &&
+         position_in_table(id) < functions(api_name_of(id)).size();
+}
+inline const Function& describe(FunctionId id) { return functions(api_name_of(id))[position_in_table(id)]; }
+
+/// OpenCL's function that retains, or that releases, objects of this type; null for blocks.
 inline const Function* find_counting(Meaning meaning, ObjectType type) {
   for (const Function& row : functions())
     if (row.meaning == meaning && row.params[0].type == type) return &row;

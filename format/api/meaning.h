@@ -84,8 +84,10 @@ enum class Role : std::uint8_t {
   global_offset,
   global_size,
   local_size,
+  grid,       ///< in groups, where `global_size` is in work-items
+  arguments,  ///< of a launch that brings its own
 };
-inline constexpr std::size_t role_count = static_cast<std::size_t>(Role::local_size) + 1;
+inline constexpr std::size_t role_count = static_cast<std::size_t>(Role::arguments) + 1;
 
 /// What a call does, where the kinds and accesses of its parameters do not say it all.
 enum class Meaning : std::uint8_t {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "format/cuda/rows.h"
 #include "format/opencl/opencl.h"
 #include "format/text.h"
 
@@ -70,6 +71,7 @@ std::string constant_name(Names names, std::uint64_t value) {
     case Names::boolean:
       return one_of(booleans, as_signed, std::to_string(value));
     case Names::status:
+      if (const std::string_view name = cuda::error_name(as_int); !name.empty()) return std::string(name);
       if (as_int >= 0) return as_int == 0 ? "CL_SUCCESS" : std::to_string(as_int);
       return one_of(unique_constants, as_int, std::to_string(as_int));
     case Names::execution_status:

@@ -61,15 +61,9 @@ consteval Function checked(Function row, Result (*)(Args...)) {
     if (row.params[at].late_addition && sizeof...(Args) < row.arity) ++at;
     return row.params[at++];
   };
-  for (const Param& param : row.params) row.arity += param.kind != Kind::attached ? 1 : 0;
+  row = indexed(row);
   if (!(fits<Args>(take()) && ...) || at != row.arity)
     throw "the row's parameters differ from the prototype's";
-  for (std::size_t i = row.params.size(); i > 0; --i)
-    row.by_role.at(static_cast<std::size_t>(row.params[i - 1].role)) =
-        row.by_kind.at(static_cast<std::size_t>(row.params[i - 1].kind)) = i;
-  for (std::size_t i = 0; i < row.params.size(); ++i)
-    if (row.params[i].role != Role::none && row.find(row.params[i].role) != i)
-      throw "two parameters have one role";
   for (const Role role : roles_of(row.meaning))
     if (role != Role::none && !row.has(role)) throw "the row lacks a role that its meaning needs";
   const bool is_block = row.made == mapping || row.made == shared_memory || row.returns == address;
@@ -95,6 +89,7 @@ constexpr ObjectType made_by(ObjectType type) { return type; }
 constexpr Function table[] = {
 #include "format/opencl/functions.def"
 };
+#undef ROW
 
 }  // namespace
 }  // namespace rows
@@ -105,8 +100,9 @@ const Function* find_function(std::string_view name) {
   constexpr std::array<std::string_view, 3> aliases = {
       "clCreateProgramWithILKHR", "clGetKernelSubGroupInfoKHR", "clCreateCommandQueueWithPropertiesKHR"};
   if (std::ranges::find(aliases, name) != aliases.end()) name.remove_suffix(3);
-  const auto* row = std::ranges::find(rows::table, name, &Function::name);
-  return row == std::end(rows::table) ? nullptr : row;
+  const auto table = functions(name.starts_with("cu") ? ApiName::cuda : ApiName::opencl);
+  const auto row = std::ranges::find(table, name, &Function::name);
+  return row == table.end() ? nullptr : &*row;
 }
 
 }  // namespace clrepro

@@ -206,12 +206,12 @@ class OpenclApi : public Api {
   }
 };
 
-const OpenclApi api;
-
 }  // namespace
+
+const Api& api() {
+  static const OpenclApi answers;
+  return answers;
+}
+
 }  // namespace opencl
-
-const Api& api_of(const Call&) { return opencl::api; }
-const Api& api_of(const Metadata&) { return opencl::api; }
-
 }  // namespace clrepro

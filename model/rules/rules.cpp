@@ -103,6 +103,7 @@ void Scan::report(Finding finding, Harm harm) {
 }  // namespace rules
 
 std::vector<Finding> apply_rules(const Trace& trace) {
+  if (trace.metadata.api != ApiName::opencl) return {};
   std::vector<std::unique_ptr<rules::Rule>> all;
 #define RULE(name) all.push_back(rules::name());
 #include "model/rules/rules.def"

@@ -5,13 +5,9 @@
 
 #include "format/call.h"
 #include "replay/opencl/driver.h"
+#include "replay/player_support.h"
 
 namespace clrepro {
-
-/// Thrown for what the device lacks.
-struct Obstacle {
-  std::string reason;
-};
 
 class Adaptation {
  public:

@@ -5,9 +5,9 @@
 #include <memory>
 #include <unordered_map>
 
+#include "format/api/invoke.h"
 #include "format/call.h"
 #include "format/chunk_store.h"
-#include "format/opencl/invoke.h"
 
 namespace clrepro {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "format/api/invoke.h"
 #include "format/call.h"
-#include "format/opencl/invoke.h"
 
 namespace clrepro {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "format/api/invoke.h"
 #include "format/metadata.h"
-#include "format/opencl/invoke.h"
 #include "format/opencl/opencl.h"
 
 namespace clrepro {

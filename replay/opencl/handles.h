@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
+#include "format/api/invoke.h"
 #include "format/api/token.h"
-#include "format/opencl/invoke.h"
 
 namespace clrepro {
 

@@ -5,8 +5,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "format/failure.h"
 #include "format/opencl/query.h"
 #include "model/api.h"
@@ -17,13 +15,6 @@
 
 namespace clrepro {
 namespace {
-
-/// The slot of the calling thread.
-Progress::Place& own_place(Progress& progress) {
-  static std::atomic<std::size_t> threads;
-  static thread_local const std::size_t slot = threads++;
-  return progress.open[slot == 0 ? 0 : 1 + slot % (progress.open.size() - 1)];
-}
 
 /// To an unwinder this is the outermost frame. So an exception or a panic that escapes the driver finds no
 /// handler of ours, and ends the process where it would end a C program.
@@ -37,41 +28,7 @@ Progress::Place& own_place(Progress& progress) {
   return result;
 }
 
-/// A trap needs no symbols, and is there again in each run.
-void stop_in_debugger(const Call& call) {
-  fmt::print(stderr, "clrepro: stopping before call {}, {}\n", call.index, call.row().name);
-  std::raise(SIGTRAP);
-}
-
-/// Shows the runner which call this thread is in.
-class Presence {
- public:
-  Presence(Progress& progress, std::uint64_t call, FunctionId function)
-      : progress_(progress), place_(own_place(progress)), outer_(place_) {
-    static thread_local const pid_t thread = ::gettid();
-    progress.last = place_ = {call + 1, function, false, thread};
-    advance();
-  }
-  Presence(const Presence&) = delete;
-  Presence& operator=(const Presence&) = delete;
-  ~Presence() {
-    place_ = outer_;
-    advance();
-  }
-
- private:
-  void advance() {
-    progress_.steps.store(progress_.steps.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
-
-  Progress& progress_;
-  Progress::Place& place_;
-  const Progress::Place outer_;
-};
-
 }  // namespace
-
-std::uint64_t current_call(Progress& progress) { return own_place(progress).call_plus_one - 1; }
 
 Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recorded,
                std::shared_ptr<ChunkStore> store, Progress& progress)

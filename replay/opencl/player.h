@@ -12,7 +12,7 @@
 #include "replay/opencl/memory_reader.h"
 #include "replay/opencl/reads.h"
 #include "replay/opencl/sub_buffer_copies.h"
-#include "replay/protocol.h"
+#include "replay/player_support.h"
 
 namespace clrepro {
 
@@ -34,14 +34,6 @@ struct Playing {
   cl_int asked_status = CL_SUCCESS;  ///< of a call that has no place for one
   std::optional<FiniteCheck> finite;
 };
-
-/// Tells the runner, and ends the process.
-[[noreturn]] void end_with(const Outcome& outcome);
-/// The same for the exception being handled.
-[[noreturn]] void end_with_exception();
-
-/// The number of the call that this thread is in.
-std::uint64_t current_call(Progress& progress);
 
 class Player {
  public:

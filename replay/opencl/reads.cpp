@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/rounding.h"
+#include "replay/player_support.h"
 
 namespace clrepro {
 
@@ -38,8 +39,8 @@ class ReadChecker::Comparison {
     if (!first)
       first = expected ? describe_difference(*expected, seen, from, type_)
                        : fmt::format("the hash of the bytes from {} on differs", from);
-    DifferingChunk& chunk = mismatch.chunks.emplace_back(
-        DifferingChunk{from, hash_chunk(seen.data(), seen.size()).low, hash_without_fills(seen)});
+    DifferingChunk& chunk = mismatch.chunks.emplace_back(DifferingChunk{
+        from, hash_chunk(seen.data(), seen.size()).low, hash_without_fills(seen, checker_.fill_)});
     if (!expected) return;
     chunk.seen = seen;
     chunk.expected = std::move(*expected);
@@ -50,15 +51,6 @@ class ReadChecker::Comparison {
   bool never_written = false;
 
  private:
-  std::uint64_t hash_without_fills(std::string_view seen) const {
-    std::string bytes(seen);
-    std::ranges::replace_if(
-        bytes,
-        [&](std::uint8_t byte) { return byte == checker_.fill_ || byte == other_fill(checker_.fill_); },
-        '\0');
-    return hash_chunk(bytes.data(), bytes.size()).low;
-  }
-
   const ReadChecker& checker_;
   const Rounding rounding_;
   ElementType type_;

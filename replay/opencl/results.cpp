@@ -1,6 +1,4 @@
 // What a replayed call gave back: its status, its objects and its memory.
-#include <unistd.h>
-
 #include <cstring>
 
 #include "format/failure.h"
@@ -31,30 +29,7 @@ Word output_of(const Playing& playing, Role role) {
   return address != 0 ? *pointer<Word>(address) : 0;
 }
 
-[[noreturn]] void leave_process() {
-  std::fflush(nullptr);
-  ::_exit(0);
-}
-
 }  // namespace
-
-void end_with(const Outcome& outcome) {
-  std::fflush(nullptr);
-  send_note(outcome);
-  leave_process();
-}
-
-void end_with_exception() {
-  try {
-    throw;
-  } catch (const Obstacle& obstacle) {
-    send_note(notes::CannotRun{obstacle.reason});
-  } catch (const std::exception& exception) {
-    const auto* error = dynamic_cast<const Error*>(&exception);
-    send_note(notes::Thrown{exception.what(), error ? error->exit_code : 2});
-  }
-  leave_process();
-}
 
 void Player::judge(const Playing& playing, cl_int status) {
   const Call& call = playing.call;

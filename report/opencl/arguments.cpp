@@ -7,7 +7,7 @@
 
 #include "format/opencl/opencl.h"
 #include "format/text.h"
-#include "report/opencl/literals.h"
+#include "report/literals.h"
 
 namespace clrepro::c {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <sstream>
 
-#include "report/opencl/literals.h"
+#include "report/literals.h"
 
 namespace clrepro::c {
 namespace {

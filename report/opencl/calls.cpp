@@ -9,7 +9,8 @@
 #include "format/text.h"
 #include "model/api.h"
 #include "model/ordering.h"
-#include "report/opencl/literals.h"
+#include "report/literals.h"
+#include "report/opencl/words.h"
 
 namespace clrepro::c {
 namespace {

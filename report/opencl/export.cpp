@@ -1,30 +1,24 @@
 #include "report/export.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <list>
 
 #include "base/files.h"
-#include "format/environment.h"
 #include "format/failure.h"
 #include "format/text.h"
 #include "model/dependencies.h"
 #include "model/from_source.h"
-#include "report/opencl/literals.h"
+#include "report/literals.h"
 #include "report/opencl/steps.h"
 
 namespace clrepro {
 namespace {
 
-namespace fs = std::filesystem;
 using c::Support;
 
 /// What fits in the text of a ticket.
 constexpr long short_program = 80;
-constexpr std::uint64_t most_data = std::uint64_t{16} << 30;
-constexpr std::size_t most_files = 200'000;
 
 std::string shell_command(const Metadata& metadata, bool threaded) {
   const std::uint64_t stack = metadata.application.stack_limit;
@@ -139,27 +133,7 @@ Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads)
 
 }  // namespace
 
-std::string environment_prefix(const Application& application) {
-  std::string text;
-  for (const auto& [name, value] : application.environment) {
-    const auto plain = [](char letter) {
-      return std::isalnum(static_cast<unsigned char>(letter)) ||
-             std::string_view("_-.,:").find(letter) != std::string_view::npos;
-    };
-    if (may_replay(name, value) && std::ranges::all_of(name + value, plain))
-      text += fmt::format("{}={} ", name, value);
-  }
-  return text;
-}
-
-ExportChoices usual_choices(const Trace& trace) {
-  const Metadata& metadata = trace.metadata;
-  return {.threads = metadata.reduction.threads || metadata.reduction.history.empty(),
-          .zeros = metadata.outcome.failed() &&
-                   (metadata.totals.launches > 0 || metadata.outcome.kind() == OutcomeKind::wrong_result)};
-}
-
-Reproducer export_c(const Trace& recorded, ExportChoices choices) {
+Reproducer opencl::export_c(const Trace& recorded, ExportChoices choices) {
   const auto [checked, finite] = with_finite_read(recorded);
   const Trace unrolled = choices.binaries ? checked : with_sources(checked);
   std::vector<Loop> loops = loops_to_write(unrolled);
@@ -193,31 +167,7 @@ Reproducer export_c(const Trace& recorded, ExportChoices choices) {
     Reproducer terse = write();
     if (std::ranges::count(terse.program, '\n') <= short_program) reproducer = std::move(terse);
   }
-  std::uint64_t size = 0;
-  for (const auto& [name, data] : reproducer.files) size += data.data_size();
-  if (size > most_data || reproducer.files.size() > most_files)
-    throw Error(
-        fmt::format("the program would need {} in {} files; run `clrepro minimize` on the trace first",
-                    human_size(size), with_commas(reproducer.files.size())));
   return reproducer;
-}
-
-void write_reproducer(const Reproducer& reproducer, const ChunkStore& store, const fs::path& folder) {
-  std::list<ReplacingFile> written;
-  const auto write = [&](const std::string& name, const Value& data) {
-    const fs::path path = folder / name;
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (error)
-      throw Error(fmt::format("cannot make the folder {}: {}", printable(path.parent_path().string()),
-                              error.message()));
-    const Descriptor file = open_file(written.emplace_back(path).path(), O_WRONLY);
-    store.for_each_piece(data,
-                         [&](std::uint64_t, std::string_view piece) { write_all(file.get(), piece, path); });
-  };
-  for (const auto& [name, data] : reproducer.files) write(name, data);
-  write("repro.c", reproducer.program);
-  for (ReplacingFile& file : written) file.commit();
 }
 
 }  // namespace clrepro

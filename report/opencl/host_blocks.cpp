@@ -6,8 +6,9 @@
 #include <cstring>
 
 #include "format/text.h"
+#include "report/literals.h"
 #include "report/opencl/expectation.h"
-#include "report/opencl/literals.h"
+#include "report/opencl/words.h"
 
 namespace clrepro::c {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "format/text.h"
 #include "model/options.h"
-#include "report/opencl/literals.h"
+#include "report/literals.h"
 
 namespace clrepro::c {
 namespace {

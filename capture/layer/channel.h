@@ -10,7 +10,7 @@
 
 #include "capture/ring.h"
 #include "format/api/extent.h"
-#include "format/opencl/invoke.h"
+#include "format/api/invoke.h"
 
 namespace clrepro::layer {
 

@@ -1,4 +1,4 @@
-#include "capture/opencl/python_lines.h"
+#include "capture/layer/python_lines.h"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "capture/opencl/current_test.h"
+#include "capture/layer/current_test.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/probe.h"
-#include "capture/opencl/channel.h"
+#include "capture/layer/channel.h"
 
 namespace clrepro::layer {
 namespace {

@@ -1,10 +1,10 @@
-#include "capture/opencl/call_stacks.h"
+#include "capture/layer/call_stacks.h"
 
 #include <link.h>
 #include <unwind.h>
 
-#include "capture/opencl/channel.h"
-#include "capture/opencl/python_lines.h"
+#include "capture/layer/channel.h"
+#include "capture/layer/python_lines.h"
 
 namespace clrepro::layer {
 namespace {

@@ -1,4 +1,4 @@
-#include "capture/opencl/channel.h"
+#include "capture/layer/channel.h"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "base/probe.h"
-#include "capture/opencl/spawn.h"
+#include "capture/layer/spawn.h"
 #include "capture/variables.h"
 
 namespace clrepro::layer {

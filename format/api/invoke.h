@@ -1,5 +1,6 @@
-// Calls any OpenCL function with its arguments as machine words. No function takes a floating-point number
-// or a struct by value, so on 64-bit Linux every argument is one word, and the caller may pass spare ones.
+// Calls any function of a driver with its arguments as machine words. No function takes a floating-point
+// number or a struct by value, so on 64-bit Linux every argument is one word, and the caller may pass spare
+// ones.
 #pragma once
 
 #include <array>

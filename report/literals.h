@@ -15,17 +15,6 @@ std::string comment_text(std::string_view text);
 /// The letters, digits and underscores of a name; empty if it has no letter to begin with.
 std::string identifier(std::string_view name);
 
-/// Bytes as the numbers that they most likely are.
-struct Words {
-  explicit Words(std::string_view bytes);
-  /// `&(cl_int){5}` or `(cl_float[]){0.5f, 2.0f}`.
-  std::string pointer() const;
-
-  std::string type;
-  std::string values;
-  std::size_t count = 0;
-};
-
 /// Breaks a statement behind commas so that it fits the page.
 std::string wrapped(const std::string& statement);
 

@@ -1,4 +1,4 @@
-#include "capture/opencl/spawn.h"
+#include "capture/layer/spawn.h"
 
 #include <dlfcn.h>
 #include <sched.h>

@@ -1,0 +1,156 @@
+// Where every call comes in: finds the function's hook, or knows that it needs none, or names it as a gap.
+#include <cerrno>
+#include <climits>
+
+#include "capture/cuda/hooks.h"
+#include "capture/cuda/nvrtc.h"
+
+namespace clrepro::cuda_layer {
+namespace {
+
+// Functions without a row.
+const Hook harmless;
+const Hook looks_up;
+const Hook compiles;
+
+bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != name.npos; });
+}
+
+/// Whether a replay does the same without it: it only asks or hints, or the layer reads its effect later.
+bool is_harmless(std::string_view name) {
+  if (has_any(name, {"Ipc", "Import", "Export", "External", "Graphics", "Mipmapped", "GetManaged",
+                     "UnifiedFunction", "Peer", "CtxRecordEvent", "CtxWaitEvent", "cuGraphExec"}))
+    return has_any(name, {"CanAccessPeer", "cuGraphExecGetFlags"});
+  return has_any(name, {"Get",
+                        "cuInit",
+                        "cuDevice",
+                        "cuCtx",
+                        "cuGraph",
+                        "cuLink",
+                        "cuOccupancy",
+                        "cuTensorMap",
+                        "cuMemPool",
+                        "cuMemAddress",
+                        "cuMemAdvise",
+                        "cuMemPrefetch",
+                        "cuMemRetain",
+                        "cuMemSet",
+                        "Enumerate",
+                        "Capture",
+                        "IsCapturing",
+                        "cuStreamAttachMem",
+                        "cuStreamSetAttribute",
+                        "cuStreamCopyAttributes",
+                        "cuEventElapsedTime",
+                        "CacheConfig",
+                        "SharedMemConfig",
+                        "cuFuncIsLoaded",
+                        "cuFuncLoad",
+                        "cuPointerSet",
+                        "cuProfiler",
+                        "cuUserObject",
+                        "cuLogs",
+                        "cuCoredump"});
+}
+
+std::string_view plain_name(std::string_view name) { return name.substr(0, name.find('_')); }
+
+CUresult note_unknown(Invocation& call) {
+  call.recording.log.note_gap(std::string(plain_name(call.route.name)) + " is not recorded");
+  return call.forward();
+}
+const Hook unknown = hook<note_unknown>("");
+
+const Hook* find_hook(const Route& route) {
+  static const auto* const hooks = [] {
+    auto* all = new std::vector<Hook>;
+    for (const auto& some : {copy_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
+      all->insert(all->end(), some.begin(), some.end());
+    return all;
+  }();
+  const std::string_view name = plain_name(route.name);
+  if (name.starts_with("nvrtc")) return &compiles;
+  if (name == "cuGetProcAddress") return &looks_up;
+  const auto found = std::ranges::find(*hooks, name, &Hook::name);
+  if (found == hooks->end()) return is_harmless(name) ? &harmless : &unknown;
+  const bool is_second_form = route.version >= found->second_form_since || has_any(route.name, {"_v2"});
+  return is_second_form && route.version != INT_MAX ? &*found : &unknown;
+}
+
+/// A driver that is newer than our headers may have given a function another prototype.
+bool has_newer_form(const Route& route, Words words) {
+  void* const given = *pointer<void*>(words[1]);
+  void* known = nullptr;
+  words[1] = word(&known);
+  words[2] = CUDA_VERSION;
+  words[4] = 0;
+  invoke(route.function, words);
+  return known != given;
+}
+
+Word look_up(const Route& route, const Words& words, StandIn* stand_in) {
+  const Word status = invoke(route.function, words);
+  if (static_cast<CUresult>(status) != CUDA_SUCCESS || !*pointer<void*>(words[1])) return status;
+  const int version = static_cast<int>(words[2]);
+  void*& function = *pointer<void*>(words[1]);
+  function = stand_in(pointer<char>(words[0]), function,
+                      version > CUDA_VERSION && has_newer_form(route, words) ? INT_MAX : version,
+                      (words[3] & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0);
+  return status;
+}
+
+/// Any call may be the one that reports a dead kernel, and the application's last.
+void note_death(Recording* recording, CUresult status) {
+  if (!recording || !cuda::is_sticky(status)) return;
+  const std::lock_guard lock(recording->mutex);
+  if (recording->log.holds_sticky_error()) return;
+  recording->log.enter(Row::CtxSynchronize);
+  recording->log.leave(status);
+}
+
+CUresult record_call(Recording& recording, const Hook& hook, const Route& route, const Words& words) {
+  Invocation call{recording, route, words};
+  // First, since other threads run while this one waits for Python's or GoogleTest's lock.
+  if (hook.launches && recording.wants_launchers)
+    launcher_stack() = current_stack(layer::Languages::also_python);
+  const auto google_test = recording.log.test().ask_google_test();
+  const std::lock_guard lock(recording.mutex);
+  try {
+    if (!recording.log.channel.open()) return call.forward();
+    recording.log.note_test(google_test);
+    if (hook.launches) recording.attempt_checkpoint();
+    return hook.record(call);
+  } catch (const std::exception& exception) {
+    recording.log.channel.close(std::string("recording failed: ") + exception.what());
+    return call.status ? *call.status : call.forward();
+  }
+}
+
+}  // namespace
+
+CUresult Invocation::forward() {
+  recording.mutex.unlock();
+  status = static_cast<CUresult>(invoke(route.function, words));
+  recording.mutex.lock();
+  return *status;
+}
+
+extern "C" Word clrepro_cuda_intercept(Route& route, const Words& words, StandIn* stand_in) {
+  const Hook* hook = route.hook.load(std::memory_order_acquire);
+  if (!hook) route.hook = hook = find_hook(route);
+  if (hook == &looks_up) return look_up(route, words, stand_in);
+  if (hook == &compiles) return intercept_nvrtc(route, words);
+  const int error = errno;
+  Recording* const recording = hook == &harmless ? current_recording() : start_recording();
+  // After a kernel's death the driver refuses everything.
+  const bool records =
+      hook != &harmless && recording && recording->log.channel.open() && !recording->log.holds_sticky_error();
+  const auto status = records ? record_call(*recording, *hook, route, words)
+                              : static_cast<CUresult>(invoke(route.function, words));
+  note_death(recording, status);
+  errno = error;
+  return status;
+}
+
+}  // namespace clrepro::cuda_layer

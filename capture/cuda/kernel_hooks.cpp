@@ -1,0 +1,144 @@
+// Modules, libraries, kernels and launches.
+#include <fstream>
+
+#include "base/probe.h"
+#include "capture/cuda/hooks.h"
+
+namespace clrepro::cuda_layer {
+namespace {
+
+CUresult load_image(Invocation& call, void** handle, const void* image) {
+  return call.recording.modules.load(handle, image, call.forwarder());
+}
+
+CUresult load_file(Invocation& call, void** handle, const char* path) {
+  std::ifstream file(std::string(readable_text(word(path)).value_or("")), std::ios::binary);
+  const std::string image(std::istreambuf_iterator<char>(file), {});
+  return image.empty() ? call.forward() : load_image(call, handle, image.c_str());
+}
+
+CUresult unload(Invocation& call, const void* handle) {
+  call.recording.modules.unload(handle);
+  return call.forward();
+}
+
+template <class Note>
+CUresult note_success(Invocation& call, const Note& note) {
+  const CUresult status = call.forward();
+  if (status == CUDA_SUCCESS) note(call.recording.modules);
+  return status;
+}
+
+CUresult get_function(Invocation& call, CUfunction* function, CUmodule module, const char* name) {
+  return note_success(call, [&](Modules& modules) { modules.add_kernel(*function, module, name); });
+}
+
+CUresult get_kernel(Invocation& call, CUkernel* kernel, CUlibrary library, const char* name) {
+  return note_success(call, [&](Modules& modules) {
+    if (Kernel* known = modules.add_kernel(*kernel, library, name)) known->of_library = *kernel;
+  });
+}
+
+CUresult list_kernels(Invocation& call, CUkernel* kernels, unsigned count, CUlibrary library) {
+  return note_success(call, [&](Modules& modules) {
+    unsigned there = 0;
+    call.recording.driver.cuLibraryGetKernelCount(&there, library);
+    for (CUkernel kernel : std::span(kernels, std::min(count, there)))
+      if (const char* name = nullptr; call.recording.driver.cuKernelGetName(&name, kernel) == CUDA_SUCCESS)
+        if (Kernel* known = modules.add_kernel(kernel, library, name)) known->of_library = kernel;
+  });
+}
+
+CUresult get_kernels_function(Invocation& call, CUfunction* function, CUkernel kernel) {
+  return note_success(call, [&](Modules& modules) { modules.add_function(*function, kernel); });
+}
+
+CUresult get_librarys_module(Invocation& call, CUmodule* module, CUlibrary library) {
+  return note_success(call, [&](Modules& modules) { modules.add_alias(*module, library); });
+}
+
+/// The application may ask for only one of the address and the size.
+CUresult get_variable(Invocation& call, CUdeviceptr* address, std::size_t* size, const void* owner,
+                      const char* name) {
+  return note_success(call, [&](Modules& modules) {
+    Module* const module = modules.module(owner);
+    if (!address || !module) return;
+    std::size_t bytes = size ? *size : 0;
+    if (!size) invoke(call.route.function, {0, word(&bytes), word(owner), word(name)});
+    call.recording.memory.add_variable(*module, name, *address, bytes);
+  });
+}
+
+CUresult set_attribute(Invocation& call, const void* function, int attribute, int value) {
+  Kernel* const kernel = call.recording.modules.kernel(function);
+  const CUresult status = call.forward();
+  if (!kernel || status != CUDA_SUCCESS) return status;
+  const auto [known, is_new] = kernel->attributes.try_emplace(attribute, value);
+  if ((std::exchange(known->second, value) != value || is_new) && kernel->id != ObjectId{})
+    call.recording.log.pretend(Row::FuncSetAttribute, kernel->id, attribute,
+                               static_cast<std::uint32_t>(value));
+  return status;
+}
+
+CUresult set_kernel_attribute(Invocation& call, int attribute, int value, CUkernel kernel) {
+  return set_attribute(call, kernel, attribute, value);
+}
+
+CUresult set_limit(Invocation& call, unsigned limit, std::size_t value) {
+  const CUresult status = call.record_as(Row::CtxSetLimit, limit, value);
+  if (status == CUDA_SUCCESS) call.recording.limits[limit] = value;
+  return status;
+}
+
+template <bool cooperative>
+CUresult launch_kernel(Invocation& call, const void* function, unsigned grid_x, unsigned grid_y,
+                       unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                       unsigned shared_size, CUstream stream, void** arguments, void** extra) {
+  if (call.is_capturing(stream)) return call.forward();
+  Launch launch = launch_of(call.recording, function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
+                            shared_size, arguments, cooperative ? nullptr : extra);
+  if (cooperative)
+    add_attribute(call.recording, launch,
+                  {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
+  return record(call.recording, launch, call.stream_id(stream), call.forwarder());
+}
+
+CUresult launch_configured(Invocation& call, const CUlaunchConfig* config, const void* function,
+                           void** arguments, void** extra) {
+  if (!readable(word(config), sizeof *config) || call.is_capturing(config->hStream)) return call.forward();
+  Launch launch = launch_of(call.recording, function, {config->gridDimX, config->gridDimY, config->gridDimZ},
+                            {config->blockDimX, config->blockDimY, config->blockDimZ}, config->sharedMemBytes,
+                            arguments, extra);
+  if (const std::span attributes(config->attrs, config->numAttrs);
+      readable(word(config->attrs), attributes.size_bytes()))
+    for (const CUlaunchAttribute& attribute : attributes) add_attribute(call.recording, launch, attribute);
+  return record(call.recording, launch, call.stream_id(config->hStream), call.forwarder());
+}
+
+}  // namespace
+
+std::vector<Hook> kernel_hooks() {
+  return {hook<load_image>("cuModuleLoadData"),
+          hook<load_image>("cuModuleLoadDataEx"),
+          hook<load_image>("cuModuleLoadFatBinary"),
+          hook<load_image>("cuLibraryLoadData"),
+          hook<load_file>("cuModuleLoad"),
+          hook<load_file>("cuLibraryLoadFromFile"),
+          hook<unload>("cuModuleUnload"),
+          hook<unload>("cuLibraryUnload"),
+          hook<get_function>("cuModuleGetFunction"),
+          hook<get_kernel>("cuLibraryGetKernel"),
+          hook<list_kernels>("cuLibraryEnumerateKernels"),
+          hook<get_kernels_function>("cuKernelGetFunction"),
+          hook<get_librarys_module>("cuLibraryGetModule"),
+          hook<get_variable>("cuModuleGetGlobal", wide_since),
+          hook<get_variable>("cuLibraryGetGlobal"),
+          hook<set_attribute>("cuFuncSetAttribute"),
+          hook<set_kernel_attribute>("cuKernelSetAttribute"),
+          hook<set_limit>("cuCtxSetLimit"),
+          launching(hook<launch_kernel<false>>("cuLaunchKernel")),
+          launching(hook<launch_kernel<true>>("cuLaunchCooperativeKernel")),
+          launching(hook<launch_configured>("cuLaunchKernelEx"))};
+}
+
+}  // namespace clrepro::cuda_layer

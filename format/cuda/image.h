@@ -1,0 +1,38 @@
+// What a module is loaded from: a fatbin, a cubin or PTX. The bytes may be a stranger's.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clrepro::cuda {
+
+/// The driver is given no length, so this finds it. `has(size)` says whether so many bytes can be read.
+/// Nothing if the image reaches further than that.
+std::optional<std::uint64_t> image_size(const char* image, const std::function<bool(std::uint64_t)>& has);
+
+/// The code for one architecture.
+struct ImagePart {
+  bool is_ptx = false;
+  unsigned architecture = 0;  ///< 90 for sm_90; zero if it does not say
+  std::string_view bytes;     ///< in a fatbin, with the entry's header
+};
+
+inline constexpr std::size_t most_image_parts = 4096;
+
+/// Nothing for a damaged image.
+std::optional<std::vector<ImagePart>> parts_of(std::string_view image);
+
+/// "sm_80, sm_90, PTX for sm_90".
+std::string describe_parts(const std::vector<ImagePart>& parts);
+
+/// A fatbin with this one of another's parts.
+std::string fatbin_of(std::string_view fatbin, const ImagePart& part);
+
+/// As "cubin", "fatbin" or "ptx".
+std::string_view file_ending(std::string_view image);
+
+}  // namespace clrepro::cuda

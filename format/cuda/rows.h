@@ -1,0 +1,32 @@
+// The numbers of CUDA's rows, and its statuses. It needs none of NVIDIA's headers, so every build reads CUDA
+// traces.
+#pragma once
+
+#include "format/api/function.h"
+#include "format/api/token.h"
+
+namespace clrepro::cuda {
+
+/// Without "cu", since cuda.h defines many of those names as macros.
+enum class Row : std::uint16_t {
+  before_first = first_cuda_function - 1,
+#define ROW(name, ...) name,
+#include "format/cuda/functions.def"
+#undef ROW
+};
+
+constexpr FunctionId id_of(Row row) { return static_cast<FunctionId>(row); }
+constexpr Row row_of(FunctionId id) { return static_cast<Row>(id); }
+
+/// The block of every pointer into memory that the driver did not allocate.
+inline constexpr ObjectId plain_host{1};
+
+/// Whether a kernel has died, after which every call of the process returns this status.
+constexpr bool is_sticky(std::int32_t status) {
+  return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719) || status == 214;
+}
+
+/// "CUDA_ERROR_ILLEGAL_ADDRESS"; empty for a number that is not known.
+std::string_view error_name(std::int32_t status);
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,174 @@
+#include "model/cuda/isolation.h"
+
+#include <cstring>
+
+#include "model/cuda/calls.h"
+#include "model/dependencies.h"
+
+namespace clrepro::cuda {
+namespace {
+
+/// A framework may take most of the GPU as one allocation. Of a larger one, this much around each pointer is
+/// saved.
+constexpr std::uint64_t widest_window = std::uint64_t{256} << 20;
+
+void drop_from(Draft& draft, const Trace& trace, std::size_t first) {
+  for (std::size_t position = first; position < trace.steps.size(); ++position) draft.drop(position);
+}
+
+}  // namespace
+
+Isolation::Isolation(const Trace& trace, std::size_t launch)
+    : trace_(trace), launch_(launch), state_(state_of(trace, StoredPointers::ignored, launch)) {
+  const Call& call = *call_at(trace, launch);
+  for (const Value& argument : call.find(Role::arguments).items()) reach(argument, nullptr);
+  const Kernel* kernel = state_.kernel_of(call);
+  for (const ObjectId id : state_.held(ObjectType::shared_memory))
+    if (kernel && maker_of(trace, state_, id)->find(Role::program).id() == kernel->program) reach(id, 0);
+}
+
+void Isolation::reach(const Value& data, const ChunkStore* store) {
+  for (const auto& [allocation, offset] : state_.addresses().scan(data, store)) reach(allocation, offset);
+}
+
+void Isolation::reach(ObjectId allocation, std::uint64_t offset) {
+  const std::uint64_t size = state_.memory(allocation)->size;
+  const std::uint64_t begin = size <= widest_window ? 0 : offset - offset % widest_window;
+  const std::uint64_t end = std::min(size, begin + 2 * widest_window);
+  Window& window = reached_.try_emplace(allocation, Window{begin, end}).first->second;
+  if (!window.contents.is<Null>()) return;
+  window.begin = std::min(window.begin, begin);
+  window.end = std::max(window.end, end);
+}
+
+Host Isolation::pointer_to(ObjectId allocation, const Window& window) const {
+  return Host({.block = allocation,
+               .offset = window.begin,
+               .address = state_.memory(allocation)->address + window.begin,
+               .extent = Extent::linear(window.end - window.begin)});
+}
+
+// Each round reads what the pointers in the last one's data lead to.
+bool Isolation::take_snapshot(const Observe& observe) {
+  constexpr int most_rounds = 4;
+  for (int round = 0; round < most_rounds; ++round) {
+    Draft draft(trace_);
+    drop_from(draft, trace_, launch_);
+    Trace probe = draft.finish();
+    probe.append(make_call(Row::CtxSynchronize));
+    std::vector<Window*> asked;
+    for (auto& [allocation, window] : reached_) {
+      if (!window.contents.is<Null>() || window.end <= window.begin) continue;
+      const Host source = pointer_to(allocation, window);
+      probe.append(make_call(Row::MemcpyDtoH, {{Role::destination_pointer,
+                                                Host({.block = plain_host, .extent = source->extent})},
+                                               {Role::source_pointer, source},
+                                               {Role::size, Number{source->extent.width}}}));
+      asked.push_back(&window);
+    }
+    if (asked.empty()) break;
+    probe.metadata.outcome = {};
+    const auto observed = observe(probe, asked.size());
+    if (!observed) return false;
+    std::vector<const Readback*> reads;
+    for (const auto& step : observed->steps)
+      if (const auto* read = std::get_if<Readback>(step.get())) reads.push_back(read);
+    if (reads.size() < asked.size()) return false;
+    for (std::size_t i = reads.size() - asked.size(); Window * window : asked) {
+      window->contents = reads[i++]->range->contents;
+      observed->store->for_each_piece(window->contents, [&](std::uint64_t, std::string_view piece) {
+        if (window->contents.is<Blob>()) trace_.store->put_chunk(piece);
+      });
+    }
+    for (const Window* window : asked) reach(window->contents, trace_.store.get());
+  }
+  return true;
+}
+
+void Isolation::apply(Draft& draft, Allocations allocations) const {
+  std::vector<bool> kept(trace_.steps.size());
+  const auto keep = [&](ObjectId id) {
+    for (const std::size_t position : state_.history(id)) kept[position] = true;
+  };
+  const auto keep_with_module = [&](ObjectId id) {
+    keep(id);
+    const Call* maker = maker_of(trace_, state_, id);
+    if (!maker) return;
+    keep(maker->find(Role::program).id());
+    if (maker->row().has(Role::queue)) draft.edit(*state_.object(id)->made_at).replace(Role::queue, Null{});
+  };
+  keep_with_module(call_at(trace_, launch_)->find(Role::kernel).id());
+  for (const ObjectId id : state_.held(ObjectType::shared_memory))
+    if (allocations == Allocations::all_alive || reached_.contains(id)) keep_with_module(id);
+  // An argument holds a texture as a number, which a scan cannot tell from any other.
+  for (const ObjectType type : {ObjectType::sampler, ObjectType::memory})
+    for (const ObjectId id : state_.held(type)) keep(id);
+  for_each_call(trace_, [&](std::size_t position, const Call& call) {
+    const bool fills_array = call.find(Role::destination_memory).is<Handle>() &&
+                             call.find(Role::source_pointer).id() == plain_host;
+    if (position < launch_ && fills_array) {
+      draft.edit(position).replace(Role::queue, Null{});
+      kept[position] = true;
+    }
+    if (position < launch_ && row_of(call) == Row::CtxSetLimit) kept[position] = true;
+  });
+  kept[launch_] = true;
+  draft.keep_only(kept);
+
+  Call& launch = draft.edit(launch_);
+  launch.replace(Role::queue, Null{});
+  launch.open = false;
+  for (const auto& [allocation, window] : reached_) {
+    if (window.contents.is<Null>()) continue;
+    const Host destination = pointer_to(allocation, window);
+    draft.insert(
+        launch_,
+        make_call(Row::MemcpyHtoD,
+                  {{Role::destination_pointer, destination},
+                   {Role::source_pointer,
+                    Host({.block = plain_host, .extent = destination->extent, .contents = window.contents})},
+                   {Role::size, Number{destination->extent.width}}}));
+  }
+}
+
+Trace without_other_launches(const Trace& trace, std::size_t launch) {
+  Draft draft(trace);
+  drop_from(draft, trace, launch + 1);
+  draft.edit(launch).open = false;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (position < launch && call.meaning() == Meaning::launch) draft.drop(position);
+  });
+  return draft.finish();
+}
+
+std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch) {
+  std::map<std::uint32_t, Addresses::Pointer> pointers;
+  for (std::uint32_t index = 0; const Value& argument : launch.find(Role::arguments).items()) {
+    for (const auto& [allocation, offset] : state.addresses().scan(argument, nullptr))
+      pointers[index] = {allocation, offset};
+    ++index;
+  }
+  return pointers;
+}
+
+Call without_addresses(const State& state, Call launch, const std::map<ObjectId, std::uint64_t>& numbers) {
+  constexpr int offset_bits = 40;
+  List arguments;
+  for (const Value& argument : launch.find(Role::arguments).items()) {
+    std::string bytes(argument.text());
+    for (std::uint64_t at = 0, value = 0; at + sizeof value <= bytes.size(); at += sizeof value) {
+      std::memcpy(&value, &bytes[at], sizeof value);
+      if (const auto pointer = state.addresses().find(value);
+          pointer && numbers.contains(pointer->allocation))
+        value = (numbers.at(pointer->allocation) + 1) << offset_bits | pointer->offset;
+      else if (value >> 46 == 1)
+        value = 0;
+      std::memcpy(&bytes[at], &value, sizeof value);
+    }
+    arguments.emplace_back(std::move(bytes));
+  }
+  launch.replace(Role::arguments, std::move(arguments));
+  return launch;
+}
+
+}  // namespace clrepro::cuda

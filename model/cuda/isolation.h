@@ -1,0 +1,50 @@
+// Traces that hold one CUDA launch and what it needs.
+#pragma once
+
+#include "model/snapshot.h"
+#include "model/state.h"
+
+namespace clrepro::cuda {
+
+/// The trace must outlive it.
+class Isolation {
+ public:
+  Isolation(const Trace& trace, std::size_t launch);
+
+  /// Runs the trace up to the launch, and reads the memory that it can reach. False if that failed.
+  bool take_snapshot(const Observe& observe);
+
+  enum class Allocations { reached, all_alive };
+  /// Leaves the launch on the default stream, its kernel, the allocations, and the snapshot if there is one.
+  void apply(Draft& draft, Allocations allocations) const;
+
+ private:
+  /// The part of an allocation to save.
+  struct Window {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+    Value contents;
+  };
+
+  void reach(const Value& data, const ChunkStore* store);
+  void reach(ObjectId allocation, std::uint64_t offset);
+  Host pointer_to(ObjectId allocation, const Window& window) const;
+
+  const Trace& trace_;
+  const std::size_t launch_;
+  const State state_;  ///< before the launch
+  std::map<ObjectId, Window> reached_;
+};
+
+/// The trace up to the launch at this position, without any other: all that it reads then comes from the
+/// host.
+Trace without_other_launches(const Trace& trace, std::size_t launch);
+
+/// The allocation that a launch's argument points into, for each argument that does.
+std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch);
+
+/// For comparing two runs: each pointer among the arguments becomes its allocation's number and the offset.
+/// Other words that look like addresses, as the padding of structs does, become zero.
+Call without_addresses(const State& state, Call launch, const std::map<ObjectId, std::uint64_t>& numbers);
+
+}  // namespace clrepro::cuda

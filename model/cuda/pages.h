@@ -1,0 +1,66 @@
+// Pointers hide in kernel parameters and in device memory, so a replay puts every allocation at its recorded
+// address. This plans which addresses to reserve, and which pages to map when.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "model/cuda/calls.h"
+#include "model/state.h"
+
+namespace clrepro::cuda {
+
+inline constexpr std::uint64_t device_page = std::uint64_t{2} << 20;
+
+struct PageRun {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  Home home = Home::device;
+  bool operator==(const PageRun&) const = default;
+};
+
+/// The driver takes an address only as a hint, and follows it for whole, aligned blocks.
+class Reservations {
+ public:
+  void see(const Call& call);
+  std::vector<PageRun> ranges() const;
+
+ private:
+  std::map<std::uint64_t, std::uint64_t> ends_;  ///< by beginning; they may overlap
+};
+
+/// Small allocations share a page, as in the driver's own allocator, so the same overruns fault.
+class Pages {
+ public:
+  struct Change {
+    bool waits = false;  ///< for the device, first
+    std::vector<PageRun> unmap;
+    std::vector<PageRun> map;
+  };
+  /// For any call.
+  Change see(const Call& call);
+  bool holds(ObjectId allocation) const { return allocations_.contains(allocation); }
+
+ private:
+  struct Mapped {
+    PageRun run;
+    std::size_t users = 0;
+  };
+  using Place = std::map<std::uint64_t, Mapped>::iterator;
+
+  Place first_at(std::uint64_t address);
+  Change allocate(PageRun pages);
+  Change free(const PageRun& pages, bool stays_in_pool);
+
+  std::map<std::uint64_t, Mapped> mapped_;
+  std::map<ObjectId, PageRun> allocations_;
+  std::set<ObjectId> freeing_streams_;  ///< since the last wait
+};
+
+inline constexpr std::uint8_t guard_byte = 0xC3;
+/// The bytes between an allocation's end and the next address that the driver could give out, if there are
+/// any.
+std::optional<PageRun> guard_of(const State& state, ObjectId allocation);
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,46 @@
+// clrepro-cuda-player: the only process that loads NVIDIA's driver. It plays one job, since a kernel that
+// dies takes the process's context with it.
+#include <cstdio>
+#include <cstdlib>
+
+#include "format/container.h"
+#include "format/reader.h"
+#include "replay/cuda/player/player.h"
+
+namespace clrepro::cuda {
+namespace {
+
+void play(const PlayerJob& job, Progress& progress) {
+  const auto store = std::make_shared<ChunkStore>();
+  for (const auto& file : job.files.data) store->add(std::make_shared<const Container>(file, 0));
+  std::filesystem::current_path(job.folder);
+  Reservations reservations;
+  for (Reader ahead(job.files.trace, store); const auto step = ahead.next();)
+    if (const auto* call = std::get_if<Call>(&*step)) reservations.see(*call);
+  Reader reader(job.files.trace, store);
+  Player player(job, reader.metadata(), reservations, store, progress);
+  while (const auto step = reader.next()) player.play(*step);
+  player.finish();
+}
+
+void serve() {
+  Progress& progress = join_runner();
+  const std::optional<PlayerJob> job = receive_job();
+  if (!job) return;
+  if (job->files.trace.empty())
+    for (const ListedDevice& gpu : list_gpus(open_driver())) send_note(gpu);
+  else
+    play(*job, progress);
+  std::fflush(nullptr);
+  send_note(notes::Done{});
+}
+
+}  // namespace
+}  // namespace clrepro::cuda
+
+int main() try {
+  clrepro::cuda::serve();
+  std::_Exit(0);
+} catch (...) {
+  clrepro::end_with_exception();
+}

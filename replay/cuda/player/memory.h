@@ -1,0 +1,53 @@
+// The replay's memory, at the recorded addresses. Only a module's variables are somewhere else.
+#pragma once
+
+#include "model/cuda/pages.h"
+#include "model/state.h"
+#include "replay/cuda/player/gpu.h"
+
+namespace clrepro::cuda {
+
+class ReplayMemory {
+ public:
+  /// Before the GPU has a context, whose own memory could be in the way. Throws Obstacle.
+  ReplayMemory(const Driver& driver, CUdevice device, const Reservations& reservations, std::uint8_t fill);
+
+  /// For an allocation or a free. Throws Obstacle and DriverError.
+  void see(const Call& call);
+  /// Whether the driver would give so much now.
+  CUresult try_allocation(std::uint64_t size) const;
+  void add_variable(const Call& lookup, CUdeviceptr address);
+
+  /// Throws Error for bytes outside all allocations, which the trace of a call that succeeded cannot have.
+  char* host_address_of(const HostRange& range) const;
+  CUdeviceptr address_of(const HostRange& range) const;
+  /// Changes the pointers to variables among these bytes.
+  void rebase(std::span<char> bytes) const;
+
+  /// Fills the bytes between the allocation and the next address that the driver could give out.
+  void set_guard(const State& state, ObjectId allocation);
+  /// How far behind the allocation its guard is damaged; zero if it is whole.
+  std::uint64_t damage_behind(ObjectId allocation) const;
+
+ private:
+  struct Variable {
+    std::uint64_t size = 0;
+    CUdeviceptr address = 0;
+  };
+
+  CUmemAllocationProp properties_of(Home home) const;
+  void map(const PageRun& run);
+  void unmap(const PageRun& run) const;
+  CUstream own_stream();
+
+  const Driver& driver_;
+  const CUdevice device_;
+  const std::uint8_t fill_;
+  Pages pages_;
+  CUstream own_stream_ = nullptr;
+  std::map<std::uint64_t, Variable> variables_;  ///< by their recorded addresses
+  std::map<ObjectId, PageRun> shared_;           ///< the allocations that the host can reach
+  std::map<ObjectId, PageRun> guards_;
+};
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,73 @@
+// Plays the steps of a CUDA trace in their order, on one thread.
+#pragma once
+
+#include "format/writer.h"
+#include "replay/cuda/player/memory.h"
+
+namespace clrepro::cuda {
+
+class Player {
+ public:
+  Player(const PlayerJob& job, const Metadata& recorded, const Reservations& reservations,
+         std::shared_ptr<ChunkStore> store, Progress& progress);
+
+  /// These end the process at a failure. They throw Obstacle and Error.
+  void play(const Step& step);
+  void finish();
+
+ private:
+  void play_call(const Call& call);
+  /// Throws DriverError.
+  void issue(const Call& call);
+  [[noreturn]] void fail(const Call& call, CUresult status);
+  void check_image(const Call& call, CUresult status) const;
+  void load_module(const Call& call);
+  void launch(const Call& call);
+  void check_guards(const Call& launch) const;
+  void create_view(const Call& call);
+  void await(const Call& call);
+  void note_adaptation(const std::string& sentence);
+
+  // In transfers.cpp.
+  void copy(const Call& call);
+  void upload(CUdeviceptr destination, const Value& data, CUstream stream);
+  void copy_box(const Call& call, std::string& plain);
+  void fill(const Call& call);
+  void store(const HostRange& range) const;
+  void check(const Readback& read);
+  void observe_read(const Call& call);
+
+  template <class Handle>
+  Handle handle(const Call& call, Role role) const {
+    const auto found = handles_.find(call.find(role).id());
+    return found == handles_.end() ? nullptr : static_cast<Handle>(found->second);
+  }
+  CUstream stream_of(const Call& call) const { return handle<CUstream>(call, Role::queue); }
+  /// Makes it at its first use, since a checkpoint holds no events.
+  CUevent event(ObjectId id);
+
+  const PlayerJob& job_;
+  const Metadata recorded_;
+  const std::shared_ptr<ChunkStore> store_;
+  Progress& progress_;
+  const Driver& driver_ = open_driver();
+  const Gpu gpu_;
+  ReplayMemory memory_;
+  State state_;
+  std::unordered_map<ObjectId, void*> handles_;
+  std::unordered_map<ObjectId, std::string> architectures_;  ///< that each module has code for
+  struct Unfinished {
+    std::size_t count = 0;
+    std::uint64_t call = 0;  ///< the last, like the kernel
+    ObjectId kernel{};
+  };
+  std::map<ObjectId, Unfinished> launches_;           ///< by stream
+  std::map<std::uint64_t, std::string> plain_reads_;  ///< by call, until they are checked
+  std::string staging_;
+  std::set<std::string> adaptations_;
+  Call last_call_ = make_call(Row::CtxSynchronize);
+  std::optional<Writer> observed_;
+  Descriptor sync_log_;
+};
+
+}  // namespace clrepro::cuda

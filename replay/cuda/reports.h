@@ -1,0 +1,22 @@
+// Reads what NVIDIA's driver and compute-sanitizer print about a kernel that has died.
+#pragma once
+
+#include "replay/run.h"
+
+namespace clrepro::cuda {
+
+/// Gives the outcome of a failed `assert` its condition, its line and its thread.
+void add_assertion(Outcome& outcome, std::string_view output);
+
+std::optional<std::filesystem::path> find_sanitizer();
+Launch under_sanitizer(Launch player);
+
+/// Puts memcheck's first error into the outcome: as the signature's text "Invalid __global__ read of size 4
+/// bytes", as its place the instruction's offset, the fault's address, and as the detail the whole report.
+void add_sanitizer_report(Outcome& outcome, std::string_view output);
+bool has_sanitizer_report(const Outcome& outcome);
+
+/// Whether two such outcomes are of one access to one address, by one instruction.
+bool same_access(const Outcome& first, const Outcome& second);
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,65 @@
+#include "replay/player_support.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace clrepro {
+namespace {
+
+/// The slot of the calling thread.
+Progress::Place& own_place(Progress& progress) {
+  static std::atomic<std::size_t> threads;
+  static thread_local const std::size_t slot = threads++;
+  return progress.open[slot == 0 ? 0 : 1 + slot % (progress.open.size() - 1)];
+}
+
+[[noreturn]] void leave_process() {
+  std::fflush(nullptr);
+  ::_exit(0);
+}
+
+}  // namespace
+
+void end_with(const Outcome& outcome) {
+  std::fflush(nullptr);
+  send_note(outcome);
+  leave_process();
+}
+
+void end_with_exception() {
+  try {
+    throw;
+  } catch (const Obstacle& obstacle) {
+    send_note(notes::CannotRun{obstacle.reason, obstacle.is_chance});
+  } catch (const std::exception& exception) {
+    const auto* error = dynamic_cast<const Error*>(&exception);
+    send_note(notes::Thrown{exception.what(), error ? error->exit_code : 2});
+  }
+  leave_process();
+}
+
+// A trap needs no symbols, and is there again in each run.
+void stop_in_debugger(const Call& call) {
+  fmt::print(stderr, "clrepro: stopping before call {}, {}\n", call.index, call.row().name);
+  std::raise(SIGTRAP);
+}
+
+std::uint64_t hash_without_fills(std::string_view seen, std::uint8_t fill) {
+  std::string bytes(seen);
+  std::ranges::replace_if(
+      bytes, [&](std::uint8_t byte) { return byte == fill || byte == other_fill(fill); }, '\0');
+  return hash_chunk(bytes.data(), bytes.size()).low;
+}
+
+Presence::Presence(Progress& progress, std::uint64_t call, FunctionId function)
+    : progress_(progress), place_(own_place(progress)), outer_(place_) {
+  static thread_local const pid_t thread = ::gettid();
+  progress.last = place_ = {call + 1, function, false, thread};
+  advance();
+}
+
+std::uint64_t current_call(Progress& progress) { return own_place(progress).call_plus_one - 1; }
+
+}  // namespace clrepro

@@ -1,0 +1,73 @@
+#include "report/export.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "format/environment.h"
+
+namespace clrepro {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t most_data = std::uint64_t{16} << 30;
+constexpr std::size_t most_files = 200'000;
+
+}  // namespace
+
+std::string environment_prefix(const Application& application) {
+  std::string text;
+  for (const auto& [name, value] : application.environment) {
+    const auto plain = [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) ||
+             std::string_view("_-.,:").find(letter) != std::string_view::npos;
+    };
+    if (may_replay(name, value) && std::ranges::all_of(name + value, plain))
+      text += fmt::format("{}={} ", name, value);
+  }
+  return text;
+}
+
+ExportChoices usual_choices(const Trace& trace) {
+  const Metadata& metadata = trace.metadata;
+  return {.threads = metadata.reduction.threads || metadata.reduction.history.empty(),
+          .zeros = metadata.outcome.failed() &&
+                   (metadata.totals.launches > 0 || metadata.outcome.kind() == OutcomeKind::wrong_result)};
+}
+
+Reproducer export_c(const Trace& trace, ExportChoices choices) {
+  Reproducer reproducer =
+      trace.metadata.api == ApiName::cuda ? cuda::export_c(trace) : opencl::export_c(trace, choices);
+  std::uint64_t size = 0;
+  for (const auto& [name, data] : reproducer.files) size += data.data_size();
+  if (size > most_data || reproducer.files.size() > most_files)
+    throw Error(
+        fmt::format("the program would need {} in {} files; run `clrepro minimize` on the trace first",
+                    human_size(size), with_commas(reproducer.files.size())));
+  return reproducer;
+}
+
+void write_reproducer(const Reproducer& reproducer, const ChunkStore& store, const fs::path& folder) {
+  std::list<ReplacingFile> written;
+  const auto write = [&](const std::string& name, const Value& data) {
+    const fs::path path = folder / name;
+    std::error_code error;
+    fs::create_directories(path.parent_path(), error);
+    if (error)
+      throw Error(fmt::format("cannot make the folder {}: {}", printable(path.parent_path().string()),
+                              error.message()));
+    const Descriptor file = open_file(written.emplace_back(path).path(), O_WRONLY);
+    store.for_each_piece(data,
+                         [&](std::uint64_t, std::string_view piece) { write_all(file.get(), piece, path); });
+  };
+  for (const auto& [name, data] : reproducer.files) write(name, data);
+  write("repro.c", reproducer.program);
+  for (ReplacingFile& file : written) file.commit();
+}
+
+}  // namespace clrepro

@@ -1,0 +1,370 @@
+// A stand-in for libcuda.so.1. It knows the kernels of kernels.ptx.h by name, and runs nothing until
+// something waits, so that a recorder which looks too early sees the wrong bytes. CUDA_FAULT makes it
+// misbehave.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+struct CUfunc_st {
+  std::string name;
+  std::vector<std::size_t> sizes;
+};
+struct CUmod_st {
+  std::string text;
+  std::map<std::string, CUfunc_st> functions;
+  CUdeviceptr counters = 0;
+};
+struct CUgraphNode_st {
+  CUDA_KERNEL_NODE_PARAMS launch{};
+  std::vector<CUdeviceptr> values;
+  std::vector<void*> pointers;
+};
+struct CUgraph_st {
+  std::vector<CUgraphNode> nodes;
+};
+struct CUgraphExec_st {
+  std::vector<std::pair<CUgraphNode, CUgraphNode>> nodes;  ///< the graph's, and our copy
+};
+struct CUstream_st {
+  CUgraph capture = nullptr;
+};
+struct CUevent_st {};
+
+namespace {
+
+using Address = CUdeviceptr;
+constexpr std::size_t page = 2 << 20;
+
+bool has_fault(std::string_view name) {
+  return name == (std::getenv("CUDA_FAULT") ? std::getenv("CUDA_FAULT") : "");
+}
+
+std::map<Address, std::size_t> mapped;
+std::vector<std::function<void()>> queued;
+CUresult sticky = CUDA_SUCCESS;
+
+template <class T = void>
+T* at(Address address) {
+  return reinterpret_cast<T*>(address);
+}
+
+bool is_mapped(Address address) {
+  const auto after = mapped.upper_bound(address);
+  return after != mapped.begin() && address - std::prev(after)->first < std::prev(after)->second;
+}
+
+/// A kernel's view of memory.
+template <class T = unsigned>
+T& cell(Address base, std::size_t index) {
+  const Address address = base + index * sizeof(T);
+  if (!is_mapped(address)) throw CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (address % sizeof(T) != 0) throw CUDA_ERROR_MISALIGNED_ADDRESS;
+  return *at<T>(address);
+}
+
+void run_thread(const std::string& kernel, const std::vector<Address>& value, unsigned i) {
+  if (i >= value.back()) return;
+  if (kernel == "add") cell(value[0], i) += value[1];
+  if (kernel == "gather") cell(value[0], i) = cell(value[1], cell(value[2], i));
+  if (kernel == "follow") cell(cell<Address>(value[0], 0), i) += cell(cell<Address>(value[0], 1), i);
+  if (kernel != "_Z7checkedPKjj" || cell(value[0], i) < 4096) return;
+  std::fprintf(
+      stderr, "kernels.cu:7: checked: block: [0,0,0], thread: [%u,0,0] Assertion `slot < 4096` failed.\n", i);
+  throw CUDA_ERROR_ASSERT;
+}
+
+CUresult enqueue(std::function<void()> command) {
+  if (sticky == CUDA_SUCCESS) queued.push_back(std::move(command));
+  return sticky;
+}
+
+CUresult drain() {
+  try {
+    for (const auto& command : std::exchange(queued, {})) command();
+  } catch (const CUresult error) {
+    sticky = error;
+  }
+  return sticky;
+}
+
+CUgraphNode node_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  auto* node = new CUgraphNode_st{launch, std::vector<Address>(launch.func->sizes.size())};
+  for (std::size_t i = 0; i < node->values.size(); ++i) {
+    std::memcpy(&node->values[i], launch.kernelParams[i], launch.func->sizes[i]);
+    node->pointers.push_back(&node->values[i]);
+  }
+  node->launch.kernelParams = node->pointers.data();
+  return node;
+}
+
+CUresult launch_node(CUgraphNode node) {
+  return enqueue([node] {
+    while (has_fault("hang")) ::pause();
+    for (unsigned i = 0; i < node->launch.gridDimX * node->launch.blockDimX; ++i)
+      run_thread(node->launch.func->name, node->values, i);
+  });
+}
+
+/// Small allocations share a page, with dirt in it. The addresses differ from one process to the next.
+Address allocate(std::size_t size, int sort) {
+  static Address next_page =
+      0x600000000000 + (Address{static_cast<unsigned>(::getpid())} << 32) % 0x100000000000;
+  static Address next[3];
+  size = (size + 511) / 512 * 512;
+  if (next[sort] % page == 0 || size > page - next[sort] % page) {
+    const std::size_t pages = (size + page - 1) / page * page;
+    // Managed memory has a region of its own.
+    next[sort] = next_page + (sort == 2 ? Address{1} << 31 : 0);
+    next_page += pages;
+    std::memset(
+        ::mmap(at(next[sort]), pages, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+        0x5A, pages);
+    mapped[next[sort]] = pages;
+  }
+  return std::exchange(next[sort], next[sort] + size);
+}
+
+/// Plain memory is read, and written, before the call returns.
+CUresult copy(Address to, Address from, std::size_t size) {
+  if (!is_mapped(from))
+    return enqueue(
+        [to, bytes = std::string(at<char>(from), size)] { bytes.copy(at<char>(to), bytes.size()); });
+  enqueue([=] { std::memcpy(at(to), at(from), size); });
+  return is_mapped(to) ? sticky : drain();
+}
+
+template <class T>
+CUresult fill(Address to, T value, std::size_t count) {
+  return enqueue([=] { std::fill_n(at<T>(to), count, value); });
+}
+
+template <class T>
+CUresult answer(T* place, const std::type_identity_t<T>& value) {
+  if (place) *place = value;
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuInit(unsigned) { return has_fault("no-device") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+CUresult cuDeviceGet(CUdevice* device, int) { return answer(device, 0); }
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  return std::strncpy(name, "Test GPU", size), CUDA_SUCCESS;
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    return answer(value, has_fault("old-gpu") ? 5 : 9);
+  return answer(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0
+                       : which == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X        ? 1024
+                                                                             : 65535);
+}
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return answer(context, nullptr); }
+CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
+CUresult cuCtxSynchronize() { return drain(); }
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+  return answer(free, 1 << 20), answer(total, 1 << 30), drain();
+}
+CUresult cuIpcGetMemHandle(CUipcMemHandle*, Address) { return CUDA_SUCCESS; }
+
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
+                          CUdriverProcAddressQueryResult*) {
+  void* const own = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  *function = ::dlsym(own, (std::string(name) + "_v2").c_str());
+  if (!*function) *function = ::dlsym(own, name);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  if (has_fault("old-gpu")) return CUDA_ERROR_INVALID_PTX;
+  return answer(
+      module,
+      new CUmod_st{static_cast<const char*>(image), {}, reinterpret_cast<Address>(new unsigned[64]())});
+}
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  const std::string& text = module->text;
+  const std::size_t entry = text.find(".entry " + std::string(name) + "(");
+  if (entry == text.npos) return CUDA_ERROR_NOT_FOUND;
+  CUfunc_st& found = module->functions[name] = {name};
+  for (std::size_t type = entry; (type = text.find(".u", type + 1)) < text.find(')', entry);)
+    found.sizes.push_back(text[type + 2] == '6' ? 8 : 4);
+  return answer(function, &found);
+}
+CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module, const char*) {
+  answer(size, mapped[module->counters] = 64 * sizeof(unsigned));
+  return answer(address, module->counters);
+}
+CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t* offset, std::size_t* size) {
+  if (index >= function->sizes.size()) return CUDA_ERROR_INVALID_VALUE;
+  *offset = 0;
+  for (std::size_t i = 0; i < index; ++i) *offset += function->sizes[i];
+  return answer(size, function->sizes[index]);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned, unsigned, unsigned block, unsigned,
+                        unsigned, unsigned, CUstream stream, void** arguments, void** extra) {
+  if (has_fault("crash")) std::raise(SIGSEGV);
+  if (block > 1024) return CUDA_ERROR_INVALID_VALUE;
+  std::vector<void*> unpacked;
+  for (std::size_t offset = 0, size = 0;
+       extra && cuFuncGetParamInfo(function, unpacked.size(), &offset, &size) == CUDA_SUCCESS;)
+    unpacked.push_back(static_cast<char*>(extra[1]) + offset);
+  CUgraphNode node = node_of({function, grid, 1, 1, block, 1, 1, 0, extra ? unpacked.data() : arguments});
+  if (stream <= CU_STREAM_PER_THREAD || !stream->capture) return launch_node(node);
+  stream->capture->nodes.push_back(node);
+  return CUDA_SUCCESS;
+}
+CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void* argument) {
+  return drain(), function(argument), sticky;
+}
+
+CUresult cuMemAlloc(Address* address, std::size_t size) {
+  return size >> 40 != 0 ? CUDA_ERROR_OUT_OF_MEMORY : answer(address, allocate(size, 0));
+}
+CUresult cuMemAllocAsync(Address* address, std::size_t size, CUstream) { return cuMemAlloc(address, size); }
+CUresult cuMemAllocPitch(Address* address, std::size_t* pitch, std::size_t width, std::size_t height,
+                         unsigned) {
+  return cuMemAlloc(address, (*pitch = (width + 511) / 512 * 512) * height);
+}
+CUresult cuMemHostAlloc(void** address, std::size_t size, unsigned) {
+  return answer(address, at(allocate(size, 1)));
+}
+CUresult cuMemAllocManaged(Address* address, std::size_t size, unsigned) {
+  return answer(address, allocate(size, 2));
+}
+CUresult cuMemFree(Address) { return drain(); }
+CUresult cuMemFreeAsync(Address, CUstream) { return sticky; }
+CUresult cuMemHostRegister(void* address, std::size_t size, unsigned) {
+  return mapped[reinterpret_cast<Address>(address)] = size, sticky;
+}
+CUresult cuMemHostUnregister(void* address) {
+  return mapped.erase(reinterpret_cast<Address>(address)), sticky;
+}
+CUresult cuMemAddressReserve(Address* address, std::size_t size, std::size_t, Address hint,
+                             unsigned long long) {
+  const bool is_taken =
+      has_fault("taken") || (has_fault("taken-once") && ::unlink(std::getenv("CUDA_FAULT_FILE")) == 0);
+  return answer(address,
+                reinterpret_cast<Address>(::mmap(at(is_taken ? 0 : hint), size, PROT_NONE,
+                                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)));
+}
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t size, const CUmemAllocationProp*,
+                     unsigned long long) {
+  static CUmemGenericAllocationHandle handles = 0;
+  return has_fault("full") || size >> 40 != 0 ? CUDA_ERROR_OUT_OF_MEMORY : answer(handle, ++handles);
+}
+CUresult cuMemMap(Address address, std::size_t size, std::size_t, CUmemGenericAllocationHandle,
+                  unsigned long long) {
+  ::mprotect(at(address), mapped[address] = size, PROT_READ | PROT_WRITE);
+  return sticky;
+}
+CUresult cuMemUnmap(Address address, std::size_t) { return mapped.erase(address), drain(); }
+CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
+CUresult cuMemSetAccess(Address, std::size_t, const CUmemAccessDesc*, std::size_t) { return CUDA_SUCCESS; }
+
+CUresult cuMemcpyAsync(Address to, Address from, std::size_t size, CUstream) { return copy(to, from, size); }
+CUresult cuMemcpyHtoD(Address to, const void* from, std::size_t size) {
+  return copy(to, reinterpret_cast<Address>(from), size), drain();
+}
+CUresult cuMemcpyDtoH(void* to, Address from, std::size_t size) {
+  return copy(reinterpret_cast<Address>(to), from, size), drain();
+}
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* box, CUstream) {
+  const Address to =
+      box->dstMemoryType == CU_MEMORYTYPE_HOST ? reinterpret_cast<Address>(box->dstHost) : box->dstDevice;
+  const Address from =
+      box->srcMemoryType == CU_MEMORYTYPE_HOST ? reinterpret_cast<Address>(box->srcHost) : box->srcDevice;
+  for (std::size_t z = 0; z < box->Depth; ++z)
+    for (std::size_t y = 0; y < box->Height; ++y)
+      copy(to + box->dstXInBytes + ((box->dstZ + z) * box->dstHeight + box->dstY + y) * box->dstPitch,
+           from + box->srcXInBytes + ((box->srcZ + z) * box->srcHeight + box->srcY + y) * box->srcPitch,
+           box->WidthInBytes);
+  return sticky;
+}
+CUresult cuMemsetD8Async(Address to, unsigned char value, std::size_t count, CUstream) {
+  return fill(to, value, count);
+}
+CUresult cuMemsetD32Async(Address to, unsigned value, std::size_t count, CUstream) {
+  return fill(to, value, count);
+}
+CUresult cuMemsetD2D32Async(Address to, std::size_t pitch, unsigned value, std::size_t width,
+                            std::size_t height, CUstream) {
+  for (std::size_t row = 0; row < height; ++row) fill(to + row * pitch, value, width);
+  return sticky;
+}
+
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned, int) {
+  return answer(stream, new CUstream_st);
+}
+CUresult cuStreamDestroy(CUstream) { return sticky; }
+CUresult cuStreamSynchronize(CUstream) { return drain(); }
+CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return sticky; }
+CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
+CUresult cuEventDestroy(CUevent) { return sticky; }
+CUresult cuEventRecord(CUevent, CUstream) { return sticky; }
+CUresult cuEventSynchronize(CUevent) { return drain(); }
+CUresult cuEventQuery(CUevent) {
+  static unsigned polls = 0;
+  return ++polls % 3 != 0 ? CUDA_ERROR_NOT_READY : drain();
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  return answer(&stream->capture, new CUgraph_st);
+}
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  return answer(graph, std::exchange(stream->capture, nullptr));
+}
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return answer(status, stream > CU_STREAM_PER_THREAD && stream->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                                         : CU_STREAM_CAPTURE_STATUS_NONE);
+}
+/// The last first, so that only the edges give the order.
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, std::size_t* count) {
+  if (nodes) std::ranges::reverse_copy(graph->nodes, nodes);
+  return answer(count, graph->nodes.size());
+}
+CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData*,
+                            std::size_t* count) {
+  if (from) std::copy(graph->nodes.begin(), graph->nodes.end() - 1, from);
+  if (to) std::copy(graph->nodes.begin() + 1, graph->nodes.end(), to);
+  return answer(count, graph->nodes.size() - 1);
+}
+CUresult cuGraphNodeGetType(CUgraphNode, CUgraphNodeType* type) {
+  return answer(type, CU_GRAPH_NODE_TYPE_KERNEL);
+}
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* launch) {
+  return answer(launch, node->launch);
+}
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
+  *executable = new CUgraphExec_st;
+  for (CUgraphNode node : graph->nodes) (*executable)->nodes.emplace_back(node, node);
+  return CUDA_SUCCESS;
+}
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS* launch) {
+  for (auto& [original, own] : executable->nodes)
+    if (original == node) own = node_of(*launch);
+  return CUDA_SUCCESS;
+}
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream) {
+  for (const auto& [original, own] : executable->nodes) launch_node(own);
+  return sticky;
+}
+
+}  // extern "C"

@@ -1,0 +1,38 @@
+/* The kernels of programs.c. Each runs for the threads below its last argument. driver.cpp does the same in
+ * C++. */
+#pragma once
+
+#define BEGIN                                                                              \
+  "{ .reg .pred p; .reg .u32 i, a, b; .reg .u64 at, x, y, z;\n"                            \
+  "  mov.u32 a, %ctaid.x; mov.u32 b, %ntid.x; mov.u32 i, %tid.x; mad.lo.u32 i, a, b, i;\n" \
+  "  ld.param.u32 a, [count]; setp.ge.u32 p, i, a; @p ret; mul.wide.u32 at, i, 4;\n"
+
+static const char kernels_ptx[] =
+    ".version 7.0\n.target sm_75\n.address_size 64\n"
+    ".visible .global .align 4 .u32 counters[64];\n"
+    /* "slot < 4096", "kernels.cu" and "checked" */
+    ".global .b8 condition[12] = {115, 108, 111, 116, 32, 60, 32, 52, 48, 57, 54, 0};\n"
+    ".global .b8 file[11] = {107, 101, 114, 110, 101, 108, 115, 46, 99, 117, 0};\n"
+    ".global .b8 function[8] = {99, 104, 101, 99, 107, 101, 100, 0};\n"
+    ".extern .func __assertfail(.param .b64 c, .param .b64 f, .param .b32 l, .param .b64 n, .param .b64 s);\n"
+
+    ".visible .entry add(.param .u64 cells, .param .u32 amount, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [cells]; add.u64 x, x, at; ld.param.u32 b, [amount];\n"
+    "  ld.u32 a, [x]; add.u32 a, a, b; st.u32 [x], a; }\n"
+
+    ".visible .entry gather(.param .u64 out, .param .u64 table, .param .u64 slots, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x]; ld.param.u64 y, [table]; mad.wide.u32 y, a, "
+    "4, y;\n"
+    "  ld.u32 a, [y]; ld.param.u64 x, [out]; add.u64 x, x, at; st.u32 [x], a; }\n"
+
+    ".visible .entry follow(.param .u64 pair, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 z, [pair]; ld.u64 x, [z]; ld.u64 y, [z + 8]; add.u64 x, x, at; add.u64 y, y, at;\n"
+    "  ld.u32 a, [x]; ld.u32 b, [y]; add.u32 a, a, b; st.u32 [x], a; }\n"
+
+    ".visible .entry _Z7checkedPKjj(.param .u64 slots, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x]; setp.lt.u32 p, a, 4096; @p ret;\n"
+    "  cvta.global.u64 x, condition; cvta.global.u64 y, file; cvta.global.u64 z, function;\n"
+    "  { .param .b64 c; .param .b64 f; .param .b32 l; .param .b64 n; .param .b64 s;\n"
+    "    st.param.b64 [c], x; st.param.b64 [f], y; st.param.b32 [l], 7; st.param.b64 [n], z; st.param.b64 "
+    "[s], 1;\n"
+    "    call __assertfail, (c, f, l, n, s); } }\n";

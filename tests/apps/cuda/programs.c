@@ -1,0 +1,309 @@
+/* Small programs of CUDA's driver API: cuda_programs SCENARIO. Each prints sums of what it reads back. */
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels.ptx.h"
+
+#define OK(call) check(call, __LINE__)
+static void check(CUresult status, int line) {
+  if (status != CUDA_SUCCESS) fprintf(stderr, "CUDA error %d at line %d\n", status, line), exit(1);
+}
+
+enum { cells = 4096, bytes = cells * 4 };
+static CUmodule module;
+static CUstream stream, other;
+static unsigned numbers[cells];
+
+static CUfunction kernel(const char* name) {
+  CUfunction function;
+  OK(cuModuleGetFunction(&function, module, name));
+  return function;
+}
+
+static void launch(const char* name, unsigned threads, void** arguments) {
+  OK(cuLaunchKernel(kernel(name), (threads + 255) / 256, 1, 1, 256, 1, 1, 0, stream, arguments, NULL));
+}
+
+static void add(CUdeviceptr to, unsigned amount, unsigned count) {
+  launch("add", count, (void*[]){&to, &amount, &count});
+}
+
+static void print_sum(const unsigned* values, int count) {
+  unsigned sum = 0;
+  for (int i = 0; i < count; i++) sum = sum * 31 + values[i];
+  printf("%u\n", sum);
+}
+
+static void show(CUdeviceptr from, int count) {
+  static unsigned values[cells];
+  OK(cuStreamSynchronize(stream));
+  OK(cuMemcpyDtoH(values, from, count * sizeof *values));
+  print_sum(values, count);
+}
+
+static CUdeviceptr upload(const void* from, size_t size) {
+  CUdeviceptr to;
+  OK(cuMemAlloc(&to, size));
+  OK(cuMemcpyHtoD(to, from, size));
+  OK(cuCtxSynchronize());
+  return to;
+}
+
+static unsigned* pinned(void) {
+  static void* address;
+  OK(cuMemHostAlloc(&address, bytes, CU_MEMHOSTALLOC_DEVICEMAP));
+  return memcpy(address, numbers, bytes);
+}
+
+static void basic(void) {
+  CUdeviceptr data = upload(numbers, bytes), pooled;
+  add(data, 5, cells);
+  OK(cuMemAllocAsync(&pooled, bytes, stream));
+  OK(cuMemsetD32Async(pooled, 9, cells, stream));
+  OK(cuMemcpyAsync(pooled, data, 400, stream));
+  show(pooled, cells);
+  OK(cuMemFreeAsync(pooled, stream));
+  OK(cuMemFree(data));
+}
+
+static void packed_arguments(void) {
+  struct {
+    CUdeviceptr data;
+    unsigned amount, count;
+  } packed = {upload(numbers, bytes), 3, 100};
+  size_t size = sizeof packed;
+  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                   CU_LAUNCH_PARAM_END};
+  OK(cuLaunchKernel(kernel("add"), 1, 1, 1, 128, 1, 1, 0, stream, NULL, extra));
+  show(packed.data, cells);
+}
+
+/* The second copy reads what the first has yet to bring, and the host learns of both by polling another
+ * stream. */
+static void chained_copies(void) {
+  CUdeviceptr first = upload(numbers, bytes), second = upload(numbers, bytes);
+  unsigned* staging = pinned();
+  CUevent copied, ended;
+  OK(cuEventCreate(&copied, 0));
+  OK(cuEventCreate(&ended, 0));
+  add(first, 1, cells);
+  OK(cuMemcpyAsync((CUdeviceptr)staging, first, bytes, stream));
+  OK(cuMemcpyAsync(second, (CUdeviceptr)staging, bytes, stream));
+  OK(cuEventRecord(copied, stream));
+  OK(cuStreamWaitEvent(other, copied, 0));
+  OK(cuEventRecord(ended, other));
+  while (cuEventQuery(ended) == CUDA_ERROR_NOT_READY) continue;
+  print_sum(staging, cells);
+  memset(staging, 0, bytes);
+  show(second, cells);
+}
+
+static void fill_staging(void* staging) { memset(staging, 7, bytes); }
+
+static void host_function(void) {
+  CUdeviceptr data = upload(numbers, bytes);
+  unsigned* staging = pinned();
+  OK(cuLaunchHostFunc(stream, fill_staging, staging));
+  OK(cuMemcpyAsync(data, (CUdeviceptr)staging, bytes, stream));
+  show(data, cells);
+}
+
+static void share(unsigned* both) {
+  for (unsigned round = 0; round < 3; round++) {
+    both[round * 1000] = round;
+    add((CUdeviceptr)both, 2, cells);
+    add((CUdeviceptr)both, 1, 100);
+    OK(cuStreamSynchronize(stream));
+    print_sum(both, cells);
+  }
+}
+
+static void mapped(void) { share(pinned()); }
+
+static void managed(void) {
+  CUdeviceptr both;
+  OK(cuMemAllocManaged(&both, bytes, CU_MEM_ATTACH_GLOBAL));
+  share(memcpy((void*)both, numbers, bytes));
+}
+
+static void registered(void) {
+  unsigned* both = memcpy(aligned_alloc(4096, 1 << 20), numbers, bytes);
+  OK(cuMemHostRegister(both, bytes, CU_MEMHOSTREGISTER_DEVICEMAP));
+  share(both);
+  OK(cuMemHostUnregister(both));
+}
+
+/* The kernel is given neither the variable nor the pinned memory, only a table that points to them. */
+static void stored_pointers(void) {
+  unsigned *source = pinned(), count = 32;
+  CUdeviceptr pair[2] = {0, (CUdeviceptr)source};
+  OK(cuModuleGetGlobal(&pair[0], NULL, module, "counters"));
+  CUdeviceptr table = upload(pair, sizeof pair);
+  for (int round = 0; round < 2; round++) {
+    source[5] += 100;
+    launch("follow", count, (void*[]){&table, &count});
+    add(pair[0] + 8, 1, 4);
+    show(pair[0], 64);
+  }
+}
+
+static void pitched(void) {
+  CUdeviceptr image;
+  size_t pitch;
+  unsigned part[6 * 10] = {0};
+  OK(cuMemAllocPitch(&image, &pitch, 80, 8, 4));
+  OK(cuMemsetD2D32Async(image, pitch, 4, 20, 8, stream));
+  CUDA_MEMCPY3D box = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                       .srcHost = numbers,
+                       .srcY = 1,
+                       .srcPitch = 64,
+                       .srcHeight = 9,
+                       .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                       .dstDevice = image,
+                       .dstXInBytes = 8,
+                       .dstPitch = pitch,
+                       .dstHeight = 4,
+                       .WidthInBytes = 24,
+                       .Height = 3,
+                       .Depth = 2};
+  OK(cuMemcpy3DAsync(&box, stream));
+  box = (CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                        .srcDevice = image,
+                        .srcPitch = pitch,
+                        .srcHeight = 8,
+                        .dstMemoryType = CU_MEMORYTYPE_HOST,
+                        .dstHost = part,
+                        .dstPitch = 40,
+                        .dstHeight = 6,
+                        .WidthInBytes = 36,
+                        .Height = 6,
+                        .Depth = 1};
+  OK(cuMemcpy3DAsync(&box, stream));
+  OK(cuStreamSynchronize(stream));
+  print_sum(part, 60);
+}
+
+static void virtual_memory(void) {
+  const size_t page = 2 << 20;
+  const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                          .location = {CU_MEM_LOCATION_TYPE_DEVICE}};
+  const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr range;
+  OK(cuMemAddressReserve(&range, 4 * page, 0, 0, 0));
+  range = (range + page - 1) / page * page;
+  for (int i = 0; i < 2; i++) {
+    CUmemGenericAllocationHandle handle;
+    OK(cuMemCreate(&handle, page, &properties, 0));
+    OK(cuMemMap(range + i * page, page, 0, handle, 0));
+  }
+  OK(cuMemSetAccess(range, 2 * page, &access, 1));
+  OK(cuMemcpyAsync(range + page - 400, (CUdeviceptr)numbers, bytes, stream));
+  add(range + page - 400, 1, cells);
+  show(range + page - 400, cells);
+  OK(cuMemUnmap(range, 2 * page));
+}
+
+static CUgraphExec captured(CUgraph* graph, CUdeviceptr out, CUdeviceptr table, CUdeviceptr slots) {
+  unsigned count = cells;
+  CUgraphExec executable;
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  add(table, 1, cells);
+  launch("gather", cells, (void*[]){&out, &table, &slots, &count});
+  add(out, 2, cells);
+  OK(cuStreamEndCapture(stream, graph));
+  OK(cuGraphInstantiateWithFlags(&executable, *graph, 0));
+  return executable;
+}
+
+static void graph(void) {
+  CUdeviceptr out = upload(numbers, bytes), table = upload(numbers, bytes);
+  CUgraph original;
+  CUgraphExec executable = captured(&original, out, table, upload(numbers, bytes));
+  CUgraphNode nodes[3];
+  size_t count = 3;
+  OK(cuGraphGetNodes(original, nodes, &count));
+  for (unsigned round = 0; round < 3; round++) {
+    unsigned some = 50;
+    OK(cuGraphLaunch(executable, stream));
+    show(out, cells);
+    const CUDA_KERNEL_NODE_PARAMS changed = {
+        kernel("add"), 1, 1, 1, 64, 1, 1, 0, (void*[]){&table, &round, &some}};
+    OK(cuGraphExecKernelNodeSetParams(executable, nodes[0], &changed));
+  }
+}
+
+/* As the runtime does, with the default stream of each thread. */
+static void looked_up(void) {
+  CUresult (*find)(const char*, void**, int, cuuint64_t, void*);
+  CUresult (*fill)(CUdeviceptr, unsigned, size_t, CUstream), (*await)(CUstream);
+  *(void**)&find = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
+  OK(find("cuGetProcAddress", (void**)&find, 12000, 0, NULL));
+  OK(find("cuMemsetD32Async", (void**)&fill, 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, NULL));
+  OK(find("cuStreamSynchronize", (void**)&await, 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, NULL));
+  CUdeviceptr data = upload(numbers, bytes);
+  OK(fill(data, 8, 100, NULL));
+  OK(await(NULL));
+  show(data, cells);
+}
+
+static void unwritten(void) {
+  CUdeviceptr data;
+  OK(cuMemAlloc(&data, bytes));
+  OK(cuMemcpyDtoH(numbers, data, bytes));
+}
+
+static void shared_with_others(void) {
+  CUipcMemHandle handle;
+  cuIpcGetMemHandle(&handle, upload(numbers, bytes));
+}
+
+/* Rounds of work, of which one near the end has a bad index. */
+static void pipeline(const char* fault, int rounds) {
+  unsigned count = cells, seed = 1;
+  CUdeviceptr out = upload(numbers, bytes), table = upload(numbers, bytes), slots = upload(numbers, bytes);
+  CUdeviceptr odd = upload(numbers, 4000);
+  CUgraph original;
+  CUgraphExec executable = captured(&original, out, table, slots);
+  for (int round = 0; round < rounds; round++) {
+    const char* now = round == rounds - 5 ? fault : "";
+    for (int i = 0; i < cells; i++) numbers[i] = (seed = seed * 1664525 + 1013904223) >> 20;
+    if (!strcmp(now, "wild") || !strcmp(now, "assert")) numbers[613] = 0xFFFFFFF0;
+    OK(cuMemcpyAsync(slots, (CUdeviceptr)numbers, bytes, stream));
+    if (!strcmp(fault, "assert")) launch("_Z7checkedPKjj", cells, (void*[]){&slots, &count});
+    OK(cuGraphLaunch(executable, stream));
+    add(odd + !strcmp(now, "misaligned"), 0x01010101, 1000 + !strcmp(now, "overrun"));
+    if (!strcmp(now, "refused"))
+      OK(cuLaunchKernel(kernel("add"), 1, 1, 1, 2048, 1, 1, 0, stream, (void*[]){&out, &count, &count},
+                        NULL));
+    if (!strcmp(now, "too-large")) OK(cuMemAlloc(&odd, (size_t)1 << 42));
+    show(out, 16);
+  }
+}
+
+int main(int argc, char** argv) {
+#define SCENARIO(name) {#name, name}
+  const struct {
+    const char* name;
+    void (*run)(void);
+  } scenarios[] = {
+      SCENARIO(basic),     SCENARIO(packed_arguments),  SCENARIO(chained_copies), SCENARIO(host_function),
+      SCENARIO(mapped),    SCENARIO(managed),           SCENARIO(registered),     SCENARIO(stored_pointers),
+      SCENARIO(pitched),   SCENARIO(virtual_memory),    SCENARIO(graph),          SCENARIO(looked_up),
+      SCENARIO(unwritten), SCENARIO(shared_with_others)};
+  if (argc < 2) return 2;
+  CUcontext context;
+  OK(cuInit(0));
+  OK(cuDevicePrimaryCtxRetain(&context, 0));
+  OK(cuCtxSetCurrent(context));
+  OK(cuModuleLoadData(&module, kernels_ptx));
+  OK(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, 0));
+  OK(cuStreamCreateWithPriority(&other, CU_STREAM_NON_BLOCKING, 0));
+  for (unsigned i = 0; i < cells; i++) numbers[i] = i * 7 % cells;
+  for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
+    if (!strcmp(argv[1], scenarios[i].name)) return scenarios[i].run(), 0;
+  pipeline(argv[1], argc > 2 ? atoi(argv[2]) : 20);
+  return 0;
+}

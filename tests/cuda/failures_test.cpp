@@ -1,0 +1,158 @@
+// CUDA programs that fail, from the recording to the ticket, and traces that cannot run.
+#include "model/cuda/calls.h"
+#include "tests/support/cuda_session.h"
+
+namespace clrepro::test {
+namespace {
+
+using testing::HasSubstr;
+
+struct Fault {
+  const char* scenario;
+  int code;
+  const char* kernel;
+};
+
+class CudaFaults : public CudaSession, public testing::WithParamInterface<Fault> {};
+
+TEST_P(CudaFaults, ReplayNamesTheKernelAndTheCFailsAlike) {
+  const auto [scenario, code, kernel] = GetParam();
+  EXPECT_EQ(record(program(scenario)).code, 1);
+  EXPECT_EQ(recorded().metadata.outcome.signature.code, code);
+  const Result replayed = replay({"--repeat", "2"});
+  EXPECT_EQ(replayed.number("/runs_as_recorded"), 2) << replayed;
+  EXPECT_EQ(replayed.field("/outcome/kernel"), kernel);
+  EXPECT_THAT(run_exported("app.cltrace").err, HasSubstr("CUDA error " + std::to_string(code) + "\n"));
+}
+
+TEST_P(CudaFaults, CatchEndsAtOneLaunch) {
+  const Result caught =
+      clrepro({"catch", "--json", "-o", "t.zip", "--", app("cuda_programs"), GetParam().scenario});
+  ASSERT_EQ(caught.code, 0) << caught;
+  EXPECT_EQ(caught.number("/after/launches"), 1);
+  EXPECT_LE(caught.number("/after/calls"), 8);
+  EXPECT_EQ(caught.field("/outcome/kernel"), GetParam().kernel);
+  EXPECT_EQ(caught.field("/outcome/caller/file"), "programs.c");
+  EXPECT_EQ(caught.number("/program/failures"), caught.number("/program/runs"));
+  EXPECT_GT(caught.number("/program/runs"), 0) << caught;
+}
+
+INSTANTIATE_TEST_SUITE_P(, CudaFaults,
+                         testing::Values(Fault{"wild", 700, "gather"}, Fault{"misaligned", 716, "add"},
+                                         Fault{"assert", 710, "checked"}, Fault{"refused", 1, "add"}),
+                         [](const auto& info) { return std::string(info.param.scenario); });
+
+TEST_F(CudaSession, TheBadIndexIsAllTheDataThatStays) {
+  record(program("wild"));
+  const Result result = clrepro({"minimize", "app.cltrace", "-o", "small.cltrace", "--json"});
+  EXPECT_EQ(result.number("/after/data_bytes"), 8) << result;
+  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too"));
+  run_exported("small.cltrace");
+  EXPECT_THAT(read_file(path("c/repro.c")), HasSubstr("0xfffffff0"));
+}
+
+TEST_F(CudaSession, AnAssertOnTheHostsDataIsTheApplications) {
+  record(program("assert"));
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "application") << result;
+  EXPECT_THAT(result.field("/reason"), HasSubstr("Assertion `slot < 4096` failed (kernels.cu:7)"));
+}
+
+TEST_F(CudaSession, ARefusedLaunchIsExplainedWithItsLimit) {
+  record(program("refused"));
+  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out,
+              HasSubstr("the block's x is 2,048, and must be from 1 to 1,024"));
+}
+
+TEST_F(CudaSession, ARefusedAllocationIsRefusedAgain) {
+  record(program("too-large"));
+  EXPECT_EQ(replay().field("/outcome/signature"), "api-error CUDA_ERROR_OUT_OF_MEMORY in cuMemAlloc");
+  EXPECT_THAT(run_exported("app.cltrace").err, HasSubstr("CUDA error 2\n"));
+}
+
+TEST_F(CudaSession, CheckFindsAQuietOverrunAndBlamesNoHealthyProgram) {
+  const Result caught =
+      clrepro({"catch", "--check", "--json", "-o", "t.zip", "--", app("cuda_programs"), "overrun"});
+  EXPECT_THAT(caught.field("/cause"), HasSubstr("`add` writes 4 bytes past the end of argument 0")) << caught;
+  EXPECT_EQ(caught.number("/after/launches"), 1);
+  EXPECT_GT(caught.number("/program/failures"), 0);
+  EXPECT_THAT(clrepro({"catch", "--check", "--", app("cuda_programs"), "healthy"}).err,
+              HasSubstr("no check found a bug"));
+}
+
+TEST_F(CudaSession, TriageTellsFailuresApartByKernel) {
+  for (const std::string scenario : {"wild", "misaligned", "assert"})
+    clrepro({"record", "-o", scenario + ".cltrace", "--", app("cuda_programs"), scenario});
+  clrepro({"record", "-o", "again.cltrace", "--", app("cuda_programs"), "wild", "9"});
+  const Result result = clrepro({"triage", "--json", "-o", "tickets", "wild.cltrace", "again.cltrace",
+                                 "misaligned.cltrace", "assert.cltrace"});
+  EXPECT_EQ(result.number("/failures/0/count"), 2) << result;
+  EXPECT_THAT(result.field("/failures/0/signature"), HasSubstr("in kernel gather"));
+  EXPECT_EQ(result.number("/failures/2/count"), 1);
+}
+
+TEST_F(CudaSession, AFlagThatCudaLacksIsRefusedByName) {
+  record(program("wild"));
+  EXPECT_THAT(replay({"--nan"}).err, HasSubstr("--nan does not work on CUDA traces yet"));
+  EXPECT_THAT(clrepro({"inspect", "app.cltrace", "--call", "3"}).err,
+              HasSubstr("inspect does not work on CUDA"));
+  EXPECT_THAT(clrepro({"minimize", "app.cltrace", "--anonymize"}).err,
+              HasSubstr("--anonymize does not work on CUDA"));
+}
+
+TEST_F(CudaTestDriver, KeepsTheCallInWhichTheDriverCrashes) {
+  environment["CUDA_FAULT"] = "crash";
+  record(program("basic"));
+  EXPECT_EQ(recorded().metadata.outcome.function, "cuLaunchKernel");
+  EXPECT_EQ(replay().field("/same_as_recorded"), "true");
+}
+
+TEST_F(CudaTestDriver, AHangIsCaughtAndReplayed) {
+  environment["CUDA_FAULT"] = "hang";
+  record(program("basic"), {"--timeout", "1"});
+  EXPECT_EQ(replay({"--timeout", "1"}).field("/outcome/signature"), "hang in cuStreamSynchronize");
+}
+
+TEST_F(CudaTestDriver, EachObstacleHasOneClearMessage) {
+  record(program("basic"));
+  for (const auto& [fault, message] :
+       {std::pair("old-gpu", "has code for PTX for sm_75, which this GPU (sm_50"),
+        {"full", "it needs 2.1 MB more of GPU memory"},
+        {"taken", "cannot be had"},
+        {"no-device", "cuInit returns CUDA_ERROR_NO_DEVICE"}}) {
+    environment["CUDA_FAULT"] = fault;
+    const Result result = replay();
+    EXPECT_EQ(result.code, 125) << result;
+    EXPECT_THAT(result.err, HasSubstr(message));
+  }
+}
+
+TEST_F(CudaTestDriver, AnotherPlayerTriesForAnAddressThatWasTaken) {
+  record(program("basic"));
+  write_file(path("once"), "");
+  environment.insert({{"CUDA_FAULT", "taken-once"}, {"CUDA_FAULT_FILE", path("once")}});
+  EXPECT_EQ(replay().code, 0);
+  EXPECT_FALSE(std::filesystem::exists(path("once")));
+}
+
+TEST_F(CudaTestDriver, ADriverThatIsTooOldOrCannotBeLoadedIsNamed) {
+  record(program("basic"));
+  write_file(path("old.c"), "int cuInit(void) { return 0; }");
+  run({"cc", "-shared", "-fPIC", "old.c", "-o", "libcuda.so.1"});
+  environment["LD_LIBRARY_PATH"] = path("");
+  EXPECT_THAT(replay().err, HasSubstr("lacks cuFuncGetParamInfo"));
+  write_file(path("libcuda.so.1"), "no library");
+  EXPECT_THAT(replay().err, HasSubstr("it needs an NVIDIA driver"));
+}
+
+TEST_F(CudaTestDriver, ADamagedImageIsNotGivenToTheDriver) {
+  Trace trace{.metadata = {.api = ApiName::cuda}};
+  trace.append(
+      cuda::make_call(cuda::Row::ModuleLoadData,
+                      {{Role::binary, List{Bytes("\x50\xED\x55\xBA\1\0\x10\0\xff\xff\0\0\0\0\0\0", 16)}}}));
+  save_trace(trace, path("app.cltrace"));
+  EXPECT_THAT(replay().err, HasSubstr("the image of the module in call 0 is damaged"));
+}
+
+}  // namespace
+}  // namespace clrepro::test

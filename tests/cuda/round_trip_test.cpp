@@ -1,0 +1,84 @@
+// Healthy CUDA programs: recorded, replayed, exported and compared.
+#include "tests/support/cuda_session.h"
+
+namespace clrepro::test {
+namespace {
+
+using testing::HasSubstr;
+
+class CudaRoundTrip : public CudaSession, public testing::WithParamInterface<const char*> {};
+
+TEST_P(CudaRoundTrip, PrintsTheSameAndReplaysEveryRead) {
+  const Result bare = run(program(GetParam()));
+  ASSERT_EQ(bare.code, 0) << bare;
+  const Result result = record(program(GetParam()));
+  EXPECT_EQ(result.out, bare.out);
+  EXPECT_THAT(result.err, HasSubstr("ok: nothing in CUDA failed"));
+  EXPECT_THAT(recorded().metadata.gaps, testing::IsEmpty());
+  const Result replayed = replay();
+  ASSERT_EQ(replayed.code, 0) << replayed;
+  EXPECT_GE(replayed.number("/reads_checked"), std::ranges::count(bare.out, '\n'));
+  EXPECT_EQ(replayed.number("/reads/equal"), replayed.number("/reads_checked")) << replayed;
+  EXPECT_EQ(run_exported("app.cltrace").code, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(, CudaRoundTrip,
+                         testing::Values("basic", "packed_arguments", "chained_copies", "host_function",
+                                         "mapped", "managed", "registered", "stored_pointers", "pitched",
+                                         "virtual_memory", "graph", "looked_up", "healthy"),
+                         [](const auto& info) { return std::string(info.param); });
+
+TEST_F(CudaSession, InfoAndDumpNameTheApiAndEachNodeOfAGraph) {
+  record(program("graph"));
+  const Result info = clrepro({"info", "--json", "app.cltrace"});
+  EXPECT_EQ(info.field("/api"), "cuda");
+  EXPECT_EQ(info.number("/launches"), 9);
+  EXPECT_EQ(
+      std::ranges::count(
+          clrepro({"dump", "app.cltrace", "--kernel", "gather", "--function", "cuLaunchKernel"}).out, '\n'),
+      3);
+}
+
+TEST_F(CudaSession, DiffSeesThroughAddressesToTheIndexThatDiffers) {
+  for (const auto& [trace, scenario] :
+       {std::pair("a.cltrace", "healthy"), {"b.cltrace", "healthy"}, {"c.cltrace", "wild"}})
+    clrepro({"record", "-o", trace, "--", app("cuda_programs"), scenario});
+  const Result same = clrepro({"diff", "a.cltrace", "b.cltrace"});
+  EXPECT_EQ(same.code, 0) << same;
+  EXPECT_THAT(clrepro({"diff", "a.cltrace", "c.cltrace"}).out, HasSubstr("0xfffffff0"));
+}
+
+TEST_F(CudaSession, AFunctionThatIsNotRecordedWorksAndIsAGap) {
+  const Result result = record(program("shared_with_others"));
+  EXPECT_EQ(result.code, 0);
+  EXPECT_THAT(result.err, HasSubstr("cuIpcGetMemHandle is not recorded"));
+}
+
+TEST_F(CudaSession, DevicesAndDoctorKnowTheGpu) {
+  EXPECT_THAT(clrepro({"devices"}).out, HasSubstr("cuda:0"));
+  EXPECT_THAT(clrepro({"doctor"}).out, HasSubstr("ok   record and replay on cuda:0"));
+}
+
+TEST_F(CudaSession, AFlightRecorderKeepsTheEndAndTheMemoryBeforeIt) {
+  record({app("cuda_programs"), "wild", "1000"}, {"--keep", "1M"});
+  EXPECT_LT(recorded().metadata.totals.launches, 2000);
+  const Result replayed = replay();
+  EXPECT_EQ(replayed.field("/outcome/kernel"), "gather") << replayed;
+  EXPECT_GT(replayed.number("/reads/equal"), 0);
+  EXPECT_EQ(replayed.number("/reads/equal"), replayed.number("/reads_checked"));
+}
+
+TEST_F(CudaTestDriver, MemoryThatNothingWroteIsNoMismatch) {
+  record(program("unwritten"));
+  EXPECT_EQ(replay().number("/reads/never_written"), 1);
+}
+
+TEST_F(CudaTestDriver, OneScriptWithBothApisGetsATraceForEach) {
+  const Result result =
+      record({"sh", "-c", "\"$0\" basic && \"$1\" pass", app("cuda_programs"), app("suite")});
+  EXPECT_THAT(result.err, HasSubstr("another process wrote"));
+  EXPECT_EQ(clrepro({"info", "--json", "app.cltrace"}).field("/api"), "cuda");
+}
+
+}  // namespace
+}  // namespace clrepro::test

@@ -1,0 +1,38 @@
+// Runs the programs of tests/apps/cuda on the test driver, or with CLREPRO_TEST_GPU set on the machine's own.
+#pragma once
+
+#include <cstdlib>
+
+#include "tests/support/session.h"
+
+namespace clrepro::test {
+
+class CudaSession : public Session {
+ protected:
+  CudaSession() {
+    if (!std::getenv("CLREPRO_TEST_GPU")) use_test_driver();
+  }
+
+  void use_test_driver() { environment["LD_LIBRARY_PATH"] = app("cuda"); }
+
+  static std::vector<std::string> program(const std::string& scenario) {
+    return {app("cuda_programs"), scenario};
+  }
+
+  /// Builds and runs the C of a trace or a ticket.
+  Result run_exported(const std::string& trace) const {
+    EXPECT_EQ(clrepro({"export", trace, "-o", "c"}).code, 0);
+    const Result built =
+        run({"sh", "-c", "cd c && cc -std=c99 -Wall -Wextra -Werror repro.c -L\"$0\" -lcuda", app("cuda")});
+    EXPECT_EQ(built.code, 0) << built;
+    return run({"sh", "-c", "cd c && ./a.out"});
+  }
+};
+
+/// For what no real GPU does on demand.
+class CudaTestDriver : public CudaSession {
+ protected:
+  CudaTestDriver() { use_test_driver(); }
+};
+
+}  // namespace clrepro::test
