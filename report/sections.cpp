@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "format/failure.h"
 #include "format/text.h"
 #include "model/callers.h"
 #include "model/step_printer.h"
@@ -33,7 +34,9 @@ std::string_view expectation(const Ticket& ticket) {
     case OutcomeKind::hang:
       return "The commands finish or fail, and the wait returns.";
     case OutcomeKind::api_error:
-      return "The call succeeds.";
+      return means_device_failure(ticket.trace.metadata.outcome.signature.code)
+                 ? "The kernels run to their end."
+                 : "The call succeeds.";
     case OutcomeKind::build_error:
       return "The program builds.";
     case OutcomeKind::invalid:
@@ -189,7 +192,8 @@ Section steps_section(const Ticket& ticket) {
   }
   section.passages.insert(
       section.passages.end(),
-      {"With clrepro, the same calls run on any driver:",
+      {ticket.trace.metadata.api == ApiName::cuda ? "Or, with clrepro:"
+                                                  : "With clrepro, the same calls run on any driver:",
        Listing{fmt::format("clrepro replay {}{}", ticket_trace_name, ticket.replay_flags), "sh"}});
   return section;
 }

@@ -80,10 +80,13 @@ class CudaInvestigator {
     result_.findings.push_back(std::move(finding));
   }
 
-  Outcome run(const Trace& variant, bool sanitize) const {
+  Outcome run(const Trace& variant, bool sanitize) {
     RunOptions how = experiments_.options;
     how.sanitize = sanitize;
-    return experiments_.run(experiments_.files_for(variant), how).outcome;
+    const Run seen = experiments_.run(experiments_.files_for(variant), how);
+    if (!seen.obstacle.empty())
+      result_.unchecked.push_back("a part of the trace could not run: " + seen.obstacle);
+    return seen.outcome;
   }
 
   void replay() {
@@ -201,7 +204,7 @@ class CudaInvestigator {
                   : seen.signature == wanted.signature && seen.guard == wanted.guard)
       return decide(std::move(finding));
     leave_open(std::move(finding),
-               "only on what earlier kernels computed, and no second driver can check those");
+               "that was not seen without the earlier kernels, whose results no second driver can check");
   }
 
   const ExplainOptions& options_;

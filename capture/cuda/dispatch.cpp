@@ -4,6 +4,7 @@
 
 #include "capture/cuda/hooks.h"
 #include "capture/cuda/nvrtc.h"
+#include "capture/layer/python_lines.h"
 
 namespace clrepro::cuda_layer {
 namespace {
@@ -109,11 +110,17 @@ void note_death(Recording* recording, CUresult status) {
   recording->log.leave(status);
 }
 
+/// Under Python, the compiled lines are those of its packages.
+layer::CallStack launcher() {
+  std::string python = layer::python_lines();
+  return python.empty() ? current_stack(layer::Languages::compiled)
+                        : layer::CallStack{.python = std::move(python)};
+}
+
 CUresult record_call(Recording& recording, const Hook& hook, const Route& route, const Words& words) {
   Invocation call{recording, route, words};
   // First, since other threads run while this one waits for Python's or GoogleTest's lock.
-  if (hook.launches && recording.wants_launchers)
-    launcher_stack() = current_stack(layer::Languages::also_python);
+  if (hook.launches && recording.wants_launchers) launcher_stack() = launcher();
   const auto google_test = recording.log.test().ask_google_test();
   const std::lock_guard lock(recording.mutex);
   try {

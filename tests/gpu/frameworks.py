@@ -1,4 +1,4 @@
-"""Healthy programs whose output is the same in each run: python3 frameworks.py cupy|triton|jax|transformers"""
+"""Healthy programs that print the same in each run: python3 frameworks.py cupy|triton|jax|transformers"""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""A healthy PyTorch run through cuDNN, cuBLASLt, fused attention and cuFFT. Its output is the same in each run.
+"""A healthy PyTorch run through cuDNN, cuBLASLt, fused attention and cuFFT. Each run prints the same.
 
 python3 train.py [STEPS]
 """

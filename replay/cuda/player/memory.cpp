@@ -22,13 +22,28 @@ Obstacle address_is_taken(const PageRun& run) {
 }  // namespace
 
 ReplayMemory::ReplayMemory(const Driver& driver, CUdevice device, const Reservations& reservations,
-                           std::uint8_t fill)
-    : driver_(driver), device_(device), fill_(fill) {
-  for (const PageRun& range : reservations.ranges())
-    if (CUdeviceptr given = 0;
-        driver.cuMemAddressReserve(&given, range.size, 0, range.address, 0) != CUDA_SUCCESS ||
-        given != range.address)
+                           const RunOptions& options)
+    : driver_(driver), device_(device), fill_(options.fill) {
+  // The driver's pools lie this low in every process, the sanitizer's too, so another try would not help.
+  constexpr std::uint64_t above_pools = std::uint64_t{1} << 40;
+  for (const PageRun& range : reservations.ranges()) {
+    CUdeviceptr given = 0;
+    const bool may_move = options.sanitize && range.address < above_pools;
+    if (driver.cuMemAddressReserve(&given, range.size, 0, range.address, 0) != CUDA_SUCCESS ||
+        (given != range.address && !may_move))
       throw address_is_taken(range);
+    if (given != range.address) displaced_[range.address] = {range.size, given};
+  }
+}
+
+CUdeviceptr ReplayMemory::actual(std::uint64_t recorded) const {
+  rebase({reinterpret_cast<char*>(&recorded), sizeof recorded});
+  return recorded;
+}
+
+PageRun ReplayMemory::actual(PageRun recorded) const {
+  rebase(displaced_, {reinterpret_cast<char*>(&recorded.address), sizeof recorded.address});
+  return recorded;
 }
 
 CUmemAllocationProp ReplayMemory::properties_of(Home home) const {
@@ -87,14 +102,14 @@ void ReplayMemory::unmap(const PageRun& run) const {
 void ReplayMemory::see(const Call& call) {
   const Pages::Change change = pages_.see(call);
   if (change.waits) require(driver_.cuCtxSynchronize());
-  for (const PageRun& run : change.unmap) unmap(run);
-  for (const PageRun& run : change.map) map(run);
+  for (const PageRun& run : change.unmap) unmap(actual(run));
+  for (const PageRun& run : change.map) map(actual(run));
   shared_.erase(call.find(Role::pointer).id());
   guards_.erase(call.find(Role::pointer).id());
   const HostRange* const made = allocation_of(call);
   if (!made) return;
   const PageRun whole{made->address, call.find(Role::size).number(), home_of(row_of(call))};
-  if (whole.home != Home::device && pages_.holds(made->block)) shared_[made->block] = whole;
+  if (whole.home != Home::device && pages_.holds(made->block)) shared_[made->block] = actual(whole);
   variables_.erase(variables_.lower_bound(whole.address),
                    variables_.lower_bound(whole.address + std::min(whole.size, ~whole.address)));
 }
@@ -104,10 +119,7 @@ void ReplayMemory::add_variable(const Call& lookup, CUdeviceptr address) {
     variables_[made->address] = {lookup.find(Role::size).number(), address};
 }
 
-CUdeviceptr ReplayMemory::address_of(const HostRange& range) const {
-  const auto variable = variables_.find(range.address - range.offset);
-  return variable == variables_.end() ? range.address : variable->second.address + range.offset;
-}
+CUdeviceptr ReplayMemory::address_of(const HostRange& range) const { return actual(range.address); }
 
 char* ReplayMemory::host_address_of(const HostRange& range) const {
   const auto block = shared_.find(range.block);
@@ -117,15 +129,20 @@ char* ReplayMemory::host_address_of(const HostRange& range) const {
 }
 
 void ReplayMemory::rebase(std::span<char> bytes) const {
-  if (variables_.empty()) return;
-  const std::uint64_t lowest = variables_.begin()->first;
-  const std::uint64_t span = variables_.rbegin()->first + variables_.rbegin()->second.size - lowest;
+  rebase(variables_, bytes);
+  rebase(displaced_, bytes);
+}
+
+void ReplayMemory::rebase(const MovedRanges& ranges, std::span<char> bytes) {
+  if (ranges.empty()) return;
+  const std::uint64_t lowest = ranges.begin()->first;
+  const std::uint64_t span = ranges.rbegin()->first + ranges.rbegin()->second.size - lowest;
   for (std::uint64_t value = 0; bytes.size() >= sizeof value; bytes = bytes.subspan(sizeof value)) {
     std::memcpy(&value, bytes.data(), sizeof value);
     if (value - lowest >= span) continue;
-    const auto& [recorded, variable] = *std::prev(variables_.upper_bound(value));
-    if (value - recorded >= variable.size) continue;
-    value += variable.address - recorded;
+    const auto& [recorded, moved] = *std::prev(ranges.upper_bound(value));
+    if (value - recorded >= moved.size) continue;
+    value += moved.address - recorded;
     std::memcpy(bytes.data(), &value, sizeof value);
   }
 }

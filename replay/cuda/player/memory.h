@@ -1,4 +1,5 @@
-// The replay's memory, at the recorded addresses. Only a module's variables are somewhere else.
+// The replay's memory, at the recorded addresses. Only a module's variables are somewhere else, and
+// under compute-sanitizer what lay where that has its own.
 #pragma once
 
 #include "model/cuda/pages.h"
@@ -10,7 +11,8 @@ namespace clrepro::cuda {
 class ReplayMemory {
  public:
   /// Before the GPU has a context, whose own memory could be in the way. Throws Obstacle.
-  ReplayMemory(const Driver& driver, CUdevice device, const Reservations& reservations, std::uint8_t fill);
+  ReplayMemory(const Driver& driver, CUdevice device, const Reservations& reservations,
+               const RunOptions& options);
 
   /// For an allocation or a free. Throws Obstacle and DriverError.
   void see(const Call& call);
@@ -21,7 +23,7 @@ class ReplayMemory {
   /// Throws Error for bytes outside all allocations, which the trace of a call that succeeded cannot have.
   char* host_address_of(const HostRange& range) const;
   CUdeviceptr address_of(const HostRange& range) const;
-  /// Changes the pointers to variables among these bytes.
+  /// Changes the pointers among these bytes that lead to memory which is somewhere else.
   void rebase(std::span<char> bytes) const;
 
   /// Fills the bytes between the allocation and the next address that the driver could give out.
@@ -30,11 +32,15 @@ class ReplayMemory {
   std::uint64_t damage_behind(ObjectId allocation) const;
 
  private:
-  struct Variable {
+  struct Moved {
     std::uint64_t size = 0;
     CUdeviceptr address = 0;
   };
+  using MovedRanges = std::map<std::uint64_t, Moved>;  ///< by their recorded addresses
 
+  static void rebase(const MovedRanges& ranges, std::span<char> bytes);
+  CUdeviceptr actual(std::uint64_t recorded) const;
+  PageRun actual(PageRun recorded) const;
   CUmemAllocationProp properties_of(Home home) const;
   void map(const PageRun& run);
   void unmap(const PageRun& run) const;
@@ -45,8 +51,9 @@ class ReplayMemory {
   const std::uint8_t fill_;
   Pages pages_;
   CUstream own_stream_ = nullptr;
-  std::map<std::uint64_t, Variable> variables_;  ///< by their recorded addresses
-  std::map<ObjectId, PageRun> shared_;           ///< the allocations that the host can reach
+  MovedRanges variables_;
+  MovedRanges displaced_;
+  std::map<ObjectId, PageRun> shared_;  ///< the allocations that the host can reach
   std::map<ObjectId, PageRun> guards_;
 };
 

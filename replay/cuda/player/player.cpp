@@ -34,7 +34,7 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       store_(std::move(store)),
       progress_(progress),
       gpu_(choose_gpu(driver_, job.options.device, recorded.device())),
-      memory_(driver_, gpu_.device, reservations, job.options.fill),
+      memory_(driver_, gpu_.device, reservations, job.options),
       state_(recorded) {
   send_note(gpu_.listed);
   CUcontext context = nullptr;
