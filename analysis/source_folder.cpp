@@ -34,7 +34,7 @@ std::string without_byte_order_mark(const std::string& text) {
 std::string as_one_line(std::string text) {
   std::ranges::replace_if(text, [](char letter) { return letter == '\r' || letter == '\n'; }, ' ');
   text.erase(text.find_last_not_of(' ') + 1);
-  return without_byte_order_mark(std::move(text));
+  return without_byte_order_mark(text);
 }
 
 /// As editors and file managers leave them.
@@ -135,7 +135,7 @@ class EditedFiles {
 
   void replace(const NamedSource& source, std::string text, const fs::path& file) {
     if (text == source.text) return;
-    text = without_byte_order_mark(std::move(text));
+    text = without_byte_order_mark(text);
     if (const auto [known, is_new] = texts_.emplace(source.text, text); !is_new && known->second != text)
       throw Error(fmt::format("{} and another file both replace {}; remove one", printable(file.string()),
                               printable(source.name())));

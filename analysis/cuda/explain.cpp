@@ -19,7 +19,7 @@ namespace {
 
 /// From " in file.cu:40" at the end of a line of memcheck's, or "file.cu:40:" at the start of an assert's.
 void take_source_place(Finding& finding, std::string_view place) {
-  place = place.substr(0, place.find_first_of("\n"));
+  place = place.substr(0, place.find('\n'));
   const std::size_t colon = place.find(':');
   if (colon == place.npos) return;
   std::from_chars(place.data() + colon + 1, place.data() + place.size(), finding.line);

@@ -49,8 +49,8 @@ bool HostMemory::forget_written(const Use& use) const {
     block.pages = WrittenPages::watch(block.base, block.size);
   const HostSpan span = span_of(use.block, use.first, use.end);
   return block.pages && block.pages->take(span.first_byte(), span.end_byte(), [&](Word begin, Word end) {
-    for (Word piece = (begin - block.base) / chunk_size; piece <= (end - 1 - block.base) / chunk_size;
-         ++piece)
+    const Word last = (end - 1 - block.base) / chunk_size;
+    for (Word piece = (begin - block.base) / chunk_size; piece <= last; ++piece)
       block.pieces[piece].hash.reset();
   });
 }

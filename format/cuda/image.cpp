@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <memory>
 
 namespace clrepro::cuda {
 namespace {
@@ -38,9 +39,14 @@ T load(const char* bytes) {
   return value;
 }
 
-std::uint32_t magic_of(std::string_view image) {
-  return image.size() < 4 ? 0 : load<std::uint32_t>(image.data());
+template <class T>
+T load(std::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
 }
+
+std::uint32_t magic_of(std::string_view image) { return image.size() < 4 ? 0 : load<std::uint32_t>(image); }
 
 std::optional<std::uint64_t> cubin_size(const char* image, const std::function<bool(std::uint64_t)>& has) {
   if (!has(sizeof(Elf64_Ehdr))) return std::nullopt;
@@ -64,7 +70,7 @@ std::optional<std::uint64_t> cubin_size(const char* image, const std::function<b
 }
 
 unsigned cubin_architecture(std::string_view image) {
-  const auto header = load<Elf64_Ehdr>(image.data());
+  const auto header = load<Elf64_Ehdr>(image);
   constexpr unsigned char first_with_wide_flags = 8;
   return (header.e_ident[EI_ABIVERSION] >= first_with_wide_flags ? header.e_flags >> 8 : header.e_flags) &
          0xff;
@@ -102,15 +108,16 @@ std::optional<std::uint64_t> image_size(const char* image, const std::function<b
 }
 
 std::optional<std::vector<ImagePart>> parts_of(std::string_view image) {
-  const auto size = image_size(image.data(), [&](std::uint64_t wanted) { return wanted <= image.size(); });
+  const auto size = image_size(std::to_address(image.begin()),
+                               [&](std::uint64_t wanted) { return wanted <= image.size(); });
   if (!size) return std::nullopt;
   if (magic_of(image) == elf_magic) return std::vector{ImagePart{false, cubin_architecture(image), image}};
   if (magic_of(image) != fatbin_magic) return std::vector{ImagePart{true, ptx_architecture(image), image}};
   std::vector<ImagePart> parts;
-  for (std::string_view rest = image.substr(0, *size).substr(load<FatbinHeader>(image.data()).header_size);
+  for (std::string_view rest = image.substr(0, *size).substr(load<FatbinHeader>(image).header_size);
        !rest.empty();) {
     if (rest.size() < sizeof(FatbinEntry) || parts.size() == most_image_parts) return std::nullopt;
-    const auto entry = load<FatbinEntry>(rest.data());
+    const auto entry = load<FatbinEntry>(rest);
     if (entry.header_size < sizeof entry || entry.size > rest.size() ||
         entry.header_size > rest.size() - entry.size)
       return std::nullopt;
@@ -135,7 +142,7 @@ std::string describe_parts(const std::vector<ImagePart>& parts) {
 }
 
 std::string fatbin_of(std::string_view fatbin, const ImagePart& part) {
-  auto header = load<FatbinHeader>(fatbin.data());
+  auto header = load<FatbinHeader>(fatbin);
   header.header_size = sizeof header;
   header.size = part.bytes.size();
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(part.bytes);

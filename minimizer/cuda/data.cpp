@@ -80,6 +80,7 @@ Proposal cuda_data(const PassInput& input) {
   });
   if (input.level > 0 && pieces.size() > most_pieces) return {};
   std::vector<std::string> keys;
+  keys.reserve(pieces.size());
   for (const Piece& piece : pieces)
     keys.push_back(fmt::format(
         "{} {}",

@@ -70,7 +70,7 @@ TEST(GoldenTrace, ExistsForEachVersion) {
 }
 
 TEST(SampleTraces, AreWhole) {
-  for (const auto& entry : std::filesystem::directory_iterator(source_file("traces")))
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(source_file("traces")))
     if (entry.path().extension() == ".cltrace") {
       EXPECT_TRUE(read_info(entry.path()).complete) << entry.path();
     }
