@@ -159,7 +159,7 @@ struct Writer::State {
   int level = 1;
   std::uint64_t noise = 0;    ///< the run of bytes that did not shrink
   std::uint64_t untried = 0;  ///< bytes to come that are taken for more of it
-  const std::size_t helpers = spare_cores();
+  std::size_t helpers = spare_cores();
   std::unique_ptr<ChunkFrame> filling = std::make_unique<ChunkFrame>();
   std::unique_ptr<ChunkFrame> spare;
   std::deque<std::unique_ptr<ChunkFrame>> packing;
@@ -241,6 +241,8 @@ void Writer::write_chunk(const ChunkId& id, std::string_view bytes) {
 }
 
 void Writer::set_level(int level) { state_->level = level; }
+
+void Writer::compress_in_turn() { state_->helpers = 0; }
 
 void Writer::update(const Metadata& metadata) { state_->put_frame(FrameKind::metadata, serialize(metadata)); }
 

@@ -34,6 +34,9 @@ class Writer {
   void write_chunk(const ChunkId& id, std::string_view bytes);
   /// The zstd level for data from now on.
   void set_level(int level);
+  /// With many cores, `file_size` lags by the several frames that other threads are compressing. This ends
+  /// that.
+  void compress_in_turn();
 
   /// Replaces the metadata, for a file that is cut before `finish`.
   void update(const Metadata& metadata);

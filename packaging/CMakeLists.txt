@@ -15,7 +15,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/clrepro)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The clrepro developers")
-set(CPACK_PACKAGE_DESCRIPTION "Records an OpenCL application, shrinks the recording while it fails the same way, and
+set(CPACK_PACKAGE_DESCRIPTION "Records an OpenCL or CUDA application, shrinks the recording while it fails the same way, and
 writes a ticket with a small C program for the driver's vendor.")
 set(CPACK_PACKAGE_FILE_NAME clrepro-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)

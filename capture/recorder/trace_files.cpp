@@ -45,6 +45,8 @@ void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metada
   File& file = files_.emplace_back(File{
       .temporary = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
   file.writer = std::make_unique<Writer>(file.temporary->path(), with_gaps(metadata, file));
+  constexpr std::uint64_t large_keep = std::uint64_t{128} << 20;
+  if (keep_ != 0 && keep_ < large_keep) file.writer->compress_in_turn();
   for (const auto& [made, store] : state) file.writer->write(made, *store);
   flush();
   file.state_bytes = file.writer->file_size();
