@@ -59,7 +59,8 @@ Candidate load_input(const MinimizeOptions& options) {
 
 /// A crash that depends on the layout of the heap comes and goes as a trace shrinks. An overrun behind it
 /// does not.
-bool has_guard_hit_behind(const Candidate& input, const MinimizeOptions& options) {
+bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
+  const MinimizeOptions& options = runner.options();
   const Metadata& recorded = input.trace.metadata;
   if (recorded.outcome.kind() != OutcomeKind::crash || recorded.totals.launches == 0 ||
       options.replay.guard || !options.test.empty() || !options.on.empty() || options.slurm || options.sync ||
@@ -67,8 +68,8 @@ bool has_guard_hit_behind(const Candidate& input, const MinimizeOptions& options
     return false;
   RunOptions replay = options.replay;
   replay.timeout = Seconds(options.timeout.value_or(60));
-  const Cancelled cancelled = options.interrupted ? options.interrupted : never_cancelled;
-  const auto run = [&] { return Runner().run({.trace = input.file}, replay, cancelled); };
+  // The baseline begins with the same run, and gets it from the journal.
+  const auto run = [&] { return runner.replay(input, replay, SearchRunner::first_repeat); };
   if (recorded.outcome.signature.symptom != Symptom::heap_corruption && same_as_recorded(recorded, run()))
     return false;
   replay.guard = true;
@@ -308,17 +309,15 @@ MinimizeResult minimize(const MinimizeOptions& request) {
   options.input = input.file;
   options.replay = with_recorded_needs(options.replay, input.trace.metadata);
 
-  if (has_guard_hit_behind(input, options)) {
-    options.replay.guard = true;
-    if (options.note)
-      options.note("the crash depends on the heap's layout, and a kernel overruns a buffer; keeping that");
-  }
-
   SearchRunner runner(options, input.trace.metadata, input.fingerprint, start);
   if (runner.journal().resumed()) runner.note("resuming from " + runner.journal().path().string());
   runner.show("replaying", input.trace.metadata.totals);
   std::optional<Baseline> baseline;
   try {
+    if (has_guard_hit_behind(input, runner)) {
+      options.replay.guard = true;
+      runner.note("the crash depends on the heap's layout, and a kernel overruns a buffer; keeping that");
+    }
     baseline = find_baseline(input, runner);
   } catch (const Stopped&) {
     if (!runner.journal().resumed()) runner.journal().discard();

@@ -19,6 +19,9 @@ class SearchRunner {
  public:
   using Clock = std::chrono::steady_clock;
 
+  /// The attempt that the first run of `test_at_once` is.
+  static constexpr std::uint64_t first_repeat = std::uint64_t{1} << 32;
+
   /// `identity` tells the input from others; `start` is when the time limit began; `make_local` is
   /// WorkerPool's.
   SearchRunner(const MinimizeOptions& options, const Metadata& recorded, const std::string& identity,
@@ -74,7 +77,7 @@ class SearchRunner {
   std::atomic<bool> enforced_ = false;
   std::atomic<std::uint64_t> replays_ = 0;
   std::atomic<std::uint64_t> simulations_ = 0;
-  std::uint64_t next_repeat_ = std::uint64_t{1} << 32;
+  std::uint64_t next_repeat_ = first_repeat;
   std::mutex asking_;
   std::map<std::string, std::shared_ptr<std::mutex>> questions_;  ///< a lock for each that is being asked
   std::mutex speaking_;
