@@ -48,11 +48,12 @@ bool HostMemory::forget_written(const Use& use) const {
   if (!block.pages && std::has_single_bit(block.looks))
     block.pages = WrittenPages::watch(block.base, block.size);
   const HostSpan span = span_of(use.block, use.first, use.end);
-  return block.pages && block.pages->take(span.first_byte(), span.end_byte(), [&](Word begin, Word end) {
+  const auto forget_hashes = [&](Word begin, Word end) {
     const Word last = (end - 1 - block.base) / chunk_size;
     for (Word piece = (begin - block.base) / chunk_size; piece <= last; ++piece)
       block.pieces[piece].hash.reset();
-  });
+  };
+  return block.pages && block.pages->take(span.first_byte(), span.end_byte(), forget_hashes);
 }
 
 /// Hashes the pieces that `wanted` picks, and calls `found` for each run of those that `changed` picks.
