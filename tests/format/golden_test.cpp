@@ -57,9 +57,11 @@ TEST(GoldenTrace, OfVersion1MeansWhatItDid) {
   EXPECT_TRUE(data_of(read) == data_of(expected));
 
   std::set<Kind> kinds;
-  for (const Step& step : steps_of(read))
-    if (const auto* call = std::get_if<Call>(&step))
-      for (const Param& param : call->row().params) kinds.insert(param.kind);
+  // Only CUDA's rows have Kind::values.
+  for (const Trace& trace : {read, read_through(source_file("traces/cuda/wild.cltrace"))})
+    for (const Step& step : steps_of(trace))
+      if (const auto* call = std::get_if<Call>(&step))
+        for (const Param& param : call->row().params) kinds.insert(param.kind);
   EXPECT_EQ(kinds.size(), static_cast<std::size_t>(Kind::attached) + 1);
 }
 
