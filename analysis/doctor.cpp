@@ -5,7 +5,7 @@
 #include "analysis/clang.h"
 #include "base/files.h"
 #include "replay/cuda/reports.h"
-#include "replay/launch.h"
+#include "replay/device_name.h"
 #include "replay/runner.h"
 
 namespace clrepro {
@@ -18,9 +18,10 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
   save_trace(is_cuda ? cuda::probe_trace() : probe_trace(listed.device), folder / "probe.cltrace");
   const std::filesystem::path trace = folder / "recorded.cltrace";
   std::filesystem::remove(trace);
+  const std::string self = own_executable().string();
   const Finished finished =
-      run_tool({{own_executable(), "record", "--no-ptrace", "-o", trace, "--", own_executable(), "replay",
-                 folder / "probe.cltrace", "--device", listed.index}},
+      run_tool({{self, "record", "--no-ptrace", "-o", trace.string(), "--", self, "replay",
+                 (folder / "probe.cltrace").string(), "--device", listed.index}},
                {}, Seconds(120));
   Checkup checkup{"record and replay on " + listed.index};
   if (!finished.succeeded()) {
@@ -30,9 +31,7 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
   } else if (is_cuda && !std::filesystem::exists(trace)) {
     checkup.text = "the loader ignores LD_AUDIT, through which the layer gets into a CUDA program";
   } else if (!is_cuda && (!std::filesystem::exists(trace) || !holds_probe(load_trace(trace)))) {
-    checkup.text =
-        "the OpenCL loader honours neither OPENCL_LAYERS nor OCL_ICD_FILENAMES; install ocl-icd 2.3 or "
-        "later, and put its folder first in LD_LIBRARY_PATH";
+    checkup.text = why_layer_stays_out();
   } else {
     const Run run = Runner().run({.trace = trace}, {.device = listed.index});
     checkup.passed = run.outcome.kind() == OutcomeKind::ok;
@@ -40,6 +39,8 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
   }
   return checkup;
 }
+
+}  // namespace
 
 Checkup check_program(const char* name, const std::optional<std::filesystem::path>& found,
                       std::string_view use) {
@@ -49,32 +50,25 @@ Checkup check_program(const char* name, const std::optional<std::filesystem::pat
           .text = found ? found->string() : fmt::format("not installed; {}", use)};
 }
 
-}  // namespace
-
 std::vector<Checkup> check_machine() {
   const ScratchFolder scratch;
   const std::vector<ListedDevice> devices = list_devices();
   std::vector<Checkup> checkups;
   const std::vector<ListedDevice> gpus = list_devices(ApiName::cuda);
   if (devices.empty() && gpus.empty())
-    checkups.push_back({"devices", false, true,
-                        "none; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS"});
+    checkups.push_back({"devices", false, true, std::string("none; ") + how_to_get_a_device});
   for (const ListedDevice& device : devices)
     checkups.push_back(check_recording(device, scratch.path(), ApiName::opencl));
   for (const ListedDevice& gpu : gpus)
     checkups.push_back(check_recording(gpu, scratch.path(), ApiName::cuda));
-  if (!has_cuda_support())
-    checkups.push_back({"CUDA", false, false, "this build was made without the CUDA headers"});
   if (!gpus.empty())
     checkups.push_back(check_program("compute-sanitizer", cuda::find_sanitizer(),
                                      "a CUDA kernel's faulting access and line are not found"));
-  checkups.push_back(check_stacks());
-  checkups.push_back(check_program("cc", find_program({"cc"}), "a ticket's repro.c cannot be tried"));
+  checkups.push_back(
+      check_program("cc", find_program({"cc", "gcc", "clang"}), "a ticket's repro.c cannot be tried"));
   checkups.push_back(check_program("clang", find_clang(),
                                    "minimizing source is slower, and not checked for undefined behaviour"));
-  checkups.push_back(check_program("oclgrind", find_program({"oclgrind"}),
-                                   "kernels are not checked for overruns and races"));
-  checkups.push_back(check_program("bubblewrap", find_program({"bwrap"}), "`replay --sandbox` needs it"));
+  for (Checkup& checkup : check_system()) checkups.push_back(std::move(checkup));
 
   return checkups;
 }

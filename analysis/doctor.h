@@ -17,8 +17,13 @@ struct Checkup {
 
 std::vector<Checkup> check_machine();
 
-/// Whether this system lets clrepro read a crashing process's stack.
-Checkup check_stacks();
+/// What only this operating system has or needs.
+std::vector<Checkup> check_system();
+/// The likely cause, and its fix, when a recording on this system lacks the calls.
+std::string why_layer_stays_out();
+/// `use` says what is lost without the program.
+Checkup check_program(const char* name, const std::optional<std::filesystem::path>& found,
+                      std::string_view use);
 
 /// The smallest trace that makes a context on `device`, and a buffer in it.
 Trace probe_trace(const Device& device);

@@ -88,7 +88,8 @@ class Investigator {
     find_program();
     // A long trace is worth the slow checks only while its failure has no cause.
     const bool is_short = facts_.launches <= many_launches || small_;
-    if ((is_short || (facts_.outcome.failed() && !breaks_rule)) && goes_on("running on Oclgrind"))
+    if ((is_short || (facts_.outcome.failed() && !breaks_rule)) &&
+        goes_on(oclgrind_ ? "running on Oclgrind" : ""))
       run_oclgrind();
     else if (facts_.launches > many_launches && options_.run && !cancelled())
       facts_.unchecked.emplace_back(

@@ -57,7 +57,7 @@ void write_png(const Picture& picture, const std::filesystem::path& path) {
                   .width = static_cast<png_uint_32>(picture.width),
                   .height = static_cast<png_uint_32>(picture.height),
                   .format = PNG_FORMAT_RGB};
-  if (png_image_write_to_file(&image, path.c_str(), 0, picture.rgb.data(), 0, nullptr) == 0)
+  if (png_image_write_to_file(&image, path.string().c_str(), 0, picture.rgb.data(), 0, nullptr) == 0)
     throw Error(
         fmt::format("cannot write a picture of {} x {}: {}", picture.width, picture.height, +image.message));
 }

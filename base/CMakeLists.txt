@@ -1,12 +1,14 @@
-folder_library(base FOLDERS posix USES dep_fmt Threads::Threads)
+folder_library(base USES dep_fmt Threads::Threads)
 
 # The part that runs inside an application: it needs only libc and throws nothing.
-set(bare ${CMAKE_CURRENT_SOURCE_DIR}/posix/probe.cpp ${CMAKE_CURRENT_SOURCE_DIR}/posix/shared_memory.cpp
-         ${CMAKE_CURRENT_SOURCE_DIR}/posix/written_pages.cpp)
-add_library(memory_api STATIC ${bare})
-target_compile_options(memory_api PRIVATE -O2)
-publish_headers(memory_api)
 get_target_property(sources base SOURCES)
-list(REMOVE_ITEM sources ${bare})
+set(bare ${sources})
+set(bare_names "/(libraries|probe|shared_memory|windows|written_pages)\\.cpp$")
+list(FILTER bare INCLUDE REGEX ${bare_names})
+list(FILTER sources EXCLUDE REGEX ${bare_names})
 set_target_properties(base PROPERTIES SOURCES "${sources}")
-target_link_libraries(base PUBLIC memory_api)
+add_library(base_bare STATIC ${bare})
+target_compile_options(base_bare PRIVATE -O2)
+target_link_libraries(base_bare PUBLIC ${CMAKE_DL_LIBS})
+publish_headers(base_bare)
+target_link_libraries(base PUBLIC base_bare)

@@ -28,7 +28,4 @@ class AppendFile {
   Descriptor file_;
 };
 
-/// Returns once a file's contents, or a folder's names, are on the disk.
-void sync_to_disk(const std::filesystem::path& path);
-
 }  // namespace clrepro

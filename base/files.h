@@ -1,6 +1,7 @@
 // Errors for the user, and files that clean up after themselves.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <stdexcept>
@@ -20,6 +21,8 @@ struct Error : std::runtime_error {
 Error system_error(const std::string& what);
 /// Prints "clrepro: warning: " and the message to standard error.
 void warn(std::string_view message);
+/// On Windows, throws an Error that names the feature.
+void require_linux(std::string_view feature, int exit_code = 2);
 
 class Descriptor {
  public:
@@ -38,11 +41,35 @@ class Descriptor {
   int fd_;
 };
 
-/// Adds O_CLOEXEC. These and the functions below throw Error.
+/// Takes O_RDONLY and its like. No child inherits the file. These and the functions below throw Error.
 Descriptor open_file(const std::filesystem::path& path, int flags);
 void write_all(int fd, std::string_view bytes, const std::string& name);
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+/// It has no name, and goes when it is closed.
+Descriptor temporary_file();
+
+/// Returns the number of bytes read, which is smaller only at the file's end or after an error.
+std::size_t read_at(const Descriptor& file, std::uint64_t offset, void* bytes, std::size_t size);
+std::uint64_t size_of(const Descriptor& file);
+void truncate_file(const Descriptor& file, std::uint64_t size, const std::string& name);
+/// Returns once what was written is on the disk.
+void sync_file(const Descriptor& file, const std::string& name);
+/// The same for a file's contents, or a folder's names.
+void sync_to_disk(const std::filesystem::path& path);
+/// A descriptor of the same file, at its start, for a library that will close it.
+int duplicate_at_start(const Descriptor& file);
+/// Replaces `to`, even while somebody reads it. False on failure, with errno set.
+bool rename_over(const std::filesystem::path& from, const std::filesystem::path& to);
+
+enum class Lock { shared, exclusive };
+/// False only if another's lock is in the way. It lasts until the file is closed, and stops no read or write.
+bool try_lock(const Descriptor& file, Lock lock);
+
+/// A path from an application's bytes. On Windows, what is not UTF-8 is in the system's code page.
+std::filesystem::path path_from(std::string_view bytes);
+/// Where the user's programs keep what they can make again.
+std::filesystem::path cache_folder();
 
 /// A private folder, removed with all that it holds. If its owner is killed, the next one removes it.
 class ScratchFolder {
@@ -62,7 +89,7 @@ class ScratchFolder {
   Descriptor lock_;
 };
 
-/// While the result is open, another process's scratch folder does not count as abandoned.
+/// While the result is open, a scratch folder or file does not count as abandoned.
 Descriptor keep_scratch(const std::filesystem::path& folder);
 /// Throws Error if TMPDIR is missing or full.
 void require_scratch_space();
@@ -89,7 +116,7 @@ std::string shown_name(const std::filesystem::path& path);
 /// Throws Error if the file cannot be made, or its disk is full. Removes what killed writers left of it.
 void require_writable(const std::filesystem::path& output);
 
-/// Whether a name from a trace stays inside the folder that it is joined to.
+/// Whether a name from a trace stays inside the folder that it is joined to, and names a file there.
 bool stays_inside(std::string_view name);
 
 /// A program or library that ships with clrepro: lib/clrepro/`name`, found from the running executable.

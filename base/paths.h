@@ -15,6 +15,20 @@ bool is_word_letter(char letter);
 std::string_view absolute_path_at(std::string_view text, std::size_t at,
                                   const std::vector<std::string>& known);
 
+/// The file's own name, in a path of any system.
+std::string last_part(std::string_view path);
+/// What `#include "operand"` names in the header `name`. Both names are a trace's, with slashes.
+std::string name_beside(std::string_view name, std::string_view operand);
+
+/// In small letters, and with slashes.
+std::string as_windows_sees(std::string_view path);
+/// As `absolute_path_at`, for a path with a drive or a server. In C source its backslashes may be doubled.
+std::string_view windows_path_at(std::string_view text, std::size_t at,
+                                 const std::vector<std::string>& known);
+/// Whether Windows takes each part of a relative name as an ordinary file's: no drive, stream, backslash or
+/// device, and nothing that it would drop.
+bool is_plain_windows_name(std::string_view name);
+
 /// A path, or a compiler's options, with each path cut down to ".../" and its last part.
 std::string without_folders(std::string_view options);
 

@@ -10,6 +10,8 @@ namespace clrepro {
 
 std::uint64_t system_page_size();
 
+/// Between the calling frame and the top of the thread's stack.
+bool on_own_stack(std::uint64_t address, std::uint64_t size);
 /// Always asks the system. For memory that may have been freed.
 bool readable_now(std::uint64_t address, std::uint64_t size);
 /// For a call's small arguments: believes in the thread's stack, and in pages that were readable of late.

@@ -21,7 +21,7 @@ struct MirroredMemory {
   /// It lasts while a process has it mapped. These give null on failure, with errno set.
   void* create(Name& name) const;
   void* open(const Name& name) const;
-  /// Leaves private zeros in its place, since other threads may still be looking.
+  /// Gives back what it can, and leaves the addresses valid, since other threads may still be looking.
   void abandon(void* mapped) const;
 };
 
@@ -29,8 +29,15 @@ struct MirroredMemory {
 void* map_zeros(std::uint64_t size);
 /// Makes such memory zeros again.
 void clear_pages(void* pages, std::uint64_t size);
+/// From now on any access to these pages of it faults.
+void forbid_pages(void* pages, std::uint64_t size);
+/// Gives the whole of it back.
+void unmap_zeros(void* pages, std::uint64_t size);
+/// Lets a driver's read-only table be changed. False on failure.
+bool make_writable(void* memory, std::uint64_t size);
 
-/// Sleeps while `word` holds `value`, until `wake_sleeper` or for less than a second.
+/// For a word in the header of a MirroredMemory. Sleeps while `word` holds `value`, until `wake_sleeper` or
+/// for less than a second.
 void sleep_while(std::atomic<std::uint32_t>& word, std::uint32_t value, long milliseconds);
 void wake_sleeper(std::atomic<std::uint32_t>& word);
 

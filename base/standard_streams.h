@@ -9,6 +9,8 @@ namespace clrepro {
 /// of a closed stream, and a limit on the size of files is an error and no signal. Children see no change.
 void guard_standard_streams();
 
+/// Begins the silence anew. On Linux each write to the guarded standard error does so.
+void note_message();
 /// Whether the guarded standard error has had nothing for so long that a user may wonder. A true answer
 /// counts as a message, so of several threads one gets it.
 bool silence_is_long();

@@ -36,9 +36,6 @@ Descriptor open_if_stream(const std::filesystem::path& path);
 /// Up to `size` bytes from the start of a regular file.
 std::string read_head(const Descriptor& file, std::size_t size);
 void copy_stream(const Descriptor& stream, const std::filesystem::path& copy);
-/// A path that opens the same file, though it may have no name.
-std::filesystem::path path_of(const Descriptor& file);
-
 /// Which of the two have something to read, or have ended, within `limit`. Empty descriptors never do.
 std::array<bool, 2> wait_readable(const Descriptor& first, const Descriptor& second, Seconds limit);
 bool wait_readable(const Descriptor& stream, Seconds limit);
@@ -50,7 +47,7 @@ bool read_available(const Descriptor& stream, std::string& bytes);
 bool send_some(const Descriptor& end, std::string_view& bytes, Seconds limit);
 bool send_all(const Descriptor& end, std::string_view bytes);
 /// Fills all of `bytes`. After `identify_senders`, `sender` gets the id that the sending process has for us,
-/// which is not the one that it knows if it runs in a sandbox.
+/// which is not the one that it knows if it runs in a sandbox. Windows leaves `sender` alone.
 bool receive_all(const Descriptor& end, std::string& bytes, ProcessId& sender);
 void identify_senders(const Descriptor& end);
 /// The peer reads to an end, and may still answer.

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "base/streams.h"
+#include "base/system.h"
+#include "capture/application.h"
 #include "capture/naming.h"
 #include "format/reader.h"
 #include "format/writer.h"
@@ -119,19 +121,16 @@ std::string explain_no_trace(const RecordOptions& options, const Recorded& recor
   }
   if (options.dormant)
     return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
-  if (const std::string program = first_32_bit_program(options.application); !program.empty())
+  if (const std::string program = first_32_bit_program(options.application); !program.empty() && !on_windows)
     return fmt::format(
-        "no trace was written: {} is a 32-bit program, and clrepro records only 64-bit ones; use a 64-bit "
-        "build "
-        "of it",
+        "no trace was written: {} is a 32-bit program, and on Linux clrepro records only 64-bit ones; use a "
+        "64-bit build of it",
         program);
   if (!recorded.survivors.empty()) return "no trace has been written so far";
   return fmt::format(
-      "no trace was written: {} made no OpenCL call or CUDA call that clrepro saw. It may not have got that "
-      "far, have "
-      "found no driver, clear its environment (as sudo does), link a driver without the loader, or use a "
-      "loader without layers (ocl-icd before 2.3). `clrepro doctor` tests this machine",
-      options.application.at(0));
+      "no trace was written: {} made no OpenCL call{} that clrepro saw. It may not have got that far, have "
+      "found no driver, {}. `clrepro doctor` tests this machine",
+      options.application.at(0), on_windows ? "" : " or CUDA call", ways_past_the_layer());
 }
 
 }  // namespace clrepro

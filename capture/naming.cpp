@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -16,18 +13,21 @@ namespace clrepro {
 
 namespace fs = std::filesystem;
 
-fs::path with_process_id(const fs::path& trace, pid_t process) {
+fs::path with_process_id(const fs::path& trace, ProcessId process) {
   return trace.parent_path() /
          fmt::format("{}.{}{}", trace.stem().string(), process, trace.extension().string());
 }
 
-Announcement::Announcement(pid_t application) : application_(application) {
+Announcement::Announcement(ProcessId application) : application_(application) {
   if (!variable::is_set(variable::session)) return;
   const fs::path session = variable::text(variable::session);
-  const fs::path path = session / fmt::format("{:010}.{}", ::getpid(), application);
-  entry_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (!entry_) return;
-  ::flock(entry_.get(), LOCK_EX);
+  const fs::path path = session / fmt::format("{:010}.{}", own_process_id(), application);
+  try {
+    entry_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  } catch (const Error&) {
+    return;  // the session is over
+  }
+  while (!try_lock(entry_, Lock::exclusive)) std::this_thread::yield();
   session_ = session;
   session_lock_ = keep_scratch(session);
 }
@@ -36,10 +36,10 @@ fs::path Announcement::choose_trace(const std::string& application_name) {
   std::string name(variable::text(variable::output));
   if (name.empty()) return fs::absolute(with_process_id(application_name + ".cltrace", application_));
   if (variable::is_set(variable::session)) {
-    if (entry_ && ::mkdir((session_ / "claimed").c_str(), 0700) == 0) return name;
+    if (std::error_code ignored; entry_ && fs::create_directory(session_ / "claimed", ignored)) return name;
     // A process that has called exec comes a second time.
     fs::path numbered = with_process_id(name, application_);
-    return fs::exists(numbered) ? with_process_id(numbered, ::getpid()) : numbered;
+    return fs::exists(numbered) ? with_process_id(numbered, own_process_id()) : numbered;
   }
   if (const std::size_t mark = name.find("%p"); mark != std::string::npos)
     name.replace(mark, 2, std::to_string(application_));
@@ -60,19 +60,23 @@ void Announcement::claim(const fs::path& trace) {
 }
 
 // An entry holds the trace's name, and behind a zero byte the cause of a loss.
+void Announcement::write_entry(std::string_view loss) const try {
+  if (!entry_) return;
+  truncate_file(entry_, 0, session_.string());
+  write_all(entry_.get(), fmt::format("{}{}{}", trace_.string(), '\0', loss), session_.string());
+} catch (const Error&) {
+  return;  // `record` finds the entry blank
+}
+
 void Announcement::announce(const fs::path& trace) {
   trace_ = trace;
-  if (entry_ && ::ftruncate(entry_.get(), 0) == 0)
-    std::ignore = ::pwrite(entry_.get(), trace.c_str(), trace.native().size() + 1, 0);
+  write_entry("");
 }
 
-void Announcement::announce_loss(std::string_view cause) const {
-  const std::string text = fmt::format("{}{}{}", trace_.native(), '\0', cause);
-  if (entry_) std::ignore = ::pwrite(entry_.get(), text.data(), text.size(), 0);
-}
+void Announcement::announce_loss(std::string_view cause) const { write_entry(cause); }
 
 void Announcement::announce_hang() const {
-  if (entry_) ::mkdir((session_ / "hang").c_str(), 0700);
+  if (std::error_code ignored; entry_) fs::create_directory(session_ / "hang", ignored);
 }
 
 bool hang_announced_in(const fs::path& session) { return fs::exists(session / "hang"); }
@@ -80,8 +84,8 @@ bool hang_announced_in(const fs::path& session) { return fs::exists(session / "h
 std::vector<Announced> announced_in(const fs::path& session) {
   std::vector<Announced> recorders;
   for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(session), {})) {
-    if (!entry.has_extension() || !entry.filename().native().starts_with('0')) continue;
-    const bool running = ::flock(open_file(entry, O_RDONLY).get(), LOCK_SH | LOCK_NB) != 0;
+    if (!entry.has_extension() || !entry.filename().string().starts_with('0')) continue;
+    const bool running = !try_lock(open_file(entry, O_RDONLY), Lock::shared);
     const std::string text = read_file(entry);
     const std::size_t end = std::min(text.find('\0'), text.size());
     recorders.push_back({.application = std::stoi(entry.extension().string().substr(1)),

@@ -1,8 +1,6 @@
 // What traces are called, and how the recorders of one `record` command tell it about theirs.
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -10,17 +8,18 @@
 
 #include "base/files.h"
 #include "base/output_lock.h"
+#include "base/process.h"
 
 namespace clrepro {
 
 /// "app.cltrace" becomes "app.1234.cltrace".
-std::filesystem::path with_process_id(const std::filesystem::path& trace, pid_t process);
+std::filesystem::path with_process_id(const std::filesystem::path& trace, ProcessId process);
 
 /// A recorder's entry in the session's folder, locked for as long as the recorder lives.
 class Announcement {
  public:
   /// Without a session it only chooses names.
-  explicit Announcement(pid_t application);
+  explicit Announcement(ProcessId application);
   /// The trace's name, from CLREPRO_OUTPUT. Of the processes that want one name, the first gets it.
   std::filesystem::path choose_trace(const std::string& application_name);
   /// Keeps other commands from writing the trace, until `release`. Throws Error if one does.
@@ -35,7 +34,9 @@ class Announcement {
   const std::filesystem::path& session() const { return session_; }
 
  private:
-  pid_t application_;
+  void write_entry(std::string_view loss) const;
+
+  ProcessId application_;
   std::filesystem::path session_;
   Descriptor session_lock_;
   Descriptor entry_;
@@ -44,7 +45,7 @@ class Announcement {
 };
 
 struct Announced {
-  pid_t application = 0;
+  ProcessId application = 0;
   std::filesystem::path trace;  ///< empty if it wrote none
   std::string loss;
   bool running = false;

@@ -63,7 +63,4 @@ std::filesystem::path output_of(const RecordOptions& options);
 /// if it cannot, or if the output cannot be written. The first process's trace gets the output's name.
 Recorded record_application(const RecordOptions& options, const OutputLock& output);
 
-/// The variables that bring the layer into a process, under any loader.
-std::map<std::string, std::optional<std::string>> layer_environment();
-
 }  // namespace clrepro

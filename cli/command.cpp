@@ -94,11 +94,11 @@ void Command::action(std::function<int()> run) {
   app_->callback([choices = choices_, run = std::move(run)] { choices->action = run; });
 }
 
-int run_command_line(int argc, char** argv, void (*declare)(Command& root)) {
+int run_command_line(int argc, char** argv, std::string_view commit, void (*declare)(Command& root)) {
   CLI::App app(
       "Records an OpenCL or CUDA application, replays it, shrinks its failure and writes the ticket.",
       "clrepro");
-  app.set_version_flag("--version", "clrepro " + std::string(tool_version()));
+  app.set_version_flag("--version", fmt::format("clrepro {} (commit {})", tool_version(), commit));
   app.footer(
       "Start with:\n  clrepro catch -- ./app its arguments\n\n`clrepro COMMAND --help` describes a command.");
   app.require_subcommand(0, 1);

@@ -52,6 +52,6 @@ class Command {
 };
 
 /// Parses the command line against the commands that `declare` adds, and runs the chosen one.
-int run_command_line(int argc, char** argv, void (*declare)(Command& root));
+int run_command_line(int argc, char** argv, std::string_view commit, void (*declare)(Command& root));
 
 }  // namespace clrepro

@@ -1,12 +1,12 @@
 // clrepro dump: a line for each call, or the kernel source.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <charconv>
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
 #include "base/files.h"
+#include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "format/limits.h"
@@ -92,8 +92,7 @@ class SourcePrinter {
     // The first text stands alone, so that a minimized trace gives exactly its kernel.
     if (printed_.size() > 1)
       fmt::print("\n// ---- {} (call {})\n", header.empty() ? "program" : printable(header), call.index);
-    if (::isatty(STDOUT_FILENO) == 0)
-      return static_cast<void>(std::fwrite(text.data(), 1, text.size(), stdout));
+    if (!is_terminal(stdout)) return static_cast<void>(std::fwrite(text.data(), 1, text.size(), stdout));
     for (const char c : text)
       std::putchar(std::iscntrl(static_cast<unsigned char>(c)) && !std::isspace(c) ? '?' : c);
   }

@@ -6,6 +6,10 @@
 
 namespace {
 
+constexpr const char* commit =
+#include "commit.inc"
+    ;
+
 void declare(clrepro::Command& root) {
   using namespace clrepro;
   add_catch(root);
@@ -33,14 +37,14 @@ void declare(clrepro::Command& root) {
 
 int main(int argc, char** argv) try {
   clrepro::guard_standard_streams();
-  const int code = clrepro::run_command_line(argc, argv, declare);
+  const int code = clrepro::run_command_line(argc, argv, commit, declare);
   if (std::fflush(stdout) != 0) throw clrepro::system_error("cannot write the output");
   return code;
 } catch (const std::filesystem::filesystem_error& error) {
   if (error.path1().empty())
     std::fprintf(stderr, "clrepro: %s\n", error.what());
   else
-    std::fprintf(stderr, "clrepro: cannot use %s: %s\n", error.path1().c_str(),
+    std::fprintf(stderr, "clrepro: cannot use %s: %s\n", error.path1().string().c_str(),
                  error.code().message().c_str());
   return 2;
 } catch (const std::exception& exception) {

@@ -34,7 +34,7 @@ Json minimized_json(const MinimizeOptions& options, const MinimizeResult& result
           {"rate_after", rate_json(result.rate_after)},
           {"threads", result.threads},
           {"checks", result.checks},
-          {"others", std::vector<std::string>(result.others.begin(), result.others.end())},
+          {"others", result.others},
           {"remains", result.remains}};
 }
 
@@ -95,6 +95,7 @@ void add_worker(Command& root) {
   root.command("worker", "Serve a minimize on another machine, which starts this itself",
                "clrepro minimize app.cltrace --on 'ssh gpu1'")
       .action([] {
+        require_linux("`clrepro worker`");
         catch_interrupts();
         tolerate_closed_output();
         serve_as_worker(interrupted);

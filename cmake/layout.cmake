@@ -1,7 +1,27 @@
 # Targets for the folders of the layout. Each folder sees its own headers and those of the targets that it
 # links, through a tree of links in the build folder, so an include against the order does not compile.
 
-set(SHIPPED_FOLDER ${PROJECT_BINARY_DIR}/lib/clrepro)
+set(SHIPPED_FOLDER ${OUTPUT_ROOT}/lib/clrepro)
+
+# own_sources(variable [subfolder...]): those of this folder, of its subfolder for this system, and of the others named.
+function(own_sources variable)
+  if(WIN32)
+    set(system win32)
+  else()
+    set(system linux posix)
+  endif()
+  list(TRANSFORM system APPEND /*.cpp)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB system_sources CONFIGURE_DEPENDS ${system})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARGN})
+  if(WIN32)
+    # The macros of windows.h must not reach neutral code.
+    set_source_files_properties(${system_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+  list(APPEND sources ${system_sources})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
 
 # publish_headers(target [folder]): those of this folder, or of another one relative to it.
 function(publish_headers target)
@@ -17,9 +37,7 @@ endfunction()
 # folder_library(target [FOLDERS subfolder...] [USES target...]): a library of this folder's sources.
 function(folder_library target)
   cmake_parse_arguments(ARG "" "" "FOLDERS;USES" ${ARGN})
-  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  own_sources(sources ${ARG_FOLDERS})
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC ${ARG_USES})
   publish_headers(${target})
@@ -30,7 +48,10 @@ function(program target folder source)
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE ${ARGN})
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
-  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OUTPUT_ROOT}/${folder} OUTPUT_NAME ${target}${NARROW})
+  if(WIN32)
+    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/packaging/program.rc)
+  endif()
   install(TARGETS ${target} RUNTIME DESTINATION ${folder})
 endfunction()
 

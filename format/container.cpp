@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include <array>
 #include <bit>
 #include <cstring>
+#include <mutex>
 
 #include "format/limits.h"
 #include "format/text.h"
@@ -67,15 +66,42 @@ bool listing_fits(const FramePlace& frame) {
   return total == (frame.kind == FrameKind::chunks ? frame.size : 0);
 }
 
+/// Borrows a context and its buffer, which cost much to make. MinGW destroys a thread_local after freeing it.
+class Unpacker {
+ public:
+  struct State {
+    std::string packed;
+    std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  };
+
+  Unpacker() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) idle_.push_back(std::make_unique<State>());
+    state = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  Unpacker(const Unpacker&) = delete;
+  Unpacker& operator=(const Unpacker&) = delete;
+  ~Unpacker() {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(state));
+  }
+
+  std::unique_ptr<State> state;
+
+ private:
+  static inline auto& mutex_ = *new std::mutex;
+  static inline auto& idle_ = *new std::vector<std::unique_ptr<State>>;
+};
+
 }  // namespace
 
 Container::Container(const std::filesystem::path& path, std::uint64_t check_limit)
     : name_(path.string()), file_(open_trace(path)) {
   FileHeader header;
-  struct stat status{};
-  if (::fstat(file_.get(), &status) != 0 || !read_at(0, &header, sizeof header))
+  if (!read_at(0, &header, sizeof header))
     throw Error(fmt::format("{} ends within its first bytes; get another copy", name_));
-  size_ = status.st_size;
+  size_ = size_of(file_);
   version_ = header.version;
   if (version_ == 0 || header.inverted_version != ~version_)
     throw Error(fmt::format("{} is damaged in its first 16 bytes; get another copy", name_));
@@ -87,7 +113,7 @@ Container::Container(const std::filesystem::path& path, std::uint64_t check_limi
 }
 
 bool Container::read_at(std::uint64_t offset, void* bytes, std::size_t size) const {
-  return ::pread(file_.get(), bytes, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+  return clrepro::read_at(file_, offset, bytes, size) == size;
 }
 
 bool Container::read_payload(const FramePlace& frame, std::string& packed) const {
@@ -124,9 +150,8 @@ void Container::find_frames(bool check) {
 }
 
 void Container::read(const FramePlace& frame, std::string& contents) const {
-  thread_local std::string packed;
-  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
-                                                                                     ZSTD_freeDCtx);
+  const Unpacker unpacker;
+  auto& [packed, context] = *unpacker.state;
   contents.resize(frame.size);
   if (read_payload(frame, packed)) {
     const std::size_t unpadded = ZSTD_findFrameCompressedSize(packed.data(), packed.size());
@@ -180,7 +205,7 @@ ContainerWriter::ContainerWriter(const Container& unfinished)
     : name_(unfinished.name()), file_(open_file(name_, O_WRONLY | O_APPEND)), size_(sizeof(FileHeader)) {
   if (const auto& frames = unfinished.frames(); !frames.empty())
     size_ = frames.back().payload_offset + frames.back().packed_size;
-  if (::ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) throw system_error("cannot write " + name_);
+  truncate_file(file_, size_, name_);
 }
 
 void ContainerWriter::append(FrameKind kind, std::size_t size, std::string_view payload,
@@ -194,8 +219,6 @@ void ContainerWriter::append(FrameKind kind, std::size_t size, std::string_view 
   size_ += head.size() + payload.size();
 }
 
-void ContainerWriter::sync() const {
-  if (::fdatasync(file_.get()) != 0) throw system_error("cannot write " + name_);
-}
+void ContainerWriter::sync() const { sync_file(file_, name_); }
 
 }  // namespace clrepro

@@ -64,8 +64,8 @@ void to_json(Json& json, const TraceInfo& info) {
   const Metadata& metadata = info.metadata;
   json = {{"format_version", info.format_version},
           {"api", metadata.api == ApiName::cuda ? "cuda" : "opencl"},
-          {"os", "linux"},
-          {"pointer_bits", 64},
+          {"os", metadata.system.os == Os::windows ? "windows" : "linux"},
+          {"pointer_bits", metadata.application.pointer_bits},
           {"complete", info.complete},
           {"calls", metadata.totals.calls},
           {"launches", metadata.totals.launches},

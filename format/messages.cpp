@@ -128,6 +128,10 @@ std::string serialize(const Metadata& metadata) {
   out.setKernel(wire::as_data(metadata.system.kernel));
   out.setKernelCommandLine(wire::as_data(metadata.system.kernel_command_line));
   out.setApi(static_cast<schema::Metadata::Api>(metadata.api));
+  out.setWindows(metadata.system.os == Os::windows);
+  out.setNarrow(metadata.application.pointer_bits == 32);
+  if (!metadata.system.display_timeout.empty())
+    out.setDisplayTimeout(wire::as_data(metadata.system.display_timeout));
   out.setCpu(wire::as_data(metadata.system.cpu));
   wire::put(out.initGpus(metadata.system.gpus.size()), metadata.system.gpus);
   out.setApplication(wire::as_data(metadata.application.name));
@@ -161,7 +165,8 @@ Metadata parse_metadata(const std::string& message) {
   return wire::read_message<schema::Metadata>(message, [](schema::Metadata::Reader in) {
     Application application{.name = wire::text(in.getApplication()),
                             .stack_limit = in.getStackLimit(),
-                            .memory_limit = in.getMemoryLimit()};
+                            .memory_limit = in.getMemoryLimit(),
+                            .pointer_bits = in.getNarrow() ? 32U : 64U};
     for (const std::string& setting : wire::each(in.getEnvironment(), wire::text))
       if (const auto equals = setting.find('='); equals != std::string::npos)
         application.environment[setting.substr(0, equals)] = setting.substr(equals + 1);
@@ -176,7 +181,8 @@ Metadata parse_metadata(const std::string& message) {
     return Metadata{
         wire::text(in.getToolVersion()),
         {wire::text(in.getDistribution()), wire::text(in.getKernel()), wire::text(in.getKernelCommandLine()),
-         wire::text(in.getCpu()), wire::each(in.getGpus(), wire::text)},
+         wire::text(in.getCpu()), wire::each(in.getGpus(), wire::text),
+         in.getWindows() ? Os::windows : Os::gnu_linux, wire::text(in.getDisplayTimeout())},
         std::move(application),
         wire::each(in.getDevices(), wire::device_of),
         wire::each(in.getGaps(), wire::text),

@@ -12,12 +12,16 @@
 
 namespace clrepro {
 
+enum class Os : std::uint8_t { gnu_linux, windows };
+
 struct System {
   std::string distribution;
-  std::string kernel;  ///< name, release and architecture
+  std::string kernel;  ///< name, release and architecture; of Windows, its build
   std::string kernel_command_line;
   std::string cpu;
   std::vector<std::string> gpus;  ///< PCI ids and kernel drivers
+  Os os = Os::gnu_linux;
+  std::string display_timeout = {};  ///< after which Windows resets a busy GPU
   bool operator==(const System&) const = default;
 };
 
@@ -26,6 +30,7 @@ struct Application {
   std::map<std::string, std::string> environment;  ///< only what format/environment.h allows
   std::uint64_t stack_limit = 0;                   ///< the soft limit, as getrlimit gives it; zero if unknown
   std::uint64_t memory_limit = 0;  ///< of its address space, as `ulimit -v` sets it; zero for none
+  unsigned pointer_bits = 64;
 
   bool operator==(const Application&) const = default;
 };

@@ -72,6 +72,9 @@ struct Metadata {
   callSites @16 :List(List(Outcome.Caller));
   suite @17 :Suite;      # Only in a closing frame.
   api @18 :Api;
+  windows @19 :Bool;     # Else Linux.
+  narrow @20 :Bool;      # The application's pointers had 32 bits, and so has a handle that is a kernel's argument.
+  displayTimeout @21 :Data;
 
   enum Api { opencl @0; cuda @1; }
 }

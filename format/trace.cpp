@@ -1,9 +1,9 @@
 #include "format/trace.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "base/files.h"
+#include "base/process.h"
 #include "format/container.h"
 #include "format/limits.h"
 #include "format/reader.h"
@@ -43,8 +43,7 @@ Trace load_trace(const std::filesystem::path& path, const std::vector<std::files
   for (const auto& file : data) trace.store->add(std::make_shared<const Container>(file, 0));
   Reader reader(path, trace.store);
   // The sizes below leave out what the allocator adds, which can be as much again.
-  const auto limit =
-      std::min<std::uint64_t>(max_loaded_size, ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 3);
+  const auto limit = std::min<std::uint64_t>(max_loaded_size, physical_memory() / 3);
   std::uint64_t size = 0;
   while (auto step = reader.next()) {
     size += size_in_memory(*step);

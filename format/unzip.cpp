@@ -1,6 +1,5 @@
 #include "format/unzip.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <minizip/unzip.h>
 #include <zlib.h>
@@ -21,18 +20,16 @@ namespace {
 /// `read` fills a piece and gives its size, until that is not positive.
 Descriptor expand(const Descriptor& packed, const std::string& name,
                   const std::function<int(char*, unsigned)>& read) {
-  const ScratchFolder scratch;
-  Descriptor file = open_file(scratch.path() / "trace", O_RDWR | O_CREAT);
+  Descriptor file = temporary_file();
   // A trace is compressed already, so it hardly grows.
-  const std::uint64_t limit =
-      std::min(max_zipped_size, 16 * std::filesystem::file_size(path_of(packed)) + (1U << 20));
+  const std::uint64_t limit = std::min(max_zipped_size, 16 * size_of(packed) + (1U << 20));
   std::array<char, 65536> piece;
   std::uint64_t total = 0;
   for (int size = 0; (size = read(piece.data(), piece.size())) > 0;) {
     total += size;
     if (total > limit)
       throw Error(name + " expands more than a ticket can; if you trust it, unpack it and name the trace");
-    write_all(file.get(), {piece.data(), static_cast<std::size_t>(size)}, scratch.path().string());
+    write_all(file.get(), {piece.data(), static_cast<std::size_t>(size)}, "the unpacked " + name);
   }
   return file;
 }
@@ -55,7 +52,12 @@ bool find_entry(unzFile archive) {
 
 Descriptor unzip_trace(const Descriptor& zip, const std::string& name) {
   const std::string damaged = name + " is a damaged zip; get another copy";
-  const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen64(path_of(zip).c_str()), unzClose);
+  zlib_filefunc64_def access{};
+  fill_fopen64_filefunc(&access);
+  access.zopen64_file = [](void*, const void* file, int) -> void* {
+    return ::fdopen(duplicate_at_start(*static_cast<const Descriptor*>(file)), "rb");
+  };
+  const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen2_64(&zip, &access), unzClose);
   if (!archive) throw Error(damaged);
   if (!find_entry(archive.get()))
     throw Error(name + " holds no .cltrace file, so it is not a clrepro ticket");
@@ -73,7 +75,7 @@ Descriptor unzip_trace(const Descriptor& zip, const std::string& name) {
 }
 
 Descriptor gunzip(const Descriptor& packed, const std::string& name) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(path_of(packed).c_str(), "rbe"), gzclose);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzdopen(duplicate_at_start(packed), "rb"), gzclose);
   if (!stream) throw system_error("cannot read " + name);
   Descriptor file =
       expand(packed, name, [&](char* piece, unsigned room) { return gzread(stream.get(), piece, room); });

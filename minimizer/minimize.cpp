@@ -31,6 +31,7 @@ void check_request(const MinimizeOptions& options) {
         fmt::format("the output would replace {}; name another file with -o", options.input.string()));
   require_writable(options.output);
   require_scratch_space();
+  if (!options.on.empty() || options.slurm) require_linux("a remote worker (--on, --slurm)");
   if (options.replay.sandbox && (!options.test.empty() || !options.on.empty() || options.slurm))
     throw Error(
         "--sandbox confines the replays on this machine, so it goes with none of --test, --on and --slurm");

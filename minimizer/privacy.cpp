@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/paths.h"
 #include "format/text.h"
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
@@ -149,8 +150,7 @@ void forget_host(Trace& trace) {
   for (Stack& stack : metadata.outcome.stacks)
     for (Frame& frame : stack.frames) frame.lines.clear();
   for (auto& [name, value] : metadata.application.environment) value = without_include_folders(value);
-  for (Device& device : metadata.devices)
-    device.library = std::filesystem::path(device.library).filename().string();
+  for (Device& device : metadata.devices) device.library = last_part(device.library);
   std::erase_if(metadata.devices, [&](const Device& device) {
     return std::ranges::none_of(trace.steps,
                                 [&](const auto& step) {

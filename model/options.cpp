@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/system.h"
 #include "source/words.h"
 
 namespace clrepro {
@@ -62,6 +63,7 @@ bool is_llvm_tuning(std::string_view word) {
 
 bool is_portable(const std::string& option) {
   const std::string word = unquoted(option);
+  if (on_windows && !word.starts_with("-D") && option.find_first_of("\\:") != std::string::npos) return false;
   // "-include NAME" is how the recorder spells a header that it has put in the trace.
   if (word.starts_with("-include ")) return stays_inside(word.substr(9)) && !hides_an_option(word);
   return is_llvm_tuning(option) || (!hides_an_option(word) && (word.starts_with("-D") || is_harmless(word)));

@@ -22,7 +22,9 @@ Includes read_includes(const Value& value, const ChunkStore& store) {
   Includes includes;
   for (const Value& header : item(value, 0).items()) {
     const std::string name(item(header, 0).text());
-    if (!stays_inside(name)) throw Error("the trace has a header whose name leads out of its folder");
+    if (!stays_inside(name))
+      throw Error(
+          "the trace has a header whose name leads out of its folder, or is no file's on this system");
     includes.headers[name] = store.read(item(header, 1));
   }
   for (const Value& redirect : item(value, 1).items())
@@ -40,7 +42,8 @@ Origin read_origin(const Value& value, const ChunkStore& store) {
   const auto add = [&](const Value& step) {
     origin.push_back({store.read(item(step, 0)), std::string(item(step, 1).text()),
                       read_includes(item(step, 2), store),
-                      step_sorts.at(item(step, 3).number() % step_sorts.size()), item(step, 4).number()});
+                      step_sorts.at(item(step, 3).number() % step_sorts.size()),
+                      static_cast<std::size_t>(item(step, 4).number())});
   };
   for (const Value& earlier : item(value, 5).items()) add(earlier);
   if (!value.items().empty()) add(value);

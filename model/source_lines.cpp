@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/paths.h"
+
 namespace clrepro {
 namespace {
-
-std::string base_name(const std::string& path) { return std::filesystem::path(path).filename(); }
 
 /// `name` is that of the text until a #line gives another.
 std::string line_in(std::string_view text, std::string name, const std::string& file, unsigned line) {
@@ -29,7 +29,7 @@ std::string line_in(std::string_view text, std::string name, const std::string& 
       const std::string& rest = directive->rest;
       number = std::strtoul(rest.c_str(), nullptr, 10) - 1;
       if (const std::size_t quote = rest.find('"'); quote != std::string::npos)
-        name = base_name(rest.substr(quote + 1, rest.rfind('"') - quote - 1));
+        name = last_part(rest.substr(quote + 1, rest.rfind('"') - quote - 1));
     }
   }
   return "";
@@ -40,7 +40,7 @@ std::string line_in(std::string_view text, std::string name, const std::string& 
 std::string source_line(const SourceProgram& program, const std::string& file, unsigned line) {
   std::string found = line_in(program.source, "", file, line);
   for (const auto& [name, text] : program.includes.headers)
-    if (found.empty()) found = line_in(text, base_name(name), file, line);
+    if (found.empty()) found = line_in(text, last_part(name), file, line);
   return found;
 }
 

@@ -10,7 +10,9 @@
 namespace clrepro {
 namespace {
 
-bool is_layer(const Frame& frame) { return frame.module.starts_with("libclrepro"); }
+bool is_layer(const Frame& frame) {
+  return frame.module.starts_with("libclrepro") || frame.module.starts_with("clrepro-layer");
+}
 
 /// Its lines say nothing of the script that it runs, and nor do those further up.
 bool is_interpreter(const Frame& frame) {
@@ -25,8 +27,7 @@ CallSite application_lines(std::span<const Frame> frames) {
   // Beyond the layer's next frame lies the driver, which has called back.
   for (const Frame& frame : std::span(std::ranges::find_if_not(frames, is_layer), frames.end())) {
     if (is_interpreter(frame) || is_layer(frame)) break;
-    if (is_runtime(frame) || frame.module.starts_with("libOpenCL.so") ||
-        begins_with_quirk(QuirkKind::driver_module, frame.module))
+    if (is_runtime(frame) || is_way_in(frame) || begins_with_quirk(QuirkKind::driver_module, frame.module))
       continue;
     site.insert(site.end(), frame.lines.begin(), frame.lines.end());
   }

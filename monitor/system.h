@@ -6,5 +6,7 @@
 namespace clrepro {
 
 System describe_system();
+/// The limits that this process runs under.
+void note_own_limits(Application& application);
 
 }  // namespace clrepro

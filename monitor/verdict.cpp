@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <span>
 #include <utility>
 
+#include "base/signals.h"
 #include "format/quirks.h"
 #include "monitor/call_site.h"
 
@@ -108,8 +108,8 @@ void place_crash(const Ending& ending, Signature& signature) {
   signature.place = fmt::format("{:#x}", frames[0].offset);
   // A panic or a fatal error passes through many frames that all of its kind share. Anything else is told by
   // its nearest callers, and those further up only say which way the input led there.
-  const bool wordless_abort =
-      signature.signal != SIGSEGV && signature.signal != SIGBUS && signature.text.empty();
+  const bool wordless_abort = signature.signal != signals::invalid_access &&
+                              signature.signal != signals::bus_error && signature.text.empty();
   frames.resize(std::min<std::size_t>(frames.size(), wordless_abort ? 12 : 3));
   if (frames.size() == 1) return;
   std::uint32_t hash = 2166136261;  // FNV-1a
@@ -194,14 +194,16 @@ Outcome judge_hang(const HostState& host, std::vector<Stack> stacks, bool compil
 }  // namespace
 
 bool is_runtime(const Frame& frame) {
-  return begins_with_any(frame.module,
-                         {"libc.so", "libc-", "libm.so", "libpthread", "libstdc++", "libc++", "libgcc_s",
-                          "libunwind", "ld-linux", "[vdso]", "libasan", "libtsan", "libubsan"});
+  return begins_with_any(
+      frame.module,
+      {"libc.so",      "libc-",          "libm.so",    "libpthread", "libstdc++", "libc++",   "libgcc_s",
+       "libunwind",    "ld-linux",       "[vdso]",     "libasan",    "libtsan",   "libubsan", "ntdll.dll",
+       "kernel32.dll", "kernelbase.dll", "msvcrt.dll", "ucrtbase",   "vcruntime", "msvcp"});
 }
 
 bool is_way_in(const Frame& frame) {
-  return begins_with_any(frame.module,
-                         {"libOpenCL.so", "libclrepro", "clrepro-player", "clrepro-cuda-player"});
+  return begins_with_any(frame.module, {"libOpenCL.so", "opencl.dll", "libclrepro", "clrepro-layer",
+                                        "clrepro-player", "clrepro-cuda-player"});
 }
 
 bool is_compiler(const Frame& frame) { return begins_with_quirk(QuirkKind::compiler_module, frame.module); }

@@ -1,7 +1,5 @@
-// Follows one process from outside, through ptrace, and says how it ended.
+// Follows one process from outside, through ptrace or as its debugger, and says how it ended.
 #pragma once
-
-#include <sys/types.h>
 
 #include <memory>
 #include <optional>
@@ -22,7 +20,7 @@ struct Ending {
   };
   How how = How::unknown;
   int code = 0;               ///< the exit status or the signal
-  pid_t thread = 0;           ///< that took the signal or called exit; zero if not known
+  ProcessId thread = 0;       ///< that took the signal or called exit; zero if not known
   bool from_outside = false;  ///< another process or the terminal sent the signal
   /// The signal that began the end, which a handler may have turned into another signal or an exit; or zero.
   int fault = 0;
@@ -36,13 +34,13 @@ struct Ending {
 };
 
 /// Whether the system would let us trace the process, found without doing so.
-bool may_trace(pid_t pid);
+bool may_trace(ProcessId pid);
 
 /// The process sees no difference: its signals, stops and children are its own. Any thread may use a Watch.
 class Watch {
  public:
   /// `pid` need not be a child. Without `use_ptrace`, or if ptrace is refused, there are no stacks.
-  Watch(pid_t pid, bool use_ptrace);
+  Watch(ProcessId pid, bool use_ptrace);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   /// Lets a process that still runs go on.

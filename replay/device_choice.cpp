@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
 #include "base/files.h"
 #include "format/trace.h"
-#include "monitor/linux/proc.h"
 #include "replay/device_name.h"
 #include "replay/runner.h"
 
 namespace clrepro {
+
+static std::string library_in(const std::filesystem::path& icd_file) {
+  std::string library;
+  std::getline(std::ifstream(icd_file), library);
+  return library;
+}
 
 void require_device(const std::string& name) {
   if (name.empty()) return;
@@ -28,15 +34,15 @@ std::vector<std::string> hidden_drivers() {
   namespace fs = std::filesystem;
   const char* const variable = std::getenv("OCL_ICD_VENDORS");
   const fs::path chosen = variable ? variable : "";
-  if (chosen.empty()) return {};
+  if (chosen.empty() || on_windows) return {};
   std::vector<std::string> hidden;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator("/etc/OpenCL/vendors", ignored)) {
     const fs::path& file = entry.path();
     const bool is_offered = fs::exists(chosen / file.filename(), ignored) ||
                             chosen.filename() == file.filename() ||
-                            chosen.filename() == fs::path(read_text(file)).filename();
-    if (file.extension() == ".icd" && !is_offered) hidden.push_back(file.filename());
+                            chosen.filename() == fs::path(library_in(file)).filename();
+    if (file.extension() == ".icd" && !is_offered) hidden.push_back(file.filename().string());
   }
   std::ranges::sort(hidden);
   return hidden;

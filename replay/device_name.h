@@ -5,9 +5,14 @@
 #include <cctype>
 #include <string_view>
 
+#include "base/system.h"
 #include "format/quirks.h"
 
 namespace clrepro {
+
+inline constexpr const char* how_to_get_a_device =
+    on_windows ? "install the GPU's driver"
+               : "install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS";
 
 /// "0:1".
 inline bool is_device_index(std::string_view name) {
@@ -17,7 +22,7 @@ inline bool is_device_index(std::string_view name) {
 
 inline bool is_driver_path(std::string_view name) {
   return name.starts_with('/') || name.starts_with('.') || name.ends_with(".icd") || name.ends_with(".so") ||
-         name.find(".so.") != std::string_view::npos;
+         name.ends_with(".dll") || name.find(".so.") != std::string_view::npos;
 }
 
 /// In any letter case.

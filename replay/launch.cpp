@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/system.h"
 #include "format/environment.h"
 #include "replay/device_name.h"
 
@@ -15,6 +16,17 @@ namespace fs = std::filesystem;
 
 constexpr const char* cuda_player = "clrepro-cuda-player";
 
+/// A 32-bit program has met a driver of that width.
+std::string player_for(const Metadata& recorded) {
+  if (recorded.api == ApiName::cuda) return cuda_player;
+  if (!on_windows) return "clrepro-player";
+  const char* const chosen = std::getenv("CLREPRO_PLAYER_BITS");
+  const std::string bits =
+      chosen && *chosen != '\0' ? chosen : std::to_string(recorded.application.pointer_bits);
+  if (bits != "32" && bits != "64") throw Error("CLREPRO_PLAYER_BITS must be 32 or 64");
+  return bits == "32" ? "clrepro-player32.exe" : "clrepro-player.exe";
+}
+
 /// The library that an .icd file names, or the file itself.
 std::string library_of(const std::string& device) {
   const fs::path installed = "/etc/OpenCL/vendors" / fs::path(device);
@@ -23,7 +35,7 @@ std::string library_of(const std::string& device) {
     return device;  // for dlopen to find
   if (!fs::is_regular_file(file))
     throw Error(fmt::format("there is no driver at {}; `clrepro devices` lists the installed ones", device));
-  if (file.extension() != ".icd") return fs::absolute(file);
+  if (file.extension() != ".icd") return fs::absolute(file).string();
   const std::string text = read_file(file);
   const std::size_t begin = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
   return text.substr(begin, text.find_first_of("\r\n") - begin);
@@ -35,12 +47,13 @@ bool has_cuda_support() { return find_shipped_file(cuda_player).has_value(); }
 
 Launch player_launch(const RunOptions& options, const Metadata& recorded, const fs::path& scratch) {
   const bool is_cuda = recorded.api == ApiName::cuda;
+  if (is_cuda) require_linux("CUDA", exit_cannot_run);
   if (is_cuda && !has_cuda_support())
     throw Error("this build of clrepro cannot replay CUDA; build it where there are CUDA headers",
                 exit_cannot_run);
   if (is_cuda && is_driver_path(options.device))
     throw Error("a CUDA trace runs on the installed driver; name a GPU, as in --device cuda:0");
-  Launch launch{.argv = {shipped_file(is_cuda ? cuda_player : "clrepro-player")}};
+  Launch launch{.argv = {shipped_file(player_for(recorded)).string()}};
   const auto offer = [&](const std::string& name, const std::string& value) {
     if (!std::getenv(name.c_str())) launch.environment.insert({name, value});
   };
@@ -56,10 +69,12 @@ Launch player_launch(const RunOptions& options, const Metadata& recorded, const 
         mentions(library, hidden.driver, QuirkKind::library_name) ||
         mentions(options.device, hidden.driver, QuirkKind::device_name))
       offer(std::string(hidden.text), std::string(hidden.value));
-  if (!library.empty()) {
+  if (!library.empty() && on_windows) {
+    launch.environment["OCL_ICD_FILENAMES"] = library;
+  } else if (!library.empty()) {
     fs::create_directories(scratch / "vendors");
     write_file(scratch / chosen_driver_file, library + "\n");
-    launch.environment["OCL_ICD_VENDORS"] = scratch / "vendors/";
+    launch.environment["OCL_ICD_VENDORS"] = (scratch / "vendors/").string();
     launch.environment["OCL_ICD_FILENAMES"] = std::nullopt;
   }
   for (const auto& [name, value] : options.environment) launch.environment[name] = value;

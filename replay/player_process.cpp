@@ -76,7 +76,7 @@ bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
   if (!note) {
     line_ = Descriptor();
   } else if (const auto* hello = std::get_if<notes::Hello>(&*note); hello && !watch_) {
-    pid_ = sender;
+    pid_ = sender != 0 ? sender : hello->id;
     own_pid_ = hello->id;
     watch_.emplace(pid_, true);
     send_job(line_, job);

@@ -1,9 +1,12 @@
 #include "replay/player_support.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
+
+#include "base/libraries.h"
+#include "base/signals.h"
 
 namespace clrepro {
 namespace {
@@ -17,7 +20,7 @@ Progress::Place& own_place(Progress& progress) {
 
 [[noreturn]] void leave_process() {
   std::fflush(nullptr);
-  ::_exit(0);
+  std::_Exit(0);
 }
 
 }  // namespace
@@ -43,7 +46,7 @@ void end_with_exception() {
 // A trap needs no symbols, and is there again in each run.
 void stop_in_debugger(const Call& call) {
   fmt::print(stderr, "clrepro: stopping before call {}, {}\n", call.index, call.row().name);
-  std::raise(SIGTRAP);
+  std::raise(signals::trap);
 }
 
 std::uint64_t hash_without_fills(std::string_view seen, std::uint8_t fill) {
@@ -55,7 +58,7 @@ std::uint64_t hash_without_fills(std::string_view seen, std::uint8_t fill) {
 
 Presence::Presence(Progress& progress, std::uint64_t call, FunctionId function)
     : progress_(progress), place_(own_place(progress)), outer_(place_) {
-  static thread_local const pid_t thread = ::gettid();
+  static thread_local const ProcessId thread = own_thread_id();
   progress.last = place_ = {call + 1, function, false, thread};
   advance();
 }

@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "base/libraries.h"
 #include "base/streams.h"
+#include "base/system.h"
 #include "replay/wire.h"
 
 namespace clrepro {
@@ -153,6 +155,12 @@ std::optional<PlayerNote> receive_note(const Descriptor& line, ProcessId& sender
 }
 
 Progress& join_runner() {
+  run_unattended();
+  // With it, a Watch sees this process end as it saw the application end. It records nothing here.
+  if (std::string ignored; on_windows)
+    load_library(
+        shipped_file(sizeof(void*) == 4 ? "clrepro-layer32.dll" : "clrepro-layer.dll").string().c_str(),
+        ignored);
   static const auto* const page = new SharedPage(inherited_stream(player_progress), sizeof(Progress));
   send_note(notes::Hello{own_process_id()});
   return *static_cast<Progress*>(page->data());

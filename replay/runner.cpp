@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/system.h"
 #include "format/cuda/rows.h"
 #include "format/reader.h"
 #include "model/api.h"
@@ -34,18 +35,20 @@ RunFiles with_whole_paths(RunFiles files) {
 
 /// No loader lists it, so its name stands for its library.
 RunOptions with_oclgrind(RunOptions options) {
+  require_linux("Oclgrind");
   const auto library = find_oclgrind();
   if (!library) throw Error("Oclgrind is not installed; install the package oclgrind");
   for (std::string* name : {&options.device, &options.reference})
-    if (*name == "oclgrind") *name = *library;
+    if (*name == "oclgrind") *name = library->string();
   return options;
 }
 
 Launch under_debugger(Launch launch) {
+  require_linux("--gdb");
   const auto gdb = find_program({"gdb"});
   if (!gdb) throw Error("--gdb needs gdb; install the package of that name");
-  launch.argv.insert(launch.argv.begin(),
-                     {*gdb, "-q", "-ex", "handle SIGFPE nostop noprint pass", "-ex", "run", "--args"});
+  launch.argv.insert(launch.argv.begin(), {gdb->string(), "-q", "-ex", "handle SIGFPE nostop noprint pass",
+                                           "-ex", "run", "--args"});
   return launch;
 }
 
@@ -55,7 +58,9 @@ class PlayerSlot {
   Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
     const Metadata recorded = Reader(files.trace).metadata();
     PlayerJob job{with_whole_paths(files), options, scratch_.path() / "work"};
-    if (is_driver_path(options.device)) job.options.device.clear();  // the loader offers no other driver
+    // Only on Linux does the loader then offer no other driver.
+    if (is_driver_path(options.device))
+      job.options.device = on_windows ? fs::path(options.device).filename().string() : "";
     job.options.warm &= !options.sandbox;
     job.options.strict |= options.verify && recorded.outcome.kind() == OutcomeKind::wrong_result;
 
@@ -86,7 +91,9 @@ class PlayerSlot {
   std::unique_ptr<PlayerProcess> start(Launch launch, const PlayerJob& job) const {
     fs::remove_all(job.folder);
     fs::create_directory(job.folder);
-    launch.environment["TMPDIR"] = job.folder;  // a driver that crashes leaves its files behind
+    launch.environment["TMPDIR"] = job.folder.string();  // a driver that crashes leaves its files behind
+    if (on_windows)
+      launch.folder = job.folder;  // under Wine, a Linux driver never sees the player move there
     const bool debugged = job.options.gdb && !job.options.sandbox;
     if (job.options.sanitize) launch = cuda::under_sanitizer(std::move(launch));
     if (job.options.sandbox) launch = sandboxed(std::move(launch), job.files, scratch_.path());

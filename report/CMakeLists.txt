@@ -1,4 +1,4 @@
-folder_library(report FOLDERS cuda linux opencl USES minimizer capture)
+folder_library(report FOLDERS cuda opencl USES minimizer capture $<$<BOOL:${WIN32}>:version>)
 
 # The page's style and scripts become string literals.
 foreach(name page.css base.js source.js memory.js list.js calls.js timeline.js minimization.js navigation.js)

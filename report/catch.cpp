@@ -54,7 +54,8 @@ void check_choices(const MinimizeOptions& minimize, const TicketOptions& ticket)
   if (!minimize.test.empty() && !is_executable(minimize.test))
     throw Error(fmt::format("cannot run the test {}: name an executable file", minimize.test.string()));
   for (const std::string& device : ticket.others) require_device(device);
-  if (!minimize.on.empty() || minimize.slurm) return;  // they name another machine's devices
+  if (!minimize.on.empty() || minimize.slurm)
+    return require_linux("a remote worker (--on, --slurm)");  // they name another machine's devices
   require_device(minimize.replay.device);
   require_device(minimize.replay.reference);
 }

@@ -62,8 +62,8 @@ void write_reproducer(const Reproducer& reproducer, const ChunkStore& store, con
       throw Error(fmt::format("cannot make the folder {}: {}", printable(path.parent_path().string()),
                               error.message()));
     const Descriptor file = open_file(written.emplace_back(path).path(), O_WRONLY);
-    store.for_each_piece(data,
-                         [&](std::uint64_t, std::string_view piece) { write_all(file.get(), piece, path); });
+    store.for_each_piece(
+        data, [&](std::uint64_t, std::string_view piece) { write_all(file.get(), piece, path.string()); });
   };
   for (const auto& [name, data] : reproducer.files) write(name, data);
   write("repro.c", reproducer.program);

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 #include <vector>
 
 #include "base/paths.h"
+#include "base/signals.h"
 #include "format/failure.h"
 #include "format/reader.h"
 #include "format/text.h"
@@ -67,7 +67,7 @@ std::string stable_name(const Frame& frame) {
 std::size_t telling_depth(const Outcome& outcome) {
   const Signature& signature = outcome.signature;
   if (outcome.site == Site::application) return 1;
-  if (signature.signal == SIGSEGV || signature.signal == SIGBUS) return 3;
+  if (signature.signal == signals::invalid_access || signature.signal == signals::bus_error) return 3;
   return signature.text.empty() ? 12 : 6;
 }
 

@@ -1,7 +1,6 @@
 #include "report/privacy.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,8 @@
 #include <unordered_set>
 
 #include "base/paths.h"
+#include "base/process.h"
+#include "base/system.h"
 #include "minimizer/privacy.h"
 #include "model/program.h"
 #include "source/words.h"
@@ -43,6 +44,18 @@ void replace_word(std::string& text, std::string_view word, std::string_view rep
   text = result.append(text, copied);
 }
 
+/// The system's own folder holds drivers, and names nobody.
+std::string without_windows_folders(std::string_view path, const std::vector<std::string>& known) {
+  std::string plain = as_windows_sees(path.substr(0, path.find_last_not_of("\\/") + 1));
+  plain.erase(std::unique(plain.begin(), plain.end(), [](char a, char b) { return a == '/' && b == '/'; }),
+              plain.end());
+  const std::string_view below_drive = std::string_view(plain).substr(2);
+  if (below_drive.starts_with("/windows/") || below_drive.empty()) return std::string(path);
+  const bool is_home = below_drive.substr(0, below_drive.rfind('/')) == "/users" ||
+                       std::ranges::count(known, plain, as_windows_sees) != 0;
+  return is_home ? "..." : fmt::format(".../{}", path.substr(path.find_last_of("\\/") + 1));
+}
+
 /// Puts an edited copy in place of each step for which `edit` returns true.
 template <class Type, class Edit>
 void edit_steps(Trace& trace, Edit edit) {
@@ -67,16 +80,18 @@ Identity Identity::of_this_process() {
   const auto variable = [](const char* name) {
     return std::string(std::getenv(name) ? std::getenv(name) : "");
   };
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  const std::string host = name.data();
+  const std::string host = host_name();
   std::error_code ignored;
-  Identity identity{.folders = {std::filesystem::current_path(ignored), variable("HOME"), variable("TMPDIR"),
+  Identity identity{.folders = {std::filesystem::current_path(ignored).string(),
+                                variable(on_windows ? "USERPROFILE" : "HOME"), variable("TMPDIR"),
                                 variable("XDG_CACHE_HOME")},
-                    .user = if_personal(variable(std::getenv("USER") ? "USER" : "LOGNAME")),
+                    .user = if_personal(variable(on_windows            ? "USERNAME"
+                                                 : std::getenv("USER") ? "USER"
+                                                                       : "LOGNAME")),
                     .host = if_personal(host.substr(0, host.find('.')))};
   std::erase_if(identity.folders, [](const std::string& folder) {
-    return folder.size() < 2 || folder[0] != '/' || folder == "/tmp";
+    return !std::filesystem::path(folder).is_absolute() ||
+           !std::filesystem::path(folder).has_relative_path() || folder == "/tmp";
   });
   std::ranges::sort(identity.folders, std::ranges::greater(), &std::string::size);
   return identity;
@@ -85,6 +100,11 @@ Identity Identity::of_this_process() {
 std::string Identity::redact(std::string_view text) const {
   std::string result;
   for (std::size_t at = 0; at < text.size();) {
+    if (const std::string_view path = windows_path_at(text, at, folders); !path.empty()) {
+      result += without_windows_folders(path, folders);
+      at += path.size();
+      continue;
+    }
     const std::string_view path = text[at] == '/' ? absolute_path_at(text, at, folders) : "";
     if (path.empty() || path.starts_with("/usr/lib") || path.starts_with("/lib"))
       result += path.empty() ? text.substr(at, 1) : path;

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <fstream>
 
 #include "base/files.h"
+#include "base/signals.h"
 #include "base/streams.h"
+#include "base/system.h"
 #include "base/terminal.h"
 #include "format/cuda/rows.h"
 #include "format/environment.h"
@@ -55,6 +56,7 @@ Watched run_watched(Launch launch, bool use_ptrace, Seconds limit, const Cancell
   std::ifstream in(log);
   in.seekg(std::max<std::streamoff>(static_cast<std::streamoff>(fs::file_size(log)) - 65536, 0));
   watched.output.assign(std::istreambuf_iterator<char>(in), {});
+  if (on_windows) std::erase(watched.output, '\r');
   return watched;
 }
 
@@ -72,7 +74,7 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
   const Signature& wanted = outcome.signature;
   if (!run.ending) return false;
   if (is_kernel_assertion(outcome))
-    return run.ending->code == SIGABRT && run.output.find("clrepro_assert: ") != std::string::npos;
+    return run.ending->code == signals::abort && run.output.find("clrepro_assert: ") != std::string::npos;
   const auto says = [&](std::string_view words) {
     return run.ending->code == 1 && run.output.find(words) != std::string::npos;
   };
@@ -80,7 +82,8 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
     case OutcomeKind::crash:
       return crashed_alike(outcome, run);
     case OutcomeKind::hang:
-      return run.ending->how == Ending::How::signalled && run.ending->code == SIGALRM;
+      return on_windows ? run.ending->code == 128 + signals::alarm
+                        : run.ending->how == Ending::How::signalled && run.ending->code == signals::alarm;
     case OutcomeKind::invalid:
     case OutcomeKind::out_of_bounds:
       return says(" bytes past the end") || says(" bytes before the start");
@@ -102,12 +105,12 @@ std::string ending_text(const Watched& run) {
 }
 
 Launch program_launch(const fs::path& folder, const Application& application, const RunOptions& replay) {
-  Launch launch{.argv = {folder / "a.out"}, .folder = folder};
+  Launch launch{.argv = {(folder / (on_windows ? "a.exe" : "a.out")).string()}, .folder = folder};
   for (const auto& [name, value] : application.environment)
     if (may_replay(name, value)) launch.environment[name] = value;
   if (std::error_code ignored; fs::is_regular_file(replay.device, ignored))
     for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"})
-      launch.environment[name] = fs::absolute(replay.device);
+      launch.environment[name] = fs::absolute(replay.device).string();
   if (application.stack_limit != 0) launch.stack_limit = application.stack_limit;
   if (application.memory_limit != 0) launch.memory_limit = application.memory_limit;
   return launch;
@@ -155,16 +158,16 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
   const ScratchFolder scratch;
   write_reproducer(reproducer, *trace.store, scratch.path());
   // Only the toolkit brings the libcuda.so that -lcuda asks for everywhere.
-  Launch build{.argv = {*compiler, "repro.c", is_cuda ? gpus.front().device.library : "-lOpenCL"},
-               .environment = {{"TMPDIR", scratch.path()}, {"LC_ALL", "C"}},
+  Launch build{.argv = {compiler->string(), "repro.c", is_cuda ? gpus.front().device.library : "-lOpenCL"},
+               .environment = {{"TMPDIR", scratch.path().string()}, {"LC_ALL", "C"}},
                .folder = scratch.path()};
-  if (reproducer.threaded) build.argv.emplace_back("-lpthread");
+  if (reproducer.threaded && !on_windows) build.argv.emplace_back("-lpthread");
   const Watched built = run_watched(build, false, Seconds(120), cancelled);
   if (cancelled()) return {.obstacle = why_cut_short()};
   if (!built.ending || built.ending->code != 0) {
     const bool lacks_opencl = built.output.find("CL/cl.h: No such") != std::string::npos ||
                               built.output.find("-lOpenCL") != std::string::npos;
-    return {.obstacle = lacks_opencl ? "this machine lacks the OpenCL headers or libOpenCL.so"
+    return {.obstacle = lacks_opencl ? "this machine lacks the OpenCL headers or the loader to link with"
                                      : "it did not build here: " +
                                            (built.ending ? built.output.substr(0, 300) : ending_text(built))};
   }

@@ -187,7 +187,8 @@ Section steps_section(const Ticket& ticket) {
           "there, and exits with 0 once it is gone.",
           ticket.trace.metadata.api == ApiName::cuda ? "NVIDIA's driver" : "the OpenCL headers and loader",
           ticket.trace.metadata.outcome.kind() == OutcomeKind::hang
-              ? fmt::format("dies of SIGALRM after {} s", exported_timeout)
+              ? fmt::format("dies of SIGALRM (on Windows, exits with status 142) after {} s",
+                            exported_timeout)
               : "ends with a status other than 0"));
   }
   section.passages.insert(
@@ -271,6 +272,7 @@ Section drivers_section(const Ticket& ticket) {
 Section system_section(const Ticket& ticket) {
   const Metadata& metadata = ticket.trace.metadata;
   const System& system = metadata.system;
+  const bool is_windows = system.os == Os::windows;
   Facts facts;
   if (const Device* device = metadata.device()) {
     add_fact(facts, "Device", fmt::format("{} ({}), {}", device->name, device->vendor, device->version));
@@ -279,16 +281,19 @@ Section system_section(const Ticket& ticket) {
         facts, "Driver",
         device->driver_version + (device->library.empty() ? "" : fmt::format(", `{}`", device->library)));
     add_fact(facts, "Driver package",
-             ticket.driver_package.empty() ? "none that the package manager knows" : ticket.driver_package);
+             ticket.driver_package.empty() && !is_windows ? "none that the package manager knows"
+                                                          : ticket.driver_package);
   }
   for (const std::string& gpu : std::span(system.gpus).first(std::min<std::size_t>(system.gpus.size(), 16)))
     add_fact(facts, "GPU", gpu);
   add_fact(facts, "GPU", system.gpus.empty() && !system.kernel.empty() ? "none on the PCI bus" : "");
   add_fact(facts, "CPU", system.cpu);
-  add_fact(facts, "Distribution", system.distribution);
-  add_fact(facts, "Kernel", system.kernel);
+  add_fact(facts, is_windows ? "Windows" : "Distribution", system.distribution);
+  add_fact(facts, is_windows ? "Windows build" : "Kernel", system.kernel);
+  add_fact(facts, "Display time-out", system.display_timeout);
   add_fact(facts, "Kernel command line", system.kernel_command_line);
   add_fact(facts, "Application", metadata.application.name);
+  if (is_windows) add_fact(facts, "Width", fmt::format("{} bits", metadata.application.pointer_bits));
   std::string environment;
   for (const auto& [name, value] : metadata.application.environment)
     environment += fmt::format("{}`{}={}`", environment.empty() ? "" : " ", name, value);
@@ -300,7 +305,7 @@ Section system_section(const Ticket& ticket) {
     add_fact(facts, "Address space limit", fmt::format("{} KiB", with_commas(limit / 1024)));
   add_fact(facts, "Recorded by", "clrepro " + metadata.tool_version);
   const bool has_log = ticket.kernel_log && !ticket.kernel_log->empty();
-  if (!ticket.anonymous)
+  if (!ticket.anonymous && !is_windows)
     add_fact(facts, "Kernel log",
              has_log             ? "its GPU lines follow"
              : ticket.kernel_log ? "no line from a GPU driver"
@@ -343,7 +348,7 @@ Bullets disclosures(const Ticket& ticket) {
   if (!metadata.outcome.stacks.empty())
     told.emplace_back("the stack, with the names of its libraries and functions");
   told.push_back(fmt::format(
-      "the device and driver{}{}", metadata.system.kernel.empty() ? "" : ", the CPU, distribution and kernel",
+      "the device and driver{}{}", metadata.system.kernel.empty() ? "" : ", the CPU and the system's version",
       ticket.kernel_log.value_or("").empty() ? "" : ", and the GPU lines of the kernel log"));
   std::string names;
   for (const auto& [name, value] : metadata.application.environment)

@@ -41,10 +41,10 @@ void zip_folder(const std::filesystem::path& folder, const std::filesystem::path
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
     if (entry.is_regular_file()) files.insert(entry.path());
   const auto close = [](zipFile archive) { return zipClose(archive, nullptr); };
-  std::unique_ptr<void, decltype(close)> archive(zipOpen64(zip.c_str(), APPEND_STATUS_CREATE));
+  std::unique_ptr<void, decltype(close)> archive(zipOpen64(zip.string().c_str(), APPEND_STATUS_CREATE));
   bool sound = archive != nullptr;
   for (const auto& file : files)
-    sound = sound && add_entry(archive.get(), file, file.lexically_relative(folder));
+    sound = sound && add_entry(archive.get(), file, file.lexically_relative(folder).generic_string());
   if (!sound || close(archive.release()) != ZIP_OK) throw system_error("cannot write the ticket");
 }
 

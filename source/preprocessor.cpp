@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/paths.h"
 #include "source/constants.h"
 #include "source/directives.h"
 #include "source/macros.h"
@@ -83,8 +84,7 @@ class Preprocessor {
     if (directive.name == "pragma") result += "#pragma " + directive.rest + '\n';
     if (directive.name != "include" || directive.rest.size() < 2 || depth == deepest_include) return;
     const std::string operand = directive.rest.substr(1, directive.rest.size() - 2);
-    auto header =
-        headers_.find((std::filesystem::path(name).parent_path() / operand).lexically_normal().string());
+    auto header = headers_.find(name_beside(name, operand));
     if (header == headers_.end()) header = headers_.find(operand);
     if (header == headers_.end() || once_.contains(header->first)) return;
     budget_ -= static_cast<long>(header->second.size() / 8 + 1);

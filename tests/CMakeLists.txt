@@ -28,6 +28,21 @@ foreach(suite ${suites})
   endif()
 endforeach()
 
+# scripts/test-windows runs this one, which drives the Windows build under Wine.
+add_executable(windows_tests windows/windows_test.cpp)
+target_compile_options(windows_tests PRIVATE -O0)
+target_include_directories(windows_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(windows_tests PRIVATE test_support GTest::gmock_main)
+set_target_properties(windows_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_dependencies(windows_tests clrepro test_programs)
+
 # Debian's Python has the modules that scripts/packages installs.
 add_test(NAME report.Page COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py ${PROJECT_BINARY_DIR})
 set_tests_properties(report.Page PROPERTIES TIMEOUT 600)
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/tutorials/*.md)
+foreach(page ${pages} ${PROJECT_SOURCE_DIR}/README.md)
+  cmake_path(GET page STEM name)
+  add_test(NAME docs.${name} COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/docs/tutorials_test.py ${PROJECT_BINARY_DIR} ${page})
+  set_tests_properties(docs.${name} PROPERTIES TIMEOUT 600)
+endforeach()

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "analysis/experiment.h"
+#include "base/paths.h"
 #include "format/cuda/rows.h"
 #include "format/failure.h"
 #include "format/text.h"
@@ -23,7 +24,7 @@ void take_source_place(Finding& finding, std::string_view place) {
   const std::size_t colon = place.find(':');
   if (colon == place.npos) return;
   std::from_chars(place.data() + colon + 1, place.data() + place.size(), finding.line);
-  if (finding.line != 0) finding.file = std::filesystem::path(place.substr(0, colon)).filename();
+  if (finding.line != 0) finding.file = last_part(place.substr(0, colon));
 }
 
 std::string place_text(const Finding& finding) {

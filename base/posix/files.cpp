@@ -2,25 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+#include <cerrno>
+#include <cstdlib>
 
 namespace clrepro {
 
 namespace fs = std::filesystem;
-
-Error system_error(const std::string& what) {
-  return Error(fmt::format("{}: {}", what, std::strerror(errno)));
-}
-
-void warn(std::string_view message) { fmt::print(stderr, "clrepro: warning: {}\n", message); }
-
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) ::close(fd_);
-}
 
 Descriptor open_file(const fs::path& path, int flags) {
   Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0666));
@@ -30,49 +22,40 @@ Descriptor open_file(const fs::path& path, int flags) {
   return file;
 }
 
-void write_all(int fd, std::string_view bytes, const std::string& name) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) throw system_error("cannot write " + name);
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
+Descriptor temporary_file() { return open_file(ScratchFolder().path() / "file", O_RDWR | O_CREAT); }
+
+std::size_t read_at(const Descriptor& file, std::uint64_t offset, void* bytes, std::size_t size) {
+  return std::max<ssize_t>(::pread(file.get(), bytes, size, static_cast<off_t>(offset)), 0);
 }
 
-std::string read_file(const fs::path& path) {
-  const Descriptor file = open_file(path, O_RDONLY);
-  std::string bytes;
-  std::array<char, 65536> piece;
-  while (const ssize_t size = ::read(file.get(), piece.data(), piece.size())) {
-    if (size < 0 && errno != EINTR) throw system_error("cannot read " + path.string());
-    bytes.append(piece.data(), std::max<ssize_t>(size, 0));
-  }
-  return bytes;
+std::uint64_t size_of(const Descriptor& file) {
+  struct stat status{};
+  return ::fstat(file.get(), &status) == 0 ? status.st_size : 0;
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, shown_name(path));
+void truncate_file(const Descriptor& file, std::uint64_t size, const std::string& name) {
+  if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) throw system_error("cannot write " + name);
 }
 
-bool stays_inside(std::string_view name) {
-  const fs::path path(name);
-  return name.find('\0') == std::string_view::npos && path.is_relative() && path.has_filename() &&
-         path.filename() != "." &&
-         std::ranges::none_of(path, [](const fs::path& part) { return part == ".."; });
+void sync_file(const Descriptor& file, const std::string& name) {
+  if (::fdatasync(file.get()) != 0) throw system_error("cannot write " + name);
 }
 
-static fs::path shipped_path(std::string_view name) {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  return folder.filename() == "clrepro" ? folder / name : folder.parent_path() / "lib/clrepro" / name;
+void sync_to_disk(const fs::path& path) { ::fsync(open_file(path, O_RDONLY).get()); }
+
+bool rename_over(const fs::path& from, const fs::path& to) { return ::rename(from.c_str(), to.c_str()) == 0; }
+
+bool try_lock(const Descriptor& file, Lock lock) {
+  return ::flock(file.get(), (lock == Lock::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0 ||
+         errno != EWOULDBLOCK;
 }
 
-std::optional<fs::path> find_shipped_file(std::string_view name) {
-  const fs::path path = shipped_path(name);
-  return fs::exists(path) ? std::optional(path) : std::nullopt;
-}
+fs::path path_from(std::string_view bytes) { return bytes; }
 
-fs::path shipped_file(std::string_view name) {
-  if (const auto path = find_shipped_file(name)) return *path;
-  throw Error(fmt::format("{} is missing; install clrepro again", shipped_path(name).string()));
+fs::path cache_folder() {
+  if (const char* const chosen = std::getenv("XDG_CACHE_HOME"); chosen && *chosen != '\0') return chosen;
+  const char* const home = std::getenv("HOME");
+  return fs::path(home ? home : "") / ".cache";
 }
 
 }  // namespace clrepro

@@ -7,10 +7,8 @@
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 
 namespace clrepro {
 namespace {
@@ -42,7 +40,8 @@ struct StackBounds {
   Address high = 0;
 };
 
-/// Between this frame and the top of the thread's stack.
+}  // namespace
+
 bool on_own_stack(Address address, std::uint64_t size) {
   static thread_local StackBounds stack;
   if (stack.high == 0) {
@@ -58,8 +57,6 @@ bool on_own_stack(Address address, std::uint64_t size) {
   const Address frame = address_of(__builtin_frame_address(0));
   return frame >= stack.low && address >= frame && address < stack.high && size <= stack.high - address;
 }
-
-}  // namespace
 
 std::uint64_t system_page_size() {
   static const std::uint64_t size = ::getpagesize();
@@ -90,27 +87,6 @@ bool faults_are_handled(Address address, std::uint64_t size) {
   struct sigaction action = {};
   return is_mapped(address, size) && ::sigaction(SIGSEGV, nullptr, &action) == 0 &&
          action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
-}
-
-bool readable(Address address, std::uint64_t size) {
-  static std::array<std::atomic<Address>, 256> known;
-  if (size == 0 || on_own_stack(address, size)) return true;
-  const Address page = system_page_size();
-  const Address last = address | (page - 1);
-  if (size > last - address + 1) return readable_now(address, size);
-  std::atomic<Address>& slot = known[(address >> std::countr_zero(page)) % known.size()];
-  if (slot.load(std::memory_order_relaxed) == last) return true;
-  if (!readable_now(address, size)) return false;
-  slot.store(last, std::memory_order_relaxed);
-  return true;
-}
-
-std::optional<std::string_view> readable_text(Address address) {
-  const Address page = system_page_size();
-  for (Address at = address; readable(at, 1); at = (at & -page) + page)
-    if (const void* end = std::memchr(memory_at(at), 0, page - at % page))
-      return std::string_view(memory_at(address), address_of(end) - address);
-  return std::nullopt;
 }
 
 }  // namespace clrepro

@@ -16,6 +16,7 @@
 #include <future>
 
 #include "base/files.h"
+#include "base/posix/children.h"
 #include "base/streams.h"
 
 namespace clrepro {
@@ -99,41 +100,49 @@ bool drain(int fd, std::string& text) {
 
 }  // namespace
 
-Process::Process(const Launch& launch) : isolated_(launch.isolated) {
+struct Process::State {
+  ~State() {
+    destroyed.set_value();
+    if (parent.joinable()) parent.join();
+  }
+
+  bool isolated = false;
+  // The kernel ties "death with the parent" to the thread that forked, so that thread lasts as long as we do.
+  std::promise<void> destroyed;
+  std::thread parent;
+};
+
+Process::Process(const Launch& launch) : state_(std::make_unique<State>()) {
+  state_->isolated = launch.isolated;
   if (launch.argv.empty()) throw Error("no program to start");
   // Whoever started us may have ignored SIGCHLD, which would throw our children's statuses away.
   [[maybe_unused]] static const auto inherited = std::signal(SIGCHLD, SIG_DFL);
   Pipe report;
   std::promise<pid_t> forked;
   std::future<pid_t> result = forked.get_future();
-  parent_ = std::thread([&, forked = std::move(forked)]() mutable {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
-    const pid_t child = spawn(launch, report.write.get());
-    forked.set_value(child < 0 ? -errno : child);
-    destroyed_.get_future().wait();
-  });
+  state_->parent =
+      std::thread([&, forked = std::move(forked), destroyed = state_->destroyed.get_future()]() mutable {
+        sigset_t all;
+        ::sigfillset(&all);
+        ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+        const pid_t child = spawn(launch, report.write.get());
+        forked.set_value(child < 0 ? -errno : child);
+        destroyed.wait();
+      });
   pid_ = result.get();
   report.write = Descriptor();
   int error = std::max(-pid_, 0);
   while (::read(report.read.get(), &error, sizeof error) < 0 && errno == EINTR) continue;
   if (error == 0) return;
-  end();
+  if (pid_ > 0) ::waitpid(pid_, nullptr, 0);
   errno = error;
   throw system_error("cannot start " + launch.argv[0]);
 }
 
-Process::~Process() { end(); }
-
-void Process::end() {
-  if (pid_ > 0) {
-    kill();
-    wait();
-    ::waitpid(pid_, nullptr, WNOHANG);
-  }
-  destroyed_.set_value();
-  parent_.join();
+Process::~Process() {
+  kill();
+  wait();
+  ::waitpid(pid_, nullptr, WNOHANG);
 }
 
 std::optional<int> Process::wait(std::optional<Seconds> limit) {
@@ -150,13 +159,36 @@ std::optional<int> Process::wait(std::optional<Seconds> limit) {
 }
 
 void Process::kill() {
-  if (isolated_) ::kill(-pid_, SIGKILL);
+  if (state_->isolated) ::kill(-pid_, SIGKILL);
   ::kill(pid_, SIGKILL);
 }
 
-void Process::ask_to_end() { ::kill(isolated_ ? -pid_ : pid_, SIGTERM); }
+void Process::ask_to_end() { ::kill(state_->isolated ? -pid_ : pid_, SIGTERM); }
+
+int exit_code_of(int status) { return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status); }
+
+void kill_process(ProcessId process) { ::kill(process, SIGKILL); }
+
+std::filesystem::path working_folder_of(ProcessId process) { return fmt::format("/proc/{}/cwd", process); }
+
+// Linux has no such dialogs.
+void run_unattended() {}
 
 ProcessId own_process_id() { return ::getpid(); }
+
+std::map<std::string, std::string> own_environment() {
+  std::map<std::string, std::string> environment;
+  for (char** entry = environ; *entry; ++entry)
+    if (const std::string_view setting = *entry; setting.find('=') != setting.npos)
+      environment.emplace(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1));
+  return environment;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
@@ -164,6 +196,8 @@ unsigned usable_cores() {
   cpu_set_t cores;
   return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
+
+std::uint64_t physical_memory() { return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE); }
 
 std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id"); }
 

@@ -49,6 +49,15 @@ void* map_zeros(std::uint64_t size) { return map_private(nullptr, size, PROT_REA
 
 void clear_pages(void* pages, std::uint64_t size) { ::madvise(pages, size, MADV_DONTNEED); }
 
+void forbid_pages(void* pages, std::uint64_t size) { ::mprotect(pages, size, PROT_NONE); }
+
+void unmap_zeros(void* pages, std::uint64_t size) { ::munmap(pages, size); }
+
+bool make_writable(void* memory, std::uint64_t size) {
+  const std::uint64_t before = reinterpret_cast<std::uintptr_t>(memory) % ::getpagesize();
+  return ::mprotect(static_cast<char*>(memory) - before, before + size, PROT_READ | PROT_WRITE) == 0;
+}
+
 void sleep_while(std::atomic<std::uint32_t>& word, std::uint32_t value, long milliseconds) {
   const timespec limit{0, milliseconds * 1'000'000};
   ::syscall(SYS_futex, &word, FUTEX_WAIT, value, &limit);

@@ -1,27 +1,18 @@
 #include "base/standard_streams.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
-
-#include "base/terminal.h"
 
 namespace clrepro {
 namespace {
 
-using Moment = std::chrono::steady_clock::time_point;
-
-std::atomic<Moment> last_message = Moment::max();
-
 ssize_t write_or_drop(void*, const char* bytes, std::size_t size) {
-  last_message = std::chrono::steady_clock::now();
+  note_message();
   const int error = errno;
   sigset_t broken_pipe;
   sigset_t before;
@@ -53,17 +44,7 @@ void guard_standard_streams() {
     stderr = dropping;
   }
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  last_message = std::chrono::steady_clock::now();
-}
-
-bool silence_is_long() {
-  const Moment now = std::chrono::steady_clock::now();
-  Moment last = last_message;
-  return last < now - std::chrono::seconds(20) && last_message.compare_exchange_strong(last, now);
-}
-
-void break_silence(std::string_view sentence) {
-  fmt::print(stderr, "{}clrepro: {}\n", is_terminal(stderr) ? "\r\33[K" : "", sentence);
+  note_message();
 }
 
 }  // namespace clrepro

@@ -51,16 +51,10 @@ Descriptor standard_input() { return Descriptor(::fcntl(STDIN_FILENO, F_DUPFD_CL
 
 Descriptor null_stream() { return open_file("/dev/null", O_RDWR); }
 
-Descriptor open_log(const std::filesystem::path& path) {
-  return open_file(path, O_WRONLY | O_CREAT | O_APPEND);
-}
-
 Descriptor open_named_pipe(const std::filesystem::path& path) {
   ::mkfifo(path.c_str(), 0600);
   return open_file(path, O_RDWR);
 }
-
-void write_standard_output(std::string_view bytes) { write_all(STDOUT_FILENO, bytes, "the output"); }
 
 Descriptor open_regular_file(const std::filesystem::path& path) {
   Descriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
@@ -84,37 +78,10 @@ Descriptor open_if_stream(const std::filesystem::path& path) {
   return stream;
 }
 
-std::string read_head(const Descriptor& file, std::size_t size) {
-  std::string head(size, '\0');
-  head.resize(std::max<ssize_t>(::pread(file.get(), head.data(), size, 0), 0));
-  return head;
-}
-
-void copy_stream(const Descriptor& stream, const std::filesystem::path& copy) {
-  const Descriptor file = open_file(copy, O_WRONLY | O_CREAT | O_TRUNC);
-  for (std::string piece; read_available(stream, piece); piece.clear())
-    write_all(file.get(), piece, copy.string());
-}
-
-std::filesystem::path path_of(const Descriptor& file) {
-  return "/proc/self/fd/" + std::to_string(file.get());
-}
-
 std::array<bool, 2> wait_readable(const Descriptor& first, const Descriptor& second, Seconds limit) {
   std::array<pollfd, 2> streams = {{{first.get(), POLLIN, 0}, {second.get(), POLLIN, 0}}};
   ::poll(streams.data(), streams.size(), poll_limit(limit));
   return {streams[0].revents != 0, streams[1].revents != 0};
-}
-
-bool wait_readable(const Descriptor& stream, Seconds limit) {
-  return wait_readable(stream, Descriptor(), limit)[0];
-}
-
-bool read_available(const Descriptor& stream, std::string& bytes) {
-  std::array<char, 65536> piece;
-  const ssize_t size = ::read(stream.get(), piece.data(), piece.size());
-  if (size > 0) bytes.append(piece.data(), size);
-  return size > 0 || (size < 0 && (errno == EINTR || errno == EAGAIN));
 }
 
 bool send_some(const Descriptor& end, std::string_view& bytes, Seconds limit) {

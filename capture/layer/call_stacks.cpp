@@ -1,35 +1,14 @@
 #include "capture/layer/call_stacks.h"
 
-#include <link.h>
-#include <unwind.h>
-
+#include "base/libraries.h"
 #include "capture/layer/channel.h"
 #include "capture/layer/python_lines.h"
 
 namespace clrepro::layer {
-namespace {
-
-constexpr std::size_t most_addresses = 24;
-
-_Unwind_Reason_Code add_address(_Unwind_Context* frame, void* stack) {
-  std::vector<std::uint64_t>& addresses = static_cast<CallStack*>(stack)->addresses;
-  addresses.push_back(_Unwind_GetIP(frame));
-  return addresses.size() < most_addresses ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-int count_module_changes(dl_phdr_info* first, std::size_t, void* stack) {
-  static_cast<CallStack*>(stack)->modules = first->dlpi_adds + first->dlpi_subs;
-  return 1;
-}
-
-}  // namespace
-
 CallStack current_stack(Languages languages) {
-  CallStack stack;
-  stack.addresses.reserve(most_addresses);
-  // backtrace() would load a library into the application.
-  _Unwind_Backtrace(add_address, &stack);
-  ::dl_iterate_phdr(count_module_changes, &stack);
+  constexpr std::size_t most_addresses = 25;
+  CallStack stack{library_changes(), std::vector<std::uint64_t>(most_addresses)};
+  stack.addresses.resize(return_addresses(stack.addresses));
   if (languages == Languages::also_python) stack.python = python_lines();
   return stack;
 }

@@ -1,12 +1,11 @@
 #include "capture/layer/channel.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <tuple>
+#include <thread>
 
+#include "base/libraries.h"
 #include "base/probe.h"
 #include "capture/layer/spawn.h"
 #include "capture/variables.h"
@@ -20,13 +19,8 @@ constexpr std::size_t sent_bytes = sent_sets * sent_ways * sizeof(ChunkId);
 /// The recorder also wakes by itself; a system call for each message would cost more than the message.
 constexpr std::uint64_t wake_interval = std::uint64_t{256} << 10;
 
-void print_warning(std::string_view sentence) {
-  const std::string line = "clrepro: warning: " + std::string(sentence) + "\n";
-  std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
-}
-
 void warn_of_stop(std::string_view reason) {
-  print_warning(std::string(reason) + "; the application runs on unrecorded");
+  warn_from_inside(std::string(reason) + "; the application runs on unrecorded");
 }
 
 }  // namespace
@@ -77,14 +71,14 @@ void Channel::close(std::string_view reason) {
 void Channel::announce_exit(int code) const {
   if (!open()) return;
   ring_->exit_code_plus_one = (code & 0xff) + 1;
-  ring_->exiting_thread = ::gettid();
+  ring_->exiting_thread = own_thread_id();
   // No `layer_asleep`: another thread may be waiting on that.
   while (ring_->holds_exit && ring_->state == RingState::open && is_alive(recorder_)) {
     Ring::wake(ring_->recorder_asleep);
-    ::usleep(1000);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   if (ring_->state == RingState::open && !is_alive(recorder_))
-    print_warning("the recorder has died, so the trace lacks the last calls");
+    warn_from_inside("the recorder has died, so the trace lacks the last calls");
 }
 
 void Channel::wait_for_backlog(std::uint64_t most) {
@@ -209,8 +203,9 @@ void Channel::add_data(Payload& message, Word address, const Extent& extent, Chu
   }
   message.add(Tag::blob, size);
   for (std::uint64_t from = 0; from < size && open(); from += chunk_size) {
-    const ChunkId id = send_chunk(address, extent, from,
-                                  static_cast<std::uint32_t>(std::min(size - from, chunk_size)), chunking);
+    const ChunkId id =
+        send_chunk(address, extent, from,
+                   static_cast<std::uint32_t>(std::min<std::uint64_t>(size - from, chunk_size)), chunking);
     message.bytes.append(reinterpret_cast<const char*>(&id), sizeof id);
   }
 }

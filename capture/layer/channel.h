@@ -2,8 +2,6 @@
 // no-op.
 #pragma once
 
-#include <sys/types.h>
-
 #include <set>
 #include <string>
 #include <vector>
@@ -73,7 +71,7 @@ class Channel {
 
   Ring* ring_ = nullptr;
   std::atomic<bool> open_ = false;
-  pid_t recorder_ = 0;
+  int recorder_ = 0;
   std::uint64_t written_ = 0;  ///< our own copies, which no stray write into the ring can change
   std::uint64_t read_ = 0;
   std::uint64_t woken_at_ = 0;

@@ -12,6 +12,13 @@
 
 namespace clrepro::layer {
 
+/// pytest adds to a test's name what it is doing with the test.
+inline std::string_view without_phase(std::string_view name) {
+  for (const std::string_view phase : {" (setup)", " (call)", " (teardown)"})
+    if (name.ends_with(phase)) return name.substr(0, name.size() - phase.size());
+  return name;
+}
+
 class CurrentTest {
  public:
   explicit CurrentTest(const GoogleTestFunctions& functions) : functions_(functions) {}

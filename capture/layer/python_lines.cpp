@@ -1,13 +1,13 @@
 #include "capture/layer/python_lines.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include "base/libraries.h"
+#include "base/system.h"
 #include "format/limits.h"
 
 namespace clrepro::layer {
@@ -17,7 +17,7 @@ struct PythonObject;
 
 template <class Signature>
 Signature* python_function(const char* name) {
-  return reinterpret_cast<Signature*>(::dlsym(RTLD_DEFAULT, name));
+  return reinterpret_cast<Signature*>(find_symbol(nullptr, name));
 }
 
 /// CPython's public functions, as they are from 3.9 on. No layout of a struct is assumed.
@@ -86,7 +86,8 @@ class PythonVisit {
 
 /// Names in angle brackets are of code that was made at run time, as pyopencl makes it for each kernel.
 bool is_installed(std::string_view path) {
-  constexpr std::array folders = {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"};
+  constexpr std::array folders = {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
+                                  "/Lib/"};
   if (path.starts_with('<'))
     return path != "<string>" && path != "<stdin>" && path.find("python-input") == path.npos;
   return std::ranges::any_of(folders, [&](const char* folder) { return path.find(folder) != path.npos; });
@@ -105,7 +106,8 @@ std::string python_lines() {
   python.Py_IncRef(frame);
   for (int i = 0; frame && i < most_frames && own.size() < max_site_lines; ++i) {
     PythonObject* const code = python.PyFrame_GetCode(frame);
-    const std::string path = python.text_of(code, "co_filename");
+    std::string path = python.text_of(code, "co_filename");
+    if (on_windows) std::ranges::replace(path, '\\', '/');
     if (const int line = python.PyFrame_GetLineNumber(frame); line > 0 && !path.empty())
       (is_installed(path) ? installed : own)
           .push_back(path.substr(path.rfind('/') + 1) + '\0' + std::to_string(line) + '\0' +

@@ -1,4 +1,4 @@
-#include "capture/linux/control.h"
+#include "capture/control.h"
 
 #include <fmt/core.h>
 #include <poll.h>

@@ -1,9 +1,12 @@
-#include "capture/linux/runtimes.h"
+#include "capture/runtimes.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
+#include "base/streams.h"
 #include "monitor/linux/image.h"
 #include "monitor/linux/proc.h"
 
@@ -31,6 +34,13 @@ Runtimes runtimes_of(ProcessId process) {
     found.windows_program = path.substr(path.find_last_of("/\\") + 1);
   }
   return found;
+}
+
+void part_from_application() {
+  ::close_range(STDERR_FILENO + 1, ~0U, 0);
+  const Descriptor nothing = null_stream();
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
+  for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM}) std::signal(signal, SIG_IGN);
 }
 
 }  // namespace clrepro

@@ -1,6 +1,6 @@
 // CTest tells a test nothing of its name. So we find CTest among the ancestors, and look for the command of
 // its child in its list of tests.
-#include "capture/linux/test_runner.h"
+#include "capture/test_runner.h"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "base/probe.h"
-#include "capture/opencl/entry_points.h"
+#include "capture/opencl/patching.h"
 #include "capture/opencl/properties.h"
 #include "capture/opencl/recording.h"
 #include "format/opencl/query.h"
@@ -58,7 +58,7 @@ void Adoption::device(cl_platform_id platform, cl_device_id device) const {
     object.flags = type;
     return static_cast<std::uint64_t>(object.id);
   };
-  recording.dispatch_tables.insert(*reinterpret_cast<Word*>(platform));
+  recording.dispatch_tables.insert(*reinterpret_cast<Native*>(platform));
   Payload& message = recording.message;
   message.add(Tag::number, entered(word(platform), ObjectType::platform));
   message.add(Tag::number, device ? entered(word(device), ObjectType::device) : 0);
@@ -118,7 +118,8 @@ bool Adoption::memory(cl_mem memory) const {
   } else if (type != CL_MEM_OBJECT_BUFFER) {
     image(memory, type, context, flags, parent);
   } else if (parent) {
-    const cl_buffer_region region{about(CL_MEM_OFFSET), about(CL_MEM_SIZE)};
+    const cl_buffer_region region{static_cast<Native>(about(CL_MEM_OFFSET)),
+                                  static_cast<Native>(about(CL_MEM_SIZE))};
     record(clCreateSubBuffer, {word(parent), flags, CL_BUFFER_CREATE_TYPE_REGION, word(&region)}, memory);
   } else {
     const Word host = (all_flags & CL_MEM_USE_HOST_PTR) != 0 ? about(CL_MEM_HOST_PTR) : 0;
@@ -206,10 +207,10 @@ void Adoption::event(cl_event event) const {
 /// Every object starts with a pointer to its driver's dispatch table.
 bool is_stranger(Recording& recording, Word handle) {
   const std::lock_guard lock(recording.mutex);
-  if (handle == 0 || handle % sizeof(Word) != 0 || recording.objects.find(handle) ||
-      !readable_now(handle, sizeof(Word)))
+  if (handle == 0 || handle % sizeof(Native) != 0 || recording.objects.find(handle) ||
+      !readable_now(handle, sizeof(Native)))
     return false;
-  const Word table = *pointer<Word>(handle);
+  const Word table = *pointer<Native>(handle);
   return recording.dispatch_tables.contains(table) || unpatched(pointer(table));
 }
 
@@ -253,13 +254,14 @@ void adopt_arguments(Recording& recording, const Invocation& call) {
     const Word value = call.words[i];
     if (value == 0 || (recording.dormant && param.type == ObjectType::event)) continue;
     if (param.kind == Kind::properties && call.row.made == ObjectType::context)
-      adopt(recording, call.cl, property_value(value, CL_CONTEXT_PLATFORM), ObjectType::platform);
+      adopt(recording, call.cl, property_value(call, CL_CONTEXT_PLATFORM), ObjectType::platform);
     if (!all && param.type != ObjectType::platform && param.type != ObjectType::device) continue;
     if (param.kind == Kind::handle) adopt(recording, call.cl, value, param.type);
     if (param.kind == Kind::handles)
       for (const Word handle : call.array(i)) adopt(recording, call.cl, handle, param.type);
-    if (param.kind == Kind::argument && call.count(param) == sizeof(Word) && readable(value, sizeof(Word)))
-      adopt(recording, call.cl, *pointer<Word>(value), ObjectType::none);
+    if (param.kind == Kind::argument && call.count(param) == sizeof(Native) &&
+        readable(value, sizeof(Native)))
+      adopt(recording, call.cl, *pointer<Native>(value), ObjectType::none);
     if (param.kind == Kind::image_desc && readable(value, sizeof(cl_image_desc)))
       adopt(recording, call.cl, word(pointer<cl_image_desc>(value)->buffer), ObjectType::memory);
   }
@@ -268,14 +270,14 @@ void adopt_arguments(Recording& recording, const Invocation& call) {
 void inspect_devices(Recording& recording, const Invocation& call) {
   const bool makes_context = call.row.made == ObjectType::context;
   const auto list = call.row.find(Kind::makes_many);
-  std::vector<Word> found;
+  std::vector<Native> found;
   if (makes_context)
-    found = ask_list<Word>(call.cl.clGetContextInfo, pointer<_cl_context>(call.result), CL_CONTEXT_DEVICES);
+    found = ask_list<Native>(call.cl.clGetContextInfo, pointer<_cl_context>(call.result), CL_CONTEXT_DEVICES);
   else
     found.assign(call.made_list().begin(), call.made_list().end());
   for (const Word handle : found) {
     std::unique_lock lock(recording.mutex);
-    recording.dispatch_tables.insert(*pointer<Word>(handle));
+    recording.dispatch_tables.insert(*pointer<Native>(handle));
     lock.unlock();
     adopt(recording, call.cl, handle, makes_context ? ObjectType::device : call.row.params[*list].type);
     lock.lock();

@@ -29,7 +29,7 @@ void add_copied(Recording& recording, Word address, std::uint64_t size) {
 /// A list of what `add` makes of each word, with its position.
 template <class Add>
 void add_array(Payload& message, const Invocation& call, std::size_t position, Add add) {
-  const std::span<const Word> items = call.array(position);
+  const std::span<const Native> items = call.array(position);
   if (items.size() != call.count(call.row.params[position])) return message.add_invalid(call.words[position]);
   message.add(Tag::list, items.size());
   for (std::size_t i = 0; i < items.size(); ++i) add(items[i], i);
@@ -41,9 +41,9 @@ void add_narrow_numbers(Payload& message, Word address, std::uint64_t count) {
   for (const cl_uint number : std::span(pointer<cl_uint>(address), count)) message.add(Tag::number, number);
 }
 
-void add_properties(Recording& recording, Word address) {
-  const auto words = read_properties(address);
-  if (!words) return recording.message.add_invalid(address);
+void add_properties(Recording& recording, const Invocation& call) {
+  const auto words = read_properties(call);
+  if (!words) return recording.message.add_invalid(call.get(Kind::properties));
   recording.message.add(Tag::list, words->size());
   for (std::size_t i = 0; i < words->size(); ++i) {
     const Word value = (*words)[i];
@@ -67,7 +67,7 @@ void add_image_desc(Recording& recording, Word address) {
 }
 
 void add_sources(Recording& recording, const Invocation& call, std::size_t position) {
-  const std::span<const Word> lengths = call.array(*call.row.find(Kind::lengths));
+  const std::span<const Native> lengths = call.array(*call.row.find(Kind::lengths));
   const bool are_texts = call.row.meaning == Meaning::load_source;
   add_array(recording.message, call, position, [&](Word address, std::size_t i) {
     if (address == 0) return recording.message.add(Tag::null);
@@ -124,11 +124,11 @@ Word core_launch_setting(Word key) {
 
 }  // namespace
 
-// Argument info is often not to be had, so eight bytes are taken for a handle if they equal one of an object
-// that can be an argument.
+// Argument info is often not to be had, so bytes of a handle's size are taken for one if they equal one of an
+// object that can be an argument.
 const std::shared_ptr<Object>* object_in_argument(const Objects& objects, Word address, std::uint64_t size) {
-  if (size != sizeof(Word) || address == 0 || !readable(address, size)) return nullptr;
-  Word value = 0;
+  if (size != sizeof(Native) || address == 0 || !readable(address, size)) return nullptr;
+  Native value = 0;
   std::memcpy(&value, pointer(address), sizeof value);
   const std::shared_ptr<Object>& object = objects.share(value);
   const bool fits =
@@ -155,7 +155,7 @@ void add_argument(Recording& recording, Invocation& call, std::size_t position) 
       return add_array(message, call, position,
                        [&](Word handle, std::size_t) { add_handle(recording, handle); });
     case Kind::makes:
-      if (!readable(value, sizeof(Word))) return message.add_invalid(value);
+      if (!readable(value, sizeof(Native))) return message.add_invalid(value);
       return message.add(Tag::handle, call.event = recording.objects.new_id());
     case Kind::numbers:
     case Kind::lengths:
@@ -163,7 +163,7 @@ void add_argument(Recording& recording, Invocation& call, std::size_t position) 
       return add_array(message, call, position,
                        [&](Word number, std::size_t) { message.add(Tag::number, number); });
     case Kind::properties:
-      return add_properties(recording, value);
+      return add_properties(recording, call);
     case Kind::image_desc:
       return add_image_desc(recording, value);
     case Kind::text:

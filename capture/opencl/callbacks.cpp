@@ -67,10 +67,10 @@ void end_callback(Registration* registration, bool recorded) noexcept {
   if (registration->once) delete registration;
 }
 
-template <Notify notify>
-void pass_on_callback(Word first, Word second, Word third, Word fourth) {
+template <Notify notify, class... Argument>
+void CL_CALLBACK pass_on_callback(Argument... given) {
   if (notify == Notify::context_error && this_thread().repeating) return;
-  Words words{first, second, third, fourth};
+  Words words{given...};
   Word& data = words[position_of_data(notify)];
   // Oclgrind forgets the user's data when it tells a context of an error.
   auto* registration = data != 0 ? pointer<Registration>(data) : last_context.load();
@@ -91,13 +91,13 @@ void pass_on_callback(Word first, Word second, Word third, Word fourth) {
 Word stand_in_for(Notify notify) {
   switch (notify) {
     case Notify::context_error:
-      return word(&pass_on_callback<Notify::context_error>);
+      return word(&pass_on_callback<Notify::context_error, Native, Native, Native, Native>);
     case Notify::event:
-      return word(&pass_on_callback<Notify::event>);
+      return word(&pass_on_callback<Notify::event, Native, Native, Native>);
     case Notify::svm_free:
-      return word(&pass_on_callback<Notify::svm_free>);
+      return word(&pass_on_callback<Notify::svm_free, Native, Native, Native, Native>);
     default:
-      return word(&pass_on_callback<Notify::object>);
+      return word(&pass_on_callback<Notify::object, Native, Native>);
   }
 }
 

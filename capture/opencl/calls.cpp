@@ -169,12 +169,12 @@ void commit_return(Recording& recording, Invocation& call, const std::vector<std
 
 }  // namespace
 
-std::span<const Word> Invocation::array(std::size_t position) const {
+std::span<const Native> Invocation::array(std::size_t position) const {
   constexpr std::uint64_t most_items = 65536;
   const std::uint64_t items = count(row.params[position]);
-  if (words[position] == 0 || items > most_items || !readable(words[position], items * sizeof(Word)))
+  if (words[position] == 0 || items > most_items || !readable(words[position], items * sizeof(Native)))
     return {};
-  return {pointer<const Word>(words[position]), items};
+  return {pointer<const Native>(words[position]), static_cast<std::size_t>(items)};
 }
 
 void enter(Recording& recording, Invocation& call) {

@@ -11,6 +11,11 @@ const T* target(const Invocation& call, Key key) {
   return address != 0 && readable(address, sizeof(T)) ? pointer<const T>(address) : nullptr;
 }
 
+std::optional<Triple> triple_of(const Invocation& call, Role role) {
+  const auto* sizes = target<std::array<std::size_t, 3>>(call, role);
+  return sizes ? std::optional(Triple{(*sizes)[0], (*sizes)[1], (*sizes)[2]}) : std::nullopt;
+}
+
 std::optional<Extent> extent_of_new_image(const Invocation& call) {
   const ImageShape shape = shape_of_new_image(call);
   const auto* desc = target<cl_image_desc>(call, Kind::image_desc);
@@ -22,7 +27,7 @@ std::optional<Extent> extent_of_new_image(const Invocation& call) {
 std::optional<Extent> extent_in_image(const Objects& objects, const Invocation& call, Word row_pitch,
                                       Word slice_pitch) {
   const Object* image = objects.find(call.get(Role::memory), ObjectType::memory);
-  const auto* region = target<Triple>(call, Role::region);
+  const auto region = triple_of(call, Role::region);
   if (!image || !region || !std::ranges::equal(*region, image->image.size, std::less_equal()))
     return std::nullopt;
   return image_extent(image->image.type, image->image.pixel, *region, row_pitch, slice_pitch);
@@ -60,8 +65,7 @@ std::optional<Extent> extent_of(const Objects& objects, const Invocation& call, 
       extent = Extent::linear(call.count(param));
       break;
     case HostReach::rectangle:
-      if (const auto *origin = target<Triple>(call, Role::host_origin),
-          *region = target<Triple>(call, Role::region);
+      if (const auto origin = triple_of(call, Role::host_origin), region = triple_of(call, Role::region);
           origin && region)
         extent = rectangle_extent(*origin, *region, call.get(Role::host_row_pitch),
                                   call.get(Role::host_slice_pitch));
@@ -75,8 +79,8 @@ std::optional<Extent> extent_of(const Objects& objects, const Invocation& call, 
 
 Extent extent_of_mapping(const Objects& objects, const Invocation& call) {
   if (!call.row.has(Role::region)) return Extent::linear(call.get(Role::size));
-  const auto* row_pitch = target<Word>(call, Role::host_row_pitch);
-  const auto* slice_pitch = target<Word>(call, Role::host_slice_pitch);
+  const auto* row_pitch = target<Native>(call, Role::host_row_pitch);
+  const auto* slice_pitch = target<Native>(call, Role::host_slice_pitch);
   return extent_in_image(objects, call, row_pitch ? *row_pitch : 0, slice_pitch ? *slice_pitch : 0)
       .value_or(Extent{});
 }

@@ -1,10 +1,8 @@
 #include "capture/opencl/guarding.h"
 
-#include <unistd.h>
-
 #include <set>
-#include <tuple>
 
+#include "base/libraries.h"
 #include "capture/opencl/interception.h"
 #include "capture/opencl/recording.h"
 #include "capture/variables.h"
@@ -17,8 +15,7 @@ void warn_once(const std::string& topic, const std::string& sentence) {
   static std::mutex mutex;
   static auto& told = *new std::set<std::string>;
   const std::lock_guard lock(mutex);
-  const std::string line = "clrepro: warning: " + sentence + "\n";
-  if (told.insert(topic).second) std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+  if (told.insert(topic).second) warn_from_inside(sentence);
 }
 
 void report_hit(const guard::Hit& hit) {

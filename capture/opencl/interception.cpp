@@ -5,7 +5,9 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/libraries.h"
 #include "base/probe.h"
+#include "capture/layer/spawn.h"
 #include "capture/opencl/recording.h"
 #include "capture/opencl/unreplayable.h"
 #include "capture/variables.h"
@@ -28,16 +30,15 @@ void give_back_thread_number(void*) {
 
 void hook_process_events() {
   ::pthread_key_create(&thread_end, give_back_thread_number);
+  const auto at_exit = [](int code) {
+    if (Recording* recording = current_recording) recording->channel.announce_exit(code);
+  };
   // A child that uses OpenCL gets a recording of its own.
-  ::pthread_atfork(nullptr, nullptr, [] {
+  const auto in_child = [] {
     current_recording = nullptr;
     starting = PTHREAD_MUTEX_INITIALIZER;
-  });
-  ::on_exit(
-      [](int code, void*) {
-        if (Recording* recording = current_recording) recording->channel.announce_exit(code);
-      },
-      nullptr);
+  };
+  follow_own_process(at_exit, in_child);
 }
 
 Recording* start_recording(bool injected) noexcept {
@@ -191,7 +192,8 @@ std::uint32_t thread_number(Recording& recording) {
   thread.id = freed ? static_cast<std::uint32_t>(freed.value()) : recording.threads++;
   thread.recording = &recording;
   ::pthread_setspecific(thread_end, &thread);
-  recording.channel.send(MessageKind::thread, {static_cast<std::uint64_t>(::gettid())}, ThreadId{thread.id});
+  recording.channel.send(MessageKind::thread, {static_cast<std::uint64_t>(own_thread_id())},
+                         ThreadId{thread.id});
   return thread.id;
 }
 
@@ -207,7 +209,7 @@ bool start_injected_recording() {
 
 Word intercept(const Route& route, const Words& words) {
   ThreadState& thread = this_thread();
-  if (thread.inside) return invoke(route.function, words);
+  if (thread.inside) return route.pass_on(words);
   thread.inside = true;
   const int error = errno;
   Recording* recording = open_recording();
@@ -216,7 +218,7 @@ Word intercept(const Route& route, const Words& words) {
 
   Word result = 0;
   if (!recording || (recording->dormant && route.row && !shapes_objects(*route.row)))
-    result = invoke(route.function, words);
+    result = route.pass_on(words);
   else if (route.row)
     result = record_call(*recording, route, words);
   else

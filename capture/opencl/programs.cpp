@@ -23,8 +23,8 @@ void send_build_log(Recording& recording, const Invocation& call) {
 void send_binary_hashes(Recording& recording, const Invocation& call) {
   const auto sizes = ask_list<std::size_t>(
       call.cl.clGetProgramInfo, pointer<_cl_program>(call.get(Role::program)), CL_PROGRAM_BINARY_SIZES);
-  const std::span binaries(pointer<Word>(call.get(Role::answer)),
-                           std::min(sizes.size(), call.get(Role::answer_room) / sizeof(Word)));
+  const std::span binaries(pointer<Native>(call.get(Role::answer)),
+                           std::min<std::size_t>(sizes.size(), call.get(Role::answer_room) / sizeof(Native)));
   const std::lock_guard lock(recording.mutex);
   const Object* program = recording.objects.find(call.get(Role::program));
   for (std::size_t i = 0; program && i < binaries.size(); ++i) {

@@ -8,11 +8,13 @@
 
 namespace clrepro::layer {
 
+struct Invocation;
+
 /// Without the final zero, and without the keys that name objects of another API. Nothing if it cannot be
 /// read.
-std::optional<std::vector<Word>> read_properties(Word address);
+std::optional<std::vector<Word>> read_properties(const Invocation& call);
 
 /// Zero if the key is absent.
-Word property_value(Word address, Word key);
+Word property_value(const Invocation& call, Word key);
 
 }  // namespace clrepro::layer

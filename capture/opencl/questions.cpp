@@ -29,7 +29,7 @@ std::uint64_t amount_given(const Route& route, const Invocation& call, std::size
     words[told] = word(&amount);
     if (static_cast<cl_int>(repeat(route, words)) != CL_SUCCESS) return 0;
   }
-  return std::min<Word>(room, is_narrow ? *pointer<cl_uint>(words[told]) : *pointer<Word>(words[told]));
+  return std::min<Word>(room, is_narrow ? *pointer<cl_uint>(words[told]) : *pointer<Native>(words[told]));
 }
 
 cl_int status_of_link(const Invocation& call) {

@@ -51,14 +51,15 @@ struct Invocation {
   Word get(Kind kind) const { return at(row.find(kind)); }
   Word at(std::optional<std::size_t> position) const { return position ? words[*position] : 0; }
   /// The objects that a successful call has put in a list.
-  std::span<const Word> made_list() const {
-    return {pointer<const Word>(get(Kind::makes_many)), row.find(Kind::makes_many) ? given : 0};
+  std::span<const Native> made_list() const {
+    return {pointer<const Native>(get(Kind::makes_many)),
+            static_cast<std::size_t>(row.find(Kind::makes_many) ? given : 0)};
   }
   std::uint64_t count(const Param& param) const {
     return param.count >= 0 ? words[param.count] : param.fixed_count;
   }
   /// The words that a pointer argument counts; empty if they cannot be read.
-  std::span<const Word> array(std::size_t position) const;
+  std::span<const Native> array(std::size_t position) const;
 };
 
 struct Recording {

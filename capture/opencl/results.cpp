@@ -11,7 +11,7 @@ std::shared_ptr<Object> parent_of(const Recording& recording, const Invocation& 
   if (const Word desc = call.get(Kind::image_desc); desc != 0 && pointer<cl_image_desc>(desc)->buffer)
     return recording.objects.share(word(pointer<cl_image_desc>(desc)->buffer));
   if (call.row.made == ObjectType::command_buffer)
-    return recording.objects.share(*pointer<Word>(call.get(Role::queue)));
+    return recording.objects.share(*pointer<Native>(call.get(Role::queue)));
   const auto& first = recording.objects.share(call.get(Kind::handle));
   return first && first->type == ObjectType::kernel ? first->parent : first;
 }
@@ -56,9 +56,8 @@ void add_object(Recording& recording, const Invocation& call) {
   if (type == ObjectType::memory) describe_memory(recording, call, object);
   if (call.row.meaning == Meaning::make_user_event) recording.completion.add_user_event(object.id);
   if (type == ObjectType::queue) {
-    object.flags = call.row.find(Kind::properties)
-                       ? property_value(call.get(Kind::properties), CL_QUEUE_PROPERTIES)
-                       : call.get(Role::flags);
+    object.flags =
+        call.row.find(Kind::properties) ? property_value(call, CL_QUEUE_PROPERTIES) : call.get(Role::flags);
     recording.completion.add_queue(object.id, (object.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0);
   }
 }
@@ -74,6 +73,9 @@ Sharing sharing_of(const Recording& recording, const Invocation& call) {
 }
 
 void add_allocation(Recording& recording, const Invocation& call) {
+  if (sizeof(Native) == 4)
+    recording.channel.note_gap(
+        call.number, "in a 32-bit program, pointers that are stored in shared memory are not followed");
   recording.memory.add_shared(recording.message,
                               {.id = call.made,
                                .base = call.result,
@@ -102,11 +104,11 @@ void add_answer(Payload& message, const Invocation& call, std::size_t position) 
   constexpr std::uint64_t longest_answer = 64;
   const Param& param = call.row.params[position];
   const Word address = call.words[position];
-  std::uint64_t size = param.count < 0 ? param.width : 0;
+  std::uint64_t size = param.count < 0 ? call.row.item_size(position) : 0;
   if (param.role == Role::answer) size = call.given;
   if (size == 0 || size > longest_answer || !readable(address, size)) return;
   message.add(Tag::slot, position);
-  message.add_bytes({pointer<char>(address), size});
+  message.add_bytes(std::string_view(pointer<char>(address), size));
 }
 
 std::string describe_loss(const Invocation& call) {
@@ -145,7 +147,7 @@ void add_results(Recording& recording, Invocation& call, const std::vector<std::
     if (kind == Kind::out) add_answer(message, call, i);
     if (kind == Kind::makes_many) add_made_list(recording, call, i);
     if (kind == Kind::makes && call.event != ObjectId{})
-      recording.objects.add(*pointer<Word>(call.words[i]), ObjectType::event, call.event, &call.cl);
+      recording.objects.add(*pointer<Native>(call.words[i]), ObjectType::event, call.event, &call.cl);
   }
   if (!kernel_names.empty()) {
     message.add(Tag::slot, row.arity);

@@ -4,18 +4,12 @@
 #include <cstring>
 #include <mutex>
 
-#include "capture/layer/thunks.h"
-#include "capture/opencl/interception.h"
+#include "base/system.h"
+#include "capture/opencl/thunks.h"
 #include "format/opencl/query.h"
 
 namespace clrepro::layer {
 namespace {
-
-// Enough for six drivers' tables and their extensions.
-constexpr std::size_t most_routes = 1024;
-std::array<Route, most_routes> routes;
-
-Word follow_route(std::size_t position, const Words& words) { return intercept(routes[position], words); }
 
 #define SLOT(name) {#name, offsetof(cl_icd_dispatch, name) / sizeof(void*)}
 /// Entries of the dispatch table that have no row: they are replayed as plain objects and markers.
@@ -26,21 +20,28 @@ constexpr std::pair<const char*, std::size_t> graphics_slots[] = {
     SLOT(clEnqueueAcquireGLObjects),     SLOT(clEnqueueReleaseGLObjects),
     SLOT(clCreateFromEGLImageKHR),       SLOT(clCreateEventFromEGLSyncKHR),
     SLOT(clEnqueueAcquireEGLObjectsKHR), SLOT(clEnqueueReleaseEGLObjectsKHR)};
+constexpr std::pair<const char*, std::size_t> direct3d_slots[] = {
+    SLOT(clCreateFromD3D10BufferKHR),         SLOT(clCreateFromD3D10Texture2DKHR),
+    SLOT(clCreateFromD3D10Texture3DKHR),      SLOT(clEnqueueAcquireD3D10ObjectsKHR),
+    SLOT(clEnqueueReleaseD3D10ObjectsKHR),    SLOT(clCreateFromD3D11BufferKHR),
+    SLOT(clCreateFromD3D11Texture2DKHR),      SLOT(clCreateFromD3D11Texture3DKHR),
+    SLOT(clEnqueueAcquireD3D11ObjectsKHR),    SLOT(clEnqueueReleaseD3D11ObjectsKHR),
+    SLOT(clCreateFromDX9MediaSurfaceKHR),     SLOT(clEnqueueAcquireDX9MediaSurfacesKHR),
+    SLOT(clEnqueueReleaseDX9MediaSurfacesKHR)};
 #undef SLOT
 
 }  // namespace
 
 void* stand_in(const Route& route) {
-  static const auto thunks = Thunks<most_routes, follow_route>::all();
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  if (std::ranges::find(thunks, route.function) != thunks.end()) return route.function;
   for (std::size_t i = 0; i < most_routes; ++i) {
+    if (route.function == thunk_of(i)) return route.function;
     if (!routes[i].function) {
       routes[i] = route;
       if (route.name) routes[i].name = ::strdup(route.name);
     }
-    if (routes[i].function == route.function && routes[i].row == route.row) return thunks[i];
+    if (routes[i].function == route.function && routes[i].row == route.row) return thunk_of(i);
   }
   return route.function;
 }
@@ -48,7 +49,7 @@ void* stand_in(const Route& route) {
 void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int version) {
   const auto install = [&](std::size_t slot, const Function* row, const char* name) {
     // A driver with cl_khr_icd 2.0 has this tag in two slots, by which the loader knows it.
-    constexpr Word icd2_tag = 0x4F50454E434C3331;
+    constexpr Word icd2_tag = sizeof(Native) == 8 ? 0x4F50454E434C3331 : 0x434C3331;
     if (void* function = reinterpret_cast<void* const*>(&below)[slot]; function && word(function) != icd2_tag)
       reinterpret_cast<void**>(&table)[slot] = stand_in({function, &below, row, name});
   };
@@ -56,6 +57,8 @@ void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int
     if (row.slot >= 0 && row.version <= version) install(row.slot, &row, nullptr);
   if (version >= 120)
     for (const auto& [name, slot] : graphics_slots) install(slot, nullptr, name);
+  if (version >= 120 && on_windows)
+    for (const auto& [name, slot] : direct3d_slots) install(slot, nullptr, name);
 }
 
 void* stand_in_for_extension(const cl_icd_dispatch& cl, cl_platform_id platform, std::string_view name,

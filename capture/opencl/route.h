@@ -15,8 +15,16 @@ struct Route {
   const char* name = nullptr;           ///< of such a function
   bool early = false;                   ///< it lacks the row's late additions
 
+  /// What the function takes off a 32-bit stack, as its last call showed.
+  mutable std::uint32_t popped = 0;
+
+  /// With the words as the application gave them.
+  Word pass_on(const Words& words) const {
+    return invoke(function, words, row ? row->wide.values : 0, &popped);
+  }
+  /// With a word for each of the row's parameters.
   Word forward(const Words& words) const {
-    return invoke(function, early ? without_late_additions(*row, words) : words);
+    return pass_on(early ? without_late_additions(*row, words) : words);
   }
 };
 

@@ -42,9 +42,11 @@ void note_unreadable(Recording& recording, const std::string& what) {
 void restore(Recording& recording, const Object& memory, cl_command_queue queue, bool is_busy) {
   const cl_icd_dispatch& cl = *memory.cl;
   const bool is_image = memory.image.type != 0;
-  const Triple origin{};
-  const Triple& region = memory.image.size;
-  const std::uint64_t size = is_image ? memory.image.pixel * region[0] * region[1] * region[2] : memory.size;
+  const std::array<std::size_t, 3> origin{};
+  std::array<std::size_t, 3> region{};
+  std::ranges::copy(memory.image.size, region.begin());
+  const std::uint64_t size =
+      is_image ? std::uint64_t{memory.image.pixel} * region[0] * region[1] * region[2] : memory.size;
   if (size == 0) return note_unreadable(recording, "a pipe, or an image of an unknown format,");
   std::vector<char> bytes(size);
   auto* handle = pointer<_cl_mem>(memory.handle);

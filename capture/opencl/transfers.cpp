@@ -181,7 +181,7 @@ void HostMemory::add_unmapped(Payload& message, Word address, Removed& removed) 
         const std::uint64_t from = address - block->base;
         const std::uint64_t to = from + range.extent.span();
         const std::size_t last = to == block->size ? block->pieces.size() : to / chunk_size;
-        accept_changes({block, (from + chunk_size - 1) / chunk_size, last});
+        accept_changes({block, static_cast<std::size_t>((from + chunk_size - 1) / chunk_size), last});
       }
   } else {
     add_range(message, range);

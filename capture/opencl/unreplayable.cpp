@@ -5,7 +5,7 @@
 namespace clrepro::layer {
 namespace {
 
-void make_stale(Recording& recording, std::span<const Word> handles) {
+void make_stale(Recording& recording, std::span<const Native> handles) {
   recording.adopting = true;
   const std::lock_guard lock(recording.mutex);
   for (const Word handle : handles)
@@ -56,7 +56,7 @@ Word hand_over(Recording& recording, const Route& route, const Words& words, boo
       forward_as_marker(recording, route, words,
                         {words[queue], static_cast<cl_uint>(words[waits]), words[wait_list], words[event]});
   if (static_cast<cl_int>(result) == CL_SUCCESS && acquires)
-    make_stale(recording, {pointer<Word>(words[objects]), static_cast<cl_uint>(words[count])});
+    make_stale(recording, {pointer<Native>(words[objects]), static_cast<cl_uint>(words[count])});
   return result;
 }
 
@@ -108,7 +108,7 @@ Word record_as_marker(Recording& recording, const Route& route, const Invocation
   if (static_cast<cl_int>(result) != CL_SUCCESS) return result;
   if (is_native_kernel(row))
     make_stale(recording, command.array(*row.find(Kind::handles)));
-  else if (const Word memory = command.get(Role::memory))
+  else if (const Native memory = command.get(Role::memory))
     make_stale(recording, {&memory, 1});
   else
     make_all_stale(recording);

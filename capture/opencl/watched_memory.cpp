@@ -12,7 +12,7 @@ namespace clrepro::layer {
 namespace {
 
 std::uint64_t piece_size(const Block& block, std::size_t piece) {
-  return std::min(chunk_size, block.size - piece * chunk_size);
+  return std::min<std::uint64_t>(chunk_size, block.size - piece * chunk_size);
 }
 ChunkId hash_piece(const Block& block, std::size_t piece) {
   return hash_chunk(pointer(block.base + piece * chunk_size), piece_size(block, piece));
@@ -23,7 +23,7 @@ std::vector<Block::Piece> pieces_for(std::uint64_t size) {
 
 HostSpan span_of(const std::shared_ptr<Block>& block, std::size_t first, std::size_t end) {
   return {block, block->base + first * chunk_size,
-          Extent::linear(std::min(end * chunk_size, block->size) - first * chunk_size)};
+          Extent::linear(std::min<std::uint64_t>(end * chunk_size, block->size) - first * chunk_size)};
 }
 
 bool replace_hash(Block::Piece& piece, const ChunkId& now) {
@@ -186,7 +186,7 @@ void HostMemory::use(const std::shared_ptr<Block>& block, Word address, std::uin
   const std::uint64_t from = address - block->base;
   const std::size_t end = std::min<std::size_t>((from + size - 1) / chunk_size + 1, block->pieces.size());
   if (from / chunk_size >= end) return;
-  current_.uses.push_back({block, from / chunk_size, end, writes});
+  current_.uses.push_back({block, static_cast<std::size_t>(from / chunk_size), end, writes});
   record_changes(current_.uses.back());
 }
 

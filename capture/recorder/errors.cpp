@@ -1,9 +1,9 @@
 #include "capture/recorder/errors.h"
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
+#include "base/signals.h"
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
 
@@ -54,10 +54,10 @@ Outcome ErrorLog::verdict(const Outcome& process, const Ending& ending) const {
     if (outcome.detail.empty()) outcome.detail = remark_;  // a context's callback may come late
     return outcome;
   }
-  const bool gave_up =
-      process.kind() == OutcomeKind::ok
-          ? ending.how == Ending::How::exited && ending.code != 0
-          : process.kind() == OutcomeKind::crash && is_applications && process.signature.signal == SIGABRT;
+  const bool gave_up = process.kind() == OutcomeKind::ok
+                           ? ending.how == Ending::How::exited && ending.code != 0
+                           : process.kind() == OutcomeKind::crash && is_applications &&
+                                 process.signature.signal == signals::abort;
   return root_ && gave_up && !lived_with_ ? *root_ : process;
 }
 

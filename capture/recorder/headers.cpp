@@ -1,9 +1,9 @@
 #include "capture/recorder/headers.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "base/files.h"
 #include "model/options.h"
@@ -32,7 +32,7 @@ class HeaderSearch {
   void read_options(std::string_view options) {
     std::vector<std::string> words = split_options(options);
     for (const std::string& word : words)
-      if (const auto folder = include_folder(word)) path_.push_back(folder_ / *folder);
+      if (const auto folder = include_folder(word)) path_.push_back(folder_ / path_from(*folder));
     for (std::string& definition : definitions_in(options)) {
       macros_.define(definition);
       // Some drivers take the quotes off a value, and some leave them.
@@ -67,9 +67,9 @@ class HeaderSearch {
     if (!beside.empty()) folders.insert(folders.begin(), beside);
     std::error_code error;
     for (const fs::path& folder : folders)
-      if (fs::path file = folder / spelling; fs::is_regular_file(file, error) &&
-                                             fs::file_size(file, error) <= largest_header &&
-                                             ::access(file.c_str(), R_OK) == 0)
+      if (fs::path file = folder / path_from(spelling); fs::is_regular_file(file, error) &&
+                                                        fs::file_size(file, error) <= largest_header &&
+                                                        std::ifstream(file))
         return file;
     return std::nullopt;
   }
@@ -83,13 +83,15 @@ class HeaderSearch {
       const fs::path beside = text.starts_with('"') ? place.parent_path() : fs::path();
       const auto file = spelling && !embedded->contains(*spelling) ? locate(*spelling, beside) : std::nullopt;
       if (!file) continue;
-      const fs::path base =
-          !beside.empty() && *file == beside / *spelling ? fs::path(name).parent_path() : fs::path();
+      const fs::path base = !beside.empty() && *file == beside / path_from(*spelling)
+                                ? fs::path(name).parent_path()
+                                : fs::path();
       const std::string wanted =
-          stays_inside(*spelling) ? (base / *spelling).lexically_normal().string() : "";
+          stays_inside(*spelling) ? (base / *spelling).lexically_normal().generic_string() : "";
       const std::string stored = store(*file, wanted);
       if (stored != wanted) result.includes.redirects.insert({{name, operand}, stored});
-      if (stored != wanted || *file == folder_ / *spelling) result.includes.found_by_options = false;
+      if (stored != wanted || *file == folder_ / path_from(*spelling))
+        result.includes.found_by_options = false;
     }
     if (!named) result.unresolved.push_back(operand);
   }
@@ -100,7 +102,7 @@ class HeaderSearch {
     std::string& name = known->second;
     if (!is_new) return name;
     auto& headers = result.includes.headers;
-    std::string plain = file.filename();
+    std::string plain = file.filename().string();
     std::ranges::replace_if(plain, [](unsigned char c) { return c <= ' ' || c == '"' || c == '\\'; }, '_');
     for (int attempt = 1; name.empty() || headers.contains(name); ++attempt)
       name = attempt == 1 ? plain : fmt::format("{}_{}", attempt, plain);

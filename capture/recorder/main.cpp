@@ -1,16 +1,15 @@
 // clrepro-recorder: started by the layer, once for each process that uses OpenCL. It drains the ring, watches
 // the process, and outlives it to write the verdict.
-#include <fcntl.h>
 #include <fmt/core.h>
 
-#include <csignal>
-
+#include "base/signals.h"
 #include "base/standard_streams.h"
-#include "capture/linux/control.h"
-#include "capture/linux/runtimes.h"
-#include "capture/linux/test_runner.h"
+#include "base/system.h"
+#include "capture/control.h"
 #include "capture/naming.h"
 #include "capture/recorder/recorder.h"
+#include "capture/runtimes.h"
+#include "capture/test_runner.h"
 #include "capture/variables.h"
 
 namespace clrepro {
@@ -20,7 +19,7 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 struct Subject {
-  pid_t pid = 0;
+  ProcessId pid = 0;
   std::string name;
   bool injected = false;  ///< by `attach`, so the recording ends when that does
   Runtimes runtimes;
@@ -42,7 +41,7 @@ class RecorderLoop {
         dormant_(subject_.injected || variable::is_set(variable::dormant)),
         announcement_(announcement),
         test_runner_(subject_.pid),
-        recorder_(subject_.pid, subject_.name,
+        recorder_(subject_.pid, {.name = subject_.name, .pointer_bits = subject_.runtimes.pointer_bits},
                   variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
                   dormant_) {
     if (variable::is_set(variable::timeout))
@@ -138,6 +137,9 @@ class RecorderLoop {
   void finish(Ending ending) {
     if (const int code = reader_.ring().exit_code_plus_one; code != 0 && ending.how == Ending::How::unknown)
       ending = {.how = Ending::How::exited, .code = code - 1};
+    // TerminateProcess looks like an exit, but no thread of the process passes through the layer on its way.
+    if (on_windows && ending.how == Ending::How::exited && reader_.ring().exiting_thread == 0)
+      ending = {.how = Ending::How::signalled, .code = signals::kill, .from_outside = true};
     if (ending.how == Ending::How::exited && ending.thread == 0)
       ending.thread = reader_.ring().exiting_thread;
     close_trace(judge_ending(ending, recorder_.host()), ending);
@@ -155,7 +157,7 @@ class RecorderLoop {
     if (!hang) return;
     close_trace(*hang, {});
     announcement_.announce_hang();
-    ::kill(subject_.pid, SIGKILL);
+    kill_process(subject_.pid);
     done_ = true;
   }
 
@@ -215,25 +217,15 @@ class RecorderLoop {
   std::jthread waiter_;
 };
 
-/// The recorder must keep none of the application's files, pipes and sockets open.
-void leave_descriptors() {
-  ::close_range(STDERR_FILENO + 1, ~0U, 0);
-  const int nothing = ::open("/dev/null", O_RDWR);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing, stream);
-  if (::fcntl(STDERR_FILENO, F_GETFD) < 0) ::dup2(nothing, STDERR_FILENO);
-}
-
 }  // namespace
 }  // namespace clrepro
 
 int main(int argc, char** argv) try {
   using namespace clrepro;
   if (argc != 6) throw Error("clrepro-recorder is started by clrepro's layer; use `clrepro record`");
-  leave_descriptors();
   guard_standard_streams();
-  for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM})
-    std::signal(signal, SIG_IGN);  // it ends with the application
-  const pid_t process = std::atoi(argv[1]);
+  part_from_application();
+  const ProcessId process = std::atoi(argv[1]);
   RingReader reader({std::atoi(argv[4]), std::atoi(argv[5])});
   Announcement announcement(process);
   try {

@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "capture/recorder/headers.h"
-#include "capture/variables.h"
 #include "format/opencl/calls.h"
 #include "format/quirks.h"
 #include "format/trace.h"
@@ -19,10 +18,7 @@ namespace {
 
 /// The file is a trace of one call, which has the origin.
 std::filesystem::path saved_origin(const ChunkId& hash) {
-  const std::filesystem::path cache = variable::is_set("XDG_CACHE_HOME")
-                                          ? variable::text("XDG_CACHE_HOME")
-                                          : std::filesystem::path(variable::text("HOME")) / ".cache";
-  return cache / "clrepro/sources" / fmt::format("{:016x}{:016x}", hash.high, hash.low);
+  return cache_folder() / "clrepro/sources" / fmt::format("{:016x}{:016x}", hash.high, hash.low);
 }
 
 /// A call's store lasts only until the call is written.
@@ -55,9 +51,10 @@ std::vector<std::string> BinaryOrigins::attach_headers(Call& build, ChunkStore& 
   for (const Header& header : state_.headers_of(build))
     embedded.emplace(header.name, joined_source(header.source, store));
 
-  GatheredHeaders found =
-      gather_headers(joined_source(program->source, store), build.find(Role::options).text(),
-                     {folder_, device && has_quirk(*device, QuirkKind::working_folder_first)}, embedded);
+  GatheredHeaders found = gather_headers(
+      joined_source(program->source, store), build.find(Role::options).text(),
+      {working_folder_of(application_), device && has_quirk(*device, QuirkKind::working_folder_first)},
+      embedded);
   for (const auto& [name, text] : found.includes.headers)
     header_has_asserts_ |= guard::mentions_asserts(text);
   build.replace(Role::includes, to_value(found.includes, store));

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/process.h"
 #include "format/metadata.h"
 #include "model/program.h"
 #include "model/state.h"
@@ -11,10 +12,10 @@
 namespace clrepro {
 
 /// Drivers' binaries hold no source, and applications load them from their caches on a second run. So when
-/// one is fetched, its source is saved under its hash in $XDG_CACHE_HOME/clrepro/sources.
+/// one is fetched, its source is saved under its hash in clrepro/sources in the user's cache.
 class BinaryOrigins {
  public:
-  explicit BinaryOrigins(std::filesystem::path working_folder) : folder_(std::move(working_folder)) {}
+  explicit BinaryOrigins(ProcessId application) : application_(application) {}
 
   static bool concerns(const Function& row);
   /// For a call that is being made. Returns sentences on what could not be attached.
@@ -27,7 +28,7 @@ class BinaryOrigins {
   std::vector<std::string> attach_origin(Call& creation, ChunkStore& store);
   void remember(Call call, const ChunkStore& store);
 
-  std::filesystem::path folder_;
+  ProcessId application_;
   State state_;  ///< of programs alone, with their texts in the values themselves
   std::size_t calls_ = 0;
   bool header_has_asserts_ = false;

@@ -1,7 +1,6 @@
 #include "capture/recorder/recorder.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -15,20 +14,10 @@ namespace clrepro {
 namespace {
 
 /// The recorder has the application's environment and limits, as they were at its first call.
-Application describe_application(std::string name) {
-  Application application{std::move(name)};
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view setting = *entry;
-    const std::string_view variable = setting.substr(0, setting.find('='));
-    if (variable.size() == setting.size()) continue;
-    if (auto value = recorded_value(variable, setting.substr(variable.size() + 1)))
-      application.environment[std::string(variable)] = *value;
-  }
-  rlimit stack{};
-  if (::getrlimit(RLIMIT_STACK, &stack) == 0) application.stack_limit = stack.rlim_cur;
-  if (rlimit memory{}; ::getrlimit(RLIMIT_AS, &memory) == 0 && memory.rlim_cur != RLIM_INFINITY)
-    application.memory_limit = memory.rlim_cur;
-
+Application with_surroundings(Application application) {
+  for (const auto& [variable, setting] : own_environment())
+    if (auto value = recorded_value(variable, setting)) application.environment[variable] = *value;
+  note_own_limits(application);
   return application;
 }
 
@@ -50,14 +39,14 @@ bool cancels(const Function& row, std::span<const Token> tokens) {
 
 }  // namespace
 
-Recorder::Recorder(pid_t application, std::string name, std::uint64_t keep, bool dormant)
+Recorder::Recorder(ProcessId process, Application application, std::uint64_t keep, bool dormant)
     : dormant_(dormant),
       metadata_{.tool_version = std::string(tool_version()),
                 .system = describe_system(),
-                .application = describe_application(std::move(name))},
+                .application = with_surroundings(std::move(application))},
       files_(keep),
-      origins_(fmt::format("/proc/{}/cwd", application)),
-      callers_(application) {
+      origins_(process),
+      callers_(process) {
   if (keep != 0 || dormant) state_.emplace();
 }
 
@@ -215,7 +204,7 @@ void Recorder::take(const Received& message) {
       sources_->put_chunk(message.bytes);
       return;
     case MessageKind::thread:
-      thread(message.header.entry.thread).id = static_cast<pid_t>(number(0));
+      thread(message.header.entry.thread).id = static_cast<ProcessId>(number(0));
       return;
     case MessageKind::device:
       return take_device(message);

@@ -14,7 +14,7 @@ class Recorder {
  public:
   /// `keep` is the size of a flight recorder, or zero. Without it, checkpoints are possible only if
   /// `dormant`.
-  Recorder(pid_t application, std::string name, std::uint64_t keep, bool dormant);
+  Recorder(ProcessId process, Application application, std::uint64_t keep, bool dormant);
 
   /// The trace begins now, or if dormant at the next checkpoint.
   void record_to(const std::filesystem::path& path);
@@ -43,7 +43,7 @@ class Recorder {
     std::unique_ptr<LiveState::StoredCall> stored = {};  ///< for the live state
   };
   struct Thread {
-    pid_t id = 0;
+    ProcessId id = 0;
     std::vector<OpenCall> open;
   };
 

@@ -1,8 +1,6 @@
 #include "capture/recorder/trace_files.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -106,7 +104,7 @@ void TraceFiles::flush() {
 void TraceFiles::sync() {
   if (files_.empty()) return;
   files_.front().writer->sync();
-  if (!unsynced_folder_.empty()) ::fsync(open_file(std::exchange(unsynced_folder_, {}), O_RDONLY).get());
+  if (!unsynced_folder_.empty()) sync_to_disk(std::exchange(unsynced_folder_, {}));
 }
 
 void TraceFiles::set_restoring(bool restoring) {

@@ -155,6 +155,13 @@ enum class Trait : std::uint8_t {
 
 inline constexpr std::size_t max_params = 16;
 
+/// Where a prototype has 64 bits in a 32-bit process too, with a bit for each parameter. Elsewhere a `width`
+/// of 8 is a pointer's.
+struct WideParams {
+  std::uint16_t values = 0;
+  std::uint16_t items = 0;  ///< of what it points to
+};
+
 struct Function {
   FunctionId id{};
   std::string_view name;
@@ -171,9 +178,15 @@ struct Function {
   /// For each role and kind, the position of its first parameter plus one; zero if it has none.
   std::array<std::uint8_t, role_count> by_role = {};
   std::array<std::uint8_t, static_cast<std::size_t>(Kind::attached) + 1> by_kind = {};
+  WideParams wide = {};
 
   constexpr bool is_command() const { return trait >= Trait::command && trait <= Trait::marker; }
 
+  /// In this process, of an element behind the pointer at `position`.
+  constexpr std::size_t item_size(std::size_t position) const {
+    const bool is_native = params[position].width == 8 && (wide.items >> position & 1) == 0;
+    return is_native ? sizeof(void*) : params[position].width;
+  }
   constexpr bool has(Role key) const { return find(key).has_value(); }
 
   /// The position of the first parameter with this role or kind.

@@ -1,7 +1,5 @@
 #include "format/cuda/image.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -32,6 +30,34 @@ struct FatbinEntry {
   std::uint32_t architecture;
 };
 
+struct ElfHeader {
+  std::uint8_t identity[8];
+  std::uint8_t abi_version;
+  std::uint8_t unused[23];
+  std::uint64_t segments;  ///< this and the next are offsets
+  std::uint64_t sections;
+  std::uint32_t flags;
+  std::uint16_t size;
+  std::uint16_t segment_size;
+  std::uint16_t segment_count;
+  std::uint16_t section_size;
+  std::uint16_t section_count;
+  std::uint16_t names;
+};
+
+struct ElfSection {
+  std::uint32_t name;
+  std::uint32_t type;
+  std::uint64_t unused[2];
+  std::uint64_t offset;
+  std::uint64_t size;
+  std::uint64_t more[3];
+};
+
+constexpr std::uint64_t elf_segment_size = 56;
+constexpr std::uint32_t section_without_bytes = 8;
+constexpr std::uint32_t first_processor_section = 0x70000000;
+
 template <class T>
 T load(const char* bytes) {
   T value;
@@ -49,31 +75,31 @@ T load(std::string_view bytes) {
 std::uint32_t magic_of(std::string_view image) { return image.size() < 4 ? 0 : load<std::uint32_t>(image); }
 
 std::optional<std::uint64_t> cubin_size(const char* image, const std::function<bool(std::uint64_t)>& has) {
-  if (!has(sizeof(Elf64_Ehdr))) return std::nullopt;
-  const auto header = load<Elf64_Ehdr>(image);
-  if (std::max(header.e_shoff, header.e_phoff) > largest_image) return std::nullopt;
-  std::uint64_t sections = header.e_shnum;
+  if (!has(sizeof(ElfHeader))) return std::nullopt;
+  const auto header = load<ElfHeader>(image);
+  if (std::max(header.sections, header.segments) > largest_image) return std::nullopt;
+  std::uint64_t sections = header.section_count;
   // A count that does not fit stands in the first section.
-  if (sections == 0 && header.e_shoff != 0 && has(header.e_shoff + sizeof(Elf64_Shdr)))
-    sections = std::min(load<Elf64_Shdr>(image + header.e_shoff).sh_size, largest_image);
-  std::uint64_t size = std::max({sizeof header, header.e_shoff + sections * sizeof(Elf64_Shdr),
-                                 header.e_phoff + std::uint64_t{header.e_phnum} * sizeof(Elf64_Phdr)});
+  if (sections == 0 && header.sections != 0 && has(header.sections + sizeof(ElfSection)))
+    sections = std::min(load<ElfSection>(image + header.sections).size, largest_image);
+  std::uint64_t size =
+      std::max<std::uint64_t>({sizeof header, header.sections + sections * sizeof(ElfSection),
+                               header.segments + std::uint64_t{header.segment_count} * elf_segment_size});
   if (!has(size)) return std::nullopt;
   for (std::uint64_t i = 1; i < sections; ++i) {
-    const auto section = load<Elf64_Shdr>(image + header.e_shoff + i * sizeof(Elf64_Shdr));
+    const auto section = load<ElfSection>(image + header.sections + i * sizeof(ElfSection));
     // Some of NVIDIA's own sorts of section take no room in the file either.
-    if (section.sh_type == SHT_NOBITS || section.sh_type >= SHT_LOPROC) continue;
-    if (std::max(section.sh_offset, section.sh_size) > largest_image) return std::nullopt;
-    size = std::max(size, section.sh_offset + section.sh_size);
+    if (section.type == section_without_bytes || section.type >= first_processor_section) continue;
+    if (std::max(section.offset, section.size) > largest_image) return std::nullopt;
+    size = std::max(size, section.offset + section.size);
   }
   return has(size) ? std::optional(size) : std::nullopt;
 }
 
 unsigned cubin_architecture(std::string_view image) {
-  const auto header = load<Elf64_Ehdr>(image);
-  constexpr unsigned char first_with_wide_flags = 8;
-  return (header.e_ident[EI_ABIVERSION] >= first_with_wide_flags ? header.e_flags >> 8 : header.e_flags) &
-         0xff;
+  const auto header = load<ElfHeader>(image);
+  constexpr unsigned char first_with_widflags = 8;
+  return (header.abi_version >= first_with_widflags ? header.flags >> 8 : header.flags) & 0xff;
 }
 
 unsigned ptx_architecture(std::string_view text) {

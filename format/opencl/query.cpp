@@ -1,8 +1,8 @@
 #include "format/opencl/query.h"
 
-#include <dlfcn.h>
-
 #include <string_view>
+
+#include "base/libraries.h"
 
 namespace clrepro {
 namespace {
@@ -46,16 +46,16 @@ std::vector<std::string> device_texts(const cl_icd_dispatch& cl, cl_platform_id 
   };
   // Every object starts with its driver's dispatch table, which lies in the driver or points into it.
   const auto* table = *reinterpret_cast<const cl_icd_dispatch* const*>(platform);
-  Dl_info library{};
-  if (dladdr(table, &library) == 0)
-    dladdr(reinterpret_cast<void*>((unpatched ? unpatched : table)->clGetPlatformInfo), &library);
+  std::string library = library_at(table);
+  if (library.empty())
+    library = library_at(reinterpret_cast<void*>((unpatched ? unpatched : table)->clGetPlatformInfo));
   return {ask_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
           ask_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
           of_device(CL_DEVICE_NAME),
           of_device(CL_DEVICE_VENDOR),
           of_device(CL_DEVICE_VERSION),
           of_device(CL_DRIVER_VERSION),
-          library.dli_fname ? library.dli_fname : "",
+          library,
           of_device(CL_DEVICE_EXTENSIONS),
           device ? limits_of(cl, device) : ""};
 }

@@ -9,10 +9,12 @@
 // Debian 12's headers are older than these two.
 #ifndef CL_COMMAND_BUFFER_CONTEXT_KHR
 extern "C" {
-cl_int clCommandSVMMemcpyKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t, cl_uint,
-                             const cl_sync_point_khr*, cl_sync_point_khr*, cl_mutable_command_khr*);
-cl_int clCommandSVMMemFillKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t, size_t,
-                              cl_uint, const cl_sync_point_khr*, cl_sync_point_khr*, cl_mutable_command_khr*);
+cl_int CL_API_CALL clCommandSVMMemcpyKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t,
+                                         cl_uint, const cl_sync_point_khr*, cl_sync_point_khr*,
+                                         cl_mutable_command_khr*);
+cl_int CL_API_CALL clCommandSVMMemFillKHR(cl_command_buffer_khr, cl_command_queue, void*, const void*, size_t,
+                                          size_t, cl_uint, const cl_sync_point_khr*, cl_sync_point_khr*,
+                                          cl_mutable_command_khr*);
 }
 #endif
 
@@ -33,12 +35,23 @@ constexpr ObjectType type_of = std::is_same_v<T, cl_platform_id>          ? plat
                                : std::is_same_v<T, cl_command_buffer_khr> ? command_buffer
                                                                           : none;
 
+/// A row gives size_t the width that it has in a 64-bit process.
+constexpr bool has_width(const Param& param, std::size_t size) {
+  return param.width == size || (param.width == 8 && size == sizeof(void*));
+}
+
+template <class T>
+constexpr bool is_wide() {
+  if constexpr (std::is_integral_v<T>) return sizeof(T) == 8;
+  return false;
+}
+
 /// Whether a parameter of type T is what the row says.
 template <class T>
 constexpr bool fits(const Param& param) {
   using Target = std::remove_cv_t<std::remove_pointer_t<T>>;
   if constexpr (std::is_integral_v<T>)
-    return param.kind == Kind::number && param.width == sizeof(T);
+    return param.kind == Kind::number && has_width(param, sizeof(T));
   else if constexpr (type_of<T> != none)
     return param.kind == Kind::handle && param.type == type_of<T>;
   else if constexpr (std::is_function_v<Target>)
@@ -48,21 +61,24 @@ constexpr bool fits(const Param& param) {
            (param.kind == Kind::handles || !std::is_const_v<std::remove_pointer_t<T>>);
   else if constexpr (std::is_integral_v<Target> &&
                      sizeof(std::conditional_t<std::is_integral_v<Target>, Target, char>) > 1)
-    return param.kind != Kind::number && param.type == none && param.width == sizeof(Target);
+    return param.kind != Kind::number && param.type == none && has_width(param, sizeof(Target));
   else
     return param.kind != Kind::number && param.kind != Kind::callback && param.type == none;
 }
 
 template <class Result, class... Args>
-consteval Function checked(Function row, Result (*)(Args...)) {
+consteval Function checked(Function row, Result(CL_API_CALL*)(Args...)) {
   std::size_t at = 0;
-  [[maybe_unused]] const auto take = [&] {
+  [[maybe_unused]] const auto take = [&](bool is_wide_value, bool has_wide_items) {
     // The headers may declare command buffers with or without the properties of version 0.9.5.
-    if (row.params[at].late_addition && sizeof...(Args) < row.arity) ++at;
+    if (row.params[at].late_addition && sizeof...(Args) < row.arity) row.wide.items |= 1 << at++;
+    row.wide.values |= is_wide_value << at;
+    row.wide.items |= has_wide_items << at;
     return row.params[at++];
   };
   row = indexed(row);
-  if (!(fits<Args>(take()) && ...) || at != row.arity)
+  if (!(fits<Args>(take(is_wide<Args>(), is_wide<std::remove_cv_t<std::remove_pointer_t<Args>>>())) && ...) ||
+      at != row.arity)
     throw "the row's parameters differ from the prototype's";
   for (const Role role : roles_of(row.meaning))
     if (role != Role::none && !row.has(role)) throw "the row lacks a role that its meaning needs";

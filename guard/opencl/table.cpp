@@ -30,21 +30,24 @@ struct Entries {
   static inline Installed* installed =
       nullptr;  // never destroyed, since calls arrive after the exit handlers
 
+  template <auto Slot, auto After, class Result, class... Args>
+  static Result CL_API_CALL follower(Args... args) {
+    const Result result = (installed->below.*Slot)(args...);
+    After(result, args...);
+    return result;
+  }
+
   /// Makes the table's entry for `Slot` call the driver, and then `After` with the result and the arguments.
   template <auto Slot, auto After>
   static void follow() {
-    if (!(installed->below.*Slot)) return;
-    installed->table.*Slot = [](auto... args) {
-      const auto result = (installed->below.*Slot)(args...);
-      After(result, args...);
-      return result;
-    };
+    if (installed->below.*Slot) installed->table.*Slot = &follower<Slot, After>;
   }
 
   static constexpr auto collect_ended = [](auto...) { installed->launches.collect(); };
 
+  static void CL_CALLBACK forget(cl_mem dead, void*) { installed->objects.remove_buffer(dead); }
+
   static void forget_with_buffer(cl_mem buffer) {
-    const auto forget = [](cl_mem dead, void*) { installed->objects.remove_buffer(dead); };
     if (installed->below.clSetMemObjectDestructorCallback(buffer, forget, nullptr) != CL_SUCCESS)
       forget(buffer, nullptr);
   }
@@ -92,7 +95,7 @@ struct Entries {
   }
 
   template <std::size_t Slot>
-  static cl_int set_pointer_by_extension(cl_kernel kernel, cl_uint index, const void* value) {
+  static cl_int CL_API_CALL set_pointer_by_extension(cl_kernel kernel, cl_uint index, const void* value) {
     const cl_int status = installed->setters[Slot].load()(kernel, index, value);
     set_pointer(status, kernel, index, value);
     return status;
@@ -110,6 +113,14 @@ struct Entries {
           installed->setters[slot].compare_exchange_strong(held, setter) || held == setter)
         return reinterpret_cast<void*>(followers[slot]);
     return function;
+  }
+
+  static void* CL_API_CALL look_up_for_platform(cl_platform_id platform, const char* name) {
+    return follow_extension(name, installed->below.clGetExtensionFunctionAddressForPlatform(platform, name));
+  }
+
+  static void* CL_API_CALL look_up(const char* name) {
+    return follow_extension(name, installed->below.clGetExtensionFunctionAddress(name));
   }
 
   using ContextNotify = decltype(ContextCallback::notify);
@@ -139,17 +150,20 @@ struct Entries {
 
   using EventNotify = void(CL_CALLBACK*)(cl_event, cl_int, void*);
 
+  using Target = std::pair<EventNotify, void*>;
+
+  static void CL_CALLBACK relay(cl_event ended, cl_int status, void* data) {
+    const std::unique_ptr<Target> target(static_cast<Target*>(data));
+    const bool outer = std::exchange(in_event_callback, true);
+    target->first(ended, status, target->second);
+    in_event_callback = outer;
+  }
+
   /// To wait in a callback is undefined, so the guard must know when it is in one.
-  static cl_int set_event_callback(cl_event event, cl_int type, EventNotify notify, void* user_data) {
+  static cl_int CL_API_CALL set_event_callback(cl_event event, cl_int type, EventNotify notify,
+                                               void* user_data) {
     if (!notify || !installed->launches.watching())
       return installed->below.clSetEventCallback(event, type, notify, user_data);
-    using Target = std::pair<EventNotify, void*>;
-    const EventNotify relay = [](cl_event ended, cl_int status, void* data) {
-      const std::unique_ptr<Target> target(static_cast<Target*>(data));
-      const bool outer = std::exchange(in_event_callback, true);
-      target->first(ended, status, target->second);
-      in_event_callback = outer;
-    };
     auto* target = new Target(notify, user_data);
     const cl_int status = installed->below.clSetEventCallback(event, type, relay, target);
     if (status != CL_SUCCESS) delete target;
@@ -165,15 +179,16 @@ struct Entries {
         [&](Chain& chain) { return chain.add(enqueue, kernel, range...); }, !in_event_callback, event);
   }
 
-  static cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                             const std::size_t* offset, const std::size_t* global, const std::size_t* local,
-                             cl_uint waits, const cl_event* wait_list, cl_event* event) {
+  static cl_int CL_API_CALL launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                         const std::size_t* offset, const std::size_t* global,
+                                         const std::size_t* local, cl_uint waits, const cl_event* wait_list,
+                                         cl_event* event) {
     return launch(FunctionId::clEnqueueNDRangeKernel, installed->below.clEnqueueNDRangeKernel, queue, kernel,
                   waits, wait_list, event, dimensions, offset, global, local);
   }
 
-  static cl_int launch_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits,
-                            const cl_event* wait_list, cl_event* event) {
+  static cl_int CL_API_CALL launch_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits,
+                                        const cl_event* wait_list, cl_event* event) {
     return launch(FunctionId::clEnqueueTask, installed->below.clEnqueueTask, queue, kernel, waits, wait_list,
                   event);
   }
@@ -196,14 +211,8 @@ struct Entries {
     if (!installed->options.zones) return table;
 
     if (below.clGetExtensionFunctionAddressForPlatform)
-      table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
-        return follow_extension(name,
-                                installed->below.clGetExtensionFunctionAddressForPlatform(platform, name));
-      };
-    if (below.clGetExtensionFunctionAddress)
-      table.clGetExtensionFunctionAddress = [](const char* name) {
-        return follow_extension(name, installed->below.clGetExtensionFunctionAddress(name));
-      };
+      table.clGetExtensionFunctionAddressForPlatform = look_up_for_platform;
+    if (below.clGetExtensionFunctionAddress) table.clGetExtensionFunctionAddress = look_up;
     follow<&Table::clCreateKernelsInProgram, made_kernels>();
     follow<&Table::clCreateBuffer, made_buffer>();
     follow<&Table::clCreateBufferWithProperties, made_buffer_with>();

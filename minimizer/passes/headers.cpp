@@ -1,6 +1,7 @@
 // Puts headers in place of their #include lines, for programs that clang cannot preprocess.
 #include <filesystem>
 
+#include "base/paths.h"
 #include "minimizer/sources.h"
 
 namespace clrepro::passes {
@@ -15,8 +16,7 @@ std::string expand(std::string_view source, const std::string& name, const Inclu
   for (const IncludeLine& line : find_includes(text)) {
     if (line.operand.size() < 2) continue;
     const std::string operand = line.operand.substr(1, line.operand.size() - 2);
-    auto header =
-        includes.headers.find((std::filesystem::path(name).parent_path() / operand).lexically_normal());
+    auto header = includes.headers.find(name_beside(name, operand));
     if (header == includes.headers.end()) header = includes.headers.find(operand);
     if (header == includes.headers.end()) continue;
     result.append(text, copied, line.begin - copied);

@@ -1,6 +1,7 @@
 #include "monitor/system.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -64,6 +65,12 @@ std::string processor_in(std::string_view cpuinfo) {
   const std::string part = field_of(cpuinfo, "CPU part");
   return part.empty() ? ""
                       : fmt::format("implementer {}, part {}", field_of(cpuinfo, "CPU implementer"), part);
+}
+
+void note_own_limits(Application& application) {
+  if (rlimit stack{}; ::getrlimit(RLIMIT_STACK, &stack) == 0) application.stack_limit = stack.rlim_cur;
+  if (rlimit memory{}; ::getrlimit(RLIMIT_AS, &memory) == 0 && memory.rlim_cur != RLIM_INFINITY)
+    application.memory_limit = memory.rlim_cur;
 }
 
 System describe_system() {

@@ -16,6 +16,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/posix/children.h"
 #include "monitor/linux/faults.h"
 #include "monitor/linux/image.h"
 #include "monitor/linux/proc.h"

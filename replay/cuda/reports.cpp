@@ -46,8 +46,8 @@ std::optional<std::filesystem::path> find_sanitizer() {
 Launch under_sanitizer(Launch player) {
   const auto sanitizer = find_sanitizer();
   if (!sanitizer) throw Error("compute-sanitizer is not installed; it comes with the CUDA toolkit");
-  player.argv.insert(player.argv.begin(), {*sanitizer, "--tool", "memcheck", "--report-api-errors", "no",
-                                           "--print-limit", "1", "--show-backtrace", "no"});
+  player.argv.insert(player.argv.begin(), {sanitizer->string(), "--tool", "memcheck", "--report-api-errors",
+                                           "no", "--print-limit", "1", "--show-backtrace", "no"});
   return player;
 }
 

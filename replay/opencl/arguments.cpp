@@ -1,16 +1,24 @@
 #include "replay/opencl/arguments.h"
 
+#include <fmt/core.h>
+
 #include <cstring>
 
 #include "format/limits.h"
 #include "format/opencl/opencl.h"
+#include "replay/player_support.h"
 
 namespace clrepro {
 
 Arguments::Arguments(const Call& call, Handles& handles, Blocks& blocks, const ChunkStore& store)
     : handles_(handles), all_blocks_(blocks), store_(store) {
   const Function& row = call.row();
-  for (std::size_t i = 0; i < row.arity; ++i) words[i] = convert(call, row.params[i], call.args[i]);
+  for (std::size_t i = 0; i < row.arity; ++i) {
+    words[i] = convert(call, i);
+    if (words[i] > UINTPTR_MAX && (row.wide.values >> i & 1) == 0 && !call.failed())
+      throw Obstacle{fmt::format("the `{}` of call {} is too large for a 32-bit process", row.params[i].name,
+                                 call.index)};
+  }
 }
 
 Word* Arguments::room(std::uint64_t bytes) {
@@ -49,24 +57,24 @@ Word Arguments::item(const Value& value) {
   return value.is<Bytes>() || value.is<Blob>() ? copy(value, 0, false) : 0;
 }
 
-Word Arguments::list(const Param& param, const Value& value, std::uint64_t count) {
+Word Arguments::list(const Param& param, const Value& value, std::uint64_t count, std::size_t item_size) {
   constexpr std::uint64_t most_items = 65536;
   const auto items = value.items();
   // A property list may end in a list of its own, so it gets two zeros.
   Word* array = room((std::max<std::uint64_t>(items.size(), std::min(count, most_items)) +
                       (param.kind == Kind::properties ? 1 : 0)) *
                      sizeof(Word));
-  for (std::size_t i = 0; i < items.size(); ++i)
-    if (param.width == sizeof(Word))
-      array[i] = item(items[i]);
-    else
-      std::memcpy(reinterpret_cast<char*>(array) + i * sizeof(cl_uint),
-                  std::array{static_cast<cl_uint>(items[i].number())}.data(), sizeof(cl_uint));
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Word number = item(items[i]);
+    std::memcpy(reinterpret_cast<char*>(array) + i * item_size, &number, item_size);
+  }
   return word(array);
 }
 
 Word Arguments::image_desc(std::span<const Value> fields) {
-  const auto field = [&](ImageField which) { return item(fields[static_cast<std::size_t>(which)]); };
+  const auto field = [&](ImageField which) {
+    return static_cast<Native>(item(fields[static_cast<std::size_t>(which)]));
+  };
   using enum ImageField;
   auto* desc = new (room(sizeof(cl_image_desc))) cl_image_desc{static_cast<cl_uint>(field(type)),
                                                                field(width),
@@ -81,7 +89,9 @@ Word Arguments::image_desc(std::span<const Value> fields) {
   return word(desc);
 }
 
-Word Arguments::convert(const Call& call, const Param& param, const Value& value) {
+Word Arguments::convert(const Call& call, std::size_t position) {
+  const Param& param = call.row().params[position];
+  const Value& value = call.args[position];
   if (value.is<Null>()) return 0;
   if (value.is<Number>() || value.is<Invalid>()) return item(value);
   const std::uint64_t count = param.count >= 0 ? call.args[param.count].number() : param.fixed_count;
@@ -106,7 +116,7 @@ Word Arguments::convert(const Call& call, const Param& param, const Value& value
     case Kind::bytes:
       return copy(value, count, call.row().made != ObjectType::program);
     default:
-      return list(param, value, count);
+      return list(param, value, count, call.row().item_size(position));
   }
 }
 

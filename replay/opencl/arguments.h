@@ -23,9 +23,9 @@ class Arguments {
   std::vector<BlockHold> blocks;
 
  private:
-  Word convert(const Call& call, const Param& param, const Value& value);
+  Word convert(const Call& call, std::size_t position);
   Word item(const Value& value);
-  Word list(const Param& param, const Value& value, std::uint64_t count);
+  Word list(const Param& param, const Value& value, std::uint64_t count, std::size_t item_size);
   Word copy(const Value& data, std::uint64_t at_least, bool may_hold_pointers);
   Word image_desc(std::span<const Value> fields);
 

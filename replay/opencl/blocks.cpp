@@ -1,11 +1,11 @@
 #include "replay/opencl/blocks.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <cstring>
 #include <mutex>
 
+#include "base/shared_memory.h"
 #include "format/text.h"
 #include "replay/opencl/adaptation.h"
 
@@ -15,10 +15,8 @@ namespace {
 constexpr std::uint64_t page_size = 4096;
 
 char* map_pages(std::uint64_t size) {
-  void* pages =
-      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages == MAP_FAILED)
-    throw Obstacle{fmt::format("the trace needs {} of host memory in one piece", human_size(size))};
+  void* pages = map_zeros(size);
+  if (!pages) throw Obstacle{fmt::format("the trace needs {} of host memory in one piece", human_size(size))};
   return static_cast<char*>(pages);
 }
 
@@ -41,7 +39,7 @@ std::shared_ptr<char> allocate_pages(std::uint64_t wanted) {
             std::uint64_t total = 0;
             for (const auto& [bytes, address] : spares) total += bytes;
             if (spares.size() <= most_spares && total <= most_spare_bytes) return;
-            ::munmap(spares.rbegin()->second, spares.rbegin()->first);
+            unmap_zeros(spares.rbegin()->second, spares.rbegin()->first);
             spares.erase(std::prev(spares.end()));
           }};
 }
@@ -114,7 +112,7 @@ std::string_view Blocks::load(const HostRange& range, const HostBlock& block, st
                               std::uint64_t size, std::string& room) const {
   const Extent extent = extent_in(block, range);
   if (extent.span() == extent.packed_size() && to_recorded_.empty())
-    return {block.base + range.offset + from, size};
+    return std::string_view(block.base + range.offset + from, size);
   room.resize(size);
   extent.gather(block.base + range.offset, from, size, room.data());
   translate(to_recorded_, room.data(), size);
@@ -152,7 +150,7 @@ void Blocks::make_pointers_relative(char* bytes, std::uint64_t size) const {
 
 const char* Blocks::pattern(std::uint64_t size) {
   if (size > pattern_size_) {
-    pattern_ = {map_pages(size), [size](char* pages) { ::munmap(pages, size); }};
+    pattern_ = {map_pages(size), [size](char* pages) { unmap_zeros(pages, size); }};
     pattern_size_ = size;
     if (fill_ != 0) std::memset(pattern_.get(), fill_, size);
   }
@@ -162,7 +160,7 @@ const char* Blocks::pattern(std::uint64_t size) {
 Word invalid_pointer(const Invalid& recorded) {
   static char* const pages = [] {
     char* both = map_pages(2 * chunk_size);
-    ::mprotect(both + chunk_size, chunk_size, PROT_NONE);
+    forbid_pages(both + chunk_size, chunk_size);
     return both;
   }();
   return recorded.readable               ? word(pages)

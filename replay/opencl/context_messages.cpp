@@ -19,7 +19,7 @@ LastMessage& last_message() {
   return message;
 }
 
-void hear_context(const char* text, const void*, std::size_t, void*) {
+void CL_CALLBACK hear_context(const char* text, const void*, std::size_t, void*) {
   const std::lock_guard lock(last_message().mutex);
   last_message().text = text ? text : "";
   last_message().came.notify_all();

@@ -1,12 +1,13 @@
 #include "replay/opencl/driver.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <filesystem>
 #include <set>
 
 #include "base/files.h"
+#include "base/libraries.h"
+#include "base/system.h"
 #include "format/opencl/query.h"
 #include "replay/device_name.h"
 
@@ -24,7 +25,7 @@ bool answers_to(const LocalDevice& local, const std::string& name) {
   const Device& device = local.description;
   if (is_device_index(name)) return local.index == name;
   return name.empty() || names_part_of(name, device.platform_name) || names_part_of(name, device.name) ||
-         names_part_of(name, std::filesystem::path(device.library).filename().native());
+         names_part_of(name, std::filesystem::path(device.library).filename().string());
 }
 
 /// As in 120.
@@ -37,12 +38,14 @@ int version_of(const Device& device) {
 }  // namespace
 
 Driver::Driver() {
-  void* loader = ::dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_GLOBAL);
+  std::string error;
+  void* loader = load_library(on_windows ? "OpenCL.dll" : "libOpenCL.so.1", error);
   if (!loader)
-    throw Error(fmt::format("cannot load the OpenCL loader ({}); install ocl-icd-libopencl1", ::dlerror()));
+    throw Error(fmt::format("cannot load the OpenCL loader ({}); install {}", error,
+                            on_windows ? "the GPU's driver" : "ocl-icd-libopencl1"));
   for (const Function& row : functions())
     if (row.slot >= 0)
-      reinterpret_cast<void**>(&cl)[row.slot] = ::dlsym(loader, std::string(row.name).c_str());
+      reinterpret_cast<void**>(&cl)[row.slot] = find_symbol(loader, std::string(row.name).c_str());
 
   cl_uint count = 0;
   if (cl.clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS) return;
@@ -64,9 +67,9 @@ const LocalDevice& Driver::choose(const std::string& name, const Device* recorde
       best = &local;
   if (best) return *best;
   if (devices.empty())
-    throw Error(
-        "there is no OpenCL device; install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS",
-        exit_cannot_run);
+    throw Error(fmt::format("there is no OpenCL device{}; {}",
+                            sizeof(void*) == 4 ? " for 32-bit programs" : "", how_to_get_a_device),
+                exit_cannot_run);
   throw Error(fmt::format("no device is called \"{}\"; `clrepro devices` lists them{}", name,
                           std::getenv("OCL_ICD_VENDORS") ? ", and OCL_ICD_VENDORS may hide some" : ""));
 }

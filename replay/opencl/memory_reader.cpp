@@ -47,7 +47,8 @@ bool MemoryReader::read_object(ObjectId id, char* to) {
   if (!queue || !object) return false;
   const std::size_t origin[3] = {};
   const Triple whole = memory.image ? memory.image->region : Triple{};
-  const std::size_t region[3] = {whole[0], whole[1], whole[2]};
+  std::size_t region[3] = {};
+  std::ranges::copy(whole, region);
   const auto read_buffer = [&](cl_mem buffer, std::size_t offset) {
     return cl_.clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, memory.size, to, 0, nullptr, nullptr);
   };

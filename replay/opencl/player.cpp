@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "format/failure.h"
 #include "format/opencl/query.h"
@@ -18,13 +17,13 @@ namespace {
 
 /// To an unwinder this is the outermost frame. So an exception or a panic that escapes the driver finds no
 /// handler of ours, and ends the process where it would end a C program.
-[[gnu::noinline]] Word call_driver(void* function, const Words& words) {
-#ifdef __x86_64__
+[[gnu::noinline]] Word call_driver(void* function, const Words& words, unsigned wide) {
+#if defined(__x86_64__) && defined(__ELF__)
   asm volatile(".cfi_undefined rip" ::: "memory");
 #elif defined(__aarch64__)
   asm volatile(".cfi_undefined x30" ::: "memory");
 #endif
-  const volatile Word result = invoke(function, words);
+  const volatile Word result = invoke(function, words, wide);
   return result;
 }
 
@@ -62,7 +61,7 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
   if (!job.files.sync_log.empty()) {
     sync_log_ = open_file(job.files.sync_log, O_WRONLY | O_CREAT | O_TRUNC);
-    ::fsync(open_file(job.files.sync_log.parent_path(), O_RDONLY).get());
+    sync_to_disk(job.files.sync_log.parent_path());
   }
 }
 
@@ -85,11 +84,19 @@ void Player::fill_new_memory(Playing& playing) {
   playing.arguments->words[*row.find(Role::flags)] |= CL_MEM_COPY_HOST_PTR;
 }
 
+bool Player::has_foreign_pointer_size(const Call& call) const {
+  const unsigned recorded = recorded_.application.pointer_bits / 8;
+  return recorded != sizeof(Native) && call.row().find(Kind::argument) &&
+         call.find(Role::size).number() == recorded;
+}
+
 void Player::prepare_arguments(Playing& playing) {
   const Call& call = playing.call;
   const Function& row = call.row();
   Arguments& arguments = playing.arguments.emplace(call, handles_, blocks_, *store_);
   Words& words = arguments.words;
+  if (has_foreign_pointer_size(call) && call.find(Role::value).is<Handle>())
+    words[*row.find(Role::size)] = sizeof(Native);
   if (row.returns == Returns::object) {
     if (row.made == ObjectType::memory) fill_new_memory(playing);
     if (row.made == ObjectType::context) listen_to_context(call, words);
@@ -97,8 +104,9 @@ void Player::prepare_arguments(Playing& playing) {
              playing.word(Role::answer) != 0 && call.status == CL_SUCCESS) {
     const auto sizes = ask_list<std::size_t>(
         cl_.clGetProgramInfo, pointer<_cl_program>(playing.word(Role::program)), CL_PROGRAM_BINARY_SIZES);
-    for (std::size_t i = 0; i < std::min(sizes.size(), playing.word(Role::answer_room) / sizeof(Word)); ++i)
-      pointer<Word>(playing.word(Role::answer))[i] = word(arguments.room(sizes[i]));
+    for (std::size_t i = 0;
+         i < std::min<Word>(sizes.size(), playing.word(Role::answer_room) / sizeof(Native)); ++i)
+      pointer<Native>(playing.word(Role::answer))[i] = word(arguments.room(sizes[i]));
   } else if (row.slot < 0) {
     if (const auto waits = row.find(Role::sync_points); waits && call.args[*waits].is<List>())
       for (cl_uint& point : std::span(pointer<cl_uint>(words[*waits]), call.args[*waits].items().size()))
@@ -149,7 +157,7 @@ void Player::announce_launch(const Call& call) {
   write_all(sync_log_.get(),
             fmt::format("call {}: {} {}\n", call.index, call.row().name, state_.kernel_name(call)),
             job_.files.sync_log.string());
-  ::fdatasync(sync_log_.get());
+  sync_file(sync_log_, job_.files.sync_log.string());
 }
 
 void Player::prepare(Playing& playing) {
@@ -216,11 +224,19 @@ void Player::invoke(Playing& playing) {
       Completion::gates(playing.revealed).empty())
     cl_.clWaitForEvents(1, reinterpret_cast<const cl_event*>(words.data()));
   const auto make_call = [&](const Words& given) {
-    return call_driver(playing.function, early_command_buffers_ && call.row().slot < 0
-                                             ? without_late_additions(call.row(), given)
-                                             : given);
+    return call_driver(
+        playing.function,
+        early_command_buffers_ && call.row().slot < 0 ? without_late_additions(call.row(), given) : given,
+        call.row().wide.values);
   };
   playing.result = make_call(words);
+  // Only the driver knows whether such an argument is a null buffer, which has the size of a pointer.
+  if (static_cast<cl_int>(playing.result) == CL_INVALID_ARG_SIZE && has_foreign_pointer_size(call) &&
+      call.find(Role::value).text().find_first_not_of('\0') == std::string_view::npos) {
+    Words resized = words;
+    resized[*call.row().find(Role::size)] = sizeof(Native);
+    playing.result = make_call(resized);
+  }
   // The application passed no place for the status, and a driver may crash on just that. A refusal changes
   // nothing, so its reason can be asked for afterwards.
   if (const auto status = call.row().find(Kind::status_out);

@@ -73,6 +73,8 @@ class Player {
   bool build_from_source(Call& call);
   void prepare_adapted(Playing& playing);
   void fill_new_memory(Playing& playing);
+  /// Whether it sets an argument with the size of a pointer in a trace of the other width.
+  bool has_foreign_pointer_size(const Call& call) const;
   void prepare_arguments(Playing& playing);
   std::vector<BlockHold> host_memory_of(const Playing& command) const;
   void queue(Playing& playing);

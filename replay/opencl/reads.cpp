@@ -74,8 +74,8 @@ std::optional<std::string> ReadChecker::check(const Readback& read, Rounding rou
   std::optional<Comparison> comparison;
   std::string room;
   for (std::uint64_t from = 0; from < size; from += blob ? chunk_size : size) {
-    const std::string_view seen =
-        blocks_.load(range, *block, from, blob ? std::min(chunk_size, size - from) : size, room);
+    const std::string_view seen = blocks_.load(
+        range, *block, from, blob ? std::min<std::uint64_t>(chunk_size, size - from) : size, room);
     const ChunkId* wanted = blob ? &blob->chunks[from / chunk_size] : nullptr;
     if (wanted ? hash_chunk(seen.data(), seen.size()) == *wanted : seen == range.contents.text()) continue;
     if (!comparison) {

@@ -26,8 +26,10 @@ Word output_of(const Playing& playing, Role role) {
   const auto position = playing.call.row().find(role);
   const Word address =
       position && !playing.call.args[*position].is<Invalid>() ? playing.arguments->words[*position] : 0;
-  return address != 0 ? *pointer<Word>(address) : 0;
+  return address != 0 ? *pointer<Native>(address) : 0;
 }
+
+void CL_CALLBACK drop_hold(cl_mem, void* hold) { delete static_cast<BlockHold*>(hold); }
 
 }  // namespace
 
@@ -103,9 +105,8 @@ void Player::bind_block(const Playing& playing) {
 void Player::keep_backing(const Playing& playing) {
   if (playing.arguments->blocks.empty() || !api_of(playing.call).shape_of(playing.call).lent) return;
   backings_[playing.call.result.id()] = playing.arguments->blocks.front();
-  cl_.clSetMemObjectDestructorCallback(
-      pointer<_cl_mem>(playing.result), [](cl_mem, void* hold) { delete static_cast<BlockHold*>(hold); },
-      new BlockHold(playing.arguments->blocks.front()));
+  cl_.clSetMemObjectDestructorCallback(pointer<_cl_mem>(playing.result), drop_hold,
+                                       new BlockHold(playing.arguments->blocks.front()));
 }
 
 void Player::bind_results(Playing& playing) {
@@ -115,10 +116,10 @@ void Player::bind_results(Playing& playing) {
   for (std::size_t i = 0; i < row.arity; ++i) {
     const Param& param = row.params[i];
     const Value& arg = call.args[i];
-    if (param.kind == Kind::makes && arg.is<Handle>()) handles_.bind(arg.id(), *pointer<Word>(words[i]));
+    if (param.kind == Kind::makes && arg.is<Handle>()) handles_.bind(arg.id(), *pointer<Native>(words[i]));
     if (param.kind == Kind::makes_many && row.trait != Trait::query) {
       const auto names = call.find(Role::names).items();
-      const std::span made(pointer<Word>(words[i]),
+      const std::span made(pointer<Native>(words[i]),
                            std::min<std::size_t>(arg.items().size(), call.args[param.count].number()));
       for (std::size_t at = 0; at < made.size(); ++at) {
         const std::string name =

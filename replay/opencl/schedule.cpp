@@ -232,22 +232,22 @@ void Schedule::register_callback(Playing& playing) {
     registration->certain = !call.failed();
   }
   Words& words = playing.arguments->words;
-  words[*position] = notify == Notify::object  ? word(&called_back<1>)
-                     : notify == Notify::event ? word(&called_back<2>)
-                                               : word(&called_back<3>);
+  words[*position] = notify == Notify::object  ? word(&called_back<Native>)
+                     : notify == Notify::event ? word(&called_back<Native, Native>)
+                                               : word(&called_back<Native, Native, Native>);
   words[*position + 1] = word(new std::shared_ptr(registration));
   const Lock lock(mutex_);
   registrations_[call.args[*position].id()] = registration;
   has_callbacks_ = true;
 }
 
-template <std::size_t data_position>
-void Schedule::called_back(Word first, Word second, Word third, Word fourth) {
-  auto* held =
-      pointer<std::shared_ptr<Registration>>(std::array{first, second, third, fourth}[data_position]);
+// Every prototype ends with the user's data.
+template <class... Rest>
+void CL_CALLBACK Schedule::called_back(Native object, Rest... rest) {
+  auto* held = pointer<std::shared_ptr<Registration>>(std::array{rest...}.back());
   const std::shared_ptr<Registration> registration = *held;
   if (registration->once) delete held;
-  registration->schedule->visit(registration, first);
+  registration->schedule->visit(registration, object);
 }
 
 void Schedule::visit(const std::shared_ptr<Registration>& registration, Word object) {

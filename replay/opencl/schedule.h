@@ -67,8 +67,8 @@ class Schedule {
   void play_open_call(Lock& lock, const std::shared_ptr<OpenCall>& call, bool meets_next);
   void begin_callback(Lock& lock, Lane& lane);
   void register_callback(Playing& playing);
-  template <std::size_t data_position>
-  static void called_back(Word first, Word second, Word third, Word fourth);
+  template <class... Rest>
+  static void CL_CALLBACK called_back(Native object, Rest... rest);
   void visit(const std::shared_ptr<Registration>& registration, Word object);
 
   Reader& reader_;

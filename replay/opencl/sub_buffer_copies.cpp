@@ -19,7 +19,8 @@ Word SubBufferCopies::make(const Call& call) {
       fmt::format("sub-buffers that are not aligned to {} bytes are separate buffers, copied around each use",
                   adaptation_.alignment()));
   cl_.clRetainMemObject(parent);
-  copies_[call.result.id()] = {parent, {region[0].number(), region[1].number()}};
+  copies_[call.result.id()] = {
+      parent, {static_cast<Native>(region[0].number()), static_cast<Native>(region[1].number())}};
   return word(buffer);
 }
 

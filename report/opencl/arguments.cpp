@@ -103,8 +103,8 @@ std::string ArgumentWriter::image_desc(const Value& value) {
 
 std::string ArgumentWriter::many(PendingCall& pending, const Param& param, const Value& value) {
   const auto items = value.items();
-  const std::uint64_t room =
-      std::max({std::min(pending.call.args[param.count].number(), most_made), items.size(), 1UL});
+  const std::uint64_t room = std::max<std::uint64_t>(
+      {std::min(pending.call.args[param.count].number(), most_made), items.size(), 1});
   const std::string array = file_.declare(type_name(param.type), fmt::format("{}s", name_of(param.type)),
                                           fmt::format("[{}]", room));
   const auto names = pending.call.find(Role::names).items();

@@ -113,6 +113,21 @@ void CallWriter::adapt_buffer(PendingCall& pending) {
   }
 }
 
+/// Its size is a pointer's, which differs where the program is built for the other width.
+bool CallWriter::sets_null_buffer(const Call& call) {
+  const Value& value = call.find(Role::value);
+  const bool is_zero = value.is<Null>() ||
+                       (value.is<Bytes>() && value.text().find_first_not_of('\0') == std::string_view::npos);
+  const Kernel* kernel = file_.state.kernel_of(call);
+  if (!is_zero || !kernel ||
+      call.find(Role::size).number() != file_.trace.metadata.application.pointer_bits / 8)
+    return false;
+  const KernelSources::Definition* definition = sources_.find(file_.state, *kernel);
+  const std::uint64_t index = call.find(Role::index).number();
+  return definition && index < definition->parameters.size() && definition->parameters[index].pointer &&
+         definition->parameters[index].space != source::Space::local;
+}
+
 void CallWriter::adapt(PendingCall& pending) {
   programs_.adapt(pending);
   const Call& call = pending.call;
@@ -136,10 +151,15 @@ void CallWriter::adapt(PendingCall& pending) {
   } else if (call.row().find(Kind::argument)) {
     const Value& value = call.find(Role::value);
     const std::uint64_t size = call.find(Role::size).number();
-    if (value.is<Handle>() && size == 8 && file_.name(value.id()) != "NULL")
+    if (value.is<Handle>() && size == file_.trace.metadata.application.pointer_bits / 8 &&
+        file_.name(value.id()) != "NULL")
       pending.set(Role::size, "sizeof " + file_.name(value.id()));
-    if (value.text().size() == 4 && size == 4)
+    if (sets_null_buffer(call)) {
+      pending.set(Role::size, "sizeof(cl_mem)");
+      if (!value.is<Null>()) pending.set(Role::value, "&(cl_mem){NULL}");
+    } else if (value.text().size() == 4 && size == 4) {
       pending.set(Role::size, fmt::format("sizeof({})", Words(value.text()).type));
+    }
   } else if (call.function == FunctionId::clEnqueueNativeKernel && call.find(Kind::bytes).data_size() > 0) {
     const std::string variable = file_.declare("void *", "arguments");
     pending.set(Kind::bytes, variable);

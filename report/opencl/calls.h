@@ -1,6 +1,7 @@
 // Turns a call into statements: its arguments, its result's variable, and the check of its status.
 #pragma once
 
+#include "model/kernel_sources.h"
 #include "report/opencl/arguments.h"
 #include "report/opencl/programs.h"
 
@@ -13,7 +14,8 @@ class CallWriter {
         file_(file),
         lookahead_(lookahead),
         memory_(memory),
-        programs_(file, lookahead) {}
+        programs_(file, lookahead),
+        sources_(*file.trace.store) {}
 
   void write(PendingCall pending);
   /// Checks the guard zones of the buffers that have been made in the queue's context.
@@ -23,6 +25,7 @@ class CallWriter {
 
  private:
   void adapt(PendingCall& pending);
+  bool sets_null_buffer(const Call& call);
   void adapt_buffer(PendingCall& pending);
   std::string expression(const PendingCall& pending);
   void look_up(const Function& row);
@@ -35,6 +38,7 @@ class CallWriter {
   const Lookahead& lookahead_;
   HostBlocks& memory_;
   ProgramWriter programs_;
+  KernelSources sources_;
   std::set<FunctionId> looked_up_;
   std::map<ObjectId, std::string> wholes_;  ///< the buffers around guarded ones
 };

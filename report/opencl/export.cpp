@@ -21,6 +21,7 @@ using c::Support;
 constexpr long short_program = 80;
 
 std::string shell_command(const Metadata& metadata, bool threaded) {
+  if (metadata.system.os == Os::windows) return "gcc repro.c -lOpenCL && .\\a.exe";
   const std::uint64_t stack = metadata.application.stack_limit;
   const bool needs_limit = metadata.outcome.signature.symptom == Symptom::stack_overflow && stack != 0 &&
                            stack < (std::uint64_t{1} << 40);
@@ -39,6 +40,10 @@ std::string opening_comment(const Metadata& metadata, const std::string& command
                      "\n";
   if (const Device* device = metadata.device())
     text += fmt::format("   Seen on {}\n", c::comment_text(to_string(*device)));
+  if (metadata.system.os == Os::windows)
+    text += fmt::format(
+        "   in a {}-bit program. With MSVC: cl repro.c OpenCL.lib. On Linux: cc repro.c -lOpenCL -lpthread\n",
+        metadata.application.pointer_bits);
   return text + fmt::format("   Run in this folder: {} */\n", c::comment_text(command));
 }
 
@@ -47,7 +52,6 @@ std::string includes(const c::CFile& file) {
   std::string text = "#include <CL/cl.h>\n";
   if (!file.expectations.empty()) text += "#include <math.h>\n";
   if (uses(Support::aligned) || uses(Support::rebase)) text += "#include <stdint.h>\n";
-  if (uses(Support::together)) text += "#include <pthread.h>\n#include <sched.h>\n";
   text += "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
   if (uses(Support::together) || uses(Support::await)) text += "#include <time.h>\n";
   return text;

@@ -60,7 +60,7 @@ void ProgramWriter::give_options(PendingCall& pending) {
       replayed_options(call.find(Role::options).text(), includes, folder_for(includes));
   for (const std::string& folder : options.folders)
     for (const auto& [name, text] : includes.headers)
-      file_.files[(std::filesystem::path(folder) / name).lexically_normal()] =
+      file_.files[(std::filesystem::path(folder) / name).lexically_normal().generic_string()] =
           file_.trace.store->put(apply_redirects(text, name, includes));
   for (const std::string& option : options.unsafe) {
     file_.left_out.insert(option);

@@ -6,11 +6,16 @@ std::string_view text_of(Support support) {
   switch (support) {
     case Support::timeout:
       return R"(#ifdef _WIN32
-#define alarm(seconds) ((void)0)
+#include <process.h>
+__declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds);
+__declspec(dllimport) int __stdcall TerminateProcess(void *process, unsigned status);
+static volatile int seconds_left, watched;
+static void watch(void *self) { while (seconds_left-- > 0) Sleep(1000); TerminateProcess(self, 142); }
+static void alarm(int seconds) { seconds_left = seconds; if (!watched) watched = 1, _beginthread(watch, 0, (void *)-1); }
 #else
 #include <unistd.h>
 #endif
-/* The program dies of SIGALRM when TIMEOUT seconds pass between two checks. */
+/* The program dies of SIGALRM, or exits with 142, when TIMEOUT seconds pass between two checks. */
 #define CHECK(status) (check(status, __LINE__), alarm(TIMEOUT))
 )";
     case Support::check:
@@ -123,23 +128,34 @@ static int await(volatile int *flag) {
 }
 )";
     case Support::together:
-      return R"(typedef void (*Task)(void);
-static volatile int starting;
-static void *start_task(void *task) {
-  __sync_fetch_and_sub(&starting, 1);
-  while (starting) sched_yield();
+      return R"(#ifdef _WIN32
+#include <intrin.h>
+#include <process.h>
+__declspec(dllimport) int __stdcall SwitchToThread(void);
+#define sched_yield() SwitchToThread()
+#define COUNT_DOWN(counter) _InterlockedDecrement(&counter)
+#define START(task) (_beginthread((void (*)(void *))(void (*)(void))run_task, 0, task) != (uintptr_t)-1)
+#else
+#include <pthread.h>
+#include <sched.h>
+static pthread_t thread;
+#define COUNT_DOWN(counter) __sync_fetch_and_sub(&counter, 1)
+#define START(task) (!pthread_create(&thread, NULL, run_task, task) && !pthread_detach(thread))
+#endif
+typedef void (*Task)(void);
+static volatile long starting, running;
+static void *run_task(void *task) {
+  for (COUNT_DOWN(starting); starting;) sched_yield();
   (*(Task *)task)();
+  COUNT_DOWN(running);
   return NULL;
 }
-
 /* Runs each task on a thread of its own, and releases them at the same moment. */
 static void together(int count, Task *tasks) {
-  pthread_t threads[count];
-  starting = count;
+  starting = running = count;
   for (int i = 1; i < count; i++)
-    if (pthread_create(&threads[i], NULL, start_task, &tasks[i])) perror("pthread_create"), exit(2);
-  start_task(&tasks[0]);
-  for (int i = 1; i < count; i++) pthread_join(threads[i], NULL);
+    if (!START(&tasks[i])) perror("cannot start a thread"), exit(2);
+  for (run_task(&tasks[0]); running;) sched_yield();
 }
 )";
     case Support::guards:

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/paths.h"
 #include "minimizer/privacy.h"
 #include "model/program.h"
 #include "tests/support/calls.h"
@@ -16,6 +17,19 @@ TEST(Privacy, CutsAnAbsolutePathDownToItsLastPart) {
   EXPECT_EQ(someone.redact("-I/srv/My Work/é/secret/inc -DP=\"/mnt/a b/c d/e.h\""),
             "-I.../inc -DP=\".../e.h\"");
   EXPECT_EQ(someone.redact("in /home/quill, or /home/other"), "in ..., or ...");
+}
+
+TEST(Privacy, CutsThePathsOfWindows) {
+  const Identity user{.folders = {R"(C:\Users\Ann Quill)"}};
+  EXPECT_EQ(user.redact(R"(C:\Users\Ann Quill\My Work\k.cl:3:1: oops)"), ".../k.cl:3:1: oops");
+  EXPECT_EQ(user.redact(R"(in c:\users\ann quill, or D:/Users/other)"), "in ..., or ...");
+  EXPECT_EQ(user.redact(R"(-I"C:\Users\bob\a b" -IE:\x\inc -I \\server\share\inc)"),
+            R"(-I".../a b" -I.../inc -I .../inc)");
+  EXPECT_EQ(user.redact_source(R"(char* p = "C:\\Users\\bob\\a.txt";)"), R"(char* p = ".../a.txt";)");
+  EXPECT_EQ(without_folders(R"(-I C:\Users\bob\inc -DX=1)"), "-I .../inc -DX=1");
+  for (const char* text :
+       {R"(C:\Windows\System32\nvopencl64.dll)", R"(printf("x:\n"))", R"("a\\n")", "a ? b:/* c */ d"})
+    EXPECT_EQ(user.redact(text), text);
 }
 
 TEST(Privacy, ReplacesTheNamesOnlyAsWholeWords) {

@@ -1,0 +1,17 @@
+// What the layer and a Watch, which is its process's debugger, do together.
+#pragma once
+
+#include <string_view>
+
+namespace clrepro::win32 {
+
+/// A debug string from the thread that ends the process, while its stack is still there.
+inline constexpr std::string_view exit_mark = "clrepro: exit";
+
+/// Windows leaves out a program's filter for unhandled exceptions while it has a debugger. So the Watch sends
+/// the thread to this export of the layer's, which calls the filter.
+inline constexpr const char* last_chance_function = "clrepro_last_chance";
+/// A debug string: the filter has let the thread go on.
+inline constexpr std::string_view survival_mark = "clrepro: survived";
+
+}  // namespace clrepro::win32

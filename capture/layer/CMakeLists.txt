@@ -1,0 +1,10 @@
+# What both layers have. Like them, it needs only libc.
+own_sources(sources)
+add_library(layer_common STATIC ${sources})
+target_link_libraries(layer_common PUBLIC api)
+publish_headers(layer_common ..)
+target_include_directories(layer_common PUBLIC ${PROJECT_BINARY_DIR}/include/format)
+target_compile_options(layer_common PRIVATE -O2 -fno-semantic-interposition -fvisibility-inlines-hidden)
+if(WIN32)
+  program(clrepro-inject lib/clrepro win32/main.cpp layer_common)
+endif()

@@ -1,0 +1,98 @@
+#include "monitor/win32/faults.h"
+
+#include <algorithm>
+
+#include "base/signals.h"
+#include "monitor/verdict.h"
+
+namespace clrepro {
+namespace {
+
+constexpr DWORD heap_corruption = 0xC0000374;
+constexpr DWORD fast_fail = 0xC0000409;  // as the C library's abort raises it
+constexpr DWORD failed_assertion = 0xC0000420;
+constexpr DWORD emulated_breakpoint = 0x4000001F;
+constexpr DWORD cpp_exception = 0xE06D7363;
+constexpr DWORD abort_under_wine = 0x80000101;
+
+/// Zero for a code that is no exception's.
+int signal_of(DWORD code) {
+  switch (code) {
+    case EXCEPTION_ACCESS_VIOLATION:
+    case EXCEPTION_STACK_OVERFLOW:
+    case EXCEPTION_GUARD_PAGE:
+    case EXCEPTION_PRIV_INSTRUCTION:
+    case EXCEPTION_ARRAY_BOUNDS_EXCEEDED:
+      return signals::invalid_access;
+    case EXCEPTION_IN_PAGE_ERROR:
+    case EXCEPTION_DATATYPE_MISALIGNMENT:
+      return signals::bus_error;
+    case EXCEPTION_ILLEGAL_INSTRUCTION:
+      return signals::illegal_instruction;
+    case EXCEPTION_BREAKPOINT:
+    case emulated_breakpoint:
+      return signals::trap;
+    case heap_corruption:
+    case fast_fail:
+    case failed_assertion:
+    case cpp_exception:
+    case abort_under_wine:
+      return signals::abort;
+    default:
+      return code >= EXCEPTION_FLT_DENORMAL_OPERAND && code <= EXCEPTION_INT_OVERFLOW
+                 ? signals::arithmetic_error
+                 : 0;
+  }
+}
+
+Ending observe(const Image& image, HANDLE thread, const std::vector<std::uint64_t>& addresses) {
+  Ending seen{.thread = static_cast<ProcessId>(::GetThreadId(thread)), .stack = image.stack(addresses)};
+  seen.stack->thread = std::to_string(seen.thread);
+  seen.drivers = image.drivers_in(*seen.stack);
+  return seen;
+}
+
+}  // namespace
+
+Ending ending_of(DWORD exit_code) {
+  if (exit_code == STATUS_CONTROL_C_EXIT)
+    return {.how = Ending::How::signalled, .code = signals::interrupt, .from_outside = true};
+  const int signal = signal_of(exit_code);
+  if (signal == 0) return {.how = Ending::How::exited, .code = static_cast<int>(exit_code)};
+  return {.how = Ending::How::signalled,
+          .code = signal,
+          .fault = signal,
+          .stack_overflow = exit_code == EXCEPTION_STACK_OVERFLOW};
+}
+
+Ending observe_exception(const Image& image, HANDLE thread, const EXCEPTION_RECORD& exception) {
+  Ending seen = observe(image, thread, image.addresses_in(thread));
+  const DWORD code = exception.ExceptionCode;
+  seen.how = Ending::How::signalled;
+  seen.code = seen.fault = signal_of(code) != 0 ? signal_of(code) : signals::abort;
+  seen.stack_overflow = code == EXCEPTION_STACK_OVERFLOW;
+  if (code == heap_corruption) seen.abort_message = "corrupted heap";
+  // A fault that has no address, such as a misaligned vector's, gives all ones.
+  if (code == EXCEPTION_ACCESS_VIOLATION && exception.ExceptionInformation[1] != ~ULONG_PTR{0})
+    seen.fault_address = exception.ExceptionInformation[1];
+  return seen;
+}
+
+// msvcrt.dll's abort raises no exception, and only exits.
+Ending observe_exit(const Image& image, HANDLE thread) {
+  std::vector<std::uint64_t> addresses = image.addresses_in(thread);
+  const auto is_system = [&](std::uint64_t address) { return is_runtime(image.frame_at(address, true)); };
+  // The innermost frames are the system's that raise the mark, and then ours that ask for it.
+  const auto ours = std::ranges::find_if_not(addresses, is_system);
+  addresses.erase(addresses.begin(), std::find_if(ours, addresses.end(), is_system));
+  Ending seen = observe(image, thread, addresses);
+  for (const std::uint64_t address : addresses) {
+    if (!is_system(address)) break;
+    const std::string function = image.nearest_export(address - 1);
+    if (function == "abort" || function == "raise" || function.ends_with("assert"))
+      seen.fault = signals::abort;
+  }
+  return seen;
+}
+
+}  // namespace clrepro

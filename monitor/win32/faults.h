@@ -1,0 +1,16 @@
+// What Windows's exceptions and exit codes mean in a trace's terms.
+#pragma once
+
+#include "monitor/watch.h"
+#include "monitor/win32/image.h"
+
+namespace clrepro {
+
+/// The Ending for an exit code, when nothing else is known.
+Ending ending_of(DWORD exit_code);
+/// For a thread that is held at an exception which nothing has handled.
+Ending observe_exception(const Image& image, HANDLE thread, const EXCEPTION_RECORD& exception);
+/// For a thread that is held on its way out of the process. Its `fault` is set if it has aborted.
+Ending observe_exit(const Image& image, HANDLE thread);
+
+}  // namespace clrepro
