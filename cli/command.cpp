@@ -98,7 +98,8 @@ int run_command_line(int argc, char** argv, std::string_view commit, void (*decl
   CLI::App app(
       "Records an OpenCL or CUDA application, replays it, shrinks its failure and writes the ticket.",
       "clrepro");
-  app.set_version_flag("--version", fmt::format("clrepro {} (commit {})", tool_version(), commit));
+  app.set_version_flag("--version",
+                       "clrepro " + std::string(tool_version()) + " (commit " + std::string(commit) + ")");
   app.footer(
       "Start with:\n  clrepro catch -- ./app its arguments\n\n`clrepro COMMAND --help` describes a command.");
   app.require_subcommand(0, 1);
