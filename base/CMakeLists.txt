@@ -12,3 +12,8 @@ target_compile_options(base_bare PRIVATE -O2)
 target_link_libraries(base_bare PUBLIC ${CMAKE_DL_LIBS})
 publish_headers(base_bare)
 target_link_libraries(base PUBLIC base_bare)
+
+if(WIN32)
+  add_library(utf8_paths OBJECT win32/startup/utf8_paths.cpp)
+  publish_headers(utf8_paths)
+endif()

@@ -24,6 +24,15 @@ std::uint32_t runs_for(double failures, double rate) {
   return static_cast<std::uint32_t>(std::ceil(failures / std::max(rate, rarest)));
 }
 
+/// Without its check of the bounds, or with a smaller buffer, a kernel has an overrun that the user's has
+/// not.
+bool reaches_further(const Outcome& seen, const Outcome& original) {
+  if (!seen.guard || !original.guard) return false;
+  const std::int64_t reach = original.guard->offset;
+  return seen.guard->offset < std::min<std::int64_t>(reach, 0) ||
+         seen.guard->offset > std::max<std::int64_t>(reach, 0);
+}
+
 }  // namespace
 
 Oracle::Oracle(Baseline baseline, SearchRunner& runner, const ValidityChecker& checker)
@@ -59,7 +68,8 @@ unsigned Oracle::tries() const {
 bool Oracle::hits(const Candidate& candidate, const Run& run) const {
   if (run.frozen) return baseline_.counts_freezes;
   const Outcome wanted{.signature = baseline_.signature, .call = candidate.trace.metadata.outcome.call};
-  return same_failure(wanted, run.outcome, Strictness::exact_call);
+  return same_failure(wanted, run.outcome, Strictness::exact_call) &&
+         !reaches_further(run.outcome, baseline_.outcome);
 }
 
 bool Oracle::builds_ahead(const Pass& pass) const {

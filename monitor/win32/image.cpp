@@ -63,9 +63,7 @@ std::map<std::string, std::uint64_t> exports_of(HANDLE process, std::uint64_t ba
 }
 
 /// A 32-bit module has no tables for unwinding, so a function without a frame pointer hides its caller.
-std::vector<std::uint64_t> follow_frame_pointers(HANDLE process, HANDLE thread) {
-  WOW64_CONTEXT context{.ContextFlags = WOW64_CONTEXT_CONTROL};
-  if (!::Wow64GetThreadContext(thread, &context)) return {};
+std::vector<std::uint64_t> follow_frame_pointers(HANDLE process, const WOW64_CONTEXT& context) {
   std::vector<std::uint64_t> addresses = {context.Eip};
   for (DWORD frame = context.Ebp, below = context.Esp; frame >= below && addresses.size() < most_frames;) {
     const auto [outer, returns_to] = win32::read_from<std::array<DWORD, 2>>(process, frame);
@@ -75,9 +73,7 @@ std::vector<std::uint64_t> follow_frame_pointers(HANDLE process, HANDLE thread) 
   return addresses;
 }
 
-std::vector<std::uint64_t> unwind(HANDLE process, HANDLE thread) {
-  CONTEXT context{.ContextFlags = CONTEXT_FULL};
-  if (!::GetThreadContext(thread, &context)) return {};
+std::vector<std::uint64_t> unwind(HANDLE process, HANDLE thread, CONTEXT context) {
   std::vector<std::uint64_t> addresses = {context.Rip};
   STACKFRAME64 frame{.AddrPC = {context.Rip, 0, AddrModeFlat},
                      .AddrFrame = {context.Rbp, 0, AddrModeFlat},
@@ -86,7 +82,6 @@ std::vector<std::uint64_t> unwind(HANDLE process, HANDLE thread) {
     return ::StackWalk64(IMAGE_FILE_MACHINE_AMD64, process, thread, &frame, &context, nullptr,
                          ::SymFunctionTableAccess64, ::SymGetModuleBase64, nullptr);
   };
-  const std::lock_guard lock(dbghelp);
   // The first step gives the first frame again.
   for (step(); addresses.size() < most_frames && step();) addresses.push_back(frame.AddrPC.Offset);
   return addresses;
@@ -105,10 +100,6 @@ bool is_known_to_windows(HANDLE process, std::uint64_t address) {
 
 Image::Image(DWORD process)
     : process_(::OpenProcess(PROCESS_QUERY_INFORMATION | PROCESS_VM_READ, FALSE, process)) {
-  const std::lock_guard lock(dbghelp);
-  ::SymSetOptions(SYMOPT_DEFERRED_LOADS | SYMOPT_UNDNAME | SYMOPT_LOAD_LINES | SYMOPT_IGNORE_NT_SYMPATH |
-                  SYMOPT_NO_PROMPTS | SYMOPT_FAIL_CRITICAL_ERRORS);
-  ::SymInitializeW(process_.get(), nullptr, FALSE);
   std::wstring path(32768, L'\0');
   for (const HMODULE module : win32::modules_of(process_.get())) {
     MODULEINFO extent{};
@@ -116,14 +107,24 @@ Image::Image(DWORD process)
         ::GetModuleFileNameExW(process_.get(), module, path.data(), path.size()) == 0)
       continue;
     const auto base = reinterpret_cast<std::uint64_t>(module);
-    modules_.push_back({base, extent.SizeOfImage, win32::module_name(path.c_str())});
-    ::SymLoadModuleExW(process_.get(), nullptr, path.c_str(), nullptr, base, extent.SizeOfImage, nullptr, 0);
+    modules_.push_back({base, extent.SizeOfImage, win32::module_name(path.c_str()), path.c_str()});
   }
+}
+
+HANDLE Image::with_symbols() const {
+  if (std::exchange(has_symbols_, true)) return process_.get();
+  ::SymSetOptions(SYMOPT_DEFERRED_LOADS | SYMOPT_UNDNAME | SYMOPT_LOAD_LINES | SYMOPT_IGNORE_NT_SYMPATH |
+                  SYMOPT_NO_PROMPTS | SYMOPT_FAIL_CRITICAL_ERRORS);
+  ::SymInitializeW(process_.get(), nullptr, FALSE);
+  for (const Module& module : modules_)
+    ::SymLoadModuleExW(process_.get(), nullptr, module.path.c_str(), nullptr, module.base, module.size,
+                       nullptr, 0);
+  return process_.get();
 }
 
 Image::~Image() {
   const std::lock_guard lock(dbghelp);
-  ::SymCleanup(process_.get());
+  if (has_symbols_) ::SymCleanup(process_.get());
 }
 
 const Image::Module* Image::module_at(std::uint64_t address) const {
@@ -133,16 +134,18 @@ const Image::Module* Image::module_at(std::uint64_t address) const {
 }
 
 std::vector<std::uint64_t> Image::addresses_in(HANDLE thread) const {
-  std::vector<std::uint64_t> addresses = win32::is_32_bit(process_.get())
-                                             ? follow_frame_pointers(process_.get(), thread)
-                                             : unwind(process_.get(), thread);
-  if (addresses.empty()) return addresses;
-  // Nothing tells how to leave code without a module, but a call through a null pointer has made no frame.
-  const bool is_lost = !module_at(addresses[0]) && addresses[0] >> 16 != 0;
+  const bool is_32_bit = win32::is_32_bit(process_.get());
+  WOW64_CONTEXT narrow{.ContextFlags = WOW64_CONTEXT_CONTROL};
+  CONTEXT wide{.ContextFlags = CONTEXT_FULL};
+  if (!(is_32_bit ? ::Wow64GetThreadContext(thread, &narrow) : ::GetThreadContext(thread, &wide))) return {};
   const auto has_module = [&](std::uint64_t address) { return module_at(address) != nullptr; };
-  addresses.erase(
-      is_lost ? addresses.begin() + 1 : std::find_if_not(addresses.begin() + 1, addresses.end(), has_module),
-      addresses.end());
+  // Nothing tells how to leave code without a module, but a call through a null pointer has made no frame.
+  if (const std::uint64_t pc = is_32_bit ? narrow.Eip : wide.Rip; !has_module(pc) && pc >> 16 != 0)
+    return {pc};
+  const std::lock_guard lock(dbghelp);
+  std::vector<std::uint64_t> addresses =
+      is_32_bit ? follow_frame_pointers(process_.get(), narrow) : unwind(with_symbols(), thread, wide);
+  addresses.erase(std::find_if_not(addresses.begin() + 1, addresses.end(), has_module), addresses.end());
   return addresses;
 }
 
@@ -160,7 +163,7 @@ Frame Image::frame_at(std::uint64_t pc, bool returns_there) const {
   if (is_runtime(frame) || is_way_in(frame)) return frame;
   const std::lock_guard lock(dbghelp);
   const std::uint64_t inside = returns_there ? pc - 1 : pc;
-  const Symbol symbol(process_.get(), inside);
+  const Symbol symbol(with_symbols(), inside);
   IMAGEHLP_LINEW64 line{.SizeOfStruct = sizeof line};
   DWORD distance = 0;
   const bool has_line = ::SymGetLineFromAddrW64(process_.get(), inside, &distance, &line);

@@ -32,12 +32,17 @@ class Image {
     std::uint64_t base = 0;
     std::uint64_t size = 0;
     std::string name;
+    std::wstring path;
   };
 
   const Module* module_at(std::uint64_t address) const;
 
+  /// The process, for DbgHelp, whose start is slow and whose lock must be held.
+  HANDLE with_symbols() const;
+
   win32::Handle process_;
   std::vector<Module> modules_;
+  mutable bool has_symbols_ = false;
 };
 
 }  // namespace clrepro

@@ -115,6 +115,12 @@ TEST_F(Minimize, KeepsAnOverrunThatOnlyGuardsShow) {
   EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--same"}).code, 1);
 }
 
+TEST_F(Minimize, MakesNoOverrunLargerThanTheUsers) {
+  ASSERT_EQ(record(haystack("quiet_overrun.cl")).code, 0);
+  const Result result = minimize({"--guard"});
+  EXPECT_EQ(result.number("/outcome/offset"), 4) << result;
+}
+
 TEST_F(Minimize, KeepsTheThreadsThatACrashNeeds) {
   use_unsteady_driver("thread");
   ASSERT_EQ(record({app("threaded_copies")}).code, 128 + SIGSEGV);

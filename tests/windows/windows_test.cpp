@@ -33,13 +33,20 @@ TEST_P(OnWindows, TheHaystackPrintsTheSameAndReplaysEverywhere) {
   }
 }
 
-TEST_P(OnWindows, RandomProgramsMoveBothWays) {
+TEST_P(OnWindows, EachKindOfParameterMovesBothWays) {
   environment["CLREPRO_PLAYER_BITS"] = std::to_string(GetParam());
-  ASSERT_EQ(record({"apps/random_calls.exe", "1", "40", "4"}).code, 0);
+  const Result on_linux = Session::record({app("widths")});
+  ASSERT_EQ(on_linux.code, 0) << on_linux;
+  expect_exact(replay_on_windows());
+  for (const std::vector<std::string>& flags : {std::vector<std::string>{"--guard"}, {}}) {
+    const Result on_windows = record({"apps/widths.exe"}, flags);
+    EXPECT_EQ(on_windows.out.substr(0, 8), on_linux.out.substr(0, 8)) << on_windows;
+  }
   expect_exact(replay_on_windows());
   expect_exact(replay());
-  ASSERT_EQ(Session::record({app("random_calls"), "5", "40", "4"}).code, 0);
-  expect_exact(replay_on_windows());
+  ASSERT_EQ(clrepro_exe({"export", "app.cltrace", "-o", "c"}).code, 0);
+  EXPECT_EQ(run_repro_on_windows("c", GetParam()).code, 0);
+  EXPECT_EQ(run_repro_on_linux("c").code, 0);
 }
 
 TEST_P(OnWindows, ANullBufferMovesBetweenWidths) {
@@ -151,18 +158,19 @@ TEST_P(OnWindows, ChildrenOfEitherWidthAreRecorded) {
 }
 
 TEST_P(OnWindows, ArgumentsAndPathsStayAsTheyAre) {
-  const std::vector<std::string> words = {"a b", "", R"(say "hi")", R"(C:\a b\)", R"(\\"\)", "*", "Zoë 日本"};
+  const std::vector<std::string> words = {"a b",     "",  R"(say "hi")", R"(C:\a b\)",
+                                          R"(\\"\)", "*", "Zoë 日本 🙂"};
   std::vector<std::string> application = {"apps/host.exe", "echo"};
   application.insert(application.end(), words.begin(), words.end());
   std::string expected;
   for (const std::string& word : words) expected += fmt::format("[{}]", word);
   EXPECT_EQ(record(application).out, expected);
 
-  std::filesystem::create_directory(path("Zoë 日本"));
-  std::filesystem::copy_file(path("apps/endings.exe"), path("Zoë 日本/é a.exe"));
-  ASSERT_EQ(clrepro_exe({"record", "-o", "Zoë 日本\\ü.cltrace", "--", "Zoë 日本\\é a"}).code, 0);
-  EXPECT_EQ(load_trace(path("Zoë 日本/ü.cltrace")).metadata.application.name, "é a.exe");
-  expect_exact(clrepro_exe({"replay", "Zoë 日本\\ü.cltrace", "--json"}));
+  std::filesystem::create_directory(path("Zoë 日本 🙂"));
+  std::filesystem::copy_file(path("apps/endings.exe"), path("Zoë 日本 🙂/é a.exe"));
+  ASSERT_EQ(clrepro_exe({"record", "-o", "Zoë 日本 🙂\\ü.cltrace", "--", "Zoë 日本 🙂\\é a"}).code, 0);
+  EXPECT_EQ(load_trace(path("Zoë 日本 🙂/ü.cltrace")).metadata.application.name, "é a.exe");
+  expect_exact(clrepro_exe({"replay", "Zoë 日本 🙂\\ü.cltrace", "--json"}));
 }
 
 TEST_P(OnWindows, AHeaderCannotLeaveItsFolder) {
@@ -176,7 +184,8 @@ TEST_P(OnWindows, AHeaderCannotLeaveItsFolder) {
         step = std::make_shared<const Step>(std::move(build));
       }
     save_trace(trace, path("bad.cltrace"));
-    EXPECT_THAT(clrepro_exe({"replay", "bad.cltrace"}).err, HasSubstr("leads out of its folder")) << name;
+    const Result replayed = clrepro_exe({"replay", "bad.cltrace"});
+    EXPECT_THAT(replayed.out + replayed.err, HasSubstr("leads out of its folder")) << name;
     EXPECT_EQ(clrepro_exe({"extract", "bad.cltrace", "-o", "source"}).code, 2) << name;
   }
 }
@@ -190,7 +199,7 @@ TEST_P(OnWindows, TheOtherCommandsWork) {
         {"explain", "app.cltrace"},
         {"diff", "app.cltrace", "app.cltrace"},
         {"extract", "app.cltrace", "-o", "source"},
-        {"inspect", "app.cltrace", "--call", "9", "--before", "--arg", "0", "-o", "x.png"},
+        {"inspect", "app.cltrace", "--call", "9", "--before", "--arg", "0", "--shape", "1x1", "-o", "x.png"},
         {"report", "app.cltrace", "-o", "ticket.zip"}}) {
     const Result result = clrepro_exe(command);
     EXPECT_EQ(result.code, 0) << command[0] << ": " << result;

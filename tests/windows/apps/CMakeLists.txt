@@ -20,8 +20,7 @@ link_libraries(OpenCL)
 set(cases ${PROJECT_SOURCE_DIR}/tests/apps/cases)
 add_executable(haystack ${cases}/haystack.c)
 add_executable(haystack_subbuffer_rect ${cases}/haystack.c ${cases}/subbuffer_rect.c)
-add_executable(random_calls ${PROJECT_SOURCE_DIR}/tests/apps/random_calls.c)
-target_compile_options(random_calls PRIVATE "-Daligned_alloc(alignment,size)=malloc(size)" -Dmrand48=rand)
+add_executable(widths ${PROJECT_SOURCE_DIR}/tests/apps/widths.c)
 add_executable(endings endings.c)
 
 # The haystack as a plug-in, for `host`.
