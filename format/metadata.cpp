@@ -5,6 +5,7 @@
 #include <array>
 #include <sstream>
 
+#include "base/paths.h"
 #include "format/text.h"
 
 namespace clrepro {
@@ -41,6 +42,12 @@ std::uint64_t limit_of(const Device& device, Limit limit) {
 }
 
 bool same_driver(const Device& first, const Device& second) {
+  // A vendor's builds for Windows, in either width, and for Linux may all describe themselves alike.
+  const bool any_is_windows =
+      as_windows_sees(first.library).ends_with(".dll") || as_windows_sees(second.library).ends_with(".dll");
+  if (any_is_windows &&
+      as_windows_sees(last_part(first.library)) != as_windows_sees(last_part(second.library)))
+    return false;
   return first.platform_name == second.platform_name && first.platform_version == second.platform_version &&
          first.name == second.name && first.driver_version == second.driver_version;
 }

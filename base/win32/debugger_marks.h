@@ -5,7 +5,8 @@
 
 namespace clrepro::win32 {
 
-/// A debug string from the thread that ends the process, while its stack is still there.
+/// A debug string from the thread that ends the process. Its return addresses follow, in decimal, each behind
+/// a space.
 inline constexpr std::string_view exit_mark = "clrepro: exit";
 
 /// Windows leaves out a program's filter for unhandled exceptions while it has a debugger. So the Watch sends

@@ -11,9 +11,10 @@ MEMORY_BASIC_INFORMATION region_at(std::uint64_t address) {
   return region;
 }
 
-bool can_copy_byte(std::uint64_t address) {
-  char byte = 0;
-  return ::ReadProcessMemory(::GetCurrentProcess(), reinterpret_cast<void*>(address), &byte, 1, nullptr);
+/// Wine's list of regions lacks the memory of a Linux driver.
+bool is_readable_under_wine(std::uint64_t address, std::uint64_t size) {
+  static const bool is_wine = win32::from_ntdll<const char*()>("wine_get_version") != nullptr;
+  return is_wine && !::IsBadReadPtr(reinterpret_cast<void*>(address), size);
 }
 
 }  // namespace
@@ -35,8 +36,7 @@ bool readable_now(std::uint64_t address, std::uint64_t size) {
   if (last < address || last > UINTPTR_MAX) return false;
   for (std::uint64_t at = address; at <= last;) {
     const MEMORY_BASIC_INFORMATION region = region_at(at);
-    // Wine's list lacks the memory of a Linux driver.
-    if (region.State != MEM_COMMIT) return at == address && can_copy_byte(address) && can_copy_byte(last);
+    if (region.State != MEM_COMMIT) return is_readable_under_wine(at, last - at + 1);
     if ((region.Protect & (PAGE_NOACCESS | PAGE_GUARD)) != 0) return false;
     at = std::uint64_t{reinterpret_cast<std::uintptr_t>(region.BaseAddress)} + region.RegionSize;
   }

@@ -45,8 +45,8 @@ int signal_of(DWORD code) {
   }
 }
 
-Ending observe(const Image& image, HANDLE thread, const std::vector<std::uint64_t>& addresses) {
-  Ending seen{.thread = static_cast<ProcessId>(::GetThreadId(thread)), .stack = image.stack(addresses)};
+Ending observe(const Image& image, DWORD thread, Stack stack) {
+  Ending seen{.thread = static_cast<ProcessId>(thread), .stack = std::move(stack)};
   seen.stack->thread = std::to_string(seen.thread);
   seen.drivers = image.drivers_in(*seen.stack);
   return seen;
@@ -66,7 +66,7 @@ Ending ending_of(DWORD exit_code) {
 }
 
 Ending observe_exception(const Image& image, HANDLE thread, const EXCEPTION_RECORD& exception) {
-  Ending seen = observe(image, thread, image.addresses_in(thread));
+  Ending seen = observe(image, ::GetThreadId(thread), image.stack(image.addresses_in(thread)));
   const DWORD code = exception.ExceptionCode;
   seen.how = Ending::How::signalled;
   seen.code = seen.fault = signal_of(code) != 0 ? signal_of(code) : signals::abort;
@@ -79,19 +79,25 @@ Ending observe_exception(const Image& image, HANDLE thread, const EXCEPTION_RECO
 }
 
 // msvcrt.dll's abort raises no exception, and only exits.
-Ending observe_exit(const Image& image, HANDLE thread) {
-  std::vector<std::uint64_t> addresses = image.addresses_in(thread);
-  const auto is_system = [&](std::uint64_t address) { return is_runtime(image.frame_at(address, true)); };
-  // The innermost frames are the system's that raise the mark, and then ours that ask for it.
-  const auto ours = std::ranges::find_if_not(addresses, is_system);
-  addresses.erase(addresses.begin(), std::find_if(ours, addresses.end(), is_system));
-  Ending seen = observe(image, thread, addresses);
+Ending observe_exit(const Image& image, DWORD thread, std::vector<std::uint64_t> addresses) {
+  // The innermost frames are the layer's, and those of ntdll.dll that tell it of the end.
+  const auto is_on_the_way = [&](std::uint64_t address) {
+    const Frame frame = image.place_of(address);
+    return is_way_in(frame) || frame.module == "ntdll.dll";
+  };
+  addresses.erase(addresses.begin(), std::ranges::find_if_not(addresses, is_on_the_way));
+  bool has_aborted = false;
   for (const std::uint64_t address : addresses) {
-    if (!is_system(address)) break;
+    if (!is_runtime(image.place_of(address))) break;
     const std::string function = image.nearest_export(address - 1);
-    if (function == "abort" || function == "raise" || function.ends_with("assert"))
-      seen.fault = signals::abort;
+    has_aborted |= function == "abort" || function == "raise" || function.ends_with("assert");
   }
+  // Every process exits, and lines take long to find.
+  Stack stack = has_aborted ? image.stack(addresses) : Stack();
+  for (std::size_t i = 0; i < addresses.size() && !has_aborted; ++i)
+    stack.frames.push_back(image.place_of(addresses[i]));
+  Ending seen = observe(image, thread, std::move(stack));
+  if (has_aborted) seen.fault = signals::abort;
   return seen;
 }
 

@@ -10,7 +10,7 @@ namespace clrepro {
 Ending ending_of(DWORD exit_code);
 /// For a thread that is held at an exception which nothing has handled.
 Ending observe_exception(const Image& image, HANDLE thread, const EXCEPTION_RECORD& exception);
-/// For a thread that is held on its way out of the process. Its `fault` is set if it has aborted.
-Ending observe_exit(const Image& image, HANDLE thread);
+/// For a thread on its way out of the process. Its `fault` is set if it has aborted.
+Ending observe_exit(const Image& image, DWORD thread, std::vector<std::uint64_t> addresses);
 
 }  // namespace clrepro

@@ -156,11 +156,14 @@ Stack Image::stack(const std::vector<std::uint64_t>& addresses) const {
   return stack;
 }
 
+Frame Image::place_of(std::uint64_t address) const {
+  if (const Module* module = module_at(address)) return {module->name, address - module->base};
+  return is_known_to_windows(process_.get(), address) ? Frame{.offset = address} : Frame{foreign_module};
+}
+
 Frame Image::frame_at(std::uint64_t pc, bool returns_there) const {
-  const Module* module = module_at(pc);
-  if (!module) return is_known_to_windows(process_.get(), pc) ? Frame{.offset = pc} : Frame{foreign_module};
-  Frame frame{module->name, pc - module->base};
-  if (is_runtime(frame) || is_way_in(frame)) return frame;
+  Frame frame = place_of(pc);
+  if (!module_at(pc) || is_runtime(frame) || is_way_in(frame)) return frame;
   const std::lock_guard lock(dbghelp);
   const std::uint64_t inside = returns_there ? pc - 1 : pc;
   const Symbol symbol(with_symbols(), inside);

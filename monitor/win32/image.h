@@ -18,6 +18,8 @@ class Image {
   /// Of at most the innermost few dozen frames.
   std::vector<std::uint64_t> addresses_in(HANDLE thread) const;
   Stack stack(const std::vector<std::uint64_t>& addresses) const;
+  /// Only the module and the offset.
+  Frame place_of(std::uint64_t address) const;
   /// `returns_there` is false only for the address at which a thread was stopped.
   Frame frame_at(std::uint64_t pc, bool returns_there) const;
   /// The export before an address, which may be another function than the one around it.

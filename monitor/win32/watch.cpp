@@ -3,11 +3,14 @@
 
 #include <atomic>
 #include <future>
+#include <iterator>
 #include <mutex>
 #include <set>
+#include <sstream>
 
 #include "base/win32/debugger_marks.h"
 #include "base/win32/descriptors.h"
+#include "base/win32/remote_memory.h"
 #include "monitor/win32/faults.h"
 
 namespace clrepro {
@@ -140,9 +143,13 @@ DWORD Watch::State::take_exception(DWORD thread, const EXCEPTION_DEBUG_INFO& see
 }
 
 void Watch::State::take_text(DWORD thread, const OUTPUT_DEBUG_STRING_INFO& text) {
-  std::string seen(std::min<std::size_t>(text.nDebugStringLength, 32), ' ');
-  ::ReadProcessMemory(process.get(), text.lpDebugStringData, seen.data(), seen.size(), nullptr);
-  if (seen.starts_with(win32::exit_mark) && !exit) exit = observe_exit(Image(pid), threads[thread]);
+  const auto bytes = win32::read_items<char>(
+      process.get(), reinterpret_cast<std::uint64_t>(text.lpDebugStringData), text.nDebugStringLength);
+  const std::string seen(bytes.begin(), bytes.end());
+  if (seen.starts_with(win32::exit_mark) && !exit) {
+    std::istringstream numbers(seen.substr(win32::exit_mark.size()));
+    exit = observe_exit(Image(pid), thread, {std::istream_iterator<std::uint64_t>(numbers), {}});
+  }
   if (seen.starts_with(win32::survival_mark) && exception &&
       exception->thread == static_cast<ProcessId>(thread))
     exception.reset();

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "base/libraries.h"
 #include "base/win32/debugger_marks.h"
 #include "base/win32/windows.h"
 
@@ -45,7 +46,12 @@ void call_filter(EXCEPTION_RECORD record, CONTEXT context) {
 void remember_exceptions() { ::AddVectoredExceptionHandler(0, remember); }
 
 void mark_exit() {
-  if (::IsDebuggerPresent()) ::OutputDebugStringA(win32::exit_mark.data());
+  if (!::IsDebuggerPresent()) return;
+  std::array<std::uint64_t, 48> addresses{};
+  std::string mark(win32::exit_mark);
+  for (const std::uint64_t address : std::span(addresses).first(return_addresses(addresses)))
+    mark.append(" ").append(std::to_string(address));
+  ::OutputDebugStringA(mark.c_str());
 }
 
 extern "C" __declspec(dllexport) void clrepro_last_chance() {
