@@ -1,4 +1,5 @@
-// The memory is a named section, and each word that somebody sleeps on has a named event.
+// The memory is a named section. Its maker sleeps on named events. The process that opens it looks each
+// millisecond instead, since one that is woken is apt to take its waker's core.
 #include "base/shared_memory.h"
 
 #include <cstring>
@@ -13,6 +14,8 @@ namespace {
 /// Views begin at multiples of this, and the name stands at the end of the first such piece.
 constexpr std::uintptr_t view_alignment = 64 << 10;
 constexpr std::uintptr_t name_place = view_alignment - sizeof(MirroredMemory::Name);
+
+bool is_guest = false;
 
 std::wstring object_name(const MirroredMemory::Name& name) {
   return L"Local\\clrepro-" + std::to_wstring(name[0]) + L"-" + std::to_wstring(name[1]);
@@ -62,6 +65,11 @@ void* MirroredMemory::create(Name& name) const {
 }
 
 void* MirroredMemory::open(const Name& name) const {
+  is_guest = true;
+  constexpr ULONG millisecond = 10'000;
+  ULONG resolution = 0;
+  win32::from_ntdll<LONG NTAPI(ULONG, BOOLEAN, ULONG*)>("NtSetTimerResolution")(millisecond, TRUE,
+                                                                                &resolution);
   return map_twice(win32::Handle(::OpenFileMappingW(FILE_MAP_WRITE, FALSE, object_name(name).c_str())).get(),
                    *this);
 }
@@ -94,10 +102,15 @@ bool make_writable(void* memory, std::uint64_t size) {
 }
 
 void sleep_while(std::atomic<std::uint32_t>& word, std::uint32_t value, long milliseconds) {
-  const HANDLE event = event_for(word);
-  if (word == value) ::WaitForSingleObject(event, milliseconds);
+  if (is_guest) {
+    for (long waited = 0; waited < milliseconds && word == value; ++waited) ::Sleep(1);
+  } else if (const HANDLE event = event_for(word); word == value) {
+    ::WaitForSingleObject(event, milliseconds);
+  }
 }
 
-void wake_sleeper(std::atomic<std::uint32_t>& word) { ::SetEvent(event_for(word)); }
+void wake_sleeper(std::atomic<std::uint32_t>& word) {
+  if (is_guest) ::SetEvent(event_for(word));
+}
 
 }  // namespace clrepro

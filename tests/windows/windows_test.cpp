@@ -192,6 +192,9 @@ TEST_P(OnWindows, AHeaderCannotLeaveItsFolder) {
 
 TEST_P(OnWindows, TheOtherCommandsWork) {
   ASSERT_EQ(record({"apps/endings.exe", "wild"}).code, access_violation);
+  EXPECT_EQ(clrepro_exe({"triage", "--json", "--no-replay", "--", "apps/endings.exe", "wild"})
+                .field("/failures/0/tests/0"),
+            "the launch");
   for (const std::vector<std::string>& command :
        {std::vector<std::string>{"devices"},
         {"info", "app.cltrace"},
@@ -205,8 +208,8 @@ TEST_P(OnWindows, TheOtherCommandsWork) {
     EXPECT_EQ(result.code, 0) << command[0] << ": " << result;
   }
   EXPECT_THAT(clrepro_exe({"compare", "app.cltrace"}).out, HasSubstr("SIGSEGV"));
-  const Result triaged =
-      clrepro_exe({"triage", "--json", "-o", "tickets", "--known", "known.txt", "--update", "ticket.zip"});
+  const Result triaged = clrepro_exe(
+      {"triage", "--json", "-o", "tickets", "--no-replay", "--known", "known.txt", "--update", "ticket.zip"});
   EXPECT_EQ(triaged.number("/failures/0/count"), 1) << triaged;
   EXPECT_EQ(clrepro_exe({"triage", "--known", "known.txt", "ticket.zip"}).code, 0);
   const Result doctor = clrepro_exe({"doctor"});

@@ -3,6 +3,7 @@
 #include "capture/layer/current_test.h"
 
 #include "base/win32/windows.h"
+#include "capture/layer/win32/environment.h"
 
 namespace clrepro::layer {
 namespace {
@@ -18,6 +19,7 @@ std::string setting(const wchar_t* name) {
 std::optional<std::uint64_t> CurrentTest::ask_google_test() const { return 0; }
 
 bool CurrentTest::update(std::optional<std::uint64_t>) {
+  if (!environment_has_changed.exchange(false)) return false;
   std::string name = setting(L"CLREPRO_TEST");
   if (name.empty()) name = without_phase(setting(L"PYTEST_CURRENT_TEST"));
   return std::exchange(name_, name) != name;

@@ -1,6 +1,7 @@
 // The way into a Windows application. Every loader asks a driver for its entry point through GetProcAddress,
 // and that is when the driver's table is patched. Every way of starting a child ends in NtCreateUserProcess.
 #include "base/libraries.h"
+#include "capture/layer/win32/environment.h"
 #include "capture/layer/win32/injection.h"
 #include "capture/opencl/patching.h"
 #include "capture/opencl/win32/imports.h"
@@ -33,6 +34,17 @@ FARPROC WINAPI find_function(HMODULE module, const char* name) {
 /// The recorder is one, and programs act otherwise when they find one.
 BOOL WINAPI is_debugger_present() { return had_debugger; }
 
+template <class Letter>
+BOOL WINAPI set_variable(const Letter* name, const Letter* value) {
+  BOOL is_set = FALSE;
+  if constexpr (std::is_same_v<Letter, char>)
+    is_set = ::SetEnvironmentVariableA(name, value);
+  else
+    is_set = ::SetEnvironmentVariableW(name, value);
+  environment_has_changed = true;
+  return is_set;
+}
+
 /// Its thread is made suspended, and CreateProcess resumes it later.
 template <class... Rest>
 LONG NTAPI create_process(HANDLE* process, HANDLE* thread, Rest... rest) {
@@ -53,6 +65,8 @@ void enter_module(HMODULE module) {
   // Its own functions lead through its imports, so ours would come back to us.
   if (module == ::GetModuleHandleW(L"kernel32.dll")) return;
   replace_import(module, "GetProcAddress", reinterpret_cast<void*>(&find_function));
+  replace_import(module, "SetEnvironmentVariableA", reinterpret_cast<void*>(&set_variable<char>));
+  replace_import(module, "SetEnvironmentVariableW", reinterpret_cast<void*>(&set_variable<wchar_t>));
   replace_import(module, "IsDebuggerPresent", reinterpret_cast<void*>(&is_debugger_present));
 }
 

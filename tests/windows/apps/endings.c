@@ -56,6 +56,7 @@ int main(int argc, char** argv) {
   cl_int value = 0;
   cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof value, &value, NULL), none = NULL;
   const size_t one = 1;
+  _putenv("CLREPRO_TEST=the launch");
   clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
   clSetKernelArg(kernel, 1, sizeof none, &none);
   clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
