@@ -65,6 +65,10 @@ Ending ending_of(DWORD exit_code) {
           .stack_overflow = exit_code == EXCEPTION_STACK_OVERFLOW};
 }
 
+bool reaches_filter(DWORD code) {
+  return code != fast_fail && code != heap_corruption && code != EXCEPTION_STACK_OVERFLOW;
+}
+
 Ending observe_exception(const Image& image, HANDLE thread, const EXCEPTION_RECORD& exception) {
   Ending seen = observe(image, ::GetThreadId(thread), image.stack(image.addresses_in(thread)));
   const DWORD code = exception.ExceptionCode;

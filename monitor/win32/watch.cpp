@@ -69,7 +69,6 @@ struct Watch::State {
   std::mutex mutex;                 // guards the rest
   std::map<DWORD, HANDLE> threads;  ///< the system closes these
   std::set<DWORD> stuck_threads;
-  std::map<DWORD, DWORD> first_chances;  ///< each thread's latest code
   std::optional<Ending> exception;
   std::optional<Ending> exit;
   bool has_broken_in = false;
@@ -104,7 +103,6 @@ DWORD Watch::State::take(const DEBUG_EVENT& event) {
       break;
     case EXIT_THREAD_DEBUG_EVENT:
       threads.erase(event.dwThreadId);
-      first_chances.erase(event.dwThreadId);
       break;
     case EXIT_PROCESS_DEBUG_EVENT:
       threads.clear();
@@ -126,17 +124,14 @@ DWORD Watch::State::take(const DEBUG_EVENT& event) {
 // The process's own handlers get each exception first. Only one that comes a second time may end it.
 DWORD Watch::State::take_exception(DWORD thread, const EXCEPTION_DEBUG_INFO& seen) {
   const DWORD code = seen.ExceptionRecord.ExceptionCode;
-  if (seen.dwFirstChance) {
-    // Attaching starts a thread that only raises a breakpoint.
-    if (code == EXCEPTION_BREAKPOINT && !std::exchange(has_broken_in, true)) return DBG_CONTINUE;
-    first_chances[thread] = code;
-    return DBG_EXCEPTION_NOT_HANDLED;
-  }
+  // Attaching starts a thread that only raises a breakpoint.
+  if (seen.dwFirstChance)
+    return code == EXCEPTION_BREAKPOINT && !std::exchange(has_broken_in, true) ? DBG_CONTINUE
+                                                                               : DBG_EXCEPTION_NOT_HANDLED;
   const Image image(pid);
   if (!exception) exception = observe_exception(image, threads[thread], seen.ExceptionRecord);
-  // What has passed no handler passes no filter either, and an overflow has left no room for one.
-  const bool has_filter = std::exchange(first_chances[thread], 0) == code && code != EXCEPTION_STACK_OVERFLOW;
-  const std::uint64_t last_chance = has_filter ? image.find_in_layer(win32::last_chance_function) : 0;
+  const std::uint64_t last_chance =
+      reaches_filter(code) ? image.find_in_layer(win32::last_chance_function) : 0;
   return last_chance != 0 && divert(threads[thread], win32::is_32_bit(process.get()), last_chance)
              ? DBG_CONTINUE
              : DBG_EXCEPTION_NOT_HANDLED;

@@ -124,6 +124,12 @@ TEST_P(OnWindows, AHandledExceptionIsNoFailure) {
   }
 }
 
+TEST_P(OnWindows, AProgramThatThrowsAndCatchesComputesTheSame) {
+  const Result recording = record({"apps/throwing.exe"});
+  EXPECT_EQ(recording.out, wine({"apps/throwing.exe"}).out);
+  EXPECT_EQ(recorded().metadata.outcome.kind(), OutcomeKind::ok);
+}
+
 TEST_P(OnWindows, ACrashOnAnyThreadHasItsStackAndItsOwnReport) {
   const Result recording = record({"apps/endings.exe", "reported"});
   EXPECT_EQ(recording.code, access_violation);

@@ -6,6 +6,7 @@
 #include "base/libraries.h"
 #include "base/win32/debugger_marks.h"
 #include "base/win32/windows.h"
+#include "capture/opencl/win32/imports.h"
 
 namespace clrepro::layer {
 namespace {
@@ -41,9 +42,48 @@ void call_filter(EXCEPTION_RECORD record, CONTEXT context) {
   ::TerminateProcess(::GetCurrentProcess(), record.ExceptionCode);
 }
 
+/// The flag in the process's environment block.
+BYTE& has_debugger() {
+  static BYTE* const block = win32::from_ntdll<BYTE * NTAPI()>("RtlGetCurrentPeb")();
+  return block[2];
+}
+
+SRWLOCK hiding = SRWLOCK_INIT;
+std::atomic<DWORD> hider;  ///< the thread that holds it
+BYTE had_debugger = FALSE;
+
+LONG WINAPI show_debugger(EXCEPTION_POINTERS*) {
+  if (hider == ::GetCurrentThreadId()) {
+    if (had_debugger) has_debugger() = TRUE;
+    hider = 0;
+    ::ReleaseSRWLockExclusive(&hiding);
+  }
+  return EXCEPTION_CONTINUE_SEARCH;
+}
+
+/// Wine 8 loses a register when it shows a debugger the first chance of an exception that was raised, as by
+/// C++'s throw, and the handler may crash. So the debugger is hidden until the first handler runs.
+void WINAPI raise_unseen(EXCEPTION_RECORD* record) {
+  static auto* const raise = win32::from_ntdll<void WINAPI(EXCEPTION_RECORD*)>("RtlRaiseException");
+  show_debugger(nullptr);
+  if (record->ExceptionCode != DBG_PRINTEXCEPTION_C && (has_debugger() || hider != 0)) {
+    ::AcquireSRWLockExclusive(&hiding);
+    hider = ::GetCurrentThreadId();
+    had_debugger = std::exchange(has_debugger(), FALSE);
+  }
+  raise(record);
+  show_debugger(nullptr);  // another handler may have come before ours
+}
+
 }  // namespace
 
-void remember_exceptions() { ::AddVectoredExceptionHandler(0, remember); }
+void remember_exceptions() {
+  ::AddVectoredExceptionHandler(0, remember);
+  if (sizeof(void*) == 4 || !win32::from_ntdll<const char*()>("wine_get_version")) return;
+  ::AddVectoredExceptionHandler(1, show_debugger);
+  replace_import(::GetModuleHandleW(L"kernelbase.dll"), "RtlRaiseException",
+                 reinterpret_cast<void*>(&raise_unseen));
+}
 
 void mark_exit() {
   if (!::IsDebuggerPresent()) return;

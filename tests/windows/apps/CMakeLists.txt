@@ -22,6 +22,7 @@ add_executable(haystack ${cases}/haystack.c)
 add_executable(haystack_subbuffer_rect ${cases}/haystack.c ${cases}/subbuffer_rect.c)
 add_executable(widths ${PROJECT_SOURCE_DIR}/tests/apps/widths.c)
 add_executable(endings endings.c)
+add_executable(throwing throwing.cpp)
 
 # The haystack as a plug-in, for `host`.
 add_library(plugin MODULE ${cases}/haystack.c)
