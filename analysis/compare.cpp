@@ -27,7 +27,7 @@ std::vector<ComparedRun> compare(const RunFiles& files, const CompareOptions& op
   std::vector<ListedDevice> devices;
   devices.reserve(options.devices.size());
   for (const std::string& name : options.devices) devices.push_back({name, {}});
-  if (devices.empty()) devices = list_devices(recorded.api);
+  if (devices.empty()) devices = list_devices(recorded.api, recorded.application.pointer_bits);
 
   std::vector<ComparedRun> rows;
   for (const auto& [name, listed] : devices) {

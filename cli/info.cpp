@@ -24,7 +24,8 @@ void print_summary(const TraceInfo& info) {
   row("application", metadata.application.name);
   if (metadata.api != ApiName::opencl) row("API", name_of(metadata.api));
   if (const Device* device = metadata.device()) row("device", to_string(*device));
-  row("system", fmt::format("{}, {}", metadata.system.distribution, metadata.system.kernel));
+  if (!metadata.system.kernel.empty())
+    row("system", fmt::format("{}, {}", metadata.system.distribution, metadata.system.kernel));
   for (const auto& [name, value] : metadata.application.environment) row("environment", name + "=" + value);
   row("trace", fmt::format("format {}, {}{}", info.format_version, info.complete ? "complete" : "incomplete",
                            metadata.reduction.history.empty() ? "" : ", minimized"));

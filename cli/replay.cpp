@@ -54,7 +54,7 @@ void print_replays(const Replays& replays, const Metadata& recorded) {
                replays.runs_as_recorded);
   // A script that searches this output for a failure must not find the recorded one.
   const std::string was = is_terminal(stdout) ? ", which was " + outcome_line(recorded.outcome) : "";
-  fmt::print("{}\n", replays.same_as_recorded ? "the same as recorded" : "not as recorded" + was);
+  fmt::print("{}\n", replays.same_as_recorded ? "it ended as recorded" : "it did not end as recorded" + was);
   if (run.reads.checked > 0)
     fmt::print("reads checked: {}, mismatches: {}{}\n", with_commas(run.reads.checked),
                with_commas(run.reads.mismatches),

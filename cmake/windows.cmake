@@ -2,8 +2,7 @@
 set(SOURCES ${PROJECT_SOURCE_DIR}/build/windows/sources)
 enable_language(RC)
 add_compile_definitions(_WIN32_WINNT=0x0A00 NOMINMAX _FILE_OFFSET_BITS=64)
-# In the cold half of a split function, an exception arrives with wrong registers.
-add_compile_options(-Wa,-mbig-obj -fno-reorder-blocks-and-partition)
+add_compile_options(-Wa,-mbig-obj)
 add_link_options(-static -s)
 
 # A 32-bit build makes only what must have the application's width, and puts it among the 64-bit build's files.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "format/quirks.h"
 #include "model/dependencies.h"
@@ -24,13 +25,14 @@ std::uint32_t runs_for(double failures, double rate) {
   return static_cast<std::uint32_t>(std::ceil(failures / std::max(rate, rarest)));
 }
 
-/// Without its check of the bounds, or with a smaller buffer, a kernel has an overrun that the user's has
-/// not.
-bool reaches_further(const Outcome& seen, const Outcome& original) {
+/// Without its check of the bounds, with a smaller buffer, or with one that ends inside an element, a kernel
+/// has an overrun that the user's has not.
+bool is_another_overrun(const Outcome& seen, const Outcome& original) {
   if (!seen.guard || !original.guard) return false;
   const std::int64_t reach = original.guard->offset;
   return seen.guard->offset < std::min<std::int64_t>(reach, 0) ||
-         seen.guard->offset > std::max<std::int64_t>(reach, 0);
+         seen.guard->offset > std::max<std::int64_t>(reach, 0) ||
+         seen.guard->offset % std::gcd(reach, 4) != 0;
 }
 
 }  // namespace
@@ -69,7 +71,7 @@ bool Oracle::hits(const Candidate& candidate, const Run& run) const {
   if (run.frozen) return baseline_.counts_freezes;
   const Outcome wanted{.signature = baseline_.signature, .call = candidate.trace.metadata.outcome.call};
   return same_failure(wanted, run.outcome, Strictness::exact_call) &&
-         !reaches_further(run.outcome, baseline_.outcome);
+         !is_another_overrun(run.outcome, baseline_.outcome);
 }
 
 bool Oracle::builds_ahead(const Pass& pass) const {

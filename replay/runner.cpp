@@ -108,9 +108,9 @@ class PlayerSlot {
   std::map<std::string, std::string> environment_;
 };
 
-std::vector<ListedDevice> devices_offered_for(const std::string& name, ApiName api = ApiName::opencl) {
+std::vector<ListedDevice> devices_offered_for(const std::string& name, const Metadata& recorded) {
   const ScratchFolder scratch;
-  PlayerProcess player(player_launch({.device = name}, {.api = api}, scratch.path()), false);
+  PlayerProcess player(player_launch({.device = name}, recorded, scratch.path()), false);
   Played played = player.play({}, never_cancelled);
   if (played.run.outcome.failed()) warn("listing the devices ended in a " + summarize(played.run.outcome));
   return std::move(played.devices);
@@ -217,14 +217,15 @@ RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   return options;
 }
 
-std::vector<ListedDevice> list_devices(ApiName api) {
+std::vector<ListedDevice> list_devices(ApiName api, unsigned pointer_bits) {
+  const Metadata recorded{.application = {.pointer_bits = pointer_bits}, .api = api};
   if (api == ApiName::cuda)
-    return has_cuda_support() ? devices_offered_for("", api) : std::vector<ListedDevice>();
-  std::vector<ListedDevice> devices = devices_offered_for("");
+    return has_cuda_support() ? devices_offered_for("", recorded) : std::vector<ListedDevice>();
+  std::vector<ListedDevice> devices = devices_offered_for("", recorded);
   std::string hiding_drivers;
   for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))
     hiding_drivers += fmt::format("{} ", hidden.driver);
-  for (const ListedDevice& offered : devices_offered_for(hiding_drivers)) {
+  for (const ListedDevice& offered : devices_offered_for(hiding_drivers, recorded)) {
     const auto is_same = [&](const ListedDevice& listed) {
       return same_driver(listed.device, offered.device);
     };

@@ -31,7 +31,7 @@ class Runner {
 /// The device whose results a wrong result was held against, in words; empty if the outcome does not say.
 std::string reference_of(const Outcome& outcome);
 
-/// What a player finds.
-std::vector<ListedDevice> list_devices(ApiName api = ApiName::opencl);
+/// What the player for such a trace finds.
+std::vector<ListedDevice> list_devices(ApiName api = ApiName::opencl, unsigned pointer_bits = 64);
 
 }  // namespace clrepro

@@ -45,7 +45,10 @@ std::wstring batch_line(const fs::path& file, std::vector<std::string> words) {
   for (const std::string& word : words) {
     if (word.find_first_of("\"%\r\n") != std::string::npos)
       throw Error(fmt::format("cannot give {} to a batch file: cmd.exe would not keep it as text", word));
-    line += fmt::format(" \"{}\"", word);
+    // The script sees the quotes too, and a program behind it takes a backslash before one for an escape.
+    const std::size_t backslashes = word.size() - (word.find_last_not_of('\\') + 1);
+    const bool is_plain = !word.empty() && word.find_first_of(" \t&|<>^(),;=") == std::string::npos;
+    line += is_plain ? " " + word : fmt::format(" \"{}{}\"", word, std::string(backslashes, '\\'));
   }
   return win32::widen(fmt::format("cmd.exe /d /v:off /s /c \"{}\"", line.substr(1)));
 }
@@ -151,6 +154,8 @@ Process::Process(const Launch& launch) : state_(std::make_unique<State>()) {
   fs::path program = locate_program(launch.argv[0]);
   std::wstring line = win32::command_line(launch.argv);
   if (const std::string extension = extension_of(program); extension == ".bat" || extension == ".cmd") {
+    if (!is_executable(program))
+      throw Error(fmt::format("cannot start {}: there is no such file", launch.argv[0]));
     line = batch_line(program, launch.argv);
     wchar_t system[MAX_PATH] = L"";
     ::GetSystemDirectoryW(system, MAX_PATH);

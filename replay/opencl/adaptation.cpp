@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/paths.h"
 #include "format/opencl/calls.h"
 #include "format/opencl/query.h"
 #include "format/text.h"
@@ -214,9 +215,9 @@ void Adaptation::check_limits(const Call& call) {
     require_that(device_.description.platform_name == recorded_.platform_name,
                  "lacks the recorded one's built-in kernels");
   if (row.meaning == Meaning::load_binary && call.find(Role::binary_origin).is<Null>())
-    throw Obstacle{
-        fmt::format("the trace has a program only as a binary for {}; record again with --from-source",
-                    to_string(recorded_))};
+    throw Obstacle{fmt::format(
+        "the trace has a program only as a binary for {}, as built in {}; record again with --from-source",
+        to_string(recorded_), printable(last_part(recorded_.library)))};
 }
 
 bool Adaptation::adapt(Call& call) {

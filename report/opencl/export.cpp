@@ -21,7 +21,7 @@ using c::Support;
 constexpr long short_program = 80;
 
 std::string shell_command(const Metadata& metadata, bool threaded) {
-  if (metadata.system.os == Os::windows) return "gcc repro.c -lOpenCL && .\\a.exe";
+  if (metadata.system.os == Os::windows) return "gcc repro.c -lOpenCL && a.exe";
   const std::uint64_t stack = metadata.application.stack_limit;
   const bool needs_limit = metadata.outcome.signature.symptom == Symptom::stack_overflow && stack != 0 &&
                            stack < (std::uint64_t{1} << 40);

@@ -179,6 +179,13 @@ TEST_P(OnWindows, ArgumentsAndPathsStayAsTheyAre) {
   expect_exact(clrepro_exe({"replay", "Zoë 日本 🙂\\ü.cltrace", "--json"}));
 }
 
+TEST_P(OnWindows, ABatchFileGetsItsArgumentsAsTheyAre) {
+  write_file(path("start it.bat"), "@if %1==plain apps\\host.exe echo %*\r\n");
+  EXPECT_EQ(record({"start it.bat", "plain", R"(C:\out\)", R"(C:\a b\)", "x&y"}).out,
+            R"([plain][C:\out\][C:\a b\][x&y])");
+  EXPECT_EQ(record({"missing.bat"}).code, 2);
+}
+
 TEST_P(OnWindows, AHeaderCannotLeaveItsFolder) {
   ASSERT_EQ(Session::record(haystack()).code, 0);
   for (const char* name : {R"(..\out.h)", "C:out.h", "nul"}) {
