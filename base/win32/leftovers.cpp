@@ -17,7 +17,7 @@ fs::path system_scratch_root() { return (fs::temp_directory_path() / "").parent_
 std::optional<fs::path> make_private_folder(const fs::path& prefix) {
   static std::atomic<unsigned> made = 0;
   while (true) {
-    const fs::path folder = fs::path(prefix).concat(fmt::format("-{}-{}", ::GetCurrentProcessId(), made++));
+    fs::path folder = fs::path(prefix).concat(fmt::format("-{}-{}", ::GetCurrentProcessId(), made++));
     if (::CreateDirectoryW(folder.c_str(), nullptr)) return folder;
     if (::GetLastError() != ERROR_ALREADY_EXISTS) return win32::set_errno(), std::nullopt;
   }

@@ -5,6 +5,7 @@
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
+#include <bit>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,8 +47,7 @@ bool is_32_bit(HANDLE process);
 /// An export of ntdll.dll, for which there is no header.
 template <class Function>
 Function* from_ntdll(const char* name) {
-  return reinterpret_cast<Function*>(
-      reinterpret_cast<void*>(::GetProcAddress(::GetModuleHandleW(L"ntdll.dll"), name)));
+  return std::bit_cast<Function*>(::GetProcAddress(::GetModuleHandleW(L"ntdll.dll"), name));
 }
 
 /// Sets errno to the nearest of GetLastError.

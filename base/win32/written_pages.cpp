@@ -5,7 +5,7 @@ namespace clrepro {
 
 std::unique_ptr<WrittenPages> WrittenPages::watch(std::uint64_t, std::uint64_t) { return nullptr; }
 
-WrittenPages::~WrittenPages() = default;
+WrittenPages::~WrittenPages() {}
 
 bool WrittenPages::take(std::uint64_t, std::uint64_t, const Visit&) { return false; }
 

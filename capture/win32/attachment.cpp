@@ -5,8 +5,8 @@
 
 namespace clrepro {
 
-Attachment::Attachment(ProcessId, std::filesystem::path, std::function<bool()> detach)
-    : detach_(std::move(detach)) {
+Attachment::Attachment(ProcessId, std::filesystem::path output, std::function<bool()> detach)
+    : detach_(std::move(detach)), trace_(std::move(output)) {
   require_linux("`clrepro attach`");
 }
 

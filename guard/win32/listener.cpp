@@ -12,7 +12,7 @@ Listener::Listener() {
                  "on Windows a failed CLREPRO_ASSERT prints its line, and stops nothing");
 }
 
-Listener::~Listener() = default;
+Listener::~Listener() {}
 
 void Listener::check(const std::string&) {}
 

@@ -2,7 +2,7 @@
 
     tutorials_test.py BUILD_FOLDER [PAGE...]
 
-In a `console` block, a line that begins with "$ " is a command, and the lines below it must be among its output.
+In a `console` block, a line that begins with "$ " is a command, and its output must hold the lines below.
 There "..." stands for any text, and a number for any number. A `text` block is not run: it needs a GPU.
 """
 
@@ -61,7 +61,9 @@ def follow(page: Path, build: Path) -> list[str]:
             )
             missing = [line for line in lines if not is_among(line, ended.stdout)]
             if missing or (not lines and ended.returncode != 0):
-                faults.append(f"{page.name}: $ {command}\n{ended.stdout}lacks {missing}, exit {ended.returncode}")
+                faults.append(
+                    f"{page.name}: $ {command}\n{ended.stdout}lacks {missing}, exit {ended.returncode}"
+                )
     return faults
 
 

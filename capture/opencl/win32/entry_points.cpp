@@ -24,8 +24,7 @@ FARPROC WINAPI find_function(HMODULE module, const char* name) {
   const FARPROC function = ::GetProcAddress(module, name);
   if (function && !IS_INTRESOURCE(name) && name == std::string_view("clGetExtensionFunctionAddress") &&
       !is_loader(module)) {
-    const auto look_up =
-        reinterpret_cast<cl_api_clGetExtensionFunctionAddress>(reinterpret_cast<void*>(function));
+    const auto look_up = std::bit_cast<cl_api_clGetExtensionFunctionAddress>(function);
     patch_platforms(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(look_up("clIcdGetPlatformIDsKHR")));
   }
   return function;

@@ -36,7 +36,7 @@ void call_filter(EXCEPTION_RECORD record, CONTEXT context) {
   ::SetUnhandledExceptionFilter(filter);
   EXCEPTION_POINTERS exception{&record, &context};
   if (filter && filter(&exception) == EXCEPTION_CONTINUE_EXECUTION) {
-    ::OutputDebugStringA(win32::survival_mark.data());
+    ::OutputDebugStringA(std::string(win32::survival_mark).c_str());
     win32::from_ntdll<LONG NTAPI(CONTEXT*, BOOLEAN)>("NtContinue")(&context, FALSE);
   }
   ::TerminateProcess(::GetCurrentProcess(), record.ExceptionCode);

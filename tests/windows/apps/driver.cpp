@@ -71,7 +71,7 @@ template <class... Args>
 void wrap_callback(void(CL_CALLBACK*& function)(Args...), void*& data) {
   if (!function) return;
   data = new Callback{reinterpret_cast<void*>(function), data};
-  function = reinterpret_cast<void(CL_CALLBACK*)(Args...)>(reinterpret_cast<void*>(&call_back<Args...>));
+  function = std::bit_cast<void(CL_CALLBACK*)(Args...)>(&call_back<Args...>);
 }
 
 template <std::size_t Slot, class Result, class... Args>
