@@ -87,7 +87,7 @@ void run_command(std::vector<std::string> words) try {
   std::vector<char*> argv;
   argv.reserve(words.size());
   for (std::string& word : words) argv.push_back(word.data());
-  run_command_line(static_cast<int>(argv.size()), argv.data(), [](Command& root) {
+  run_command_line(static_cast<int>(argv.size()), argv.data(), "", [](Command& root) {
     add_info(root);
     add_dump(root);
     add_diff(root);
