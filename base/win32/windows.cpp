@@ -100,9 +100,13 @@ Handle start_quietly(const std::vector<std::string>& words) {
   const DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_NEW_PROCESS_GROUP |
                       (::GetConsoleCP() == 0 ? DETACHED_PROCESS : 0);
   PROCESS_INFORMATION started{};
-  if (!::CreateProcessW(widen(words.front()).c_str(), command_line(words).data(), nullptr, nullptr,
-                        duplicate ? TRUE : FALSE, flags, nullptr, nullptr, &startup.StartupInfo, &started))
-    set_errno();
+  const auto start = [&](DWORD more) {
+    return ::CreateProcessW(widen(words.front()).c_str(), command_line(words).data(), nullptr, nullptr,
+                            duplicate ? TRUE : FALSE, flags | more, nullptr, nullptr, &startup.StartupInfo,
+                            &started);
+  };
+  // Whoever ends our job must not end the recorder with it, but not every job lets a process go.
+  if (!start(CREATE_BREAKAWAY_FROM_JOB) && !start(0)) set_errno();
   ::DeleteProcThreadAttributeList(startup.lpAttributeList);
   const Handle thread(started.hThread);
   return Handle(started.hProcess);
