@@ -53,7 +53,7 @@ std::string without_windows_folders(std::string_view path, const std::vector<std
   if (below_drive.starts_with("/windows/") || below_drive.empty()) return std::string(path);
   const bool is_home = below_drive.substr(0, below_drive.rfind('/')) == "/users" ||
                        std::ranges::count(known, plain, as_windows_sees) != 0;
-  return is_home ? "..." : fmt::format(".../{}", path.substr(path.find_last_of("\\/") + 1));
+  return is_home ? "..." : fmt::format(".../{}", last_part(path));
 }
 
 /// Puts an edited copy in place of each step for which `edit` returns true.

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/paths.h"
 #include "base/streams.h"
 #include "monitor/linux/image.h"
 #include "monitor/linux/proc.h"
@@ -30,8 +31,7 @@ Runtimes runtimes_of(ProcessId process) {
   }
   if (image.is_wine()) {
     const std::string command = read_text(fmt::format("/proc/{}/cmdline", process));
-    const std::string path = command.substr(0, command.find('\0'));
-    found.windows_program = path.substr(path.find_last_of("/\\") + 1);
+    found.windows_program = last_part(command.substr(0, command.find('\0')));
   }
   return found;
 }

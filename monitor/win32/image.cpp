@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/paths.h"
 #include "base/win32/remote_memory.h"
 #include "format/quirks.h"
 #include "monitor/verdict.h"
@@ -173,11 +174,7 @@ Frame Image::frame_at(std::uint64_t pc, bool returns_there) const {
   // PoCL makes each kernel a library, which holds nothing else.
   if (has_line || begins_with_quirk(QuirkKind::kernel_symbol_prefix, symbol.info.Name))
     frame.symbol = symbol.info.Name;
-  if (has_line) {
-    const std::wstring_view file = line.FileName;
-    frame.lines = {
-        {win32::narrow(file.substr(file.find_last_of(L"\\/") + 1)), line.LineNumber, frame.symbol}};
-  }
+  if (has_line) frame.lines = {{last_part(win32::narrow(line.FileName)), line.LineNumber, frame.symbol}};
   return frame;
 }
 
