@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "replay/same_failure.h"
 
@@ -144,9 +145,7 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
     deeper = proposal.deeper;
     if (!cursor) cursor.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
     if (!advance(offer, *cursor)) return changed;
-    // A confirmation takes at most a fifth of the time.
-    const Seconds price = baseline.outcome.kind() == OutcomeKind::hang ? baseline.timeout : Seconds(2);
-    if (unconfirmed_cost_ > 4 * price && !checkpoint()) return true;
+    if (is_checkpoint_due() && !checkpoint()) return true;
     if (proposal.grouping == Grouping::first) return true;
   }
 }
@@ -301,8 +300,18 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
     confirmed_ = current_;
     unconfirmed_cost_ = {};
     listener_.confirmed(confirmed_, *rate);
+  } else {
+    ++unconfirmed_hits_;
   }
   return true;
+}
+
+bool Search::is_checkpoint_due() const {
+  // A confirmation takes at most a fifth of the time.
+  const Baseline& baseline = oracle_.baseline();
+  if (baseline.outcome.kind() == OutcomeKind::hang) return unconfirmed_cost_ > 4 * baseline.timeout;
+  // A driver that leaks fails in a warm player for what earlier candidates did. Early checks find that out.
+  return unconfirmed_cost_ > Seconds(8) || std::has_single_bit(unconfirmed_hits_);
 }
 
 bool Search::checkpoint() {

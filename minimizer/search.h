@@ -64,6 +64,7 @@ class Search {
   bool conclude(const Offer& offer, Attempt& attempt);
   bool merge(const Offer& offer, const std::vector<Attempt>& hits);
   bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Judgement& judgement);
+  bool is_checkpoint_due() const;
   /// Confirms the current trace, or retreats and returns false.
   bool checkpoint();
   void forget(const std::function<bool(const Pass&, Judgement::Kind)>& stale);
@@ -76,6 +77,7 @@ class Search {
   std::shared_ptr<Candidate> confirmed_;
   std::shared_ptr<Candidate> unfrozen_;  ///< the last trace of the opening without a snapshot
   Seconds unconfirmed_cost_{};
+  std::size_t unconfirmed_hits_ = 0;  ///< in the whole search
   bool takes_snapshots_ = true;
   std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles
   /// Single edits that lost the failure, by pass and key.

@@ -204,6 +204,18 @@ TEST_F(ScriptedSearch, GoesBackFromWhatFailsOnlyInAWarmPlayer) {
   EXPECT_TRUE(oracle->wary());
 }
 
+TEST_F(ScriptedSearch, DistrustsAWarmPlayerAfterItsFirstFalseHit) {
+  unsigned warm_hits = 0;
+  script = [&](const Trace& trace, const RunOptions& how) {
+    const Outcome outcome = crash_in_map(trace, how);
+    warm_hits += how.warm && outcome.failed() ? 1 : 0;
+    return how.warm || fingerprint(trace) == input.fingerprint ? outcome : passed;
+  };
+  start();
+  shrink();
+  EXPECT_EQ(warm_hits, 1U);
+}
+
 TEST_F(ScriptedSearch, RefusesAnEditThatMakesARareFailureCommonOnEveryDriver) {
   options.replay.threads = true;
   script = [&](const Trace& trace, const RunOptions& how) {
