@@ -64,6 +64,8 @@ class Inspector {
   /// After the call. Released objects stay known in it.
   const State& state() const { return printer_.state(); }
 
+  bool is_cuda() const { return trace_.metadata.api == ApiName::cuda; }
+
   void choose() {
     const bool is_launch = call_.meaning() == Meaning::launch;
     if (!is_launch || !options_.object.empty()) types_.learn(trace_, options_.call);
@@ -122,8 +124,10 @@ class Inspector {
     const bool undoes =
         options_.before && call_.meaning() == Meaning::set_argument && state().kernel_of(call_) == &kernel;
     const State earlier = undoes ? state_of(trace_, StoredPointers::ignored, position_) : State();
+    const bool is_launched = call_.meaning() == Meaning::launch && state().kernel_of(call_) == &kernel;
     for (KernelArgument& argument :
-         arguments_of(state(), undoes ? *earlier.kernel_of(call_) : kernel, types_.sources()))
+         is_launched ? arguments_of(state(), call_, types_.sources())
+                     : arguments_of(state(), undoes ? *earlier.kernel_of(call_) : kernel, types_.sources()))
       result_.arguments.push_back({std::move(argument)});
   }
 
@@ -133,7 +137,8 @@ class Inspector {
                                   .name = std::string(name),
                                   .element = type.element,
                                   .lanes = type.lanes,
-                                  .memory = id}});
+                                  .memory = id,
+                                  .size = state().memory(id)->size}});
   }
 
   void add_operands() {
@@ -162,7 +167,8 @@ class Inspector {
     const bool is_local = shown.type.find("local ") != std::string::npos || shown.given->size > sizeof(void*);
     if (value.is<Null>()) return is_local ? human_size(shown.given->size) + " of local memory" : "NULL";
     if (value.is<Handle>() && state().object(value.id())) return object_name(state(), value.id());
-    const bool is_number = shown.element.sort != ElementType::Sort::unknown && !shown.type.ends_with('*');
+    const bool is_number =
+        shown.element.sort != ElementType::Sort::unknown && shown.type.find('*') == std::string::npos;
     if (is_number && value.is<Bytes>() && value.data_size() % shown.element.size == 0) return "";
     return printer_.value_text(value, {.kind = Kind::argument});
   }
@@ -178,9 +184,10 @@ class Inspector {
     }
     const Memory& memory = *state().memory(shown.memory);
     shown.object = object_name(state(), shown.memory);
-    shown.size = memory.size - shown.offset;
     shown.image = memory.image;
     shown.remark = memory.size == 0 ? "its bytes cannot be read" : why_absent(shown.memory);
+    if (is_cuda() && memory.size > MemoryRequest::largest)
+      shown.remark = fmt::format("its allocation is larger than {}", human_size(MemoryRequest::largest));
     if (!memory.image) return;
     const std::uint64_t order =
         triple_of(maker_of(trace_, state(), shown.memory)->find(Role::image_format))[0];
@@ -201,6 +208,8 @@ class Inspector {
   std::vector<bool> needed_steps() const {
     Trace probe{trace_.metadata, {trace_.steps.begin(), trace_.steps.begin() + position_ + 1}, trace_.store};
     std::vector<bool> kept(probe.steps.size());
+    // What a CUDA kernel depends on is only a guess.
+    if (is_cuda()) return std::vector<bool>(kept.size(), true);
     kept[position_] = true;
     for (const ObjectId id : wanted_memory()) {
       kept[*state().object(id)->made_at] = true;
@@ -276,7 +285,7 @@ class Inspector {
       for (Inspected& shown : result_.arguments)
         if (shown.memory == seen.object)
           (seen.call == own || options_.before ? shown.before : shown.after) =
-              seen.bytes.substr(shown.offset);
+              seen.bytes.substr(shown.offset, shown.size);
 
     for (auto* number : {&run.outcome.call, &run.outcome.launch})
       if (*number && **number < numbers.size()) *number = numbers[**number];
@@ -309,7 +318,6 @@ std::string object_name(const State& state, ObjectId id) {
 }
 
 Inspection inspect(const Trace& trace, const std::filesystem::path& file, const InspectOptions& options) {
-  require_opencl(trace.metadata, "inspect");
   return Inspector(trace, options).run(file);
 }
 

@@ -26,7 +26,6 @@ struct InspectOptions {
 /// A kernel's argument, or memory that another call names.
 struct Inspected : KernelArgument {
   std::string object;  ///< the memory's name, as in "mem7"
-  std::uint64_t size = 0;
   std::optional<ImageShape> image;
   std::string channels;  ///< of an image, in their order: "BGRA"
   std::string remark;  ///< stands for the value where that is no number, or says why the memory is not shown

@@ -42,6 +42,7 @@ Json argument_json(const Inspected& shown) {
     return json;
   }
   json.update({{"object", shown.object}, {"bytes", shown.size}, {"element", name_of(shown.element)}});
+  if (shown.member) json["member_offset"] = *shown.member;
   if (shown.bytes()) json.update(memory_json(shown, *shown.bytes()));
   if (!shown.remark.empty()) json["remark"] = shown.remark;
   if (!shown.before || !shown.after) return json;
@@ -66,7 +67,10 @@ std::string memory_lines(const Inspected& shown) {
 }  // namespace
 
 std::string declaration_of(const Inspected& shown) {
-  if (shown.name.empty()) return fmt::format("argument {}", shown.index);
+  if (shown.member) return fmt::format("the pointer at byte {} of argument {}", *shown.member, shown.index);
+  if (shown.name.empty())
+    return fmt::format("argument {}{}", shown.index,
+                       shown.type.empty() ? "" : " (" + printable(shown.type) + ")");
   return printable(shown.type + (shown.type.empty() || shown.type.ends_with('*') ? "" : " ") + shown.name);
 }
 

@@ -53,7 +53,7 @@ std::string parameter_list(const std::vector<Parameter>& parameters) {
 bool is_mentioned(const State& state, const Kernel& kernel, const ChunkStore& store) {
   const auto mentions = [&](const std::string& text) {
     const source::Tree tree(text);
-    return !tree.uses(kernel.name, tree.all()).empty();
+    return !tree.uses(source::unqualified(kernel.name), tree.all()).empty();
   };
   return std::ranges::any_of(steps_of(state, kernel.program, store), [&](const BuildStep& step) {
     return mentions(step.source) || std::ranges::any_of(step.includes.headers, [&](const auto& header) {
@@ -78,6 +78,15 @@ void check_same_kernels(const Trace& recorded, const Trace& edited) {
          if (!kernel || !checked.insert(call.find(Role::kernel).id()).second) return;
          const auto* was = old_sources.find(old_state, *kernel);
          const auto* is = was ? new_sources.find(new_state, *kernel) : nullptr;
+         // The arguments of a compiled kernel are all that tells of its parameters.
+         const std::size_t given = call.find(Role::arguments).items().size();
+         if (const auto* supplied = was ? nullptr : new_sources.find(new_state, *kernel);
+             supplied && call.row().has(Role::arguments) && kernel->name == kernel->symbol &&
+             supplied->parameters.size() != given)
+           throw Error(fmt::format("call {} gives the kernel `{}` {}, but its source takes ({})",
+                                   with_commas(call.index), printable(kernel->name),
+                                   counted(given, "argument", "arguments"),
+                                   parameter_list(supplied->parameters)));
          if (was && !is && !is_mentioned(new_state, *kernel, *edited.store))
            throw Error(fmt::format("the edited source lacks the kernel `{}`, which call {} uses",
                                    printable(kernel->name), with_commas(call.index)));

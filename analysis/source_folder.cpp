@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/cuda/modules.h"
 #include "analysis/same_kernels.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -44,9 +45,9 @@ bool is_litter(const fs::path& name) {
          last.ends_with('~') || last.ends_with(".bak") || last.ends_with(".orig") || last == "Thumbs.db";
 }
 
-std::set<std::string> kernels_in(std::string_view text) {
+std::set<std::string> kernels_in(std::string_view text, ApiName api) {
   std::set<std::string> names;
-  const source::Tree tree(source::expand(text, {}, {}));
+  const source::Tree tree(source::expand(text, {}, {}), api_of(api).dialect());
   for (const source::Declaration& declaration : tree.declarations)
     if (declaration.kernel && !declaration.names.empty()) names.insert(declaration.names.front());
   return names;
@@ -112,15 +113,15 @@ class EditedFiles {
 
   /// A file of the application's own: a header by its name, a program by its kernels.
   const NamedSource& match(const fs::path& file, const std::string& text) const {
-    const std::set<std::string> kernels = kernels_in(text);
+    const std::set<std::string> kernels = kernels_in(text, sources_.front().api);
     std::map<std::string_view, const NamedSource*> best;  // by text
     std::ptrdiff_t best_score = 1;
     for (const NamedSource& source : sources_) {
       const bool same_name = fs::path(source.header).filename() == file.filename();
       const std::ptrdiff_t score =
-          same_name ? PTRDIFF_MAX : std::ranges::count_if(kernels_in(source.text), [&](const auto& name) {
-            return kernels.contains(name);
-          });
+          same_name ? PTRDIFF_MAX
+                    : std::ranges::count_if(kernels_in(source.text, source.api),
+                                            [&](const auto& name) { return kernels.contains(name); });
       if (score > best_score) best.clear();
       best_score = std::max(best_score, score);
       if (score == best_score) best.emplace(source.text, &source);
@@ -160,7 +161,8 @@ void edit_binary(Call& call, const EditedFiles& files, ChunkStore& store) {
   const Value edited = to_value(origin, store);
   if (edited == recorded) return;
   call.replace(Role::binary_origin, edited);
-  call.replace(Role::binary, Null{});
+  // A CUDA module is compiled before the replay, into the sort of image that it has.
+  if (api_name_of(call.function) != ApiName::cuda) call.replace(Role::binary, Null{});
 }
 
 Call edited_call(Call call, const EditedFiles& files, ChunkStore& store) {
@@ -179,21 +181,42 @@ Call edited_call(Call call, const EditedFiles& files, ChunkStore& store) {
   return call;
 }
 
+Trace with_edited_files(const Trace& trace, const SourceEdits& edits) {
+  const EditedFiles files(trace, edits);
+  Trace edited = trace;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    constexpr Meaning holders[] = {Meaning::load_source, Meaning::load_binary, Meaning::build,
+                                   Meaning::compile};
+    if (std::ranges::count(holders, call.meaning()) != 0)
+      edited.steps[position] = std::make_shared<const Step>(edited_call(call, files, *trace.store));
+  });
+  return edited;
+}
+
+/// One file may also be the source of kernels that the application brought compiled.
+Trace with_edited_modules(const Trace& trace, const SourceEdits& edits) {
+  const std::string text = fs::is_regular_file(edits.source) ? cuda::read_user_source(edits.source) : "";
+  const std::vector<std::size_t> modules = cuda::modules_defined_by(trace, text);
+  if (modules.empty() && !text.empty() && named_sources(trace).empty())
+    throw Error(fmt::format("{} does not define all the kernels that the trace uses of any one module",
+                            printable(edits.source.string())));
+  Trace edited = modules.empty() ? with_edited_files(trace, edits) : trace;
+  for (const std::size_t position : modules) {
+    Call load = *call_at(trace, position);
+    cuda::attach_user_source(load, text, edits.options.value_or("-lineinfo"), *trace.store);
+    edited.steps[position] = std::make_shared<const Step>(std::move(load));
+  }
+  const auto built =
+      cuda::ModuleBuilder().rebuild(edited, trace, cuda::ModuleBuilder::Kernels::keep_parameters);
+  if (!built.error.empty()) throw Error("the edited source cannot be used: " + built.error);
+  return edited;
+}
+
 }  // namespace
 
 std::vector<NamedSource> named_sources(const Trace& trace) {
   std::vector<SourceProgram> programs = source_programs(trace);
-  for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (call.meaning() != Meaning::load_binary) return;
-    for (BuildStep& step : read_origin(call.find(Role::binary_origin), *trace.store))
-      if (step.meaning != Meaning::link)
-        programs.push_back({call.result.id(),
-                            position,
-                            {},
-                            std::move(step.source),
-                            std::move(step.options),
-                            std::move(step.includes)});
-  });
+  std::ranges::move(origin_programs(trace), std::back_inserter(programs));
   std::ranges::stable_sort(programs, std::ranges::greater(), &SourceProgram::created);
   std::vector<NamedSource> sources;
   std::map<ObjectId, unsigned> parts;
@@ -234,15 +257,8 @@ std::vector<std::string> extract_sources(const Trace& trace, const fs::path& fol
 
 Trace with_edits(const Trace& trace, const SourceEdits& edits) {
   if (edits.empty()) return trace;
-  require_opencl(trace.metadata, edits.source.empty() ? "--options" : "--source");
-  const EditedFiles files(trace, edits);
-  Trace edited = trace;
-  for_each_call(trace, [&](std::size_t position, const Call& call) {
-    constexpr Meaning holders[] = {Meaning::load_source, Meaning::load_binary, Meaning::build,
-                                   Meaning::compile};
-    if (std::ranges::count(holders, call.meaning()) != 0)
-      edited.steps[position] = std::make_shared<const Step>(edited_call(call, files, *trace.store));
-  });
+  Trace edited = trace.metadata.api == ApiName::cuda ? with_edited_modules(trace, edits)
+                                                     : with_edited_files(trace, edits);
   check_same_kernels(trace, edited);
   return edited;
 }

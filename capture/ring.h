@@ -27,6 +27,7 @@ enum class MessageKind : std::uint32_t {
   guard_hit,   ///< the launch's function and number, the argument and the offset; the bytes name the kernel
   call_stack,  ///< a call's number and its stack's; of a new stack, the rest of a layer::CallStack too
   test,        ///< the name of the test that the following calls belong to
+  library,     ///< the path of one whose version a bug report needs
 };
 
 struct MessageHeader {

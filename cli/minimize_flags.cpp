@@ -56,6 +56,8 @@ void declare_minimize_flags(Command& command, MinimizeOptions& options) {
             "Count the first launch that makes a NaN or an infinity as the failure")
       .option("--test", "SCRIPT", options.test,
               "Your own test: it gets a trace, and exits 0 if that still fails")
+      .option("--source", "FILE", options.source,
+              "The .cu file of a precompiled CUDA kernel, to shrink if it fails alike")
       .flag("--anonymize", options.anonymize, "Rename identifiers, blank data and drop host details")
       .flag("--count-freeze", options.count_freeze,
             "Count a replay that takes its machine down as the failure")

@@ -79,6 +79,7 @@ void to_json(Json& json, const TraceInfo& info) {
             {"kernel", metadata.system.kernel},
             {"cpu", metadata.system.cpu}}},
           {"environment", metadata.application.environment},
+          {"libraries", metadata.libraries},
           {"gaps", metadata.gaps},
           {"errors", Json::array()}};
   for (const FailedCall& error : metadata.errors)

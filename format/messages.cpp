@@ -155,6 +155,8 @@ std::string serialize(const Metadata& metadata) {
   auto sites = out.initCallSites(metadata.call_sites.size());
   for (unsigned i = 0; i < sites.size(); ++i)
     wire::put(sites.init(i, metadata.call_sites[i].size()), metadata.call_sites[i]);
+  if (!metadata.libraries.empty())
+    wire::put(out.initLibraries(metadata.libraries.size()), metadata.libraries);
   if (metadata.suite != Suite{}) put_suite(out.initSuite(), metadata.suite);
   std::string message;
   wire::flatten(builder, message);
@@ -192,7 +194,8 @@ Metadata parse_metadata(const std::string& message) {
         std::move(outcome),
         wire::each(in.getCallSites(), wire::call_site_of),
         suite_of(in.getSuite()),
-        api};
+        api,
+        wire::each(in.getLibraries(), wire::text)};
   });
 }
 

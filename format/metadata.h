@@ -135,6 +135,9 @@ struct Metadata {
   std::vector<CallSite> call_sites = {};  ///< of a recording with --callers
   Suite suite = {};                       ///< of a recording; a smaller trace and a ticket have none
   ApiName api = ApiName::opencl;
+  /// The CUDA libraries and frameworks that the application had loaded, as "libcudnn.so.9.1.0" or
+  /// "torch 2.4.0".
+  std::vector<std::string> libraries = {};
 
   /// Where the application made a call with this `site`; empty if the trace does not say.
   CallSite call_site(std::uint32_t site) const {

@@ -75,6 +75,7 @@ struct Metadata {
   windows @19 :Bool;     # Else Linux.
   narrow @20 :Bool;      # The application's pointers had 32 bits, and so has a handle that is a kernel's argument.
   displayTimeout @21 :Data;
+  libraries @22 :List(Data);
 
   enum Api { opencl @0; cuda @1; }
 }

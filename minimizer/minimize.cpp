@@ -31,6 +31,7 @@ void check_request(const MinimizeOptions& options) {
         fmt::format("the output would replace {}; name another file with -o", options.input.string()));
   require_writable(options.output);
   require_scratch_space();
+  if (!options.source.empty()) cuda::read_user_source(options.source);
   if (!options.on.empty() || options.slurm) require_linux("a remote worker (--on, --slurm)");
   if (options.replay.sandbox && (!options.test.empty() || !options.on.empty() || options.slurm))
     throw Error(
@@ -49,7 +50,8 @@ Candidate load_input(const MinimizeOptions& options) {
       options.test.empty())
     throw Error(fmt::format("{} holds a wrong result; name a device that gets it right with --reference",
                             options.input.string()));
-  if (options.anonymize) require_opencl(trace.metadata, "--anonymize");
+  if (!options.source.empty() && trace.metadata.api != ApiName::cuda)
+    throw Error("--source is for CUDA here; an OpenCL trace gets its source from `record --from-source`");
   std::erase_if(trace.steps, [](const auto& step) { return std::holds_alternative<Readback>(*step); });
   if (trace.steps.empty())
     throw Error(fmt::format("{} holds no calls, so it cannot fail", options.input.string()),
@@ -156,9 +158,10 @@ class Minimization {
     search.anonymize();
     anonymized_ = true;
     if (has_compiled_programs(best_->trace))
-      runner_.note(
-          "warning: a compiled program cannot be anonymized, and stays with all its names and code; record "
-          "again with --from-source");
+      runner_.note(fmt::format(
+          "warning: a compiled program cannot be anonymized, and stays with all its names and code; {}",
+          best_->trace.metadata.api == ApiName::cuda ? "give its .cu file with --source"
+                                                     : "record again with --from-source"));
   }
 
   /// Only a search that has ended has dropped the comments, macros and data that the failure does without.

@@ -29,7 +29,8 @@ struct MinimizeOptions {
   std::optional<unsigned> jobs;      ///< default: the cores for a CPU device, otherwise one
   std::optional<double> time_limit;  ///< in seconds, like the next
   std::optional<double> timeout;
-  std::filesystem::path test;  ///< a script that exits 0 while the trace named by its argument still fails
+  std::filesystem::path test;    ///< a script that exits 0 while the trace named by its argument still fails
+  std::filesystem::path source;  ///< the .cu file of a CUDA kernel that the application brought compiled
   bool sync = false;
   bool count_freeze = false;  ///< a candidate that takes its machine down is the failure
   bool anonymize = false;

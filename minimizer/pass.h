@@ -18,6 +18,7 @@ struct PassInput {
   unsigned level = 0;  ///< see Proposal::deeper
   Observe observe;     ///< for traces of the pass's own
   std::optional<std::filesystem::path> clang;
+  std::filesystem::path user_source = {};  ///< MinimizeOptions::source
 };
 
 enum class Grouping {

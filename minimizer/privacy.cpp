@@ -10,6 +10,7 @@
 #include "format/text.h"
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
+#include "model/api.h"
 #include "model/dependencies.h"
 #include "model/options.h"
 
@@ -72,11 +73,12 @@ void forget_source_folders(Call& creation, ChunkStore& store, const Includes& re
 }
 
 struct Remains {
+  source::Dialect dialect;
   std::set<std::string> names, strings, numbers, directives, options, headers, arguments;
   std::uint64_t tokens = 0, comment_bytes = 0, data_bytes = 0, binary_bytes = 0;
 
   void read_source(std::string_view text) {
-    const source::Tree tree(text);
+    const source::Tree tree(text, dialect);
     tokens += tree.text.words.size();
     const auto count_comments = [&](const std::string& space) {
       comment_bytes += std::ranges::count_if(space, [](unsigned char c) { return c > ' '; });
@@ -85,7 +87,7 @@ struct Remains {
     for (const source::Word& word : tree.text.words) {
       count_comments(word.space);
       if (word.kind == source::WordKind::name && !is_anonymous(word.text) && !source::is_keyword(word.text) &&
-          !source::is_type_word(word.text))
+          !source::is_type_word(word.text, dialect))
         names.insert(word.text);
       if (word.kind == source::WordKind::literal) strings.insert(word.text);
       if (word.kind == source::WordKind::number) numbers.insert(word.text);
@@ -101,7 +103,19 @@ struct Remains {
       read_source(text);
     }
     read_source(joined_source(call.find(Role::source), store));
-    for (const BuildStep& step : read_origin(call.find(Role::binary_origin), store)) read_source(step.source);
+    for (const BuildStep& step : read_origin(call.find(Role::binary_origin), store)) {
+      read_source(step.source);
+      for (std::string& option : split_options(step.options)) options.insert(std::move(option));
+      for (const auto& [name, text] : step.includes.headers) {
+        headers.insert(name);
+        read_source(text);
+      }
+    }
+    for (const Value& argument : call.find(Role::arguments).items())
+      if (const auto number = integer_in(argument.text()))
+        arguments.insert(std::to_string(*number));
+      else
+        read_data(argument, store);
     for (const Role role : {Role::binary, Role::intermediate})
       for_each_value(call.find(role), [&](const Value& value) { binary_bytes += value.data_size(); });
     for (const Role role : {Role::name, Role::names})
@@ -144,6 +158,7 @@ void forget_host(Trace& trace) {
   Metadata& metadata = trace.metadata;
   metadata.system = {};
   metadata.application.name.clear();
+  metadata.libraries.clear();
   metadata.gaps.clear();
   metadata.call_sites.clear();
   metadata.outcome.caller.reset();
@@ -179,13 +194,15 @@ void forget_host(Trace& trace) {
 bool has_compiled_programs(const Trace& trace) {
   bool found = false;
   for_each_call(trace, [&](std::size_t, const Call& call) {
+    // The minimizer has compiled a CUDA module that still has its source from just that source.
+    if (trace.metadata.api == ApiName::cuda && !call.find(Role::binary_origin).is<Null>()) return;
     found = found || !call.find(Role::binary).is<Null>() || !call.find(Role::intermediate).is<Null>();
   });
   return found;
 }
 
 std::vector<std::string> list_remains(const Trace& trace) {
-  Remains remains;
+  Remains remains{api_of(trace.metadata).dialect()};
   for (const auto& step : trace.steps) {
     if (const auto* call = std::get_if<Call>(step.get())) remains.read_call(*call, *trace.store);
     if (const HostRange* input = input_of(*step)) remains.read_data(input->contents, *trace.store);

@@ -140,7 +140,7 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   };
   std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
-    const Offer offer(pass, {current_->trace, level, observe, checker_.clang()});
+    const Offer offer(pass, {current_->trace, level, observe, checker_.clang(), runner_.options().source});
     const Proposal& proposal = offer.proposal;
     deeper = proposal.deeper;
     if (!cursor) cursor.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
@@ -153,7 +153,8 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
 std::shared_ptr<Candidate> Search::prepare(const Offer& offer, const Group& edits) {
   if (edits.empty()) return nullptr;
   Trace trace = offer.with_edits(edits);
-  if (!oracle_.could_fail(trace, offer.pass)) return nullptr;
+  if (!checker_.complete(trace, current_->trace, offer.pass) || !oracle_.could_fail(trace, offer.pass))
+    return nullptr;
   auto candidate = std::make_shared<Candidate>(std::move(trace));
   if (accepted_.contains(candidate->fingerprint) ||
       !checker_.admits(candidate->trace, current_->trace, offer.pass))

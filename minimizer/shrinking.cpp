@@ -91,8 +91,10 @@ std::vector<std::uint64_t> ladder(std::uint64_t value, std::uint64_t least) {
 
 std::optional<std::uint64_t> scalar_argument(const Call& call) {
   const auto set = call.as<Meaning::set_argument>();
-  if (!set) return std::nullopt;
-  const std::string_view bytes = set[Role::value].text();
+  return set ? integer_in(set[Role::value].text()) : std::nullopt;
+}
+
+std::optional<std::uint64_t> integer_in(std::string_view bytes) {
   std::uint64_t value = 0;
   if (bytes.empty() || bytes.size() > sizeof value) return std::nullopt;
   std::memcpy(&value, bytes.data(), bytes.size());

@@ -17,6 +17,8 @@ std::vector<std::uint64_t> ladder(std::uint64_t value, std::uint64_t least);
 
 /// The number in a kernel argument of up to eight bytes.
 std::optional<std::uint64_t> scalar_argument(const Call& call);
+/// Nothing for more than eight bytes, or none.
+std::optional<std::uint64_t> integer_in(std::string_view bytes);
 /// Does nothing if the argument is smaller already. The same goes for a launch and for memory, below.
 void lower_scalar_argument(Call& call, std::uint64_t value);
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "model/api.h"
 #include "model/dependencies.h"
 
 namespace clrepro {
@@ -25,10 +26,14 @@ bool ParsedProgram::is_entry(const source::Declaration& declaration) const {
   return !declaration.parameters.empty() && kernels.contains(declaration.names[0]);
 }
 
+std::vector<SourceProgram> editable_programs(const Trace& trace) {
+  return trace.metadata.api == ApiName::cuda ? origin_programs(trace) : source_programs(trace);
+}
+
 std::vector<ParsedProgram> parse_programs(const Trace& trace) {
   std::vector<ParsedProgram> programs;
-  for (SourceProgram& program : source_programs(trace)) {
-    source::Tree tree(program.source);
+  for (SourceProgram& program : editable_programs(trace)) {
+    source::Tree tree(program.source, api_of(trace.metadata).dialect());
     programs.push_back({std::move(program), std::move(tree), {}});
   }
   const State state = state_of(trace);
@@ -44,14 +49,14 @@ std::vector<ParsedProgram> parse_programs(const Trace& trace) {
     // One that crashes has made no kernel, but needs one.
     if (const auto creation = call.as<Meaning::make_kernel>()) {
       for (ParsedProgram* parsed : parsed_of(creation[Role::program].id()))
-        parsed->kernels[std::string(creation[Role::name].text())];
+        parsed->kernels[std::string(source::unqualified(state.kernel_name(call)))];
       return;
     }
-    const bool sets = call.meaning() == Meaning::set_argument;
+    const bool sets = call.meaning() == Meaning::set_argument || call.row().has(Role::arguments);
     const Kernel* kernel = sets || call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
     if (!kernel) return;
     for (ParsedProgram* parsed : parsed_of(kernel->program)) {
-      auto& setters = parsed->kernels[kernel->name];
+      auto& setters = parsed->kernels[std::string(source::unqualified(kernel->name))];
       if (sets) setters.push_back(position);
     }
   });
@@ -95,8 +100,13 @@ bool is_anonymous(std::string_view name) {
 }
 
 void replace_source(Draft& draft, const SourceProgram& program, std::string_view text) {
+  Call& creation = draft.edit(program.created);
+  if (Origin origin = read_origin(creation.find(Role::binary_origin), draft.store()); !origin.empty()) {
+    origin.back().source = text;
+    return creation.replace(Role::binary_origin, to_value(origin, draft.store()));
+  }
   // Some drivers refuse an empty string.
-  set_source(draft.edit(program.created), text.empty() ? "\n" : text, draft.store());
+  set_source(creation, text.empty() ? "\n" : text, draft.store());
 }
 
 void set_options(Call& build, const std::vector<std::string>& options) {

@@ -16,14 +16,16 @@ namespace clrepro {
 struct ParsedProgram {
   SourceProgram program;
   source::Tree tree;
-  /// The kernels that the trace makes of it, by name, each with the positions of the calls that set
-  /// arguments.
+  /// The kernels that the trace makes of it, by name, each with the positions of the calls that give
+  /// it arguments.
   std::map<std::string, std::vector<std::size_t>, std::less<>> kernels;
 
   /// Whether the trace would break if the name or the parameters of this declaration changed.
   bool is_entry(const source::Declaration& declaration) const;
 };
 
+/// Those that the driver builds, and the CUDA modules that have their source.
+std::vector<SourceProgram> editable_programs(const Trace& trace);
 std::vector<ParsedProgram> parse_programs(const Trace& trace);
 
 struct SourceEdit {

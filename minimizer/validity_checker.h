@@ -35,6 +35,11 @@ class ValidityChecker {
   /// Tries to check whole launches from now on, where only samples could be so far.
   void deepen(const Candidate& current, Seconds limit);
 
+  /// Makes what edited source needs before it can run, where the driver does not compile it. False if that
+  /// fails.
+  virtual bool complete(Trace& /*candidate*/, const Trace& /*base*/, const Pass& /*pass*/) const {
+    return true;
+  }
   /// The checks that need no run: the rules of the API, and clang. No fault may be new since `base`.
   virtual bool admits(const Trace& candidate, const Trace& base, const Pass& pass) const;
   /// May run on several threads at once.
@@ -49,6 +54,9 @@ class ValidityChecker {
   /// Sentences on the checks that hold for the result, and those that could not be made.
   virtual std::vector<std::string> describe(const Trace& result) const;
   const std::optional<std::filesystem::path>& clang() const { return clang_; }
+
+ protected:
+  const Trace& current_trace() const { return current_->trace; }
 
  private:
   enum class Depth { unset, none, sample, whole };

@@ -22,6 +22,11 @@ class Api {
   virtual MemoryShape shape_of(const Call& creation) const = 0;
   /// A kernel's name for people, given the one in its program.
   virtual std::string kernel_name(std::string_view symbol) const { return std::string(symbol); }
+  /// The parameters that this name tells of, as a mangled one does.
+  virtual std::optional<std::vector<source::Parameter>> parameters_in(std::string_view /*symbol*/) const {
+    return std::nullopt;
+  }
+  virtual source::Dialect dialect() const { return source::Dialect::opencl; }
   virtual MapAccess access_of(const Call& map) const = 0;
   virtual bool makes_unordered_queue(const Call& creation) const = 0;
   /// The event that this query found complete, if it did. A replay must wait for that event here.

@@ -36,7 +36,7 @@ void Contents::add_producer(const Memory& memory, Producer producer) {
 
 void Contents::see_launch(const State& state, const Call& launch) {
   const ObjectId kernel = launch.find(Role::kernel).id();
-  if (std::exchange(last_launched_, kernel) == kernel) return;
+  if (std::exchange(last_launched_, kernel) == kernel && !launch.row().has(Role::arguments)) return;
   for (const MemoryUse& use : state.uses(launch)) {
     if (!use.writes) continue;
     const Memory& memory = *state.memory(use.object);

@@ -40,11 +40,19 @@ FiniteCheck::FiniteCheck(const State& state, const Call& launch, Contents& conte
           .call = launch.index,
           .function = std::string(launch.row().name),
           .launch = launch.index} {
-  const Kernel* kernel = state.kernel_of(launch);
-  if (!kernel) return;
-  if (!contents.sources().find(state, *kernel))
+  const std::vector<KernelArgument> arguments = arguments_of(state, launch, contents.sources());
+  if (!arguments.empty() && std::ranges::all_of(arguments, &std::string::empty, &KernelArgument::type))
     leave_unchecked("the trace lacks the source that gives its types");
-  for (const KernelArgument& argument : arguments_of(state, *kernel, contents.sources())) {
+  // Frameworks pass most of their arrays in structs and in types of their own.
+  const auto hides_numbers = [](const KernelArgument& argument) {
+    return argument.memory != ObjectId{} && argument.element.sort == ElementType::Sort::unknown;
+  };
+  if (const auto hidden = std::ranges::find_if(arguments, hides_numbers);
+      hidden != arguments.end() && launch.row().has(Role::arguments)) {
+    if (unchecked_.empty()) leave_unchecked(argument_title(*hidden) + " points to numbers of no known type");
+    return;
+  }
+  for (const KernelArgument& argument : arguments) {
     if (argument.memory == ObjectId{}) {
       if (argument.given) count_input(argument.given->value.text(), argument.element);
       continue;
@@ -60,6 +68,7 @@ void FiniteCheck::take(const KernelArgument& argument, const ReadMemory& read) {
   std::optional<std::string> bytes = read(argument.memory);
   if (!bytes) return leave_unchecked(argument_title(argument) + " cannot be read");
   bytes->erase(0, argument.offset);
+  bytes->resize(std::min<std::size_t>(bytes->size(), argument.size));
   if (argument.reads) count_input(*bytes, argument.element);
   if (argument.writes) outputs_.push_back({argument, std::move(*bytes)});
 }
@@ -116,7 +125,8 @@ std::optional<Outcome> FiniteCheck::failure(const ReadMemory& read) {
   for (const Output& output : outputs_) {
     const std::optional<std::string> whole = read(output.argument.memory);
     if (!whole) continue;
-    const std::string_view after = std::string_view(*whole).substr(output.argument.offset);
+    const std::string_view after =
+        std::string_view(*whole).substr(output.argument.offset, output.before.size());
     const std::optional<std::uint64_t> element = first_made(output, after);
     if (!element) continue;
     const auto blank = std::ranges::find_if(unwritten_, is_still_blank);

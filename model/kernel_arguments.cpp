@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "base/text.h"
+#include "model/api.h"
 #include "model/numbers.h"
 
 namespace clrepro {
@@ -26,13 +28,17 @@ bool is_only_stored_to(const source::Tree& tree, source::Range body, std::string
   });
 }
 
-void describe_parameter(KernelArgument& argument, const KernelSources::Definition& definition) {
-  const source::Parameter& parameter = definition.parameters[argument.index];
-  argument.name = parameter.name;
+void describe_type(KernelArgument& argument, const source::Parameter& parameter) {
   argument.type = parameter.type;
   argument.element = parameter.element;
   argument.lanes = lanes_in(parameter.type);
   argument.writes = !parameter.constant;
+}
+
+void describe_parameter(KernelArgument& argument, const KernelSources::Definition& definition) {
+  const source::Parameter& parameter = definition.parameters[argument.index];
+  describe_type(argument, parameter);
+  argument.name = parameter.name;
   argument.reads = !is_only_stored_to(*definition.tree, definition.kernel->body, parameter.name);
 }
 
@@ -43,12 +49,60 @@ void describe_memory(KernelArgument& argument, const State& state) {
   argument.memory = value.id();
   argument.writes &= !memory->read_only;
   if (const auto* pointer = value.get<Host>()) argument.offset = std::min((*pointer)->offset, memory->size);
+  argument.size = memory->size - argument.offset;
   if (!memory->image) return;
   argument.element = memory->image->element;
   argument.lanes = memory->image->pixel / argument.element.size;
 }
 
+/// Adds the argument, and behind it the pointers that it holds if it is no pointer itself.
+void add_with_pointers(std::vector<KernelArgument>& arguments, const KernelArgument& argument,
+                       const State& state) {
+  arguments.push_back(argument);
+  const std::string_view bytes = argument.given->value.text();
+  for (std::uint64_t at = 0, address = 0; at + sizeof address <= bytes.size(); at += sizeof address) {
+    std::memcpy(&address, &bytes[at], sizeof address);
+    const auto pointer = state.addresses().find(address);
+    if (!pointer) continue;
+    if (bytes.size() > sizeof address)
+      arguments.push_back({.index = argument.index, .given = argument.given, .member = at});
+    arguments.back().memory = pointer->allocation;
+    arguments.back().offset = pointer->offset;
+    arguments.back().size = state.memory(pointer->allocation)->size - pointer->offset;
+  }
+}
+
+/// A framework keeps many arrays in one allocation, so each ends where the next of another type begins.
+void end_at_other_types(std::vector<KernelArgument>& arguments) {
+  for (KernelArgument& argument : arguments)
+    for (const KernelArgument& other : arguments)
+      if (other.memory == argument.memory && other.offset > argument.offset &&
+          other.element != argument.element)
+        argument.size = std::min(argument.size, other.offset - argument.offset);
+}
+
 }  // namespace
+
+std::vector<KernelArgument> arguments_of(const State& state, const Call& launch, KernelSources& sources) {
+  const Kernel* kernel = state.kernel_of(launch);
+  if (!kernel) return {};
+  std::vector<KernelArgument> declared = arguments_of(state, *kernel, sources);
+  if (!launch.row().has(Role::arguments)) return declared;
+  const auto values = launch.find(Role::arguments).items();
+  const auto mangled = api_of(launch).parameters_in(kernel->symbol);
+  // The source may have several functions of that name, or a list that a template expands.
+  if (declared.size() != values.size()) declared.assign(values.size(), {});
+  std::vector<KernelArgument> arguments;
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    KernelArgument& argument = declared[index];
+    argument.index = index;
+    argument.given = Argument{.value = values[index], .size = values[index].data_size()};
+    if (mangled && mangled->size() == values.size()) describe_type(argument, (*mangled)[index]);
+    add_with_pointers(arguments, argument, state);
+  }
+  end_at_other_types(arguments);
+  return arguments;
+}
 
 std::vector<KernelArgument> arguments_of(const State& state, const Kernel& kernel, KernelSources& sources) {
   std::map<std::uint64_t, KernelArgument> by_index;

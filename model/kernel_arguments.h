@@ -19,12 +19,19 @@ struct KernelArgument {
   std::optional<Argument> given;  ///< nothing if it was never set
   ObjectId memory{};              ///< that it points into, if it does
   std::uint64_t offset = 0;       ///< there
+  std::uint64_t size = 0;         ///< of the memory from there on, as far as it counts as this argument's
+  /// Where the pointer lies in an argument that is a struct. That argument has an entry of its own before
+  /// this one.
+  std::optional<std::uint64_t> member = {};
   // Whether the kernel may do that to the memory.
   bool reads = true;
   bool writes = true;
 };
 
 std::vector<KernelArgument> arguments_of(const State& state, const Kernel& kernel, KernelSources& sources);
+/// Those that a launch is made with, which may be in the call itself. Without source, a mangled name gives
+/// their types.
+std::vector<KernelArgument> arguments_of(const State& state, const Call& launch, KernelSources& sources);
 
 /// "argument 1 (`to`)".
 std::string argument_title(const KernelArgument& argument);

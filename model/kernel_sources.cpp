@@ -7,7 +7,7 @@
 namespace clrepro {
 namespace {
 
-std::unique_ptr<source::Tree> parse(const BuildStep& step) {
+std::unique_ptr<source::Tree> parse(const BuildStep& step, source::Dialect dialect) {
   std::map<std::string, std::string> headers;
   for (const auto& [name, text] : step.includes.headers)
     headers[name] = apply_redirects(text, name, step.includes);
@@ -15,7 +15,7 @@ std::unique_ptr<source::Tree> parse(const BuildStep& step) {
   for (const std::string& option : split_options(step.options))
     if (option.starts_with("-include ")) text += "#include \"" + option_operand(option, "-include") + "\"\n";
   text += apply_redirects(step.source, "", step.includes);
-  return std::make_unique<source::Tree>(source::expand(text, definitions_in(step.options), headers));
+  return std::make_unique<source::Tree>(source::expand(text, definitions_in(step.options), headers), dialect);
 }
 
 }  // namespace
@@ -24,7 +24,8 @@ const KernelSources::Trees& KernelSources::trees_of(const State& state, ObjectId
   const auto [known, is_new] = trees_.try_emplace({program, state.program(program)->builds.size()});
   if (is_new)
     for (const BuildStep& step : steps_of(state, program, store_))
-      if (step.meaning != Meaning::link) known->second.push_back(parse(step));
+      if (step.meaning != Meaning::link)
+        known->second.push_back(parse(step, state.program(program)->dialect));
   return known->second;
 }
 

@@ -1,5 +1,6 @@
 #include "model/memory_types.h"
 
+#include "model/kernel_arguments.h"
 #include "model/numbers.h"
 
 namespace clrepro {
@@ -26,6 +27,13 @@ const source::Parameter* MemoryTypes::parameter_set_by(const State& state, const
 }
 
 void MemoryTypes::see(const State& state, const Call& call, bool replaces) {
+  if (call.row().has(Role::arguments))
+    for (const KernelArgument& argument : arguments_of(state, call, sources_))
+      // An allocation that is entered further in may hold other arrays too.
+      if (argument.memory != ObjectId{} && argument.offset == 0 &&
+          argument.element.sort != ElementType::Sort::unknown &&
+          (replaces || !types_.contains(argument.memory)))
+        types_[argument.memory] = {argument.element, argument.lanes};
   const ObjectId id = call.meaning() == Meaning::set_argument ? call.find(Role::value).id() : ObjectId{};
   const Memory* memory = state.memory(id);
   if (!memory || (!replaces && types_.contains(id))) return;

@@ -35,7 +35,7 @@ std::string name_of(ElementType type) {
 
 unsigned lanes_in(std::string_view spelled_type) {
   for (std::size_t begin = 0; begin < spelled_type.size();) {
-    const std::string_view word = spelled_type.substr(begin, spelled_type.find(' ', begin) - begin);
+    const std::string_view word = spelled_type.substr(begin, spelled_type.find_first_of(" *", begin) - begin);
     begin += word.size() + 1;
     const std::size_t digits = word.find_first_of("0123456789");
     if (digits != word.npos && source::element_named(word).sort != ElementType::Sort::unknown)

@@ -91,6 +91,7 @@ struct Program {
   std::vector<ObjectId> inputs;  ///< that it was linked from
   std::vector<Build> builds;     ///< those that failed too
   bool built = false;
+  source::Dialect dialect = source::Dialect::opencl;
 };
 
 struct Argument {
@@ -106,6 +107,7 @@ struct Kernel {
   std::map<std::uint64_t, Argument> arguments;  ///< by index
   std::map<std::uint64_t, Argument> settings;   ///< by what they set
   bool follows_any_pointer = false;             ///< the application has said that it may
+  std::string symbol = {};                      ///< its name in the program
 };
 
 /// Bytes that a command may touch.

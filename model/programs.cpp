@@ -64,4 +64,20 @@ std::vector<SourceProgram> source_programs(const Trace& trace) {
   return programs;
 }
 
+std::vector<SourceProgram> origin_programs(const Trace& trace) {
+  std::vector<SourceProgram> programs;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.meaning() != Meaning::load_binary) return;
+    for (BuildStep& step : read_origin(call.find(Role::binary_origin), *trace.store))
+      if (step.meaning != Meaning::link)
+        programs.push_back({call.result.id(),
+                            position,
+                            {},
+                            std::move(step.source),
+                            std::move(step.options),
+                            std::move(step.includes)});
+  });
+  return programs;
+}
+
 }  // namespace clrepro

@@ -26,5 +26,7 @@ Includes includes_of(const Build& build, const ChunkStore& store);
 Origin steps_of(const State& state, ObjectId program, const ChunkStore& store);
 
 std::vector<SourceProgram> source_programs(const Trace& trace);
+/// The sources behind the programs that were loaded as binaries. A linked one has several.
+std::vector<SourceProgram> origin_programs(const Trace& trace);
 
 }  // namespace clrepro

@@ -97,8 +97,10 @@ void State::make_memory(const Call& call) {
 
 void State::make_kernels(const Call& call) {
   const auto add = [&](const Value& made, const Value& name) {
-    kernels_.emplace(made.id(), Kernel{api_of(call).kernel_name(name.text().substr(0, max_name_size)),
-                                       call.find(Role::program).id()});
+    const std::string_view symbol = name.text().substr(0, max_name_size);
+    kernels_.emplace(made.id(), Kernel{.name = api_of(call).kernel_name(symbol),
+                                       .program = call.find(Role::program).id(),
+                                       .symbol = std::string(symbol)});
   };
   if (const auto one = call.as<Meaning::make_kernel>()) {
     add(call.result, one[Role::name]);
@@ -215,8 +217,10 @@ void State::apply(std::size_t position, const Call& call) {
     make(position, call, made, row.made);
     if (row.made == ObjectType::memory || row.made == ObjectType::shared_memory) make_memory(call);
     if (row.made == ObjectType::program)
-      programs_[made] = {call.find(Role::source), call.find(Role::binary_origin),
-                         ids_of(call.find(Role::inputs))};
+      programs_[made] = {.source = call.find(Role::source),
+                         .origin = call.find(Role::binary_origin),
+                         .inputs = ids_of(call.find(Role::inputs)),
+                         .dialect = api_of(call).dialect()};
   }
   if (row.made == ObjectType::kernel || row.meaning == Meaning::make_all_kernels) make_kernels(call);
   if (row.trait == Trait::build) note_build(position, call);

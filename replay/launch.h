@@ -7,6 +7,11 @@
 
 namespace clrepro {
 
+namespace cuda {
+/// The argument of a player that is started ahead of its job.
+inline constexpr const char* load_driver_first = "--load-driver";
+}  // namespace cuda
+
 /// How to start a player for traces with this metadata. `scratch` is the player's own folder.
 Launch player_launch(const RunOptions& options, const Metadata& recorded,
                      const std::filesystem::path& scratch);

@@ -185,7 +185,9 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
   }
   read_output(job, run);
   // The sanitizer is a process of its own, which may print after the player has ended.
-  while (job.options.sanitize && run.outcome.kind() == OutcomeKind::api_error && wait_readable(output_, 5s))
+  const bool has_ended =
+      run.outcome.kind() == OutcomeKind::api_error || run.outcome.kind() == OutcomeKind::ok;
+  while (job.options.sanitizer != Sanitizer::none && has_ended && wait_readable(output_, 5s))
     read_output(job, run);
   run.seconds = Clock::now() - began;
   run.reads = {progress().reads_checked, progress().reads_never_written, progress().reads_rounded};

@@ -49,6 +49,14 @@ void stop_in_debugger(const Call& call) {
   std::raise(signals::trap);
 }
 
+void send_in_pieces(const MemoryRequest& request, std::string_view bytes) {
+  constexpr std::size_t piece = 8 << 20;
+  for (std::size_t at = 0; at < bytes.size(); at += piece)
+    send_note(SeenMemory{.call = request.before_call,
+                         .object = request.object,
+                         .bytes = std::string(bytes.substr(at, piece))});
+}
+
 std::uint64_t hash_without_fills(std::string_view seen, std::uint8_t fill) {
   std::string bytes(seen);
   std::ranges::replace_if(

@@ -19,6 +19,9 @@ struct Obstacle {
 
 void stop_in_debugger(const Call& call);
 
+/// Answers the request.
+void send_in_pieces(const MemoryRequest& request, std::string_view bytes);
+
 /// For DifferingChunk.
 std::uint64_t hash_without_fills(std::string_view seen, std::uint8_t fill);
 

@@ -30,7 +30,8 @@ struct RunOptions {
   memory @20 :List(MemoryRequest);
   breakAt @21 :List(UInt64);  # One number, or none.
   check @22 :Bool;
-  sanitize @23 :Bool;
+  sanitizer @23 :UInt8;
+  unoptimized @24 :Bool;
 
   struct MemoryRequest {
     beforeCall @0 :UInt64;

@@ -25,6 +25,8 @@ inline bool never_cancelled() { return false; }
 /// Asks for all the bytes of a buffer, an image or an allocation, once the commands so far have ended.
 struct MemoryRequest {
   static constexpr std::uint64_t at_end = ~std::uint64_t{0};
+  /// Of a CUDA allocation, in bytes. A framework may take most of the GPU as one.
+  static constexpr std::uint64_t largest = std::uint64_t{4} << 30;
 
   std::uint64_t before_call = at_end;
   ObjectId object{};
@@ -41,6 +43,9 @@ struct SeenMemory {
 
   bool operator==(const SeenMemory&) const = default;
 };
+
+/// The tools of compute-sanitizer; see cuda/reports.h.
+enum class Sanitizer : std::uint8_t { none, memcheck, racecheck, initcheck };
 
 /// Nothing here names a file of the trace, so the same options hold on another machine.
 struct RunOptions {
@@ -76,7 +81,8 @@ struct RunOptions {
   bool hash_launches = false;  ///< after each launch, hash the memory that it reaches
   std::vector<MemoryRequest> memory = {};
   std::optional<std::uint64_t> break_at = {};  ///< with `gdb`, the call to stop before
-  bool sanitize = false;  ///< a CUDA trace runs under compute-sanitizer; see cuda/reports.h
+  Sanitizer sanitizer = Sanitizer::none;       ///< that a CUDA trace runs under
+  bool unoptimized = false;                    ///< the driver compiles PTX without its optimizer
 
   bool operator==(const RunOptions&) const = default;
 };

@@ -78,12 +78,20 @@ class PlayerSlot {
     Outcome& outcome = played.run.outcome;
     outcome.api = recorded.api;
     cuda::add_assertion(outcome, played.run.output);
-    if (options.sanitize) cuda::add_sanitizer_report(outcome, played.run.output);
+    if (options.sanitizer == Sanitizer::memcheck) cuda::add_sanitizer_report(outcome, played.run.output);
     const std::uint64_t launch_plus_one = player->progress().launch_plus_one;
     if (options.finish_each && outcome.failed() && !outcome.launch && launch_plus_one != 0 &&
         outcome.call == launch_plus_one - 1)
       outcome.launch = outcome.call;
     if (played.reusable) warm_ = std::move(player);
+    if (recorded.api == ApiName::cuda && job.options.warm && !cancelled()) {
+      // A CUDA player serves one job. The next loads the driver while the search prepares its candidate, but
+      // only once this one, whose kernel may have died, is gone.
+      player.reset();
+      Launch next = player_launch(options, recorded, scratch_.path());
+      next.argv.emplace_back(cuda::load_driver_first);
+      warm_ = start(std::move(next), job);
+    }
     return played;
   }
 
@@ -95,7 +103,7 @@ class PlayerSlot {
     if (on_windows)
       launch.folder = job.folder;  // under Wine, a Linux driver never sees the player move there
     const bool debugged = job.options.gdb && !job.options.sandbox;
-    if (job.options.sanitize) launch = cuda::under_sanitizer(std::move(launch));
+    launch = cuda::under_sanitizer(std::move(launch), job.options.sanitizer);
     if (job.options.sandbox) launch = sandboxed(std::move(launch), job.files, scratch_.path());
     if (debugged) launch = under_debugger(std::move(launch));
     return std::make_unique<PlayerProcess>(std::move(launch), debugged);
@@ -121,8 +129,8 @@ std::vector<ListedDevice> devices_offered_for(const std::string& name, const Met
 struct Runner::State {
   /// Runs of another kind have a player of their own, so that they do not cost these their warm one.
   Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
-    PlayerSlot& slot =
-        slots[{options.device, options.threads, options.guard, options.keep_context, files.observed.empty()}];
+    PlayerSlot& slot = slots[{options.device, options.threads, options.guard, options.keep_context,
+                              files.observed.empty(), options.sanitizer}];
     return slot.play(files, options, cancelled);
   }
 
@@ -170,17 +178,16 @@ struct Runner::State {
   }
 
   ScratchFolder scratch;
-  std::map<std::tuple<std::string, bool, bool, bool, bool>, PlayerSlot> slots;
+  std::map<std::tuple<std::string, bool, bool, bool, bool, Sanitizer>, PlayerSlot> slots;
 };
 
 Runner::Runner() : state_(std::make_unique<State>()) {}
 Runner::~Runner() = default;
 
 Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
-  if (options.nan || !options.reference.empty() || options.hash_launches)
-    require_opencl(Reader::unchecked(files.trace).metadata(), options.nan             ? "--nan"
-                                                              : options.hash_launches ? "diff --memory"
-                                                                                      : "--reference");
+  if (!options.reference.empty() || options.hash_launches)
+    require_opencl(Reader::unchecked(files.trace).metadata(),
+                   options.hash_launches ? "diff --memory" : "--reference");
   if (options.check)
     return replay_with_checks(load_trace(files.trace, files.data), options,
                               [&](const RunOptions& step) { return run(files, step, cancelled); });

@@ -28,7 +28,8 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   out.setBuildAhead(options.build_ahead);
   out.setFill(options.fill);
   out.setObserve(options.observe);
-  out.setSanitize(options.sanitize);
+  out.setSanitizer(static_cast<std::uint8_t>(options.sanitizer));
+  out.setUnoptimized(options.unoptimized);
   out.setNan(options.nan);
   out.setHashLaunches(options.hash_launches);
   out.setBreakAt(list_of(options.break_at));
@@ -74,7 +75,8 @@ RunOptions options_of(schema::RunOptions::Reader in) {
           .hash_launches = in.getHashLaunches(),
           .memory = each(in.getMemory(), request_of),
           .break_at = number_in(in.getBreakAt()),
-          .sanitize = in.getSanitize()};
+          .sanitizer = std::min(Sanitizer{in.getSanitizer()}, Sanitizer::initcheck),
+          .unoptimized = in.getUnoptimized()};
 }
 
 void put(schema::Run::Builder out, const Run& run) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/cuda/modules.h"
 #include "analysis/mark.h"
 #include "base/terminal.h"
 #include "capture/collection.h"
@@ -53,6 +54,7 @@ void check_choices(const MinimizeOptions& minimize, const TicketOptions& ticket)
   require_scratch_space();
   if (!minimize.test.empty() && !is_executable(minimize.test))
     throw Error(fmt::format("cannot run the test {}: name an executable file", minimize.test.string()));
+  if (!minimize.source.empty()) cuda::read_user_source(minimize.source);
   for (const std::string& device : ticket.others) require_device(device);
   if (!minimize.on.empty() || minimize.slurm)
     return require_linux("a remote worker (--on, --slurm)");  // they name another machine's devices

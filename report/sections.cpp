@@ -1,6 +1,6 @@
 #include "report/sections.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -293,6 +293,9 @@ Section system_section(const Ticket& ticket) {
   add_fact(facts, "Display time-out", system.display_timeout);
   add_fact(facts, "Kernel command line", system.kernel_command_line);
   add_fact(facts, "Application", metadata.application.name);
+  if (!metadata.libraries.empty())
+    facts.emplace_back("Libraries",
+                       shortened(fmt::to_string(fmt::join(metadata.libraries, ", ")), longest_message));
   if (is_windows) add_fact(facts, "Width", fmt::format("{} bits", metadata.application.pointer_bits));
   std::string environment;
   for (const auto& [name, value] : metadata.application.environment)
@@ -350,6 +353,7 @@ Bullets disclosures(const Ticket& ticket) {
   told.push_back(fmt::format(
       "the device and driver{}{}", metadata.system.kernel.empty() ? "" : ", the CPU and the system's version",
       ticket.kernel_log.value_or("").empty() ? "" : ", and the GPU lines of the kernel log"));
+  if (!metadata.libraries.empty()) told.emplace_back("the versions of the GPU libraries and frameworks");
   std::string names;
   for (const auto& [name, value] : metadata.application.environment)
     names += (names.empty() ? "" : ", ") + name;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/source_folder.h"
+#include "model/api.h"
 #include "model/draft.h"
 #include "model/state.h"
 #include "report/document.h"
@@ -34,9 +35,10 @@ GuiltyCode guilty_code(const Trace& trace) {
 }
 
 /// Zero if the text does not define it, or only through a macro.
-unsigned line_of_kernel(const std::string& text, const std::string& kernel) {
-  if (kernel.empty() || text.find(kernel) == std::string::npos) return 0;
-  const source::Tree tree(text);
+unsigned line_of_kernel(const NamedSource& source, const std::string& kernel) {
+  const std::string& text = source.text;
+  if (kernel.empty() || text.find(source::unqualified(kernel)) == std::string::npos) return 0;
+  const source::Tree tree(text, api_of(source.api).dialect());
   const source::Declaration* definition = find_definition(tree, kernel);
   if (!definition) return 0;
   std::size_t offset = 0;
@@ -60,7 +62,7 @@ std::vector<SourceFile> source_files(const Trace& trace, const std::vector<Findi
   for (const NamedSource& source : sources) {
     const auto [position, fresh] = positions.try_emplace(source.text, files.size());
     if (fresh) files.push_back({"source/" + source.name(), source.text, source.options});
-    if (fresh && is_guilty(source)) files.back().kernel_line = line_of_kernel(source.text, guilty.kernel);
+    if (fresh && is_guilty(source)) files.back().kernel_line = line_of_kernel(source, guilty.kernel);
     const auto finding = std::ranges::find_if(findings, [&](const Finding& candidate) {
       const bool here =
           candidate.program == source.program || (candidate.program == ObjectId{} && one_program);

@@ -172,8 +172,7 @@ void TicketBuilder::list_other_drivers() {
 void TicketBuilder::inspect_failure() {
   constexpr std::uint64_t most_bytes = 256 << 20;
   Outcome& outcome = ticket_.trace.metadata.outcome;
-  if (!outcome.failed() || ticket_.trace.steps.empty() || ticket_.trace.metadata.api != ApiName::opencl)
-    return;
+  if (!outcome.failed() || ticket_.trace.steps.empty()) return;
   if (!outcome.launch && ticket_.explanation.outcome.kind() == outcome.kind())
     outcome.launch = ticket_.explanation.outcome.launch;
   if (!outcome.launch && !outcome.signature.kernel.empty())

@@ -46,7 +46,7 @@ std::string render(const Tree& tree, std::vector<Splice> splices) {
 std::string enclosed(const Tree& tree, Range expression) {
   for (std::size_t at = expression.begin; at < expression.end; at = tree.skip(at)) {
     const bool bare_operator = tree.text.words[at].kind == WordKind::punctuation && tree.skip(at) == at + 1 &&
-                               !one_of(tree.word(at), ". ->");
+                               !one_of(tree.word(at), ". -> ::");
     if (bare_operator || (at == expression.begin && tree.is_type(at + 1) && tree.word(at) == "("))
       return "(" + tree.spell(expression) + ")";
   }
@@ -76,11 +76,13 @@ std::vector<std::string> declared_names(const Tree& tree) {
   std::multimap<std::size_t, std::string> found;
   for (const Declaration& declaration : tree.declarations) {
     for (const std::string& name : declaration.names) found.emplace(declaration.range.begin, name);
-    if (declaration.parameters.empty()) continue;
-    for (const Range parameter : tree.split(declaration.parameters.inside(), ","))
-      if (const std::size_t at = tree.declared_name(parameter); at < parameter.end)
-        found.emplace(at, tree.word(at));
+    for (const Range list : {declaration.template_parameters, declaration.parameters})
+      for (const Range parameter : tree.split(list.empty() ? list : list.inside(), ","))
+        if (const std::size_t at = tree.declared_name(parameter); at < parameter.end)
+          found.emplace(at, tree.word(at));
   }
+  for (const Scope& scope : tree.scopes)
+    if (!scope.name.empty()) found.emplace(scope.range.begin, tree.word(scope.range.begin + 1));
   for (const Variable& variable : tree.variables) found.emplace(variable.name, tree.word(variable.name));
   for (const Statement& statement : tree.statements)
     if (const std::size_t at = statement.range.begin; tree.is_name(at) && tree.word(at + 1) == ":")

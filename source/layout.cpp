@@ -1,5 +1,6 @@
 // Lays words out as a person would write them.
 #include <algorithm>
+#include <set>
 
 #include "source/words.h"
 
@@ -8,7 +9,9 @@ namespace {
 
 class Layout {
  public:
-  explicit Layout(const std::vector<Word>& words) : words_(words) {}
+  explicit Layout(const std::vector<Word>& words) : words_(words) {
+    for (const auto& [open, close] : template_brackets(words)) angles_.insert({open, close});
+  }
 
   std::string finish() {
     for (at_ = 0; at_ < words_.size(); ++at_) put(words_[at_]);
@@ -40,7 +43,10 @@ class Layout {
   bool wants_space() const {
     const std::string_view before = text(at_ - 1);
     const std::string_view word = text(at_);
-    if (one_of(word, ", ; ) ] [ . ->") || one_of(before, "( [ . -> ! ~")) return false;
+    if (one_of(word, ", ; ) ] [ . ->") || one_of(before, "( [ . -> ! ~ ::")) return false;
+    if (angles_.contains(at_)) return before == "template";
+    if (angles_.contains(at_ - 1)) return before != "<" && !one_of(word, "( ::");
+    if (word == "::") return !ends_operand(at_ - 1);
     if (word == ":") return questions_ > 0;
     if (word == "}" || before == "{") return false;
     if (one_of(before, "- + * & ++ --") && !ends_operand(at_ - 2)) return false;
@@ -128,6 +134,7 @@ class Layout {
   }
 
   const std::vector<Word>& words_;
+  std::set<std::size_t> angles_;  ///< the brackets of templates
   std::size_t at_ = 0;
   std::string out_;
   std::vector<Bracket> open_;

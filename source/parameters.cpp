@@ -21,6 +21,18 @@ class Agreement {
   std::optional<ElementType> agreed_;
 };
 
+/// Of the one word, if it is one of the language's own types.
+ElementType element_in(const Tree& tree, std::size_t at) {
+  static const std::map<std::string_view, std::string_view> in_opencl = {
+      {"int8_t", "char"},  {"uint8_t", "uchar"}, {"int16_t", "short"}, {"uint16_t", "ushort"},
+      {"int32_t", "int"},  {"uint32_t", "uint"}, {"int64_t", "long"},  {"uint64_t", "ulong"},
+      {"size_t", "ulong"}, {"bool", "uchar"},    {"__half", "half"}};
+  if (tree.dialect == Dialect::opencl) return element_named(tree.word(at));
+  const auto other = in_opencl.find(tree.word(at));
+  return !tree.is_type(at) ? ElementType{}
+                           : element_named(other == in_opencl.end() ? tree.word(at) : other->second);
+}
+
 ElementType element_of(const Tree& tree, Range type, unsigned depth);
 
 ElementType element_of_declared(const Tree& tree, std::string_view name, unsigned depth) {
@@ -49,7 +61,7 @@ ElementType element_of(const Tree& tree, Range type, unsigned depth) {
   bool is_unsigned = false;
   for (std::size_t at = type.begin; at < type.end && depth < deepest; at = tree.skip(at)) {
     is_unsigned |= tree.word(at) == "unsigned";
-    ElementType element = element_named(tree.word(at));
+    ElementType element = element_in(tree, at);
     if (element.sort == Sort::unknown && !tree.is_name(at)) continue;
     if (element.sort == Sort::unknown)
       return is_unsigned ? element_named("uint") : element_of_declared(tree, tree.word(at), depth);
@@ -122,7 +134,13 @@ ElementType element_named(std::string_view type) {
   return found == scalars.end() ? ElementType{} : found->second;
 }
 
+std::string_view unqualified(std::string_view name) {
+  name = name.substr(0, name.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
 const Declaration* find_definition(const Tree& tree, std::string_view name) {
+  name = unqualified(name);
   const auto found = std::ranges::find_if(tree.declarations, [&](const Declaration& declaration) {
     return !declaration.parameters.empty() && !declaration.body.empty() && declaration.names[0] == name;
   });
@@ -144,6 +162,8 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
         .constant = tree.find(target, "const constant __constant read_only __read_only") < target.end,
         .space = space_of(tree, target),
         .size = size_of(tree, target)});
+    // What the pointers behind it lead to is not known.
+    if (parameter.pointer && tree.find({star + 1, item.end}, "*") < item.end) parameter.element = {};
     if (parameter.pointer && parameter.element.size == 1)
       parameter.element = cast_element(tree, kernel.body, parameter.name).value_or(parameter.element);
   }

@@ -40,6 +40,8 @@ struct Parameter {
   std::uint64_t size = 0;  ///< of the value or what it points to, if that is a scalar or a vector; else zero
 };
 
+/// The "add" of "ops::add<float>".
+std::string_view unqualified(std::string_view name);
 /// The function's definition; null if there is none. The tree must be of text without macros.
 const Declaration* find_definition(const Tree& tree, std::string_view name);
 std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel);

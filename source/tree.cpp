@@ -26,9 +26,13 @@ int level_of(std::string_view word) {
 
 }  // namespace
 
-Tree::Tree(std::string_view source) : text(tokenize(source)), laid_out(lay_out(text.words) == source) {
+Tree::Tree(std::string_view source, Dialect language)
+    : dialect(language), text(tokenize(source)), laid_out(lay_out(text.words) == source) {
   match_brackets();
-  for (std::size_t at = 0; at < text.words.size();) at = parse_declaration(at);
+  for (std::size_t at = 0; at < text.words.size();) {
+    const std::size_t inside = scope_ends_.contains(at) ? at + 1 : enter_scope(at);
+    at = inside > at ? inside : parse_declaration(at);
+  }
 }
 
 std::string_view Tree::word(std::size_t at) const {
@@ -37,12 +41,12 @@ std::string_view Tree::word(std::size_t at) const {
 
 bool Tree::is_name(std::size_t at) const {
   return at < text.words.size() && text.words[at].kind == WordKind::name && !is_keyword(word(at)) &&
-         !is_type_word(word(at));
+         !is_type_word(word(at), dialect);
 }
 
 bool Tree::is_type(std::size_t at) const {
   return at < text.words.size() && text.words[at].kind == WordKind::name &&
-         (is_type_word(word(at)) || typedefs_.contains(word(at)));
+         (is_type_word(word(at), dialect) || typedefs_.contains(word(at)));
 }
 
 std::size_t Tree::find(Range range, std::string_view choices) const {
@@ -98,6 +102,8 @@ void Tree::match_brackets() {
     behind_[open.back()] = at + 1;
     open.pop_back();
   }
+  if (dialect != Dialect::cuda) return;
+  for (const auto& [angle, close] : template_brackets(text.words)) behind_[angle] = close + 1;
 }
 
 std::size_t Tree::parse_declaration(std::size_t begin) {
@@ -110,12 +116,14 @@ std::size_t Tree::parse_declaration(std::size_t begin) {
   }
   bool initialized = false;
   bool tagged = false;
+  begin = parse_template_head(begin, declaration);
+  const std::string_view tags = dialect == Dialect::cuda ? "struct class union enum" : "struct union enum";
   std::size_t at = begin;
   for (; at < text.words.size() && word(at) != ";" && declaration.body.empty(); at = skip(at)) {
     const Range group{at, skip(at)};
     initialized |= word(at) == "=";
-    tagged |= one_of(word(at), "struct union enum");
-    declaration.kernel |= one_of(word(at), "kernel __kernel");
+    tagged |= one_of(word(at), tags);
+    declaration.kernel |= one_of(word(at), dialect == Dialect::cuda ? "__global__" : "kernel __kernel");
     if (group.size() < 2 || initialized) continue;
     if (word(at) == "(" && at > begin && is_name(at - 1)) declaration.parameters = group;
     if (word(at) == "{" && (!declaration.parameters.empty() || !tagged)) declaration.body = group;
@@ -130,7 +138,7 @@ std::size_t Tree::parse_declaration(std::size_t begin) {
       if (const std::size_t name = declared_name(item); name < item.end)
         declaration.names.emplace_back(word(name));
     if (!uses("typedef", range).empty()) typedefs_.insert(declaration.names.begin(), declaration.names.end());
-    const std::size_t tag = find(range, "struct union enum");
+    const std::size_t tag = find(range, tags);
     const std::size_t brace = find({tag, find(range, "=")}, "{ ;");
     if (word(brace) == "{" && skip(brace) > brace + 1) {
       if (is_name(brace - 1)) declaration.names.emplace_back(word(brace - 1));
@@ -138,6 +146,7 @@ std::size_t Tree::parse_declaration(std::size_t begin) {
         for (const Range item : split(Range{brace, skip(brace)}.inside(), ","))
           declaration.names.emplace_back(word(item.begin));
     }
+    note_cxx_types(declaration, begin);
     parse_variables(range, all(), 0);
   }
   declarations.push_back(std::move(declaration));
@@ -163,6 +172,8 @@ std::size_t Tree::parse_statement(Range rest, unsigned depth, bool required) {
     end = parse_control(index, rest, depth);
   } else if (one_of(word(begin), "case default") || (is_name(begin) && word(end) == ":")) {
     end = find(rest, ": ;") + 1;
+  } else if (const std::size_t behind = parse_member_function(rest, depth); behind > begin) {
+    end = behind;
   } else if (text.words[begin].kind != WordKind::directive) {
     end = find(rest, ";") + 1;
     parse_simple({begin, end - 1}, {begin, rest.end}, depth);
@@ -214,7 +225,7 @@ void Tree::parse_simple(Range range, Range scope, unsigned depth) {
   if (range.empty() || one_of(word(range.begin), "goto break continue")) return;
   if (word(range.begin) == "return")
     parse_expression({range.begin + 1, range.end}, Expression::Use::value, depth);
-  else if (is_type(range.begin) || (is_name(range.begin) && is_name(range.begin + 1)))
+  else if (begins_with_type(range))
     parse_variables(range, scope, depth);
   else
     parse_expression(range, Expression::Use::effect, depth);
@@ -272,7 +283,8 @@ std::vector<Range> Tree::split_operands(Range range, int& level) const {
 
 void Tree::parse_expression(Range range, Expression::Use use, unsigned depth) {
   using Use = Expression::Use;
-  if (range.empty() || depth > max_depth || is_type(range.begin)) return;
+  const bool converts = dialect == Dialect::cuda && one_of(word(range.begin + 1), "( { ::");
+  if (range.empty() || depth > max_depth || (is_type(range.begin) && !converts)) return;
   const std::size_t index = expressions.size();
   expressions.push_back({range, use});
   const auto operand = [&](Range part, Use part_use, bool can_stand_in = true) {
@@ -293,7 +305,7 @@ void Tree::parse_expression(Range range, Expression::Use use, unsigned depth) {
     return;
   }
   for (std::size_t at = range.begin; at < range.end; at = skip(at)) {
-    if (skip(at) == at + 1) continue;
+    if (skip(at) == at + 1 || word(at) == "<") continue;
     const Range inside = Range{at, skip(at)}.inside();
     const auto items = split(inside, ",");
     if (items.size() > 1) lists.push_back(inside);

@@ -1,5 +1,5 @@
-// OpenCL C as a tree of word ranges. Brackets and punctuation alone decide its shape, so source that does
-// not parse still has one.
+// OpenCL C or CUDA C++ as a tree of word ranges. Brackets and punctuation alone decide its shape, so source
+// that does not parse still has one.
 #pragma once
 
 #include <cstddef>
@@ -28,8 +28,16 @@ struct Declaration {
   Range range;
   std::vector<std::string> names;  ///< that it declares; a function's comes first
   bool kernel = false;
-  Range parameters;  ///< of a function, with the parentheses
-  Range body;        ///< with the braces
+  Range parameters;           ///< of a function, with the parentheses
+  Range body;                 ///< with the braces
+  Range template_parameters;  ///< with the angle brackets
+};
+
+/// A namespace, or a block of `extern "C"`. What it holds counts as being at file scope.
+struct Scope {
+  Range range;
+  Range body;  ///< with the braces
+  std::string name;
 };
 
 /// A statement, or a member of a struct.
@@ -60,11 +68,13 @@ struct Variable {
 
 class Tree {
  public:
-  explicit Tree(std::string_view source);
+  explicit Tree(std::string_view source, Dialect language = Dialect::opencl);
 
+  Dialect dialect;
   Text text;
   bool laid_out = false;  ///< the source is as `lay_out` would write it
   std::vector<Declaration> declarations;
+  std::vector<Scope> scopes;
   std::vector<Statement> statements;    ///< parents first
   std::vector<Expression> expressions;  ///< parents first
   std::vector<Variable> variables;
@@ -90,6 +100,13 @@ class Tree {
  private:
   void match_brackets();
   std::size_t parse_declaration(std::size_t begin);
+  // In tree_cxx.cpp. A position that these return is `begin` if there is no such thing.
+  std::size_t enter_scope(std::size_t begin);
+  std::size_t parse_template_head(std::size_t begin, Declaration& declaration);
+  std::size_t parse_member_function(Range rest, unsigned depth);
+  void note_cxx_types(Declaration& declaration, std::size_t begin);
+  bool begins_with_type(Range range) const;
+
   void parse_block(Range inside, unsigned depth);
   std::size_t parse_statement(Range rest, unsigned depth, bool required);
   std::size_t parse_control(std::size_t index, Range rest, unsigned depth);
@@ -101,6 +118,7 @@ class Tree {
 
   std::vector<std::size_t> behind_;
   std::set<std::string, std::less<>> typedefs_;
+  std::set<std::size_t> scope_ends_;
 };
 
 /// What to remove to take the item out of a comma-separated list, even if others go as well: `render` drops a

@@ -89,8 +89,9 @@ std::size_t name(std::string_view rest) {
 
 std::size_t punctuation(std::string_view rest) {
   if (rest.size() >= 3 && one_of(rest.substr(0, 3), "<<= >>= ...")) return 3;
-  const bool pair = rest.size() >= 2 &&
-                    one_of(rest.substr(0, 2), "-> ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= ##");
+  const bool pair =
+      rest.size() >= 2 &&
+      one_of(rest.substr(0, 2), "-> ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= ## ::");
   return pair ? 2 : 1;
 }
 
@@ -100,6 +101,21 @@ std::pair<WordKind, std::size_t> next_word(std::string_view rest, bool starts_li
   if (const std::size_t size = number(rest)) return {WordKind::number, size};
   if (const std::size_t size = name(rest)) return {WordKind::name, size};
   return {WordKind::punctuation, punctuation(rest)};
+}
+
+bool is_cuda_type_word(std::string_view name) {
+  if (one_of(
+          name,
+          "void bool char short int long float double signed unsigned struct class union enum typedef "
+          "typename auto const constexpr volatile static extern inline size_t ptrdiff_t dim3 half __half "
+          "__global__ __device__ __host__ __shared__ __constant__ __managed__ __forceinline__ __noinline__ "
+          "__restrict__ __restrict"))
+    return true;
+  if (name.starts_with('u')) name.remove_prefix(1);
+  const std::size_t width = std::min(name.find_first_of("0123456789"), name.size());
+  return one_of(name, "int8_t int16_t int32_t int64_t intptr_t") ||
+         (one_of(name.substr(0, width), "char short int long longlong float double") &&
+          one_of(name.substr(width), "2 3 4"));
 }
 
 }  // namespace
@@ -170,7 +186,8 @@ bool one_of(std::string_view text, std::string_view choices) {
   return false;
 }
 
-bool is_type_word(std::string_view name) {
+bool is_type_word(std::string_view name, Dialect dialect) {
+  if (dialect == Dialect::cuda) return is_cuda_type_word(name);
   if (name.starts_with("__")) name.remove_prefix(2);
   if (one_of(
           name,
@@ -188,7 +205,8 @@ bool is_type_word(std::string_view name) {
 
 bool is_keyword(std::string_view name) {
   return one_of(name,
-                "if else for while do switch case default break continue goto return sizeof __attribute__");
+                "if else for while do switch case default break continue goto return sizeof __attribute__ "
+                "__launch_bounds__ __align__");
 }
 
 }  // namespace clrepro::source

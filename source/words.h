@@ -4,11 +4,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace clrepro::source {
+
+enum class Dialect : std::uint8_t { opencl, cuda };
 
 enum class WordKind : std::uint8_t { name, number, literal, punctuation, directive };
 
@@ -39,10 +42,14 @@ std::string verbatim(const Text& text);
 /// Without comments, one statement a line, indented.
 std::string lay_out(const std::vector<Word>& words);
 
+/// From each `<` that opens a template's parameters or arguments to the word that closes it, which may be a
+/// `>>` that closes two.
+std::map<std::size_t, std::size_t> template_brackets(const std::vector<Word>& words);
+
 /// The names in a directive, its keyword first.
 std::vector<std::string> names_in(const Word& directive);
 /// Whether the language itself makes this name a type or a part of one.
-bool is_type_word(std::string_view name);
+bool is_type_word(std::string_view name, Dialect dialect = Dialect::opencl);
 bool is_keyword(std::string_view name);
 /// Whether `text` is one of the space-separated `choices`.
 bool one_of(std::string_view text, std::string_view choices);

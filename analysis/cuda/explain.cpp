@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include <algorithm>
+#include <array>
 
-#include "analysis/experiment.h"
-#include "base/paths.h"
+#include "analysis/cuda/checks.h"
+#include "format/cuda/image.h"
 #include "format/cuda/rows.h"
 #include "format/failure.h"
 #include "format/text.h"
@@ -14,21 +15,34 @@
 #include "model/rules/rules.h"
 #include "replay/cuda/reports.h"
 #include "replay/same_failure.h"
+#include "source/ptx.h"
 
 namespace clrepro::cuda {
 namespace {
 
-/// From " in file.cu:40" at the end of a line of memcheck's, or "file.cu:40:" at the start of an assert's.
-void take_source_place(Finding& finding, std::string_view place) {
-  place = place.substr(0, place.find('\n'));
-  const std::size_t colon = place.find(':');
-  if (colon == place.npos) return;
-  std::from_chars(place.data() + colon + 1, place.data() + place.size(), finding.line);
-  if (finding.line != 0) finding.file = last_part(place.substr(0, colon));
+/// The PTX of the guilty kernel's module, or of the module whose loading fails; none if that has a cubin. A
+/// fatbin's is compressed, and counts as empty.
+std::optional<std::string> ptx_behind(const Trace& trace, const Outcome& outcome) {
+  const auto position = position_of_call(trace, outcome.launch ? outcome.launch : outcome.call);
+  if (!position) return {};
+  const Call& call = *call_at(trace, *position);
+  const State state = state_of(trace, StoredPointers::ignored, *position);
+  const Kernel* const kernel = state.kernel_of(call);
+  const Call* const load =
+      call.meaning() == Meaning::load_binary
+          ? &call
+          : maker_of(trace, state, kernel ? kernel->program : call.find(Role::program).id());
+  if (!load || load->find(Role::binary).items().empty()) return {};
+  std::string image = trace.store->read(load->find(Role::binary).items().front());
+  const auto parts = parts_of(image).value_or(std::vector<ImagePart>());
+  if (parts.empty() || !std::ranges::all_of(parts, &ImagePart::is_ptx)) return {};
+  return file_ending(image) == "ptx" ? std::move(image) : "";
 }
 
-std::string place_text(const Finding& finding) {
-  return finding.line == 0 ? "" : fmt::format(" ({}:{})", finding.file, finding.line);
+bool may_read_undefined_register(const std::string& text) {
+  return text.empty() || std::ranges::any_of(source::ptx::parse(text), [](const source::ptx::Item& item) {
+           return !undefined_reads(item).empty();
+         });
 }
 
 class CudaInvestigator {
@@ -36,17 +50,24 @@ class CudaInvestigator {
   CudaInvestigator(const std::filesystem::path& path, const ExplainOptions& options)
       : options_(options),
         experiments_({.trace = path}, options.replay, options.cancelled),
-        trace_(experiments_.trace) {
+        trace_(experiments_.trace),
+        checks_(experiments_, options, result_) {
     experiments_.options = with_recorded_needs(experiments_.options, trace_.metadata);
     experiments_.options.check = experiments_.options.guard = false;
     result_.outcome = trace_.metadata.outcome;
   }
 
   Explanation run() {
-    if (crashed_in_application(result_.outcome))
+    result_.findings = apply_rules(trace_);
+    if (const auto cause = std::ranges::find(result_.findings, Verdict::application, &Finding::against);
+        cause != result_.findings.end()) {
+      std::iter_swap(cause, result_.findings.begin());
+      result_.verdict = Verdict::application;
+      result_.reason = result_.findings.front().text;
+    } else if (crashed_in_application(result_.outcome))
       decide({.kind = FindingKind::outside_opencl,
               .text = "the crash is in the application's own code, outside CUDA"});
-    else if (!goes_on("replaying"))
+    else if (!checks_.goes_on("replaying"))
       result_.reason = "nothing was replayed, and CUDA does not say which kernel failed";
     else
       replay();
@@ -58,12 +79,6 @@ class CudaInvestigator {
   }
 
  private:
-  bool goes_on(const std::string& step) const {
-    if (!options_.run || options_.cancelled()) return false;
-    if (options_.progress) options_.progress(step);
-    return true;
-  }
-
   void leave_open(Finding finding, std::string_view doubt) {
     result_.reason = fmt::format("{}, but {}", finding.text, doubt);
     finding.proof = Proof::suspected;
@@ -78,16 +93,7 @@ class CudaInvestigator {
     finding.proof = Proof::proven;
     result_.verdict = finding.against = Verdict::application;
     result_.reason = finding.text;
-    result_.findings.push_back(std::move(finding));
-  }
-
-  Outcome run(const Trace& variant, bool sanitize) {
-    RunOptions how = experiments_.options;
-    how.sanitize = sanitize;
-    const Run seen = experiments_.run(experiments_.files_for(variant), how);
-    if (!seen.obstacle.empty())
-      result_.unchecked.push_back("a part of the trace could not run: " + seen.obstacle);
-    return seen.outcome;
+    result_.findings.insert(result_.findings.begin(), std::move(finding));
   }
 
   void replay() {
@@ -104,14 +110,58 @@ class CudaInvestigator {
           recorded.failed()
               ? "no replay failed in this way, so the cause may be timing, or a call that is not recorded"
               : "nothing in CUDA failed, and no kernel wrote just behind an allocation";
+      look_for_suspicions(trace_);
     } else {
       if (recorded.kind() != OutcomeKind::invalid) result_.outcome = seen;
       examine(seen);
     }
   }
 
+  /// Initcheck needs the calls that wrote the memory, and not a snapshot of it.
+  void look_for_suspicions(const Trace& trace) {
+    if (!find_sanitizer())
+      return result_.unchecked.push_back(
+          "races and reads of unwritten memory, for lack of compute-sanitizer");
+    for (const Sanitizer tool : {Sanitizer::racecheck, Sanitizer::initcheck}) checks_.is_clean(trace, tool);
+  }
+
+  /// A kernel that the optimizer has broken shows an invalid access like any other, so this comes first.
+  bool fails_only_when_optimized(const Outcome& seen, std::optional<std::size_t> launch) {
+    const std::optional<std::string> ptx = ptx_behind(trace_, seen);
+    if (!ptx || !checks_.goes_on("replaying with the optimizer for PTX turned off") ||
+        checks_.run(trace_, Sanitizer::none, true).kind() != OutcomeKind::ok)
+      return false;
+    Finding finding{.kind = FindingKind::compiler,
+                    .text = "it fails only when the driver optimizes the PTX, which points to the compiler",
+                    .kernel = seen.signature.kernel,
+                    .call = seen.launch ? seen.launch : seen.call};
+    std::string doubt;
+    if (const auto gap = gap_that_matters(trace_.metadata))
+      doubt = fmt::format("the recording has a gap that could matter ({})", *gap);
+    else if (!result_.findings.empty())
+      doubt = result_.findings.front().text;
+    else if (may_read_undefined_register(*ptx))
+      doubt = "the PTX may read a register that nothing has written";
+    else if (launch && !find_sanitizer())
+      doubt = "without compute-sanitizer nothing shows that the kernels are valid";
+    else if (launch &&
+             !std::ranges::all_of(std::array{Sanitizer::memcheck, Sanitizer::racecheck, Sanitizer::initcheck},
+                                  [&](Sanitizer tool) { return checks_.is_clean(trace_, tool, true); }))
+      doubt = "compute-sanitizer does not show that the kernels are valid";
+    else if (launch && !same_failure(seen, checks_.run(trace_), Strictness::smaller_trace))
+      doubt = "it does not fail in every run";
+    result_.reason = doubt.empty() ? finding.text : fmt::format("{}, but {}", finding.text, doubt);
+    if (doubt.empty()) result_.verdict = finding.against = Verdict::driver;
+    result_.findings.insert(result_.findings.begin(), std::move(finding));
+    return true;
+  }
+
   void examine(const Outcome& seen) {
     const auto launch = position_of_call(trace_, seen.launch);
+    const bool is_refused = seen.kind() == OutcomeKind::api_error && !is_sticky(seen.signature.code);
+    // An optimizer may rightly round in another way.
+    if (!is_refused && seen.kind() != OutcomeKind::not_finite && fails_only_when_optimized(seen, launch))
+      return;
     Finding finding{.kernel = seen.signature.kernel, .call = seen.launch};
     const std::string kernel = fmt::format("`{}`", seen.signature.kernel);
     if (launch && seen.guard) {
@@ -121,8 +171,7 @@ class CudaInvestigator {
       finding.text =
           fmt::format("{} writes {} of argument {}", kernel, reach_of(*seen.guard), seen.guard->argument);
       weigh_inputs(std::move(finding), *launch, seen);
-    } else if (launch && seen.kind() == OutcomeKind::api_error && !is_sticky(seen.signature.code) &&
-               !seen.detail.empty()) {
+    } else if (launch && is_refused && !seen.detail.empty()) {
       finding.kind = FindingKind::device_limit;
       finding.text = fmt::format("{} cannot be launched: {}", kernel, seen.detail);
       decide(std::move(finding));
@@ -131,12 +180,17 @@ class CudaInvestigator {
       take_source_place(finding, seen.detail);
       finding.text = fmt::format("in {}: {}{}", kernel, seen.signature.text, place_text(finding));
       weigh_inputs(std::move(finding), *launch, seen);
+      checks_.show_inputs(*seen.launch);
+    } else if (seen.kind() == OutcomeKind::not_finite) {
+      result_.reason = "nothing shows whether the kernel's arithmetic or the driver makes the value";
     } else if (launch && is_sticky(seen.signature.code)) {
       examine_fault(std::move(finding), *launch, seen);
     } else {
       result_.reason =
           "it fails in a replay too, so it needs nothing but CUDA calls; no check shows whose fault that is";
     }
+    if (launch && !is_refused && result_.verdict == Verdict::unknown && seen.kind() != OutcomeKind::hang)
+      look_for_suspicions(up_to_launch(trace_, *launch));
   }
 
   void examine_fault(Finding finding, std::size_t launch, const Outcome& seen) {
@@ -147,19 +201,13 @@ class CudaInvestigator {
           "compute-sanitizer is not installed, so the access, its address and its line are not known");
       return leave_open(std::move(finding), "without compute-sanitizer nothing shows why");
     }
-    Isolation isolation(trace_, launch);
-    const auto observe = [&](const Trace& probe, std::uint64_t) { return experiments_.observe(probe); };
-    Outcome checked;
-    if (goes_on("running the guilty launch under compute-sanitizer") && isolation.take_snapshot(observe)) {
-      Draft alone(trace_);
-      isolation.apply(alone, Isolation::Allocations::all_alive);
-      checked = run(alone.finish(), true);
-    }
+    const auto alone = checks_.goes_on("running the guilty launch under compute-sanitizer")
+                           ? checks_.isolate(launch)
+                           : std::nullopt;
+    const Outcome checked = alone ? checks_.run(*alone, Sanitizer::memcheck) : Outcome();
     if (!has_sanitizer_report(checked))
       return leave_open(std::move(finding), "compute-sanitizer showed no invalid access");
-    if (const std::size_t place = checked.detail.find(" in ", checked.detail.find("+0x"));
-        place < checked.detail.find("\nby "))
-      take_source_place(finding, std::string_view(checked.detail).substr(place + 4));
+    take_reported_place(finding, checked.detail);
     finding.text =
         fmt::format("compute-sanitizer finds in `{}`: {}{}{}", finding.kernel, checked.signature.text,
                     where_it_lands(finding, launch, checked.fault_address), place_text(finding));
@@ -197,10 +245,11 @@ class CudaInvestigator {
 
   /// A kernel that fails on what earlier kernels computed may be innocent.
   void weigh_inputs(Finding finding, std::size_t launch, const Outcome& wanted) {
-    if (!goes_on("running it on the host's data alone"))
+    if (!checks_.goes_on("running it on the host's data alone"))
       return leave_open(std::move(finding), "the checks were cut short");
     const bool sanitized = has_sanitizer_report(wanted);
-    const Outcome seen = run(without_other_launches(trace_, launch), sanitized);
+    const Outcome seen = checks_.run(without_other_launches(trace_, launch),
+                                     sanitized ? Sanitizer::memcheck : Sanitizer::none);
     if (sanitized ? same_access(wanted, seen)
                   : seen.signature == wanted.signature && seen.guard == wanted.guard)
       return decide(std::move(finding));
@@ -212,6 +261,7 @@ class CudaInvestigator {
   Experiments experiments_;
   const Trace& trace_;
   Explanation result_;
+  Checks checks_;
 };
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include "capture/cuda/log.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/libraries.h"
 #include "capture/variables.h"
 
 namespace clrepro::cuda_layer {
@@ -61,6 +63,20 @@ void Log::note_device() {
   channel.send(MessageKind::device_used, {device_id});
 }
 
+void Log::note_libraries() {
+  if (const std::uint64_t now = library_changes(); std::exchange(library_changes_, now) == now) return;
+  const auto send_if_wanted = [](dl_phdr_info* file, std::size_t, void* log) {
+    const std::string_view path = file->dlpi_name;
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    for (const char* stem :
+         {"libcudart.", "libcublas", "libcudnn.", "libcufft.", "libcurand.", "libcusolver.", "libcusparse.",
+          "libnccl.", "libnvrtc.", "libnvJitLink.", "libtorch_cuda."})
+      if (name.starts_with(stem)) static_cast<Log*>(log)->channel.send_text(MessageKind::library, path);
+    return 0;
+  };
+  ::dl_iterate_phdr(send_if_wanted, this);
+}
+
 void Log::add(const Triple& numbers) {
   message_.add(Tag::list, numbers.size());
   for (const std::uint64_t number : numbers) add(number);
@@ -91,6 +107,7 @@ std::uint64_t Log::send_enter(Row row) {
   const Function& function = describe(cuda::id_of(row));
   const bool launches = function.trait == Trait::launch;
   if (launches || function.meaning == Meaning::allocate) note_device();
+  if (function.trait == Trait::build) note_libraries();
   message_.add(Tag::null);
   channel.send(MessageKind::entry, message_,
                {.kind = EntryKind::enter, .function = static_cast<std::uint16_t>(row), .thread = thread()});

@@ -89,6 +89,7 @@ class Log {
 
   std::uint64_t send_enter(Row row);
   void note_device();
+  void note_libraries();
   ThreadId thread();
 
   const cuda::Driver& driver_;
@@ -101,6 +102,7 @@ class Log {
   std::uint64_t open_calls_ = 0;
   std::uint64_t last_id_ = 3;  ///< after plain host memory, the platform and the device
   std::optional<CUdevice> device_;
+  std::uint64_t library_changes_ = 0;
   std::uint32_t threads_ = 0;
   std::vector<ThreadId> free_threads_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "capture/recorder/versions.h"
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/limits.h"
@@ -217,6 +218,9 @@ void Recorder::take(const Received& message) {
       return errors_.see_remark(message.bytes);
     case MessageKind::test:
       return suite_.see_test(calls_, message.bytes);
+    case MessageKind::library:
+      if (add_versions(metadata_.libraries, message.bytes)) files_.update(metadata_);
+      return;
     case MessageKind::binary:
       return origins_.note_binary(ObjectId{number(0)}, {number(1), number(2)});
     case MessageKind::sync:

@@ -50,6 +50,7 @@ struct Driver {
   F(cuCtxSetLimit);
   F(cuCtxSynchronize);
   F(cuModuleLoadData);
+  F(cuModuleLoadDataEx);
   F(cuModuleGetFunction);
   F(cuModuleGetGlobal);
   F(cuFuncGetModule);

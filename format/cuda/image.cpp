@@ -103,13 +103,17 @@ unsigned cubin_architecture(std::string_view image) {
 }
 
 unsigned ptx_architecture(std::string_view text) {
-  const std::size_t name = text.find("sm_", text.find(".target"));
+  return architecture_named(text.substr(std::min(text.find(".target"), text.size())));
+}
+
+}  // namespace
+
+unsigned architecture_named(std::string_view text) {
+  const std::size_t name = text.find("sm_");
   unsigned architecture = 0;
   if (name != text.npos) std::from_chars(text.data() + name + 3, text.data() + text.size(), architecture);
   return architecture;
 }
-
-}  // namespace
 
 std::optional<std::uint64_t> image_size(const char* image, const std::function<bool(std::uint64_t)>& has) {
   const std::uint32_t magic = has(4) ? load<std::uint32_t>(image) : 0;

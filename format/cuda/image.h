@@ -26,6 +26,9 @@ inline constexpr std::size_t most_image_parts = 4096;
 /// Nothing for a damaged image.
 std::optional<std::vector<ImagePart>> parts_of(std::string_view image);
 
+/// The 90 of the first "sm_90" in the text; zero if there is none.
+unsigned architecture_named(std::string_view text);
+
 /// "sm_80, sm_90, PTX for sm_90".
 std::string describe_parts(const std::vector<ImagePart>& parts);
 

@@ -1,7 +1,10 @@
 #include "minimizer/cuda/fault_keeper.h"
 
+#include <fmt/core.h>
+
 #include "minimizer/cuda/uploads.h"
 #include "replay/cuda/reports.h"
+#include "replay/same_failure.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -18,11 +21,26 @@ std::size_t count_stored_pointers(const Trace& trace) {
   return pointers;
 }
 
+/// Of the compiler's warnings that mean undefined behaviour.
+std::size_t count_doubts(std::string_view log) {
+  std::size_t doubts = 0;
+  for (const std::string_view words :
+       {"before its value is set", "missing return statement", "should return a value"})
+    for (std::size_t at = 0; (at = log.find(words, at)) != log.npos; ++at) ++doubts;
+  return doubts;
+}
+
 }  // namespace
 
 Outcome FaultKeeper::sanitized(const Trace& trace) const {
   RunOptions options = search_runner_.run_options(sanitizer_patience, false);
-  options.sanitize = true;
+  options.sanitizer = Sanitizer::memcheck;
+  return search_runner_.replay(Candidate(trace), options).outcome;
+}
+
+Outcome FaultKeeper::plain(const Trace& trace) const {
+  RunOptions options = search_runner_.run_options(failure_.short_timeout, false);
+  options.warm = true;
   return search_runner_.replay(Candidate(trace), options).outcome;
 }
 
@@ -31,47 +49,120 @@ bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (upload_of(call)) draft.drop(position);
   });
-  const Run run = search_runner_.replay(Candidate(draft.finish()),
-                                        search_runner_.run_options(failure_.short_timeout, false));
-  return run.outcome.kind() == OutcomeKind::ok;
+  return plain(draft.finish()).kind() == OutcomeKind::ok;
+}
+
+std::string FaultKeeper::why_source_stays(const Trace& trace) const {
+  if (search_runner_.options().replay.sandbox) return "the compiler would run outside the sandbox";
+  Trace rebuilt = trace;
+  const auto built = builder_.rebuild(rebuilt, {}, ModuleBuilder::Kernels::keep_parameters);
+  if (!built.error.empty()) return built.error;
+  const bool is_alike = same_failure({failure_.signature}, plain(rebuilt), Strictness::exact) &&
+                        (!access_ || same_address(*access_, sanitized(rebuilt)));
+  return is_alike ? "" : "compiled here, it does not fail in the same way";
 }
 
 void FaultKeeper::learn_original(const Candidate& faithful) {
-  is_fault_ = is_sticky(failure_.signature.code) && failure_.signature.text.empty();
-  if (!is_fault_) return;
-  if (const Outcome seen = find_sanitizer() ? sanitized(faithful.trace) : Outcome();
+  const Signature& signature = failure_.signature;
+  is_fault_ = is_sticky(signature.code) && signature.text.empty();
+  if (const Outcome seen = is_fault_ && find_sanitizer() ? sanitized(faithful.trace) : Outcome();
       has_sanitizer_report(seen))
     access_ = seen;
-  needs_data_ = passes_with_zeros(faithful.trace);
+  needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
   stored_pointers_ = count_stored_pointers(faithful.trace);
+  had_source_ = !origin_programs(faithful.trace).empty();
+  if (had_source_ || search_runner_.options().replay.sandbox)
+    source_stays_ = why_source_stays(faithful.trace);
+}
+
+bool FaultKeeper::blames_data() const {
+  return is_sticky(failure_.signature.code) || failure_.signature.kind == OutcomeKind::not_finite;
+}
+
+bool FaultKeeper::may_change_code() const {
+  // It is easy to make a hang by accident.
+  return failure_.signature.kind != OutcomeKind::hang && (!blames_data() || needs_data_ || access_);
+}
+
+bool FaultKeeper::admits(const Trace& /*candidate*/, const Trace& /*base*/, const Pass& pass) const {
+  return !pass.is(Pass::compiles) || pass.is(Pass::faithful) || may_change_code();
+}
+
+bool FaultKeeper::complete(Trace& candidate, const Trace& base, const Pass& pass) const {
+  if (!pass.is(Pass::compiles) || origin_programs(candidate).empty()) return true;
+  if (!source_stays_.empty() || !admits(candidate, base, pass)) return false;
+  const auto built = builder_.rebuild(candidate, base, ModuleBuilder::Kernels::may_change);
+  if (!built.error.empty()) return false;
+  if (pass.is(Pass::faithful) || count_doubts(built.log) == 0) return true;
+  Trace before = base;
+  return count_doubts(built.log) <=
+         count_doubts(builder_.rebuild(before, {}, ModuleBuilder::Kernels::may_change).log);
+}
+
+// Other code has its faulting instruction somewhere else, so only the address can be held.
+bool FaultKeeper::keeps_fault(const Trace& candidate, const Pass& pass) const {
+  if (pass.is(Pass::compiles))
+    return (!needs_data_ || passes_with_zeros(candidate)) &&
+           (!access_ || same_address(*access_, sanitized(candidate)));
+  const bool keeps_pointers = count_stored_pointers(candidate) >= stored_pointers_;
+  // Zeros alone do no harm, so what is left of the data does. That spares a slow run for each step.
+  if (pass.is(Pass::only_zeroes) && needs_data_ && keeps_pointers) return true;
+  if (!access_) return needs_data_ && keeps_pointers && passes_with_zeros(candidate);
+  const Outcome seen = sanitized(candidate);
+  return same_access(*access_, seen) ||
+         (same_address(*access_, seen) && same_access(sanitized(current_trace()), seen));
 }
 
 bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const {
-  if (pass.is(Pass::faithful)) return true;
-  // It is easy to make a hang by accident.
+  if (pass.is(Pass::faithful)) {
+    const bool has_new_source =
+        !had_source_ && origin_programs(current_trace()).size() < origin_programs(candidate.trace).size();
+    return !has_new_source || keeps_fault(candidate.trace, pass);
+  }
   if (failure_.signature.kind == OutcomeKind::hang) return false;
-  if (!is_fault_) return true;
-  const bool keeps_pointers = count_stored_pointers(candidate.trace) >= stored_pointers_;
-  // Zeros alone do no harm, so what is left of the data does. That spares a slow run for each step.
-  if (pass.is(Pass::only_zeroes) && needs_data_ && keeps_pointers) return true;
-  if (access_) return same_access(*access_, sanitized(candidate.trace));
-  return needs_data_ && keeps_pointers && passes_with_zeros(candidate.trace);
+  // An assert says itself what it is, but other code could break it for another reason.
+  const bool is_ambiguous = is_fault_ || failure_.signature.kind == OutcomeKind::not_finite;
+  return !(is_ambiguous || pass.is(Pass::compiles)) || keeps_fault(candidate.trace, pass);
+}
+
+std::string FaultKeeper::why_user_source_is_unused(const Trace& result) const {
+  const std::string text = read_user_source(search_runner_.options().source);
+  const std::vector<std::size_t> modules = modules_defined_by(result, text);
+  if (had_source_) return "the trace has the kernel's source already";
+  if (modules.empty()) return "it does not define the kernel";
+  Draft draft(result);
+  for (const std::size_t position : modules)
+    attach_user_source(draft.edit(position), text, "", draft.store());
+  const std::string reason = why_source_stays(draft.finish());
+  return reason.empty() ? "compiled here, it does not fail for the same data" : reason;
 }
 
 std::vector<std::string> FaultKeeper::describe(const Trace& result) const {
-  if (!is_fault_) return {};
   std::vector<std::string> checks;
-  if (!access_)
+  if (is_fault_ && !access_) {
     checks.emplace_back(
         "The faulting instruction and address were not compared, for lack of a report from "
         "compute-sanitizer.");
-  else if (same_access(*access_, sanitized(result)))
-    checks.emplace_back("compute-sanitizer finds the original's faulting instruction and address.");
-  else
+  } else if (is_fault_) {
+    const Outcome seen = sanitized(result);
     checks.emplace_back(
-        "compute-sanitizer finds another faulting instruction or address than in the original.");
+        !same_address(*access_, seen)
+            ? "compute-sanitizer finds another faulting access or address than in the original."
+        : same_access(*access_, seen)
+            ? "compute-sanitizer finds the original's faulting instruction and address."
+            : "compute-sanitizer finds the original's sort of access and its address, in the smaller code.");
+  }
   if (needs_data_ && passes_with_zeros(result))
     checks.emplace_back("It passes once the data that is left is zero too.");
+  const bool has_source = !origin_programs(result).empty();
+  if (had_source_ && !source_stays_.empty())
+    checks.push_back(fmt::format("The source was not shrunk: {}.", source_stays_));
+  else if (has_source && !may_change_code())
+    checks.emplace_back(
+        "The kernel's statements stay, since no check could tell its failure from one that an edit makes.");
+  if (!search_runner_.options().source.empty() && (had_source_ || !has_source))
+    checks.push_back(
+        fmt::format("The file of --source was not used: {}.", why_user_source_is_unused(result)));
   return checks;
 }
 

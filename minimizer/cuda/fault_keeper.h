@@ -2,6 +2,7 @@
 // reports exactly as it does the old one.
 #pragma once
 
+#include "analysis/cuda/modules.h"
 #include "minimizer/validity_checker.h"
 
 namespace clrepro::cuda {
@@ -12,13 +13,23 @@ class FaultKeeper : public ValidityChecker {
       : ValidityChecker(baseline, runner, {}), failure_(baseline), search_runner_(runner) {}
 
   void learn_original(const Candidate& faithful) override;
-  bool admits(const Trace&, const Trace&, const Pass&) const override { return true; }
+  bool complete(Trace& candidate, const Trace& base, const Pass& pass) const override;
+  bool admits(const Trace&, const Trace&, const Pass& pass) const override;
   bool runs_clean(const Candidate& candidate, const Pass& pass) const override;
   std::vector<std::string> describe(const Trace& result) const override;
 
  private:
   Outcome sanitized(const Trace& trace) const;
+  Outcome plain(const Trace& trace) const;
   bool passes_with_zeros(const Trace& trace) const;
+  /// Empty if the trace's modules, compiled again here, fail as they did.
+  std::string why_source_stays(const Trace& trace) const;
+  std::string why_user_source_is_unused(const Trace& result) const;
+  /// Whether the failure is of a kind that bad data causes.
+  bool blames_data() const;
+  /// Whether some check tells the failure from one that an edit of the code makes.
+  bool may_change_code() const;
+  bool keeps_fault(const Trace& candidate, const Pass& pass) const;
 
   const Baseline failure_;
   SearchRunner& search_runner_;
@@ -26,6 +37,9 @@ class FaultKeeper : public ValidityChecker {
   std::optional<Outcome> access_;  ///< as compute-sanitizer sees it in the original
   bool needs_data_ = false;        ///< the original passes when all its data is zero
   std::size_t stored_pointers_ = 0;
+  std::string source_stays_;  ///< why it does
+  bool had_source_ = false;
+  mutable ModuleBuilder builder_;
 };
 
 }  // namespace clrepro::cuda

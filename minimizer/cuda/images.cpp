@@ -14,8 +14,7 @@ Proposal cuda_images(const PassInput& input) {
     auto parts = cuda::parts_of(image).value_or(std::vector<cuda::ImagePart>());
     if (parts.size() < 2 || !device) return;
     // The driver takes the newest cubin of the GPU's generation, and PTX only if there is none.
-    const unsigned own =
-        std::strtoul(device->version.substr(device->version.find('_') + 1).c_str(), nullptr, 10);
+    const unsigned own = cuda::architecture_named(device->version);
     std::erase_if(parts, [&](const cuda::ImagePart& part) {
       return part.architecture > own || (!part.is_ptx && part.architecture / 10 != own / 10);
     });

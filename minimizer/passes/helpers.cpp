@@ -18,20 +18,28 @@ const source::Statement* statement_at(const source::Tree& tree, std::size_t at) 
 
 std::optional<source::Edit> inline_call(const source::Tree& tree, const source::Declaration& function,
                                         std::size_t at) {
-  const Range call{at, tree.skip(at + 1)};
+  const std::size_t open = tree.word(at + 1) == "<" ? tree.skip(at + 1) : at + 1;
+  Range call{at, tree.skip(open)};
+  while (tree.word(call.begin - 1) == "::" && tree.is_name(call.begin - 2)) call.begin -= 2;
   const source::Statement* caller = statement_at(tree, at);
   const Range body = function.body.inside();
-  if (!caller || call.size() < 3 || function.range.holds(at)) return std::nullopt;
-  const auto arguments = tree.split({at + 2, call.end - 1}, ",");
+  if (!caller || call.end < open + 2 || function.range.holds(at)) return std::nullopt;
+  const auto arguments = tree.split({open + 1, call.end - 1}, ",");
   const auto parameters = tree.split(function.parameters.inside(), ",");
 
   std::string before;
   std::vector<std::pair<std::string, std::string>> values;
+  if (open > at + 1 && !function.template_parameters.empty()) {
+    const auto given = tree.split({at + 2, open - 1}, ",");
+    const auto declared = tree.split(function.template_parameters.inside(), ",");
+    for (std::size_t i = 0; i < std::min(given.size(), declared.size()); ++i)
+      values.emplace_back(tree.word(tree.declared_name(declared[i])), tree.spell(given[i]));
+  }
   for (std::size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
     const std::string name(tree.word(tree.declared_name(parameters[i])));
     if (std::ranges::any_of(tree.uses(name, body), [&](std::size_t use) { return is_changed(tree, use); })) {
       values.emplace_back(name, name + "_");
-      before += substitute(tree, parameters[i], {&values.back(), 1}) + "=" + tree.spell(arguments[i]) + ";";
+      before += substitute(tree, parameters[i], values) + "=" + tree.spell(arguments[i]) + ";";
     } else {
       values.emplace_back(name, enclosed(tree, arguments[i]));
     }

@@ -5,7 +5,7 @@ namespace clrepro::passes {
 
 Proposal layout(const PassInput& input) {
   Edits edits;
-  for (const SourceProgram& program : source_programs(input.trace))
+  for (const SourceProgram& program : editable_programs(input.trace))
     edits.add([program](Draft& draft) {
       replace_source(draft, program, source::lay_out(source::tokenize(program.source).words));
     });

@@ -55,7 +55,7 @@ Proposal names(const PassInput& input) {
   return {.count = all.size(), .apply = [&trace, all](Draft& draft, std::span<const std::size_t> chosen) {
             Renames renames;
             for (const std::size_t number : chosen) renames.insert(all[number]);
-            for (const SourceProgram& program : source_programs(trace))
+            for (const SourceProgram& program : editable_programs(trace))
               replace_source(draft, program, renamed(program.source, renames));
             rename_kernels(draft, trace, renames);
           }};

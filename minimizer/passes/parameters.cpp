@@ -15,17 +15,31 @@ using source::Range;
 source::Edit remove_everywhere(const source::Tree& tree, const std::string& function, std::size_t index) {
   source::Edit edit;
   for (const std::size_t at : tree.uses(function, tree.all())) {
-    if (tree.word(at + 1) != "(") continue;
-    const auto items = tree.split({at + 2, tree.skip(at + 1) - 1}, ",");
+    const std::size_t open = tree.word(at + 1) == "<" ? tree.skip(at + 1) : at + 1;
+    if (tree.word(open) != "(") continue;
+    const auto items = tree.split({open + 1, tree.skip(open) - 1}, ",");
     if (index < items.size()) edit.push_back({with_comma(tree, items[index])});
   }
   return edit;
+}
+
+/// Edits come in the order of the parameters, so only those before this one may have gone from the `count`.
+void remove_from_launch(Call& launch, std::size_t count, std::size_t index) {
+  const auto items = launch.find(Role::arguments).items();
+  List arguments(items.begin(), items.end());
+  if (index < count) arguments.erase(arguments.end() - static_cast<std::ptrdiff_t>(count - index));
+  launch.replace(Role::arguments, std::move(arguments));
 }
 
 void remove_argument(Draft& draft, const Trace& trace, const std::vector<std::size_t>& setters,
                      std::size_t index) {
   draft.shorten_kernels();
   for (const std::size_t position : setters) {
+    if (call_at(trace, position)->row().has(Role::arguments)) {
+      remove_from_launch(draft.edit(position), call_at(trace, position)->find(Role::arguments).items().size(),
+                         index);
+      continue;
+    }
     const std::uint64_t own = call_at(trace, position)->find(Role::index).number();
     if (own == index) draft.drop(position);
     if (own <= index) continue;
@@ -39,7 +53,11 @@ std::optional<std::uint64_t> fixed_value(const Trace& trace, const std::vector<s
                                          std::size_t index) {
   std::set<std::optional<std::uint64_t>> values;
   for (const std::size_t position : setters)
-    if (const Call& call = *call_at(trace, position); call.find(Role::index).number() == index)
+    if (const Call& call = *call_at(trace, position); call.row().has(Role::arguments))
+      values.insert(index < call.find(Role::arguments).items().size()
+                        ? integer_in(call.find(Role::arguments).items()[index].text())
+                        : std::nullopt);
+    else if (call.find(Role::index).number() == index)
       values.insert(scalar_argument(call));
   return values.size() == 1 && *values.begin() <= std::uint64_t{INT32_MAX} ? *values.begin() : std::nullopt;
 }

@@ -1,5 +1,5 @@
-// Says the same in fewer words: folds constants, and drops qualifiers, attributes, spare brackets and
-// underscores.
+// Says the same in fewer words: folds constants, and drops qualifiers, attributes, namespaces, spare
+// brackets and underscores.
 
 #include "minimizer/sources.h"
 #include "source/constants.h"
@@ -35,6 +35,13 @@ void shorten_expression(const source::Tree& tree, Range range, std::vector<Sourc
     edits.push_back({source::hoist(range, inside)});
 }
 
+source::Edit without_scope(const source::Tree& tree, const source::Scope& scope) {
+  source::Edit edit = source::hoist(scope.range, scope.body.inside());
+  for (const std::size_t at : tree.uses(scope.name, tree.all()))
+    if (tree.word(at + 1) == "::") edit.push_back({{at, at + 2}});
+  return edit;
+}
+
 }  // namespace
 
 Proposal spelling(const PassInput& input) {
@@ -44,13 +51,17 @@ Proposal spelling(const PassInput& input) {
         for (std::size_t at = 0; at < tree.all().end; ++at) {
           const std::string_view word = tree.word(at);
           const Range range{at, at + 1};
-          if (one_of(word, "const restrict __restrict static inline __inline __private private"))
+          if (one_of(word, tree.dialect == source::Dialect::cuda
+                               ? "const __restrict__ __restrict static inline __forceinline__ __host__"
+                               : "const restrict __restrict static inline __inline __private private"))
             edits.push_back({{{range}}});
-          else if (word == "__attribute__")
+          else if (one_of(word, "__attribute__ __launch_bounds__"))
             edits.push_back({{{{at, tree.skip(at + 1)}}}});
-          else if (word.starts_with("__") && source::is_type_word(word))
+          else if (word.starts_with("__") && tree.dialect == source::Dialect::opencl &&
+                   source::is_type_word(word))
             edits.push_back({{{range, std::string(word.substr(2))}}});
         }
+        for (const source::Scope& scope : tree.scopes) edits.push_back({without_scope(tree, scope)});
         for (const source::Expression& expression : tree.expressions)
           shorten_expression(tree, expression.range, edits);
         for (const source::Statement& statement : tree.statements) {

@@ -1,39 +1,12 @@
 // CUDA's answers to the questions of model/api.h.
 #include "model/api.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-
 #include "base/files.h"
 #include "model/cuda/calls.h"
+#include "model/cuda/symbols.h"
 
 namespace clrepro::cuda {
 namespace {
-
-/// The text without the parts in these brackets.
-std::string outside_brackets(std::string_view text, char open, char close) {
-  std::string rest;
-  int depth = 0;
-  for (const char letter : text) {
-    depth += letter == open ? 1 : 0;
-    if (depth == 0) rest += letter;
-    depth -= letter == close && depth > 0 ? 1 : 0;
-  }
-  return rest;
-}
-
-std::string without_parameters(std::string name) {
-  constexpr std::string_view unnamed = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(unnamed, at)) != name.npos;) name.erase(at, unnamed.size());
-  if (name.starts_with("void ")) name.erase(0, 5);
-  int depth = 0;
-  for (std::size_t at = name.size(); name.ends_with(')') && at-- > 0;) {
-    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
-    if (depth == 0) return name.substr(0, at);
-  }
-  return name;
-}
 
 [[noreturn]] void refuse() { throw Error("this command does not work on CUDA traces yet"); }
 
@@ -45,20 +18,11 @@ class CudaApi : public Api {
             .host_visible = home == Home::pinned || home == Home::ordinary};
   }
 
-  /// A framework's template arguments run to thousands of characters. A hash of them still tells two kernels
-  /// apart.
-  std::string kernel_name(std::string_view symbol) const override {
-    constexpr std::size_t longest = 100;
-    const std::unique_ptr<char, decltype(&std::free)> demangled(
-        symbol.starts_with("_Z") ? abi::__cxa_demangle(std::string(symbol).c_str(), nullptr, nullptr, nullptr)
-                                 : nullptr,
-        std::free);
-    if (!demangled) return std::string(symbol);
-    std::string name = without_parameters(demangled.get());
-    if (name.size() <= longest || name.find('<') == name.npos) return name;
-    return outside_brackets(name, '<', '>') + "<#" +
-           std::to_string(hash_chunk(name.data(), name.size()).low % 1'000'000) + ">";
+  std::string kernel_name(std::string_view symbol) const override { return short_name_of(symbol); }
+  std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol) const override {
+    return cuda::parameters_in(symbol);
   }
+  source::Dialect dialect() const override { return source::Dialect::cuda; }
 
   MapAccess access_of(const Call&) const override { return {}; }
   bool makes_unordered_queue(const Call&) const override { return false; }

@@ -16,6 +16,13 @@ void drop_from(Draft& draft, const Trace& trace, std::size_t first) {
   for (std::size_t position = first; position < trace.steps.size(); ++position) draft.drop(position);
 }
 
+Draft draft_up_to(const Trace& trace, std::size_t launch) {
+  Draft draft(trace);
+  drop_from(draft, trace, launch + 1);
+  draft.edit(launch).open = false;
+  return draft;
+}
+
 }  // namespace
 
 Isolation::Isolation(const Trace& trace, std::size_t launch)
@@ -131,10 +138,10 @@ void Isolation::apply(Draft& draft, Allocations allocations) const {
   }
 }
 
+Trace up_to_launch(const Trace& trace, std::size_t launch) { return draft_up_to(trace, launch).finish(); }
+
 Trace without_other_launches(const Trace& trace, std::size_t launch) {
-  Draft draft(trace);
-  drop_from(draft, trace, launch + 1);
-  draft.edit(launch).open = false;
+  Draft draft = draft_up_to(trace, launch);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (position < launch && call.meaning() == Meaning::launch) draft.drop(position);
   });

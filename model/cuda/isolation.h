@@ -36,7 +36,9 @@ class Isolation {
   std::map<ObjectId, Window> reached_;
 };
 
-/// The trace up to the launch at this position, without any other: all that it reads then comes from the
+/// The trace up to and with the launch at this position.
+Trace up_to_launch(const Trace& trace, std::size_t launch);
+/// The same without any other launch: all that it reads then comes from the
 /// host.
 Trace without_other_launches(const Trace& trace, std::size_t launch);
 

@@ -39,8 +39,9 @@ class Leak : public Rule {
          .text = fmt::format("{} objects{} were made as by {} and never released, until memory ran out{}",
                              with_commas(heap.count), size, call_text(*heap.first),
                              address_space != 0 ? " under a limit of " + human_size(address_space) : ""),
-         // Small objects may be many without being what used the memory up.
-         .proof = fills_memory ? Proof::proven : Proof::suspected,
+         // Small objects may be many without being what used the memory up, and a CUDA framework keeps its
+         // allocations on purpose.
+         .proof = fills_memory && metadata.api != ApiName::cuda ? Proof::proven : Proof::suspected,
          .call = heap.first->index},
         Harm::failure);
   }

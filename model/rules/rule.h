@@ -58,6 +58,7 @@ std::unique_ptr<Rule> for_each_call(void (*check)(Scan&, const Call&));
 std::string call_text(const Call& call);
 
 #define RULE(name) std::unique_ptr<Rule> name();
+#include "model/rules/cuda/rules.def"
 #include "model/rules/rules.def"
 #undef RULE
 

@@ -103,10 +103,13 @@ void Scan::report(Finding finding, Harm harm) {
 }  // namespace rules
 
 std::vector<Finding> apply_rules(const Trace& trace) {
-  if (trace.metadata.api != ApiName::opencl) return {};
   std::vector<std::unique_ptr<rules::Rule>> all;
 #define RULE(name) all.push_back(rules::name());
+  if (trace.metadata.api == ApiName::cuda) {
+#include "model/rules/cuda/rules.def"
+  } else {
 #include "model/rules/rules.def"
+  }
 #undef RULE
   rules::Scan scan(trace);
   for (std::size_t position = 0; position < trace.steps.size(); ++position) rules::show(all, scan, position);

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/files.h"
+#include "replay/cuda/toolkit.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -37,23 +38,39 @@ void add_assertion(Outcome& outcome, std::string_view output) {
   outcome.detail = line;
 }
 
-std::optional<std::filesystem::path> find_sanitizer() {
-  const std::filesystem::path usual = "/usr/local/cuda/bin/compute-sanitizer";
-  const auto found = find_program({"compute-sanitizer"});
-  return found || !is_executable(usual) ? found : usual;
+std::optional<std::filesystem::path> find_sanitizer() { return find_toolkit_program("compute-sanitizer"); }
+
+std::string_view name_of(Sanitizer tool) {
+  return tool == Sanitizer::racecheck ? "racecheck" : tool == Sanitizer::initcheck ? "initcheck" : "memcheck";
 }
 
-Launch under_sanitizer(Launch player) {
+Launch under_sanitizer(Launch player, Sanitizer tool) {
+  if (tool == Sanitizer::none) return player;
   const auto sanitizer = find_sanitizer();
   if (!sanitizer) throw Error("compute-sanitizer is not installed; it comes with the CUDA toolkit");
-  player.argv.insert(player.argv.begin(), {sanitizer->string(), "--tool", "memcheck", "--report-api-errors",
-                                           "no", "--print-limit", "1", "--show-backtrace", "no"});
+  std::vector<std::string> words = {
+      sanitizer->string(), "--tool", std::string(name_of(tool)), "--print-limit", "1",
+      "--show-backtrace",  "no"};
+  if (tool == Sanitizer::memcheck) words.insert(words.end(), {"--report-api-errors", "no"});
+  // Its warnings are about the threads of one warp, which many libraries let share memory.
+  if (tool == Sanitizer::racecheck) words.insert(words.end(), {"--print-level", "error"});
+  // A copy of padding to the host would be the one report.
+  if (tool == Sanitizer::initcheck) words.insert(words.end(), {"--check-api-memory-access", "no"});
+  player.argv.insert(player.argv.begin(), words.begin(), words.end());
   return player;
 }
 
-void add_sanitizer_report(Outcome& outcome, std::string_view output) {
-  const std::size_t first = output.find(std::string(report_mark) + "Invalid ");
-  if (first == output.npos || !outcome.failed()) return;
+std::optional<std::string> first_report(Sanitizer tool, std::string_view output) {
+  const std::size_t first =
+      output.find(std::string(report_mark) + (tool == Sanitizer::racecheck   ? "Error: Race"
+                                              : tool == Sanitizer::initcheck ? "Uninitialized "
+                                                                             : "Invalid "));
+  if (first == output.npos) {
+    const bool is_clean = tool == Sanitizer::racecheck
+                              ? output.find("displayed (0 errors") != output.npos
+                              : output.find("ERROR SUMMARY: 0 errors") != output.npos;
+    return is_clean ? std::optional<std::string>("") : std::nullopt;
+  }
   std::string report;
   for (std::string_view rest = output.substr(first); rest.starts_with(report_mark);) {
     std::string_view line = rest.substr(0, rest.find('\n'));
@@ -62,6 +79,12 @@ void add_sanitizer_report(Outcome& outcome, std::string_view output) {
     if (line.empty()) break;
     report.append(report.empty() ? "" : "\n").append(line);
   }
+  return report;
+}
+
+void add_sanitizer_report(Outcome& outcome, std::string_view output) {
+  std::string report = first_report(Sanitizer::memcheck, output).value_or("");
+  if (report.empty() || !outcome.failed()) return;
   outcome.signature.text = report.substr(0, report.find('\n'));
   outcome.signature.place = std::to_string(hexadecimal_after(report, "+0x").value_or(0));
   outcome.fault_address = hexadecimal_after(report, " 0x");
@@ -70,9 +93,12 @@ void add_sanitizer_report(Outcome& outcome, std::string_view output) {
 
 bool has_sanitizer_report(const Outcome& outcome) { return outcome.signature.text.starts_with("Invalid "); }
 
+bool same_address(const Outcome& first, const Outcome& second) {
+  return first.signature.text == second.signature.text && first.fault_address == second.fault_address;
+}
+
 bool same_access(const Outcome& first, const Outcome& second) {
-  return first.signature.text == second.signature.text && first.signature.place == second.signature.place &&
-         first.fault_address == second.fault_address;
+  return same_address(first, second) && first.signature.place == second.signature.place;
 }
 
 }  // namespace clrepro::cuda

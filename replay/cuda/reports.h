@@ -9,14 +9,21 @@ namespace clrepro::cuda {
 void add_assertion(Outcome& outcome, std::string_view output);
 
 std::optional<std::filesystem::path> find_sanitizer();
-Launch under_sanitizer(Launch player);
+Launch under_sanitizer(Launch player, Sanitizer tool);
+std::string_view name_of(Sanitizer tool);
+
+/// The lines of the tool's first report on a kernel; empty if it made none. Nothing if its output does not
+/// show that it saw the run to its end.
+std::optional<std::string> first_report(Sanitizer tool, std::string_view output);
 
 /// Puts memcheck's first error into the outcome: as the signature's text "Invalid __global__ read of size 4
 /// bytes", as its place the instruction's offset, the fault's address, and as the detail the whole report.
 void add_sanitizer_report(Outcome& outcome, std::string_view output);
 bool has_sanitizer_report(const Outcome& outcome);
 
-/// Whether two such outcomes are of one access to one address, by one instruction.
+/// Whether two such outcomes are of one sort of access to one address.
+bool same_address(const Outcome& first, const Outcome& second);
+/// And by one instruction.
 bool same_access(const Outcome& first, const Outcome& second);
 
 }  // namespace clrepro::cuda

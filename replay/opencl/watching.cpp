@@ -19,13 +19,11 @@ bool Player::settle(std::uint64_t call) {
 }
 
 void Player::send_memory(std::uint64_t before_call) {
-  constexpr std::size_t piece = 8 << 20;
   for (const MemoryRequest& request : job_.options.memory) {
     if (request.before_call != before_call || !settle(last_call_)) continue;
     std::string bytes = memory_.read(request.object).value_or("");
     blocks_.restore_pointers(bytes.data(), bytes.size());
-    for (std::size_t at = 0; at < bytes.size(); at += piece)
-      send_note(SeenMemory{.call = before_call, .object = request.object, .bytes = bytes.substr(at, piece)});
+    send_in_pieces(request, bytes);
   }
 }
 

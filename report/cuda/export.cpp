@@ -10,6 +10,7 @@
 #include "model/cuda/isolation.h"
 #include "model/cuda/pages.h"
 #include "model/draft.h"
+#include "model/kernel_arguments.h"
 #include "report/cuda/support.h"
 #include "report/literals.h"
 
@@ -192,6 +193,17 @@ class ProgramWriter {
     if (guard)
       statement(fmt::format("CHECK(cuCtxSynchronize()), check_guard({:#x}, {}, {});", guard->address,
                             guard->size, guard_byte));
+    if (is_guilty && outcome_.kind() == OutcomeKind::not_finite) write_finite_check(call);
+  }
+
+  void write_finite_check(const Call& launch) {
+    KernelSources sources(*trace_.store);
+    for (const KernelArgument& argument : arguments_of(state_, launch, sources))
+      if (argument.index == outcome_.argument && argument.memory != ObjectId{})
+        statement(fmt::format(
+            "CHECK(cuCtxSynchronize()), expect_finite({}, {});",
+            address(state_.memory(argument.memory)->address + argument.offset + outcome_.offset.value_or(0)),
+            argument.element.size));
   }
 
   /// Empty unless it is plain memory.

@@ -119,6 +119,16 @@ static void *room(size_t size) {
   return bytes = realloc(bytes, size);
 }
 )"},
+    {"expect_finite(", R"(
+/* A half, float or double is a NaN or an infinity if its exponent has all its bits set. */
+static void expect_finite(Address number, size_t size) {
+  const unsigned short exponent = size == 2 ? 0x7c00 : size == 4 ? 0x7f80 : 0x7ff0;
+  unsigned short top;
+  CHECK(cuMemcpyAsync((Address)&top, number + size - 2, 2, NULL));
+  CHECK(cuCtxSynchronize());
+  if ((top & exponent) == exponent) fprintf(stderr, "the number at %#llx is not finite\n", number), exit(1);
+}
+)"},
     {"check_guard(", R"(
 static void check_guard(Address address, size_t size, int pattern) {
   unsigned char bytes[512];

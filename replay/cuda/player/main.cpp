@@ -6,6 +6,7 @@
 #include "format/container.h"
 #include "format/reader.h"
 #include "replay/cuda/player/player.h"
+#include "replay/launch.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -23,6 +24,11 @@ void play(const PlayerJob& job, Progress& progress) {
   player.finish();
 }
 
+/// The job meets any obstacle again, and reports it.
+void load_driver_early() try { open_driver(); } catch (const Obstacle&) {
+  return;
+}
+
 void serve() {
   Progress& progress = join_runner();
   const std::optional<PlayerJob> job = receive_job();
@@ -38,7 +44,9 @@ void serve() {
 }  // namespace
 }  // namespace clrepro::cuda
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc > 1 && std::string_view(argv[1]) == clrepro::cuda::load_driver_first)
+    clrepro::cuda::load_driver_early();
   clrepro::cuda::serve();
   std::_Exit(0);
 } catch (...) {

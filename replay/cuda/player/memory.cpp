@@ -23,12 +23,15 @@ Obstacle address_is_taken(const PageRun& run) {
 
 ReplayMemory::ReplayMemory(const Driver& driver, CUdevice device, const Reservations& reservations,
                            const RunOptions& options)
-    : driver_(driver), device_(device), fill_(options.fill) {
+    : driver_(driver),
+      device_(device),
+      fill_(options.fill),
+      fills_device_(options.sanitizer != Sanitizer::initcheck) {
   // The driver's pools lie this low in every process, the sanitizer's too, so another try would not help.
   constexpr std::uint64_t above_pools = std::uint64_t{1} << 40;
   for (const PageRun& range : reservations.ranges()) {
     CUdeviceptr given = 0;
-    const bool may_move = options.sanitize && range.address < above_pools;
+    const bool may_move = options.sanitizer != Sanitizer::none && range.address < above_pools;
     if (driver.cuMemAddressReserve(&given, range.size, 0, range.address, 0) != CUDA_SUCCESS ||
         (given != range.address && !may_move))
       throw address_is_taken(range);
@@ -89,6 +92,7 @@ void ReplayMemory::map(const PageRun& run) {
     require(driver_.cuMemSetAccess(run.address, run.size, access.data(), run.home == Home::pinned ? 2 : 1));
   }
   if (run.home != Home::device) return static_cast<void>(std::memset(pointer(run.address), fill_, run.size));
+  if (!fills_device_) return;
   require(driver_.cuMemsetD8Async(run.address, fill_, run.size, own_stream()));
   require(driver_.cuStreamSynchronize(own_stream()));
 }

@@ -49,6 +49,7 @@ class ReplayMemory {
   const Driver& driver_;
   const CUdevice device_;
   const std::uint8_t fill_;
+  const bool fills_device_;  ///< initcheck would count that as a write
   Pages pages_;
   CUstream own_stream_ = nullptr;
   MovedRanges variables_;

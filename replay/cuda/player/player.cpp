@@ -35,7 +35,8 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       progress_(progress),
       gpu_(choose_gpu(driver_, job.options.device, recorded.device())),
       memory_(driver_, gpu_.device, reservations, job.options),
-      state_(recorded) {
+      state_(recorded),
+      contents_(*store_) {
   send_note(gpu_.listed);
   CUcontext context = nullptr;
   if (driver_.cuDevicePrimaryCtxRetain(&context, gpu_.device) != CUDA_SUCCESS ||
@@ -46,7 +47,7 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
 }
 
 void Player::note_adaptation(const std::string& sentence) {
-  if (adaptations_.insert(sentence).second) send_note(notes::Adapted{sentence});
+  if (told_.insert(sentence).second) send_note(notes::Adapted{sentence});
 }
 
 CUevent Player::event(ObjectId id) {
@@ -64,7 +65,11 @@ void Player::load_module(const Call& call) {
     throw Obstacle{fmt::format("the image of the module in call {} is damaged", call.index)};
   if (parts) architectures_[call.result.id()] = describe_parts(*parts);
   CUmodule module = nullptr;
-  require(driver_.cuModuleLoadData(&module, image->empty() ? nullptr : image->c_str()));
+  const char* const bytes = image->empty() ? nullptr : image->c_str();
+  CUjit_option level = CU_JIT_OPTIMIZATION_LEVEL;
+  void* lowest = nullptr;
+  require(job_.options.unoptimized ? driver_.cuModuleLoadDataEx(&module, bytes, 1, &level, &lowest)
+                                   : driver_.cuModuleLoadData(&module, bytes));
   handles_[call.result.id()] = module;
 }
 
@@ -123,6 +128,7 @@ void Player::launch(const Call& call) {
                               attributes.data(),
                               static_cast<unsigned>(attributes.size())};
   auto* const function = handle<CUfunction>(call, Role::kernel);
+  std::optional<FiniteCheck> finite = begin_finite_check(call);
   require(row_of(call) == Row::LaunchKernelEx
               ? driver_.cuLaunchKernelEx(&config, function, arguments.data(), nullptr)
               : driver_.cuLaunchKernel(function, config.gridDimX, config.gridDimY, config.gridDimZ,
@@ -130,10 +136,11 @@ void Player::launch(const Call& call) {
                                        config.sharedMemBytes, config.hStream, arguments.data(), nullptr));
   Unfinished& unfinished = launches_[call.find(Role::queue).id()];
   unfinished = {unfinished.count + 1, call.index, call.find(Role::kernel).id()};
-  if (!job_.options.finish_each && !job_.options.guard) return;
+  if (!job_.options.finish_each && !job_.options.guard && !finite) return;
   require(driver_.cuCtxSynchronize());
   launches_.clear();
   if (job_.options.guard) check_guards(call);
+  if (finite) end_finite_check(*finite);
 }
 
 void Player::check_guards(const Call& launch) const {
@@ -269,7 +276,8 @@ void Player::fail(const Call& call, CUresult status) {
 }
 
 void Player::play_call(const Call& call) {
-  state_.forget_long_dead(call.index);
+  send_memory(call.index);
+  state_.forget_long_dead(call.index, [&](ObjectId id) { contents_.forget(id); });
   state_.apply(call.index, call);
   last_call_.index = call.index;
   last_call_.function = call.function;
@@ -282,6 +290,7 @@ void Player::play_call(const Call& call) {
       await(make_call(Row::CtxSynchronize));
     else if (!call.failed() || is_marked)
       issue(call);
+    note_contents(call);
     if (!observed_) return;
     observed_->write(call, *store_);
     observe_read(call);
@@ -300,6 +309,7 @@ void Player::play(const Step& step) {
 void Player::finish() {
   const Presence presence(progress_, last_call_.index, last_call_.function);
   if (const CUresult status = driver_.cuCtxSynchronize(); status != CUDA_SUCCESS) fail(last_call_, status);
+  send_memory(MemoryRequest::at_end);
   if (!observed_) return;
   Metadata metadata = recorded_;
   metadata.outcome = {.signature = {.kind = OutcomeKind::ok}};

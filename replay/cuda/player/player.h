@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/writer.h"
+#include "model/finite_check.h"
 #include "replay/cuda/player/memory.h"
 
 namespace clrepro::cuda {
@@ -37,6 +38,14 @@ class Player {
   void check(const Readback& read);
   void observe_read(const Call& call);
 
+  // In watching.cpp.
+  void leave_unchecked(const std::string& sentence);
+  std::optional<std::string> read_allocation(ObjectId id);
+  void send_memory(std::uint64_t before_call);
+  void note_contents(const Call& call);
+  std::optional<FiniteCheck> begin_finite_check(const Call& launch);
+  void end_finite_check(FiniteCheck& check);
+
   template <class Handle>
   Handle handle(const Call& call, Role role) const {
     const auto found = handles_.find(call.find(role).id());
@@ -54,6 +63,7 @@ class Player {
   const Gpu gpu_;
   ReplayMemory memory_;
   State state_;
+  Contents contents_;  ///< kept only for --nan
   std::unordered_map<ObjectId, void*> handles_;
   std::unordered_map<ObjectId, std::string> architectures_;  ///< that each module has code for
   struct Unfinished {
@@ -64,7 +74,7 @@ class Player {
   std::map<ObjectId, Unfinished> launches_;           ///< by stream
   std::map<std::uint64_t, std::string> plain_reads_;  ///< by call, until they are checked
   std::string staging_;
-  std::set<std::string> adaptations_;
+  std::set<std::string> told_;  ///< to the runner
   Call last_call_ = make_call(Row::CtxSynchronize);
   std::optional<Writer> observed_;
   Descriptor sync_log_;

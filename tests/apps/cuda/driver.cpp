@@ -1,4 +1,4 @@
-// A stand-in for libcuda.so.1. It knows the kernels of kernels.ptx.h by name, and runs nothing until
+// A stand-in for libcuda.so.1. It interprets PTX, and runs nothing until
 // something waits, so that a recorder which looks too early sees the wrong bytes. CUDA_FAULT makes it
 // misbehave.
 #include <cuda.h>
@@ -17,18 +17,15 @@
 #include <utility>
 #include <vector>
 
-struct CUfunc_st {
-  std::string name;
-  std::vector<std::size_t> sizes;
-};
-struct CUmod_st {
-  std::string text;
+#include "ptx_machine.h"
+
+struct CUfunc_st : ptx_machine::Kernel {};
+struct CUmod_st : ptx_machine::Module {
   std::map<std::string, CUfunc_st> functions;
-  CUdeviceptr counters = 0;
 };
 struct CUgraphNode_st {
   CUDA_KERNEL_NODE_PARAMS launch{};
-  std::vector<CUdeviceptr> values;
+  std::vector<ptx_machine::Bits> values;
   std::vector<void*> pointers;
 };
 struct CUgraph_st {
@@ -45,44 +42,20 @@ struct CUevent_st {};
 namespace {
 
 using Address = CUdeviceptr;
+using ptx_machine::is_mapped;
+using ptx_machine::mapped;
 constexpr std::size_t page = 2 << 20;
 
 bool has_fault(std::string_view name) {
   return name == (std::getenv("CUDA_FAULT") ? std::getenv("CUDA_FAULT") : "");
 }
 
-std::map<Address, std::size_t> mapped;
 std::vector<std::function<void()>> queued;
 CUresult sticky = CUDA_SUCCESS;
 
 template <class T = void>
 T* at(Address address) {
   return reinterpret_cast<T*>(address);
-}
-
-bool is_mapped(Address address) {
-  const auto after = mapped.upper_bound(address);
-  return after != mapped.begin() && address - std::prev(after)->first < std::prev(after)->second;
-}
-
-/// A kernel's view of memory.
-template <class T = unsigned>
-T& cell(Address base, std::size_t index) {
-  const Address address = base + index * sizeof(T);
-  if (!is_mapped(address)) throw CUDA_ERROR_ILLEGAL_ADDRESS;
-  if (address % sizeof(T) != 0) throw CUDA_ERROR_MISALIGNED_ADDRESS;
-  return *at<T>(address);
-}
-
-void run_thread(const std::string& kernel, const std::vector<Address>& value, unsigned i) {
-  if (i >= value.back()) return;
-  if (kernel == "add") cell(value[0], i) += value[1];
-  if (kernel == "gather") cell(value[0], i) = cell(value[1], cell(value[2], i));
-  if (kernel == "follow") cell(cell<Address>(value[0], 0), i) += cell(cell<Address>(value[0], 1), i);
-  if (kernel != "_Z7checkedPKjj" || cell(value[0], i) < 4096) return;
-  std::fprintf(
-      stderr, "kernels.cu:7: checked: block: [0,0,0], thread: [%u,0,0] Assertion `slot < 4096` failed.\n", i);
-  throw CUDA_ERROR_ASSERT;
 }
 
 CUresult enqueue(std::function<void()> command) {
@@ -100,7 +73,7 @@ CUresult drain() {
 }
 
 CUgraphNode node_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
-  auto* node = new CUgraphNode_st{launch, std::vector<Address>(launch.func->sizes.size())};
+  auto* node = new CUgraphNode_st{launch, std::vector<ptx_machine::Bits>(launch.func->sizes.size())};
   for (std::size_t i = 0; i < node->values.size(); ++i) {
     std::memcpy(&node->values[i], launch.kernelParams[i], launch.func->sizes[i]);
     node->pointers.push_back(&node->values[i]);
@@ -112,8 +85,7 @@ CUgraphNode node_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
 CUresult launch_node(CUgraphNode node) {
   return enqueue([node] {
     while (has_fault("hang")) ::pause();
-    for (unsigned i = 0; i < node->launch.gridDimX * node->launch.blockDimX; ++i)
-      run_thread(node->launch.func->name, node->values, i);
+    ptx_machine::launch(*node->launch.func, node->values, node->launch.gridDimX, node->launch.blockDimX);
   });
 }
 
@@ -136,8 +108,21 @@ Address allocate(std::size_t size, int sort) {
   return std::exchange(next[sort], next[sort] + size);
 }
 
+/// Those of cuMemAlloc: their sizes, and whether they are alive.
+std::map<Address, std::pair<std::size_t, bool>> allocations;
+
+bool is_refused(Address address, std::size_t size) {
+  const auto after = allocations.upper_bound(address);
+  if (after == allocations.begin()) return false;
+  const auto& [start, allocation] = *std::prev(after);
+  return address - start < allocation.first &&
+         (!allocation.second || address - start + size > allocation.first);
+}
+
 /// Plain memory is read, and written, before the call returns.
 CUresult copy(Address to, Address from, std::size_t size) {
+  if (is_refused(to, size) || is_refused(from, size)) return CUDA_ERROR_INVALID_VALUE;
+  ptx_machine::note_written(to, size);
   if (!is_mapped(from))
     return enqueue(
         [to, bytes = std::string(at<char>(from), size)] { bytes.copy(at<char>(to), bytes.size()); });
@@ -147,6 +132,7 @@ CUresult copy(Address to, Address from, std::size_t size) {
 
 template <class T>
 CUresult fill(Address to, T value, std::size_t count) {
+  ptx_machine::note_written(to, count * sizeof value);
   return enqueue([=] { std::fill_n(at<T>(to), count, value); });
 }
 
@@ -191,24 +177,30 @@ CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
   return CUDA_SUCCESS;
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned options, CUjit_option*,
+                            void**) try {
   if (has_fault("old-gpu")) return CUDA_ERROR_INVALID_PTX;
-  return answer(
-      module,
-      new CUmod_st{static_cast<const char*>(image), {}, reinterpret_cast<Address>(new unsigned[64]())});
+  std::string text = static_cast<const char*>(image);
+  // The one option that it is ever given turns the optimizer off.
+  for (std::size_t at = 0;
+       has_fault("optimizer") && options == 0 && (at = text.find("wide.s32", at)) != text.npos;)
+    text.replace(at, 8, "wide.u32");
+  return answer(module, new CUmod_st{ptx_machine::load(text)});
+} catch (const CUresult error) {
+  return error;
+}
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
 }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  const std::string& text = module->text;
-  const std::size_t entry = text.find(".entry " + std::string(name) + "(");
-  if (entry == text.npos) return CUDA_ERROR_NOT_FOUND;
-  CUfunc_st& found = module->functions[name] = {name};
-  for (std::size_t type = entry; (type = text.find(".u", type + 1)) < text.find(')', entry);)
-    found.sizes.push_back(text[type + 2] == '6' ? 8 : 4);
-  return answer(function, &found);
+  if (!module->kernels.contains(name)) return CUDA_ERROR_NOT_FOUND;
+  return answer(function,
+                &module->functions.try_emplace(name, CUfunc_st{module->kernels[name]}).first->second);
 }
-CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module, const char*) {
-  answer(size, mapped[module->counters] = 64 * sizeof(unsigned));
-  return answer(address, module->counters);
+CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module, const char* name) {
+  if (!module->variables.contains(name)) return CUDA_ERROR_NOT_FOUND;
+  answer(size, module->variables[name].second);
+  return answer(address, module->variables[name].first);
 }
 CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t* offset, std::size_t* size) {
   if (index >= function->sizes.size()) return CUDA_ERROR_INVALID_VALUE;
@@ -235,7 +227,9 @@ CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void* argument) {
 }
 
 CUresult cuMemAlloc(Address* address, std::size_t size) {
-  return size >> 40 != 0 ? CUDA_ERROR_OUT_OF_MEMORY : answer(address, allocate(size, 0));
+  if (size >> 40 != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  allocations[*address = allocate(size, 0)] = {size, true};
+  return CUDA_SUCCESS;
 }
 CUresult cuMemAllocAsync(Address* address, std::size_t size, CUstream) { return cuMemAlloc(address, size); }
 CUresult cuMemAllocPitch(Address* address, std::size_t* pitch, std::size_t width, std::size_t height,
@@ -248,7 +242,11 @@ CUresult cuMemHostAlloc(void** address, std::size_t size, unsigned) {
 CUresult cuMemAllocManaged(Address* address, std::size_t size, unsigned) {
   return answer(address, allocate(size, 2));
 }
-CUresult cuMemFree(Address) { return drain(); }
+CUresult cuMemFree(Address address) {
+  if (is_refused(address, 0)) return CUDA_ERROR_INVALID_VALUE;
+  if (allocations.contains(address)) allocations[address].second = false;
+  return drain();
+}
 CUresult cuMemFreeAsync(Address, CUstream) { return sticky; }
 CUresult cuMemHostRegister(void* address, std::size_t size, unsigned) {
   return mapped[reinterpret_cast<Address>(address)] = size, sticky;

@@ -1,5 +1,4 @@
-/* The kernels of programs.c. Each runs for the threads below its last argument. driver.cpp does the same in
- * C++. */
+/* The kernels of programs.c. Each runs for the threads below its last argument. */
 #pragma once
 
 #define BEGIN                                                                              \

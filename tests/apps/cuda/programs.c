@@ -260,6 +260,14 @@ static void shared_with_others(void) {
   cuIpcGetMemHandle(&handle, upload(numbers, bytes));
 }
 
+static void long_copy(void) { OK(cuMemcpyHtoD(upload(numbers, 400) + 100, numbers, 400)); }
+
+static void double_free(void) {
+  CUdeviceptr data = upload(numbers, bytes);
+  OK(cuMemFree(data));
+  OK(cuMemFree(data));
+}
+
 /* Rounds of work, of which one near the end has a bad index. */
 static void pipeline(const char* fault, int rounds) {
   unsigned count = cells, seed = 1;
@@ -288,11 +296,14 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {
-      SCENARIO(basic),     SCENARIO(packed_arguments),  SCENARIO(chained_copies), SCENARIO(host_function),
-      SCENARIO(mapped),    SCENARIO(managed),           SCENARIO(registered),     SCENARIO(stored_pointers),
-      SCENARIO(pitched),   SCENARIO(virtual_memory),    SCENARIO(graph),          SCENARIO(looked_up),
-      SCENARIO(unwritten), SCENARIO(shared_with_others)};
+  } scenarios[] = {SCENARIO(basic),          SCENARIO(packed_arguments),
+                   SCENARIO(chained_copies), SCENARIO(host_function),
+                   SCENARIO(mapped),         SCENARIO(managed),
+                   SCENARIO(registered),     SCENARIO(stored_pointers),
+                   SCENARIO(pitched),        SCENARIO(virtual_memory),
+                   SCENARIO(graph),          SCENARIO(looked_up),
+                   SCENARIO(unwritten),      SCENARIO(shared_with_others),
+                   SCENARIO(long_copy),      SCENARIO(double_free)};
   if (argc < 2) return 2;
   CUcontext context;
   OK(cuInit(0));

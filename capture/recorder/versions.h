@@ -1,0 +1,14 @@
+// The versions of the libraries that an application has loaded.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace clrepro {
+
+/// Adds the name of the library's real file, which holds its version. For one that pip has installed, it adds
+/// the GPU packages beside it too. False if all were there.
+bool add_versions(std::vector<std::string>& versions, const std::filesystem::path& library);
+
+}  // namespace clrepro

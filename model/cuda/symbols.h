@@ -1,0 +1,25 @@
+// What the mangled name of a CUDA kernel says.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "source/parameters.h"
+
+namespace clrepro::cuda {
+
+/// "void add<float>(float*, int)", without anonymous namespaces, whose names differ in each build. A name
+/// that is not mangled stays as it is.
+std::string declaration_of(std::string_view symbol);
+
+/// "add<float>".
+std::string full_name_of(std::string_view symbol);
+/// The same, but a framework's template arguments run to thousands of characters, and then a hash stands for
+/// them.
+std::string short_name_of(std::string_view symbol);
+
+/// They have types, but no names. Nothing for a name that is not mangled.
+std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol);
+
+}  // namespace clrepro::cuda
