@@ -136,6 +136,16 @@ void PlayerProcess::serve_debugger(const PlayerJob& job) {
   process_->wait();
 }
 
+void PlayerProcess::await_sanitizer(const PlayerJob& job, Run& run) {
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  // It learns of the player's end only once the watch has.
+  for (bool has_ended = run.outcome.kind() == OutcomeKind::ok;
+       output_ && std::chrono::steady_clock::now() < deadline;) {
+    has_ended = has_ended || watch_->wait(0ms);
+    if (wait_readable(output_, 5ms)) read_output(job, run);
+  }
+}
+
 Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
   using Clock = std::chrono::steady_clock;
   Played played{.run = {.fresh = !watch_}};
@@ -184,11 +194,9 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
     }
   }
   read_output(job, run);
-  // The sanitizer is a process of its own, which may print after the player has ended.
   const bool has_ended =
       run.outcome.kind() == OutcomeKind::api_error || run.outcome.kind() == OutcomeKind::ok;
-  while (job.options.sanitizer != Sanitizer::none && has_ended && wait_readable(output_, 5s))
-    read_output(job, run);
+  if (job.options.sanitizer != Sanitizer::none && has_ended) await_sanitizer(job, run);
   run.seconds = Clock::now() - began;
   run.reads = {progress().reads_checked, progress().reads_never_written, progress().reads_rounded};
   return played;

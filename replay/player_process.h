@@ -39,6 +39,8 @@ class PlayerProcess {
 
   /// Each `run` in the debugger starts a player that asks for the job.
   void serve_debugger(const PlayerJob& job);
+  /// The sanitizer is a process of its own, which may print after the player has ended.
+  void await_sanitizer(const PlayerJob& job, Run& run);
   HostState host() const;
   void read_output(const PlayerJob& job, Run& run);
 

@@ -74,12 +74,19 @@ bool is_changed(const Tree& tree, std::size_t at) {
 
 std::vector<std::string> declared_names(const Tree& tree) {
   std::multimap<std::size_t, std::string> found;
+  const auto add_parameters = [&](Range list) {
+    for (const Range parameter : tree.split(list.empty() ? list : list.inside(), ","))
+      if (const std::size_t at = tree.declared_name(parameter); at < parameter.end)
+        found.emplace(at, tree.word(at));
+  };
+  for (const Range list : tree.member_parameters) {
+    if (tree.is_name(list.begin - 1)) found.emplace(list.begin - 1, tree.word(list.begin - 1));
+    add_parameters(list);
+  }
   for (const Declaration& declaration : tree.declarations) {
     for (const std::string& name : declaration.names) found.emplace(declaration.range.begin, name);
-    for (const Range list : {declaration.template_parameters, declaration.parameters})
-      for (const Range parameter : tree.split(list.empty() ? list : list.inside(), ","))
-        if (const std::size_t at = tree.declared_name(parameter); at < parameter.end)
-          found.emplace(at, tree.word(at));
+    add_parameters(declaration.template_parameters);
+    add_parameters(declaration.parameters);
   }
   for (const Scope& scope : tree.scopes)
     if (!scope.name.empty()) found.emplace(scope.range.begin, tree.word(scope.range.begin + 1));

@@ -170,7 +170,8 @@ std::size_t Tree::parse_statement(Range rest, unsigned depth, bool required) {
     parse_block(Range{begin, end}.inside(), required ? depth : depth + 1);
   } else if (one_of(word(begin), "if for while switch do") || macro_loop) {
     end = parse_control(index, rest, depth);
-  } else if (one_of(word(begin), "case default") || (is_name(begin) && word(end) == ":")) {
+  } else if (one_of(word(begin), "case default") ||
+             ((is_name(begin) || one_of(word(begin), "public private protected")) && word(end) == ":")) {
     end = find(rest, ": ;") + 1;
   } else if (const std::size_t behind = parse_member_function(rest, depth); behind > begin) {
     end = behind;

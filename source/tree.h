@@ -75,8 +75,9 @@ class Tree {
   bool laid_out = false;  ///< the source is as `lay_out` would write it
   std::vector<Declaration> declarations;
   std::vector<Scope> scopes;
-  std::vector<Statement> statements;    ///< parents first
-  std::vector<Expression> expressions;  ///< parents first
+  std::vector<Range> member_parameters;  ///< of each member function, with the parentheses
+  std::vector<Statement> statements;     ///< parents first
+  std::vector<Expression> expressions;   ///< parents first
   std::vector<Variable> variables;
   std::vector<Range> lists;  ///< the insides of initializer braces and of calls' parentheses
 

@@ -30,6 +30,8 @@ std::size_t Tree::parse_member_function(Range rest, unsigned depth) {
   if (brace == rest.end || word(brace) != "{" || skip(brace) == brace + 1 ||
       !one_of(word(brace - 1), ") const noexcept"))
     return rest.begin;
+  if (const std::size_t open = find({rest.begin, brace}, "("); open < brace)
+    member_parameters.push_back({open, skip(open)});
   parse_block(Range{brace, skip(brace)}.inside(), depth + 1);
   return skip(brace);
 }

@@ -109,7 +109,7 @@ bool is_cuda_type_word(std::string_view name) {
           "void bool char short int long float double signed unsigned struct class union enum typedef "
           "typename auto const constexpr volatile static extern inline size_t ptrdiff_t dim3 half __half "
           "__global__ __device__ __host__ __shared__ __constant__ __managed__ __forceinline__ __noinline__ "
-          "__restrict__ __restrict"))
+          "__restrict__ __restrict explicit operator public private protected"))
     return true;
   if (name.starts_with('u')) name.remove_prefix(1);
   const std::size_t width = std::min(name.find_first_of("0123456789"), name.size());

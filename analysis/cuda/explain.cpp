@@ -148,8 +148,10 @@ class CudaInvestigator {
              !std::ranges::all_of(std::array{Sanitizer::memcheck, Sanitizer::racecheck, Sanitizer::initcheck},
                                   [&](Sanitizer tool) { return checks_.is_clean(trace_, tool, true); }))
       doubt = "compute-sanitizer does not show that the kernels are valid";
-    else if (launch && !same_failure(seen, checks_.run(trace_), Strictness::smaller_trace))
-      doubt = "it does not fail in every run";
+    else if (launch)
+      doubt =
+          "compute-sanitizer, which finds nothing, sees no race in global memory and no overrun of a local "
+          "array";
     result_.reason = doubt.empty() ? finding.text : fmt::format("{}, but {}", finding.text, doubt);
     if (doubt.empty()) result_.verdict = finding.against = Verdict::driver;
     result_.findings.insert(result_.findings.begin(), std::move(finding));

@@ -1,6 +1,8 @@
 // Gives all that the source declares a name that says nothing.
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "minimizer/sources.h"
 #include "model/dependencies.h"
 
@@ -16,9 +18,27 @@ std::string renamed(std::string_view source, const Renames& renames) {
   return verbatim(text);
 }
 
+/// Each name in it stands behind its length.
+std::string renamed_mangled(std::string_view symbol, const Renames& renames) {
+  std::string result;
+  while (!symbol.empty()) {
+    std::size_t length = 0;
+    const std::size_t digits =
+        std::from_chars(symbol.data(), symbol.data() + symbol.size(), length).ptr - symbol.data();
+    const auto found = renames.find(symbol.substr(digits, length));
+    result +=
+        found == renames.end() ? symbol.substr(0, 1) : std::to_string(found->second.size()) + found->second;
+    symbol.remove_prefix(found == renames.end() ? 1 : digits + found->first.size());
+  }
+  return result;
+}
+
 void rename_kernels(Draft& draft, const Trace& trace, const Renames& renames) {
   const auto rename = [&](Value& name) {
-    if (const auto found = renames.find(name.text()); found != renames.end()) name = found->second;
+    if (const auto found = renames.find(name.text()); found != renames.end())
+      name = found->second;
+    else if (name.text().starts_with("_Z"))
+      name = renamed_mangled(name.text(), renames);
   };
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (call.meaning() == Meaning::make_kernel)

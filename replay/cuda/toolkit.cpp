@@ -100,7 +100,9 @@ Compiled with_nvrtc(const CompileJob& job, const fs::path& folder) {
   }
   std::string instances;
   for (const std::string& instance : job.instances) instances += instance + '\n';
+  // For its cache, NVRTC would load the driver.
   Launch launch{.argv = {helper->string(), libraries, job.to_ptx ? "PTX" : "CUBIN", instances},
+                .environment = {{"CUDA_CACHE_DISABLE", "1"}},
                 .folder = folder};
   std::ranges::copy(options_of(job), std::back_inserter(launch.argv));
   Finished run = run_tool(std::move(launch), job.step.source, compiler_patience);

@@ -167,6 +167,8 @@ CUresult cuCtxSynchronize() { return drain(); }
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
   return answer(free, 1 << 20), answer(total, 1 << 30), drain();
 }
+/// NVRTC asks for one, to use the driver's cache.
+CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuIpcGetMemHandle(CUipcMemHandle*, Address) { return CUDA_SUCCESS; }
 
 CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,

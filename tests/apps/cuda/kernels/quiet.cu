@@ -1,0 +1,24 @@
+// Kernels whose bugs do not kill them, or not always.
+extern "C" __global__ void roots(const float *samples, int count, float *out, int size) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float weight = size / 64.0f;
+  if (i < count) out[i] = sqrtf(samples[i] * weight);
+}
+
+extern "C" __global__ void unfenced(const float *samples, int count, float *out, int size) {
+  __shared__ float first;
+  if (threadIdx.x == 0) first = samples[0];
+  if (threadIdx.x < size) out[threadIdx.x] = *(volatile float *)&first;
+}
+
+extern "C" __global__ void unwritten(const float *samples, int count, float *out, int size) {
+  if (threadIdx.x < size) out[threadIdx.x] = out[size + threadIdx.x];
+}
+
+// This one is right: it goes back from the middle of `out`.
+extern "C" __global__ void backwards(const float *samples, int count, float *out, int size) {
+  int step = (int)floorf(samples[threadIdx.x]);
+  volatile float *middle = out + size / 2;
+  asm("" : "+l"(middle));
+  middle[step] = 1;
+}
