@@ -15,7 +15,7 @@ class Experiments {
   Experiments(RunFiles files, RunOptions options, Cancelled cancelled)
       : files(std::move(files)),
         options(std::move(options)),
-        trace(load_trace(this->files.trace)),
+        trace(load_trace(this->files.trace, this->files.data)),
         cancelled_(std::move(cancelled)) {}
 
   /// The files that replay `variant`, until the next such call.

@@ -71,7 +71,7 @@ std::string declaration_of(const Inspected& shown) {
   if (shown.name.empty())
     return fmt::format("argument {}{}", shown.index,
                        shown.type.empty() ? "" : " (" + printable(shown.type) + ")");
-  return printable(shown.type + (shown.type.empty() || shown.type.ends_with('*') ? "" : " ") + shown.name);
+  return printable(shown.type + (shown.type.empty() || shown.type.ends_with(" *") ? "" : " ") + shown.name);
 }
 
 std::string value_of(const Inspected& shown) {

@@ -56,6 +56,7 @@ TEST_F(CudaSession, AnAssertOnTheHostsDataIsTheApplications) {
   const Result result = clrepro({"explain", "--json", "app.cltrace"});
   EXPECT_EQ(result.field("/verdict"), "application") << result;
   EXPECT_THAT(result.field("/reason"), HasSubstr("Assertion `slot < 4096` failed (kernels.cu:7)"));
+  EXPECT_THAT(result.out, HasSubstr("4,096 x uint: min 1, max 4294967280"));
 }
 
 TEST_F(CudaSession, ARefusedLaunchIsExplainedWithItsLimit) {
@@ -93,11 +94,29 @@ TEST_F(CudaSession, TriageTellsFailuresApartByKernel) {
 
 TEST_F(CudaSession, AFlagThatCudaLacksIsRefusedByName) {
   record(program("wild"));
-  EXPECT_THAT(replay({"--nan"}).err, HasSubstr("--nan does not work on CUDA traces yet"));
-  EXPECT_THAT(clrepro({"inspect", "app.cltrace", "--call", "3"}).err,
-              HasSubstr("inspect does not work on CUDA"));
-  EXPECT_THAT(clrepro({"minimize", "app.cltrace", "--anonymize"}).err,
-              HasSubstr("--anonymize does not work on CUDA"));
+  EXPECT_THAT(replay({"--reference", "cuda:0"}).err,
+              HasSubstr("--reference does not work on CUDA traces yet"));
+  EXPECT_THAT(clrepro({"diff", "--memory", "app.cltrace", "app.cltrace"}).err,
+              HasSubstr("diff --memory does not work on CUDA"));
+}
+
+TEST_F(CudaSession, TheHostsRulesNameARefusedCopyAndASecondFree) {
+  for (const auto& [scenario, reason] :
+       {std::pair("long_copy", "writes 100 bytes past the end of the 400 bytes"),
+        {"double_free", "in memory that cuMemFree (call 5) freed"}}) {
+    record(program(scenario));
+    const Result result = clrepro({"explain", "--json", "app.cltrace"});
+    EXPECT_EQ(result.field("/verdict"), "application") << result;
+    EXPECT_THAT(result.field("/reason"), HasSubstr(reason));
+  }
+}
+
+TEST_F(CudaSession, InspectTakesTypesFromAMangledName) {
+  record(program("assert"));
+  const std::string launch = replay().field("/outcome/launch");
+  const Result result = clrepro({"inspect", "app.cltrace", "--call", launch, "--before", "--json"});
+  EXPECT_EQ(result.number("/arguments/0/count"), 4096) << result;
+  EXPECT_EQ(result.number("/arguments/0/max"), 0xFFFFFFF0);
 }
 
 TEST_F(CudaTestDriver, KeepsTheCallInWhichTheDriverCrashes) {

@@ -1,12 +1,16 @@
-// Any bytes as OpenCL C: the tokenizer loses none, and the tree can be edited anywhere.
+// Any bytes as OpenCL C, CUDA C++ and PTX: the tokenizer loses none, and the tree can be edited anywhere.
 #include <cstdlib>
 
 #include "source/edit.h"
+#include "source/ptx.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace clrepro::source;
   const std::string_view source(reinterpret_cast<const char*>(data), size);
-  const Tree tree(source);
+  for (const ptx::Item& item : ptx::parse(source))
+    for (const std::vector<std::size_t>& block : blocks_of(item))
+      with_dependents(item, {block.begin(), block.end()});
+  const Tree tree(source, size % 2 == 0 ? Dialect::opencl : Dialect::cuda);
   if (verbatim(tree.text) != source) std::abort();
   declared_names(tree);
   Edit edit;

@@ -280,7 +280,8 @@ CUresult cuMemSetAccess(Address, std::size_t, const CUmemAccessDesc*, std::size_
 
 CUresult cuMemcpyAsync(Address to, Address from, std::size_t size, CUstream) { return copy(to, from, size); }
 CUresult cuMemcpyHtoD(Address to, const void* from, std::size_t size) {
-  return copy(to, reinterpret_cast<Address>(from), size), drain();
+  const CUresult status = copy(to, reinterpret_cast<Address>(from), size);
+  return status != CUDA_SUCCESS ? status : drain();
 }
 CUresult cuMemcpyDtoH(void* to, Address from, std::size_t size) {
   return copy(reinterpret_cast<Address>(to), from, size), drain();

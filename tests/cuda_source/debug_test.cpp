@@ -1,0 +1,72 @@
+// Explaining, inspecting and editing a CUDA kernel that has source.
+#include "tests/support/cuda_samples.h"
+
+namespace clrepro::test {
+namespace {
+
+using testing::HasSubstr;
+
+TEST_F(CudaSamples, MemcheckNamesTheLine) {
+  use_sanitizer();
+  record_sample(kernels("tally.cu"), "tally");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "application") << result;
+  EXPECT_EQ(result.field("/findings/0/kind"), "invalid-access");
+  EXPECT_GT(result.number("/findings/0/line"), 0);
+}
+
+TEST_F(CudaSamples, ARaceOrAnUnwrittenReadIsShownButDecidesNothing) {
+  use_sanitizer();
+  for (const auto& [kernel, kind, line] :
+       {std::tuple("unfenced", "race", 10), {"unwritten", "uninitialized", 15}}) {
+    record_sample(kernels("quiet.cu"), kernel);
+    const Result result = clrepro({"explain", "--json", "app.cltrace"});
+    EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+    EXPECT_EQ(result.field("/findings/0/kind"), kind);
+    EXPECT_EQ(result.number("/findings/0/line"), line);
+  }
+}
+
+TEST_F(CudaSamples, AFaultThatNeedsTheOptimizerIsNotTheApplications) {
+  use_sanitizer();
+  environment["CUDA_FAULT"] = "optimizer";
+  record_sample(kernels("quiet.cu"), "backwards");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
+}
+
+TEST_F(CudaSamples, InspectNamesTheArgumentsOfATemplate) {
+  record_sample(kernels("classes.cu"), "secret::kernel<int>");
+  const std::string launch = replay().field("/outcome/launch");
+  const Result result = clrepro({"inspect", "app.cltrace", "--call", launch, "--before"});
+  EXPECT_THAT(result.out, HasSubstr("float const* samples = block5, 1,000 x float\n    min -0.02,"))
+      << result;
+  EXPECT_THAT(result.out, HasSubstr("int size = 64"));
+}
+
+TEST_F(CudaSamples, AnEditedKernelReplays) {
+  record_sample(kernels("tally.cu"), "tally");
+  clrepro({"extract", "app.cltrace", "-o", "source"});
+  const Result unchanged = replay({"--source", "source"});
+  EXPECT_EQ(unchanged.field("/same_as_recorded"), "true") << unchanged;
+  EXPECT_THAT(unchanged.err, testing::Not(HasSubstr("warning")));
+  write_file(path("source/program4.cu"), read_file(path(fixed_tally())));
+  EXPECT_EQ(replay({"--source", "source"}).code, 0);
+  write_file(path("source/program4.cu"), "extern \"C\" __global__ void tally(float* p) { p[0] = q; }");
+  EXPECT_THAT(replay({"--source", "source"}).err, HasSubstr("\"q\" is undefined"));
+}
+
+TEST_F(CudaSamples, AFileReplacesACompiledKernelOnlyIfItDefinesIt) {
+  record_ptx();
+  EXPECT_EQ(replay({"--source", fixed_tally()}).code, 0);
+  EXPECT_THAT(replay({"--source", kernels("quiet.cu")}).err, HasSubstr("does not define all the kernels"));
+}
+
+TEST_F(CudaSamples, InfoGivesTheVersionsOfLibraries) {
+  record_sample(kernels("tally.cu"), "tally");
+  EXPECT_THAT(clrepro({"info", "--json", "app.cltrace"}).out, HasSubstr("libnvrtc.so."));
+}
+
+}  // namespace
+}  // namespace clrepro::test
