@@ -84,8 +84,16 @@ bool FaultKeeper::may_change_code() const {
   return failure_.signature.kind != OutcomeKind::hang && (!blames_data() || needs_data_ || access_);
 }
 
-bool FaultKeeper::admits(const Trace& /*candidate*/, const Trace& /*base*/, const Pass& pass) const {
-  return !pass.is(Pass::compiles) || pass.is(Pass::faithful) || may_change_code();
+bool FaultKeeper::is_ambiguous() const {
+  return is_fault_ || failure_.signature.kind == OutcomeKind::not_finite;
+}
+
+// What no check could accept is not worth a run.
+bool FaultKeeper::admits(const Trace& candidate, const Trace& /*base*/, const Pass& pass) const {
+  if (pass.is(Pass::faithful)) return true;
+  if (pass.is(Pass::compiles)) return may_change_code();
+  if (failure_.signature.kind == OutcomeKind::hang) return false;
+  return !is_ambiguous() || access_ || (needs_data_ && count_stored_pointers(candidate) >= stored_pointers_);
 }
 
 bool FaultKeeper::complete(Trace& candidate, const Trace& base, const Pass& pass) const {
@@ -107,7 +115,7 @@ bool FaultKeeper::keeps_fault(const Trace& candidate, const Pass& pass) const {
   const bool keeps_pointers = count_stored_pointers(candidate) >= stored_pointers_;
   // Zeros alone do no harm, so what is left of the data does. That spares a slow run for each step.
   if (pass.is(Pass::only_zeroes) && needs_data_ && keeps_pointers) return true;
-  if (!access_) return needs_data_ && keeps_pointers && passes_with_zeros(candidate);
+  if (!access_) return passes_with_zeros(candidate);
   const Outcome seen = sanitized(candidate);
   return same_access(*access_, seen) ||
          (same_address(*access_, seen) && same_access(sanitized(current_trace()), seen));
@@ -119,10 +127,8 @@ bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const
         !had_source_ && origin_programs(current_trace()).size() < origin_programs(candidate.trace).size();
     return !has_new_source || keeps_fault(candidate.trace, pass);
   }
-  if (failure_.signature.kind == OutcomeKind::hang) return false;
   // An assert says itself what it is, but other code could break it for another reason.
-  const bool is_ambiguous = is_fault_ || failure_.signature.kind == OutcomeKind::not_finite;
-  return !(is_ambiguous || pass.is(Pass::compiles)) || keeps_fault(candidate.trace, pass);
+  return !(is_ambiguous() || pass.is(Pass::compiles)) || keeps_fault(candidate.trace, pass);
 }
 
 std::string FaultKeeper::why_user_source_is_unused(const Trace& result) const {
@@ -154,6 +160,10 @@ std::vector<std::string> FaultKeeper::describe(const Trace& result) const {
   }
   if (needs_data_ && passes_with_zeros(result))
     checks.emplace_back("It passes once the data that is left is zero too.");
+  if (is_ambiguous() && !access_ && !needs_data_)
+    checks.emplace_back(
+        "The launch's data and grid stay, since no check could tell its failure from one that an edit "
+        "makes.");
   const bool has_source = !origin_programs(result).empty();
   if (had_source_ && !source_stays_.empty())
     checks.push_back(fmt::format("The source was not shrunk: {}.", source_stays_));

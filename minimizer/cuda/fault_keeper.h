@@ -14,7 +14,7 @@ class FaultKeeper : public ValidityChecker {
 
   void learn_original(const Candidate& faithful) override;
   bool complete(Trace& candidate, const Trace& base, const Pass& pass) const override;
-  bool admits(const Trace&, const Trace&, const Pass& pass) const override;
+  bool admits(const Trace& candidate, const Trace&, const Pass& pass) const override;
   bool runs_clean(const Candidate& candidate, const Pass& pass) const override;
   std::vector<std::string> describe(const Trace& result) const override;
 
@@ -27,6 +27,8 @@ class FaultKeeper : public ValidityChecker {
   std::string why_user_source_is_unused(const Trace& result) const;
   /// Whether the failure is of a kind that bad data causes.
   bool blames_data() const;
+  /// Whether an edit of the data or the grid could make another failure with its signature.
+  bool is_ambiguous() const;
   /// Whether some check tells the failure from one that an edit of the code makes.
   bool may_change_code() const;
   bool keeps_fault(const Trace& candidate, const Pass& pass) const;

@@ -51,6 +51,13 @@ TEST_F(CudaSession, TheBadIndexIsAllTheDataThatStays) {
   EXPECT_THAT(read_file(path("c/repro.c")), HasSubstr("0xfffffff0"));
 }
 
+TEST_F(CudaTestDriver, EditsThatNoCheckCouldAcceptCostNoRuns) {
+  record(program("misaligned"));
+  const Result result = clrepro({"minimize", "app.cltrace", "-o", "small.cltrace", "--json"});
+  EXPECT_LT(result.number("/replays"), 40) << result;
+  EXPECT_THAT(result.out, HasSubstr("data and grid stay"));
+}
+
 TEST_F(CudaSession, AnAssertOnTheHostsDataIsTheApplications) {
   record(program("assert"));
   const Result result = clrepro({"explain", "--json", "app.cltrace"});
