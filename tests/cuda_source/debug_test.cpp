@@ -36,6 +36,14 @@ TEST_F(CudaSamples, AFaultThatNeedsTheOptimizerIsNotTheApplications) {
   EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
 }
 
+TEST_F(CudaSamples, AnOptimizerThatCrashesIsTheDrivers) {
+  environment["CUDA_FAULT"] = "optimizer-crash";
+  record_sample(kernels("quiet.cu"), "backwards");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "driver") << result;
+  EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
+}
+
 TEST_F(CudaSamples, InspectNamesTheArgumentsOfATemplate) {
   record_sample(kernels("classes.cu"), "secret::kernel<int>");
   const std::string launch = replay().field("/outcome/launch");

@@ -184,6 +184,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
   if (has_fault("old-gpu")) return CUDA_ERROR_INVALID_PTX;
   std::string text = static_cast<const char*>(image);
   // The one option that it is ever given turns the optimizer off.
+  if (has_fault("optimizer-crash") && options == 0) std::abort();
   for (std::size_t at = 0;
        has_fault("optimizer") && options == 0 && (at = text.find("wide.s32", at)) != text.npos;)
     text.replace(at, 8, "wide.u32");
