@@ -13,7 +13,7 @@ namespace {
 /// Where an intermittent failure needs hundreds of calls, each adds a little to its chance, and none is
 /// needed.
 constexpr std::size_t most_intermittent_groups = 48;
-constexpr Seconds deeper_simulation{6};
+constexpr Seconds deeper_simulation{3};
 
 std::string judgement_line(const Pass& pass, std::size_t edits, const Trace& trace,
                            const Judgement& judgement) {
@@ -69,7 +69,7 @@ void Search::converge() {
     const bool stalled = oracle_.intermittent() && current_->trace.steps.size() >
                                                        std::max(4 * most_intermittent_groups, steps * 9 / 10);
     if (!changed || stalled) {
-      checker_.deepen(*current_, deeper_simulation);
+      if (std::exchange(may_run_quicker_, false)) checker_.deepen(*current_, deeper_simulation);
       changed = run_stage(Stage::polish);
     }
     forget([](const Pass&, Judgement::Kind kind) { return kind == Judgement::Kind::unclean; });
@@ -291,12 +291,13 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   runner_.show(std::string(pass.name), trace.metadata.totals);
   oracle_.keep_pace(judgement);
   accepted_.insert(candidate->fingerprint);
+  may_run_quicker_ |= pass.stage != Stage::polish || !pass.is(Pass::compiles);
   if (pass.stage == Stage::opening && pass.is(Pass::freezes_results) && !unfrozen_) unfrozen_ = current_;
   speculation_.start_afresh();
   current_ = candidate;
   checker_.move_to(current_);
 
-  unconfirmed_cost_ += judgement.cost;
+  unconfirmed_cost_ += accepted_cost_ = judgement.cost;
   if (rate) {
     confirmed_ = current_;
     unconfirmed_cost_ = {};
@@ -311,8 +312,9 @@ bool Search::is_checkpoint_due() const {
   // A confirmation takes at most a fifth of the time.
   const Baseline& baseline = oracle_.baseline();
   if (baseline.outcome.kind() == OutcomeKind::hang) return unconfirmed_cost_ > 4 * baseline.timeout;
+  const Seconds patience = std::max(Seconds(8), 4 * baseline.jobs * accepted_cost_);
   // A driver that leaks fails in a warm player for what earlier candidates did. Early checks find that out.
-  return unconfirmed_cost_ > Seconds(8) || std::has_single_bit(unconfirmed_hits_);
+  return unconfirmed_cost_ > patience || std::has_single_bit(unconfirmed_hits_);
 }
 
 bool Search::checkpoint() {

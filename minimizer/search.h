@@ -77,8 +77,11 @@ class Search {
   std::shared_ptr<Candidate> confirmed_;
   std::shared_ptr<Candidate> unfrozen_;  ///< the last trace of the opening without a snapshot
   Seconds unconfirmed_cost_{};
+  Seconds accepted_cost_{};           ///< of the current trace's run
   std::size_t unconfirmed_hits_ = 0;  ///< in the whole search
   bool takes_snapshots_ = true;
+  /// Than when Oclgrind last tried whole launches. A few words less of source do not make it so.
+  bool may_run_quicker_ = true;
   std::unordered_set<std::string> accepted_;  ///< fingerprints, so that the search cannot go in circles
   /// Single edits that lost the failure, by pass and key.
   std::map<std::pair<std::string_view, std::string>, std::pair<const Pass*, Judgement::Kind>> refused_;

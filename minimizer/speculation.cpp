@@ -18,7 +18,7 @@ void Speculation::check(const std::shared_ptr<const Candidate>& candidate, const
 }
 
 bool Speculation::take_next_pass(const Candidate& current, const Pass& pass) {
-  const std::span<const Pass> passes = all_passes();
+  const std::span<const Pass> passes = all_passes(current.trace.metadata.api);
   const auto place = static_cast<std::size_t>(&pass - passes.data());
   taken_.insert(&pass);
   // The polish comes behind the main passes, and those come again behind it.

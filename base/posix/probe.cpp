@@ -1,7 +1,9 @@
 #include "base/probe.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -33,6 +35,24 @@ pid_t own_process() {
   if (!known) return ::getpid();
   if (*known == 0) *known = ::getpid();
   return *known;
+}
+
+/// The cheapest system call that reads a word of ours: it compares the word, and moves no waiting thread.
+bool is_page_readable(Address address) {
+  static std::uint32_t nobody_waits = 0;
+  return ::syscall(SYS_futex, address & -sizeof nobody_waits, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &nobody_waits,
+                   0) >= 0 ||
+         errno == EAGAIN;
+}
+
+/// False also if that is not the cheapest way to know.
+bool is_small_and_readable(Address address, Address end) {
+  constexpr Address most_pages = 3;
+  const Address page = system_page_size();
+  if (end - (address & -page) > most_pages * page) return false;
+  for (; address < end; address = (address & -page) + page)
+    if (!is_page_readable(address)) return false;
+  return true;
 }
 
 struct StackBounds {
@@ -71,6 +91,7 @@ bool readable_now(Address address, std::uint64_t size) {
   const Address end = address + size;
   const Address stride = size <= most_pages * page ? page : size / most_pages;
   if (end < address || (stride != page && !is_mapped(address, size))) return false;
+  if (is_small_and_readable(address, end)) return true;
   std::array<iovec, most_pages + 4> samples;
   std::array<char, samples.size()> bytes;
   std::size_t count = 0;

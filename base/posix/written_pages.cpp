@@ -18,6 +18,8 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "base/probe.h"
 
@@ -47,6 +49,15 @@ struct ScannedRegion {
 constexpr unsigned long pagemap_scan = _IOWR('f', 16, ScanRequest);
 constexpr std::uint64_t protect_and_check = 3;  ///< fails on memory that is not registered
 constexpr std::uint64_t page_is_written = 2;
+constexpr std::uint64_t page_is_present = 8;
+constexpr std::uint64_t page_is_swapped = 16;
+constexpr std::uint64_t page_is_zero = 32;  ///< the kernel's own, which stands in for one that was only read
+constexpr ScanRequest written_pages{
+    .flags = protect_and_check, .wanted = page_is_written, .returned = page_is_written};
+constexpr ScanRequest untouched_pages{.inverted = page_is_present | page_is_swapped,
+                                      .wanted = page_is_swapped,
+                                      .any_of = page_is_present | page_is_zero};
+constexpr ScanRequest pages_with_data{.inverted = page_is_zero, .wanted = page_is_present | page_is_zero};
 constexpr std::uint64_t async_and_unpopulated = 1 << 15 | 1 << 13;
 
 /// Above the numbers that an application expects `open` to give it.
@@ -98,6 +109,18 @@ struct PageLists {
 PageLists& page_lists() {
   static auto* const lists = new PageLists;
   return *lists;
+}
+
+bool scan(ScanRequest request, std::uint64_t begin, std::uint64_t end, const WrittenPages::Visit& visit) {
+  std::array<ScannedRegion, 128> regions{};
+  request.regions = reinterpret_cast<std::uint64_t>(regions.data());
+  request.room = regions.size();
+  for (request.start = begin, request.end = end; request.start < end; request.start = request.walk_end) {
+    const int count = ::ioctl(page_lists().map, pagemap_scan, &request);
+    if (count < 0) return false;
+    for (int i = 0; i < count; ++i) visit(regions[i].start, regions[i].end);
+  }
+  return true;
 }
 
 /// Only such memory changes through this process's page tables alone.
@@ -157,7 +180,8 @@ void WrittenPages::keep_pace(bool mostly_written) {
   next_pause_ = std::min(2 * next_pause_, longest_pause);
 }
 
-bool WrittenPages::take(std::uint64_t begin, std::uint64_t end, const Visit& visit) {
+bool WrittenPages::take(std::uint64_t begin, std::uint64_t end, const Visit& visit,
+                        const Visit& visit_zeros) {
   const PageLists& lists = page_lists();
   if (pause_ > 0) {
     --pause_;
@@ -168,24 +192,21 @@ bool WrittenPages::take(std::uint64_t begin, std::uint64_t end, const Visit& vis
   if (end > end_) visit(end_, end);
 
   const std::uint64_t page = system_page_size();
-  std::array<ScannedRegion, 128> regions{};
-  ScanRequest request{.flags = protect_and_check,
-                      .start = std::max(begin & -page, begin_),
-                      .end = std::min((end + page - 1) & -page, end_),
-                      .regions = reinterpret_cast<std::uint64_t>(regions.data()),
-                      .room = regions.size(),
-                      .wanted = page_is_written,
-                      .returned = page_is_written};
+  const std::uint64_t from = std::max(begin & -page, begin_);
+  const std::uint64_t to = std::min((end + page - 1) & -page, end_);
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> untouched;
+  if (!std::exchange(has_looked_, true))
+    scan(untouched_pages, from, to, [&](auto first, auto last) { untouched.emplace_back(first, last); });
   std::uint64_t written = 0;
-  for (; request.start < request.end; request.start = request.walk_end) {
-    const int count = ::ioctl(lists.map, pagemap_scan, &request);
-    lost_ = count < 0;  // as when the application has mapped other memory there
-    if (lost_) return false;
-    for (int i = 0; i < count; ++i) {
-      visit(regions[i].start, regions[i].end);
-      written += regions[i].end - regions[i].start;
-    }
-  }
+  // It fails, for one, where the application has mapped other memory.
+  lost_ = !scan(written_pages, from, to, [&](auto first, auto last) {
+    visit(first, last);
+    written += last - first;
+  });
+  for (const auto& [first, last] : untouched) visit_zeros(first, last);
+  // Another thread may have written one of them just before it was protected.
+  lost_ = lost_ || (!untouched.empty() && !scan(pages_with_data, from, to, visit));
+  if (lost_) return false;
   keep_pace(written > (end - begin) / 8);
   return true;
 }

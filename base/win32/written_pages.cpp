@@ -7,6 +7,6 @@ std::unique_ptr<WrittenPages> WrittenPages::watch(std::uint64_t, std::uint64_t) 
 
 WrittenPages::~WrittenPages() {}
 
-bool WrittenPages::take(std::uint64_t, std::uint64_t, const Visit&) { return false; }
+bool WrittenPages::take(std::uint64_t, std::uint64_t, const Visit&, const Visit&) { return false; }
 
 }  // namespace clrepro

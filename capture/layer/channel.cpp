@@ -193,7 +193,8 @@ ChunkId Channel::send_chunk(Word address, const Extent& extent, std::uint64_t fr
   return header.check;
 }
 
-void Channel::add_data(Payload& message, Word address, const Extent& extent, Chunking chunking) {
+void Channel::add_data(Payload& message, Word address, const Extent& extent, Chunking chunking,
+                       std::span<const ChunkId> hashes) {
   const std::uint64_t size = extent.packed_size();
   if (size <= inline_size) {
     message.add(Tag::bytes, size);
@@ -203,9 +204,10 @@ void Channel::add_data(Payload& message, Word address, const Extent& extent, Chu
   }
   message.add(Tag::blob, size);
   for (std::uint64_t from = 0; from < size && open(); from += chunk_size) {
-    const ChunkId id =
-        send_chunk(address, extent, from,
-                   static_cast<std::uint32_t>(std::min<std::uint64_t>(size - from, chunk_size)), chunking);
+    const auto length = static_cast<std::uint32_t>(std::min<std::uint64_t>(size - from, chunk_size));
+    const ChunkId id = !hashes.empty() && was_sent(hashes[from / chunk_size])
+                           ? hashes[from / chunk_size]
+                           : send_chunk(address, extent, from, length, chunking);
     message.bytes.append(reinterpret_cast<const char*>(&id), sizeof id);
   }
 }

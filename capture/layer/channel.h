@@ -3,6 +3,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,12 @@ struct Payload {
   std::string bytes;
   bool has_invalid = false;  ///< set by `add_invalid`
 
-  void add(Tag tag, std::uint64_t number = 0) { tokens.push_back({tag, number}); }
+  void add(Tag tag, std::uint64_t number = 0) {
+    // Copying a whole token that was just written in two parts stalls the processor.
+    Token& token = tokens.emplace_back();
+    token.tag = tag;
+    token.number = number;
+  }
   void add(Tag tag, ObjectId id) { add(tag, static_cast<std::uint64_t>(id)); }
   void add_bytes(std::string_view text) {
     add(Tag::bytes, text.size());
@@ -51,8 +57,10 @@ class Channel {
   /// Sends each sentence once, with the first call that it is true of.
   void note_gap(std::uint64_t call, const std::string& sentence, GapScope scope = GapScope::recording);
 
-  /// Adds the bytes of `extent` to the message as Bytes or a Blob, and sends the chunks.
-  void add_data(Payload& message, Word address, const Extent& extent, Chunking chunking = Chunking::once);
+  /// Adds the bytes of `extent` to the message as Bytes or a Blob, and sends the chunks. `hashes` are theirs,
+  /// if they are known.
+  void add_data(Payload& message, Word address, const Extent& extent, Chunking chunking = Chunking::once,
+                std::span<const ChunkId> hashes = {});
   /// For a new trace: chunks and gaps are sent again.
   void start_afresh();
 

@@ -170,7 +170,8 @@ class HostMemory {
   void finish(Completion::Ticket ticket, bool ran);
   void accept_changes(const Use& use);
   void record_results(const Use& use, std::uint64_t call);
-  void send_write(const HostSpan& range);
+  void send_pieces(const HostSpan& range);
+  void send_write(const HostSpan& range, std::span<const ChunkId> hashes = {});
   void send_readback(const HostSpan& range, std::uint64_t call);
 
   Channel& channel_;

@@ -296,9 +296,9 @@ void HostMemory::reach(const Completion::Point& point, ThreadId thread) {
   for (const Completion::Ticket ticket : Completion::reach(point)) finish(ticket, true);
 }
 
-void HostMemory::send_write(const HostSpan& range) {
+void HostMemory::send_write(const HostSpan& range, std::span<const ChunkId> hashes) {
   add_range(step_, range);
-  channel_.add_data(step_, range.address, range.extent);
+  channel_.add_data(step_, range.address, range.extent, Chunking::once, hashes);
   channel_.send(MessageKind::entry, step_, {.kind = EntryKind::host_write, .thread = thread_});
 }
 

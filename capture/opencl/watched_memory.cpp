@@ -17,6 +17,10 @@ std::uint64_t piece_size(const Block& block, std::size_t piece) {
 ChunkId hash_piece(const Block& block, std::size_t piece) {
   return hash_chunk(pointer(block.base + piece * chunk_size), piece_size(block, piece));
 }
+ChunkId hash_of_zeros() {
+  static const ChunkId hash = hash_chunk(std::string(chunk_size, '\0').data(), chunk_size);
+  return hash;
+}
 std::vector<Block::Piece> pieces_for(std::uint64_t size) {
   return std::vector<Block::Piece>((size + chunk_size - 1) / chunk_size);
 }
@@ -53,7 +57,13 @@ bool HostMemory::forget_written(const Use& use) const {
     for (Word piece = (begin - block.base) / chunk_size; piece <= last; ++piece)
       block.pieces[piece].hash.reset();
   };
-  return block.pages && block.pages->take(span.first_byte(), span.end_byte(), forget_hashes);
+  // Reading such pages would cost a fault for each.
+  const auto know_zeros = [&](Word begin, Word end) {
+    for (Word piece = (begin - block.base + chunk_size - 1) / chunk_size;
+         piece < (end - block.base) / chunk_size; ++piece)
+      block.pieces[piece].hash = hash_of_zeros();
+  };
+  return block.pages && block.pages->take(span.first_byte(), span.end_byte(), forget_hashes, know_zeros);
 }
 
 /// Hashes the pieces that `wanted` picks, and calls `found` for each run of those that `changed` picks.
@@ -237,10 +247,23 @@ void HostMemory::record_changes(const Use& use) {
         if (now != *piece.result) channel_.note_gap(current_.call, contested_gap);
         return false;
       },
-      [&](const HostSpan& range) {
-        send_write(range);
-        note_links(range);
-      });
+      [&](const HostSpan& range) { send_pieces(range); });
+}
+
+/// For pieces whose hashes have just been taken. Those that the trace has, or that hold zeros, are not read
+/// again.
+void HostMemory::send_pieces(const HostSpan& range) {
+  Block& block = *range.block;
+  const std::size_t first = (range.address - block.base) / chunk_size;
+  std::vector<ChunkId> hashes;
+  for (std::size_t i = first; block.base + i * chunk_size < range.end_byte(); ++i) {
+    hashes.push_back(block.pieces[i].recorded);
+    if (hashes.back() == hash_of_zeros())
+      block.links.erase(i);
+    else
+      note_links(span_of(range.block, i, i + 1));
+  }
+  send_write(range, hashes);
 }
 
 void HostMemory::start(Work& work) {

@@ -62,6 +62,19 @@ static void in_svm(void) {
   scatter(block);
 }
 
+/* So large a block comes fresh from the system. Most of its pages are never touched, and one is only read. */
+static void mostly_untouched(void) {
+  char* block = (char*)clSVMAlloc(context, 0, 20 * SIZE, 0) + 3 * SIZE;
+  block[SIZE / 2 + 5] = (char)(block[9 * PAGE] + 7);
+  prepare();
+  OK(clSetKernelArgSVMPointer(summer, 0, block));
+  sum();
+  scatter(block);
+  block[5 * SIZE + 1] = 3;
+  OK(clSetKernelArgSVMPointer(summer, 0, block + 5 * SIZE));
+  sum();
+}
+
 static void rewrites(void) {
   char* block = mapped(NULL, MAP_PRIVATE);
   lend(block);
@@ -103,5 +116,5 @@ static void lent_twice(void) {
   scatter(block);
 }
 
-MAIN(SCENARIO(stores), SCENARIO(in_svm), SCENARIO(rewrites), SCENARIO(system_calls),
-     SCENARIO(another_process), SCENARIO(closed_descriptors), SCENARIO(lent_twice))
+MAIN(SCENARIO(stores), SCENARIO(in_svm), SCENARIO(mostly_untouched), SCENARIO(rewrites),
+     SCENARIO(system_calls), SCENARIO(another_process), SCENARIO(closed_descriptors), SCENARIO(lent_twice))

@@ -20,7 +20,7 @@ TEST_P(UnseenWrites, AreAllInTheTrace) {
     EXPECT_EQ(replayed.field("/reads/equal"), replayed.field("/reads_checked")) << name;
     EXPECT_EQ(replayed.field("/gaps"), "[]") << name;
   }
-  EXPECT_EQ(scenarios, 7);
+  EXPECT_EQ(scenarios, 8);
 }
 
 INSTANTIATE_TEST_SUITE_P(CompareMemory, UnseenWrites, ::testing::Values("0", "1"));
