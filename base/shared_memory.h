@@ -27,6 +27,8 @@ struct MirroredMemory {
 
 /// Private memory that costs nothing until it is written; null on failure.
 void* map_zeros(std::uint64_t size);
+/// For such memory that will be written whole: it then takes fewer page faults.
+void prefer_large_pages(void* pages, std::uint64_t size);
 /// Makes such memory zeros again.
 void clear_pages(void* pages, std::uint64_t size);
 /// From now on any access to these pages of it faults.

@@ -94,7 +94,8 @@ SimulationSummary ValidityChecker::simulated(const Candidate& candidate, Depth d
 
 void ValidityChecker::take(const SimulationSummary& run, Depth depth) {
   depth_ = depth;
-  limit_ = std::max(Seconds(3), 3 * run.seconds);
+  // Each candidate with an endless loop takes all of this. A short run varies more than a long one.
+  limit_ = std::max(std::clamp(10 * run.seconds, Seconds(1.5), Seconds(3)), 3 * run.seconds);
 }
 
 void ValidityChecker::learn_original(const Candidate& faithful) {

@@ -47,6 +47,8 @@ void MirroredMemory::abandon(void* mapped) const {
 
 void* map_zeros(std::uint64_t size) { return map_private(nullptr, size, PROT_READ | PROT_WRITE); }
 
+void prefer_large_pages(void* pages, std::uint64_t size) { ::madvise(pages, size, MADV_HUGEPAGE); }
+
 void clear_pages(void* pages, std::uint64_t size) { ::madvise(pages, size, MADV_DONTNEED); }
 
 void forbid_pages(void* pages, std::uint64_t size) { ::mprotect(pages, size, PROT_NONE); }

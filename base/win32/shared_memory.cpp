@@ -81,6 +81,9 @@ void* map_zeros(std::uint64_t size) {
   return size <= SIZE_MAX ? ::VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE) : nullptr;
 }
 
+// They need a privilege here.
+void prefer_large_pages(void*, std::uint64_t) {}
+
 void clear_pages(void* pages, std::uint64_t size) {
   ::VirtualFree(pages, size, MEM_DECOMMIT);
   ::VirtualAlloc(pages, size, MEM_COMMIT, PAGE_READWRITE);

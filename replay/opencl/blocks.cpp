@@ -17,6 +17,7 @@ constexpr std::uint64_t page_size = 4096;
 char* map_pages(std::uint64_t size) {
   void* pages = map_zeros(size);
   if (!pages) throw Obstacle{fmt::format("the trace needs {} of host memory in one piece", human_size(size))};
+  if (size >= (std::uint64_t{4} << 20)) prefer_large_pages(pages, size);
   return static_cast<char*>(pages);
 }
 
