@@ -21,7 +21,8 @@ bool has_any(std::string_view name, std::initializer_list<std::string_view> part
 /// Whether a replay does the same without it: it only asks or hints, or the layer reads its effect later.
 bool is_harmless(std::string_view name) {
   if (has_any(name, {"Ipc", "Import", "Export", "External", "Graphics", "Mipmapped", "GetManaged",
-                     "UnifiedFunction", "Peer", "CtxRecordEvent", "CtxWaitEvent", "cuGraphExec"}))
+                     "GetHandleForAddressRange", "UnifiedFunction", "Peer", "CtxRecordEvent", "CtxWaitEvent",
+                     "cuGraphExec"}))
     return has_any(name, {"CanAccessPeer", "cuGraphExecGetFlags"});
   return has_any(name, {"Get",
                         "cuInit",

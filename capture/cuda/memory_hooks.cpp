@@ -58,6 +58,24 @@ CUresult create_physical(Invocation& call, const CUmemGenericAllocationHandle* h
   return status;
 }
 
+CUresult note_pool(Invocation& call, const CUmemLocation* location, CUmemAllocationType type) {
+  const CUresult status = call.forward();
+  if (status == CUDA_SUCCESS &&
+      (location->type != CU_MEM_LOCATION_TYPE_DEVICE || type != CU_MEM_ALLOCATION_TYPE_PINNED))
+    call.recording.log.note_gap(
+        "a pool holds host or managed memory; what the host writes there is not recorded");
+  return status;
+}
+
+CUresult create_pool(Invocation& call, CUmemoryPool*, const CUmemPoolProps* properties) {
+  if (!readable(word(properties), sizeof *properties)) return call.forward();
+  return note_pool(call, &properties->location, properties->allocType);
+}
+
+CUresult get_pool(Invocation& call, CUmemoryPool*, const CUmemLocation* location, unsigned type) {
+  return note_pool(call, location, static_cast<CUmemAllocationType>(type));
+}
+
 CUresult map_physical(Invocation& call, Word address, Word size, Word, CUmemGenericAllocationHandle handle) {
   if (!call.recording.mapped_handles.insert(handle).second)
     call.recording.log.note_gap(
@@ -166,6 +184,9 @@ std::vector<Hook> memory_hooks() {
           hook<free_block<Row::MemFreeHost>>("cuMemFreeHost"),
           hook<free_block<Row::MemHostUnregister>>("cuMemHostUnregister"),
           hook<free_in_stream>("cuMemFreeAsync"),
+          hook<create_pool>("cuMemPoolCreate"),
+          hook<get_pool>("cuMemGetDefaultMemPool"),
+          hook<get_pool>("cuMemGetMemPool"),
           hook<create_physical>("cuMemCreate"),
           hook<map_physical>("cuMemMap"),
           hook<unmap>("cuMemUnmap"),

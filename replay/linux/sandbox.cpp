@@ -38,7 +38,9 @@ Launch sandboxed(Launch launch, const RunFiles& files, const fs::path& scratch) 
     if (const std::string name = entry.path().filename();
         is_quirk(QuirkKind::device_node, name) || begins_with_quirk(QuirkKind::device_node_prefix, name))
       bind_if_there(argv, "--dev-bind", entry.path());
-  bind_if_there(argv, "--ro-bind", launch.argv.front());
+  // The player, and any program that it runs under.
+  for (const std::string& program : launch.argv)
+    if (is_executable(program)) bind_if_there(argv, "--ro-bind", program);
   bind_if_there(argv, "--bind", scratch);
   for (const fs::path& trace : files.data) bind_if_there(argv, "--ro-bind", trace);
   bind_if_there(argv, "--ro-bind", files.trace);

@@ -52,6 +52,7 @@ TEST_F(CudaSession, AFunctionThatIsNotRecordedWorksAndIsAGap) {
   const Result result = record(program("shared_with_others"));
   EXPECT_EQ(result.code, 0);
   EXPECT_THAT(result.err, HasSubstr("cuIpcGetMemHandle is not recorded"));
+  EXPECT_THAT(result.err, HasSubstr("a pool holds host or managed memory"));
 }
 
 TEST_F(CudaSession, DevicesAndDoctorKnowTheGpu) {

@@ -169,6 +169,7 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
 }
 /// NVRTC asks for one, to use the driver's cache.
 CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
+CUresult cuMemPoolCreate(CUmemoryPool*, const CUmemPoolProps*) { return CUDA_SUCCESS; }
 CUresult cuIpcGetMemHandle(CUipcMemHandle*, Address) { return CUDA_SUCCESS; }
 
 CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,

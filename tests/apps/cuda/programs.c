@@ -258,6 +258,9 @@ static void unwritten(void) {
 static void shared_with_others(void) {
   CUipcMemHandle handle;
   cuIpcGetMemHandle(&handle, upload(numbers, bytes));
+  CUmemoryPool pool;
+  cuMemPoolCreate(&pool, &(CUmemPoolProps){.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                           .location.type = CU_MEM_LOCATION_TYPE_HOST_NUMA});
 }
 
 static void long_copy(void) { OK(cuMemcpyHtoD(upload(numbers, 400) + 100, numbers, 400)); }
