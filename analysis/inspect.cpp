@@ -281,6 +281,14 @@ class Inspector {
     save_trace(sliced, files.trace, Writer::Chunks::only_in_memory);
     Run run = Runner().run(files, options, options_.cancelled);
     if (!run.obstacle.empty()) throw Error("the trace cannot run here: " + run.obstacle, run.exit_code);
+    // An overrun that has damaged the driver's heap says more than what comes of it.
+    if (const OutcomeKind kind = run.outcome.kind();
+        (kind == OutcomeKind::crash || kind == OutcomeKind::hang) && run.outcome.signature.kernel.empty() &&
+        !is_cuda()) {
+      options.guard = true;
+      if (Run guarded = Runner().run(files, options, options_.cancelled); guarded.outcome.guard)
+        run = std::move(guarded);
+    }
     for (const SeenMemory& seen : run.memory)
       for (Inspected& shown : result_.arguments)
         if (shown.memory == seen.object)

@@ -45,6 +45,8 @@ int inspect_command(InspectArguments arguments) {
                printable(to_string(inspection.device)));
   const bool failed = inspection.failure.failed();
   if (failed) warn("the replay ended in " + summarize(inspection.failure));
+  if (inspection.failure.guard)
+    warn("fix that overrun first: `clrepro extract` gives the source, and --source takes it back");
   if (!arguments.output.empty()) {
     if (failed && !options.before)
       throw Error("there is no memory after this call to write; try --before", 1);

@@ -105,7 +105,9 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
                                               name_of(metadata.outcome.kind())))
           : arguments.zip;
   write_ticket(ticket, zip);
-  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0) hint_at_hidden_drivers("--compare");
+  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0 &&
+      ticket.trace.metadata.api == ApiName::opencl)
+    hint_at_hidden_drivers("--compare");
   const std::uint64_t size = std::filesystem::file_size(zip);
   if (metadata.outcome.kind() == OutcomeKind::ok)
     warn("nothing fails in this trace, so the ticket shows no failure");

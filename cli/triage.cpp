@@ -49,6 +49,10 @@ void check_triage_flags(const TriageArguments& arguments) {
     throw Error("--update adds to the list that --known names");
   if (arguments.no_replay && (arguments.minimize.replay.nan || arguments.minimize.anonymize))
     throw Error("--nan and --anonymize need replays; leave out --no-replay");
+  if (arguments.no_replay && arguments.record.check)
+    warn(
+        "with --no-replay, --check finds only what the recording shows: no race, and no bad read in a "
+        "kernel");
   if (arguments.update) require_writable(arguments.known);
   if (!arguments.junit.empty()) require_writable(arguments.junit);
   require_scratch_space();

@@ -125,6 +125,7 @@ class BaselineFinder {
             : "nor did the recording, so say what to look for with --check, --nan, --reference or --test";
     const std::string threaded =
         threaded_.empty() ? "" : fmt::format(" and {} with --threads", threaded_.size());
+    for (const std::string& sentence : any.back().unchecked) runner_.note("not checked: " + sentence);
     return Error(fmt::format("{} did not fail in {} plain replays{} on {}; {}", name, plain_.size(), threaded,
                              to_string(any.back().device), advice),
                  exit_not_reproduced);

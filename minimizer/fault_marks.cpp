@@ -1,5 +1,6 @@
 #include "minimizer/fault_marks.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <set>
 
@@ -17,11 +18,17 @@ FaultMarks marks_of(const std::vector<KernelFault>& faults, const Trace& trace) 
   FaultMarks marks;
   std::set<std::tuple<FaultMark, std::string, unsigned, unsigned>> places;
   for (const KernelFault& fault : faults) {
-    const FaultMark mark{fault.kind, fault.is_write,
-                         static_cast<std::uint64_t>(std::abs(fault.offset.value_or(0))) > largest + near};
+    const FaultMark mark{fault.kind, fault.is_write || fault.text.starts_with("Write-write"),
+                         static_cast<std::uint64_t>(std::abs(fault.offset.value_or(0))) > largest + near,
+                         fault.text.find(" at local memory") != std::string::npos};
     if (places.emplace(mark, fault.kernel, fault.line, fault.other_line).second) ++marks[mark];
   }
   return marks;
+}
+
+std::optional<FaultMark> first_invalid_access(const std::vector<KernelFault>& faults, const Trace& trace) {
+  const auto first = std::ranges::find(faults, FindingKind::invalid_access, &KernelFault::kind);
+  return first == faults.end() ? std::nullopt : std::optional(marks_of({*first}, trace).begin()->first);
 }
 
 }  // namespace clrepro

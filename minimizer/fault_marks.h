@@ -9,8 +9,9 @@ namespace clrepro {
 
 struct FaultMark {
   FindingKind kind = FindingKind::other;
-  bool is_write = false;
-  bool is_far = false;  ///< of an invalid access: beyond any buffer and its guard zone
+  bool is_write = false;  ///< of a race: on both sides
+  bool is_far = false;    ///< of an invalid access: beyond any buffer and its guard zone
+  bool is_local = false;  ///< in local memory
   auto operator<=>(const FaultMark&) const = default;
 };
 
@@ -18,5 +19,8 @@ struct FaultMark {
 using FaultMarks = std::map<FaultMark, unsigned>;
 
 FaultMarks marks_of(const std::vector<KernelFault>& faults, const Trace& trace);
+
+/// Of the invalid access that a ticket would give as the cause.
+std::optional<FaultMark> first_invalid_access(const std::vector<KernelFault>& faults, const Trace& trace);
 
 }  // namespace clrepro

@@ -31,6 +31,8 @@ void put_answer(JournalRecord::Builder out, const SimulationSummary& summary) {
     fault.setKind(static_cast<std::uint8_t>(mark.kind));
     fault.setIsWrite(mark.is_write);
     fault.setIsFar(mark.is_far);
+    fault.setIsLocal(mark.is_local);
+    fault.setIsFirstAccess(summary.first_access == mark);
     fault.setPlaces(places);
   }
 }
@@ -51,9 +53,12 @@ std::optional<JournalAnswer> answer_in(JournalRecord::Reader in) {
     const auto simulation = in.getSimulation();
     SimulationSummary summary{simulation.getFinished(), wire::text(simulation.getReason()),
                               wire::seconds_of(simulation.getSeconds())};
-    for (const auto fault : simulation.getFaults())
-      summary.faults[{static_cast<FindingKind>(fault.getKind()), fault.getIsWrite(), fault.getIsFar()}] =
-          fault.getPlaces();
+    for (const auto fault : simulation.getFaults()) {
+      const FaultMark mark{static_cast<FindingKind>(fault.getKind()), fault.getIsWrite(), fault.getIsFar(),
+                           fault.getIsLocal()};
+      summary.faults[mark] = fault.getPlaces();
+      if (fault.getIsFirstAccess()) summary.first_access = mark;
+    }
     return summary;
   }
   if (!in.isDiagnostics()) return std::nullopt;

@@ -23,6 +23,7 @@ struct SimulationSummary {
   std::string reason;  ///< why it did not
   Seconds seconds{};
   FaultMarks faults;
+  std::optional<FaultMark> first_access = {};  ///< one of those
 
   bool operator==(const SimulationSummary&) const = default;
 };

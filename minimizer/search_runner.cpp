@@ -149,7 +149,8 @@ SimulationSummary SearchRunner::simulate(const std::filesystem::path& oclgrind, 
     count_replay();
     if (stopped()) throw Stopped();
     return SimulationSummary{simulation.end == Simulation::End::finished, simulation.reason,
-                             simulation.seconds, marks_of(simulation.faults, candidate.trace)};
+                             simulation.seconds, marks_of(simulation.faults, candidate.trace),
+                             first_invalid_access(simulation.faults, candidate.trace)};
   }));
 }
 

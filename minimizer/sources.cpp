@@ -109,6 +109,13 @@ void replace_source(Draft& draft, const SourceProgram& program, std::string_view
   set_source(creation, text.empty() ? "\n" : text, draft.store());
 }
 
+void forget_headers(Draft& draft, const SourceProgram& program) {
+  Origin origin = read_origin(draft.edit(program.created).find(Role::binary_origin), draft.store());
+  if (origin.empty()) return draft.edit(*program.built).replace(Role::includes, Null{});
+  origin.back().includes = {};
+  draft.edit(program.created).replace(Role::binary_origin, to_value(origin, draft.store()));
+}
+
 void set_options(Call& build, const std::vector<std::string>& options) {
   std::string line;
   for (const std::string& option : options) line += (line.empty() ? "" : " ") + option;

@@ -41,6 +41,7 @@ Proposal edit_sources(const PassInput& input, Grouping grouping,
 bool is_anonymous(std::string_view name);
 
 void replace_source(Draft& draft, const SourceProgram& program, std::string_view text);
+void forget_headers(Draft& draft, const SourceProgram& program);
 void set_options(Call& build, const std::vector<std::string>& options);
 
 }  // namespace clrepro

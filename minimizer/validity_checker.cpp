@@ -108,6 +108,7 @@ void ValidityChecker::learn_original(const Candidate& faithful) {
     const SimulationSummary run =
         simulated(faithful, depth, depth == Depth::whole ? first_simulation : 3 * first_simulation);
     faults_.insert(run.faults.begin(), run.faults.end());
+    if (run.finished) first_access_ = run.first_access;
     unchecked_ = run.reason;
     if (run.finished) take(run, depth);
     if (run.finished) break;
@@ -130,6 +131,7 @@ bool ValidityChecker::faults_follow_from_driver(const Candidate& chain) {
   const SimulationSummary run = simulated(chain, Depth::whole, first_simulation);
   if (!run.finished || places_of(run.faults, FindingKind::invalid_access) > 0) return false;
   faults_ = run.faults;
+  first_access_.reset();
   take(run, Depth::whole);
   return distrusts_results_ = true;
 }
@@ -158,6 +160,9 @@ bool ValidityChecker::has_same_faults(const FaultMarks& faults) const {
     const bool explains = has_results || (kind != FindingKind::race && is_kernel_fault(baseline_.outcome));
     if (explains && places_of(faults_, kind) > 0 && places_of(faults, kind) == 0) return false;
   }
+  // Of a bad read and a bad write, it must be the one that the ticket names.
+  if (first_access_ && places_of(faults, FindingKind::invalid_access) > 0 && !faults.contains(*first_access_))
+    return false;
   // A race in one more place is a new one, as when a barrier has gone.
   const unsigned races = places_of(faults, FindingKind::race);
   return races <= 1 || !current_ ||

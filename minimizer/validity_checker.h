@@ -85,7 +85,8 @@ class ValidityChecker {
   /// How the original ends under guards, where that must stand in for Oclgrind.
   std::optional<Outcome> guarded_;
   bool distrusts_results_ = false;
-  FaultMarks faults_;       ///< of the original
+  FaultMarks faults_;  ///< of the original
+  std::optional<FaultMark> first_access_;
   FaultMarks late_faults_;  ///< that first showed when whole launches could be checked
   Seconds limit_{3};
   std::string unchecked_;  ///< why Oclgrind cannot judge

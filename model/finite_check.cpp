@@ -49,8 +49,10 @@ FiniteCheck::FiniteCheck(const State& state, const Call& launch, Contents& conte
   };
   if (const auto hidden = std::ranges::find_if(arguments, hides_numbers);
       hidden != arguments.end() && launch.row().has(Role::arguments)) {
-    if (unchecked_.empty()) leave_unchecked(argument_title(*hidden) + " points to numbers of no known type");
-    return;
+    if (unchecked_.empty())
+      leave_unchecked(argument_title(*hidden) +
+                      " points to numbers of no known type, so no result of it counts");
+    hidden_input_ = argument_title(*hidden);
   }
   for (const KernelArgument& argument : arguments) {
     if (argument.memory == ObjectId{}) {
@@ -59,7 +61,8 @@ FiniteCheck::FiniteCheck(const State& state, const Call& launch, Contents& conte
     }
     if (argument.reads && is_never_written(state, contents, argument.memory)) unwritten_.push_back(argument);
     if (argument.element.sort == ElementType::Sort::floating) take(argument, read);
-    if (argument.element.sort == ElementType::Sort::unknown && argument.writes && !argument.type.empty())
+    if (argument.element.sort == ElementType::Sort::unknown && argument.writes && !argument.type.empty() &&
+        hidden_input_.empty())
       leave_unchecked(argument_title(argument) + " is not of one type of number");
   }
 }
@@ -129,6 +132,11 @@ std::optional<Outcome> FiniteCheck::failure(const ReadMemory& read) {
         std::string_view(*whole).substr(output.argument.offset, output.before.size());
     const std::optional<std::uint64_t> element = first_made(output, after);
     if (!element) continue;
+    if (!hidden_input_.empty()) {
+      leave_unchecked(fmt::format("a launch wrote a NaN or an infinity to {}, but its {} may have held one",
+                                  argument_title(output.argument), hidden_input_));
+      break;
+    }
     const auto blank = std::ranges::find_if(unwritten_, is_still_blank);
     if (blank == unwritten_.end()) return failure_at(output, after, *element);
     leave_unchecked(fmt::format("a launch wrote a NaN or an infinity, but nothing had written its {}",

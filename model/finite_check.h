@@ -42,6 +42,7 @@ class FiniteCheck {
   Outcome outcome_;
   std::vector<Output> outputs_;
   std::vector<KernelArgument> unwritten_;
+  std::string hidden_input_;  ///< an argument whose numbers have no known type
   bool nan_given_ = false;
   bool infinity_given_ = false;
   std::vector<std::string> unchecked_;

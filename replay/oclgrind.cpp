@@ -42,6 +42,7 @@ KernelFault fault_of(const std::string& headline) {
     const std::uint64_t address = std::strtoull(&headline[headline.find("0x", at)], nullptr, 16);
     if (fault.kind == FindingKind::invalid_access)
       fault.offset = static_cast<std::int64_t>(address << 16) >> 16;
+    fault.is_near_null = address < (1 << 20);
   }
   return fault;
 }
@@ -80,6 +81,7 @@ std::string fault_text(const KernelFault& fault) {
   const std::size_t space = fault.text.rfind(' ', address - 1);
   const std::string what = fault.text.substr(0, fault.text.rfind(' ', space - 1));
   if (!fault.offset) return fmt::format("{} in{} memory", what, fault.text.substr(space, address - space));
+  if (fault.is_near_null) return what + " through a null pointer";
   const auto bytes = static_cast<std::uint64_t>(std::abs(*fault.offset));
   return *fault.offset >= 0 ? fmt::format("{} at byte {} of a buffer", what, with_commas(bytes))
                             : fmt::format("{} at {} bytes before a buffer", what, with_commas(bytes));

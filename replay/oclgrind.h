@@ -26,6 +26,7 @@ struct KernelFault {
   unsigned other_line = 0;  ///< of a race's other side
   std::string quoted;       ///< what Oclgrind takes for the text of the line
   std::optional<std::int64_t> offset = {};  ///< of an invalid access, from the start of its buffer
+  bool is_near_null = false;
 };
 
 struct Simulation {

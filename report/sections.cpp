@@ -155,6 +155,11 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   add_fact(facts, metadata.outcome.failed() ? "Other errors" : "Errors", error_list_text(ticket.trace));
   if (!ticket.explanation.reason.empty())
     add_fact(facts, "Likely cause", with_clear_calls(ticket, summarize(ticket.explanation)));
+  if (const Finding* cause = ticket.explanation.cause();
+      ticket.explains_original && cause && (cause->line != 0 || cause->argument))
+    add_fact(facts, "Note",
+             "The cause gives the lines, arguments and sizes of the original program; the rest gives the "
+             "small case's");
   add_fact(facts, "`repro.c`", rate_text(ticket.program));
   const bool ends_too = metadata.outcome.kind() == OutcomeKind::ok &&
                         ticket.replays.other_ending == summarize(metadata.outcome);
@@ -340,6 +345,8 @@ Bullets disclosures(const Ticket& ticket) {
         "{} of kernel source in {}, {}", human_size(totals.source_bytes),
         counted(ticket.sources.size(), "file", "files"),
         metadata.reduction.anonymized ? "anonymized" : "with its names (--anonymize replaces them)"));
+  if (!std::ranges::all_of(ticket.sources, &std::string::empty, &SourceFile::options))
+    told.emplace_back("its build options");
   if (compiled != 0)
     told.push_back(human_size(compiled) + " of compiled programs" +
                    (metadata.api == ApiName::cuda ? ", yours or a library vendor's" : ""));

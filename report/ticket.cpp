@@ -370,6 +370,8 @@ void write_ticket(const Ticket& ticket, const std::filesystem::path& zip) {
   for (const SourceFile& file : ticket.sources) {
     std::filesystem::create_directories((folder / file.name).parent_path());
     write_file(folder / file.name, file.text);
+    if (!file.options.empty())
+      write_file((folder / file.name).replace_extension("options"), file.options + '\n');
   }
   zip_folder(folder, output.path());
   output.commit();

@@ -1,10 +1,11 @@
-// Three passes over the source behind a module as a whole: to add the user's, to drop its options and
-// headers, and to drop one that cannot be shrunk.
+// The passes over the source behind a module as a whole: to add the user's, to expand its macros, to drop its
+// options, and to drop one that cannot be shrunk.
 #include <fmt/format.h>
 
 #include "analysis/cuda/modules.h"
 #include "minimizer/sources.h"
 #include "model/options.h"
+#include "source/preprocessor.h"
 
 namespace clrepro::passes {
 namespace {
@@ -28,6 +29,22 @@ Proposal cuda_user_source(const PassInput& input) {
   return edits.propose(Grouping::singly);
 }
 
+// The compiler's own macros are not known, so only a run shows whether the result is the same kernel.
+Proposal cuda_macros(const PassInput& input) {
+  Edits edits;
+  for (const SourceProgram& program : editable_programs(input.trace)) {
+    const std::vector<std::string> definitions = definitions_in(program.options);
+    if (definitions.empty() && program.source.find("define") == std::string::npos) continue;
+    std::string text;
+    for (const IncludeLine& line : find_includes(program.source)) text += "#include " + line.operand + '\n';
+    text += source::expand(program.source, definitions, {});
+    edits.add([program, laid_out = source::lay_out(source::tokenize(text).words)](
+                  Draft& draft) { replace_source(draft, program, laid_out); },
+              fingerprint(program.source));
+  }
+  return edits.propose(Grouping::halves);
+}
+
 Proposal cuda_options(const PassInput& input) {
   Edits edits;
   for (const SourceProgram& program : editable_programs(input.trace)) {
@@ -36,7 +53,6 @@ Proposal cuda_options(const PassInput& input) {
         edit_origin(draft, position, change);
       });
     };
-    if (!program.includes.headers.empty()) add([](BuildStep& step) { step.includes = {}; });
     for (const std::string& option : split_options(program.options))
       add([option](BuildStep& step) {
         std::vector<std::string> options = split_options(step.options);

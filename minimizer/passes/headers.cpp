@@ -31,12 +31,12 @@ std::string expand(std::string_view source, const std::string& name, const Inclu
 
 Proposal headers(const PassInput& input) {
   Edits edits;
-  for (const SourceProgram& program : source_programs(input.trace)) {
+  for (const SourceProgram& program : editable_programs(input.trace)) {
     if (program.includes.headers.empty()) continue;
     edits.add([program](Draft& draft) {
       std::set<std::string> seen;
       replace_source(draft, program, expand(program.source, "", program.includes, seen));
-      draft.edit(*program.built).replace(Role::includes, Null{});
+      forget_headers(draft, program);
     });
   }
   return edits.propose(Grouping::halves);

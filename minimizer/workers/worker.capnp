@@ -38,7 +38,7 @@ struct JournalRecord {
     finished @0 :Bool;
     reason @1 :Data;
     seconds @2 :Float64;
-        faults @3 :List(Fault);
+    faults @3 :List(Fault);
   }
 
   struct Fault {
@@ -46,6 +46,8 @@ struct JournalRecord {
     isWrite @1 :Bool;
     isFar @2 :Bool;
     places @3 :UInt32;
+    isLocal @4 :Bool;
+    isFirstAccess @5 :Bool;
   }
 
   struct Diagnostic {

@@ -288,10 +288,27 @@ static void stored_in_parts(void) {
   show_buffer(memory);
 }
 
-MAIN(SCENARIO(stored_in_parts), SCENARIO(out_of_order), SCENARIO(unordered_queues), SCENARIO(ordered_queues),
-     SCENARIO(shared_kernel), SCENARIO(fused), SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition),
-     SCENARIO(unknown_setter), SCENARIO(reused_source), SCENARIO(changed_source), SCENARIO(unset_output),
-     SCENARIO(short_array), SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error),
-     SCENARIO(missing_barrier), SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory),
-     SCENARIO(odd_lent_memory), SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid),
-     SCENARIO(rebuild), SCENARIO(written_indices))
+/* Each work-item has an element of `out` to itself, until shrinking makes that index a constant. */
+static void reversed_tile(void) {
+  run_pair(
+      "kernel void work(global int* in, global int* out) {\n  local int tile[16];\n  int l = "
+      "get_local_id(0);\n"
+      "  tile[l] = in[get_global_id(0)];\n  out[get_global_id(0)] = tile[15 - l];\n}",
+      numbers(1), NULL, 16);
+}
+
+static void null_buffer(void) {
+  cl_kernel kernel = kernel_of("kernel void work(global float* x) {\n  x[get_global_id(0)] /= 3;\n}");
+  OK(clSetKernelArg(kernel, 0, sizeof(cl_mem), NULL));
+  launch(kernel, 4);
+  OK(clFinish(queue));
+}
+
+MAIN(SCENARIO(reversed_tile), SCENARIO(null_buffer), SCENARIO(stored_in_parts), SCENARIO(out_of_order),
+     SCENARIO(unordered_queues), SCENARIO(ordered_queues), SCENARIO(shared_kernel), SCENARIO(fused),
+     SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition), SCENARIO(unknown_setter),
+     SCENARIO(reused_source), SCENARIO(changed_source), SCENARIO(unset_output), SCENARIO(short_array),
+     SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error), SCENARIO(missing_barrier),
+     SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory), SCENARIO(odd_lent_memory),
+     SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid), SCENARIO(rebuild),
+     SCENARIO(written_indices))

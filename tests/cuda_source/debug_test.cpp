@@ -44,6 +44,12 @@ TEST_F(CudaSamples, AnOptimizerThatCrashesIsTheDrivers) {
   EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
 }
 
+TEST_F(CudaSamples, ANanFromNumbersOfNoKnownTypeIsNamedButIsNoFailure) {
+  const Result caught = clrepro({"catch", "--nan", "--", app("cuda_samples"), kernels("quiet.cu"), "hidden"});
+  EXPECT_EQ(caught.code, 1);
+  EXPECT_THAT(caught.err, HasSubstr("wrote a NaN or an infinity to argument 2 (`out`), but its argument 0"));
+}
+
 TEST_F(CudaSamples, InspectNamesTheArgumentsOfATemplate) {
   record_sample(kernels("classes.cu"), "secret::kernel<int>");
   const std::string launch = replay().field("/outcome/launch");

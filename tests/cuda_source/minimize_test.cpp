@@ -24,11 +24,12 @@ TEST_F(CudaSamples, AnonymizeLeavesNoNameOfATemplateAClassOrANamespace) {
   const Result result = minimize({"--anonymize"});
   EXPECT_THAT(result.out, HasSubstr("compiled programs")) << result;
   EXPECT_THAT(run_exported("small.cltrace").err, HasSubstr("CUDA error 700\n"));
-  std::string all = small_source();
+  std::string all = small_source() + result.field("/remains");
   for (const auto& file : std::filesystem::recursive_directory_iterator(path("c")))
     if (file.is_regular_file() && file.path().filename() != "a.out") all += read_file(file);
   EXPECT_THAT(all, HasSubstr("__global__"));
-  for (const char* name : {"secret", "detail", "Table", "rounded_down", "cells_", "samples", "slot"})
+  for (const char* name :
+       {"secret", "SECRET", "SCALED", "detail", "Table", "rounded_down", "cells_", "samples", "slot"})
     EXPECT_THAT(all, Not(HasSubstr(name)));
 }
 

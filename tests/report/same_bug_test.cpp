@@ -53,6 +53,18 @@ TEST_F(SameBug, ARaceIsNotSwappedForOneThatShrinkingMakes) {
   EXPECT_THAT(bugs_of_small_case(), ::testing::ElementsAre("race"));
 }
 
+TEST_F(SameBug, ARaceStaysInItsSortOfMemory) {
+  expect_kept("reversed_tile", "race", 4, {"--check"});
+  EXPECT_THAT(clrepro({"explain", "t.zip"}).out, HasSubstr("Read-write data race in local memory"));
+}
+
+TEST_F(SameBug, ABadReadDoesNotBecomeTheWriteBehindIt) {
+  const std::string fault = "Invalid read of size 4 through a null pointer";
+  EXPECT_THAT(expect_kept("null_buffer", "invalid-access", 2).field("/cause"), HasSubstr(fault));
+  EXPECT_THAT(clrepro({"explain", "t.zip", "--json"}).field("/reason"), HasSubstr(fault));
+  EXPECT_THAT(run({"unzip", "-p", "t.zip", "report.md"}).out, HasSubstr("sizes of the original program"));
+}
+
 TEST_F(SameBug, ADamagedHeapGivesWayToTheOverrunBehindIt) {
   const Result result = expect_kept("padded_grid", "out-of-bounds", 2);
   EXPECT_EQ(result.field("/outcome/kind"), "out-of-bounds");

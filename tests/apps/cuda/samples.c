@@ -19,9 +19,11 @@ static char text[1 << 20];
 
 /* Leaves the PTX in `text`, and returns the kernel's symbol. */
 static const char* compile(const char* kernel) {
-  const char* options[] = {"-arch=compute_75", "-lineinfo", "-DUNUSED=1"};
+  const char* options[] = {"-arch=compute_75", "-lineinfo", "-DSECRET_GAIN=32"};
+  const char* header =
+      "// A secret.\n#pragma once\n#define SCALED(secret_value) ((secret_value) * SECRET_GAIN)\n";
   nvrtcProgram program;
-  OK(nvrtcCreateProgram(&program, text, "kernels.cu", 0, NULL, NULL));
+  OK(nvrtcCreateProgram(&program, text, "kernels.cu", 1, &header, (const char*[]){"secret.cuh"}));
   OK(nvrtcAddNameExpression(program, kernel));
   if (nvrtcCompileProgram(program, 3, options) != NVRTC_SUCCESS)
     nvrtcGetProgramLog(program, text), puts(text), exit(2);

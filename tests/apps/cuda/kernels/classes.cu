@@ -1,4 +1,5 @@
-// The same bug, behind namespaces, templates, a class and references.
+// The same bug, behind namespaces, templates, a class and references, and a macro from a header.
+#include "secret.cuh"
 namespace secret {
 namespace detail {
 template <typename To, int Scale = 1>
@@ -25,7 +26,7 @@ __global__ void __launch_bounds__(256) kernel(const float *__restrict__ samples,
   if (local >= count) return;
   Table<T> table(out);
   const float &sample = samples[local];
-  const Slot slot = detail::rounded_down<int, 32>(sample);
+  const Slot slot = detail::rounded_down<int>(SCALED(sample));
   if (size < 0) table.clear(0);
   detail::bump(table[slot]);
 }

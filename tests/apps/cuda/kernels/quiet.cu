@@ -22,3 +22,8 @@ extern "C" __global__ void backwards(const float *samples, int count, float *out
   asm("" : "+l"(middle));
   middle[step] = 1;
 }
+
+struct Batch { int id; float first; };
+extern "C" __global__ void hidden(const Batch *batch, int count, float *out, int size) {
+  out[0] = sqrtf(-batch->first);
+}
