@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "model/draft.h"
 #include "model/kernel_sources.h"
 #include "model/options.h"
@@ -97,7 +98,7 @@ Trace without_contraction(const Trace& trace) {
   Draft draft(trace);
   for (const SourceProgram& program : source_programs(trace)) {
     // A byte order mark is one only at the very start.
-    const std::string text = program.source.substr(program.source.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    const std::string text = without_byte_order_mark(program.source);
     set_source(draft.edit(program.created), "#pragma OPENCL FP_CONTRACT OFF\n" + text, draft.store());
   }
   return draft.finish();

@@ -28,10 +28,6 @@ std::string stem_for(ObjectId program, unsigned part) {
                      part == 1 ? "" : fmt::format("-{}", part));
 }
 
-std::string without_byte_order_mark(const std::string& text) {
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
 std::string as_one_line(std::string text) {
   std::ranges::replace_if(text, [](char letter) { return letter == '\r' || letter == '\n'; }, ' ');
   text.erase(text.find_last_not_of(' ') + 1);

@@ -57,6 +57,10 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string without_byte_order_mark(std::string_view text) {
+  return std::string(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+}
+
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||

@@ -15,6 +15,7 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
 std::string human_size(std::uint64_t bytes);
 /// With control characters and bytes that are not UTF-8 escaped, so that a terminal only shows it.
 std::string printable(std::string_view text);
+std::string without_byte_order_mark(std::string_view text);
 /// As one word of a shell's command.
 std::string shell_word(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/system.h"
+#include "base/text.h"
 #include "format/environment.h"
 #include "replay/device_name.h"
 
@@ -36,9 +37,8 @@ std::string library_of(const std::string& device) {
   if (!fs::is_regular_file(file))
     throw Error(fmt::format("there is no driver at {}; `clrepro devices` lists the installed ones", device));
   if (file.extension() != ".icd") return fs::absolute(file).string();
-  const std::string text = read_file(file);
-  const std::size_t begin = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  return text.substr(begin, text.find_first_of("\r\n") - begin);
+  const std::string text = without_byte_order_mark(read_file(file));
+  return text.substr(0, text.find_first_of("\r\n"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "replay/player_support.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <csignal>
@@ -47,6 +48,18 @@ void end_with_exception() {
 void stop_in_debugger(const Call& call) {
   fmt::print(stderr, "clrepro: stopping before call {}, {}\n", call.index, call.row().name);
   std::raise(signals::trap);
+}
+
+SyncLog::SyncLog(std::filesystem::path file) : file_(std::move(file)) {
+  if (file_.empty()) return;
+  descriptor_ = open_file(file_, O_WRONLY | O_CREAT | O_TRUNC);
+  sync_to_disk(file_.parent_path());
+}
+
+void SyncLog::add(const Call& launch, std::string_view kernel) const {
+  write_all(descriptor_.get(), fmt::format("call {}: {} {}\n", launch.index, launch.row().name, kernel),
+            file_.string());
+  sync_file(descriptor_, file_.string());
 }
 
 void send_in_pieces(const MemoryRequest& request, std::string_view bytes) {

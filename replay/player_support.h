@@ -1,6 +1,7 @@
 // What the players of all APIs do alike, inside their own process.
 #pragma once
 
+#include "base/files.h"
 #include "format/call.h"
 #include "replay/protocol.h"
 
@@ -24,6 +25,20 @@ void send_in_pieces(const MemoryRequest& request, std::string_view bytes);
 
 /// For DifferingChunk.
 std::uint64_t hash_without_fills(std::string_view seen, std::uint8_t fill);
+
+/// Names each launch on disk before the driver sees it, so that the name outlives a freeze.
+class SyncLog {
+ public:
+  /// With an empty path it writes nothing.
+  explicit SyncLog(std::filesystem::path file);
+
+  explicit operator bool() const { return !file_.empty(); }
+  void add(const Call& launch, std::string_view kernel) const;
+
+ private:
+  std::filesystem::path file_;
+  Descriptor descriptor_;
+};
 
 /// Shows the runner which call this thread is in.
 class Presence {

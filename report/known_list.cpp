@@ -5,13 +5,13 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "report/failure_id.h"
 
 namespace clrepro {
 
 std::set<std::string> read_known_list(const std::filesystem::path& file) {
-  const std::string text = read_file(file);
-  std::istringstream lines(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  std::istringstream lines(without_byte_order_mark(read_file(file)));
   std::set<std::string> ids;
   unsigned number = 0;
   for (std::string line; std::getline(lines, line);) {

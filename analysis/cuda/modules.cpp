@@ -21,8 +21,7 @@ namespace fs = std::filesystem;
 
 /// Each header counts once, as if it had a guard.
 std::string with_headers(const fs::path& file, std::set<fs::path>& seen) {
-  std::string text = read_file(file);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const std::string text = without_byte_order_mark(read_file(file));
   std::string name = file.filename().string();
   std::erase_if(name, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; });
   const auto line_mark = [&](std::size_t offset) {

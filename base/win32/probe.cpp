@@ -13,7 +13,7 @@ MEMORY_BASIC_INFORMATION region_at(std::uint64_t address) {
 
 /// Wine's list of regions lacks the memory of a Linux driver.
 bool is_readable_under_wine(std::uint64_t address, std::uint64_t size) {
-  static const bool is_wine = win32::from_ntdll<const char*()>("wine_get_version") != nullptr;
+  static const bool is_wine = win32::wine_version() != nullptr;
   return is_wine && !::IsBadReadPtr(reinterpret_cast<void*>(address), size);
 }
 

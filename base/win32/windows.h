@@ -50,6 +50,12 @@ Function* from_ntdll(const char* name) {
   return std::bit_cast<Function*>(::GetProcAddress(::GetModuleHandleW(L"ntdll.dll"), name));
 }
 
+/// Null on Windows itself.
+inline const char* wine_version() {
+  auto* const ask = from_ntdll<const char*()>("wine_get_version");
+  return ask ? ask() : nullptr;
+}
+
 /// Sets errno to the nearest of GetLastError.
 void set_errno();
 

@@ -61,8 +61,7 @@ System describe_system() {
   if (version.dwBuildNumber >= first_of_windows_11 && product.starts_with("Windows 10")) product[9] = '1';
   if (const std::string release = text_at(windows, L"DisplayVersion"); !release.empty())
     product += " " + release;
-  if (auto* wine_version = win32::from_ntdll<const char*()>("wine_get_version"))
-    product += fmt::format(", as Wine {} imitates it", wine_version());
+  if (const char* wine = win32::wine_version()) product += fmt::format(", as Wine {} imitates it", wine);
   return {.distribution = product,
           .kernel = fmt::format("{}.{}.{}.{}", version.dwMajorVersion, version.dwMinorVersion,
                                 version.dwBuildNumber, number_at(windows, L"UBR").value_or(0)),

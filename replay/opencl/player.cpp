@@ -1,7 +1,6 @@
 // The steps of a replay up to the driver, and its end. results.cpp has the way back.
 #include "replay/opencl/player.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "format/failure.h"
@@ -59,10 +58,6 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
     if (device.device != ObjectId{}) handles_.bind(device.device, word(local.device));
   }
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
-  if (!job.files.sync_log.empty()) {
-    sync_log_ = open_file(job.files.sync_log, O_WRONLY | O_CREAT | O_TRUNC);
-    sync_to_disk(job.files.sync_log.parent_path());
-  }
 }
 
 /// Copying from a pattern needs no queue and no command, so it changes the least.
@@ -153,11 +148,7 @@ void Player::queue(Playing& playing) {
 
 void Player::announce_launch(const Call& call) {
   progress_.launch_plus_one = call.index + 1;
-  if (!sync_log_) return;
-  write_all(sync_log_.get(),
-            fmt::format("call {}: {} {}\n", call.index, call.row().name, state_.kernel_name(call)),
-            job_.files.sync_log.string());
-  sync_file(sync_log_, job_.files.sync_log.string());
+  if (sync_log_) sync_log_.add(call, state_.kernel_name(call));
 }
 
 void Player::prepare(Playing& playing) {

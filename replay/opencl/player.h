@@ -135,7 +135,7 @@ class Player {
   bool has_stopped_ = false;  ///< one call of the trace may become several
   std::uint64_t last_call_ = 0;
   std::optional<Writer> observed_;
-  Descriptor sync_log_;
+  SyncLog sync_log_{job_.files.sync_log};
 };
 
 }  // namespace clrepro

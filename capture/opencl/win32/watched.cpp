@@ -79,7 +79,7 @@ void WINAPI raise_unseen(EXCEPTION_RECORD* record) {
 
 void remember_exceptions() {
   ::AddVectoredExceptionHandler(0, remember);
-  if (sizeof(void*) == 4 || !win32::from_ntdll<const char*()>("wine_get_version")) return;
+  if (sizeof(void*) == 4 || !win32::wine_version()) return;
   ::AddVectoredExceptionHandler(1, show_debugger);
   replace_import(::GetModuleHandleW(L"kernelbase.dll"), "RtlRaiseException",
                  reinterpret_cast<void*>(&raise_unseen));

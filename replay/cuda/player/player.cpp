@@ -1,8 +1,6 @@
 #include "replay/cuda/player/player.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstring>
 
@@ -43,7 +41,6 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       driver_.cuCtxSetCurrent(context) != CUDA_SUCCESS)
     throw Obstacle{"the driver cannot make a context; see with nvidia-smi whether the GPU's memory is full"};
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
-  if (!job.files.sync_log.empty()) sync_log_ = open_file(job.files.sync_log, O_WRONLY | O_CREAT | O_APPEND);
 }
 
 void Player::note_adaptation(const std::string& sentence) {
@@ -93,12 +90,7 @@ void Player::check_image(const Call& call, CUresult status) const {
 
 void Player::launch(const Call& call) {
   progress_.launch_plus_one = call.index + 1;
-  if (sync_log_) {
-    write_all(sync_log_.get(),
-              fmt::format("call {}: {} {}\n", call.index, call.row().name, state_.kernel_name(call)),
-              job_.files.sync_log.string());
-    ::fdatasync(sync_log_.get());
-  }
+  if (sync_log_) sync_log_.add(call, state_.kernel_name(call));
   static std::vector<char> bytes(4 * most_argument_bytes);
   static std::vector<void*> arguments(most_argument_bytes, bytes.data());
   std::size_t used = 0;

@@ -4,6 +4,7 @@
 #include "format/writer.h"
 #include "model/finite_check.h"
 #include "replay/cuda/player/memory.h"
+#include "replay/player_support.h"
 
 namespace clrepro::cuda {
 
@@ -77,7 +78,7 @@ class Player {
   std::set<std::string> told_;  ///< to the runner
   Call last_call_ = make_call(Row::CtxSynchronize);
   std::optional<Writer> observed_;
-  Descriptor sync_log_;
+  SyncLog sync_log_{job_.files.sync_log};
 };
 
 }  // namespace clrepro::cuda
