@@ -194,7 +194,8 @@ Process::~Process() {
 }
 
 std::optional<int> Process::wait(std::optional<Seconds> limit) {
-  const DWORD milliseconds = limit ? static_cast<DWORD>(std::min(limit->count(), 1e6) * 1000) : INFINITE;
+  const DWORD milliseconds =
+      limit ? static_cast<DWORD>(std::clamp(limit->count(), 0.0, 1e6) * 1000) : INFINITE;
   DWORD code = 0;
   if (::WaitForSingleObject(state_->process.get(), milliseconds) != WAIT_OBJECT_0) return std::nullopt;
   ::GetExitCodeProcess(state_->process.get(), &code);

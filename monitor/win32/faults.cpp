@@ -11,6 +11,7 @@ namespace {
 constexpr DWORD heap_corruption = 0xC0000374;
 constexpr DWORD fast_fail = 0xC0000409;  // as the C library's abort raises it
 constexpr DWORD failed_assertion = 0xC0000420;
+constexpr DWORD protected_handle = 0xC0000235;
 constexpr DWORD emulated_breakpoint = 0x4000001F;
 constexpr DWORD cpp_exception = 0xE06D7363;
 constexpr DWORD abort_under_wine = 0x80000101;
@@ -63,6 +64,10 @@ Ending ending_of(DWORD exit_code) {
           .code = signal,
           .fault = signal,
           .stack_overflow = exit_code == EXCEPTION_STACK_OVERFLOW};
+}
+
+bool is_raised_for_debugger(DWORD code) {
+  return code == EXCEPTION_INVALID_HANDLE || code == protected_handle;
 }
 
 bool reaches_filter(DWORD code) {

@@ -8,6 +8,8 @@ namespace clrepro {
 
 /// The Ending for an exit code, when nothing else is known.
 Ending ending_of(DWORD exit_code);
+/// CloseHandle raises these only in a process that has a debugger. Otherwise it just fails.
+bool is_raised_for_debugger(DWORD exception_code);
 /// Whether the program's filter for unhandled exceptions would hear of this one, and has the stack to run on.
 bool reaches_filter(DWORD exception_code);
 /// For a thread that is held at an exception which nothing has handled.

@@ -1,6 +1,7 @@
 // Windows sends a process's events to the one thread that began to debug it, so each Watch has its own.
 #include "monitor/watch.h"
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <iterator>
@@ -124,10 +125,11 @@ DWORD Watch::State::take(const DEBUG_EVENT& event) {
 // The process's own handlers get each exception first. Only one that comes a second time may end it.
 DWORD Watch::State::take_exception(DWORD thread, const EXCEPTION_DEBUG_INFO& seen) {
   const DWORD code = seen.ExceptionRecord.ExceptionCode;
-  // Attaching starts a thread that only raises a breakpoint.
-  if (seen.dwFirstChance)
-    return code == EXCEPTION_BREAKPOINT && !std::exchange(has_broken_in, true) ? DBG_CONTINUE
-                                                                               : DBG_EXCEPTION_NOT_HANDLED;
+  if (seen.dwFirstChance) {
+    // Attaching starts a thread that only raises a breakpoint.
+    const bool is_break_in = code == EXCEPTION_BREAKPOINT && !std::exchange(has_broken_in, true);
+    return is_break_in || is_raised_for_debugger(code) ? DBG_CONTINUE : DBG_EXCEPTION_NOT_HANDLED;
+  }
   const Image image(pid);
   if (!exception) exception = observe_exception(image, threads[thread], seen.ExceptionRecord);
   const std::uint64_t last_chance =
@@ -177,7 +179,7 @@ const std::string& Watch::refusal() const { return state_->refusal; }
 
 std::optional<Ending> Watch::wait(Seconds limit) {
   if (!state_->process) return Ending{};
-  const auto milliseconds = static_cast<DWORD>(std::min(limit.count(), 1e6) * 1000);
+  const auto milliseconds = static_cast<DWORD>(std::clamp(limit.count(), 0.0, 1e6) * 1000);
   if (::WaitForSingleObject(state_->process.get(), milliseconds) == WAIT_TIMEOUT) return std::nullopt;
   DWORD code = 0;
   ::GetExitCodeProcess(state_->process.get(), &code);

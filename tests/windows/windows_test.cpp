@@ -124,6 +124,11 @@ TEST_P(OnWindows, AHandledExceptionIsNoFailure) {
   }
 }
 
+TEST_P(OnWindows, AProgramThatClosesAHandleTwiceGoesOn) {
+  EXPECT_THAT(record({"apps/endings.exe", "close-twice"}).out, HasSubstr("closed 1, then 0"));
+  EXPECT_EQ(recorded().metadata.outcome.kind(), OutcomeKind::ok);
+}
+
 TEST_P(OnWindows, AProgramThatThrowsAndCatchesComputesTheSame) {
   const Result recording = record({"apps/throwing.exe"});
   EXPECT_EQ(recording.out, wine({"apps/throwing.exe"}).out);

@@ -69,6 +69,11 @@ int main(int argc, char** argv) {
   clFlush(queue);
   clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL);
 
+  if (!strcmp(how, "close-twice")) {
+    HANDLE event = CreateEventA(NULL, FALSE, FALSE, NULL);
+    const BOOL first = CloseHandle(event);
+    printf("closed %d, then %d\n", first, CloseHandle(event));
+  }
   page = VirtualAlloc(NULL, 4096, MEM_RESERVE | MEM_COMMIT, PAGE_NOACCESS);
   if (!strcmp(how, "handled")) AddVectoredExceptionHandler(1, open_page);
   if (!strcmp(how, "filtered")) SetUnhandledExceptionFilter(open_page);
