@@ -193,9 +193,12 @@ Process::~Process() {
   wait(Seconds(60));  // a display driver may hold a process for good
 }
 
+DWORD win32::milliseconds_of(Seconds limit) {
+  return static_cast<DWORD>(std::clamp(limit.count(), 0.0, 1e6) * 1000);
+}
+
 std::optional<int> Process::wait(std::optional<Seconds> limit) {
-  const DWORD milliseconds =
-      limit ? static_cast<DWORD>(std::clamp(limit->count(), 0.0, 1e6) * 1000) : INFINITE;
+  const DWORD milliseconds = limit ? win32::milliseconds_of(*limit) : INFINITE;
   DWORD code = 0;
   if (::WaitForSingleObject(state_->process.get(), milliseconds) != WAIT_OBJECT_0) return std::nullopt;
   ::GetExitCodeProcess(state_->process.get(), &code);

@@ -1,7 +1,6 @@
 // Windows sends a process's events to the one thread that began to debug it, so each Watch has its own.
 #include "monitor/watch.h"
 
-#include <algorithm>
 #include <atomic>
 #include <future>
 #include <iterator>
@@ -179,7 +178,7 @@ const std::string& Watch::refusal() const { return state_->refusal; }
 
 std::optional<Ending> Watch::wait(Seconds limit) {
   if (!state_->process) return Ending{};
-  const auto milliseconds = static_cast<DWORD>(std::clamp(limit.count(), 0.0, 1e6) * 1000);
+  const DWORD milliseconds = win32::milliseconds_of(limit);
   if (::WaitForSingleObject(state_->process.get(), milliseconds) == WAIT_TIMEOUT) return std::nullopt;
   DWORD code = 0;
   ::GetExitCodeProcess(state_->process.get(), &code);
