@@ -57,6 +57,7 @@ class HostMemory {
   struct Mapping {
     HostSpan range;
     bool writable = false;
+    std::weak_ptr<Object> memory;  ///< none for SVM
   };
   /// What an unmap or a free has taken out of the tables before the driver can use the addresses again.
   struct Removed {
@@ -106,11 +107,13 @@ class HostMemory {
 
   /// A map call has returned. For an SVM map, `id` is zero.
   void add_mapping(Payload* result, Completion::Ticket ticket, ObjectId id, Word address,
-                   const Extent& extent, std::uint64_t flags);
+                   const Extent& extent, std::uint64_t flags, const std::shared_ptr<Object>& memory = {});
   void add_shared(Payload& result, Block allocation);
   void free_shared(Word address, Removed& removed);
 
   bool is_mapped(Word address) const { return mappings_.contains(address); }
+  /// The memory object whose mapping holds this byte, if any.
+  std::shared_ptr<Object> mapped_at(Word address) const;
   /// These add the queues of the unfinished reads that will change some of the bytes in a way that a replay
   /// would not repeat. Only a command can take its data from a read.
   void find_unsettled(const HostSpan& source, bool of_command, std::set<ObjectId>& queues) const;

@@ -166,7 +166,8 @@ void add_results(Recording& recording, Invocation& call, const std::vector<std::
     message.add(Tag::null);
   else if (row.made == ObjectType::mapping)
     recording.memory.add_mapping(&message, call.ticket, call.made, call.result,
-                                 extent_of_mapping(recording.objects, call), call.get(Role::map_flags));
+                                 extent_of_mapping(recording.objects, call), call.get(Role::map_flags),
+                                 recording.objects.share(call.get(Role::memory)));
   else if (is_block)
     add_allocation(recording, call);
   else

@@ -109,6 +109,8 @@ std::vector<Object> take_stale(Recording& recording, const Invocation& call) {
     memory->storage().stale = Staleness::none;
   };
   for (std::size_t i = 0; i < call.row.arity; ++i) {
+    // Restored later, the object would overwrite what the command puts into its mapping.
+    if (call.row.params[i].kind == Kind::host) take(recording.memory.mapped_at(call.words[i]).get());
     Object* object =
         call.row.params[i].kind == Kind::handle ? recording.objects.find(call.words[i]) : nullptr;
     if (!object) continue;

@@ -61,6 +61,13 @@ HostSpan HostMemory::range_at(Word address, const Extent& extent) {
   return {nullptr, address, extent};
 }
 
+std::shared_ptr<Object> HostMemory::mapped_at(Word address) const {
+  const auto after = mappings_.upper_bound(address);
+  if (after == mappings_.begin()) return nullptr;
+  const Mapping& mapping = std::prev(after)->second;
+  return address < mapping.range.end_byte() ? mapping.memory.lock() : nullptr;
+}
+
 /// The block in which a replay's reads fill all of the span, as the unfinished ones do here; null if there is
 /// none.
 std::shared_ptr<Block> HostMemory::block_of_reads(const HostSpan& span) const {
@@ -84,7 +91,8 @@ void HostMemory::find_unsettled(const HostSpan& source, bool of_command, std::se
 
 void HostMemory::find_unsettled_mapping(Word address, std::set<ObjectId>& queues) const {
   for (auto [entry, end] = mappings_.equal_range(address); entry != end; ++entry)
-    if (const auto& [range, writable] = entry->second; writable && block_of_reads(range) != range.block)
+    if (const auto& [range, writable, memory] = entry->second;
+        writable && block_of_reads(range) != range.block)
       for (const auto& read : reads_.overlapping(range)) queues.insert(works_.at(read.ticket).queue);
 }
 
@@ -139,14 +147,15 @@ void HostMemory::add_destination(Payload& message, Word address, const Extent& e
 }
 
 void HostMemory::add_mapping(Payload* result, Completion::Ticket ticket, ObjectId id, Word address,
-                             const Extent& extent, std::uint64_t flags) {
+                             const Extent& extent, std::uint64_t flags,
+                             const std::shared_ptr<Object>& memory) {
   // An image's pitches differ in a replay, so nothing else may point into its mapping: its size is zero.
   const bool is_flat = extent.row_pitch == 0 && extent.slice_pitch == 0;
   const auto block = result ? std::make_shared<Block>(Block{id, address, is_flat ? extent.span() : 0})
                             : containing(shared_, address, extent.span());
   if (!block) return;
   const HostSpan range{block, address, extent};
-  mappings_.insert({address, {range, flags != CL_MAP_READ}});
+  mappings_.insert({address, {range, flags != CL_MAP_READ, memory}});
   if (result) {
     add_range(*result, range);
     result->add(Tag::null);

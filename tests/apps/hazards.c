@@ -287,11 +287,25 @@ static void released_while_queued(void) {
   show_buffer(to);
 }
 
-MAIN(SCENARIO(released_while_queued), SCENARIO(refused_argument), SCENARIO(refused_unmap_and_free),
-     SCENARIO(refused_wait), SCENARIO(overlapping_reads), SCENARIO(scalar_like_a_handle),
-     SCENARIO(device_pages), SCENARIO(closed_mapping), SCENARIO(migrating_memory), SCENARIO(end_pointer),
-     SCENARIO(shared_page), SCENARIO(large_shared_block), SCENARIO(unreachable_allocation),
-     SCENARIO(program_variable), SCENARIO(null_size), SCENARIO(null_count), SCENARIO(null_status),
-     SCENARIO(unasked_outputs), SCENARIO(usm_argument), SCENARIO(device_address),
+/* The noise makes a flight recorder take checkpoints between the map and the read. */
+static void read_into_old_mapping(void) {
+  cl_mem from = buffer_of(1), to = buffer_of(2), ballast = buffer_of(3);
+  int* mapped = clEnqueueMapBuffer(queue, to, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, &error);
+  int* noise = numbers(0);
+  for (int round = 0; round < 400; round++) {
+    for (int i = 0; i < N; i++) noise[i] = rand();
+    OK(clEnqueueWriteBuffer(queue, ballast, CL_TRUE, 0, BYTES, noise, 0, NULL, NULL));
+  }
+  OK(clEnqueueReadBuffer(queue, from, CL_FALSE, 0, 64, mapped + 3, 0, NULL, NULL));
+  OK(clEnqueueUnmapMemObject(queue, to, mapped, 0, NULL, NULL));
+  show_buffer(to);
+}
+
+MAIN(SCENARIO(read_into_old_mapping), SCENARIO(released_while_queued), SCENARIO(refused_argument),
+     SCENARIO(refused_unmap_and_free), SCENARIO(refused_wait), SCENARIO(overlapping_reads),
+     SCENARIO(scalar_like_a_handle), SCENARIO(device_pages), SCENARIO(closed_mapping),
+     SCENARIO(migrating_memory), SCENARIO(end_pointer), SCENARIO(shared_page), SCENARIO(large_shared_block),
+     SCENARIO(unreachable_allocation), SCENARIO(program_variable), SCENARIO(null_size), SCENARIO(null_count),
+     SCENARIO(null_status), SCENARIO(unasked_outputs), SCENARIO(usm_argument), SCENARIO(device_address),
      SCENARIO(foreign_allocation), SCENARIO(arm_svm), SCENARIO(pointer_properties), SCENARIO(show_tags),
      SCENARIO(gpu_fault))

@@ -55,5 +55,16 @@ TEST_F(Checkpoints, AFlightRecorderStaysSmallAndKeepsTheCrash) {
   EXPECT_EQ(replayed.number("/mismatches"), 0);
 }
 
+// A write between the read and the wait for it would race with the read.
+TEST_F(Checkpoints, AMappedBufferIsRestoredBeforeAReadIntoItsMapping) {
+  expect_unchanged({app("hazards"), "read_into_old_mapping"}, {"--keep", "1M"});
+  const std::string calls = clrepro({"dump", "app.cltrace"}).out;
+  const std::size_t read = calls.find("clEnqueueReadBuffer");
+  ASSERT_NE(read, std::string::npos) << calls;
+  EXPECT_LT(count(recorded()).calls, 400U) << "there was no checkpoint";
+  EXPECT_LT(calls.find("clFinish", read), calls.find("clEnqueueWriteBuffer", read)) << calls;
+  expect_faithful();
+}
+
 }  // namespace
 }  // namespace clrepro::test
