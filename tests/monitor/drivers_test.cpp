@@ -30,6 +30,8 @@ TEST_F(RealCrash, NamesTheKernelThatWritesWildly) {
 }
 
 TEST_F(RealCrash, TellsAKernelsStackOverflowFromAWildWrite) {
+  // With a second worker, the overflow may land on its stack, and that one crash first.
+  environment["POCL_MAX_PTHREAD_COUNT"] = "1";
   EXPECT_EQ(twice("private_array.cl").symptom, Symptom::stack_overflow);
 }
 

@@ -9,7 +9,9 @@ struct Replay : Session {};
 
 TEST_F(Replay, EachCrashComesBackWithItsSignature) {
   for (const char* needle :
-       {"subbuffer_rect.c", "release_in_callback.c", "private_array.cl", "wild_write.cl"}) {
+       {"subbuffer_rect.c", "release_in_callback.c", "wild_write.cl", "private_array.cl"}) {
+    // With a second worker, the overflow may land on its stack, and that one crash first.
+    if (needle == std::string_view("private_array.cl")) environment["POCL_MAX_PTHREAD_COUNT"] = "1";
     record(haystack(needle));
     const Result result = replay({"--repeat", "10"});
     EXPECT_EQ(result.code, 1) << needle;
