@@ -8,15 +8,13 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <ranges>
 
+#include "capture/linux/cuda_audit.h"
 #include "capture/variables.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::atomic<pid_t> signal_target;
 std::atomic<bool> was_signalled;
@@ -49,24 +47,6 @@ class SignalRelay {
  private:
   std::map<int, struct sigaction> before_;
 };
-
-/// Without a driver there is no CUDA to record, and the application's loader is left alone.
-bool has_cuda_driver() {
-  std::error_code ignored;
-  for (const auto folder : std::views::split(variable::text("LD_LIBRARY_PATH"), ':'))
-    if (fs::exists(fs::path(folder.begin(), folder.end()) / "libcuda.so.1", ignored)) return true;
-  return std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"},
-                             [&](const char* node) { return fs::exists(node, ignored); });
-}
-
-void add_cuda_layer(Launch& launch) {
-  const auto audit = find_shipped_file("libclrepro-cuda-audit.so");
-  if (!audit || !has_cuda_driver() || variable::text("LD_AUDIT").find(audit->native()) != std::string::npos)
-    return;
-  launch.environment["LD_AUDIT"] = variable::is_set("LD_AUDIT")
-                                       ? fmt::format("{}:{}", variable::text("LD_AUDIT"), audit->string())
-                                       : audit->string();
-}
 
 /// The variables that bring the layer into a process, under any loader.
 std::map<std::string, std::optional<std::string>> layer_environment() {
