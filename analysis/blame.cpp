@@ -251,6 +251,9 @@ class Judge {
   }
 
   std::string judge_upstream() {
+    if (facts_.rests_on_checkpoint)
+      return "the kernel faults on memory from a checkpoint, which this driver may have computed; a "
+             "recording from the start can decide";
     if (facts_.transfers_went_wrong)
       return blame(Verdict::driver, FindingKind::wrong_result,
                    "the kernel faults on other data than the host sent; Oclgrind runs the same transfers and "

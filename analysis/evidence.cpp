@@ -288,7 +288,10 @@ class Investigator {
     const bool simulated_whole = facts_.simulation && facts_.simulated_whole &&
                                  std::ranges::any_of(facts_.simulation->faults, is_access);
     const auto launch = position_of_call(experiments_.trace, fault.launch);
-    if (!faults || simulated_whole || !launch) return;
+    if (!faults || !launch) return;
+    facts_.rests_on_suspect = facts_.rests_on_checkpoint =
+        is_steered_by_checkpoint(experiments_.trace, *launch);
+    if (simulated_whole || facts_.rests_on_checkpoint) return;
     const Steering steering = steering_of(experiments_.trace, *launch);
     if (steering == Steering::by_host) return;
     const auto faults_too = [&](const ComparedRun& row) {

@@ -35,7 +35,8 @@ struct Evidence {
   Trace trace;                   ///< for the source that findings quote
   /// Whether the kernel's fault may come from data that this driver computed, and no other device shows it.
   bool rests_on_suspect = false;
-  /// Then: that data came by transfers alone, and Oclgrind runs those and the launch without a fault.
+  bool rests_on_checkpoint = false;  ///< then: that data was on the device before the trace began
+  /// Or that data came by transfers alone, and Oclgrind runs those and the launch without a fault.
   bool transfers_went_wrong = false;
   /// Or the explanation of an earlier launch whose result differs from another device's, if there is one.
   std::optional<Explanation> upstream;

@@ -24,8 +24,10 @@ std::string latitude_in(const Origin& steps, bool has_floats) {
   return "";
 }
 
-/// By what launches have computed; with `any_command`, by what transfers have brought too.
-bool is_steered(const Trace& trace, std::size_t position, bool any_command) {
+enum class DataFrom : std::uint8_t { any_command, launch, checkpoint };
+
+/// By data that goes back to `origin`.
+bool is_steered(const Trace& trace, std::size_t position, DataFrom origin) {
   KernelSources sources(*trace.store);
   std::set<ObjectId> computed;
   bool steered = false;
@@ -38,6 +40,7 @@ bool is_steered(const Trace& trace, std::size_t position, bool any_command) {
     const auto is_computed = [&](const MemoryUse& use) {
       return computed.contains(state.storage(use.object));
     };
+    const auto is_read = [&](const MemoryUse& use) { return use.reads && is_computed(use); };
     const auto parameter_of = [&](const MemoryUse& use) {
       const bool is_known =
           definition && use.way == MemoryUse::Way::argument && use.argument < definition->parameters.size();
@@ -53,11 +56,21 @@ bool is_steered(const Trace& trace, std::size_t position, bool any_command) {
       steered |= !names.empty() && is_steered_by(*definition->tree, *definition->kernel, names);
       return;
     }
-    const bool computes = any_command || call.row().trait == Trait::launch ||
-                          (call.meaning() == Meaning::copy && std::ranges::any_of(uses, is_computed));
-    for (const MemoryUse& use : uses)
-      if (computes && use.writes && !(parameter_of(use) && parameter_of(use)->constant))
-        computed.insert(state.storage(use.object));
+    const bool is_launch = call.row().trait == Trait::launch;
+    const bool computes =
+        origin == DataFrom::any_command ||
+        (origin == DataFrom::launch ? is_launch : trace.metadata.is_restore(call.index)) ||
+        ((is_launch || call.meaning() == Meaning::copy) && std::ranges::any_of(uses, is_read));
+    for (const MemoryUse& use : uses) {
+      if (!use.writes || (parameter_of(use) && parameter_of(use)->constant)) continue;
+      const ObjectId storage = state.storage(use.object);
+      const Memory* const memory = state.memory(storage);
+      const bool overwrites = !is_launch && memory && use.extent.packed_size() >= memory->size;
+      if (computes)
+        computed.insert(storage);
+      else if (overwrites && origin == DataFrom::checkpoint)
+        computed.erase(storage);
+    }
   });
   return steered;
 }
@@ -105,8 +118,12 @@ Trace without_contraction(const Trace& trace) {
 }
 
 Steering steering_of(const Trace& trace, std::size_t launch) {
-  if (!is_steered(trace, launch, true)) return Steering::by_host;
-  return is_steered(trace, launch, false) ? Steering::by_results : Steering::by_transfers;
+  if (!is_steered(trace, launch, DataFrom::any_command)) return Steering::by_host;
+  return is_steered(trace, launch, DataFrom::launch) ? Steering::by_results : Steering::by_transfers;
+}
+
+bool is_steered_by_checkpoint(const Trace& trace, std::size_t launch) {
+  return !trace.metadata.restores.empty() && is_steered(trace, launch, DataFrom::checkpoint);
 }
 
 }  // namespace clrepro

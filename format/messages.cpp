@@ -157,6 +157,13 @@ std::string serialize(const Metadata& metadata) {
     wire::put(sites.init(i, metadata.call_sites[i].size()), metadata.call_sites[i]);
   if (!metadata.libraries.empty())
     wire::put(out.initLibraries(metadata.libraries.size()), metadata.libraries);
+  if (!metadata.restores.empty()) {
+    auto restores = out.initRestores(metadata.restores.size());
+    for (unsigned i = 0; i < restores.size(); ++i) {
+      restores[i].setFirst(metadata.restores[i].first);
+      restores[i].setEnd(metadata.restores[i].end);
+    }
+  }
   if (metadata.suite != Suite{}) put_suite(out.initSuite(), metadata.suite);
   std::string message;
   wire::flatten(builder, message);
@@ -195,7 +202,8 @@ Metadata parse_metadata(const std::string& message) {
         wire::each(in.getCallSites(), wire::call_site_of),
         suite_of(in.getSuite()),
         api,
-        wire::each(in.getLibraries(), wire::text)};
+        wire::each(in.getLibraries(), wire::text),
+        wire::each(in.getRestores(), [](auto range) { return CallRange{range.getFirst(), range.getEnd()}; })};
   });
 }
 

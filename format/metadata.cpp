@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <sstream>
 
@@ -55,6 +56,11 @@ bool same_driver(const Device& first, const Device& second) {
 std::string to_string(const Device& device) {
   return printable(
       fmt::format("{} ({}, driver {})", device.name, device.platform_name, device.driver_version));
+}
+
+bool Metadata::is_restore(std::uint64_t call) const {
+  const auto range = std::ranges::upper_bound(restores, call, {}, &CallRange::end);
+  return range != restores.end() && range->first <= call;
 }
 
 const Device* Metadata::device() const {

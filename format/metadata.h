@@ -122,6 +122,12 @@ struct Reduction {
 /// Of this program.
 std::string_view tool_version();
 
+struct CallRange {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+  bool operator==(const CallRange&) const = default;
+};
+
 struct Metadata {
   std::string tool_version;
   System system;
@@ -138,11 +144,15 @@ struct Metadata {
   /// The CUDA libraries and frameworks that the application had loaded, as "libcudnn.so.9.1.0" or
   /// "torch 2.4.0".
   std::vector<std::string> libraries = {};
+  /// The calls by which checkpoints bring back memory, in their order. Their data is what the device held,
+  /// and need not have come from the host. An edited trace has none.
+  std::vector<CallRange> restores = {};
 
   /// Where the application made a call with this `site`; empty if the trace does not say.
   CallSite call_site(std::uint32_t site) const {
     return site != 0 && site <= call_sites.size() ? call_sites[site - 1] : CallSite();
   }
+  bool is_restore(std::uint64_t call) const;
   /// The device that the trace is about: the last one used.
   const Device* device() const;
   bool operator==(const Metadata&) const = default;

@@ -76,6 +76,12 @@ struct Metadata {
   narrow @20 :Bool;      # The application's pointers had 32 bits, and so has a handle that is a kernel's argument.
   displayTimeout @21 :Data;
   libraries @22 :List(Data);
+  restores @23 :List(CallRange);
+
+  struct CallRange {
+    first @0 :UInt64;
+    end @1 :UInt64;
+  }
 
   enum Api { opencl @0; cuda @1; }
 }

@@ -21,6 +21,7 @@ class Draft::Repair {
 
   Trace run() {
     drop_unfinished();
+    result_.metadata.restores.clear();
     const Outcome& before = base_.metadata.outcome;
     Outcome& after = result_.metadata.outcome;
     after.call = after.launch = std::nullopt;

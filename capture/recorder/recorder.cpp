@@ -238,7 +238,7 @@ void Recorder::take(const Received& message) {
           failure_of(static_cast<FunctionId>(number(0)), number(1), std::string(message.bytes),
                      {static_cast<std::uint32_t>(number(2)), static_cast<std::int64_t>(number(3))}));
     case MessageKind::restoring:
-      return files_.set_restoring(number(0) != 0);
+      return files_.set_restoring(number(0) != 0, calls_);
   }
 }
 

@@ -24,7 +24,7 @@ void TraceFiles::add_gap(Gap gap) {
   if (gaps_.size() <= most_gaps) gaps_.push_back(std::move(gap));
 }
 
-Metadata TraceFiles::with_gaps(Metadata metadata, const File& file) const {
+Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
   std::set<std::string_view> listed;
   for (const Gap& gap : gaps_)
     if (const auto call = file.number(gap.call);
@@ -34,15 +34,20 @@ Metadata TraceFiles::with_gaps(Metadata metadata, const File& file) const {
   for (const Gap& gap : gaps_)
     if (!gap.of_checkpoint && listed.insert(gap.sentence).second)
       metadata.gaps.push_back("before call 0: " + gap.sentence);
+  for (const auto [first, end] : restores_)
+    if (end > file.first_call)
+      metadata.restores.push_back({*file.number(std::max(first, file.first_call)), *file.number(end)});
   return metadata;
 }
 
 void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metadata,
                        const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
   if (files_.size() == 2) files_.pop_front();
+  const std::uint64_t oldest = files_.empty() ? call : files_.front().first_call;
+  std::erase_if(restores_, [&](const CallRange& range) { return range.end <= oldest; });
   File& file = files_.emplace_back(File{
       .temporary = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
-  file.writer = std::make_unique<Writer>(file.temporary->path(), with_gaps(metadata, file));
+  file.writer = std::make_unique<Writer>(file.temporary->path(), for_file(metadata, file));
   constexpr std::uint64_t large_keep = std::uint64_t{128} << 20;
   if (keep_ != 0 && keep_ < large_keep) file.writer->compress_in_turn();
   for (const auto& [made, store] : state) file.writer->write(made, *store);
@@ -64,7 +69,7 @@ void TraceFiles::finish(Metadata metadata) {
   metadata.outcome.launch = file.number(metadata.outcome.launch);
   for (CaughtFailure& caught : metadata.suite.caught) caught.outcome.call = file.number(caught.outcome.call);
   for (TestStart& test : metadata.suite.tests) test.call = file.number(test.call).value_or(0);
-  file.writer->finish(with_gaps(std::move(metadata), file));
+  file.writer->finish(for_file(std::move(metadata), file));
   files_.clear();
 }
 
@@ -94,7 +99,7 @@ void TraceFiles::set_level(int level) {
 }
 
 void TraceFiles::update(const Metadata& metadata) {
-  for (const File& file : files_) file.writer->update(with_gaps(metadata, file));
+  for (const File& file : files_) file.writer->update(for_file(metadata, file));
 }
 
 void TraceFiles::flush() {
@@ -107,7 +112,15 @@ void TraceFiles::sync() {
   if (!unsynced_folder_.empty()) sync_to_disk(std::exchange(unsynced_folder_, {}));
 }
 
-void TraceFiles::set_restoring(bool restoring) {
+// Where there are more than a trace can list, the last takes in the calls between.
+void TraceFiles::note_restoring(bool restoring, std::uint64_t call) {
+  constexpr std::size_t most_ranges = 60'000;
+  if (restoring && restores_.size() < most_ranges) restores_.push_back({call, call});
+  if (!restores_.empty()) restores_.back().end = call;
+}
+
+void TraceFiles::set_restoring(bool restoring, std::uint64_t call) {
+  note_restoring(restoring, call);
   if (keep_ == 0 || files_.empty()) return;
   File& youngest = files_.back();
   youngest.writer->flush();

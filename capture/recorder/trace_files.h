@@ -43,7 +43,8 @@ class TraceFiles {
   void sync();
 
   /// What is written between `true` and `false` is live state, which does not count against the size.
-  void set_restoring(bool restoring);
+  /// `call` is the number of the application's next.
+  void set_restoring(bool restoring, std::uint64_t call);
   bool wants_checkpoint() const;
 
  private:
@@ -57,9 +58,12 @@ class TraceFiles {
     std::optional<std::uint64_t> number(std::optional<std::uint64_t> call) const;
   };
 
-  Metadata with_gaps(Metadata metadata, const File& file) const;
+  /// With the gaps and the restores, under the file's call numbers.
+  Metadata for_file(Metadata metadata, const File& file) const;
+  void note_restoring(bool restoring, std::uint64_t call);
 
   std::vector<Gap> gaps_;
+  std::vector<CallRange> restores_;  ///< by the application's numbers
   std::uint64_t keep_;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
   std::deque<File> files_;                 ///< the trace first

@@ -143,7 +143,8 @@ Trace up_to_launch(const Trace& trace, std::size_t launch) { return draft_up_to(
 Trace without_other_launches(const Trace& trace, std::size_t launch) {
   Draft draft = draft_up_to(trace, launch);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (position < launch && call.meaning() == Meaning::launch) draft.drop(position);
+    const bool restores = call.meaning() == Meaning::copy && trace.metadata.is_restore(call.index);
+    if (position < launch && (call.meaning() == Meaning::launch || restores)) draft.drop(position);
   });
   return draft.finish();
 }

@@ -38,8 +38,7 @@ class Isolation {
 
 /// The trace up to and with the launch at this position.
 Trace up_to_launch(const Trace& trace, std::size_t launch);
-/// The same without any other launch: all that it reads then comes from the
-/// host.
+/// The same without any other launch, or a checkpoint's memory: all that it reads then comes from the host.
 Trace without_other_launches(const Trace& trace, std::size_t launch);
 
 /// The allocation that a launch's argument points into, for each argument that does.

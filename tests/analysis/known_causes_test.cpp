@@ -52,6 +52,15 @@ TEST_F(KnownCause, AnOverrunThatFollowsFromAWrongResultIsTheDrivers) {
   EXPECT_EQ(result.field("/verdict"), "driver") << result;
 }
 
+TEST_F(KnownCause, AnOverrunThatFollowsFromACheckpointsMemoryIsNobodys) {
+  use(Driver::rusticl);
+  record({app("misuses"), "old_short_count"}, {"--guard", "--keep", "1M"});
+  ASSERT_EQ(count(recorded()).launches, 1U);
+  const Result result = explain({"--against", pocl});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_THAT(result.field("/reason"), testing::HasSubstr("memory from a checkpoint"));
+}
+
 TEST_F(KnownCause, AnOverrunThatFollowsFromALostWriteIsTheDrivers) {
   use(Driver::faulty);
   environment.insert({{"FAULT", "drop"}, {"FAULT_AT", "write"}});

@@ -85,7 +85,7 @@ static void tickets(void) {
 }
 
 /* Valid. rusticl 22.3 ends a loop after 65,535 turns, and then the second kernel writes before its buffer. */
-static void short_count(void) {
+static void count_and_put(int noisy_rounds) {
   int ones[4] = {1, 1, 1, 1}, out[4] = {0}, turns = 66000;
   cl_kernel count = kernel_of(
       "kernel void work(global const int* a, int n, global int* sum) {\n"
@@ -99,9 +99,19 @@ static void short_count(void) {
   ARG(put, 0, sum);
   ARG(put, 1, result);
   launch(count, 1);
+  static int noise[4096];
+  for (int round = 0; round < noisy_rounds; round++) {
+    for (int i = 0; i < 4096; i++) noise[i] = rand();
+    cl_mem ballast = holding(sizeof noise, noise);
+    fetch(ballast, 4, noise);
+    OK(clReleaseMemObject(ballast));
+  }
   launch(put, 1);
   fetch(result, 16, out);
 }
+static void short_count(void) { count_and_put(0); }
+/* A flight recorder forgets the first launch. */
+static void old_short_count(void) { count_and_put(400); }
 
 static void partition(void) {
   const cl_device_partition_property by_node[] = {CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
@@ -311,4 +321,4 @@ MAIN(SCENARIO(reversed_tile), SCENARIO(null_buffer), SCENARIO(stored_in_parts), 
      SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error), SCENARIO(missing_barrier),
      SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory), SCENARIO(odd_lent_memory),
      SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid), SCENARIO(rebuild),
-     SCENARIO(written_indices))
+     SCENARIO(written_indices), SCENARIO(old_short_count))
