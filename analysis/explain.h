@@ -15,7 +15,7 @@ namespace clrepro {
 struct ExplainOptions {
   RunOptions replay{.timeout = Seconds(20)};  ///< the device that fails, and the reference for a wrong result
   std::vector<std::string> others;  ///< the devices to compare with; empty for all that are installed
-  Seconds simulation_limit{60};     ///< of the whole run on Oclgrind
+  Seconds simulation_limit{60};     ///< of the whole run on Oclgrind, or under memcheck
   bool run = true;                  ///< false: replay nothing, and work from what was recorded
   std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
   Cancelled cancelled = never_cancelled;                  ///< ends with the evidence so far

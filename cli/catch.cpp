@@ -77,10 +77,14 @@ int catch_failure(CatchArguments arguments) {
   if (has_failed) find_cause();
   const std::optional<MinimizeResult> result = attempt.shrink(minimize_with_progress);
   Json json = {{"trace", minimize.input.string()}, {"before", read_info(minimize.input)}};
-  if (result && !ticket.json && result->outcome.kind() != outcome.kind())
+  // CUDA's errors come from some later call, and only a replay names the kernel.
+  const bool is_cuda = recorded.metadata.api == ApiName::cuda;
+  if (result && !ticket.json && (is_cuda || result->outcome.kind() != outcome.kind()))
     fmt::print("{}{}\n", has_failed ? "the small case: " : "", outcome_line(result->outcome));
   if (!has_failed) find_cause();
   if (result && !ticket.json) fmt::print("minimized: {}\n", describe_shrinking(*result));
+  if (result && !ticket.json && is_cuda)
+    for (const std::string& check : result->checks) fmt::print("check: {}\n", printable(check));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
   const Trace trace = load_trace(best);

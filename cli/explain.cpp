@@ -78,7 +78,8 @@ void add_explain(Command& root) {
       .option("--against", "D", options.others,
               "Another device to try; repeatable (default: all that are installed)")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default 20)")
-      .option("--oclgrind-limit", "S", arguments->simulation_limit, "Seconds to give Oclgrind (default 60)")
+      .option("--oclgrind-limit", "S", arguments->simulation_limit,
+              "Seconds to give Oclgrind or compute-sanitizer (default 60)")
       .flag("--no-replay", arguments->no_replay, "Run nothing, and work from what was recorded")
       .flag("--sandbox", options.replay.sandbox, "Replay in a sandbox")
       .json(arguments->json)

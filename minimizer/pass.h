@@ -34,7 +34,8 @@ struct Proposal {
   std::function<void(Draft&, std::span<const std::size_t>)> apply = {};
   /// If not empty, says what each edit does, so that one which failed is not tried again at once.
   std::vector<std::string> keys = {};
-  bool deeper = false;  ///< the pass has more to propose at the next level
+  bool deeper = false;                 ///< the pass has more to propose at the next level
+  std::size_t most_groups = SIZE_MAX;  ///< halving ends before the edits fall into more groups than this
 };
 
 /// A proposal in the making, for edits that can be made one after the other.

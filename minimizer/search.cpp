@@ -143,7 +143,9 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
     const Offer offer(pass, {current_->trace, level, observe, checker_.clang(), runner_.options().source});
     const Proposal& proposal = offer.proposal;
     deeper = proposal.deeper;
-    if (!cursor) cursor.emplace(proposal, oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX);
+    if (!cursor)
+      cursor.emplace(proposal, std::min(proposal.most_groups,
+                                        oracle_.intermittent() ? most_intermittent_groups : SIZE_MAX));
     if (!advance(offer, *cursor)) return changed;
     if (is_checkpoint_due() && !checkpoint()) return true;
     if (proposal.grouping == Grouping::first) return true;

@@ -83,10 +83,11 @@ class PlayerSlot {
     if (options.finish_each && outcome.failed() && !outcome.launch && launch_plus_one != 0 &&
         outcome.call == launch_plus_one - 1)
       outcome.launch = outcome.call;
-    if (played.reusable) warm_ = std::move(player);
-    if (recorded.api == ApiName::cuda && job.options.warm && !cancelled()) {
-      // A CUDA player serves one job. The next loads the driver while the search prepares its candidate, but
-      // only once this one, whose kernel may have died, is gone.
+    if (played.reusable) {
+      warm_ = std::move(player);
+    } else if (recorded.api == ApiName::cuda && job.options.warm && files.observed.empty() && !cancelled()) {
+      // The next player loads the driver while the search prepares its candidate, but only once this one,
+      // whose kernel may have died, is gone.
       player.reset();
       Launch next = player_launch(options, recorded, scratch_.path());
       next.argv.emplace_back(cuda::load_driver_first);

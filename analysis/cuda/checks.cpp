@@ -40,7 +40,9 @@ Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized) {
   RunOptions how = experiments_.options;
   how.sanitizer = tool;
   how.unoptimized = unoptimized;
-  if (tool != Sanitizer::none) how.time_limit = options_.simulation_limit;
+  // The other tools only raise suspicions, which are not worth as long a wait.
+  if (tool != Sanitizer::none)
+    how.time_limit = options_.simulation_limit / (tool == Sanitizer::memcheck ? 1 : 3);
   return experiments_.run(experiments_.files_for(variant), how);
 }
 
@@ -51,14 +53,15 @@ Outcome Checks::run(const Trace& variant, Sanitizer tool, bool unoptimized) {
   return seen.outcome;
 }
 
-std::optional<Trace> Checks::isolate(std::size_t launch) const {
+std::optional<Trace> Checks::isolate(std::size_t launch) {
+  if (const auto known = isolated_.find(launch); known != isolated_.end()) return known->second;
   Isolation isolation(experiments_.trace, launch);
   if (!isolation.take_snapshot(
           [&](const Trace& probe, std::uint64_t) { return experiments_.observe(probe); }))
     return std::nullopt;
   Draft alone(experiments_.trace);
   isolation.apply(alone, Isolation::Allocations::all_alive);
-  return alone.finish();
+  return isolated_[launch] = alone.finish();
 }
 
 bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {

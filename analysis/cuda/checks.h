@@ -23,7 +23,7 @@ class Checks {
   bool goes_on(const std::string& step) const;
   Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, bool unoptimized = false);
   /// The launch at this position with a snapshot of its memory; nothing if none can be taken.
-  std::optional<Trace> isolate(std::size_t launch) const;
+  std::optional<Trace> isolate(std::size_t launch);
 
   /// Whether the tool saw all of the trace and reported nothing. Racecheck and initcheck report on healthy
   /// libraries too, so their findings are only suspicions.
@@ -37,6 +37,7 @@ class Checks {
   const Experiments& experiments_;
   const ExplainOptions& options_;
   Explanation& result_;
+  std::map<std::size_t, Trace> isolated_;
 };
 
 }  // namespace clrepro::cuda

@@ -13,6 +13,7 @@
 #include "model/callers.h"
 #include "model/cuda/isolation.h"
 #include "model/rules/rules.h"
+#include "replay/cuda/fault_site.h"
 #include "replay/cuda/reports.h"
 #include "replay/same_failure.h"
 #include "source/ptx.h"
@@ -45,11 +46,17 @@ bool may_read_undefined_register(const std::string& text) {
          });
 }
 
+/// Whether the minimizer has put data in the place of launches.
+bool holds_snapshot(const Metadata& metadata) {
+  const auto& history = metadata.reduction.history;
+  return !history.empty() && history.front().totals.launches > metadata.totals.launches &&
+         metadata.totals.data_bytes > 0;
+}
+
 class CudaInvestigator {
  public:
   CudaInvestigator(const std::filesystem::path& path, const ExplainOptions& options)
-      : options_(options),
-        experiments_({.trace = path}, options.replay, options.cancelled),
+      : experiments_({.trace = path}, options.replay, options.cancelled),
         trace_(experiments_.trace),
         checks_(experiments_, options, result_) {
     experiments_.options = with_recorded_needs(experiments_.options, trace_.metadata);
@@ -110,19 +117,23 @@ class CudaInvestigator {
           recorded.failed()
               ? "no replay failed in this way, so the cause may be timing, or a call that is not recorded"
               : "nothing in CUDA failed, and no kernel wrote just behind an allocation";
-      look_for_suspicions(trace_);
+      look_for_suspicions(std::nullopt);
     } else {
       if (recorded.kind() != OutcomeKind::invalid) result_.outcome = seen;
       examine(seen);
     }
   }
 
-  /// Initcheck needs the calls that wrote the memory, and not a snapshot of it.
-  void look_for_suspicions(const Trace& trace) {
+  /// Racecheck takes minutes over a library's kernels, so it gets the guilty one alone. Initcheck needs the
+  /// calls that wrote the memory, and not a snapshot of it.
+  void look_for_suspicions(std::optional<std::size_t> launch) {
     if (!find_sanitizer())
       return result_.unchecked.push_back(
           "races and reads of unwritten memory, for lack of compute-sanitizer");
-    for (const Sanitizer tool : {Sanitizer::racecheck, Sanitizer::initcheck}) checks_.is_clean(trace, tool);
+    if (launch && !checks_.goes_on("looking for races and reads of unwritten memory")) return;
+    if (const std::optional<Trace> narrowed = launch ? checks_.isolate(*launch) : trace_)
+      checks_.is_clean(*narrowed, Sanitizer::racecheck);
+    checks_.is_clean(launch ? up_to_launch(trace_, *launch) : trace_, Sanitizer::initcheck);
   }
 
   /// A kernel that the optimizer has broken shows an invalid access like any other, so this comes first.
@@ -191,8 +202,9 @@ class CudaInvestigator {
       result_.reason =
           "it fails in a replay too, so it needs nothing but CUDA calls; no check shows whose fault that is";
     }
-    if (launch && !is_refused && result_.verdict == Verdict::unknown && seen.kind() != OutcomeKind::hang)
-      look_for_suspicions(up_to_launch(trace_, *launch));
+    if (launch && !is_refused && !fails_alone_ && result_.verdict == Verdict::unknown &&
+        seen.kind() != OutcomeKind::hang)
+      look_for_suspicions(launch);
   }
 
   void examine_fault(Finding finding, std::size_t launch, const Outcome& seen) {
@@ -252,18 +264,26 @@ class CudaInvestigator {
     const bool sanitized = has_sanitizer_report(wanted);
     const Outcome seen = checks_.run(without_other_launches(trace_, launch),
                                      sanitized ? Sanitizer::memcheck : Sanitizer::none);
-    if (sanitized ? same_access(wanted, seen)
-                  : seen.signature == wanted.signature && seen.guard == wanted.guard)
-      return decide(std::move(finding));
-    leave_open(std::move(finding),
-               "that was not seen without the earlier kernels, whose results no second driver can check");
+    fails_alone_ =
+        sanitized ? FaultSite(wanted, state_of(trace_, StoredPointers::ignored, launch)).has_access_of(seen)
+                  : seen.signature == wanted.signature && seen.guard == wanted.guard;
+    if (fails_alone_ && holds_snapshot(trace_.metadata))
+      return leave_open(std::move(finding),
+                        "earlier kernels may have computed this small case's data; `clrepro explain` on the "
+                        "full recording can tell");
+    if (fails_alone_) return decide(std::move(finding));
+    leave_open(
+        std::move(finding),
+        fmt::format(
+            "that was not seen without the earlier kernels{}, whose results no second driver can check",
+            trace_.metadata.restores.empty() ? "" : " and the memory of the checkpoint"));
   }
 
-  const ExplainOptions& options_;
   Experiments experiments_;
   const Trace& trace_;
   Explanation result_;
   Checks checks_;
+  bool fails_alone_ = false;  ///< the guilty kernel, on the data that the trace uploads
 };
 
 }  // namespace

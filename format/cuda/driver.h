@@ -51,6 +51,7 @@ struct Driver {
   F(cuCtxSynchronize);
   F(cuModuleLoadData);
   F(cuModuleLoadDataEx);
+  F(cuModuleUnload);
   F(cuModuleGetFunction);
   F(cuModuleGetGlobal);
   F(cuFuncGetModule);
@@ -66,6 +67,7 @@ struct Driver {
   F(cuLaunchKernelEx);
   F(cuMemGetInfo);
   F(cuMemAddressReserve);
+  F(cuMemAddressFree);
   F(cuMemCreate);
   F(cuMemMap);
   F(cuMemSetAccess);

@@ -74,6 +74,8 @@ Proposal cuda_data(const PassInput& input) {
   constexpr std::array<std::uint64_t, 3> units = {chunk_size, 512, 4};
   // Where the failure needs this many, finer pieces are not worth their runs.
   constexpr std::size_t most_pieces = 4096;
+  // Where zero is no harmless value, as for a logarithm, no group ever goes.
+  constexpr std::size_t most_groups = 32;
   std::vector<Piece> pieces;
   for_each_call(input.trace, [&](std::size_t position, const Call& call) {
     if (cuda::upload_of(call)) add_nonzero_pieces(pieces, input.trace, position, units.at(input.level));
@@ -100,7 +102,8 @@ Proposal cuda_data(const PassInput& input) {
   return {.count = pieces.size(),
           .apply = apply,
           .keys = std::move(keys),
-          .deeper = input.level + 1 < units.size()};
+          .deeper = input.level + 1 < units.size(),
+          .most_groups = most_groups};
 }
 
 Proposal cuda_uploads(const PassInput& input) {

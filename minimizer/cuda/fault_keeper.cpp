@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "minimizer/cuda/needed_data.h"
 #include "minimizer/cuda/uploads.h"
 #include "replay/cuda/reports.h"
 #include "replay/same_failure.h"
@@ -35,6 +36,7 @@ std::size_t count_doubts(std::string_view log) {
 Outcome FaultKeeper::sanitized(const Trace& trace) const {
   RunOptions options = search_runner_.run_options(sanitizer_patience, false);
   options.sanitizer = Sanitizer::memcheck;
+  options.warm = true;
   return search_runner_.replay(Candidate(trace), options).outcome;
 }
 
@@ -47,7 +49,12 @@ Outcome FaultKeeper::plain(const Trace& trace) const {
 bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
   Draft draft(trace);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (upload_of(call)) draft.drop(position);
+    if (!upload_of(call)) return;
+    // A replay's memory begins as zeros, but --nan judges no launch that reads what nothing has written.
+    if (failure_.signature.kind != OutcomeKind::not_finite) return draft.drop(position);
+    HostRange zeros = *upload_of(call);
+    zeros.contents = draft.store().put(std::string(zeros.contents.data_size(), '\0'));
+    draft.edit(position).replace(Role::source_pointer, Host(std::move(zeros)));
   });
   return plain(draft.finish()).kind() == OutcomeKind::ok;
 }
@@ -58,7 +65,7 @@ std::string FaultKeeper::why_source_stays(const Trace& trace) const {
   const auto built = builder_.rebuild(rebuilt, {}, ModuleBuilder::Kernels::keep_parameters);
   if (!built.error.empty()) return built.error;
   const bool is_alike = same_failure({failure_.signature}, plain(rebuilt), Strictness::exact) &&
-                        (!access_ || same_address(*access_, sanitized(rebuilt)));
+                        (!access_ || access_->has_address_of(sanitized(rebuilt)));
   return is_alike ? "" : "compiled here, it does not fail in the same way";
 }
 
@@ -67,7 +74,7 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
   is_fault_ = is_sticky(signature.code) && signature.text.empty();
   if (const Outcome seen = is_fault_ && find_sanitizer() ? sanitized(faithful.trace) : Outcome();
       has_sanitizer_report(seen))
-    access_ = seen;
+    access_.emplace(seen, state_of(faithful.trace));
   needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
   stored_pointers_ = count_stored_pointers(faithful.trace);
   had_source_ = !origin_programs(faithful.trace).empty();
@@ -111,14 +118,14 @@ bool FaultKeeper::complete(Trace& candidate, const Trace& base, const Pass& pass
 bool FaultKeeper::keeps_fault(const Trace& candidate, const Pass& pass) const {
   if (pass.is(Pass::compiles))
     return (!needs_data_ || passes_with_zeros(candidate)) &&
-           (!access_ || same_address(*access_, sanitized(candidate)));
+           (!access_ || access_->has_address_of(sanitized(candidate)));
   const bool keeps_pointers = count_stored_pointers(candidate) >= stored_pointers_;
   // Zeros alone do no harm, so what is left of the data does. That spares a slow run for each step.
   if (pass.is(Pass::only_zeroes) && needs_data_ && keeps_pointers) return true;
   if (!access_) return passes_with_zeros(candidate);
   const Outcome seen = sanitized(candidate);
-  return same_access(*access_, seen) ||
-         (same_address(*access_, seen) && same_access(sanitized(current_trace()), seen));
+  return access_->has_access_of(seen) ||
+         (access_->has_address_of(seen) && sanitized(current_trace()).signature == seen.signature);
 }
 
 bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const {
@@ -151,15 +158,22 @@ std::vector<std::string> FaultKeeper::describe(const Trace& result) const {
         "compute-sanitizer.");
   } else if (is_fault_) {
     const Outcome seen = sanitized(result);
-    checks.emplace_back(
-        !same_address(*access_, seen)
+    const char* const address = access_->is_exactly_at(seen)
+                                    ? "at the same address"
+                                    : "at an address nearby, since several threads fault";
+    checks.push_back(
+        !access_->has_address_of(seen)
             ? "compute-sanitizer finds another faulting access or address than in the original."
-        : same_access(*access_, seen)
-            ? "compute-sanitizer finds the original's faulting instruction and address."
-            : "compute-sanitizer finds the original's sort of access and its address, in the smaller code.");
+        : access_->has_access_of(seen)
+            ? fmt::format("compute-sanitizer finds the original's faulting instruction, {}.", address)
+            : fmt::format("In the smaller code, compute-sanitizer finds the original's sort of access, {}.",
+                          address));
   }
-  if (needs_data_ && passes_with_zeros(result))
-    checks.emplace_back("It passes once the data that is left is zero too.");
+  if (needs_data_ && passes_with_zeros(result)) {
+    const std::string data = describe_needed_data(result);
+    checks.push_back(
+        fmt::format("It passes once the data that is left is zero too{}{}.", data.empty() ? "" : ": ", data));
+  }
   if (is_ambiguous() && !access_ && !needs_data_)
     checks.emplace_back(
         "The launch's data and grid stay, since no check could tell its failure from one that an edit "

@@ -4,6 +4,7 @@
 
 #include "analysis/cuda/modules.h"
 #include "minimizer/validity_checker.h"
+#include "replay/cuda/fault_site.h"
 
 namespace clrepro::cuda {
 
@@ -35,9 +36,9 @@ class FaultKeeper : public ValidityChecker {
 
   const Baseline failure_;
   SearchRunner& search_runner_;
-  bool is_fault_ = false;          ///< and no assert or guard hit, which says itself what it is
-  std::optional<Outcome> access_;  ///< as compute-sanitizer sees it in the original
-  bool needs_data_ = false;        ///< the original passes when all its data is zero
+  bool is_fault_ = false;            ///< and no assert or guard hit, which says itself what it is
+  std::optional<FaultSite> access_;  ///< as compute-sanitizer sees it in the original
+  bool needs_data_ = false;          ///< the original passes when all its data is zero
   std::size_t stored_pointers_ = 0;
   std::string source_stays_;  ///< why it does
   bool had_source_ = false;

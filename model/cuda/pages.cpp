@@ -102,6 +102,13 @@ Pages::Change Pages::see(const Call& call) {
   return change;
 }
 
+std::vector<PageRun> Pages::mapped() const {
+  std::vector<PageRun> runs;
+  runs.reserve(mapped_.size());
+  for (const auto& [address, known] : mapped_) runs.push_back(known.run);
+  return runs;
+}
+
 std::optional<PageRun> guard_of(const State& state, ObjectId allocation) {
   constexpr std::uint64_t alignment = 512;
   const Memory* const memory = state.memory(allocation);

@@ -41,6 +41,7 @@ class Pages {
   /// For any call.
   Change see(const Call& call);
   bool holds(ObjectId allocation) const { return allocations_.contains(allocation); }
+  std::vector<PageRun> mapped() const;
 
  private:
   struct Mapped {

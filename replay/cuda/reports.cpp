@@ -9,17 +9,18 @@ namespace clrepro::cuda {
 namespace {
 
 constexpr std::string_view report_mark = "========= ";
+constexpr std::string_view more_faults = "\nOther threads fault too.";
 
 std::string_view line_around(std::string_view text, std::size_t at) {
   const std::size_t begin = text.rfind('\n', at) + 1;
   return text.substr(begin, text.find('\n', at) - begin);
 }
 
-std::optional<std::uint64_t> hexadecimal_after(std::string_view text, std::string_view mark) {
+std::optional<std::uint64_t> number_after(std::string_view text, std::string_view mark, int base) {
   const std::size_t at = text.find(mark);
   std::uint64_t number = 0;
   if (at == text.npos) return std::nullopt;
-  std::from_chars(text.data() + at + mark.size(), text.data() + text.size(), number, 16);
+  std::from_chars(text.data() + at + mark.size(), text.data() + text.size(), number, base);
   return number;
 }
 
@@ -86,19 +87,14 @@ void add_sanitizer_report(Outcome& outcome, std::string_view output) {
   std::string report = first_report(Sanitizer::memcheck, output).value_or("");
   if (report.empty() || !outcome.failed()) return;
   outcome.signature.text = report.substr(0, report.find('\n'));
-  outcome.signature.place = std::to_string(hexadecimal_after(report, "+0x").value_or(0));
-  outcome.fault_address = hexadecimal_after(report, " 0x");
+  outcome.signature.place = std::to_string(number_after(report, "+0x", 16).value_or(0));
+  outcome.fault_address = number_after(report, " 0x", 16);
   outcome.detail = std::move(report);
+  if (number_after(output, "ERROR SUMMARY: ", 10) > 1) outcome.detail += more_faults;
 }
 
 bool has_sanitizer_report(const Outcome& outcome) { return outcome.signature.text.starts_with("Invalid "); }
 
-bool same_address(const Outcome& first, const Outcome& second) {
-  return first.signature.text == second.signature.text && first.fault_address == second.fault_address;
-}
-
-bool same_access(const Outcome& first, const Outcome& second) {
-  return same_address(first, second) && first.signature.place == second.signature.place;
-}
+bool has_more_faults(const Outcome& outcome) { return outcome.detail.ends_with(more_faults); }
 
 }  // namespace clrepro::cuda

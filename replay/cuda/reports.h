@@ -20,10 +20,7 @@ std::optional<std::string> first_report(Sanitizer tool, std::string_view output)
 /// bytes", as its place the instruction's offset, the fault's address, and as the detail the whole report.
 void add_sanitizer_report(Outcome& outcome, std::string_view output);
 bool has_sanitizer_report(const Outcome& outcome);
-
-/// Whether two such outcomes are of one sort of access to one address.
-bool same_address(const Outcome& first, const Outcome& second);
-/// And by one instruction.
-bool same_access(const Outcome& first, const Outcome& second);
+/// Whether it found more faults than the one that it reports.
+bool has_more_faults(const Outcome& outcome);
 
 }  // namespace clrepro::cuda

@@ -46,7 +46,8 @@ TEST_F(CudaSession, TheBadIndexIsAllTheDataThatStays) {
   record(program("wild"));
   const Result result = clrepro({"minimize", "app.cltrace", "-o", "small.cltrace", "--json"});
   EXPECT_EQ(result.number("/after/data_bytes"), 8) << result;
-  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too"));
+  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too: 4294967280 (as a "
+                                    "uint) at byte 2,452 of argument"));
   run_exported("small.cltrace");
   EXPECT_THAT(read_file(path("c/repro.c")), HasSubstr("0xfffffff0"));
 }
@@ -64,6 +65,29 @@ TEST_F(CudaSession, AnAssertOnTheHostsDataIsTheApplications) {
   EXPECT_EQ(result.field("/verdict"), "application") << result;
   EXPECT_THAT(result.field("/reason"), HasSubstr("Assertion `slot < 4096` failed (kernels.cu:7)"));
   EXPECT_THAT(result.out, HasSubstr("4,096 x uint: min 1, max 4294967280"));
+}
+
+TEST_F(CudaSession, ASmallCasesDataDecidesNothingButItsRecordingDoes) {
+  record(program("old_index"));
+  clrepro({"minimize", "app.cltrace", "-o", "small.cltrace"});
+  const Result result = clrepro({"explain", "--json", "small.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_THAT(result.field("/reason"), HasSubstr("on the full recording"));
+
+  const Result caught = clrepro({"catch", "--anonymize", "--json", "--", app("cuda_programs"), "assert"});
+  EXPECT_EQ(caught.field("/verdict"), "application") << caught;
+  EXPECT_THAT(caught.field("/cause"), HasSubstr("Assertion"));
+}
+
+TEST_F(CudaSession, ACheckpointsMemoryIsNotTheHostsData) {
+  record(program("old_index"), {"--keep", "1M"});
+  ASSERT_LT(recorded().metadata.totals.launches, 400);
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_THAT(result.field("/reason"), HasSubstr("the memory of the checkpoint"));
+
+  record({app("cuda_programs"), "assert", "1000"}, {"--keep", "1M"});
+  EXPECT_EQ(clrepro({"explain", "--json", "app.cltrace"}).field("/verdict"), "application");
 }
 
 TEST_F(CudaSession, ARefusedLaunchIsExplainedWithItsLimit) {
@@ -159,6 +183,13 @@ TEST_F(CudaTestDriver, AnotherPlayerTriesForAnAddressThatWasTaken) {
   environment.insert({{"CUDA_FAULT", "taken-once"}, {"CUDA_FAULT_FILE", path("once")}});
   EXPECT_EQ(replay().code, 0);
   EXPECT_FALSE(std::filesystem::exists(path("once")));
+}
+
+TEST_F(CudaTestDriver, AProgramThatStartsItselfAgainForAnAddressStillCounts) {
+  record(program("wild"));
+  environment["CUDA_FAULT"] = "taken-for-c";
+  const Result result = clrepro({"report", "--json", "app.cltrace", "-o", "t.zip"});
+  EXPECT_EQ(result.field("/program/summary"), "fails in 5 of 5 runs") << result;
 }
 
 TEST_F(CudaTestDriver, ADriverThatIsTooOldOrCannotBeLoadedIsNamed) {

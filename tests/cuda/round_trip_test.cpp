@@ -79,6 +79,51 @@ TEST_F(CudaSession, TracesFromARealGpuReplayAsRecorded) {
   }
 }
 
+TEST_F(CudaSession, APlayerServesTraceAfterTraceUntilAKernelDies) {
+  for (const std::string scenario : {"graph", "managed", "wild"})
+    clrepro({"record", "-o", scenario + ".cltrace", "--", app("cuda_programs"), scenario});
+  Runner runner;
+  const auto run = [&](const std::string& scenario) {
+    return runner.run({.trace = path(scenario + ".cltrace")}, warm_options());
+  };
+  EXPECT_TRUE(run("graph").fresh);
+  for (const char* scenario : {"graph", "managed", "managed", "graph"}) {
+    const clrepro::Run again = run(scenario);
+    EXPECT_FALSE(again.fresh) << scenario;
+    EXPECT_EQ(again.outcome.kind(), OutcomeKind::ok) << again.obstacle;
+    EXPECT_GT(again.reads.checked, 0);
+    EXPECT_EQ(again.reads.mismatches, 0);
+  }
+  EXPECT_EQ(run("wild").outcome.signature.kernel, "gather");
+  EXPECT_EQ(run("graph").outcome.kind(), OutcomeKind::ok);
+}
+
+TEST_F(CudaTestDriver, NoPlayerHoldsOnToAGpuThatServesOneProcess) {
+  record(program("basic"));
+  environment["CUDA_FAULT"] = "exclusive";
+  Runner runner;
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(runner.run({.trace = path("app.cltrace")}, warm_options()).fresh);
+}
+
+// jemalloc has as many.
+TEST_F(CudaTestDriver, ALibraryWithManyThreadLocalVariablesStillLoads) {
+  write_file(path("pool.c"), "__thread char pool[3000]; char* own_pool(void) { return pool; }");
+  ASSERT_EQ(run({"cc", "-shared", "-fPIC", "-ftls-model=initial-exec", "pool.c", "-o", "pool.so"}).code, 0);
+  const Result result = record({"env", "LD_PRELOAD=./pool.so", app("cuda_programs"), "basic"});
+  EXPECT_EQ(result.code, 0) << result;
+  EXPECT_EQ(recorded().metadata.totals.launches, 1);
+}
+
+TEST_F(CudaTestDriver, AProgramWithThreadSanitizerRunsWithoutTheLayerAndIsTold) {
+  write_file(path("racy.c"),
+             "#include <stdlib.h>\nvoid __tsan_init(void) {}\nint main(void) { return getenv(\"LD_AUDIT\") ? "
+             "1 : 7; }");
+  ASSERT_EQ(run({"cc", "-rdynamic", "racy.c", "-o", "racy"}).code, 0);
+  const Result result = record({"./racy"});
+  EXPECT_EQ(result.code, 7);
+  EXPECT_THAT(result.err, HasSubstr("so no CUDA call is recorded"));
+}
+
 TEST_F(CudaTestDriver, MemoryThatNothingWroteIsNoMismatch) {
   record(program("unwritten"));
   EXPECT_EQ(replay().number("/reads/never_written"), 1);

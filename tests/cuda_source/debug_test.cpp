@@ -15,6 +15,23 @@ TEST_F(CudaSamples, MemcheckNamesTheLine) {
   EXPECT_GT(result.number("/findings/0/line"), 0);
 }
 
+TEST_F(CudaSamples, AFaultOfManyThreadsIsTheApplicationsWhicheverIsReported) {
+  use_sanitizer();
+  record_sample(kernels("far.cu"), "shifted");
+  for (int i = 0; i < 3; ++i) {
+    const Result result = clrepro({"explain", "--json", "app.cltrace"});
+    EXPECT_EQ(result.field("/verdict"), "application") << result;
+  }
+}
+
+TEST_F(CudaSamples, AKernelThatDiesOnTheOnlyStreamIsNamedByOneReplay) {
+  record_sample(kernels("tally.cu"), "tally");
+  const Result result = replay();
+  EXPECT_EQ(result.field("/same_as_recorded"), "true") << result;
+  EXPECT_EQ(result.field("/outcome/kernel"), "tally");
+  EXPECT_EQ(result.number("/outcome/call"), result.number("/outcome/launch"));
+}
+
 TEST_F(CudaSamples, ARaceOrAnUnwrittenReadIsShownButDecidesNothing) {
   use_sanitizer();
   for (const auto& [kernel, kind, line] :
@@ -27,7 +44,7 @@ TEST_F(CudaSamples, ARaceOrAnUnwrittenReadIsShownButDecidesNothing) {
   }
 }
 
-TEST_F(CudaSamples, AFaultThatNeedsTheOptimizerIsNotTheApplications) {
+TEST_F(CudaSamplesOnTestDriver, AFaultThatNeedsTheOptimizerIsNotTheApplications) {
   use_sanitizer();
   environment["CUDA_FAULT"] = "optimizer";
   record_sample(kernels("quiet.cu"), "backwards");
@@ -36,12 +53,20 @@ TEST_F(CudaSamples, AFaultThatNeedsTheOptimizerIsNotTheApplications) {
   EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
 }
 
-TEST_F(CudaSamples, AnOptimizerThatCrashesIsTheDrivers) {
+TEST_F(CudaSamplesOnTestDriver, AnOptimizerThatCrashesIsTheDrivers) {
   environment["CUDA_FAULT"] = "optimizer-crash";
   record_sample(kernels("quiet.cu"), "backwards");
   const Result result = clrepro({"explain", "--json", "app.cltrace"});
   EXPECT_EQ(result.field("/verdict"), "driver") << result;
   EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
+}
+
+TEST_F(CudaSamplesOnTestDriver, ALaunchThatLacksLocalMemoryIsExplainedWithItsPrintf) {
+  record_sample(kernels("printing.cu"), "describe");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/findings/0/kind"), "device-limit") << result;
+  EXPECT_THAT(result.field("/reason"),
+              testing::ContainsRegex("has 400,0.. bytes of local memory.*calls printf"));
 }
 
 TEST_F(CudaSamples, ANanFromNumbersOfNoKnownTypeIsNamedButIsNoFailure) {

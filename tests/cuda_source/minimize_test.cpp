@@ -12,8 +12,9 @@ TEST_F(CudaSamples, SourceShrinksAndKeepsTheBadSample) {
   use_sanitizer();
   record_sample(kernels("tally.cu"), "tally");
   const Result result = minimize();
-  EXPECT_THAT(result.out, HasSubstr("the original's sort of access and its address")) << result;
-  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too"));
+  EXPECT_THAT(result.out, HasSubstr("the original's sort of access, at the same address")) << result;
+  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too: -0.02 at element 142 "
+                                    "of argument 0 (`samples`)"));
   EXPECT_LE(source::tokenize(small_source()).words.size(), 60) << small_source();
   EXPECT_THAT(clrepro({"dump", "small.cltrace"}).out, HasSubstr("{-0.02, 0}"));
   EXPECT_THAT(run_exported("small.cltrace").err, HasSubstr("CUDA error 700\n"));
@@ -55,6 +56,14 @@ TEST_F(CudaSamples, TheUsersFileStandsForACompiledKernelThatFailsAlike) {
   EXPECT_THAT(result.out, Not(HasSubstr("was not used"))) << result;
   EXPECT_THAT(small_source(), HasSubstr("histogram["));
   EXPECT_THAT(small_source(), Not(HasSubstr("__syncthreads")));
+}
+
+TEST_F(CudaSamples, DataThatCannotBeZeroStaysAndCostsFewRuns) {
+  record_sample(kernels("quiet.cu"), "all_roots");
+  const Result result = minimize({"--nan"});
+  EXPECT_EQ(result.field("/outcome/kind"), "not-finite") << result;
+  EXPECT_LT(result.number("/replays"), 250);
+  EXPECT_THAT(result.out, Not(HasSubstr("passes once the data that is left is zero")));
 }
 
 TEST_F(CudaSamples, TheFirstNanBecomesATicket) {

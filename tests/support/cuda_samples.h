@@ -1,4 +1,4 @@
-// Runs the kernels of tests/apps/cuda/kernels, which NVRTC or nvcc compiles, on the test driver.
+// Runs the kernels of tests/apps/cuda/kernels, which NVRTC or nvcc compiles.
 #pragma once
 
 #include "source/words.h"
@@ -6,16 +6,17 @@
 
 namespace clrepro::test {
 
-class CudaSamples : public CudaTestDriver {
+class CudaSamples : public CudaSession {
  protected:
   CudaSamples() {
     environment["CLREPRO_NVRTC"] = NVRTC_LIBRARY;
     environment["PATH"] = std::filesystem::path(NVCC_PROGRAM).parent_path().string() + ":/usr/bin:/bin";
   }
 
-  /// The test driver then makes its reports.
+  /// The test driver then makes its reports. Beside a GPU, the toolkit's own program is always in use.
   void use_sanitizer() {
-    environment["PATH"] = source_file("tests/apps/cuda").string() + ":" + *environment["PATH"];
+    if (environment.contains("LD_LIBRARY_PATH"))
+      environment["PATH"] = source_file("tests/apps/cuda").string() + ":" + *environment["PATH"];
   }
 
   static std::string kernels(const std::string& file) {
@@ -45,6 +46,12 @@ class CudaSamples : public CudaTestDriver {
   }
 
   std::string small_source() const { return clrepro({"dump", "small.cltrace", "--source"}).out; }
+};
+
+/// For what no real GPU does on demand.
+class CudaSamplesOnTestDriver : public CudaSamples {
+ protected:
+  CudaSamplesOnTestDriver() { use_test_driver(); }
 };
 
 }  // namespace clrepro::test

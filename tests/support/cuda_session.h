@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "replay/runner.h"
 #include "tests/support/session.h"
 
 namespace clrepro::test {
@@ -17,6 +18,14 @@ class CudaSession : public Session {
 
   static std::vector<std::string> program(const std::string& scenario) {
     return {app("cuda_programs"), scenario};
+  }
+
+  /// For a runner in the test's own process.
+  RunOptions warm_options() const {
+    RunOptions options{.warm = true, .verify = true};
+    for (const auto& [name, value] : environment)
+      if (value) options.environment[name] = *value;
+    return options;
   }
 
   /// Builds and runs the C of a trace or a ticket.

@@ -1,5 +1,5 @@
-// clrepro-cuda-player: the only process that loads NVIDIA's driver. It plays one job, since a kernel that
-// dies takes the process's context with it.
+// clrepro-cuda-player: the only process that loads NVIDIA's driver. It plays the jobs that the runner sends
+// it, until one fails: a kernel that dies takes the process's context with it.
 #include <cstdio>
 #include <cstdlib>
 
@@ -11,17 +11,27 @@
 namespace clrepro::cuda {
 namespace {
 
-void play(const PlayerJob& job, Progress& progress) {
+/// Returns whether the process is fit for another job.
+bool play(const PlayerJob& job, Progress& progress) {
   const auto store = std::make_shared<ChunkStore>();
   for (const auto& file : job.files.data) store->add(std::make_shared<const Container>(file, 0));
   std::filesystem::current_path(job.folder);
   Reservations reservations;
+  std::set<ObjectId> streams;
   for (Reader ahead(job.files.trace, store); const auto step = ahead.next();)
-    if (const auto* call = std::get_if<Call>(&*step)) reservations.see(*call);
+    if (const auto* call = std::get_if<Call>(&*step)) {
+      reservations.see(*call);
+      if (call->row().is_command()) streams.insert(call->find(Role::queue).id());
+    }
   Reader reader(job.files.trace, store);
   Player player(job, reader.metadata(), reservations, store, progress);
+  if (streams.size() == 1) player.step_through_last_launches();
   while (const auto step = reader.next()) player.play(*step);
   player.finish();
+  std::fflush(nullptr);
+  // compute-sanitizer gives its verdict when the process ends.
+  return job.options.warm && job.options.sanitizer == Sanitizer::none && job.files.observed.empty() &&
+         player.release_all();
 }
 
 /// The job meets any obstacle again, and reports it.
@@ -31,14 +41,15 @@ void load_driver_early() try { open_driver(); } catch (const Obstacle&) {
 
 void serve() {
   Progress& progress = join_runner();
-  const std::optional<PlayerJob> job = receive_job();
-  if (!job) return;
-  if (job->files.trace.empty())
-    for (const ListedDevice& gpu : list_gpus(open_driver())) send_note(gpu);
-  else
-    play(*job, progress);
-  std::fflush(nullptr);
-  send_note(notes::Done{});
+  while (const std::optional<PlayerJob> job = receive_job()) {
+    if (job->files.trace.empty()) {
+      for (const ListedDevice& gpu : list_gpus(open_driver())) send_note(gpu);
+      return send_note(notes::Done{});
+    }
+    const bool is_fit = play(*job, progress);
+    send_note(notes::Done{.warm = is_fit});
+    if (!is_fit) return;
+  }
 }
 
 }  // namespace

@@ -26,10 +26,11 @@ ReplayMemory::ReplayMemory(const Driver& driver, CUdevice device, const Reservat
     : driver_(driver),
       device_(device),
       fill_(options.fill),
-      fills_device_(options.sanitizer != Sanitizer::initcheck) {
+      fills_device_(options.sanitizer != Sanitizer::initcheck),
+      reserved_(reservations.ranges()) {
   // The driver's pools lie this low in every process, the sanitizer's too, so another try would not help.
   constexpr std::uint64_t above_pools = std::uint64_t{1} << 40;
-  for (const PageRun& range : reservations.ranges()) {
+  for (const PageRun& range : reserved_) {
     CUdeviceptr given = 0;
     const bool may_move = options.sanitizer != Sanitizer::none && range.address < above_pools;
     if (driver.cuMemAddressReserve(&given, range.size, 0, range.address, 0) != CUDA_SUCCESS ||
@@ -121,6 +122,12 @@ void ReplayMemory::see(const Call& call) {
 void ReplayMemory::add_variable(const Call& lookup, CUdeviceptr address) {
   if (const HostRange* made = allocation_of(lookup))
     variables_[made->address] = {lookup.find(Role::size).number(), address};
+}
+
+void ReplayMemory::release_all() {
+  for (const PageRun& run : pages_.mapped()) unmap(actual(run));
+  for (const PageRun& range : reserved_) require(driver_.cuMemAddressFree(actual(range).address, range.size));
+  if (own_stream_) require(driver_.cuStreamDestroy(own_stream_));
 }
 
 CUdeviceptr ReplayMemory::address_of(const HostRange& range) const { return actual(range.address); }

@@ -19,6 +19,8 @@ class ReplayMemory {
   /// Whether the driver would give so much now.
   CUresult try_allocation(std::uint64_t size) const;
   void add_variable(const Call& lookup, CUdeviceptr address);
+  /// Gives back every page and every address. Throws DriverError.
+  void release_all();
 
   /// Throws Error for bytes outside all allocations, which the trace of a call that succeeded cannot have.
   char* host_address_of(const HostRange& range) const;
@@ -50,6 +52,7 @@ class ReplayMemory {
   const CUdevice device_;
   const std::uint8_t fill_;
   const bool fills_device_;  ///< initcheck would count that as a write
+  const std::vector<PageRun> reserved_;
   Pages pages_;
   CUstream own_stream_ = nullptr;
   MovedRanges variables_;

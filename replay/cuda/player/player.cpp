@@ -8,7 +8,6 @@
 #include "format/cuda/image.h"
 #include "format/failure.h"
 #include "model/cuda/isolation.h"
-#include "replay/cuda/player/refusal.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -41,6 +40,22 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       driver_.cuCtxSetCurrent(context) != CUDA_SUCCESS)
     throw Obstacle{"the driver cannot make a context; see with nvidia-smi whether the GPU's memory is full"};
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
+  free_at_first_ = free_memory();
+}
+
+std::size_t Player::free_memory() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver_.cuMemGetInfo(&free, &total);
+  return free;
+}
+
+void Player::step_through_last_launches() {
+  // The host runs ahead of the GPU by about a thousand launches at most.
+  constexpr std::uint64_t calls = 8192;
+  const Outcome& outcome = recorded_.outcome;
+  if (outcome.call && is_sticky(outcome.signature.code))
+    stepwise_from_ = *outcome.call - std::min(*outcome.call, calls);
 }
 
 void Player::note_adaptation(const std::string& sentence) {
@@ -55,14 +70,14 @@ CUevent Player::event(ObjectId id) {
 
 void Player::load_module(const Call& call) {
   const auto images = call.find(Role::binary).items();
-  // A driver may go on using it.
-  const auto* const image = new std::string(images.empty() ? "" : store_->read(images.front()));
-  const auto parts = parts_of(*image);
+  const std::string& image =
+      images_.try_emplace(call.result.id(), images.empty() ? "" : store_->read(images.front())).first->second;
+  const auto parts = parts_of(image);
   if (!parts && !call.failed())
     throw Obstacle{fmt::format("the image of the module in call {} is damaged", call.index)};
   if (parts) architectures_[call.result.id()] = describe_parts(*parts);
   CUmodule module = nullptr;
-  const char* const bytes = image->empty() ? nullptr : image->c_str();
+  const char* const bytes = image.empty() ? nullptr : image.c_str();
   CUjit_option level = CU_JIT_OPTIMIZATION_LEVEL;
   void* lowest = nullptr;
   require(job_.options.unoptimized ? driver_.cuModuleLoadDataEx(&module, bytes, 1, &level, &lowest)
@@ -128,7 +143,7 @@ void Player::launch(const Call& call) {
                                        config.sharedMemBytes, config.hStream, arguments.data(), nullptr));
   Unfinished& unfinished = launches_[call.find(Role::queue).id()];
   unfinished = {unfinished.count + 1, call.index, call.find(Role::kernel).id()};
-  if (!job_.options.finish_each && !job_.options.guard && !finite) return;
+  if (!job_.options.finish_each && call.index < stepwise_from_ && !job_.options.guard && !finite) return;
   require(driver_.cuCtxSynchronize());
   launches_.clear();
   if (job_.options.guard) check_guards(call);
@@ -146,6 +161,7 @@ void Player::check_guards(const Call& launch) const {
 /// up.
 void Player::create_view(const Call& call) {
   constexpr std::uint64_t most_skipped = 1 << 16;
+  has_changed_context_ = true;
   auto resource = struct_of<CUDA_RESOURCE_DESC>(call.find(Role::value));
   if (resource.resType != CU_RESOURCE_TYPE_LINEAR && resource.resType != CU_RESOURCE_TYPE_PITCH2D)
     resource.res.array.hArray = handle<CUarray>(call, Role::memory);
@@ -187,6 +203,7 @@ void Player::issue(const Call& call) {
   const std::string name(call.find(Role::name).text());
   switch (row_of(call)) {
     case Row::CtxSetLimit:
+      has_changed_context_ = true;
       return require(driver_.cuCtxSetLimit(static_cast<CUlimit>(number(Role::index)), number(Role::value)));
     case Row::ModuleLoadData:
       return load_module(call);
@@ -249,6 +266,19 @@ void Player::issue(const Call& call) {
   if (job_.options.guard && call.meaning() == Meaning::allocate) memory_.set_guard(state_, call.result.id());
 }
 
+RefusedKernel Player::refused_kernel(const Call& launch) const {
+  RefusedKernel refused{.function = handle<CUfunction>(launch, Role::kernel)};
+  const Kernel* const kernel = state_.kernel_of(launch);
+  if (!kernel) return refused;
+  if (const auto image = images_.find(kernel->program); image != images_.end())
+    refused.may_print = image->second.find("vprintf") != std::string::npos;
+  const std::string stem = kernel->name.substr(0, kernel->name.find('<')) + '<';
+  for (const auto& [id, function] : handles_)
+    if (const Kernel* other = state_.kernel(id); other && other->name.starts_with(stem))
+      refused.instances[other->name] = static_cast<CUfunction>(function);
+  return refused;
+}
+
 void Player::fail(const Call& call, CUresult status) {
   check_image(call, status);
   Outcome outcome = failure_of(call.function, call.index, status, "");
@@ -261,8 +291,7 @@ void Player::fail(const Call& call, CUresult status) {
   } else if (call.meaning() == Meaning::launch) {
     outcome.launch = call.index;
     outcome.signature.kernel = state_.kernel_name(call);
-    outcome.detail =
-        exhausted_resource(driver_, gpu_.device, handle<CUfunction>(call, Role::kernel), call, status);
+    outcome.detail = exhausted_resource(driver_, gpu_.device, refused_kernel(call), call, status);
   }
   end_with(outcome);
 }
@@ -306,6 +335,26 @@ void Player::finish() {
   Metadata metadata = recorded_;
   metadata.outcome = {.signature = {.kind = OutcomeKind::ok}};
   observed_->finish(metadata);
+}
+
+bool Player::release_all() try {
+  // A context keeps the local memory that a kernel once needed, and the next trace might lack it.
+  constexpr std::size_t most_kept = std::size_t{256} << 20;
+  // In any other mode, a context that stays would shut out the other players.
+  const bool is_shared =
+      driver_.attribute(gpu_.device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == CU_COMPUTEMODE_DEFAULT;
+  if (has_changed_context_ || !is_shared) return false;
+  for (const auto& [id, handle] : handles_) {
+    const ObjectType type = state_.object(id) ? state_.object(id)->type : ObjectType::event;
+    if (type == ObjectType::program) require(driver_.cuModuleUnload(static_cast<CUmodule>(handle)));
+    if (type == ObjectType::queue) require(driver_.cuStreamDestroy(static_cast<CUstream>(handle)));
+    if (type == ObjectType::event) require(driver_.cuEventDestroy(static_cast<CUevent>(handle)));
+    if (type == ObjectType::memory) require(driver_.cuArrayDestroy(static_cast<CUarray>(handle)));
+  }
+  memory_.release_all();
+  return free_memory() + most_kept >= free_at_first_;
+} catch (const DriverError&) {
+  return false;
 }
 
 }  // namespace clrepro::cuda

@@ -4,6 +4,7 @@
 #include "format/writer.h"
 #include "model/finite_check.h"
 #include "replay/cuda/player/memory.h"
+#include "replay/cuda/player/refusal.h"
 #include "replay/player_support.h"
 
 namespace clrepro::cuda {
@@ -13,15 +14,22 @@ class Player {
   Player(const PlayerJob& job, const Metadata& recorded, const Reservations& reservations,
          std::shared_ptr<ChunkStore> store, Progress& progress);
 
+  /// If a kernel died in the recording, waits for each launch shortly before, which names the kernel without
+  /// a second run. That hides no race only where all commands are on one stream.
+  void step_through_last_launches();
+
   /// These end the process at a failure. They throw Obstacle and Error.
   void play(const Step& step);
   void finish();
+  /// After `finish`. Returns whether the context is as it was, and so fit for another job.
+  bool release_all();
 
  private:
   void play_call(const Call& call);
   /// Throws DriverError.
   void issue(const Call& call);
   [[noreturn]] void fail(const Call& call, CUresult status);
+  RefusedKernel refused_kernel(const Call& launch) const;
   void check_image(const Call& call, CUresult status) const;
   void load_module(const Call& call);
   void launch(const Call& call);
@@ -29,6 +37,7 @@ class Player {
   void create_view(const Call& call);
   void await(const Call& call);
   void note_adaptation(const std::string& sentence);
+  std::size_t free_memory() const;
 
   // In transfers.cpp.
   void copy(const Call& call);
@@ -66,6 +75,7 @@ class Player {
   State state_;
   Contents contents_;  ///< kept only for --nan
   std::unordered_map<ObjectId, void*> handles_;
+  std::map<ObjectId, std::string> images_;                   ///< by module; a driver may go on using them
   std::unordered_map<ObjectId, std::string> architectures_;  ///< that each module has code for
   struct Unfinished {
     std::size_t count = 0;
@@ -74,6 +84,9 @@ class Player {
   };
   std::map<ObjectId, Unfinished> launches_;           ///< by stream
   std::map<std::uint64_t, std::string> plain_reads_;  ///< by call, until they are checked
+  std::uint64_t stepwise_from_ = UINT64_MAX;          ///< the number of a call
+  std::size_t free_at_first_ = 0;
+  bool has_changed_context_ = false;  ///< for good: a limit, or the numbers that textures get
   std::string staging_;
   std::set<std::string> told_;  ///< to the runner
   Call last_call_ = make_call(Row::CtxSynchronize);

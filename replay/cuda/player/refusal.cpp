@@ -5,16 +5,37 @@
 #include "base/text.h"
 
 namespace clrepro::cuda {
+namespace {
 
-std::string exhausted_resource(const Driver& driver, CUdevice device, CUfunction function, const Call& launch,
-                               CUresult status) {
+std::uint64_t attribute_of(const Driver& driver, CUfunction function, CUfunction_attribute which) {
+  int value = 0;
+  driver.cuFuncGetAttribute(&value, which, function);
+  return value;
+}
+
+/// Sentences on what may keep so much local memory alive.
+std::string clues_to_local_memory(const Driver& driver, const RefusedKernel& kernel, std::uint64_t local) {
+  std::string clues;
+  for (const auto& [name, function] : kernel.instances)
+    if (const std::uint64_t other = attribute_of(driver, function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+        other < local / 2 && clues.empty())
+      clues = fmt::format(". Each thread of `{}` has {}", name, counted(other, "byte", "bytes"));
+  if (kernel.may_print)
+    clues +=
+        ". The module calls printf, and an array that is printed stays alive, even if only a debug macro "
+        "prints it";
+  return clues;
+}
+
+}  // namespace
+
+std::string exhausted_resource(const Driver& driver, CUdevice device, const RefusedKernel& kernel,
+                               const Call& launch, CUresult status) {
   const auto of_gpu = [&](int which) -> std::uint64_t {
     return driver.attribute(device, static_cast<CUdevice_attribute>(which));
   };
-  const auto of_kernel = [&](CUfunction_attribute which) -> std::uint64_t {
-    int value = 0;
-    driver.cuFuncGetAttribute(&value, which, function);
-    return value;
+  const auto of_kernel = [&](CUfunction_attribute which) {
+    return attribute_of(driver, kernel.function, which);
   };
   const Triple grid = triple_of(launch.find(Role::grid));
   const Triple block = triple_of(launch.find(Role::local_size));
@@ -54,8 +75,9 @@ std::string exhausted_resource(const Driver& driver, CUdevice device, CUfunction
   return fmt::format(
       "each thread has {} bytes of local memory (arrays that stay alive, and spills). The driver sets that "
       "aside "
-      "for all {} threads that the GPU can hold, which makes {}, and {} is free",
-      with_commas(local), with_commas(resident), human_size(local * resident), human_size(free));
+      "for all {} threads that the GPU can hold, which makes {}, and {} is free{}",
+      with_commas(local), with_commas(resident), human_size(local * resident), human_size(free),
+      clues_to_local_memory(driver, kernel, local));
 }
 
 }  // namespace clrepro::cuda

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -156,6 +157,8 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
     return answer(value, has_fault("old-gpu") ? 5 : 9);
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+    return answer(value, has_fault("exclusive") ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS : CU_COMPUTEMODE_DEFAULT);
   return answer(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0
                        : which == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X        ? 1024
                                                                              : 65535);
@@ -196,6 +199,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
 }
+CUresult cuModuleUnload(CUmodule) { return sticky; }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   if (!module->kernels.contains(name)) return CUDA_ERROR_NOT_FOUND;
   return answer(function,
@@ -205,6 +209,9 @@ CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module,
   if (!module->variables.contains(name)) return CUDA_ERROR_NOT_FOUND;
   answer(size, module->variables[name].second);
   return answer(address, module->variables[name].first);
+}
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+  return answer(value, which == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? function->local_bytes : 0);
 }
 CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t* offset, std::size_t* size) {
   if (index >= function->sizes.size()) return CUDA_ERROR_INVALID_VALUE;
@@ -217,6 +224,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned, unsigned, 
                         unsigned, unsigned, CUstream stream, void** arguments, void** extra) {
   if (has_fault("crash")) std::raise(SIGSEGV);
   if (block > 1024) return CUDA_ERROR_INVALID_VALUE;
+  if (function->local_bytes > 100'000) return CUDA_ERROR_OUT_OF_MEMORY;
   std::vector<void*> unpacked;
   for (std::size_t offset = 0, size = 0;
        extra && cuFuncGetParamInfo(function, unpacked.size(), &offset, &size) == CUDA_SUCCESS;)
@@ -260,12 +268,17 @@ CUresult cuMemHostUnregister(void* address) {
 }
 CUresult cuMemAddressReserve(Address* address, std::size_t size, std::size_t, Address hint,
                              unsigned long long) {
-  const bool is_taken =
-      has_fault("taken") || (has_fault("taken-once") && ::unlink(std::getenv("CUDA_FAULT_FILE")) == 0);
+  // The exported program has this name until it starts itself again. Its watcher has attached by then.
+  const bool is_first_try =
+      has_fault("taken-for-c") && std::string_view(program_invocation_short_name) == "a.out";
+  if (is_first_try) ::usleep(100'000);
+  const bool is_taken = is_first_try || has_fault("taken") ||
+                        (has_fault("taken-once") && ::unlink(std::getenv("CUDA_FAULT_FILE")) == 0);
   return answer(address,
                 reinterpret_cast<Address>(::mmap(at(is_taken ? 0 : hint), size, PROT_NONE,
                                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)));
 }
+CUresult cuMemAddressFree(Address address, std::size_t size) { return ::munmap(at(address), size), sticky; }
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t size, const CUmemAllocationProp*,
                      unsigned long long) {
   static CUmemGenericAllocationHandle handles = 0;

@@ -271,6 +271,20 @@ static void double_free(void) {
   OK(cuMemFree(data));
 }
 
+/* A kernel makes the bad index, long before another meets it. */
+static void old_index(void) {
+  unsigned count = cells;
+  CUdeviceptr slots = upload((unsigned[cells]){0}, bytes), ballast = upload(numbers, bytes);
+  add(slots, 5000, 1);
+  for (int round = 0; round < 400; round++) {
+    for (int i = 0; i < cells; i++) numbers[i] = rand();
+    OK(cuMemcpyHtoD(ballast, numbers, bytes));
+    add(ballast, 1, 1);
+  }
+  launch("_Z7checkedPKjj", cells, (void*[]){&slots, &count});
+  OK(cuCtxSynchronize());
+}
+
 /* Rounds of work, of which one near the end has a bad index. */
 static void pipeline(const char* fault, int rounds) {
   unsigned count = cells, seed = 1;
@@ -306,7 +320,8 @@ int main(int argc, char** argv) {
                    SCENARIO(pitched),        SCENARIO(virtual_memory),
                    SCENARIO(graph),          SCENARIO(looked_up),
                    SCENARIO(unwritten),      SCENARIO(shared_with_others),
-                   SCENARIO(long_copy),      SCENARIO(double_free)};
+                   SCENARIO(long_copy),      SCENARIO(double_free),
+                   SCENARIO(old_index)};
   if (argc < 2) return 2;
   CUcontext context;
   OK(cuInit(0));

@@ -152,6 +152,8 @@ class Loader {
         place = " in " + files_[mark[1]] + ":" + mark[2];
       } else if (const Words words = until(";"); word == ".shared") {
         variable(word, words);
+      } else if (word == ".local") {
+        kernel_.local_bytes += std::stoi(words.at(words.size() - 2));
       } else if (word[0] != '.') {
         instruction(words, place);
       }

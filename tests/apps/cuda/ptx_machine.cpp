@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -23,7 +24,10 @@ std::set<Bits> written_words;
 /// Prints the first report, and leaves the summary to the script that stands in for compute-sanitizer.
 void report(const std::string& lines) {
   static bool is_first = true;
-  if (std::exchange(is_first, false)) std::printf("========= %s\n========= \n", lines.c_str());
+  if (std::exchange(is_first, false))
+    std::printf("========= %s\n========= \n", lines.c_str());
+  else
+    std::puts("not printed");
   std::fflush(stdout);
 }
 
@@ -310,7 +314,15 @@ Bits shared_memory() {
 }
 
 void launch(const Kernel& kernel, const std::vector<Bits>& arguments, unsigned grid, unsigned block) {
-  for (unsigned number = 0; number < grid; ++number) Block(kernel, arguments, number, grid, block).run();
+  // As on a GPU, memcheck sees the faults of several blocks, and any may come first.
+  const unsigned first = tool == "memcheck" ? std::random_device()() % grid : 0;
+  CUresult status = CUDA_SUCCESS;
+  for (unsigned done = 0; done < grid && (status == CUDA_SUCCESS || tool == "memcheck"); ++done) try {
+      Block(kernel, arguments, (first + done) % grid, grid, block).run();
+    } catch (const CUresult error) {
+      status = error;
+    }
+  if (status != CUDA_SUCCESS) throw CUresult{status};
 }
 
 }  // namespace ptx_machine

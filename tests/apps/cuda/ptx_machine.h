@@ -76,6 +76,7 @@ struct Instruction {
 struct Kernel {
   std::string name;
   std::vector<std::size_t> sizes;  ///< of the parameters, which take the slots from `first_parameter` on
+  int local_bytes = 0;
   std::vector<Instruction> code;
   std::vector<Bits> values;  ///< that a thread begins with
 };

@@ -27,3 +27,9 @@ struct Batch { int id; float first; };
 extern "C" __global__ void hidden(const Batch *batch, int count, float *out, int size) {
   out[0] = sqrtf(-batch->first);
 }
+
+// A zero among the samples makes an infinity, and so another failure than the negative one's NaN.
+extern "C" __global__ void all_roots(const float *samples, int count, float *out, int size) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) out[i] = 1 / sqrtf(samples[i]);
+}
