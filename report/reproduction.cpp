@@ -49,10 +49,15 @@ Watched run_watched(Launch launch, bool use_ptrace, Seconds limit, const Cancell
   const Descriptor output = open_log(log);
   launch.descriptors = {{0, nothing.get()}, {1, output.get()}, {2, output.get()}};
   const Process process(launch);
-  Watch watch(process.pid(), use_ptrace);
+  std::optional<Watch> watch(std::in_place, process.pid(), use_ptrace);
   Watched watched{.pid = process.pid()};
-  for (const auto start = Clock::now(); !watched.ending && Clock::now() - start < limit && !cancelled();)
-    watched.ending = watch.wait(Seconds(0.05));
+  for (const auto start = Clock::now(); !watched.ending && Clock::now() - start < limit && !cancelled();) {
+    watched.ending = watch->wait(Seconds(0.05));
+    // A CUDA program starts itself again when an address is taken.
+    if (!watched.ending || watched.ending->how != Ending::How::replaced) continue;
+    watched.ending.reset();
+    watch.emplace(process.pid(), use_ptrace);
+  }
   std::ifstream in(log);
   in.seekg(std::max<std::streamoff>(static_cast<std::streamoff>(fs::file_size(log)) - 65536, 0));
   watched.output.assign(std::istreambuf_iterator<char>(in), {});

@@ -312,12 +312,13 @@ Section system_section(const Ticket& ticket) {
   if (const std::uint64_t limit = metadata.application.memory_limit; limit != 0)
     add_fact(facts, "Address space limit", fmt::format("{} KiB", with_commas(limit / 1024)));
   add_fact(facts, "Recorded by", "clrepro " + metadata.tool_version);
+  const char* const period = ticket.replays.rate.failures > 0 ? " while this case ran" : "";
   const bool has_log = ticket.kernel_log && !ticket.kernel_log->empty();
   if (!ticket.anonymous && !is_windows)
     add_fact(facts, "Kernel log",
-             has_log             ? "its GPU lines follow"
-             : ticket.kernel_log ? "no line from a GPU driver"
-                                 : "not readable by this user (`sudo dmesg` shows it)");
+             !ticket.kernel_log ? "not readable by this user (`sudo dmesg` shows it)"
+             : !has_log         ? fmt::format("no line from a GPU driver{}", period)
+                                : fmt::format("its last GPU lines{} follow", period));
   Section section{"System", {facts}};
   if (has_log) section.passages.emplace_back(Listing{shortened(*ticket.kernel_log, longest_message)});
   return section;

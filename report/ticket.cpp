@@ -57,6 +57,7 @@ class TicketBuilder {
   const Identity identity_ = Identity::of_this_process();
   const ScratchFolder scratch_;
   const std::filesystem::path file_ = scratch_.path() / ticket_trace_name;  ///< holds the ticket's trace
+  const std::string log_at_start_ = read_kernel_log().value_or("");
   Ticket ticket_;
   Run last_;
   std::optional<Run> on_reference_;
@@ -239,7 +240,15 @@ void TicketBuilder::take_original_cause() {
   }
   if (ticket_.anonymous) {
     if (small.verdict == original.verdict) return;
+    const bool has_same_finding = original.verdict == Verdict::application && !small.findings.empty() &&
+                                  small.findings.front().kind == original.cause()->kind;
     small.verdict = original.verdict;
+    if (has_same_finding) {
+      small.findings.front().against = small.verdict;
+      small.findings.front().proof = original.cause()->proof;
+      small.reason = small.findings.front().text;
+      return;
+    }
     small.reason = "the evidence is in the original recording, which this ticket leaves out";
     small.findings = {{.text = small.reason, .against = small.verdict}};
     return;
@@ -260,7 +269,8 @@ void TicketBuilder::describe_machine() {
     ticket_.driver_package =
         package_of(ticket_.replays.rate.runs > 0 ? last_.device.library : recorded->library);
   if (const auto log = ticket_.anonymous ? std::nullopt : read_kernel_log())
-    ticket_.kernel_log = identity_.redact(gpu_lines(*log));
+    ticket_.kernel_log = identity_.redact(
+        gpu_lines(ticket_.replays.rate.failures > 0 ? logged_since(log_at_start_, *log) : *log));
 }
 
 void TicketBuilder::redact_findings() {

@@ -56,9 +56,9 @@ struct Ticket {
   std::string reference;                  ///< the device that gave the right values, in words
   Bullets other_drivers;
   std::string driver_package;
-  std::optional<std::string> kernel_log;
-  std::vector<std::string> caveats;  ///< sentences on what went wrong on the way
-  std::vector<std::string> leaks;    ///< what is in it that the user may not expect
+  std::optional<std::string> kernel_log;  ///< if the replays fail, only what it gained while they ran
+  std::vector<std::string> caveats;       ///< sentences on what went wrong on the way
+  std::vector<std::string> leaks;         ///< what is in it that the user may not expect
 };
 
 /// For TicketOptions::original.

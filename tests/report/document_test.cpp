@@ -36,5 +36,13 @@ TEST(KernelLog, KeepsOnlyTheGpuDriversLinesWithoutSerialNumbers) {
       "[ 9.1] NVRM: Xid (PCI:0000:01:00): 31\n");
 }
 
+TEST(KernelLog, LeavesOutTheFaultsOfEarlierPrograms) {
+  const std::string earlier = "[1] Xid 31\n[2] Xid 43\n";
+  EXPECT_EQ(logged_since(earlier, earlier), "");
+  EXPECT_EQ(logged_since(earlier, "[2] Xid 43\n[3] Xid 13\n"), "[3] Xid 13\n");
+  EXPECT_EQ(logged_since(earlier, "[9] Xid 13\n"), "[9] Xid 13\n");
+  EXPECT_EQ(logged_since("", earlier), earlier);
+}
+
 }  // namespace
 }  // namespace clrepro
