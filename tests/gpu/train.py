@@ -1,6 +1,6 @@
 """A healthy PyTorch run through cuDNN, cuBLASLt, fused attention and cuFFT. Each run prints the same.
 
-python3 train.py [STEPS]
+python3 train.py [STEPS [bad]]    with "bad", one more step follows, and has a label that is out of range
 """
 
 import sys
@@ -19,7 +19,10 @@ model = nn.Sequential(
 ).cuda()
 optimizer = torch.optim.Adam(model.parameters())
 images, labels = torch.randn(16, 3, 32, 32).cuda(), torch.randint(10, (16,)).cuda()
-for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 3):
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 3
+for step in range(steps + ("bad" in sys.argv)):
+    if step == steps:
+        labels = torch.tensor([1] * 11 + [10] + [2] * 4).cuda()
     with torch.autocast("cuda", torch.bfloat16):
         loss = nn.functional.cross_entropy(model(images), labels)
     optimizer.zero_grad()
