@@ -111,15 +111,16 @@ class Judge {
       finding.against = Verdict::unknown;
       if (!facts_.gap) objection = "the application may be breaking a rule: " + breach->text;
     }
-    return facts_.gap && (outcome_.failed() || breach != findings_.end())
-               ? "the recording has a gap that could matter (" + *facts_.gap + ")"
-               : objection;
+    return facts_.gap && (outcome_.failed() || breach != findings_.end()) ? doubt_from_gap(*facts_.gap)
+                                                                          : objection;
   }
 
   /// Whether what kernels do when they run can be the cause.
   bool kernels_matter() const {
     return !facts_.needs_no_kernel && !(facts_.needs_one_launch && in_compiler(outcome_));
   }
+
+  bool has_suspect_data() const { return facts_.suspect_data != SuspectData::none; }
 
   bool simulated_clean() const {
     return facts_.simulation && facts_.simulation->end == Simulation::End::finished &&
@@ -160,9 +161,8 @@ class Judge {
     Finding finding{.kind = FindingKind::out_of_bounds,
                     .text = fmt::format("`{}` writes {} of argument {}", hit.signature.kernel,
                                         reach_of(*hit.guard), hit.guard->argument),
-                    .against = kernels_matter() && !miscompiled && !facts_.rests_on_suspect
-                                   ? Verdict::application
-                                   : Verdict::unknown,
+                    .against = kernels_matter() && !miscompiled && !has_suspect_data() ? Verdict::application
+                                                                                       : Verdict::unknown,
                     .kernel = hit.signature.kernel,
                     .argument = hit.guard->argument,
                     .offset = offset,
@@ -190,8 +190,8 @@ class Judge {
       const bool fits = kind == FindingKind::divergence || kind == FindingKind::misaligned || is_address ||
                         (has_results && is_sure);
       const bool can_cause = kind == FindingKind::invalid_access || (fits && is_guilty);
-      if (can_cause && kernels_matter() && !facts_.rests_on_suspect) finding.against = Verdict::application;
-      if (facts_.rests_on_suspect) finding.proof = Proof::none;
+      if (can_cause && kernels_matter() && !has_suspect_data()) finding.against = Verdict::application;
+      if (has_suspect_data()) finding.proof = Proof::none;
       if (outcome_.launch && finding.kernel == facts_.kernel) finding.call = outcome_.launch;
       findings_.push_back(std::move(finding));
     }
@@ -222,7 +222,7 @@ class Judge {
   std::string judge_failure() {
     if (facts_.cut_short && outcome_.site != Site::application) return "the checks were cut short";
     if (is_kernel_assertion(outcome_)) return judge_assertion();
-    if (facts_.rests_on_suspect) return judge_upstream();
+    if (has_suspect_data()) return judge_upstream();
     if (outcome_.kind() == OutcomeKind::not_finite)
       return "nothing shows whether the kernel's arithmetic or the driver makes the value";
 
@@ -251,10 +251,10 @@ class Judge {
   }
 
   std::string judge_upstream() {
-    if (facts_.rests_on_checkpoint)
+    if (facts_.suspect_data == SuspectData::from_checkpoint)
       return "the kernel faults on memory from a checkpoint, which this driver may have computed; a "
              "recording from the start can decide";
-    if (facts_.transfers_went_wrong)
+    if (facts_.suspect_data == SuspectData::wrongly_copied)
       return blame(Verdict::driver, FindingKind::wrong_result,
                    "the kernel faults on other data than the host sent; Oclgrind runs the same transfers and "
                    "the launch without a fault");

@@ -289,9 +289,11 @@ class Investigator {
                                  std::ranges::any_of(facts_.simulation->faults, is_access);
     const auto launch = position_of_call(experiments_.trace, fault.launch);
     if (!faults || !launch) return;
-    facts_.rests_on_suspect = facts_.rests_on_checkpoint =
-        is_steered_by_checkpoint(experiments_.trace, *launch);
-    if (simulated_whole || facts_.rests_on_checkpoint) return;
+    if (is_steered_by_checkpoint(experiments_.trace, *launch)) {
+      facts_.suspect_data = SuspectData::from_checkpoint;
+      return;
+    }
+    if (simulated_whole) return;
     const Steering steering = steering_of(experiments_.trace, *launch);
     if (steering == Steering::by_host) return;
     const auto faults_too = [&](const ComparedRun& row) {
@@ -306,12 +308,14 @@ class Investigator {
       const Simulation simulation = simulation_of(chain, {.find_uninitialized = false});
       if (std::ranges::any_of(simulation.faults, is_access)) return;
       if (simulation.end == Simulation::End::finished) reference = oclgrind_->string();
-      facts_.transfers_went_wrong =
-          !reference.empty() && steering == Steering::by_transfers && simulation.faults.empty();
+      if (!reference.empty() && steering == Steering::by_transfers && simulation.faults.empty()) {
+        facts_.suspect_data = SuspectData::wrongly_copied;
+        return;
+      }
     }
     // What a transfer brings is the host's data, unless a run has shown otherwise.
     if (steering == Steering::by_transfers && reference.empty()) return;
-    facts_.rests_on_suspect = true;
+    facts_.suspect_data = SuspectData::computed;
     for (const ComparedRun& row : facts_.others)
       if (row.run.outcome.kind() == OutcomeKind::ok) reference = row.device;
     if (steering == Steering::by_results && !reference.empty() &&

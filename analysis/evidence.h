@@ -11,6 +11,14 @@
 
 namespace clrepro {
 
+/// Why a kernel that faults may be innocent: the data that steers it is not known to be the application's.
+enum class SuspectData : std::uint8_t {
+  none,
+  from_checkpoint,  ///< it was on the device before the trace began
+  wrongly_copied,   ///< it came by transfers alone, and Oclgrind runs those and the launch without a fault
+  computed,         ///< by this driver, and no other device shows the fault
+};
+
 struct Evidence {
   Outcome outcome;  ///< the recorded failure; else one that a replay, a guard or another driver showed
   std::vector<Finding> misuse;     ///< by the rules, and the errors that the application went on after
@@ -33,12 +41,8 @@ struct Evidence {
   std::optional<Simulation> simulation;
   bool simulated_whole = false;  ///< and not just the guilty launch
   Trace trace;                   ///< for the source that findings quote
-  /// Whether the kernel's fault may come from data that this driver computed, and no other device shows it.
-  bool rests_on_suspect = false;
-  bool rests_on_checkpoint = false;  ///< then: that data was on the device before the trace began
-  /// Or that data came by transfers alone, and Oclgrind runs those and the launch without a fault.
-  bool transfers_went_wrong = false;
-  /// Or the explanation of an earlier launch whose result differs from another device's, if there is one.
+  SuspectData suspect_data = SuspectData::none;
+  /// For computed data, the explanation of an earlier launch whose result differs from another device's.
   std::optional<Explanation> upstream;
   std::string variation;  ///< a sentence on why devices may give different results; empty if they may not
   /// For a wrong result, whether Oclgrind computes what the reference does.

@@ -260,8 +260,7 @@ std::vector<std::string> ValidityChecker::describe(const Trace& result) const {
   if (depth_ == Depth::none && !has_reference_)
     checks.emplace_back(
         "The kernels and their input are the original's, since no device is known on which it finishes; name "
-        "one with "
-        "--reference to shrink them.");
+        "one with --reference to shrink them.");
   return checks;
 }
 

@@ -179,8 +179,7 @@ void Catch::require_whole_recording() const {
   if (first().loss.empty() || Runner().run({.trace = first().trace}, ticket_.replay).outcome.failed()) return;
   throw Error(fmt::format(
       "the recording stopped after {}, so there is no ticket: {}. The application ran on, and exited with "
-      "{}. "
-      "What was recorded is in {}",
+      "{}. What was recorded is in {}",
       counted(first().metadata.totals.calls, "call", "calls"), first().loss, recorded_.exit_code, trace));
 }
 

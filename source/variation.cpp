@@ -11,10 +11,8 @@ namespace {
 
 constexpr std::string_view inexact_functions =
     "mad mix smoothstep sqrt rsqrt cbrt hypot exp exp2 exp10 expm1 log log2 log10 log1p pow pown powr rootn "
-    "sin "
-    "cos tan sincos sinpi cospi tanpi sinh cosh tanh asin acos atan atan2 asinh acosh atanh asinpi acospi "
-    "atanpi "
-    "atan2pi erf erfc tgamma lgamma degrees radians dot cross length distance normalize";
+    "sin cos tan sincos sinpi cospi tanpi sinh cosh tanh asin acos atan atan2 asinh acosh atanh asinpi "
+    "acospi atanpi atan2pi erf erfc tgamma lgamma degrees radians dot cross length distance normalize";
 
 bool varies_by_name(std::string_view name) {
   constexpr std::array<std::string_view, 8> prefixes = {

@@ -193,9 +193,8 @@ bool is_type_word(std::string_view name, Dialect dialect) {
           name,
           "void bool signed unsigned struct union enum typedef const volatile restrict static extern inline "
           "kernel global local constant private generic read_only write_only read_write pipe size_t "
-          "ptrdiff_t "
-          "intptr_t uintptr_t sampler_t event_t queue_t clk_event_t ndrange_t reserve_id_t atomic_int "
-          "atomic_uint atomic_long atomic_ulong atomic_float atomic_double atomic_flag"))
+          "ptrdiff_t intptr_t uintptr_t sampler_t event_t queue_t clk_event_t ndrange_t reserve_id_t "
+          "atomic_int atomic_uint atomic_long atomic_ulong atomic_float atomic_double atomic_flag"))
     return true;
   if (name.starts_with("image") && name.size() > 6 && is_digit(name[5]) && name.ends_with("_t")) return true;
   const std::size_t width = std::min(name.find_first_of("0123456789"), name.size());

@@ -94,9 +94,7 @@ class CudaInvestigator {
 
   void decide(Finding finding) {
     const auto gap = gap_that_matters(trace_.metadata);
-    if (gap && !holds_despite_gaps(finding.kind))
-      return leave_open(std::move(finding),
-                        fmt::format("the recording has a gap that could matter ({})", *gap));
+    if (gap && !holds_despite_gaps(finding.kind)) return leave_open(std::move(finding), doubt_from_gap(*gap));
     finding.proof = Proof::proven;
     result_.verdict = finding.against = Verdict::application;
     result_.reason = finding.text;
@@ -148,7 +146,7 @@ class CudaInvestigator {
                     .call = seen.launch ? seen.launch : seen.call};
     std::string doubt;
     if (const auto gap = gap_that_matters(trace_.metadata))
-      doubt = fmt::format("the recording has a gap that could matter ({})", *gap);
+      doubt = doubt_from_gap(*gap);
     else if (!result_.findings.empty())
       doubt = result_.findings.front().text;
     else if (may_read_undefined_register(*ptx))
@@ -208,7 +206,8 @@ class CudaInvestigator {
   }
 
   void examine_fault(Finding finding, std::size_t launch, const Outcome& seen) {
-    finding.kind = seen.signature.code == 716 ? FindingKind::misaligned : FindingKind::invalid_access;
+    finding.kind =
+        seen.signature.code == misaligned_address ? FindingKind::misaligned : FindingKind::invalid_access;
     finding.text = fmt::format("`{}` dies of {}", finding.kernel, status_name(seen.signature.code));
     if (!find_sanitizer()) {
       result_.unchecked.emplace_back(

@@ -23,6 +23,7 @@ struct Driver {
   explicit Driver(void* opened) : library(opened) {}
   bool is_recent() const { return ::dlsym(library, "cuFuncGetParamInfo") != nullptr; }
   int attribute(CUdevice device, CUdevice_attribute which) const;
+  std::size_t free_memory() const;
   /// In the order of `texts_of(const Device&)`.
   std::vector<std::string> describe(CUdevice device) const;
 
@@ -120,6 +121,13 @@ inline int Driver::attribute(CUdevice device, CUdevice_attribute which) const {
   int value = 0;
   cuDeviceGetAttribute(&value, which, device);
   return value;
+}
+
+inline std::size_t Driver::free_memory() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cuMemGetInfo(&free, &total);
+  return free;
 }
 
 inline std::vector<std::string> Driver::describe(CUdevice device) const {

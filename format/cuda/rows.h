@@ -21,6 +21,10 @@ constexpr Row row_of(FunctionId id) { return static_cast<Row>(id); }
 /// The block of every pointer into memory that the driver did not allocate.
 inline constexpr ObjectId plain_host{1};
 
+/// Statuses that code built without the CUDA headers tells apart.
+inline constexpr std::int32_t failed_assert = 710;
+inline constexpr std::int32_t misaligned_address = 716;
+
 /// Whether a kernel has died, after which every call of the process returns this status.
 constexpr bool is_sticky(std::int32_t status) {
   return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719) || status == 214;

@@ -126,6 +126,10 @@ std::vector<Finding> apply_rules(const Trace& trace) {
   return findings;
 }
 
+std::string doubt_from_gap(const std::string& gap) {
+  return "the recording has a gap that could matter (" + gap + ")";
+}
+
 std::optional<std::string> gap_that_matters(const Metadata& metadata) {
   constexpr std::string_view numbered = "call ";
   // A minimized trace has other numbers than its gaps.

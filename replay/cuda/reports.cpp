@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/files.h"
+#include "format/cuda/rows.h"
 #include "replay/cuda/toolkit.h"
 
 namespace clrepro::cuda {
@@ -28,7 +29,6 @@ std::optional<std::uint64_t> number_after(std::string_view text, std::string_vie
 
 // The driver prints "file:line: function: block: [0,0,0], thread: [7,0,0] Assertion `condition` failed."
 void add_assertion(Outcome& outcome, std::string_view output) {
-  constexpr std::int32_t failed_assert = 710;
   if (outcome.signature.code != failed_assert) return;
   // The output's first line may be cut.
   const std::size_t at = output.rfind("Assertion `");

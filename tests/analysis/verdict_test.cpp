@@ -59,7 +59,7 @@ TEST_F(Blaming, BlamesNeitherSideAcrossAGapOrOnDataThatTheSuspectComputed) {
   EXPECT_THAT(summarize(assign_blame(facts)), ::testing::StartsWith("unknown: the recording has a gap"));
   facts.gap.reset();
   facts.simulation->faults = {{FindingKind::invalid_access, "Invalid write of size 4", "blur", 3}};
-  facts.rests_on_suspect = true;
+  facts.suspect_data = SuspectData::computed;
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 

@@ -17,8 +17,7 @@ TEST_F(TriageCommand, WritesOneTicketForEachDistinctCrashWithItsTests) {
   use_twin_crashes();
   const Result result = shell(
       "clrepro triage --json -o out --compare pocl.icd -- sh -c 'suite t.py::ok pass t.py::a copy & suite "
-      "t.py::b copy & "
-      "suite t.py::c fill copy & suite pass; wait'");
+      "t.py::b copy & suite t.py::c fill copy & suite pass; wait'");
   ASSERT_EQ(result.code, 1) << result;
   EXPECT_EQ(result.field("/failures/0/tests"), R"(["t.py::a","t.py::b"])");
   EXPECT_EQ(result.field("/failures/0/count"), "2");

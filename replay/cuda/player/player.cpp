@@ -40,14 +40,7 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       driver_.cuCtxSetCurrent(context) != CUDA_SUCCESS)
     throw Obstacle{"the driver cannot make a context; see with nvidia-smi whether the GPU's memory is full"};
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
-  free_at_first_ = free_memory();
-}
-
-std::size_t Player::free_memory() const {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  driver_.cuMemGetInfo(&free, &total);
-  return free;
+  free_at_first_ = driver_.free_memory();
 }
 
 void Player::step_through_last_launches() {
@@ -72,10 +65,8 @@ void Player::load_module(const Call& call) {
   const auto images = call.find(Role::binary).items();
   const std::string& image =
       images_.try_emplace(call.result.id(), images.empty() ? "" : store_->read(images.front())).first->second;
-  const auto parts = parts_of(image);
-  if (!parts && !call.failed())
+  if (!parts_of(image) && !call.failed())
     throw Obstacle{fmt::format("the image of the module in call {} is damaged", call.index)};
-  if (parts) architectures_[call.result.id()] = describe_parts(*parts);
   CUmodule module = nullptr;
   const char* const bytes = image.empty() ? nullptr : image.c_str();
   CUjit_option level = CU_JIT_OPTIMIZATION_LEVEL;
@@ -95,12 +86,13 @@ void Player::check_image(const Call& call, CUresult status) const {
   const ObjectId module = kernel                          ? kernel->program
                           : call.row().has(Role::program) ? call.find(Role::program).id()
                                                           : call.result.id();
-  const auto code = architectures_.find(module);
-  if (code == architectures_.end()) return;
+  const auto image = images_.find(module);
+  const auto parts = image == images_.end() ? std::nullopt : parts_of(image->second);
+  if (!parts) return;
   const Device& here = gpu_.listed.device;
   throw Obstacle{fmt::format("program{} (call {}) has code for {}, which this GPU ({}, {}) does not load: {}",
-                             static_cast<std::uint64_t>(module), call.index, code->second, here.version,
-                             here.platform_version, error_name(status))};
+                             static_cast<std::uint64_t>(module), call.index, describe_parts(*parts),
+                             here.version, here.platform_version, error_name(status))};
 }
 
 void Player::launch(const Call& call) {
@@ -352,7 +344,7 @@ bool Player::release_all() try {
     if (type == ObjectType::memory) require(driver_.cuArrayDestroy(static_cast<CUarray>(handle)));
   }
   memory_.release_all();
-  return free_memory() + most_kept >= free_at_first_;
+  return driver_.free_memory() + most_kept >= free_at_first_;
 } catch (const DriverError&) {
   return false;
 }

@@ -37,7 +37,6 @@ class Player {
   void create_view(const Call& call);
   void await(const Call& call);
   void note_adaptation(const std::string& sentence);
-  std::size_t free_memory() const;
 
   // In transfers.cpp.
   void copy(const Call& call);
@@ -75,8 +74,7 @@ class Player {
   State state_;
   Contents contents_;  ///< kept only for --nan
   std::unordered_map<ObjectId, void*> handles_;
-  std::map<ObjectId, std::string> images_;                   ///< by module; a driver may go on using them
-  std::unordered_map<ObjectId, std::string> architectures_;  ///< that each module has code for
+  std::map<ObjectId, std::string> images_;  ///< by module; a driver may go on using them
   struct Unfinished {
     std::size_t count = 0;
     std::uint64_t call = 0;  ///< the last, like the kernel

@@ -60,22 +60,18 @@ std::string exhausted_resource(const Driver& driver, CUdevice device, const Refu
       most != 0 && shared > most)
     return fmt::format(
         "the launch asks for {} bytes of dynamic shared memory, and this kernel may have {}; "
-        "cuFuncSetAttribute "
-        "can raise that until the block has {} in all",
+        "cuFuncSetAttribute can raise that until the block has {} in all",
         with_commas(shared), with_commas(most),
         with_commas(of_gpu(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)));
 
   const std::uint64_t local = of_kernel(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   const std::uint64_t resident = of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                                  of_gpu(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-  std::size_t free = 0;
-  std::size_t total = 0;
-  driver.cuMemGetInfo(&free, &total);
+  const std::size_t free = driver.free_memory();
   if (status != CUDA_ERROR_OUT_OF_MEMORY || local * resident <= free) return "";
   return fmt::format(
       "each thread has {} bytes of local memory (arrays that stay alive, and spills). The driver sets that "
-      "aside "
-      "for all {} threads that the GPU can hold, which makes {}, and {} is free{}",
+      "aside for all {} threads that the GPU can hold, which makes {}, and {} is free{}",
       with_commas(local), with_commas(resident), human_size(local * resident), human_size(free),
       clues_to_local_memory(driver, kernel, local));
 }
