@@ -43,6 +43,7 @@ class Judge {
     add_misuse();
     add_guard_hit();
     add_kernel_faults();
+    findings_.insert(findings_.end(), facts_.arithmetic.begin(), facts_.arithmetic.end());
     add_diagnostics();
     std::string doubt = "nothing in OpenCL failed";
     if (facts_.gap) doubt += ", but the recording has a gap that could hide a bug (" + *facts_.gap + ")";
@@ -122,10 +123,7 @@ class Judge {
 
   bool has_suspect_data() const { return facts_.suspect_data != SuspectData::none; }
 
-  bool simulated_clean() const {
-    return facts_.simulation && facts_.simulation->end == Simulation::End::finished &&
-           facts_.simulation->faults.empty();
-  }
+  bool simulated_clean() const { return facts_.simulation && facts_.simulation->is_clean(); }
 
   std::size_t others_that(const std::function<bool(OutcomeKind)>& ended) const {
     return std::ranges::count_if(facts_.others, [&](const ComparedRun& row) {
@@ -183,13 +181,12 @@ class Judge {
       const bool is_address = std::ranges::any_of(facts_.simulation->faults, [&](const KernelFault& fault) {
         return fault.is_address && fault.line == finding.line;
       });
-      // Races are often harmless. A value that may be uninitialised is so if the result is wrong too.
+      // A race or an uninitialised value shows in a result, and seldom in a crash.
       const bool is_guilty = finding.kernel == facts_.kernel || facts_.kernel.empty();
-      const bool is_sure =
-          finding.proof == Proof::proven || (outcome_.failed() && kind != FindingKind::other);
-      const bool fits = kind == FindingKind::divergence || kind == FindingKind::misaligned || is_address ||
-                        (has_results && is_sure);
-      const bool can_cause = kind == FindingKind::invalid_access || (fits && is_guilty);
+      const bool fits =
+          kind == FindingKind::divergence || kind == FindingKind::misaligned || is_address || has_results;
+      const bool can_cause =
+          kind == FindingKind::invalid_access || (finding.proof == Proof::proven && fits && is_guilty);
       if (can_cause && kernels_matter() && !has_suspect_data()) finding.against = Verdict::application;
       if (has_suspect_data()) finding.proof = Proof::none;
       if (outcome_.launch && finding.kernel == facts_.kernel) finding.call = outcome_.launch;
@@ -401,6 +398,11 @@ bool is_kernel_fault(const Outcome& outcome) {
              ? means_device_failure(signature.code)
              : outcome.kind() == OutcomeKind::crash && !signature.kernel.empty() &&
                    signature.symptom != Symptom::stack_overflow && !in_compiler(outcome);
+}
+
+bool fails_in_running_kernel(const Outcome& outcome) {
+  return is_kernel_fault(outcome) || outcome.kind() == OutcomeKind::wrong_result || outcome.guard ||
+         (outcome.kind() == OutcomeKind::hang && !in_compiler(outcome));
 }
 
 Explanation assign_blame(const Evidence& evidence) { return Judge(evidence).run(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "base/files.h"
@@ -114,6 +115,31 @@ std::optional<std::string> preprocess(const std::filesystem::path& clang, const 
                                       const std::string& prelude) {
   Finished finished = run_clang(clang, program, prelude, {"-E", "-P", "-cl-no-stdinc", "-w"});
   return finished.succeeded() ? std::optional(std::move(finished.out)) : std::nullopt;
+}
+
+std::optional<std::string> preprocess_fully(const std::filesystem::path& clang,
+                                            const SourceProgram& program) {
+  Finished finished =
+      run_clang(clang, program, "", {"-E", "-cl-no-stdinc", "-imacros", "opencl-c-base.h", "-w"});
+  return finished.succeeded() ? std::optional(std::move(finished.out)) : std::nullopt;
+}
+
+std::optional<Json> syntax_tree(const std::filesystem::path& clang, const std::string& text,
+                                std::string_view options) {
+  const Finished finished =
+      run_clang(clang, {.source = text, .options = join_options(without_macros(options))}, "",
+                {"-fsyntax-only", "-Xclang", "-ast-dump=json", "-w"});
+  return finished.succeeded() ? std::optional(Json::parse(finished.out)) : std::nullopt;
+}
+
+void set_preprocessed_source(Draft& draft, const SourceProgram& program, std::string_view text) {
+  // Some drivers refuse an empty string.
+  set_source(draft.edit(program.created), text.empty() ? "\n" : text, draft.store());
+  Call& build = draft.edit(*program.built);
+  set_options(build, without_macros(program.options));
+  build.replace(Role::includes, Null{});
+  build.replace(Role::header_names, Null{});
+  build.replace_list(Role::headers, {});
 }
 
 }  // namespace clrepro

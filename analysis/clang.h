@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "format/json.h"
+#include "model/draft.h"
 #include "model/programs.h"
 
 namespace clrepro {
@@ -28,5 +30,13 @@ std::vector<Diagnostic> diagnose(const std::filesystem::path& clang, const Sourc
 /// The program without macros, includes or comments. `prelude` holds directives that come before all else.
 std::optional<std::string> preprocess(const std::filesystem::path& clang, const SourceProgram& program,
                                       const std::string& prelude);
+/// The same without the language's own macros either, and with directives that keep each line's number.
+std::optional<std::string> preprocess_fully(const std::filesystem::path& clang, const SourceProgram& program);
+/// Of such a text, as clang's -ast-dump=json writes it.
+std::optional<Json> syntax_tree(const std::filesystem::path& clang, const std::string& text,
+                                std::string_view options);
+
+/// Gives the program a text that `preprocess` made of it, and takes the macros and headers out of its build.
+void set_preprocessed_source(Draft& draft, const SourceProgram& program, std::string_view text);
 
 }  // namespace clrepro

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/arithmetic.h"
 #include "analysis/experiment.h"
 #include "analysis/latitude.h"
 #include "base/terminal.h"
@@ -96,7 +97,8 @@ class Investigator {
           "the kernels of so long a trace were not run on Oclgrind; `replay --check` does that");
     if (!compared_ && (is_short || !breaks_rule) && goes_on("")) compare_others();
     check_inputs();
-    if (facts_.outcome.kind() == OutcomeKind::wrong_result && goes_on("")) find_variation();
+    if (fails_in_running_kernel(facts_.outcome) && !facts_.needs_no_kernel && goes_on("")) find_variation();
+    if (may_blame_driver_for_kernel() && goes_on("testing the kernels' arithmetic")) test_arithmetic();
     apply_rules_to_outcome();
     facts_.cut_short = options_.run && cancelled();
     if (facts_.cut_short)
@@ -340,12 +342,42 @@ class Investigator {
 
   void find_variation() {
     const Trace& subject = small_ ? *small_ : experiments_.trace;
-    const Latitude latitude = latitude_of(subject);
+    const Latitude latitude =
+        latitude_of(subject, is_kernel_fault(facts_.outcome) ? LastBits::ignored : LastBits::counted);
     facts_.variation = latitude.reason;
-    if (!latitude.reason.empty() || !latitude.may_contract) return;
-    if (experiments_.run(without_contraction(subject)).outcome.kind() != OutcomeKind::wrong_result)
+    if (!latitude.reason.empty() || !latitude.may_contract || !may_blame_driver_for_kernel()) return;
+    if (experiments_.run(without_contraction(subject)).outcome.kind() != facts_.outcome.kind())
       facts_.variation =
-          "the results agree once a * b + c may not be fused, which the specification leaves to the compiler";
+          "it passes once a * b + c may not be fused, which the specification leaves to the compiler";
+  }
+
+  bool may_blame_driver_for_kernel() const {
+    const Outcome& outcome = facts_.outcome;
+    return facts_.reproduced && !facts_.needs_no_kernel && fails_in_running_kernel(outcome) &&
+           facts_.variation.empty() && facts_.simulation && facts_.simulation->is_clean() &&
+           facts_.suspect_data == SuspectData::none;
+  }
+
+  void test_arithmetic() try {
+    const auto clang = find_clang();
+    if (!clang) throw Error("clang is not installed");
+    for (const Diagnostic& diagnostic : facts_.diagnostics.value_or(std::vector<Diagnostic>()))
+      if (diagnostic.warning == "unsequenced") facts_.variation = "clang warns: " + diagnostic.text;
+    const Trace& subject = facts_.simulated_whole ? experiments_.trace : *alone_;
+    Trace tested = with_arithmetic_tests(*clang, subject, facts_.outcome.kind());
+    tested.metadata.outcome = {};
+    const Simulation simulation = simulate(
+        *oclgrind_, arithmetic_simulation(options_.simulation_limit),
+        [&](const RunOptions& how) { return experiments_.run(experiments_.files_for(tested), how); });
+    facts_.arithmetic = arithmetic_findings(simulation.faults, subject);
+    if (!facts_.arithmetic.empty())
+      facts_.variation = facts_.arithmetic.front().text;
+    else if (!simulation.is_clean())
+      throw Error(simulation.reason.empty() ? "Oclgrind finds a fault once it does not optimize"
+                                            : simulation.reason);
+  } catch (const Error& error) {
+    facts_.variation =
+        fmt::format("the kernels' arithmetic could not be tested for undefined results: {}", error.what());
   }
 
   const Call* call_numbered(std::optional<std::uint64_t> number) const {

@@ -45,6 +45,8 @@ struct Evidence {
   /// For computed data, the explanation of an earlier launch whose result differs from another device's.
   std::optional<Explanation> upstream;
   std::string variation;  ///< a sentence on why devices may give different results; empty if they may not
+  std::vector<Finding>
+      arithmetic;  ///< whose result the specification leaves open; then `variation` is the first
   /// For a wrong result, whether Oclgrind computes what the reference does.
   std::optional<bool> reference_confirmed;
   std::vector<ComparedRun> others;
@@ -54,6 +56,8 @@ struct Evidence {
 bool in_compiler(const Outcome& outcome);
 /// A wild access is a signal on a CPU, and an error in a later call on a GPU.
 bool is_kernel_fault(const Outcome& outcome);
+/// Whether what a kernel computes can decide the failure.
+bool fails_in_running_kernel(const Outcome& outcome);
 
 Evidence gather_evidence(const std::filesystem::path& trace, const ExplainOptions& options);
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "model/byte_ranges.h"
 #include "model/draft.h"
+#include "model/from_source.h"
 #include "model/kernel_sources.h"
 #include "model/options.h"
 #include "model/programs.h"
@@ -20,6 +22,42 @@ std::string latitude_in(const Origin& steps, bool has_floats) {
     for (const auto& [name, text] : step.includes.headers)
       if (macro.empty()) macro = source::device_macro_in(text);
     if (!macro.empty()) return fmt::format("the compiler's macro `{}`", macro);
+  }
+  return "";
+}
+
+/// Why the compiler may take it that a write through one of them does not show through the other; or empty.
+std::string_view promise_of_no_alias(const source::Parameter& first, const source::Parameter& second) {
+  if (!first.pointer || !second.pointer) return "one is an image";
+  if (first.restricted || second.restricted) return "one is `restrict`";
+  if (first.space != second.space) return "one is `constant`";
+  return source::may_alias(first.element, second.element) ? "" : "they have different types";
+}
+
+/// Arguments of the launch that share memory which it may write, against what their declarations promise.
+std::string aliased_arguments(const State& state, const Call& launch,
+                              const KernelSources::Definition& definition) {
+  std::vector<MemoryUse> uses = state.uses(launch);
+  std::erase_if(uses, [&](const MemoryUse& use) {
+    return use.way != MemoryUse::Way::argument || use.argument >= definition.parameters.size() ||
+           !state.memory(use.object);
+  });
+  for (const MemoryUse& written : uses) {
+    const source::Parameter& parameter = definition.parameters[written.argument];
+    const source::Accesses& accesses = definition.accesses[written.argument];
+    if (parameter.constant || !(accesses.writes || accesses.escapes)) continue;
+    for (const MemoryUse& other : uses) {
+      const Memory& first = *state.memory(written.object);
+      const Memory& second = *state.memory(other.object);
+      if (other.argument == written.argument || first.storage != second.storage ||
+          !ByteRange{first.start, first.start + first.size}.overlaps(
+              {second.start, second.start + second.size}))
+        continue;
+      if (const auto promise = promise_of_no_alias(parameter, definition.parameters[other.argument]);
+          !promise.empty())
+        return fmt::format("the same memory as arguments {} and {}, though {}", written.argument,
+                           other.argument, promise);
+    }
   }
   return "";
 }
@@ -77,7 +115,7 @@ bool is_steered(const Trace& trace, std::size_t position, DataFrom origin) {
 
 }  // namespace
 
-Latitude latitude_of(const Trace& trace) {
+Latitude latitude_of(const Trace& trace, LastBits last_bits) {
   Latitude latitude;
   KernelSources sources(*trace.store);
   std::set<std::pair<const KernelSources::Definition*, bool>> seen;
@@ -86,19 +124,21 @@ Latitude latitude_of(const Trace& trace) {
     if (!kernel || !latitude.reason.empty()) return;
     const auto* definition = sources.find(state, *kernel);
     const bool any_group = call.find(Role::local_size).is<Null>() && !call.find(Role::global_size).is<Null>();
-    if (!seen.emplace(definition, any_group).second) return;
+    const std::string aliased = definition ? aliased_arguments(state, call, *definition) : "";
+    if (!seen.emplace(definition, any_group).second && aliased.empty()) return;
     if (!definition) {
       latitude.reason = fmt::format(
           "without the source of `{}`, its results may be ones that differ by device", kernel->name);
       return;
     }
     const source::Variation variation = variation_in(*definition->tree, *definition->kernel);
-    latitude.may_contract |= variation.may_contract;
-    std::string construct = variation.construct;
+    const bool rounds = last_bits == LastBits::counted && variation.may_contract;
+    latitude.may_contract |= rounds;
+    std::string construct = aliased.empty() ? variation.open : aliased;
+    if (construct.empty() && last_bits == LastBits::counted) construct = variation.inexact;
     if (construct.empty() && variation.asks_group && any_group)
       construct = "work-groups of a size that the driver picks";
-    if (construct.empty())
-      construct = latitude_in(steps_of(state, kernel->program, *trace.store), variation.may_contract);
+    if (construct.empty()) construct = latitude_in(steps_of(state, kernel->program, *trace.store), rounds);
     if (!construct.empty())
       latitude.reason =
           fmt::format("`{}` uses {}, so the specification allows its results to differ by device",
@@ -107,7 +147,8 @@ Latitude latitude_of(const Trace& trace) {
   return latitude;
 }
 
-Trace without_contraction(const Trace& trace) {
+Trace without_contraction(const Trace& recorded) {
+  const Trace trace = built_from_source(recorded);
   Draft draft(trace);
   for (const SourceProgram& program : source_programs(trace)) {
     // A byte order mark is one only at the very start.

@@ -11,11 +11,15 @@ struct Latitude {
   bool may_contract = false;
 };
 
+/// The last bit of a float can make a wrong result, a near overrun or an endless loop, but hardly a wild
+/// address.
+enum class LastBits : bool { ignored, counted };
+
 /// Of all kernels that the trace launches.
-Latitude latitude_of(const Trace& trace);
+Latitude latitude_of(const Trace& trace, LastBits last_bits);
 
 /// The trace with each program forbidding its compiler to fuse a * b + c.
-Trace without_contraction(const Trace& trace);
+Trace without_contraction(const Trace& recorded);
 
 /// What the driver has done to the memory that can decide an address or a branch in a launch.
 enum class Steering : std::uint8_t { by_host, by_transfers, by_results };

@@ -72,6 +72,8 @@ std::vector<Quirk> quirk_table() {
       {"mesa", recorded_variable, "GALLIVM_PERF"},
       {"mesa", recorded_variable, "MESA_SHADER_CACHE_DISABLE"},
 
+      {"oclgrind", platform_name, "Oclgrind"},
+      {"oclgrind", groups_of_one},
       {"oclgrind", driver_module, "liboclgrind"},
 
       {"intel", driver_module, "libintelocl"},

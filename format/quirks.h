@@ -40,6 +40,7 @@ enum class QuirkKind : std::uint8_t {
   // These have no text.
   device_failure_status,  ///< calls return the row's `status` once a kernel has faulted
   slow_first_build,       ///< a process's first build costs much more than later ones
+  groups_of_one,          ///< a launch without a work-group size gets groups of one work-item
   working_folder_first,   ///< includes are sought in the working folder before the -I folders
 };
 

@@ -116,10 +116,4 @@ void forget_headers(Draft& draft, const SourceProgram& program) {
   draft.edit(program.created).replace(Role::binary_origin, to_value(origin, draft.store()));
 }
 
-void set_options(Call& build, const std::vector<std::string>& options) {
-  std::string line;
-  for (const std::string& option : options) line += (line.empty() ? "" : " ") + option;
-  build.replace(Role::options, line.empty() ? Value() : Value(line));
-}
-
 }  // namespace clrepro

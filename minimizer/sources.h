@@ -42,6 +42,5 @@ bool is_anonymous(std::string_view name);
 
 void replace_source(Draft& draft, const SourceProgram& program, std::string_view text);
 void forget_headers(Draft& draft, const SourceProgram& program);
-void set_options(Call& build, const std::vector<std::string>& options);
 
 }  // namespace clrepro

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/arithmetic.h"
 #include "analysis/evidence.h"
 #include "minimizer/shrinking.h"
 #include "model/dependencies.h"
@@ -12,6 +13,8 @@ namespace clrepro {
 namespace {
 
 constexpr Seconds first_simulation{4};
+/// How much longer a simulation may take with tests around its arithmetic.
+constexpr int tested_slowdown = 3;
 
 std::size_t count_launches(const Trace& trace) {
   std::size_t launches = 0;
@@ -115,6 +118,22 @@ void ValidityChecker::learn_original(const Candidate& faithful) {
   }
   if (depth_ != Depth::whole && is_kernel_fault(baseline_.outcome) && runner_.options().test.empty())
     guarded_ = guarded(faithful);
+  learn_arithmetic(faithful);
+}
+
+bool ValidityChecker::has_defined_arithmetic(const Candidate& candidate, Seconds limit) const try {
+  const Candidate tested(with_arithmetic_tests(*clang_, candidate.trace, baseline_.signature.kind));
+  const SimulationSummary run = runner_.simulate(*oclgrind_, tested, arithmetic_simulation(limit));
+  return run.finished && run.faults.empty();
+} catch (const Error&) {
+  return false;
+}
+
+// A kernel with a fault of its own needs no such proof: its ticket is not for the vendor.
+void ValidityChecker::learn_arithmetic(const Candidate& original) {
+  keeps_arithmetic_defined_ = clang_ && depth_ == Depth::whole && faults_.empty() &&
+                              fails_in_running_kernel(baseline_.outcome) &&
+                              has_defined_arithmetic(original, tested_slowdown * limit_);
 }
 
 Outcome ValidityChecker::guarded(const Candidate& candidate) const {
@@ -133,6 +152,7 @@ bool ValidityChecker::faults_follow_from_driver(const Candidate& chain) {
   faults_ = run.faults;
   first_access_.reset();
   take(run, Depth::whole);
+  learn_arithmetic(chain);
   return distrusts_results_ = true;
 }
 
@@ -148,6 +168,7 @@ void ValidityChecker::deepen(const Candidate& current, Seconds limit) {
   for (const auto& fault : run.faults)
     if (!faults_.contains(fault.first)) late_faults_.insert(fault);
   take(run, Depth::whole);
+  if (late_faults_.empty()) learn_arithmetic(current);
 }
 
 bool ValidityChecker::has_same_faults(const FaultMarks& faults) const {
@@ -194,7 +215,8 @@ bool ValidityChecker::runs_clean(const Candidate& candidate, const Pass& pass) c
   }
   if (depth_ == Depth::none) return true;
   const SimulationSummary run = simulated(candidate, depth_, limit_);
-  return run.finished && has_same_faults(run.faults);
+  return run.finished && has_same_faults(run.faults) &&
+         (!keeps_arithmetic_defined_ || has_defined_arithmetic(candidate, tested_slowdown * limit_));
 }
 
 bool ValidityChecker::newly_fails_elsewhere(const Candidate& candidate) {
@@ -249,6 +271,8 @@ std::vector<std::string> ValidityChecker::describe(const Trace& result) const {
   if (count(result).source_bytes > 0) checks.push_back(describe_clang(result));
   if (count_launches(result) == 0) return checks;
   checks.push_back(describe_oclgrind(result));
+  if (keeps_arithmetic_defined_)
+    checks.emplace_back("No signed overflow, division by zero or other undefined arithmetic occurs in it.");
   if (guarded_)
     checks.push_back(guarded_->guard
                          ? "Under guards it overruns the same argument as the original."

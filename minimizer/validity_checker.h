@@ -65,6 +65,8 @@ class ValidityChecker {
   SimulationSummary simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
   bool needs_no_check(const Candidate& candidate, const Pass& pass) const;
   bool has_same_faults(const FaultMarks& faults) const;
+  bool has_defined_arithmetic(const Candidate& candidate, Seconds limit) const;
+  void learn_arithmetic(const Candidate& original);
   Outcome guarded(const Candidate& candidate) const;
   void take(const SimulationSummary& run, Depth depth);
   std::string describe_clang(const Trace& result) const;
@@ -85,7 +87,8 @@ class ValidityChecker {
   /// How the original ends under guards, where that must stand in for Oclgrind.
   std::optional<Outcome> guarded_;
   bool distrusts_results_ = false;
-  FaultMarks faults_;  ///< of the original
+  bool keeps_arithmetic_defined_ = false;  ///< as it is in the original
+  FaultMarks faults_;                      ///< of the original
   std::optional<FaultMark> first_access_;
   FaultMarks late_faults_;  ///< that first showed when whole launches could be checked
   Seconds limit_{3};

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/api.h"
+#include "model/dependencies.h"
 
 namespace clrepro {
 
@@ -73,6 +74,23 @@ std::optional<std::vector<Call>> FromSource::rewrite(const Call& call) {
   calls.back().status = call.status;
   calls.back().open = call.open;
   return calls;
+}
+
+void FromSource::rewrite(const Call& call, std::size_t position, Draft& draft) {
+  auto calls = rewrite(call);
+  if (!calls) return;
+  if (calls->empty()) return draft.drop(position);
+  draft.edit(position) = calls->back();
+  calls->pop_back();
+  for (Call& earlier : *calls) draft.insert(position, std::move(earlier));
+}
+
+Trace built_from_source(const Trace& trace) {
+  Draft draft(trace);
+  FromSource from_source(draft.store(), unused_id(trace));
+  for_each_call(trace,
+                [&](std::size_t position, const Call& call) { from_source.rewrite(call, position, draft); });
+  return draft.finish();
 }
 
 }  // namespace clrepro

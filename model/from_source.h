@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/draft.h"
 #include "model/program.h"
 
 namespace clrepro {
@@ -18,6 +19,8 @@ class FromSource {
   /// The calls to make in place of this one, which may be none; nothing if it stays as it is. The last of
   /// them stands for it, and has its number, thread and status.
   std::optional<std::vector<Call>> rewrite(const Call& call);
+  /// Does that to the call at this position of the draft.
+  void rewrite(const Call& call, std::size_t position, Draft& draft);
 
  private:
   struct Replaced {
@@ -33,5 +36,8 @@ class FromSource {
   std::uint64_t next_id_;
   std::unordered_map<ObjectId, Replaced> replaced_;
 };
+
+/// The trace with each binary whose source it holds built from that.
+Trace built_from_source(const Trace& trace);
 
 }  // namespace clrepro

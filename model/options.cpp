@@ -1,5 +1,7 @@
 #include "model/options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -123,6 +125,22 @@ std::vector<std::string> split_options(std::string_view options) {
   std::vector<std::string> words;
   for (const std::string_view span : option_spans(options)) words.push_back(option_of(span));
   return words;
+}
+
+std::string join_options(const std::vector<std::string>& options) {
+  return fmt::to_string(fmt::join(options, " "));
+}
+
+void set_options(Call& build, const std::vector<std::string>& options) {
+  build.replace(Role::options, options.empty() ? Value() : Value(join_options(options)));
+}
+
+std::vector<std::string> without_macros(std::string_view options) {
+  std::vector<std::string> kept = split_options(options);
+  std::erase_if(kept, [](const std::string& option) {
+    return source::one_of(option.substr(0, 2), "-D -U -I") || option.starts_with("-include");
+  });
+  return kept;
 }
 
 std::string option_operand(std::string_view option, std::string_view name) {

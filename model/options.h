@@ -13,6 +13,10 @@ namespace clrepro {
 
 /// One by one, with quotes kept. "-I dir" and "-D name" count as one.
 std::vector<std::string> split_options(std::string_view options);
+std::string join_options(const std::vector<std::string>& options);
+void set_options(Call& build, const std::vector<std::string>& options);
+/// Without those that only the preprocessor reads.
+std::vector<std::string> without_macros(std::string_view options);
 /// What follows `name` in an option such as `-I "a b"`, without its quotes.
 std::string option_operand(std::string_view option, std::string_view name);
 /// The folder that the option adds to the include path; nothing for any other option.

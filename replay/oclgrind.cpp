@@ -13,7 +13,7 @@
 #include "format/text.h"
 #include "model/dependencies.h"
 #include "model/source_lines.h"
-#include "source/words.h"
+#include "replay/false_reports.h"
 
 namespace clrepro {
 namespace {
@@ -70,6 +70,8 @@ std::vector<KernelFault> read_faults(const std::string& log) {
       faults.back().kernel = line.substr(line.rfind(' ') + 1);
     else if (!faults.empty() && line.starts_with("\tAt line ") && std::getline(lines, quoted))
       add_place(faults.back(), line, quoted);
+    else if (!faults.empty() && line.starts_with("\t  "))
+      faults.back().instructions += line + '\n';
   }
   return faults;
 }
@@ -87,17 +89,6 @@ std::string fault_text(const KernelFault& fault) {
                             : fmt::format("{} at {} bytes before a buffer", what, with_commas(bytes));
 }
 
-/// Oclgrind takes the padding of structs and of vectors of three for uninitialised values, and loses track of
-/// what images, atomics and copies by a work-group write.
-bool may_mislead_on_uninitialized(const SourceProgram& program) {
-  bool may = !program.includes.headers.empty();
-  source::scan(program.source, source::Directives::split, [&](source::WordKind, std::string_view word) {
-    may |= source::one_of(word, "struct union") || (source::is_type_word(word) && word.ends_with('3')) ||
-           word.starts_with("atom") || word.starts_with("image") || word.starts_with("async_");
-  });
-  return may;
-}
-
 /// Several programs may have a kernel of that name.
 void place_fault(Finding& finding, const KernelFault& fault, const Trace& trace, const State& state,
                  const std::vector<SourceProgram>& programs) {
@@ -113,8 +104,6 @@ void place_fault(Finding& finding, const KernelFault& fault, const Trace& trace,
       continue;
     finding.program = program.id;
     if (launches[program.id].size() == 1) finding.call = launches[program.id].front();
-    if (fault.kind == FindingKind::uninitialized && !may_mislead_on_uninitialized(program))
-      finding.proof = Proof::proven;
   }
 }
 
@@ -207,16 +196,14 @@ Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOp
     options.optimize = !options.optimize;
     simulation = simulate(oclgrind, options, run);
   }
-  const auto is_clean = [&] {
-    return simulation.end == Simulation::End::finished && simulation.faults.empty();
-  };
-  if (is_clean() && options.memory > 4 * much_memory)
+  if (simulation.is_clean() && options.memory > 4 * much_memory)
     return {.reason =
                 fmt::format("it finds no invalid access, but {} of buffers are too many to search for races",
                             human_size(options.memory)),
             .seconds = simulation.seconds};
-  if (is_clean() && !std::exchange(options.find_races, true)) simulation = simulate(oclgrind, options, run);
-  if (!find_uninitialized || !is_clean()) return simulation;
+  if (simulation.is_clean() && !std::exchange(options.find_races, true))
+    simulation = simulate(oclgrind, options, run);
+  if (!find_uninitialized || !simulation.is_clean()) return simulation;
   options.find_uninitialized = true;
   options.find_races = false;
   simulation.faults = simulate(oclgrind, options, run).faults;
@@ -225,19 +212,21 @@ Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOp
 
 std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& trace) {
   constexpr std::size_t most_findings = 10;
+  if (faults.empty()) return {};
   for (const FindingKind kind :
        {FindingKind::race, FindingKind::divergence, FindingKind::misaligned, FindingKind::invalid_access})
     std::ranges::stable_partition(faults, [&](const KernelFault& fault) { return fault.kind == kind; });
   const State state = state_of(trace);
   const std::vector<SourceProgram> programs = source_programs(trace);
+  const FalseReports false_reports(trace);
   std::vector<Finding> findings;
   std::set<std::tuple<FindingKind, std::string, unsigned, unsigned>> told;
   for (const KernelFault& fault : faults) {
     if (!told.emplace(fault.kind, fault.kernel, fault.line, fault.other_line).second ||
         told.size() > most_findings)
       continue;
-    const bool is_sure =
-        fault.kind != FindingKind::other && (fault.kind != FindingKind::uninitialized || fault.is_address);
+    const std::string_view doubt = false_reports.cause_of(fault);
+    const bool is_sure = fault.kind != FindingKind::other && doubt.empty();
     Finding finding{.kind = fault.kind,
                     .text = fmt::format("Oclgrind finds in `{}`: {}", fault.kernel, fault_text(fault)),
                     .proof = is_sure ? Proof::proven : Proof::suspected,
@@ -247,6 +236,7 @@ std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& t
                     .other_line = fault.other_line};
     place_fault(finding, fault, trace, state, programs);
     quote_source(finding, programs);
+    if (!doubt.empty()) finding.text += fmt::format(", but it also says that of harmless {}", doubt);
     findings.push_back(std::move(finding));
   }
   return findings;

@@ -27,6 +27,7 @@ struct KernelFault {
   std::string quoted;       ///< what Oclgrind takes for the text of the line
   std::optional<std::int64_t> offset = {};  ///< of an invalid access, from the start of its buffer
   bool is_near_null = false;
+  std::string instructions = {};  ///< of LLVM, a line for each side
 };
 
 struct Simulation {
@@ -35,6 +36,8 @@ struct Simulation {
   std::string reason;               ///< why it did not finish
   std::vector<KernelFault> faults;  ///< the first ones, even of a run that did not finish
   Seconds seconds{};
+
+  bool is_clean() const { return end == End::finished && faults.empty(); }
 };
 
 struct SimulationOptions {

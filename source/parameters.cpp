@@ -134,6 +134,12 @@ ElementType element_named(std::string_view type) {
   return found == scalars.end() ? ElementType{} : found->second;
 }
 
+bool may_alias(ElementType first, ElementType second) {
+  // A type that is not known counts as bytes.
+  if (first.size == 1 || second.size == 1) return true;
+  return first.size == second.size && (first.sort == Sort::floating) == (second.sort == Sort::floating);
+}
+
 std::string_view unqualified(std::string_view name) {
   name = name.substr(0, name.find('<'));
   return name.substr(name.rfind(':') + 1);
@@ -160,6 +166,7 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
         .element = element_of(tree, target, 0),
         .pointer = star < item.end,
         .constant = tree.find(target, "const constant __constant read_only __read_only") < target.end,
+        .restricted = tree.find(item, "restrict __restrict __restrict__") < item.end,
         .space = space_of(tree, target),
         .size = size_of(tree, target)});
     // What the pointers behind it lead to is not known.

@@ -36,6 +36,7 @@ struct Parameter {
   ElementType element;
   bool pointer = false;
   bool constant = false;  ///< what it points to
+  bool restricted = false;
   Space space = Space::other;
   std::uint64_t size = 0;  ///< of the value or what it points to, if that is a scalar or a vector; else zero
 };
@@ -50,6 +51,9 @@ std::vector<const Declaration*> reached_by(const Tree& tree, const Declaration& 
 
 /// The bytes of the local arrays that the kernel declares, as far as their sizes are plain.
 std::uint64_t local_bytes_of(const Tree& tree, const Declaration& kernel);
+
+/// Whether C lets pointers to the two reach the same bytes. True if either is not known.
+bool may_alias(ElementType first, ElementType second);
 
 /// Of one of the language's own types, as "float4".
 ElementType element_named(std::string_view type);

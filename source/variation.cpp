@@ -1,7 +1,6 @@
 #include "source/variation.h"
 
 #include <algorithm>
-#include <array>
 
 #include "source/directives.h"
 #include "source/parameters.h"
@@ -12,13 +11,19 @@ namespace {
 constexpr std::string_view inexact_functions =
     "mad mix smoothstep sqrt rsqrt cbrt hypot exp exp2 exp10 expm1 log log2 log10 log1p pow pown powr rootn "
     "sin cos tan sincos sinpi cospi tanpi sinh cosh tanh asin acos atan atan2 asinh acosh atanh asinpi "
-    "acospi atanpi atan2pi erf erfc tgamma lgamma degrees radians dot cross length distance normalize";
+    "acospi atanpi atan2pi erf erfc tgamma lgamma lgamma_r ilogb degrees radians dot cross length distance "
+    "normalize";
 
-bool varies_by_name(std::string_view name) {
-  constexpr std::array<std::string_view, 8> prefixes = {
-      "native_", "half_", "fast_", "sub_group_", "get_sub_", "intel_sub_", "get_num_sub_", "get_max_sub_"};
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); }) ||
-         one_of(name, inexact_functions);
+bool has_prefix(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_inexact(std::string_view function) {
+  return has_prefix(function, {"native_", "half_", "fast_"}) || one_of(function, inexact_functions);
+}
+
+bool uses_sub_groups(std::string_view function) {
+  return has_prefix(function, {"sub_group_", "get_sub_", "intel_sub_", "get_num_sub_", "get_max_sub_"});
 }
 
 /// The sum that atomics leave is the same in any order. What each of them returns is not.
@@ -44,22 +49,25 @@ Variation variation_in(const Tree& tree, const Declaration& kernel) {
     for (std::size_t at = reached->range.begin; at < reached->range.end; ++at) {
       const std::string_view word = tree.word(at);
       const bool called = tree.word(at + 1) == "(";
-      const bool varies = (called && (varies_by_name(word) || depends_on_order(tree, at))) ||
-                          one_of(word, "CLK_FILTER_LINEAR sampler_t");
       // A sampler that the source declares has its filter there.
-      if (varies && found.construct.empty() && (word != "sampler_t" || kernel.parameters.holds(at)))
-        found.construct = "`" + std::string(word) + "`";
+      const bool may_filter =
+          word == "CLK_FILTER_LINEAR" || (word == "sampler_t" && kernel.parameters.holds(at));
+      if (found.inexact.empty() && (may_filter || (called && is_inexact(word))))
+        found.inexact = "`" + std::string(word) + "`";
+      if (found.open.empty() &&
+          (word == "CLK_ADDRESS_NONE" || (called && (uses_sub_groups(word) || depends_on_order(tree, at)))))
+        found.open = "`" + std::string(word) + "`";
       found.may_contract |= is_float(tree.text.words[at]);
-      found.asks_group |= word.starts_with("work_group_") ||
+      found.asks_group |= has_prefix(word, {"work_group_", "async_work_group_"}) ||
                           one_of(word,
                                  "get_local_id get_local_size get_local_linear_id get_enqueued_local_size "
-                                 "get_group_id get_num_groups");
+                                 "get_group_id get_num_groups local __local barrier");
       found.asks_grid |=
           one_of(word, "get_global_size get_global_offset get_global_linear_id get_group_id get_num_groups");
       divides |= one_of(word, "/ /=");
     }
   }
-  if (found.construct.empty() && found.may_contract && divides) found.construct = "a division beside floats";
+  if (found.inexact.empty() && found.may_contract && divides) found.inexact = "a division beside floats";
   return found;
 }
 

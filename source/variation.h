@@ -8,9 +8,11 @@
 namespace clrepro::source {
 
 struct Variation {
-  std::string construct;      ///< the first such, in words; empty if there is none
+  // The first construct of each kind, in words; empty if there is none.
+  std::string inexact;        ///< whose result a device may round in its own way
+  std::string open;           ///< whose result may be any, as with the order in which work-items run
   bool may_contract = false;  ///< it computes with floats, where a * b + c may be rounded once or twice
-  bool asks_group = false;    ///< it asks about its work-group, whose size the driver may choose
+  bool asks_group = false;    ///< it depends on its work-group, whose size the driver may choose
   bool asks_grid = false;     ///< it asks about the whole launch, so it cannot run in parts
 };
 

@@ -115,11 +115,7 @@ Proposal preprocess(const PassInput& input) {
   Edits edits;
   for (const SourceProgram& program :
        input.clang ? source_programs(input.trace) : std::vector<SourceProgram>()) {
-    std::vector<std::string> options = split_options(program.options);
-    const bool has_macros =
-        std::erase_if(options, [](const std::string& option) {
-          return one_of(option.substr(0, 2), "-D -U -I") || option.starts_with("-include");
-        }) > 0;
+    const bool has_macros = without_macros(program.options) != split_options(program.options);
     MacroUse directives;
     directives.read(program.source);
     for (const auto& [name, text] : program.includes.headers) directives.read(text);
@@ -127,16 +123,9 @@ Proposal preprocess(const PassInput& input) {
     const auto expanded =
         clrepro::preprocess(*input.clang, program, driver_prelude(input, program, directives));
     if (!expanded) continue;
-    edits.add(
-        [program, options, text = source::lay_out(source::tokenize(*expanded).words)](Draft& draft) {
-          replace_source(draft, program, text);
-          Call& build = draft.edit(*program.built);
-          set_options(build, options);
-          build.replace(Role::includes, Null{});
-          build.replace(Role::header_names, Null{});
-          build.replace_list(Role::headers, {});
-        },
-        fingerprint(program.source + program.options));
+    edits.add([program, text = source::lay_out(source::tokenize(*expanded).words)](
+                  Draft& draft) { set_preprocessed_source(draft, program, text); },
+              fingerprint(program.source + program.options));
   }
   return edits.propose(Grouping::halves);
 }

@@ -17,13 +17,7 @@ Proposal origins(const PassInput& input) {
     edits.add([&trace, position, first_id = std::exchange(next_id, next_id + steps)](Draft& draft) {
       FromSource from_source(draft.store(), first_id);
       for_each_call(trace, [&](std::size_t at, const Call& call) {
-        auto calls = at == position || call.meaning() != Meaning::load_binary ? from_source.rewrite(call)
-                                                                              : std::nullopt;
-        if (!calls) return;
-        if (calls->empty()) return draft.drop(at);
-        draft.edit(at) = calls->back();
-        calls->pop_back();
-        for (Call& earlier : *calls) draft.insert(at, std::move(earlier));
+        if (at == position || call.meaning() != Meaning::load_binary) from_source.rewrite(call, at, draft);
       });
     });
   });

@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "format/opencl/calls.h"
 #include "format/opencl/query.h"
+#include "format/quirks.h"
 #include "format/text.h"
 #include "model/api.h"
 #include "model/opencl/settings.h"
@@ -239,6 +240,31 @@ bool Adaptation::adapt(Call& call) {
   if (row.made == ObjectType::queue) adapt_queue(call);
   if (row.made == ObjectType::context || row.trait == Trait::build) adapt_devices(call);
   return true;
+}
+
+void Adaptation::choose_group_size(Call& launch, cl_kernel kernel) {
+  // Kernels often count on no more than this.
+  constexpr std::uint64_t usual_largest = 256;
+  const auto global = launch.find(Role::global_size).items();
+  if (!needed_ || !launch.find(Role::local_size).is<Null>() || global.empty() || launch.failed() ||
+      !has_quirk(device_.description, QuirkKind::groups_of_one))
+    return;
+  if (ask<std::array<std::size_t, 3>>(driver_.cl.clGetKernelWorkGroupInfo, kernel, device_.device,
+                                      CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0] != 0)
+    return;
+  const std::uint64_t recorded_largest = limit_of(recorded_, Limit::group_size);
+  std::uint64_t room =
+      std::min({usual_largest, largest_group_, recorded_largest != 0 ? recorded_largest : usual_largest});
+  List local;
+  for (const Value& side : global) {
+    std::uint64_t size = room;
+    while (side.number() % size != 0) --size;
+    local.emplace_back(Number{size});
+    room /= size;
+  }
+  launch.replace(Role::local_size, std::move(local));
+  note(fmt::format("a launch without a work-group size runs in groups of up to {} work-items, and not of one",
+                   usual_largest));
 }
 
 bool Adaptation::takes_option(const std::string& option) {

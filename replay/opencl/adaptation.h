@@ -21,6 +21,9 @@ class Adaptation {
   bool needed() const { return needed_; }
   /// Returns false for a call to leave out. Throws Obstacle.
   bool adapt(Call& call);
+  /// Gives a launch that leaves its work-group size to the driver one such as other drivers pick. In groups
+  /// of one work-item, no barrier diverges and local memory has no races and few overruns.
+  void choose_group_size(Call& launch, cl_kernel kernel);
   /// False for an option of another vendor.
   bool takes_option(const std::string& option);
   /// Throws Obstacle if a build failed for want of an extension that the recorded device had.

@@ -159,6 +159,8 @@ void Player::prepare(Playing& playing) {
   if (observed_ && call.open) observed_->write(call, *store_, Writer::Chunks::all);
   if (observed_ && !call.open) playing.original = std::make_unique<Call>(call);
   watch_before(playing);
+  if (call.meaning() == Meaning::launch)
+    adaptation_.choose_group_size(call, pointer<_cl_kernel>(handles_[call.find(Role::kernel).id()]));
   if (adaptation_.adapt(call) && build_from_source(call)) prepare_adapted(playing);
 }
 

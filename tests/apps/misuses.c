@@ -113,6 +113,21 @@ static void short_count(void) { count_and_put(0); }
 /* A flight recorder forgets the first launch. */
 static void old_short_count(void) { count_and_put(400); }
 
+/* The kernel in $KERNEL gets one buffer for each of its first two arguments, and an image as a third. */
+static void given_kernel(void) {
+  cl_kernel kernel = kernel_of(getenv("KERNEL"));
+  cl_mem memory = holding(256, numbers(0));
+  const cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
+  const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 8, .image_height = 8};
+  cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, numbers(0), NULL);
+  ARG(kernel, 0, memory);
+  ARG(kernel, 1, memory);
+  ARG(kernel, 2, image);
+  OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){64}, &(size_t){8}, 0, NULL, NULL));
+  int out[64];
+  fetch(memory, sizeof out, out);
+}
+
 static void partition(void) {
   const cl_device_partition_property by_node[] = {CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
                                                   CL_DEVICE_AFFINITY_DOMAIN_NUMA, 0};
@@ -321,4 +336,4 @@ MAIN(SCENARIO(reversed_tile), SCENARIO(null_buffer), SCENARIO(stored_in_parts), 
      SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error), SCENARIO(missing_barrier),
      SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory), SCENARIO(odd_lent_memory),
      SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid), SCENARIO(rebuild),
-     SCENARIO(written_indices), SCENARIO(old_short_count))
+     SCENARIO(written_indices), SCENARIO(old_short_count), SCENARIO(given_kernel))

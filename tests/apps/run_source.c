@@ -1,4 +1,5 @@
-/* Builds a file's bytes and runs its kernel `run` on 64 integers: run_source FILE [BUILD OPTIONS]. */
+/* Builds a file's bytes and runs its kernel `run` on 64 integers: run_source FILE [BUILD OPTIONS
+ * [WORK-ITEMS]]. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -28,7 +29,8 @@ int main(int argc, char** argv) {
   check(status);
   cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
   check(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
-  check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL));
+  const size_t items = argc > 3 ? strtoul(argv[3], NULL, 10) : count;
+  check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL));
   check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL));
   printf("%d\n", values[count - 1]);
   return 0;

@@ -103,6 +103,17 @@ TEST_F(Minimize, KeepsAWrongResultThatOnlyAReferenceShows) {
   EXPECT_EQ(clrepro({"replay", "app.min.cltrace", "--device", "pocl.icd"}).code, 0);
 }
 
+// With zeros for its input the kernel would divide by zero, and PoCL's result would differ for that.
+TEST_F(Minimize, AWrongResultGainsNoUndefinedArithmetic) {
+  ASSERT_EQ(record_kernel("kernel void trigger(global int* out, global const int* in, int n) {\n"
+                          "  out[get_global_id(0)] = n / in[1] + abs_diff(in[1], INT_MIN);\n}")
+                .code,
+            0);
+  const Result result = minimize({"--reference", "oclgrind"});
+  EXPECT_THAT(result.field("/checks"), HasSubstr("undefined arithmetic")) << result;
+  EXPECT_THAT(minimized_source(), HasSubstr("abs_diff"));
+}
+
 TEST_F(Minimize, KeepsAnOverrunThatOnlyGuardsShow) {
   ASSERT_EQ(
       record_kernel("kernel void trigger(global int* out, global const int* in, int n) { out[8] = in[0]; }")

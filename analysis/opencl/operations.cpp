@@ -1,0 +1,295 @@
+#include "analysis/opencl/operations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+
+#include "source/parameters.h"
+
+namespace clrepro::opencl {
+namespace {
+
+using Sort = ElementType::Sort;
+using source::one_of;
+
+std::string field(const Json& node, const char* name) { return node.value(name, ""); }
+
+const Json& children(const Json& node) {
+  static const Json none = Json::array();
+  // An array's initializer has its items there if it leaves some out.
+  if (node.contains("array_filler")) return node["array_filler"];
+  return node.contains("inner") ? node["inner"] : none;
+}
+
+/// The type of a scalar or a vector. Of any other type, the element's sort is unknown.
+struct NumberType {
+  ElementType element;
+  std::string name = "__auto_type";  ///< to declare a variable with, as "uint4"
+  std::string width;                 ///< empty for a scalar
+
+  bool is_float() const { return element.sort == Sort::floating; }
+  bool is_signed() const { return element.sort == Sort::signed_integer; }
+  bool is_integer() const { return is_signed() || element.sort == Sort::unsigned_integer; }
+  /// Smaller types are promoted first, and compilers let vectors wrap.
+  bool can_overflow() const { return is_signed() && bits() >= 32 && width.empty(); }
+  int bits() const { return 8 * element.size; }
+  const char* largest() const { return bits() == 32 ? "INT_MAX" : "LONG_MAX"; }
+  const char* smallest() const { return bits() == 32 ? "INT_MIN" : "LONG_MIN"; }
+};
+
+/// From clang's spelling, as "const __global unsigned int" or "uint __attribute__((ext_vector_type(4)))".
+NumberType number_type(std::string_view spelling) {
+  if (spelling.find_first_of("*[") != spelling.npos) return {};
+  std::string scalar;
+  std::string width;
+  source::scan(spelling, source::Directives::whole, [&](source::WordKind kind, std::string_view word) {
+    if (kind == source::WordKind::number) width = word;
+    if (word == "unsigned") scalar = "u";
+    if (source::element_named(word).sort == Sort::unknown) return;
+    // Behind a pointer a vector keeps its own name.
+    const std::size_t digits = std::min(word.find_first_of("123456789"), word.size());
+    scalar += word.substr(0, digits);
+    if (digits < word.size()) width = word.substr(digits);
+  });
+  const ElementType element = source::element_named(scalar);
+  return element.sort == Sort::unknown ? NumberType() : NumberType{element, scalar + width, width};
+}
+
+std::string spelling_of(const Json& type) { return type.value("desugaredQualType", field(type, "qualType")); }
+
+NumberType type_of(const Json& node, const char* which = "type") {
+  return number_type(spelling_of(node.at(which)));
+}
+
+/// Whether a cast of a pointer breaks C's rule on aliasing. Compilers let vectors alias anything.
+bool changes_pointed_type(const Json& cast) {
+  const auto pointed_at = [](const Json& node) {
+    const std::string spelling = spelling_of(node.at("type"));
+    const NumberType type = number_type(std::string_view(spelling).substr(0, spelling.rfind('*')));
+    return type.width.empty() && spelling.find('*') != std::string::npos ? type.element : ElementType();
+  };
+  return !source::may_alias(pointed_at(cast), pointed_at(children(cast)[0]));
+}
+
+/// In `condition`, the expression's value is `__r`, and its operands are `__a` and `__b`.
+struct Test {
+  Hazard hazard{};
+  std::string condition;
+};
+
+/// `function` is the one that converts, or empty for a cast.
+Test conversion_test(std::string_view value, const NumberType& to, std::string_view function = "") {
+  if (function.find("_sat") != function.npos) return {Hazard::saturated_nan, fmt::format("isnan({})", value)};
+  const char* const round = function.ends_with("_rte")   ? "rint"
+                            : function.ends_with("_rtp") ? "ceil"
+                            : function.ends_with("_rtn") ? "floor"
+                                                         : "trunc";
+  const std::string end = fmt::format("0x1p{}f", to.is_signed() ? to.bits() - 1 : to.bits());
+  return {Hazard::conversion, fmt::format("!({0}({1}) >= {2} && {0}({1}) < {3})", round, value,
+                                          to.is_signed() ? "-" + end : "0", end)};
+}
+
+std::string overflow_condition(char operation, const NumberType& type) {
+  if (operation == '+') return "add_sat(__a, __b) != __a + __b";
+  if (operation == '-') return "sub_sat(__a, __b) != __a - __b";
+  if (operation == '*') return fmt::format("mul_hi(__a, __b) != __a * __b >> {}", type.bits() - 1);
+  return fmt::format("__a == {} && __b == -1", type.smallest());
+}
+
+std::string subnormal_condition(std::string_view value) {
+  return fmt::format("(({0}) != 0 && fabs({0}) < FLT_MIN)", value);
+}
+
+/// A part of a vector has no address.
+bool is_addressable(const Json& node) {
+  const std::string kind = field(node, "kind");
+  if (kind == "ParenExpr") return is_addressable(children(node)[0]);
+  return kind != "ExtVectorElementExpr" &&
+         (kind != "ArraySubscriptExpr" || type_of(children(node)[0]).width.empty());
+}
+
+class Instrumenter {
+ public:
+  Instrumenter(std::string_view text, Subnormals subnormals) : text_(text), subnormals_(subnormals) {}
+
+  void visit(const Json& node) {
+    if (must_stay(node)) return;
+    plan(node);
+    const auto planned = wrappers_.extract(&node);
+    const std::vector<Wrapper> around = planned ? std::move(planned.mapped()) : std::vector<Wrapper>();
+    for (const Wrapper& wrapper : around) insertions_.emplace(begin_of(node), wrapper.before);
+    for (const Json& child : children(node)) visit(child);
+    for (auto wrapper = around.rbegin(); wrapper != around.rend(); ++wrapper)
+      insertions_.emplace(end_of(node), wrapper->after);
+  }
+
+  std::string text() const {
+    std::string result;
+    std::size_t copied = 0;
+    for (const auto& [offset, inserted] : insertions_) {
+      result.append(text_, copied, offset - copied).append(inserted);
+      copied = offset;
+    }
+    return result.append(text_, copied);
+  }
+
+ private:
+  struct Wrapper {
+    std::string before;
+    std::string after;
+  };
+
+  static std::size_t begin_of(const Json& node) { return node.at("range").at("begin").at("offset"); }
+
+  /// clang ends `(float4)(x)`, and all that ends with it, before the last parenthesis.
+  std::size_t end_of(const Json& node) const {
+    const Json& last = node.at("range").at("end");
+    std::size_t end = last.at("offset").get<std::size_t>() + last.at("tokLen").get<std::size_t>();
+    int open = 0;
+    source::scan(text_.substr(begin_of(node), end - begin_of(node)), source::Directives::whole,
+                 [&](source::WordKind, std::string_view word) {
+                   open += word == "(" ? 1 : word == ")" ? -1 : 0;
+                 });
+    for (; open > 0; --open) end = text_.find(')', end) + 1;
+    return end;
+  }
+
+  std::string_view text_of(const Json& node) const {
+    return text_.substr(begin_of(node), end_of(node) - begin_of(node));
+  }
+
+  bool is_constant(const Json& node) const {
+    if (!node.contains("referencedDecl"))
+      return std::ranges::all_of(children(node), [this](const Json& child) { return is_constant(child); });
+    const Json& named = node["referencedDecl"];
+    return field(named, "kind") == "EnumConstantDecl" || constants_.contains(field(named, "id"));
+  }
+
+  /// Where the language wants a constant, which a test is not, and where the tree repeats an expression.
+  bool must_stay(const Json& node) {
+    const std::string kind = field(node, "kind");
+    if (kind != "VarDecl")
+      return kind.ends_with("Attr") || one_of(kind, "ConstantExpr UnaryExprOrTypeTraitExpr OpaqueValueExpr");
+    // An array's size may name such a variable.
+    if (field(node.at("type"), "qualType").find("const") == std::string::npos || !is_constant(node))
+      return false;
+    constants_.insert(field(node, "id"));
+    return true;
+  }
+
+  void plan(const Json& node) {
+    const std::string kind = field(node, "kind");
+    const std::string cast = field(node, "castKind");
+    const Json& operands = children(node);
+    if (one_of(kind, "BinaryOperator CompoundAssignOperator")) plan_binary(node);
+    if (kind == "UnaryOperator") plan_unary(node);
+    if (kind == "CallExpr") plan_call(node);
+    if (cast == "FloatingToIntegral" && type_of(node).is_integer())
+      test_value(operands[0], conversion_test("__r", type_of(node)));
+    if (cast == "PointerToIntegral") test_value(operands[0], {Hazard::address, "__r != 0"});
+    if (cast == "BitCast" && changes_pointed_type(node))
+      test_value(operands[0], {Hazard::other_type, "__r != 0"});
+    if (kind == "ArraySubscriptExpr" && !is_addressable(node))
+      test_value(operands[1], {Hazard::vector_index, "(ulong)__r >= " + type_of(operands[0]).width});
+  }
+
+  void plan_binary(const Json& node) {
+    const char operation = field(node, "opcode").front();
+    const bool assigns = node.contains("computeResultType");
+    const NumberType type = type_of(node, assigns ? "computeResultType" : "type");
+    const Json& left = children(node)[0];
+    const Json& right = children(node)[1];
+    // The difference of two pointers is a number too.
+    if (!one_of({&operation, 1}, "+ - * / %") || type_of(right).element.sort == Sort::unknown) return;
+    std::vector<Test> tests;
+    const std::string result = fmt::format("__a {} __b", operation);
+    if (type.can_overflow()) tests.push_back({Hazard::signed_overflow, overflow_condition(operation, type)});
+    if (type.is_float() && type_of(node).is_integer())
+      tests.push_back(conversion_test(result, type_of(node)));
+    if (type.is_float() && type.bits() == 32 && subnormals_ == Subnormals::tested)
+      tests.push_back(
+          {Hazard::subnormal, fmt::format("{} || {} || {}", subnormal_condition("__a"),
+                                          subnormal_condition("__b"), subnormal_condition(result))});
+    if (!tests.empty() && (!assigns || is_addressable(left))) test_operands(node, left, right, type, tests);
+    if (type.is_integer() && (operation == '/' || operation == '%'))
+      test_value(right, {Hazard::division_by_zero, "__r == 0"});
+  }
+
+  void plan_unary(const Json& node) {
+    const std::string operation = field(node, "opcode");
+    const NumberType type = type_of(node);
+    if (!one_of(operation, "- ++ --") || !type.can_overflow()) return;
+    // The value is the one before the step, or the one that has wrapped.
+    const bool is_largest = operation == (node.value("isPostfix", false) ? "++" : "--");
+    test_value(node, {Hazard::signed_overflow,
+                      fmt::format("__r == {}", is_largest ? type.largest() : type.smallest())});
+  }
+
+  void plan_call(const Json& node) {
+    const Json& parts = children(node);
+    const Json& callee = children(parts[0]).empty() ? parts[0] : children(parts[0])[0];
+    if (!callee.contains("referencedDecl") || parts.size() < 2) return;
+    const std::string name = field(callee["referencedDecl"], "name");
+    const NumberType type = type_of(node);
+    if (name.starts_with("convert_") && type.is_integer() && type_of(parts[1]).is_float())
+      test_value(parts[1], conversion_test("__r", type, name));
+    if (name == "clamp" && parts.size() == 4)
+      test_operands(node, parts[2], parts[3], type_of(parts[2]), {{Hazard::crossed_bounds, "__a > __b"}});
+    if (const bool writes = name.starts_with("write_image");
+        (writes || name.starts_with("read_image")) && parts.size() == (writes ? 4 : 3) &&
+        type_of(parts[2]).name == "int2" &&
+        spelling_of(parts[1].at("type")).find("image2d_t") != std::string::npos)
+      test_value(parts[2], {Hazard::outside_image,
+                            fmt::format("__r < 0 || __r >= get_image_dim({})", text_of(parts[1]))});
+    for (std::size_t i = 1; i <= 2 && parts.size() > 2; ++i) {
+      if (one_of(name, "mul24 mad24"))
+        test_value(parts[i], {Hazard::beyond_24_bits,
+                              type.is_signed() ? "__r < -0x800000 || __r > 0x7fffff" : "__r > 0xffffffu"});
+      if (one_of(name, "min max") && type.is_float())
+        test_value(parts[i], {Hazard::not_finite, "!isfinite(__r)"});
+    }
+  }
+
+  /// `tested` is the type that the conditions compare.
+  void wrap(const Json& node, const std::string& declarations, const NumberType& tested,
+            const std::vector<Test>& tests) {
+    std::string after = ");";
+    for (const Test& test : tests)
+      after += fmt::format(" if ({}({})) *(volatile __global char*){} = 0;",
+                           tested.width.empty() ? "" : "any", test.condition, static_cast<int>(test.hazard));
+    wrappers_[&node].push_back(
+        {fmt::format("({{ {}{} __r = (", declarations, type_of(node).name), after + " __r; })"});
+  }
+
+  void test_value(const Json& node, const Test& test) { wrap(node, "", type_of(node), {test}); }
+
+  void test_operands(const Json& node, const Json& first, const Json& second, const NumberType& type,
+                     const std::vector<Test>& tests) {
+    wrap(node, type.name + " __a, __b; ", type, tests);
+    wrappers_[&first].push_back(field(first, "valueCategory") == "lvalue"
+                                    ? Wrapper{"*({ __auto_type __p = &(", "); __a = *__p; __p; })"}
+                                    : Wrapper{"(__a = (", "))"});
+    wrappers_[&second].push_back({"(__b = (", "))"});
+  }
+
+  const std::string_view text_;
+  const Subnormals subnormals_;
+  std::set<std::string> constants_;  ///< clang's ids of variables
+  std::map<const Json*, std::vector<Wrapper>>
+      wrappers_;  ///< for nodes still to be visited, the outermost first
+  std::multimap<std::size_t, std::string> insertions_;  ///< by offset in the text
+};
+
+}  // namespace
+
+std::string with_tested_operations(const std::string& text, const Json& syntax, Subnormals subnormals) {
+  Instrumenter instrumenter(text, subnormals);
+  instrumenter.visit(syntax);
+  return instrumenter.text();
+}
+
+}  // namespace clrepro::opencl
