@@ -242,19 +242,23 @@ bool Adaptation::adapt(Call& call) {
   return true;
 }
 
-void Adaptation::choose_group_size(Call& launch, cl_kernel kernel) {
+void Adaptation::choose_group_size(Call& launch, const Kernel& kernel, cl_kernel handle) {
   // Kernels often count on no more than this.
   constexpr std::uint64_t usual_largest = 256;
   const auto global = launch.find(Role::global_size).items();
-  if (!needed_ || !launch.find(Role::local_size).is<Null>() || global.empty() || launch.failed() ||
+  if (!launch.find(Role::local_size).is<Null>() || global.empty() || launch.failed() ||
       !has_quirk(device_.description, QuirkKind::groups_of_one))
     return;
-  if (ask<std::array<std::size_t, 3>>(driver_.cl.clGetKernelWorkGroupInfo, kernel, device_.device,
+  if (ask<std::array<std::size_t, 3>>(driver_.cl.clGetKernelWorkGroupInfo, handle, device_.device,
                                       CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0] != 0)
     return;
   const std::uint64_t recorded_largest = limit_of(recorded_, Limit::group_size);
   std::uint64_t room =
       std::min({usual_largest, largest_group_, recorded_largest != 0 ? recorded_largest : usual_largest});
+  // The application may have sized local memory by a limit that its driver gave for this kernel alone.
+  for (const auto& [index, argument] : kernel.arguments)
+    if (argument.value.is<Null>())
+      room = std::min(room, std::max<std::uint64_t>(argument.size / sizeof(cl_float4), 2));
   List local;
   for (const Value& side : global) {
     std::uint64_t size = room;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "format/call.h"
+#include "model/objects.h"
 #include "replay/opencl/driver.h"
 #include "replay/player_support.h"
 
@@ -23,7 +24,7 @@ class Adaptation {
   bool adapt(Call& call);
   /// Gives a launch that leaves its work-group size to the driver one such as other drivers pick. In groups
   /// of one work-item, no barrier diverges and local memory has no races and few overruns.
-  void choose_group_size(Call& launch, cl_kernel kernel);
+  void choose_group_size(Call& launch, const Kernel& kernel, cl_kernel handle);
   /// False for an option of another vendor.
   bool takes_option(const std::string& option);
   /// Throws Obstacle if a build failed for want of an extension that the recorded device had.

@@ -159,8 +159,9 @@ void Player::prepare(Playing& playing) {
   if (observed_ && call.open) observed_->write(call, *store_, Writer::Chunks::all);
   if (observed_ && !call.open) playing.original = std::make_unique<Call>(call);
   watch_before(playing);
-  if (call.meaning() == Meaning::launch)
-    adaptation_.choose_group_size(call, pointer<_cl_kernel>(handles_[call.find(Role::kernel).id()]));
+  if (const Kernel* kernel =
+          adaptation_.needed() && call.meaning() == Meaning::launch ? state_.kernel_of(call) : nullptr)
+    adaptation_.choose_group_size(call, *kernel, pointer<_cl_kernel>(handles_[call.find(Role::kernel).id()]));
   if (adaptation_.adapt(call) && build_from_source(call)) prepare_adapted(playing);
 }
 

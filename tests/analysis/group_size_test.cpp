@@ -42,6 +42,12 @@ TEST_F(DriversGroups, ACrashInGroupsOfAnotherSizeBlamesNobody) {
   EXPECT_THAT(result.field("/reason"), HasSubstr("a size that the driver picks"));
 }
 
+TEST_F(DriversGroups, TheyFitTheLocalMemoryThatTheHostGives) {
+  record({app("misuses"), "sized_scratch"});
+  const Result result = replay({"--check"});
+  EXPECT_EQ(result.field("/outcome/kind"), "ok") << result;
+}
+
 TEST_F(DriversGroups, ASizeThatTheKernelRequiresStays) {
   use(Driver::rusticl);
   const Result result = explained(

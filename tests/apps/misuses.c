@@ -128,6 +128,18 @@ static void given_kernel(void) {
   fetch(memory, sizeof out, out);
 }
 
+/* Valid on a driver that runs this kernel in groups of at most 32. */
+static void sized_scratch(void) {
+  cl_kernel kernel = kernel_of(
+      "kernel void work(global int* a, local volatile int* scratch) {\n"
+      "  scratch[get_local_id(0)] = 1;\n  a[get_global_id(0)] = scratch[get_local_id(0)];\n}");
+  cl_mem memory = buffer_of(1);
+  ARG(kernel, 0, memory);
+  OK(clSetKernelArg(kernel, 1, 32 * sizeof(int), NULL));
+  launch(kernel, 64);
+  OK(clFinish(queue));
+}
+
 static void partition(void) {
   const cl_device_partition_property by_node[] = {CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
                                                   CL_DEVICE_AFFINITY_DOMAIN_NUMA, 0};
@@ -336,4 +348,4 @@ MAIN(SCENARIO(reversed_tile), SCENARIO(null_buffer), SCENARIO(stored_in_parts), 
      SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error), SCENARIO(missing_barrier),
      SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory), SCENARIO(odd_lent_memory),
      SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid), SCENARIO(rebuild),
-     SCENARIO(written_indices), SCENARIO(old_short_count), SCENARIO(given_kernel))
+     SCENARIO(written_indices), SCENARIO(old_short_count), SCENARIO(given_kernel), SCENARIO(sized_scratch))
