@@ -401,8 +401,13 @@ bool is_kernel_fault(const Outcome& outcome) {
 }
 
 bool fails_in_running_kernel(const Outcome& outcome) {
-  return is_kernel_fault(outcome) || outcome.kind() == OutcomeKind::wrong_result || outcome.guard ||
-         (outcome.kind() == OutcomeKind::hang && !in_compiler(outcome));
+  const Symptom symptom = outcome.signature.symptom;
+  if (is_kernel_fault(outcome) || outcome.kind() == OutcomeKind::wrong_result || outcome.guard) return true;
+  if (in_compiler(outcome) || symptom == Symptom::stack_overflow) return false;
+  // The code that Mesa makes of a kernel has no name in a stack.
+  return outcome.kind() == OutcomeKind::hang ||
+         (outcome.kind() == OutcomeKind::crash &&
+          (outcome.site == Site::driver_thread || symptom == Symptom::heap_corruption));
 }
 
 Explanation assign_blame(const Evidence& evidence) { return Judge(evidence).run(); }

@@ -342,11 +342,12 @@ class Investigator {
 
   void find_variation() {
     const Trace& subject = small_ ? *small_ : experiments_.trace;
-    const Latitude latitude =
-        latitude_of(subject, is_kernel_fault(facts_.outcome) ? LastBits::ignored : LastBits::counted);
+    const OutcomeKind kind = facts_.outcome.kind();
+    const bool is_wild = (kind == OutcomeKind::crash || kind == OutcomeKind::api_error) && !facts_.guard_hit;
+    const Latitude latitude = latitude_of(subject, is_wild ? LastBits::ignored : LastBits::counted);
     facts_.variation = latitude.reason;
     if (!latitude.reason.empty() || !latitude.may_contract || !may_blame_driver_for_kernel()) return;
-    if (experiments_.run(without_contraction(subject)).outcome.kind() != facts_.outcome.kind())
+    if (experiments_.run(without_contraction(subject)).outcome.kind() != kind)
       facts_.variation =
           "it passes once a * b + c may not be fused, which the specification leaves to the compiler";
   }

@@ -82,7 +82,7 @@ std::string reached_part(const std::string& text, const std::set<std::string>& k
 
 }  // namespace
 
-Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& trace, OutcomeKind failure) {
+Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& trace, OutcomeKind failure) try {
   const Trace built = built_from_source(trace);
   const std::set<std::string> kernels = launched_kernels(built);
   const auto subnormals =
@@ -100,6 +100,9 @@ Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& tra
     set_preprocessed_source(draft, program, opencl::with_tested_operations(*text, *syntax, subnormals));
   }
   return draft.finish();
+} catch (const Json::exception&) {
+  // A node that a macro made has no single place.
+  throw Error("clang's syntax tree does not match the source");
 }
 
 std::vector<Finding> arithmetic_findings(std::vector<KernelFault> faults, const Trace& original) {

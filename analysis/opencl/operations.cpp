@@ -173,7 +173,8 @@ class Instrumenter {
   bool must_stay(const Json& node) {
     const std::string kind = field(node, "kind");
     if (kind != "VarDecl")
-      return kind.ends_with("Attr") || one_of(kind, "ConstantExpr UnaryExprOrTypeTraitExpr OpaqueValueExpr");
+      return kind.ends_with("Attr") ||
+             one_of(kind, "ConstantExpr StaticAssertDecl UnaryExprOrTypeTraitExpr OpaqueValueExpr");
     // An array's size may name such a variable.
     if (field(node.at("type"), "qualType").find("const") == std::string::npos || !is_constant(node))
       return false;

@@ -111,11 +111,22 @@ TEST_F(Arithmetic, AResultThatDiffersForItBlamesNobody) {
 }
 
 TEST_F(Arithmetic, NorDoesACrashThatOclgrindsOwnResultAvoids) {
-  record_kernel("v[i + (int)(x * 0x1p32f)] = 1;");
-  const Result result = explain();
-  EXPECT_EQ(result.field("/outcome/kind"), "crash") << result;
+  for (const Driver driver : {Driver::pocl, Driver::rusticl}) {
+    use(driver);
+    record_kernel("v[i + (int)(x * 0x1p32f)] = 1;");
+    const Result result = explain();
+    EXPECT_EQ(result.field("/outcome/kind"), "crash") << result;
+    EXPECT_EQ(result.field("/verdict"), "unknown");
+    EXPECT_THAT(result.field("/reason"), HasSubstr("cannot hold it, which may give any value (line 3)"));
+  }
+}
+
+TEST_F(Arithmetic, SourceThatCannotBeTestedBlamesNobody) {
+  record_kernel("\n#undef M_PI_F\nint M_PI_F = 0; v[i] = abs_diff(x, INT_MIN);");
+  const Result result = explain({"--reference", "oclgrind"});
+  EXPECT_EQ(result.field("/outcome/kind"), "wrong-result") << result;
   EXPECT_EQ(result.field("/verdict"), "unknown");
-  EXPECT_THAT(result.field("/reason"), HasSubstr("cannot hold it, which may give any value (line 3)"));
+  EXPECT_THAT(result.field("/reason"), HasSubstr("could not be tested"));
 }
 
 }  // namespace
