@@ -7,7 +7,7 @@
 namespace clrepro {
 
 /// The trace with tests around those operations, in all that its launches reach. Throws Error with the reason
-/// if there can be none. A flushed subnormal counts only if `failure` is a wrong result.
+/// if there can be none. What changes only a few bits of a value counts if `failure` is a wrong result.
 Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& trace, OutcomeKind failure);
 
 /// For that trace. An optimizer would take it for granted that the tests pass.

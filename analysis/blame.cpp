@@ -361,7 +361,7 @@ class Judge {
           fmt::format("it overflows its own stack in {}, where it had to run the launch or refuse it",
                       kernel));
     if (outcome_.kind() == OutcomeKind::wrong_result) {
-      if (facts_.reference_confirmed != true) return "Oclgrind does not confirm the reference's result";
+      if (!facts_.reference_confirmed) return "Oclgrind does not confirm the reference's result";
 
       return blame(
           Verdict::driver, FindingKind::wrong_result,

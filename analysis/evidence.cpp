@@ -363,7 +363,8 @@ class Investigator {
     const auto clang = find_clang();
     if (!clang) throw Error("clang is not installed");
     for (const Diagnostic& diagnostic : facts_.diagnostics.value_or(std::vector<Diagnostic>()))
-      if (diagnostic.warning == "unsequenced") facts_.variation = "clang warns: " + diagnostic.text;
+      if (diagnostic.warning == "unsequenced" || diagnostic.warning == "return-stack-address")
+        facts_.variation = "clang warns: " + diagnostic.text;
     const Trace& subject = facts_.simulated_whole ? experiments_.trace : *alone_;
     Trace tested = with_arithmetic_tests(*clang, subject, facts_.outcome.kind());
     tested.metadata.outcome = {};
@@ -441,14 +442,22 @@ class Investigator {
     if (facts_.simulation->end != Simulation::End::finished) {
       facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
     } else if (kind == OutcomeKind::wrong_result && !experiments_.options.reference.empty()) {
-      const RunOptions against_reference{.device = oclgrind_->string(),
-                                         .reference = experiments_.options.reference,
-                                         .timeout = options_.simulation_limit,
-                                         .sandbox = experiments_.options.sandbox};
-      const Outcome outcome = experiments_.run(simulated_, against_reference).outcome;
-      if (outcome.kind() == OutcomeKind::ok || outcome.kind() == kind)
-        facts_.reference_confirmed = outcome.kind() == OutcomeKind::ok;
+      facts_.reference_confirmed = oclgrind_sides_with_reference();
     }
+  }
+
+  /// Without its optimizer too, which may take the same liberty with undefined code as the reference's.
+  bool oclgrind_sides_with_reference() const {
+    const auto compared = [&](const std::string& device, const std::string& reference, bool optimize) {
+      const RunOptions how{.device = device,
+                           .reference = reference,
+                           .timeout = options_.simulation_limit,
+                           .sandbox = experiments_.options.sandbox,
+                           .environment = {oclgrind_optimizer(optimize)}};
+      return experiments_.run(simulated_, how).outcome.kind();
+    };
+    return compared(oclgrind_->string(), experiments_.options.reference, true) == OutcomeKind::ok &&
+           compared(experiments_.options.device, oclgrind_->string(), false) == OutcomeKind::wrong_result;
   }
 
   const ExplainOptions& options_;

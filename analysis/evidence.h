@@ -48,7 +48,7 @@ struct Evidence {
   std::vector<Finding>
       arithmetic;  ///< whose result the specification leaves open; then `variation` is the first
   /// For a wrong result, whether Oclgrind computes what the reference does.
-  std::optional<bool> reference_confirmed;
+  bool reference_confirmed = false;
   std::vector<ComparedRun> others;
   std::vector<std::string> unchecked;
 };

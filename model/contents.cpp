@@ -102,20 +102,24 @@ std::vector<ByteRange> Contents::never_written(const State& state, const MemoryU
   return ranges;
 }
 
-ElementType Contents::element_type(const State& state, const MemoryUse& use) {
+ResultType Contents::result_type(const State& state, const MemoryUse& use) {
   const Memory* memory = state.memory(use.object);
   if (!memory) return {};
-  if (memory->image) return memory->image->element;
+  if (memory->image) return {memory->image->element};
   const std::vector<Producer>& producers = roots_[memory->root].producers;
   for (auto producer = producers.rbegin(); producer != producers.rend(); ++producer) {
     if (!producer->bytes.overlaps(bounds_of(*memory, use.extent))) continue;
     if (const Memory* image = state.memory(producer->object))
-      return image->image ? image->image->element : ElementType{};
+      return {image->image ? image->image->element : ElementType{}};
     const Kernel* kernel = state.kernel(producer->object);
     const auto* definition = kernel ? sources_.find(state, *kernel) : nullptr;
     if (!definition || producer->argument >= definition->parameters.size()) return {};
     const source::Parameter& parameter = definition->parameters[producer->argument];
-    if (!parameter.constant) return parameter.pointer ? parameter.element : ElementType{};
+    if (parameter.constant) continue;
+    if (!parameter.pointer) return {};
+    const ByteRange bounds = bounds_of(*memory, use.extent);
+    if (!parameter.is_triple || bounds.size() != use.extent.packed_size()) return {parameter.element};
+    return {parameter.element, bounds.begin % parameter.size};
   }
   return {};
 }

@@ -9,6 +9,12 @@
 
 namespace clrepro {
 
+struct ResultType {
+  ElementType element;
+  /// Of vectors of three, whose fourth place is padding: where the bytes begin within one of them.
+  std::optional<std::uint64_t> offset_in_triple = {};
+};
+
 class Contents {
  public:
   explicit Contents(const ChunkStore& store) : sources_(store) {}
@@ -22,7 +28,7 @@ class Contents {
   /// kernel counts as writing all that it may.
   std::vector<ByteRange> never_written(const State& state, const MemoryUse& use) const;
   /// By the image's format, or by the parameter of the last kernel that could write there.
-  ElementType element_type(const State& state, const MemoryUse& use);
+  ResultType result_type(const State& state, const MemoryUse& use);
 
   KernelSources& sources() { return sources_; }
 

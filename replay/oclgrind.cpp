@@ -157,7 +157,7 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
                       {"OCLGRIND_MAX_WGSIZE", "8192"},
                       {"OCLGRIND_LOCAL_MEM_SIZE", "4194304"},
                       {"OCLGRIND_GLOBAL_MEM_SIZE", "2147483648"},
-                      {"OCLGRIND_BUILD_OPTIONS", options.optimize ? "" : "-cl-opt-disable"}}};
+                      oclgrind_optimizer(options.optimize)}};
   Pipe running;
   auto reading = std::async(std::launch::async, [&pipe, ended = std::move(running.read)] {
     std::string text;
@@ -207,6 +207,10 @@ Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOp
   options.find_uninitialized = true;
   options.find_races = false;
   simulation.faults = simulate(oclgrind, options, run).faults;
+  // It loses track of values in some of the optimizer's code, as when four bytes are packed into a word.
+  if (!simulation.faults.empty() && std::exchange(options.optimize, false) &&
+      simulate(oclgrind, options, run).is_clean())
+    simulation.faults.clear();
   return simulation;
 }
 

@@ -60,6 +60,11 @@ inline bool seeks_uninitialized(const RunOptions& options) {
   return found != options.environment.end() && found->second == "1";
 }
 
+/// The environment variable that turns it on or off.
+inline std::pair<std::string, std::string> oclgrind_optimizer(bool is_on) {
+  return {"OCLGRIND_BUILD_OPTIONS", is_on ? "" : "-cl-opt-disable"};
+}
+
 /// Replays the trace on this machine with the options that it is given.
 using RunWith = std::function<Run(const RunOptions&)>;
 Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,

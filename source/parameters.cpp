@@ -169,6 +169,8 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
         .restricted = tree.find(item, "restrict __restrict __restrict__") < item.end,
         .space = space_of(tree, target),
         .size = size_of(tree, target)});
+    for (std::size_t at = target.begin; at < target.end; ++at)
+      parameter.is_triple |= is_type_word(tree.word(at)) && tree.word(at).ends_with('3');
     // What the pointers behind it lead to is not known.
     if (parameter.pointer && tree.find({star + 1, item.end}, "*") < item.end) parameter.element = {};
     if (parameter.pointer && parameter.element.size == 1)

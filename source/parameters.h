@@ -37,6 +37,7 @@ struct Parameter {
   bool pointer = false;
   bool constant = false;  ///< what it points to
   bool restricted = false;
+  bool is_triple = false;  ///< the value, or what it points to, is a vector of three with room for four
   Space space = Space::other;
   std::uint64_t size = 0;  ///< of the value or what it points to, if that is a scalar or a vector; else zero
 };

@@ -50,8 +50,10 @@ Variation variation_in(const Tree& tree, const Declaration& kernel) {
       const std::string_view word = tree.word(at);
       const bool called = tree.word(at + 1) == "(";
       // A sampler that the source declares has its filter there.
-      const bool may_filter =
-          word == "CLK_FILTER_LINEAR" || (word == "sampler_t" && kernel.parameters.holds(at));
+      const bool may_filter = one_of(word,
+                                     "CLK_FILTER_LINEAR CLK_NORMALIZED_COORDS_TRUE CLK_ADDRESS_REPEAT "
+                                     "CLK_ADDRESS_MIRRORED_REPEAT") ||
+                              (word == "sampler_t" && kernel.parameters.holds(at));
       if (found.inexact.empty() && (may_filter || (called && is_inexact(word))))
         found.inexact = "`" + std::string(word) + "`";
       if (found.open.empty() &&

@@ -43,6 +43,16 @@ const char* text_of(Hazard hazard) {
       return "a pointer is cast to another type, and a compiler may take the two to reach different memory";
     case Hazard::outside_image:
       return "a coordinate lies outside its image, with no sampler for that, which is undefined";
+    case Hazard::separate_objects:
+      return "pointers into two objects are subtracted or ordered, which is undefined";
+    case Hazard::outlived:
+      return "a pointer is given a variable that ends before it does";
+    case Hazard::signed_zeros:
+      return "a minimum or maximum of -0 and +0 is taken, which may be either";
+    case Hazard::bits_of_nan:
+      return "the bits of a NaN are used, which differ by device";
+    case Hazard::padding:
+      return "a value is stored whole, and its padding, if it has any, may hold anything";
     case Hazard::subnormal:
       return "a float is subnormal, which a device may take for zero";
   }
@@ -85,8 +95,8 @@ std::string reached_part(const std::string& text, const std::set<std::string>& k
 Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& trace, OutcomeKind failure) try {
   const Trace built = built_from_source(trace);
   const std::set<std::string> kernels = launched_kernels(built);
-  const auto subnormals =
-      failure == OutcomeKind::wrong_result ? opencl::Subnormals::tested : opencl::Subnormals::ignored;
+  const auto open_bits =
+      failure == OutcomeKind::wrong_result ? opencl::OpenBits::tested : opencl::OpenBits::ignored;
   Draft draft(built);
   for (const SourceProgram& program : source_programs(built)) {
     if (!program.built) continue;
@@ -97,7 +107,7 @@ Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& tra
     if (part.empty()) continue;
     const std::optional<Json> syntax = syntax_tree(clang, part, program.options);
     if (!syntax) throw Error("clang does not accept the source");
-    set_preprocessed_source(draft, program, opencl::with_tested_operations(*text, *syntax, subnormals));
+    set_preprocessed_source(draft, program, opencl::with_tested_operations(*text, *syntax, open_bits));
   }
   return draft.finish();
 } catch (const Json::exception&) {

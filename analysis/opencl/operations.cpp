@@ -5,65 +5,15 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <set>
 
-#include "source/parameters.h"
+#include "analysis/opencl/syntax.h"
 
 namespace clrepro::opencl {
 namespace {
 
-using Sort = ElementType::Sort;
+using namespace syntax;
 using source::one_of;
-
-std::string field(const Json& node, const char* name) { return node.value(name, ""); }
-
-const Json& children(const Json& node) {
-  static const Json none = Json::array();
-  // An array's initializer has its items there if it leaves some out.
-  if (node.contains("array_filler")) return node["array_filler"];
-  return node.contains("inner") ? node["inner"] : none;
-}
-
-/// The type of a scalar or a vector. Of any other type, the element's sort is unknown.
-struct NumberType {
-  ElementType element;
-  std::string name = "__auto_type";  ///< to declare a variable with, as "uint4"
-  std::string width;                 ///< empty for a scalar
-
-  bool is_float() const { return element.sort == Sort::floating; }
-  bool is_signed() const { return element.sort == Sort::signed_integer; }
-  bool is_integer() const { return is_signed() || element.sort == Sort::unsigned_integer; }
-  /// Smaller types are promoted first, and compilers let vectors wrap.
-  bool can_overflow() const { return is_signed() && bits() >= 32 && width.empty(); }
-  int bits() const { return 8 * element.size; }
-  const char* largest() const { return bits() == 32 ? "INT_MAX" : "LONG_MAX"; }
-  const char* smallest() const { return bits() == 32 ? "INT_MIN" : "LONG_MIN"; }
-};
-
-/// From clang's spelling, as "const __global unsigned int" or "uint __attribute__((ext_vector_type(4)))".
-NumberType number_type(std::string_view spelling) {
-  if (spelling.find_first_of("*[") != spelling.npos) return {};
-  std::string scalar;
-  std::string width;
-  source::scan(spelling, source::Directives::whole, [&](source::WordKind kind, std::string_view word) {
-    if (kind == source::WordKind::number) width = word;
-    if (word == "unsigned") scalar = "u";
-    if (source::element_named(word).sort == Sort::unknown) return;
-    // Behind a pointer a vector keeps its own name.
-    const std::size_t digits = std::min(word.find_first_of("123456789"), word.size());
-    scalar += word.substr(0, digits);
-    if (digits < word.size()) width = word.substr(digits);
-  });
-  const ElementType element = source::element_named(scalar);
-  return element.sort == Sort::unknown ? NumberType() : NumberType{element, scalar + width, width};
-}
-
-std::string spelling_of(const Json& type) { return type.value("desugaredQualType", field(type, "qualType")); }
-
-NumberType type_of(const Json& node, const char* which = "type") {
-  return number_type(spelling_of(node.at(which)));
-}
 
 /// Whether a cast of a pointer breaks C's rule on aliasing. Compilers let vectors alias anything.
 bool changes_pointed_type(const Json& cast) {
@@ -104,17 +54,19 @@ std::string subnormal_condition(std::string_view value) {
   return fmt::format("(({0}) != 0 && fabs({0}) < FLT_MIN)", value);
 }
 
-/// A part of a vector has no address.
-bool is_addressable(const Json& node) {
-  const std::string kind = field(node, "kind");
-  if (kind == "ParenExpr") return is_addressable(children(node)[0]);
-  return kind != "ExtVectorElementExpr" &&
-         (kind != "ArraySubscriptExpr" || type_of(children(node)[0]).width.empty());
+/// Of a struct, or of a vector of three under another name. Reads leave out the padding of the others.
+bool may_store_padding(const Json& target) {
+  const std::string spelling = field(target.at("type"), "qualType");
+  if (spelling.find("__global") == std::string::npos || is_pointer(target)) return false;
+  const NumberType type = type_of(target);
+  return type.element.sort == Sort::unknown ||
+         (type.width == "3" && field(target, "kind") != "ExtVectorElementExpr" &&
+          !spelling.ends_with(type.name));
 }
 
 class Instrumenter {
  public:
-  Instrumenter(std::string_view text, Subnormals subnormals) : text_(text), subnormals_(subnormals) {}
+  Instrumenter(std::string_view text, OpenBits open_bits) : text_(text), open_bits_(open_bits) {}
 
   void visit(const Json& node) {
     if (must_stay(node)) return;
@@ -122,7 +74,11 @@ class Instrumenter {
     const auto planned = wrappers_.extract(&node);
     const std::vector<Wrapper> around = planned ? std::move(planned.mapped()) : std::vector<Wrapper>();
     for (const Wrapper& wrapper : around) insertions_.emplace(begin_of(node), wrapper.before);
+    const bool is_block = field(node, "kind") == "CompoundStmt";
+    depth_ += is_block ? 1 : 0;
+    if (field(node, "kind") == "VarDecl") depths_[field(node, "id")] = depth_;
     for (const Json& child : children(node)) visit(child);
+    depth_ -= is_block ? 1 : 0;
     for (auto wrapper = around.rbegin(); wrapper != around.rend(); ++wrapper)
       insertions_.emplace(end_of(node), wrapper->after);
   }
@@ -182,6 +138,15 @@ class Instrumenter {
     return true;
   }
 
+  /// Of the block that declares the variable which the expression is, or points into. Zero if it is none, or
+  /// is reached through another pointer.
+  int depth_of(const Json& node) const {
+    if (field(node, "castKind") == "LValueToRValue") return 0;
+    if (!node.contains("referencedDecl")) return children(node).empty() ? 0 : depth_of(children(node)[0]);
+    const auto known = depths_.find(field(node["referencedDecl"], "id"));
+    return known == depths_.end() ? 0 : known->second;
+  }
+
   void plan(const Json& node) {
     const std::string kind = field(node, "kind");
     const std::string cast = field(node, "castKind");
@@ -189,6 +154,7 @@ class Instrumenter {
     if (one_of(kind, "BinaryOperator CompoundAssignOperator")) plan_binary(node);
     if (kind == "UnaryOperator") plan_unary(node);
     if (kind == "CallExpr") plan_call(node);
+    if (open_bits_ == OpenBits::tested) plan_open_bits(node);
     if (cast == "FloatingToIntegral" && type_of(node).is_integer())
       test_value(operands[0], conversion_test("__r", type_of(node)));
     if (cast == "PointerToIntegral") test_value(operands[0], {Hazard::address, "__r != 0"});
@@ -204,14 +170,20 @@ class Instrumenter {
     const NumberType type = type_of(node, assigns ? "computeResultType" : "type");
     const Json& left = children(node)[0];
     const Json& right = children(node)[1];
-    // The difference of two pointers is a number too.
-    if (!one_of({&operation, 1}, "+ - * / %") || type_of(right).element.sort == Sort::unknown) return;
+    // A parameter has no depth, and lives as long as the function's outermost block.
+    if (field(node, "opcode") == "=" && is_pointer(left) && depth_of(right) > std::max(depth_of(left), 1))
+      test_value(right, {Hazard::outlived, "__r != 0"});
+    // The upper half of an address on Oclgrind is the number of an object.
+    if (is_pointer(right) && one_of(field(node, "opcode"), "- < > <= >="))
+      return test_operands(node, left, right, number_type("ulong"),
+                           {{Hazard::separate_objects, "(__a ^ __b) >> 32"}});
+    if (!one_of({&operation, 1}, "+ - * / %")) return;
     std::vector<Test> tests;
     const std::string result = fmt::format("__a {} __b", operation);
     if (type.can_overflow()) tests.push_back({Hazard::signed_overflow, overflow_condition(operation, type)});
     if (type.is_float() && type_of(node).is_integer())
       tests.push_back(conversion_test(result, type_of(node)));
-    if (type.is_float() && type.bits() == 32 && subnormals_ == Subnormals::tested)
+    if (type.is_float() && type.bits() == 32 && open_bits_ == OpenBits::tested)
       tests.push_back(
           {Hazard::subnormal, fmt::format("{} || {} || {}", subnormal_condition("__a"),
                                           subnormal_condition("__b"), subnormal_condition(result))});
@@ -232,9 +204,8 @@ class Instrumenter {
 
   void plan_call(const Json& node) {
     const Json& parts = children(node);
-    const Json& callee = children(parts[0]).empty() ? parts[0] : children(parts[0])[0];
-    if (!callee.contains("referencedDecl") || parts.size() < 2) return;
-    const std::string name = field(callee["referencedDecl"], "name");
+    const std::string name = callee_of(node);
+    if (parts.size() < 2) return;
     const NumberType type = type_of(node);
     if (name.starts_with("convert_") && type.is_integer() && type_of(parts[1]).is_float())
       test_value(parts[1], conversion_test("__r", type, name));
@@ -255,6 +226,17 @@ class Instrumenter {
     }
   }
 
+  void plan_open_bits(const Json& node) {
+    const Json& parts = children(node);
+    if (field(node, "kind") == "AsTypeExpr" && type_of(parts[0]).is_float())
+      test_value(parts[0], {Hazard::bits_of_nan, "isnan(__r)"});
+    if (field(node, "opcode") == "=" && may_store_padding(parts[0]))
+      wrap(parts[1], "", NumberType(), {{Hazard::padding, "1"}});
+    if (one_of(callee_of(node), "fmin fmax min max") && parts.size() == 3 && type_of(node).is_float())
+      test_operands(node, parts[1], parts[2], type_of(node),
+                    {{Hazard::signed_zeros, "__a == 0 && __b == 0 && signbit(__a) != signbit(__b)"}});
+  }
+
   /// `tested` is the type that the conditions compare.
   void wrap(const Json& node, const std::string& declarations, const NumberType& tested,
             const std::vector<Test>& tests) {
@@ -271,15 +253,18 @@ class Instrumenter {
   void test_operands(const Json& node, const Json& first, const Json& second, const NumberType& type,
                      const std::vector<Test>& tests) {
     wrap(node, type.name + " __a, __b; ", type, tests);
-    wrappers_[&first].push_back(field(first, "valueCategory") == "lvalue"
-                                    ? Wrapper{"*({ __auto_type __p = &(", "); __a = *__p; __p; })"}
-                                    : Wrapper{"(__a = (", "))"});
-    wrappers_[&second].push_back({"(__b = (", "))"});
+    for (const auto& [operand, name] : {std::pair(&first, "__a"), std::pair(&second, "__b")})
+      wrappers_[operand].push_back(
+          field(*operand, "valueCategory") == "lvalue"
+              ? Wrapper{"*({ __auto_type __p = &(", fmt::format("); {} = *__p; __p; }})", name)}
+              : Wrapper{"({ __auto_type __v = (", fmt::format("); {} = ({})__v; __v; }})", name, type.name)});
   }
 
   const std::string_view text_;
-  const Subnormals subnormals_;
-  std::set<std::string> constants_;  ///< clang's ids of variables
+  const OpenBits open_bits_;
+  int depth_ = 0;                      ///< of blocks
+  std::map<std::string, int> depths_;  ///< by clang's ids of variables
+  std::set<std::string> constants_;    ///< such ids
   std::map<const Json*, std::vector<Wrapper>>
       wrappers_;  ///< for nodes still to be visited, the outermost first
   std::multimap<std::size_t, std::string> insertions_;  ///< by offset in the text
@@ -287,9 +272,9 @@ class Instrumenter {
 
 }  // namespace
 
-std::string with_tested_operations(const std::string& text, const Json& syntax, Subnormals subnormals) {
-  Instrumenter instrumenter(text, subnormals);
-  instrumenter.visit(syntax);
+std::string with_tested_operations(const std::string& text, const Json& tree, OpenBits open_bits) {
+  Instrumenter instrumenter(text, open_bits);
+  instrumenter.visit(tree);
   return instrumenter.text();
 }
 

@@ -22,12 +22,18 @@ enum class Hazard : std::uint8_t {
   address,
   other_type,
   outside_image,
+  separate_objects,
+  outlived,
   subnormal,
+  signed_zeros,
+  bits_of_nan,
+  padding,
 };
 
-enum class Subnormals : bool { ignored, tested };
+/// The hazards from `subnormal` on. They change a few bits of a value, so they matter only to a wrong result.
+enum class OpenBits : bool { ignored, tested };
 
-/// `text` has no macros, and `syntax` is clang's tree of it. Every line keeps its number.
-std::string with_tested_operations(const std::string& text, const Json& syntax, Subnormals subnormals);
+/// `text` has no macros, and `tree` is clang's syntax tree of it. Every line keeps its number.
+std::string with_tested_operations(const std::string& text, const Json& tree, OpenBits open_bits);
 
 }  // namespace clrepro::opencl

@@ -15,9 +15,9 @@ class ReadChecker::Comparison {
   Comparison(ReadChecker& checker, const std::optional<MemoryUse>& source, Rounding rounding)
       : checker_(checker), rounding_(rounding) {
     if (!source) return;
-    type_ = checker.contents_.element_type(checker.state_, *source);
+    type_ = checker.contents_.result_type(checker.state_, *source);
     unwritten_ = checker.contents_.never_written(checker.state_, *source);
-    mismatch.element = type_;
+    mismatch.element = type_.element;
   }
 
   /// `expected` is nothing where the trace has only a hash.
@@ -33,11 +33,14 @@ class ReadChecker::Comparison {
       never_written = true;
     }
     never_written |= unwritten == seen.size();
-    if (expected && rounding_ == Rounding::excused) accept_rounding(*expected, seen, type_);
+    if (expected && rounding_ == Rounding::excused) {
+      accept_padding(from, *expected, seen);
+      accept_rounding(*expected, seen, type_.element);
+    }
     if (unwritten == seen.size() || expected == seen) return;
 
     if (!first)
-      first = expected ? describe_difference(*expected, seen, from, type_)
+      first = expected ? describe_difference(*expected, seen, from, type_.element)
                        : fmt::format("the hash of the bytes from {} on differs", from);
     DifferingChunk& chunk = mismatch.chunks.emplace_back(DifferingChunk{
         from, hash_chunk(seen.data(), seen.size()).low, hash_without_fills(seen, checker_.fill_)});
@@ -51,9 +54,20 @@ class ReadChecker::Comparison {
   bool never_written = false;
 
  private:
+  /// A store of a vector of three may put anything in the fourth place, or nothing.
+  void accept_padding(std::uint64_t from, std::string& expected, std::string_view seen) {
+    if (!type_.offset_in_triple) return;
+    for (std::size_t at = 0; at < seen.size(); ++at) {
+      if ((*type_.offset_in_triple + from + at) / type_.element.size % 4 != 3 || expected[at] == seen[at])
+        continue;
+      expected[at] = seen[at];
+      never_written = true;
+    }
+  }
+
   const ReadChecker& checker_;
   const Rounding rounding_;
-  ElementType type_;
+  ResultType type_;
   std::vector<ByteRange> unwritten_;
 };
 

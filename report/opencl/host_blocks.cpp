@@ -147,9 +147,9 @@ std::string HostBlocks::argument(const HostRange& range) {
   return pointer(range.block, range.offset);
 }
 
-void HostBlocks::expect(const HostRange& range, ElementType type) {
+void HostBlocks::expect(const HostRange& range, const ResultType& type) {
   allocate(range);
-  const auto [function, definition] = expectation(type);
+  const auto [function, definition] = expectation(type.element);
   file_.expectations.insert(definition);
   Place place = place_of(range);
   const Extent& extent = range.extent;
@@ -162,8 +162,20 @@ void HostBlocks::expect(const HostRange& range, ElementType type) {
         extent.width));
     place.start = packed;
   }
-  file_.add(fmt::format("{}({}, {}, {});", function, place.start, bytes(range.contents),
-                        range.contents.data_size()));
+  const std::uint64_t size = range.contents.data_size();
+  std::string right = bytes(range.contents);
+  if (type.offset_in_triple) {
+    const std::string seen = file_.declare("char *", "seen");
+    const std::string name = file_.declare("const char *", "right");
+    file_.add(fmt::format("{} = memcpy(malloc({}), {}, {});", seen, size, place.start, size));
+    file_.add(fmt::format("{} = (const char *){};", name, right));
+    file_.add("/* The fourth place of a vector of three may hold anything. */");
+    file_.add(fmt::format("for (size_t i = 0; i < {}; i++) if ((i + {}) / {} % 4 == 3) {}[i] = {}[i];", size,
+                          *type.offset_in_triple, type.element.size, seen, name));
+    place.start = seen;
+    right = name;
+  }
+  file_.add(fmt::format("{}({}, {}, {});", function, place.start, right, size));
 }
 
 void HostBlocks::mapped(const Call& map, const std::string& row_pitch, const std::string& slice_pitch) {

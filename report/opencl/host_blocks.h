@@ -19,7 +19,7 @@ class HostBlocks {
   /// A pointer to bytes that the driver copies at once.
   std::string bytes(const Value& data);
   void store(const HostRange& range);
-  void expect(const HostRange& range, ElementType type);
+  void expect(const HostRange& range, const ResultType& type);
 
   /// Notes the variables that hold the pitches of a mapped image; they are empty for a buffer.
   void mapped(const Call& map, const std::string& row_pitch, const std::string& slice_pitch);

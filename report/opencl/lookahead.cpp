@@ -39,7 +39,7 @@ void choose_checked(const Trace& trace, Lookahead& lookahead) {
     if (!read || !read->kept || read->range->contents.data_size() == 0) continue;
     const auto source =
         sources.contains(read->call) ? sources[read->call] : source_of_read(state, *read->range);
-    lookahead.checked[read] = source ? contents.element_type(state, *source) : ElementType{};
+    lookahead.checked[read] = source ? contents.result_type(state, *source) : ResultType{};
   }
   const auto unmarked = [&](const auto& entry) { return entry.first->call != trace.metadata.outcome.call; };
   if (!std::ranges::all_of(lookahead.checked, unmarked)) std::erase_if(lookahead.checked, unmarked);

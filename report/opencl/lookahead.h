@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "format/trace.h"
+#include "model/contents.h"
 #include "model/finite_read.h"
 #include "model/repetition.h"
 #include "model/state.h"
@@ -41,8 +42,8 @@ struct Lookahead {
   State last_state;
   std::unordered_set<ObjectId> read_unwritten;  ///< buffers that may be read before they are written
   std::set<ObjectId> guarded;                   ///< buffers that get guard zones
-  std::unordered_map<const Readback*, ElementType> checked;  ///< results that the program compares
-  std::optional<FiniteRead> finite;                          ///< the number that the program checks
+  std::unordered_map<const Readback*, ResultType> checked;  ///< results that the program compares
+  std::optional<FiniteRead> finite;                         ///< the number that the program checks
   std::uint64_t block_bytes = 0;
   std::uint64_t longest_answer = 1;
   bool overlaps = false;  ///< calls of two threads, outside callbacks

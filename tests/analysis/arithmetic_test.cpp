@@ -65,6 +65,12 @@ TEST_F(Arithmetic, EachOpenResultIsFoundOnItsLine) {
       {"v[i] = clamp(5, x, 62);", "lower bound"},
       {"int4 t = 1; v[i] = t[x / 15];", "outside its vector"},
       {"v[i] = (size_t)v & 255;", "pointer"},
+      {"int a[2], b[2]; v[i] = a + 1 < b;", "two objects"},
+      {"v[i] = signbit(fmax((float2)(-0.0f), x - 63.0f)).x;", "-0 and +0"},
+      {"v[i] = as_int(NAN * x);", "bits of a NaN"},
+      {"struct pair { char c; int n; } p = {1, x}; ((global struct pair*)v)[i / 2] = p;", "padding"},
+      {"typedef int3 point; ((global point*)v)[i / 4] = x;", "padding"},
+      {"int* p; { int t[2] = {x, 1}; p = &t[1]; } v[i] = *p;", "ends before"},
       {"((global float*)v)[i] = 1;", "another type"},
       {"v[i] = as_int(x * 1e-20f * 1e-20f);", "subnormal"}};
   for (const auto& [statements, words] : cases)
@@ -80,6 +86,8 @@ TEST_F(Arithmetic, TheLastValuesThatAreDefinedPass) {
     v[i] = x ? 1000 / x : 0; v[i] = x && 1000 % x; v[i] = (uint)(62.5f - x); v[i] = (int)-0x1p31f;
     v[i] = convert_char(x + 64.5f) + convert_uchar_sat(x * 1e9f) + mul24(1, x - 0x800000) + mul24(0xffffffu, 2u);
     ((global uint*)v)[i] = ((global char*)v)[4 * i] + ((global long2*)v)[0].x % 2;
+    ((global int3*)v)[0] = x; ((global int4*)v)[0].xyz = 1; v[i] = as_int(fmin(0.0f, x)) > 0 && v + i >= v;
+    int t[2] = {0}, *p; { int* q = t; p = q + 1; q = &z; v = v + 0; }
     v[i] = clamp(5, x, 63) + (w[x / 16] & 1) + (&v[i] - v) + (int)fmax(NAN, 1.0f);)"),
             "");
 }

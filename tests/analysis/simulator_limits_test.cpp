@@ -31,6 +31,7 @@ TEST_F(SimulatorLimits, RightKernelsPassTheChecks) {
   for (const char* statements :
        {"local int t[8]; t[i % 8] = i; barrier(CLK_LOCAL_MEM_FENCE); a[i] = t[read_imagei(image, (int2)(i % "
         "8, 2)).x & 7];",
+        "a[i] = as_int((short2)(a[i], 1));",
         "volatile global int* p = a; int old; do old = *p; while (atomic_cmpxchg(p, old, old + 2) != old);",
         "float4 color; color.x = i; color.y = 1; color.z = 2; a[i] = clamp(color, 0.0f, 9.0f).x;"}) {
     record_kernel(statements);
@@ -56,6 +57,22 @@ TEST_F(SimulatorLimits, AFalseReportDoesNotTurnADriversBugIntoTheApplications) {
     record_kernel(miscompiled + more);
     EXPECT_NE(explain_wrong_result().field("/verdict"), "application") << more;
   }
+}
+
+TEST_F(SimulatorLimits, ThePaddingOfAVectorOfThreeIsNoResult) {
+  record_kernel("if (i < 8) a[i] = b[i + 8] + 1;", "global int3* a, global int3* b");
+  const Result result = replay({"--reference", "oclgrind"});
+  EXPECT_EQ(result.field("/outcome/kind"), "ok") << result;
+  EXPECT_EQ(result.field("/reads/never_written"), "1");
+  record_kernel("if (i < 8) a[i].z = abs_diff(i, INT_MIN);", "global int3* a, global int3* b");
+  EXPECT_EQ(explain_wrong_result().field("/verdict"), "driver");
+}
+
+TEST_F(SimulatorLimits, AResultThatOnlyItsOptimizerGetsConfirmsNothing) {
+  record_kernel(
+      "const int* w; if (a[i] > 50) { int high[3] = {i, 2, a[i]}; w = high; } else { int low[3] = {4, i, 6}; "
+      "w = low; } a[i] = w[0] + w[1] + w[2];");
+  EXPECT_EQ(explain_wrong_result().field("/verdict"), "unknown");
 }
 
 TEST_F(SimulatorLimits, ArgumentsThatMustNotShareMemoryKeepTheBlameFromTheDriver) {

@@ -118,6 +118,17 @@ TEST_F(Export, AWrongResultIsComparedWithTheReferences) {
 using Scenario = std::pair<const char*, const char*>;
 struct ExportedPath : Export, testing::WithParamInterface<Scenario> {};
 
+TEST_F(Export, ThePaddingOfAVectorOfThreeIsNotCompared) {
+  write_file(path("kernel.cl"), "kernel void run(global int3* v) { v[0] = abs_diff(0, INT_MIN); }");
+  record({test::app("run_source"), "kernel.cl", "", "1"});
+  ASSERT_EQ(clrepro({"report", "app.cltrace", "--reference", "oclgrind", "-o", "ticket.zip"}).code, 0);
+  build("ticket.zip");
+  EXPECT_THAT(run_on(Driver::pocl).err, HasSubstr("wrong result at byte 0"));
+  fix_kernel("v[0] = abs_diff(0, INT_MIN)", "*(global int4*)v = (int4)((int3)(INT_MIN), 77)");
+  const test::Result fixed = run_on(Driver::pocl);
+  EXPECT_EQ(fixed.code, 0) << fixed;
+}
+
 // The program of a wrong result compares what it reads with the trace, so passing the trace off as one checks
 // every read.
 TEST_P(ExportedPath, ReadsWhatTheApplicationRead) {
