@@ -6,9 +6,10 @@
 
 namespace clrepro {
 
-/// The trace with tests around those operations, in all that its launches reach. Throws Error with the reason
-/// if there can be none. What changes only a few bits of a value counts if `failure` is a wrong result.
-Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& trace, OutcomeKind failure);
+/// A trace that is built from source, with tests around those operations in all that its launches reach.
+/// Throws Error with the reason if there can be none. What changes only a few bits of a value counts if
+/// `failure` is a wrong result.
+Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& built, OutcomeKind failure);
 
 /// For that trace. An optimizer would take it for granted that the tests pass.
 constexpr SimulationOptions arithmetic_simulation(Seconds time_limit) {

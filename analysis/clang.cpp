@@ -133,8 +133,7 @@ std::optional<Json> syntax_tree(const std::filesystem::path& clang, const std::s
 }
 
 void set_preprocessed_source(Draft& draft, const SourceProgram& program, std::string_view text) {
-  // Some drivers refuse an empty string.
-  set_source(draft.edit(program.created), text.empty() ? "\n" : text, draft.store());
+  set_source(draft.edit(program.created), text, draft.store());
   Call& build = draft.edit(*program.built);
   set_options(build, without_macros(program.options));
   build.replace(Role::includes, Null{});

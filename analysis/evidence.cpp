@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/arithmetic.h"
 #include "analysis/experiment.h"
+#include "analysis/kernel_checks.h"
 #include "analysis/latitude.h"
 #include "base/terminal.h"
 #include "format/text.h"
@@ -87,6 +87,7 @@ class Investigator {
       look_for_wrong_result();
     if (seen_.failed() && goes_on("narrowing the failure down")) narrow();
     find_program();
+    if (fails_in_running_kernel(facts_.outcome) && !facts_.needs_no_kernel && goes_on("")) find_latitude();
     // A long trace is worth the slow checks only while its failure has no cause.
     const bool is_short = facts_.launches <= many_launches || small_;
     if ((is_short || (facts_.outcome.failed() && !breaks_rule)) &&
@@ -97,7 +98,8 @@ class Investigator {
           "the kernels of so long a trace were not run on Oclgrind; `replay --check` does that");
     if (!compared_ && (is_short || !breaks_rule) && goes_on("")) compare_others();
     check_inputs();
-    if (fails_in_running_kernel(facts_.outcome) && !facts_.needs_no_kernel && goes_on("")) find_variation();
+    if (may_contract_ && may_blame_driver_for_kernel() && goes_on(""))
+      facts_.variation = kernel_checks().effect_of_contraction(smallest(), facts_.outcome.kind());
     if (may_blame_driver_for_kernel() && goes_on("testing the kernels' arithmetic")) test_arithmetic();
     apply_rules_to_outcome();
     facts_.cut_short = options_.run && cancelled();
@@ -340,17 +342,17 @@ class Investigator {
     facts_.upstream->outcome.launch = wrong;
   }
 
-  void find_variation() {
-    const Trace& subject = small_ ? *small_ : experiments_.trace;
+  const Trace& smallest() const { return small_ ? *small_ : experiments_.trace; }
+
+  void find_latitude() {
     const OutcomeKind kind = facts_.outcome.kind();
     const bool is_wild = (kind == OutcomeKind::crash || kind == OutcomeKind::api_error) && !facts_.guard_hit;
-    const Latitude latitude = latitude_of(subject, is_wild ? LastBits::ignored : LastBits::counted);
+    const Latitude latitude = latitude_of(smallest(), is_wild ? LastBits::ignored : LastBits::counted);
     facts_.variation = latitude.reason;
-    if (!latitude.reason.empty() || !latitude.may_contract || !may_blame_driver_for_kernel()) return;
-    if (experiments_.run(without_contraction(subject)).outcome.kind() != kind)
-      facts_.variation =
-          "it passes once a * b + c may not be fused, which the specification leaves to the compiler";
+    may_contract_ = latitude.may_contract;
   }
+
+  KernelChecks kernel_checks() const { return {experiments_, *oclgrind_, options_.simulation_limit}; }
 
   bool may_blame_driver_for_kernel() const {
     const Outcome& outcome = facts_.outcome;
@@ -360,23 +362,12 @@ class Investigator {
   }
 
   void test_arithmetic() try {
-    const auto clang = find_clang();
-    if (!clang) throw Error("clang is not installed");
     for (const Diagnostic& diagnostic : facts_.diagnostics.value_or(std::vector<Diagnostic>()))
       if (diagnostic.warning == "unsequenced" || diagnostic.warning == "return-stack-address")
         facts_.variation = "clang warns: " + diagnostic.text;
-    const Trace& subject = facts_.simulated_whole ? experiments_.trace : *alone_;
-    Trace tested = with_arithmetic_tests(*clang, subject, facts_.outcome.kind());
-    tested.metadata.outcome = {};
-    const Simulation simulation = simulate(
-        *oclgrind_, arithmetic_simulation(options_.simulation_limit),
-        [&](const RunOptions& how) { return experiments_.run(experiments_.files_for(tested), how); });
-    facts_.arithmetic = arithmetic_findings(simulation.faults, subject);
-    if (!facts_.arithmetic.empty())
-      facts_.variation = facts_.arithmetic.front().text;
-    else if (!simulation.is_clean())
-      throw Error(simulation.reason.empty() ? "Oclgrind finds a fault once it does not optimize"
-                                            : simulation.reason);
+    facts_.arithmetic = kernel_checks().undefined_results(
+        facts_.simulated_whole ? experiments_.trace : *alone_, facts_.outcome.kind());
+    if (!facts_.arithmetic.empty()) facts_.variation = facts_.arithmetic.front().text;
   } catch (const Error& error) {
     facts_.variation =
         fmt::format("the kernels' arithmetic could not be tested for undefined results: {}", error.what());
@@ -441,23 +432,10 @@ class Investigator {
     if (!alone_ || (!small_ && facts_.simulation->faults.empty())) run(experiments_.trace);
     if (facts_.simulation->end != Simulation::End::finished) {
       facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
-    } else if (kind == OutcomeKind::wrong_result && !experiments_.options.reference.empty()) {
-      facts_.reference_confirmed = oclgrind_sides_with_reference();
+    } else if (kind == OutcomeKind::wrong_result && !experiments_.options.reference.empty() &&
+               facts_.variation.empty()) {
+      facts_.reference_confirmed = kernel_checks().confirms_reference(simulated_);
     }
-  }
-
-  /// Without its optimizer too, which may take the same liberty with undefined code as the reference's.
-  bool oclgrind_sides_with_reference() const {
-    const auto compared = [&](const std::string& device, const std::string& reference, bool optimize) {
-      const RunOptions how{.device = device,
-                           .reference = reference,
-                           .timeout = options_.simulation_limit,
-                           .sandbox = experiments_.options.sandbox,
-                           .environment = {oclgrind_optimizer(optimize)}};
-      return experiments_.run(simulated_, how).outcome.kind();
-    };
-    return compared(oclgrind_->string(), experiments_.options.reference, true) == OutcomeKind::ok &&
-           compared(experiments_.options.device, oclgrind_->string(), false) == OutcomeKind::wrong_result;
   }
 
   const ExplainOptions& options_;
@@ -473,6 +451,7 @@ class Investigator {
 
   bool can_run_ = true;
   bool compared_ = false;
+  bool may_contract_ = false;
 };
 
 }  // namespace

@@ -105,8 +105,7 @@ void replace_source(Draft& draft, const SourceProgram& program, std::string_view
     origin.back().source = text;
     return creation.replace(Role::binary_origin, to_value(origin, draft.store()));
   }
-  // Some drivers refuse an empty string.
-  set_source(creation, text.empty() ? "\n" : text, draft.store());
+  set_source(creation, text, draft.store());
 }
 
 void forget_headers(Draft& draft, const SourceProgram& program) {

@@ -8,6 +8,7 @@
 #include "analysis/evidence.h"
 #include "minimizer/shrinking.h"
 #include "model/dependencies.h"
+#include "model/from_source.h"
 
 namespace clrepro {
 namespace {
@@ -122,7 +123,8 @@ void ValidityChecker::learn_original(const Candidate& faithful) {
 }
 
 bool ValidityChecker::has_defined_arithmetic(const Candidate& candidate, Seconds limit) const try {
-  const Candidate tested(with_arithmetic_tests(*clang_, candidate.trace, baseline_.signature.kind));
+  const Candidate tested(
+      with_arithmetic_tests(*clang_, built_from_source(candidate.trace), baseline_.signature.kind));
   const SimulationSummary run = runner_.simulate(*oclgrind_, tested, arithmetic_simulation(limit));
   return run.finished && run.faults.empty();
 } catch (const Error&) {
@@ -272,7 +274,8 @@ std::vector<std::string> ValidityChecker::describe(const Trace& result) const {
   if (count_launches(result) == 0) return checks;
   checks.push_back(describe_oclgrind(result));
   if (keeps_arithmetic_defined_)
-    checks.emplace_back("No signed overflow, division by zero or other undefined arithmetic occurs in it.");
+    checks.emplace_back(
+        "Tests on Oclgrind find no signed overflow, division by zero or other undefined arithmetic.");
   if (guarded_)
     checks.push_back(guarded_->guard
                          ? "Under guards it overruns the same argument as the original."

@@ -86,7 +86,8 @@ std::string joined_source(const Value& texts, const ChunkStore& store) {
 void set_source(Call& call, std::string_view text, ChunkStore& store) {
   const auto creation = call.as<Meaning::load_source>();
   creation[Role::source_count] = Number{1};
-  creation[Role::source] = List{store.put(text)};
+  // Some drivers refuse an empty string.
+  creation[Role::source] = List{store.put(text.empty() ? "\n" : text)};
   if (const auto lengths = call.row().find(Kind::lengths))
     call.args[*lengths] =
         text.find('\0') == std::string_view::npos ? Value() : Value(List{Number{text.size()}});

@@ -19,7 +19,7 @@ FalseReports::FalseReports(const Trace& trace) {
         reads_images_ |= word.starts_with("read_image") || word.starts_with("get_image_");
         exchanges_ |= source::one_of(word, "atomic_xchg atom_xchg");
         has_atomics_or_copies_ |= word.starts_with("atom") || word.starts_with("async_");
-        has_triples_ |= source::is_type_word(word) && word.ends_with('3');
+        has_triples_ |= source::is_triple_type(word);
         has_structs_ |= source::one_of(word, "struct union");
       }
 }

@@ -170,7 +170,7 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
         .space = space_of(tree, target),
         .size = size_of(tree, target)});
     for (std::size_t at = target.begin; at < target.end; ++at)
-      parameter.is_triple |= is_type_word(tree.word(at)) && tree.word(at).ends_with('3');
+      parameter.is_triple |= is_triple_type(tree.word(at));
     // What the pointers behind it lead to is not known.
     if (parameter.pointer && tree.find({star + 1, item.end}, "*") < item.end) parameter.element = {};
     if (parameter.pointer && parameter.element.size == 1)

@@ -50,6 +50,8 @@ std::map<std::size_t, std::size_t> template_brackets(const std::vector<Word>& wo
 std::vector<std::string> names_in(const Word& directive);
 /// Whether the language itself makes this name a type or a part of one.
 bool is_type_word(std::string_view name, Dialect dialect = Dialect::opencl);
+/// As "float3".
+inline bool is_triple_type(std::string_view name) { return name.ends_with('3') && is_type_word(name); }
 bool is_keyword(std::string_view name);
 /// Whether `text` is one of the space-separated `choices`.
 bool one_of(std::string_view text, std::string_view choices);

@@ -8,7 +8,6 @@
 #include "analysis/opencl/operations.h"
 #include "base/text.h"
 #include "model/draft.h"
-#include "model/from_source.h"
 #include "source/parameters.h"
 
 namespace clrepro {
@@ -92,8 +91,7 @@ std::string reached_part(const std::string& text, const std::set<std::string>& k
 
 }  // namespace
 
-Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& trace, OutcomeKind failure) try {
-  const Trace built = built_from_source(trace);
+Trace with_arithmetic_tests(const std::filesystem::path& clang, const Trace& built, OutcomeKind failure) try {
   const std::set<std::string> kernels = launched_kernels(built);
   const auto open_bits =
       failure == OutcomeKind::wrong_result ? opencl::OpenBits::tested : opencl::OpenBits::ignored;
@@ -126,7 +124,7 @@ std::vector<Finding> arithmetic_findings(std::vector<KernelFault> faults, const 
     if (fault.file == "<stdin>") fault.file.clear();
     failed.push_back(std::move(fault));
   }
-  std::vector<Finding> findings = findings_of(std::move(failed), built_from_source(original));
+  std::vector<Finding> findings = findings_of(std::move(failed), original);
   for (Finding& finding : findings) finding.proof = Proof::none;
   return findings;
 }

@@ -187,7 +187,7 @@ class Instrumenter {
       tests.push_back(
           {Hazard::subnormal, fmt::format("{} || {} || {}", subnormal_condition("__a"),
                                           subnormal_condition("__b"), subnormal_condition(result))});
-    if (!tests.empty() && (!assigns || is_addressable(left))) test_operands(node, left, right, type, tests);
+    if (!tests.empty()) test_operands(node, left, right, type, tests);
     if (type.is_integer() && (operation == '/' || operation == '%'))
       test_value(right, {Hazard::division_by_zero, "__r == 0"});
   }
@@ -254,10 +254,27 @@ class Instrumenter {
                      const std::vector<Test>& tests) {
     wrap(node, type.name + " __a, __b; ", type, tests);
     for (const auto& [operand, name] : {std::pair(&first, "__a"), std::pair(&second, "__b")})
-      wrappers_[operand].push_back(
-          field(*operand, "valueCategory") == "lvalue"
-              ? Wrapper{"*({ __auto_type __p = &(", fmt::format("); {} = *__p; __p; }})", name)}
-              : Wrapper{"({ __auto_type __v = (", fmt::format("); {} = ({})__v; __v; }})", name, type.name)});
+      keep_operand(*operand, name, type);
+  }
+
+  /// Copies the operand's value to `name` as it is evaluated.
+  void keep_operand(const Json& operand, const char* name, const NumberType& type) {
+    if (field(operand, "valueCategory") != "lvalue")
+      return wrappers_[&operand].push_back(
+          {"({ __auto_type __v = (", fmt::format("); {} = ({})__v; __v; }})", name, type.name)});
+    // A part of a vector has no address, so it is selected once more from the whole.
+    const Json* whole = &operand;
+    std::string selection;
+    for (; !is_addressable(*whole); whole = &children(*whole)[0]) {
+      const std::size_t begin = end_of(children(*whole)[0]);
+      if (field(*whole, "kind") != "ParenExpr")
+        selection.insert(0, text_.substr(begin, end_of(*whole) - begin));
+    }
+    const bool has_arrow = field(*whole, "valueCategory") != "lvalue";
+    wrappers_[whole].push_back(
+        has_arrow ? Wrapper{"({ __auto_type __p = (", fmt::format("); {} = __p{}; __p; }})", name, selection)}
+                  : Wrapper{"(*({ __auto_type __p = &(",
+                            fmt::format("); {} = (*__p){}; __p; }}))", name, selection)});
   }
 
   const std::string_view text_;

@@ -52,6 +52,10 @@ TEST_F(Arithmetic, EachOpenResultIsFoundOnItsLine) {
       {"int y = INT_MIN + x; --y;", "overflows"},
       {"v[i] = -(INT_MIN + x);", "overflows"},
       {"v[i] = (INT_MIN + x) / -1;", "overflows"},
+      {"int4 w = INT_MAX - 62; w.z += x;", "overflows"},
+      {"int4 w[2] = {0, (int4)(0, 0, 0, INT_MIN + 62)}; int k = 1; (w[k++].hi).y -= x;", "overflows"},
+      {"int2 w = (int2)(0, 34087043), *p = &w; p->y *= x;", "overflows"},
+      {"int2 w = (int2)(0, 34087043); w[1] *= x;", "overflows"},
       {"v[i] = 1000 / x;", "divided by zero"},
       {"uint4 u = 7; u.y %= x;", "divided by zero"},
       {"int a[8] = {1, ((int2)(9) / (int2)(1, x)).y};", "divided by zero"},
@@ -82,7 +86,8 @@ TEST_F(Arithmetic, TheLastValuesThatAreDefinedPass) {
     v[i] = INT_MAX - 63 + x; v[i] = (LONG_MIN + 63 - x) >> 40; v[i] = x; v[i] *= 34087042;
     long y = -x; v[i] = y * 146402730743726600 >> 40; v[i] = -(INT_MIN + 1 + x);
     int z = INT_MAX - 64 + x; z++; --z; ++z; uint u = UINT_MAX; u += x; u *= u;
-    char c = 127; c += x; c++; int4 w = INT_MAX; w += x;
+    char c = 127; c += x; c++; int4 w = INT_MAX; w += x; w.xy += x;
+    w = (int4)(INT_MAX, INT_MAX - 63, 0, 0); w.lo.y += x; w[2] += x; (&w)->w -= x;
     v[i] = x ? 1000 / x : 0; v[i] = x && 1000 % x; v[i] = (uint)(62.5f - x); v[i] = (int)-0x1p31f;
     v[i] = convert_char(x + 64.5f) + convert_uchar_sat(x * 1e9f) + mul24(1, x - 0x800000) + mul24(0xffffffu, 2u);
     ((global uint*)v)[i] = ((global char*)v)[4 * i] + ((global long2*)v)[0].x % 2;
@@ -99,6 +104,7 @@ TEST_F(Arithmetic, ConstantsStayConstantAndEachOperandIsEvaluatedOnce) {
     int k = 0; a[0] = 1; a[k++] += table[0]; a[0] *= k++ + 1;
     __attribute__((opencl_unroll_hint(1 + 1))) for (int j = 0; j < 2; j++, k--) {}
     float4 f = (float4)(x) * (float4)(2.0f); f /= (float4)(x + 1); f.x += 1;
+    float2 g[2] = {0}; g[k++].y += 1; g[--k].yx *= f.zw;
     v[i] = 1 / (k == 0 && (x - 1 ?: 1));)"),
             "");
 }
