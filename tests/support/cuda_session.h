@@ -11,8 +11,10 @@ namespace clrepro::test {
 class CudaSession : public Session {
  protected:
   CudaSession() {
-    if (!std::getenv("CLREPRO_TEST_GPU")) use_test_driver();
+    if (!on_gpu()) use_test_driver();
   }
+
+  static bool on_gpu() { return std::getenv("CLREPRO_TEST_GPU") != nullptr; }
 
   void use_test_driver() { environment["LD_LIBRARY_PATH"] = app("cuda"); }
 
