@@ -83,13 +83,14 @@ void GuardedCopy::step_aside(const cl_icd_dispatch& cl, cl_kernel kernel) const 
     cl.clSetKernelArg(kernel, index, sizeof buffer.handle, &buffer.handle);
 }
 
-cl_int GuardedCopy::drain(const cl_icd_dispatch& cl, Chain& chain) {
+void GuardedCopy::inspect(const cl_icd_dispatch& cl, Chain& chain) { read_zones(cl, chain, after_); }
+
+cl_int GuardedCopy::drain(const cl_icd_dispatch& cl, Chain& chain) const {
   cl_mem whole = memory_.front().get();
   for (const auto& [index, buffer] : arguments_)
     if (const cl_int status =
             chain.add(cl.clEnqueueCopyBuffer, whole, buffer.handle, place_of(buffer), 0, buffer.size))
       return status;
-  read_zones(cl, chain, after_);
   return CL_SUCCESS;
 }
 

@@ -24,8 +24,10 @@ class GuardedCopy {
   bool fill(const cl_icd_dispatch& cl, Chain& chain);
   void stand_in(const cl_icd_dispatch& cl, cl_kernel kernel) const;
   void step_aside(const cl_icd_dispatch& cl, cl_kernel kernel) const;
-  /// Queues the copy back to the host's buffers, and the reading of the zones.
-  cl_int drain(const cl_icd_dispatch& cl, Chain& chain);
+  /// Queues the reading of the zones, for `damage`.
+  void inspect(const cl_icd_dispatch& cl, Chain& chain);
+  /// Queues the copy back to the host's buffers.
+  cl_int drain(const cl_icd_dispatch& cl, Chain& chain) const;
   /// Once the chain has ended. The hit lacks its kernel and launch.
   std::optional<Hit> damage() const;
 

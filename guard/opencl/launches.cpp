@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "base/probe.h"
 #include "format/opencl/query.h"
 
 namespace clrepro::guard {
@@ -14,23 +15,32 @@ constexpr std::size_t most_unfinished_bytes = std::size_t{1} << 30;
 /// The host may hold a lock that a callback of an earlier command needs, so no wait is endless.
 constexpr std::chrono::seconds longest_wait{10};
 
+bool lost_its_memory(const BufferArgument& argument) {
+  const Buffer& buffer = argument.buffer;
+  return buffer.lent != 0 && !readable_now(buffer.lent + buffer.begin, buffer.size);
+}
+
 }  // namespace
 
+void Launches::warn_unguarded(const std::string& kernel, const char* reason) {
+  const std::lock_guard lock(mutex_);
+  if (options_.on_unguarded && unguarded_.insert(kernel).second)
+    options_.on_unguarded("kernel `" + kernel + "` runs unguarded, since " + reason);
+}
+
 void Launches::add_copies(Launch& launch, cl_kernel kernel) {
-  bool all_guarded = true;
-  for (GuardedCopy& copy : GuardedCopy::plan(objects_.buffer_arguments(kernel))) {
+  std::vector<BufferArgument> arguments = objects_.buffer_arguments(kernel);
+  // A copy could get the very addresses that were freed, and hide the crash.
+  if (std::ranges::any_of(arguments, lost_its_memory))
+    return warn_unguarded(launch.kernel, "the host's memory behind one of its buffers cannot be read");
+  for (GuardedCopy& copy : GuardedCopy::plan(std::move(arguments))) {
     if (unfinished_bytes_ > most_unfinished_bytes || !copy.fill(cl_, launch.chain)) {
-      all_guarded = false;
+      warn_unguarded(launch.kernel, "no copy of a buffer could be made");
       continue;
     }
     launch.bytes += copy.size();
     launch.copies.push_back(std::move(copy));
   }
-  if (all_guarded || !options_.on_unguarded) return;
-  const std::lock_guard lock(mutex_);
-  if (unguarded_.insert(launch.kernel).second)
-    options_.on_unguarded("kernel `" + launch.kernel +
-                          "` runs unguarded, since no copy of a buffer could be made");
 }
 
 cl_int Launches::launch(FunctionId function, Chain chain, cl_kernel kernel,
@@ -53,8 +63,10 @@ cl_int Launches::launch(FunctionId function, Chain chain, cl_kernel kernel,
   }
   cl_.clRetainEvent(launch.chain.last());
   const Owned<cl_event> kernel_event(launch.chain.last(), cl_.clReleaseEvent);
+  // The zones come first: a buffer whose host memory was freed may lie where one of them does.
+  for (GuardedCopy& copy : launch.copies) copy.inspect(cl_, launch.chain);
   cl_int status = CL_SUCCESS;
-  for (GuardedCopy& copy : launch.copies)
+  for (const GuardedCopy& copy : launch.copies)
     if (status == CL_SUCCESS) status = copy.drain(cl_, launch.chain);
 
   const bool ended = may_wait && !objects_.any_unset_event() && wait_for(launch);

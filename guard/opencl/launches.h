@@ -38,6 +38,8 @@ class Launches {
   };
 
   void leave_unfinished(Launch launch);
+  /// Once for each kernel.
+  void warn_unguarded(const std::string& kernel, const char* reason);
   void add_copies(Launch& launch, cl_kernel kernel);
   cl_int status_of(const Launch& launch) const;
   bool wait_for(const Launch& launch) const;

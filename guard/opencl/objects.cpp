@@ -13,7 +13,7 @@ void Objects::add_sub_buffer(cl_mem handle, cl_mem parent, const cl_buffer_regio
   const std::lock_guard lock(mutex_);
   const auto found = buffers_.find(parent);
   if (found == buffers_.end()) return;
-  const Buffer part{handle, found->second->context, parent, region.origin, region.size};
+  const Buffer part{handle, found->second->context, parent, region.origin, region.size, found->second->lent};
   buffers_[handle] = std::make_shared<const Buffer>(part);
 }
 

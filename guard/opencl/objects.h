@@ -19,6 +19,7 @@ struct Buffer {
   cl_mem storage = nullptr;  ///< the parent of a sub-buffer; else `handle`
   std::size_t begin = 0;     ///< in `storage`
   std::size_t size = 0;
+  std::uint64_t lent = 0;  ///< the address of the host's memory that `storage` uses in place, if any
 };
 
 struct BufferArgument {

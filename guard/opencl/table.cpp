@@ -52,9 +52,11 @@ struct Entries {
       forget(buffer, nullptr);
   }
 
-  static void made_buffer(cl_mem buffer, cl_context context, cl_mem_flags, std::size_t size, void*, cl_int*) {
+  static void made_buffer(cl_mem buffer, cl_context context, cl_mem_flags flags, std::size_t size, void* host,
+                          cl_int*) {
     if (!buffer) return;
-    installed->objects.add_buffer({buffer, context, buffer, 0, size});
+    const auto lent = (flags & CL_MEM_USE_HOST_PTR) != 0 ? reinterpret_cast<std::uintptr_t>(host) : 0;
+    installed->objects.add_buffer({buffer, context, buffer, 0, size, lent});
     forget_with_buffer(buffer);
   }
 
