@@ -21,6 +21,10 @@ constexpr std::uint32_t confirming_hits = 3;
 /// In runs, as a multiple of those between two failures of the original.
 constexpr double confirming_patience = 10;
 
+/// A frame that ends just beyond its stack faults or not by what is mapped there, and shrinking leads to such
+/// frames. So many runs in a row tell them from one that always faults.
+constexpr std::uint32_t overflow_runs = 8;
+
 std::uint32_t runs_for(double failures, double rate) {
   return static_cast<std::uint32_t>(std::ceil(failures / std::max(rate, rarest)));
 }
@@ -58,6 +62,10 @@ bool Oracle::could_fail(const Trace& trace, const Pass& pass) const {
   });
   const bool needs_work = baseline_.outcome.site == Site::driver_thread && !baseline_.threads;
   return !trace.steps.empty() && has_function && has_kernel && (has_work || !needs_work);
+}
+
+std::uint32_t Oracle::steady_runs() const {
+  return baseline_.signature.symptom == Symptom::stack_overflow ? overflow_runs : 1;
 }
 
 unsigned Oracle::tries() const {
@@ -116,7 +124,7 @@ Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const
       const bool hasty = run.outcome.kind() == OutcomeKind::hang && options.timeout < baseline_.timeout;
       judgement.kind = Judgement::Kind::fails;
       judgement.outcome = run.frozen ? candidate.trace.metadata.outcome : run.outcome;
-      judgement.confirmed = run.fresh && !hasty && !intermittent();
+      judgement.confirmed = run.fresh && !hasty && !intermittent() && steady_runs() == 1;
       return Rate::of_one(true);
     }
     judgement.outcome = run.outcome;
@@ -150,8 +158,8 @@ Rate Oracle::count(const Candidate& candidate, const RepeatUntil& until, Seconds
 }
 
 std::optional<Rate> Oracle::confirm(Candidate& candidate) {
-  const RepeatUntil limit{.runs = intermittent() ? runs_for(confirming_patience, floor_) : 1,
-                          .failures = intermittent() ? confirming_hits : 1};
+  const RepeatUntil limit{.runs = intermittent() ? runs_for(confirming_patience, floor_) : steady_runs(),
+                          .failures = intermittent() ? confirming_hits : steady_runs()};
   Outcome outcome = candidate.trace.metadata.outcome;
   const Rate rate = count(candidate, limit, baseline_.timeout, &outcome);
   if (rate.failures < limit.failures) return std::nullopt;
@@ -177,14 +185,15 @@ void Oracle::reconsider(const Candidate& trusted) {
 Rate Oracle::measure(const Candidate& candidate) {
   if (baseline_.is_freeze()) return {1, 1};
   const bool hang = baseline_.outcome.kind() == OutcomeKind::hang;
-  const std::uint32_t runs = intermittent() ? std::max(20U, runs_for(10, rate_.share())) : hang ? 2 : 5;
+  const std::uint32_t runs = intermittent() ? std::max(20U, runs_for(10, rate_.share()))
+                             : hang         ? 2
+                                            : std::max(5U, steady_runs());
   Rate rate = count(candidate, {.runs = runs}, hang ? baseline_.short_timeout : baseline_.timeout);
   if (!intermittent() && !rate.steady()) {
     rate += count(candidate, {.runs = 40, .failures = 6}, baseline_.short_timeout);
     rate_ = rate;
     floor_ = rate.share();
-    runner_.note(
-        fmt::format("the failure turns out to be intermittent ({} of {} replays)", rate.failures, rate.runs));
+    runner_.note(fmt::format("the trace now fails only in {} of {} replays", rate.failures, rate.runs));
   }
   return rate;
 }

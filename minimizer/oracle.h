@@ -52,6 +52,8 @@ class Oracle {
   const Baseline& baseline() const { return baseline_; }
 
  private:
+  /// How many fresh runs, all failing, confirm a failure that is not intermittent.
+  std::uint32_t steady_runs() const;
   unsigned tries() const;
   bool hits(const Candidate& candidate, const Run& run) const;
   bool builds_ahead(const Pass& pass) const;

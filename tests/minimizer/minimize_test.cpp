@@ -91,6 +91,14 @@ TEST_F(Minimize, ShrinksACrashThatComesInOneRunOfFour) {
   EXPECT_LT(result.number("/rate_after/failures"), result.number("/rate_after/runs"));
 }
 
+TEST_F(Minimize, TrustsAStackOverflowOnlyAfterEightRuns) {
+  record_kernel(
+      "kernel void trigger(global int* out, global int* in, int n) { volatile int t[1 << 24]; t[0]; }");
+  const Result result = minimize();
+  EXPECT_THAT(result.field("/outcome/signature"), HasSubstr("stack overflow")) << result;
+  EXPECT_GE(result.number("/rate_after/runs"), 8);
+}
+
 TEST_F(Minimize, KeepsAWrongResultThatOnlyAReferenceShows) {
   use_unsteady_driver("short");
   ASSERT_EQ(record({app("threaded_copies")}).code, 0);
