@@ -92,16 +92,15 @@ class Judge {
       // it.
       const bool is_moot =
           finding.kind == FindingKind::uninitialized && facts_.reproduced && is_kernel_fault(outcome_);
-      if (is_moot || (!finding.kernel.empty() && !kernels_matter())) finding.against = Verdict::unknown;
+      if (is_moot || !can_matter(finding)) finding.against = Verdict::unknown;
       findings_.push_back(std::move(finding));
     }
   }
 
   /// Takes back the blame that a gap or a broken rule undermines, and returns why.
   std::string withdraw_unfounded() {
-    const auto breach = std::ranges::find_if(findings_, [&](const Finding& found) {
-      return found.proof != Proof::none && (found.kernel.empty() || kernels_matter());
-    });
+    const auto breach = std::ranges::find_if(
+        findings_, [&](const Finding& found) { return found.proof != Proof::none && can_matter(found); });
     std::string objection;
     for (Finding& finding : findings_) {
       const bool was_recorded =
@@ -119,6 +118,12 @@ class Judge {
   /// Whether what kernels do when they run can be the cause.
   bool kernels_matter() const {
     return !facts_.needs_no_kernel && !(facts_.needs_one_launch && in_compiler(outcome_));
+  }
+
+  /// A kernel's argument is checked, and can do harm, before any kernel runs.
+  bool can_matter(const Finding& finding) const {
+    return finding.kernel.empty() || kernels_matter() ||
+           (finding.kind == FindingKind::invalid_argument && finding.call == outcome_.call);
   }
 
   bool has_suspect_data() const { return facts_.suspect_data != SuspectData::none; }

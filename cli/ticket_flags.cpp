@@ -25,6 +25,8 @@ std::string_view advice_on(const Ticket& ticket) {
     return "it has the stack, but nothing in it is for the driver's vendor";
   if (ticket.explanation.verdict == Verdict::application)
     return "it is for the application's author, not for the driver's vendor";
+  if (ticket.replays.rate.runs == 0 && ticket.program.rate.runs == 0)
+    return "its trace and its C program were not run, so it does not show that they fail";
   if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)
     return "it holds what was recorded, but nothing in it was seen to fail again";
   return "attach it to the ticket, and paste its report.md as the text";

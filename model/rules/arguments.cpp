@@ -1,4 +1,4 @@
-// Each of a kernel's parameters needs an argument, of the parameter's size.
+// Each of a kernel's parameters needs an argument, of the parameter's size and sort.
 #include <fmt/core.h>
 
 #include "model/rules/rule.h"
@@ -34,11 +34,33 @@ void check_against_source(Scan& scan, const Call& call, const Kernel& kernel) {
   scan.report(call, std::move(finding), Harm::nothing);
 }
 
+/// As when the host passes its own array. Here too the text counts only where the driver has failed.
+void check_is_buffer(Scan& scan, const Call& call, std::uint64_t index, const Value& value) {
+  const Bytes* const bytes = value.get<Bytes>();
+  if (!bytes || bytes->size() * 8 != scan.trace.metadata.application.pointer_bits ||
+      bytes->find_first_not_of('\0') == Bytes::npos || !scan.outcome().failed())
+    return;
+  const auto* definition = scan.definition(call);
+  if (!definition || index >= definition->parameters.size() || !definition->parameters[index].pointer) return;
+  scan.report(call,
+              {.kind = FindingKind::invalid_argument,
+               .text = fmt::format("gives `{}` a value that is no `cl_mem` for its pointer `{}`",
+                                   scan.state.kernel_name(call), definition->parameters[index].name),
+               .proof = scan.fails_in(call) ? Proof::proven : Proof::suspected,
+               .argument = static_cast<std::uint32_t>(index)},
+              Harm::nothing);
+}
+
 void check_arguments(Scan& scan, const Call& call) {
   const bool launches = call.meaning() == Meaning::launch;
   const Kernel* kernel =
       launches || call.meaning() == Meaning::set_argument ? scan.state.kernel_of(call) : nullptr;
   if (!kernel) return;
+  if (launches)
+    for (const auto& [index, argument] : kernel->arguments)
+      check_is_buffer(scan, call, index, argument.value);
+  else if (scan.fails_in(call))
+    check_is_buffer(scan, call, call.find(Role::index).number(), call.find(Role::value));
   std::uint32_t unset = 0;
   while (launches && kernel->arguments.contains(unset)) ++unset;
   if (!launches || unset == kernel->arguments.size()) return check_against_source(scan, call, *kernel);

@@ -14,7 +14,7 @@ void check_room(Scan& scan, const Call& call) {
     const bool fills = call.row().params[i].access == Access::writes;
     scan.report(call,
                 {FindingKind::host_overrun,
-                 fmt::format("{} {} bytes {} a host allocation of {}", fills ? "writes" : "reads",
+                 fmt::format("{} {} bytes {} a host allocation of about {}", fills ? "writes" : "reads",
                              with_commas((*host)->extent.span()), fills ? "into" : "from",
                              with_commas((*host)->room)),
                  Proof::proven},

@@ -7,7 +7,20 @@
 namespace clrepro::rules {
 namespace {
 
-/// In the text as the user wrote it. Zero if a macro or a header hides the read.
+/// Whether an `#if` may have left this word of the kernel out, or put another kernel in its place.
+bool is_conditional(const source::Tree& tree, const source::Declaration& kernel, std::size_t word) {
+  int depth = 0;
+  for (std::size_t at = kernel.range.begin; at < word; ++at) {
+    if (tree.text.words[at].kind != source::WordKind::directive) continue;
+    const std::vector<std::string> names = names_in(tree.text.words[at]);
+    if (!names.empty()) depth += names[0].starts_with("if") ? 1 : names[0] == "endif" ? -1 : 0;
+  }
+  return depth > 0 || std::ranges::count_if(tree.declarations, [&](const source::Declaration& other) {
+                        return other.names == kernel.names && !other.body.empty();
+                      }) > 1;
+}
+
+/// In the text as the user wrote it. Zero if a macro or a header hides the read, or an `#if` may.
 unsigned line_of_first_read(const Scan& scan, const Kernel& kernel, const source::Parameter& parameter) {
   const source::Tree tree(joined_source(scan.state.program(kernel.program)->source, *scan.trace.store));
   const source::Declaration* definition = find_definition(tree, kernel.name);
@@ -15,7 +28,7 @@ unsigned line_of_first_read(const Scan& scan, const Kernel& kernel, const source
   const bool renumbered = std::ranges::any_of(tree.text.words, [](const source::Word& directive) {
     return directive.kind == source::WordKind::directive && directive.text.starts_with("#line");
   });
-  return word && !renumbered ? line_of(tree, *word) : 0;
+  return word && !renumbered && !is_conditional(tree, *definition, *word) ? line_of(tree, *word) : 0;
 }
 
 bool is_unwritten(const Scan& scan, const MemoryUse& use) {

@@ -105,6 +105,24 @@ TEST_F(KnownCause, ABufferThatNothingWrote) {
   EXPECT_EQ(result.field("/findings/0/text"), "sum[i] += in[i];");
 }
 
+TEST_F(KnownCause, NoLineIsQuotedThatWasNotCompiled) {
+  const Result result = expect_bug(explained("unset_output_in_else", {"--no-replay"}), "uninitialized");
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("sum[i] -= in[i]")));
+}
+
+TEST_F(KnownCause, AnArgumentOfTheWrongSizeOrSortNeedsNoSecondDriver) {
+  for (const Driver driver : {Driver::pocl, Driver::rusticl})
+    for (const char* scenario : {"narrow_argument", "array_for_buffer"}) {
+      use(driver);
+      EXPECT_EQ(expect_bug(explained(scenario), "invalid-argument").number("/findings/0/argument"), 1);
+    }
+}
+
+TEST_F(KnownCause, GuardsTakeNoFreedMemoryForAnOverrun) {
+  EXPECT_THAT(record({app("misuses"), "freed_lent_memory"}, {"--guard"}).err, HasSubstr("runs unguarded"));
+  expect_bug(explain(), "freed-host-memory");
+}
+
 TEST_F(KnownCause, ABufferThatWasFilledOrWrittenInPartsIsInitialized) {
   EXPECT_EQ(explained("stored_in_parts").field("/findings"), "[]");
   EXPECT_EQ(replay({"--check"}).field("/outcome/kind"), "ok");

@@ -1,5 +1,6 @@
 /* Programs with a known cause: a bug of their own, or none although they look as if they had one. */
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "scenario.h"
 
@@ -341,11 +342,48 @@ static void null_buffer(void) {
   OK(clFinish(queue));
 }
 
-MAIN(SCENARIO(reversed_tile), SCENARIO(null_buffer), SCENARIO(stored_in_parts), SCENARIO(out_of_order),
-     SCENARIO(unordered_queues), SCENARIO(ordered_queues), SCENARIO(shared_kernel), SCENARIO(fused),
-     SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition), SCENARIO(unknown_setter),
-     SCENARIO(reused_source), SCENARIO(changed_source), SCENARIO(unset_output), SCENARIO(short_array),
-     SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error), SCENARIO(missing_barrier),
-     SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory), SCENARIO(odd_lent_memory),
-     SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid), SCENARIO(rebuild),
-     SCENARIO(written_indices), SCENARIO(old_short_count), SCENARIO(given_kernel), SCENARIO(sized_scratch))
+static void pass_for_second(const char* source, size_t size, const void* value) {
+  cl_kernel kernel = kernel_of(source);
+  cl_mem memory = buffer_of(1);
+  ARG(kernel, 0, memory);
+  OK(clSetKernelArg(kernel, 1, size, value));
+  launch(kernel, 64);
+  show_buffer(memory);
+}
+static void narrow_argument(void) {
+  pass_for_second("kernel void work(global int* x, long n) { x[0] = n; }", sizeof(int), &(int){1});
+}
+static void array_for_buffer(void) {
+  static int table[1024];
+  pass_for_second("kernel void work(global int* x, global int* table) { x[0] = table[0]; }", sizeof(int*),
+                  &(int*){table});
+}
+
+static void freed_lent_memory(void) {
+  enum { size = 4 << 20 };
+  cl_kernel kernel = kernel_of("kernel void work(global int* x) { x[get_global_id(0)] += 1; }");
+  void* lent = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  cl_mem memory = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, size, lent, &error);
+  munmap(lent, size);
+  ARG(kernel, 0, memory);
+  launch(kernel, size / sizeof(int));
+  OK(clFinish(queue));
+}
+
+static void unset_output_in_else(void) {
+  run_pair(
+      "kernel void work(global const int* in, global int* sum) {\n  int i = get_global_id(0);\n"
+      "#ifdef DOWN\n  sum[i] -= in[i];\n#else\n  sum[i] += in[i];\n#endif\n}",
+      numbers(1), NULL, 16);
+}
+
+MAIN(SCENARIO(narrow_argument), SCENARIO(array_for_buffer), SCENARIO(freed_lent_memory),
+     SCENARIO(unset_output_in_else), SCENARIO(reversed_tile), SCENARIO(null_buffer),
+     SCENARIO(stored_in_parts), SCENARIO(out_of_order), SCENARIO(unordered_queues), SCENARIO(ordered_queues),
+     SCENARIO(shared_kernel), SCENARIO(fused), SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition),
+     SCENARIO(unknown_setter), SCENARIO(reused_source), SCENARIO(changed_source), SCENARIO(unset_output),
+     SCENARIO(short_array), SCENARIO(leak), SCENARIO(ignored_error), SCENARIO(expected_error),
+     SCENARIO(missing_barrier), SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory),
+     SCENARIO(odd_lent_memory), SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid),
+     SCENARIO(rebuild), SCENARIO(written_indices), SCENARIO(old_short_count), SCENARIO(given_kernel),
+     SCENARIO(sized_scratch))
