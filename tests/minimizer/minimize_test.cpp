@@ -93,7 +93,8 @@ TEST_F(Minimize, ShrinksACrashThatComesInOneRunOfFour) {
 
 TEST_F(Minimize, TrustsAStackOverflowOnlyAfterEightRuns) {
   record_kernel(
-      "kernel void trigger(global int* out, global int* in, int n) { volatile int t[1 << 24]; t[0]; }");
+      "kernel void trigger(global int* out, global int* in, int n) { volatile int t[1 << 22]; for (int i = "
+      "0; i < 64; i++) t[i << 16] = 0; }");
   const Result result = minimize();
   EXPECT_THAT(result.field("/outcome/signature"), HasSubstr("stack overflow")) << result;
   EXPECT_GE(result.number("/rate_after/runs"), 8);
