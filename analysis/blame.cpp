@@ -333,7 +333,21 @@ class Judge {
     return refusal + ", which may be a limit of this device, or a check that other drivers do not make";
   }
 
+  /// The rules do not cover all that a call can get wrong, and another driver may check more.
+  bool is_refused_elsewhere() const {
+    const Function* row = find_function(outcome_.function);
+    return row && !needs_optional_feature(*row) &&
+           std::ranges::any_of(facts_.others, [&](const ComparedRun& other) {
+             const Outcome& ending = other.run.outcome;
+             return ending.kind() == OutcomeKind::api_error && ending.function == outcome_.function &&
+                    refusal_of(ending.signature.code) == Refusal::invalid;
+           });
+  }
+
   std::string judge_calls() {
+    if (is_refused_elsewhere())
+      return fmt::format("another driver refuses {} as invalid, though it was not found to break a rule",
+                         outcome_.function);
     if (others_failing_alike() > 0)
       return "other vendors' drivers fail too, though no call was found to break a rule";
     return blame(Verdict::driver, FindingKind::valid_calls,

@@ -56,8 +56,7 @@ Outcome ErrorLog::verdict(const Outcome& process, const Ending& ending) const {
   }
   const bool gave_up = process.kind() == OutcomeKind::ok
                            ? ending.how == Ending::How::exited && ending.code != 0
-                           : process.kind() == OutcomeKind::crash && is_applications &&
-                                 process.signature.signal == signals::abort;
+                           : crashed_in_application(process) && process.signature.signal == signals::abort;
   return root_ && gave_up && !lived_with_ ? *root_ : process;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/probe.h"
 #include "format/opencl/query.h"
 #include "guard/opencl/launches.h"
 
@@ -137,10 +138,13 @@ struct Entries {
 
   static void made_program(cl_program program, cl_context, cl_uint count, const char** strings,
                            const std::size_t* lengths, cl_int*) {
-    for (cl_uint i = 0; program && i < count; ++i)
-      if (mentions_asserts(lengths && lengths[i] != 0 ? std::string_view(strings[i], lengths[i])
-                                                      : strings[i]))
+    for (cl_uint i = 0; program && i < count; ++i) {
+      const std::size_t length = lengths ? lengths[i] : 0;
+      // rusticl stops at a zero byte, and so takes a length that leads out of the process's memory.
+      if (strings[i] && readable_now(reinterpret_cast<std::uintptr_t>(strings[i]), length) &&
+          mentions_asserts(length != 0 ? std::string_view(strings[i], length) : strings[i]))
         watch_asserts();
+    }
   }
 
   static void made_user_event(cl_event event, cl_context, cl_int*) {

@@ -34,21 +34,35 @@ void check_against_source(Scan& scan, const Call& call, const Kernel& kernel) {
   scan.report(call, std::move(finding), Harm::nothing);
 }
 
-/// As when the host passes its own array. Here too the text counts only where the driver has failed.
-void check_is_buffer(Scan& scan, const Call& call, std::uint64_t index, const Value& value) {
-  const Bytes* const bytes = value.get<Bytes>();
-  if (!bytes || bytes->size() * 8 != scan.trace.metadata.application.pointer_bits ||
-      bytes->find_first_not_of('\0') == Bytes::npos || !scan.outcome().failed())
-    return;
-  const auto* definition = scan.definition(call);
-  if (!definition || index >= definition->parameters.size() || !definition->parameters[index].pointer) return;
-  scan.report(call,
-              {.kind = FindingKind::invalid_argument,
-               .text = fmt::format("gives `{}` a value that is no `cl_mem` for its pointer `{}`",
-                                   scan.state.kernel_name(call), definition->parameters[index].name),
-               .proof = scan.fails_in(call) ? Proof::proven : Proof::suspected,
-               .argument = static_cast<std::uint32_t>(index)},
-              Harm::nothing);
+/// What the parameter takes, if the value is not that.
+const char* wanted_sort(const Scan& scan, const source::Parameter& parameter, const Value& value) {
+  const Object* object = scan.state.object(value.id());
+  const Memory* memory = scan.state.memory(value.id());
+  if (value.is<Handle>() && !(object && object->alive())) return nullptr;
+  const bool is_null = !object && value.text().find_first_not_of('\0') == std::string_view::npos;
+  const std::string type = parameter.type.substr(parameter.type.rfind(' ') + 1);
+  if (parameter.pointer) return is_null || (memory && !memory->image) ? nullptr : "a buffer";
+  if (type.starts_with("image") && source::is_type_word(type))
+    return memory && memory->image ? nullptr : "an image";
+  return type == "sampler_t" && (!object || object->type != ObjectType::sampler) ? "a sampler" : nullptr;
+}
+
+/// As when the host passes its own array for a buffer. Here too the text proves it only where the driver has
+/// failed.
+void check_sort(Scan& scan, const Call& call, std::uint64_t index, const Value& value) {
+  const bool has_handles_size =
+      value.is<Handle>() || value.text().size() * 8 == scan.trace.metadata.application.pointer_bits;
+  const auto* definition = has_handles_size && scan.outcome().failed() ? scan.definition(call) : nullptr;
+  if (!definition || index >= definition->parameters.size()) return;
+  const source::Parameter& parameter = definition->parameters[index];
+  if (const char* const wanted = wanted_sort(scan, parameter, value))
+    scan.report(call,
+                {.kind = FindingKind::invalid_argument,
+                 .text = fmt::format("gives `{}` something other than {} for `{}`",
+                                     scan.state.kernel_name(call), wanted, parameter.name),
+                 .proof = scan.fails_in(call) ? Proof::proven : Proof::suspected,
+                 .argument = static_cast<std::uint32_t>(index)},
+                Harm::nothing);
 }
 
 void check_arguments(Scan& scan, const Call& call) {
@@ -57,10 +71,9 @@ void check_arguments(Scan& scan, const Call& call) {
       launches || call.meaning() == Meaning::set_argument ? scan.state.kernel_of(call) : nullptr;
   if (!kernel) return;
   if (launches)
-    for (const auto& [index, argument] : kernel->arguments)
-      check_is_buffer(scan, call, index, argument.value);
+    for (const auto& [index, argument] : kernel->arguments) check_sort(scan, call, index, argument.value);
   else if (scan.fails_in(call))
-    check_is_buffer(scan, call, call.find(Role::index).number(), call.find(Role::value));
+    check_sort(scan, call, call.find(Role::index).number(), call.find(Role::value));
   std::uint32_t unset = 0;
   while (launches && kernel->arguments.contains(unset)) ++unset;
   if (!launches || unset == kernel->arguments.size()) return check_against_source(scan, call, *kernel);

@@ -41,7 +41,7 @@ class FreedHostMemory : public Rule {
     if (!culprit) return;
     scan.report({.kind = FindingKind::freed_host_memory,
                  .text = fmt::format("the fault address {:#x} lies in host memory that {} {}: it was freed "
-                                     "too early, or is too small",
+                                     "too early, or is too small or read-only",
                                      *scan.outcome().fault_address, call_text(*culprit),
                                      culprit == lender_ ? "lent to the driver" : "had not finished with"),
                  .proof = Proof::proven,

@@ -6,6 +6,23 @@
 namespace clrepro::rules {
 namespace {
 
+/// The recorder marks as invalid whatever it could not follow, and so does not say why.
+std::string invalid_text(const Function& row, const Param& param, const Value& value) {
+  const bool holds_handles = param.kind == Kind::properties || param.kind == Kind::image_desc;
+  if (holds_handles && value.is<List>())
+    return fmt::format("is given a `{}` that holds a handle of no OpenCL object", param.name);
+  if (param.kind == Kind::host && param.reach == HostReach::address)
+    return fmt::format("is given a `{}` that lies in no mapping or shared allocation", param.name);
+  if (param.kind == Kind::host && (param.reach != HostReach::linear || row.has(Role::memory)))
+    return fmt::format(
+        "is given sizes or pitches that do not fit the memory object, or a `{}` that points to less memory "
+        "than they need",
+        param.name);
+  return param.type == ObjectType::none
+             ? fmt::format("is given a `{}` that points to less memory than the call needs", param.name)
+             : fmt::format("is given a `{}` that is no OpenCL object", param.name);
+}
+
 void check_values(Scan& scan, const Call& call) {
   if (!scan.fails_in(call) || scan.outcome().site == Site::application) return;
   const Function& row = call.row();
@@ -16,10 +33,7 @@ void check_values(Scan& scan, const Call& call) {
     const bool required = row.is_command() && (param.kind == Kind::handle || param.kind == Kind::host);
     if (!invalid && !(required && call.args[i].is<Null>())) continue;
     const std::string text =
-        !invalid ? fmt::format("is given NULL for {}", param.name)
-        : param.type == ObjectType::none
-            ? fmt::format("is given a `{}` that points to less memory than the call needs", param.name)
-            : fmt::format("is given a `{}` that is no OpenCL object", param.name);
+        invalid ? invalid_text(row, param, call.args[i]) : fmt::format("is given NULL for {}", param.name);
     scan.report(call, {FindingKind::invalid_argument, text, Proof::proven}, Harm::nothing);
   }
 }

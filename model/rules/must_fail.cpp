@@ -15,13 +15,16 @@ bool has_kernels(const State& state, ObjectId program) {
 bool mixes_contexts(const State& state, const Call& call) {
   ObjectId context{};
   bool mixed = false;
-  for (std::size_t i = 0; i < call.row().arity; ++i) {
-    const Object* object =
-        call.row().params[i].kind == Kind::handle ? state.object(call.args[i].id()) : nullptr;
-    if (!object || object->context == ObjectId{}) continue;
+  const auto see = [&](const Value& value) {
+    const Object* object = value.is<Handle>() ? state.object(value.id()) : nullptr;
+    if (!object || object->context == ObjectId{}) return;
     mixed |= context != ObjectId{} && context != object->context;
     context = object->context;
-  }
+  };
+  for (std::size_t i = 0; i < call.row().arity; ++i)
+    if (call.row().params[i].kind == Kind::handle) see(call.args[i]);
+  if (const Kernel* kernel = call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr)
+    for (const auto& [index, argument] : kernel->arguments) see(argument.value);
   return mixed;
 }
 

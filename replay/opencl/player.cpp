@@ -96,7 +96,8 @@ void Player::prepare_arguments(Playing& playing) {
     if (row.made == ObjectType::memory) fill_new_memory(playing);
     if (row.made == ObjectType::context) listen_to_context(call, words);
   } else if (row.id == FunctionId::clGetProgramInfo && playing.word(Role::query) == CL_PROGRAM_BINARIES &&
-             playing.word(Role::answer) != 0 && call.status == CL_SUCCESS) {
+             playing.word(Role::answer) != 0 && !call.failed()) {
+    // The trace lacks the application's pointers, and null ones would be a crash of the player's making.
     const auto sizes = ask_list<std::size_t>(
         cl_.clGetProgramInfo, pointer<_cl_program>(playing.word(Role::program)), CL_PROGRAM_BINARY_SIZES);
     for (std::size_t i = 0;

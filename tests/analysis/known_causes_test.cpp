@@ -118,6 +118,29 @@ TEST_F(KnownCause, AnArgumentOfTheWrongSizeOrSortNeedsNoSecondDriver) {
     }
 }
 
+TEST_F(KnownCause, AnObjectOfAnotherTypeOrContext) {
+  expect_bug(explained("program_for_kernel"), "invalid-call");
+  expect_bug(explained("foreign_argument", {"--no-replay"}), "invalid-call");
+  use(Driver::rusticl);
+  EXPECT_THAT(explained("buffer_for_image").out, HasSubstr("something other than an image for `m`"));
+}
+
+TEST_F(KnownCause, PointersThatTheTraceLacksBlameNoDriver) {
+  const Result result = explained("bytes_for_binaries");
+  EXPECT_EQ(result.field("/outcome/kind"), "crash") << result;
+  EXPECT_EQ(result.field("/verdict"), "unknown");
+}
+
+TEST_F(KnownCause, ALengthThatTheDriverPutsUpWithDoesNotCrashTheRecording) {
+  use(Driver::rusticl);
+  EXPECT_EQ(record({app("misuses"), "overlong_source"}).code, 0);
+}
+
+TEST_F(KnownCause, AnAbortForADamagedHeapIsNoReactionToAnError) {
+  record({app("misuses"), "heap_damage_after_error"});
+  EXPECT_EQ(recorded().metadata.outcome.signature.symptom, Symptom::heap_corruption);
+}
+
 TEST_F(KnownCause, GuardsTakeNoFreedMemoryForAnOverrun) {
   EXPECT_THAT(record({app("misuses"), "freed_lent_memory"}, {"--guard"}).err, HasSubstr("runs unguarded"));
   expect_bug(explain(), "freed-host-memory");

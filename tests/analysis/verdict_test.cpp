@@ -122,6 +122,15 @@ TEST_F(Blaming, CountsNoCrashOfAnotherDriversCompilerAsAWitness) {
   EXPECT_EQ(verdict(), Verdict::driver);
 }
 
+TEST_F(Blaming, SparesTheDriverForACrashInACallThatAnotherRefuses) {
+  facts.outcome = {
+      .signature = {.kind = OutcomeKind::crash}, .function = "clEnqueueCopyBuffer", .site = Site::in_call};
+  facts.needs_no_kernel = true;
+  EXPECT_EQ(verdict(), Verdict::driver);
+  other_driver("other", failure_of(FunctionId::clEnqueueCopyBuffer, 9, CL_INVALID_MEM_OBJECT, ""));
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
 TEST_F(Blaming, TellsAnInvalidCallFromALimitOfTheDevice) {
   facts.outcome = failure_of(FunctionId::clEnqueueNDRangeKernel, 9, CL_INVALID_WORK_GROUP_SIZE, "");
   EXPECT_EQ(verdict(), Verdict::unknown);

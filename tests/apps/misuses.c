@@ -359,6 +359,44 @@ static void array_for_buffer(void) {
                   &(int*){table});
 }
 
+static void buffer_for_image(void) {
+  pass_for_second(
+      "kernel void work(global int* x, read_only image2d_t m) { x[0] = read_imagei(m, (int2)0).x; }",
+      sizeof(cl_mem), &(cl_mem){buffer_of(2)});
+}
+
+static void program_for_kernel(void) {
+  cl_mem memory = buffer_of(1);
+  ARG((cl_kernel)program_of("kernel void work(global int* x) { x[0] = 1; }"), 0, memory);
+}
+
+static void foreign_argument(void) {
+  cl_context other = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
+  run_on(tripler(), clCreateBuffer(other, CL_MEM_COPY_HOST_PTR, BYTES, numbers(1), &error));
+  OK(clFinish(queue));
+}
+
+static void bytes_for_binaries(void) {
+  static char binary[1 << 20];
+  memset(binary, 0x55, sizeof binary);
+  cl_program program = program_of("kernel void work() {}");
+  kernel_in(program, "");
+  OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, binary, NULL));
+}
+
+static void overlong_source(void) {
+  const char* source = "kernel void work() {}";
+  clCreateProgramWithSource(context, 1, &source, &(size_t){1 << 30}, &error);
+  OK(error);
+}
+
+static void heap_damage_after_error(void) {
+  clCreateBuffer(context, 0, 0, NULL, &error);
+  char* volatile block = calloc(1, 64);
+  block += 16;
+  free(block); /* NOLINT(clang-analyzer-unix.Malloc) */
+}
+
 static void freed_lent_memory(void) {
   enum { size = 4 << 20 };
   cl_kernel kernel = kernel_of("kernel void work(global int* x) { x[get_global_id(0)] += 1; }");
@@ -377,7 +415,9 @@ static void unset_output_in_else(void) {
       numbers(1), NULL, 16);
 }
 
-MAIN(SCENARIO(narrow_argument), SCENARIO(array_for_buffer), SCENARIO(freed_lent_memory),
+MAIN(SCENARIO(buffer_for_image), SCENARIO(program_for_kernel), SCENARIO(foreign_argument),
+     SCENARIO(bytes_for_binaries), SCENARIO(overlong_source), SCENARIO(heap_damage_after_error),
+     SCENARIO(narrow_argument), SCENARIO(array_for_buffer), SCENARIO(freed_lent_memory),
      SCENARIO(unset_output_in_else), SCENARIO(reversed_tile), SCENARIO(null_buffer),
      SCENARIO(stored_in_parts), SCENARIO(out_of_order), SCENARIO(unordered_queues), SCENARIO(ordered_queues),
      SCENARIO(shared_kernel), SCENARIO(fused), SCENARIO(tickets), SCENARIO(short_count), SCENARIO(partition),
