@@ -47,6 +47,7 @@ class Judge {
     add_diagnostics();
     std::string doubt = "nothing in OpenCL failed";
     if (facts_.gap) doubt += ", but the recording has a gap that could hide a bug (" + *facts_.gap + ")";
+    if (!facts_.complete) doubt += ", but not every check ran to its end";
     if (facts_.cut_short) doubt = "the checks were cut short";
     if (outcome_.kind() == OutcomeKind::cut_off) doubt = "the recording has no verdict, and no replay failed";
     if (outcome_.failed() && !blames(Verdict::application)) doubt = judge_failure();
@@ -138,13 +139,13 @@ class Judge {
   std::size_t others_passing() const {
     return others_that([](OutcomeKind kind) { return kind == OutcomeKind::ok; });
   }
-  /// Two builds of one driver share their bugs, so only another vendor's failure counts, and not one that
-  /// came in a build or in another call.
+  /// Drivers that share a compiler share its bugs, so only an independent one's failure counts, and not one
+  /// that came in a build or in another call.
   std::size_t others_failing_alike() const {
     return std::ranges::count_if(facts_.others, [&](const ComparedRun& row) {
       const Outcome& other = row.run.outcome;
       const bool in_calls = outcome_.site == Site::in_call && other.site == Site::in_call;
-      if (row.run.device.platform_name == facts_.platform) return false;
+      if (!are_independent(row.run.device.platform_name, facts_.platform)) return false;
       if (is_kernel_fault(other) && is_kernel_fault(outcome_)) return true;
       return other.kind() == outcome_.kind() && in_compiler(other) == in_compiler(outcome_) &&
              (!in_calls || other.function == outcome_.function);
@@ -241,15 +242,24 @@ class Judge {
     if (outcome_.kind() == OutcomeKind::api_error && !means_device_failure(outcome_.signature.code))
       return judge_refusal();
     if (!facts_.replayed) return "only a replay could tell, and none was made for this";
-    if (!facts_.reproduced)
-      return "no replay failed in this way, so the cause may be timing, or memory that the application "
-             "damaged";
+    if (!facts_.reproduced) return why_not_reproduced();
     if (in_compiler(outcome_))
       return blame(Verdict::driver, FindingKind::compiler,
                    "its compiler fails on the program; a compiler must accept or refuse any source");
     if (outcome_.kind() == OutcomeKind::crash || outcome_.kind() == OutcomeKind::hang)
       if (facts_.needs_no_kernel) return judge_calls();
     return judge_kernel();
+  }
+
+  std::string why_not_reproduced() const {
+    if (facts_.other_failure)
+      return "the replays fail in another way than the application did: " +
+             to_string(portable_part(facts_.other_failure->signature));
+    if (outcome_.call_state == CallState::returned)
+      return "the crash came while no OpenCL call was running, and no replay has it, so it is most likely "
+             "outside "
+             "OpenCL; a stack would tell, and needs ptrace";
+    return "no replay failed in this way, so the cause may be timing, or memory that the application damaged";
   }
 
   std::string judge_upstream() {
@@ -315,7 +325,8 @@ class Judge {
     const std::string refusal = fmt::format("{} returns {}", outcome_.function, status_name(code));
     const Refusal cause = refusal_of(code);
     const bool others_agree = std::ranges::any_of(facts_.others, [&](const ComparedRun& row) {
-      return row.run.outcome.signature.code == code && row.run.outcome.function == outcome_.function;
+      return are_independent(row.run.device.platform_name, facts_.platform) &&
+             row.run.outcome.signature.code == code && row.run.outcome.function == outcome_.function;
     });
     const Function* row = find_function(outcome_.function);
     if (row && needs_optional_feature(*row))

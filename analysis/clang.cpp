@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "model/options.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -73,7 +74,7 @@ Finished run_clang(const std::filesystem::path& clang, const SourceProgram& prog
   }
   add_options(program.options, argv);
   argv.insert(argv.end(), {"-fno-crash-diagnostics", "-"});
-  return run_tool({.argv = std::move(argv), .folder = folder.path()},
+  return run_tool(confined({.argv = std::move(argv), .folder = folder.path()}, {.writable = {folder.path()}}),
                   apply_redirects(program.source, "", program.includes), limit);
 }
 

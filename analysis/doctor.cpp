@@ -4,6 +4,7 @@
 
 #include "analysis/clang.h"
 #include "base/files.h"
+#include "capture/collection.h"
 #include "replay/cuda/reports.h"
 #include "replay/device_name.h"
 #include "replay/runner.h"
@@ -21,13 +22,15 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
   const std::string self = own_executable().string();
   const Finished finished =
       run_tool({{self, "record", "--no-ptrace", "-o", trace.string(), "--", self, "replay",
-                 (folder / "probe.cltrace").string(), "--device", listed.index}},
+                 (folder / "probe.cltrace").string(), "--device", listed.index, "--no-sandbox"}},
                {}, Seconds(120));
   Checkup checkup{"record and replay on " + listed.index};
   if (!finished.succeeded()) {
     checkup.text = "the driver cannot make a context; check it with " +
                    std::string(is_cuda ? "nvidia-smi. " : "clinfo. ") +
                    finished.out.substr(0, finished.out.find('\n'));
+  } else if (const std::string refusal = why_no_shared_memory(); !refusal.empty()) {
+    checkup.text = refusal;
   } else if (is_cuda && !std::filesystem::exists(trace)) {
     checkup.text = "the loader ignores LD_AUDIT, through which the layer gets into a CUDA program";
   } else if (!is_cuda && (!std::filesystem::exists(trace) || !holds_probe(load_trace(trace)))) {

@@ -77,7 +77,7 @@ class Investigator {
   }
 
   Evidence run() {
-    if (!options_.run) facts_.unchecked.emplace_back("nothing was replayed");
+    if (!options_.run) leave_unchecked("nothing was replayed");
     if (goes_on("replaying")) reproduce();
     facts_.replayed = facts_.reproduced || (can_run_ && goes_on(""));
     if (facts_.launches > 0 && goes_on("replaying with guards")) try_guards();
@@ -90,12 +90,13 @@ class Investigator {
     if (fails_in_running_kernel(facts_.outcome) && !facts_.needs_no_kernel && goes_on("")) find_latitude();
     // A long trace is worth the slow checks only while its failure has no cause.
     const bool is_short = facts_.launches <= many_launches || small_;
-    if ((is_short || (facts_.outcome.failed() && !breaks_rule)) &&
+    const bool is_asked_for = with_recorded_needs(options_.replay, experiments_.trace.metadata).check;
+    if ((is_short || ((facts_.outcome.failed() || is_asked_for) && !breaks_rule)) &&
         goes_on(oclgrind_ ? "running on Oclgrind" : ""))
       run_oclgrind();
     else if (facts_.launches > many_launches && options_.run && !cancelled())
-      facts_.unchecked.emplace_back(
-          "the kernels of so long a trace were not run on Oclgrind; `replay --check` does that");
+      leave_unchecked(fmt::format("the kernels of so long a trace were not run on Oclgrind{}",
+                                  is_asked_for ? "" : "; `replay --check` does that"));
     if (!compared_ && (is_short || !breaks_rule) && goes_on("")) compare_others();
     check_inputs();
     if (may_contract_ && may_blame_driver_for_kernel() && goes_on(""))
@@ -103,13 +104,17 @@ class Investigator {
     if (may_blame_driver_for_kernel() && goes_on("testing the kernels' arithmetic")) test_arithmetic();
     apply_rules_to_outcome();
     facts_.cut_short = options_.run && cancelled();
-    if (facts_.cut_short)
-      facts_.unchecked.push_back(fmt::format("{} before the checks had ended", why_cut_short()));
+    if (facts_.cut_short) leave_unchecked(fmt::format("{} before the checks had ended", why_cut_short()));
     return std::move(facts_);
   }
 
  private:
   bool cancelled() const { return options_.cancelled(); }
+
+  void leave_unchecked(std::string sentence) {
+    facts_.unchecked.push_back(std::move(sentence));
+    facts_.complete = false;
+  }
 
   bool goes_on(const std::string& step) const {
     if (!options_.run || cancelled()) return false;
@@ -147,6 +152,10 @@ class Investigator {
     seen_ = outcome;
     if (!facts_.outcome.failed() && outcome.failed()) facts_.outcome = outcome;
     facts_.reproduced = outcome.failed() && same_failure(facts_.outcome, outcome, Strictness::smaller_trace);
+    if (facts_.reproduced)
+      facts_.other_failure.reset();
+    else if (outcome.failed())
+      facts_.other_failure = outcome;
   }
 
   void reproduce() {
@@ -165,17 +174,18 @@ class Investigator {
           const Run run = replay(experiments_.options);
           device_ = run.device;
           if (!run.obstacle.empty()) {
-            facts_.unchecked.push_back("the trace cannot run on this device: " + run.obstacle);
+            leave_unchecked("the trace cannot run on this device: " + run.obstacle);
             can_run_ = false;
             return std::nullopt;
           }
+          for (const std::string& sentence : so_far.runs == 0 ? run.unchecked : std::vector<std::string>())
+            leave_unchecked(sentence);
           take(run.outcome);
           return Rate::of_one(facts_.reproduced);
         });
     if (!can_run_) return;
-    if (facts_.outcome.kind() == OutcomeKind::wrong_result && !facts_.reproduced &&
-        experiments_.options.reference.empty())
-      look_for_wrong_result();
+    // The values in the trace show that it fails, but the experiments on its parts need a device.
+    if (facts_.outcome.kind() == OutcomeKind::wrong_result) look_for_wrong_result();
     // The hang has had its full time once.
     if (seen_.kind() == OutcomeKind::hang)
       experiments_.options.timeout = std::max(timeout / 4, std::min(timeout, Seconds(3)));
@@ -220,12 +230,20 @@ class Investigator {
     if (!can_run_ || !experiments_.options.reference.empty() || (facts_.launches == 0 && !reads_back()))
       return;
     compare_others();
+    std::vector<std::string> references;
     for (const ComparedRun& row : facts_.others) {
-      if (row.run.outcome.kind() != OutcomeKind::ok ||
-          (!facts_.outcome.failed() && row.run.reads.mismatches == 0))
-        continue;
+      const bool gives_other_values = row.run.outcome.kind() == OutcomeKind::ok &&
+                                      (facts_.outcome.failed() || row.run.reads.mismatches > 0);
+      if (gives_other_values) references.push_back(row.device);
+    }
+    if (references.empty() && facts_.reproduced && oclgrind_) {
+      const RunOptions simulated{
+          .device = oclgrind_->string(), .time_limit = options_.simulation_limit, .verify = true};
+      if (replay(simulated).outcome.kind() == OutcomeKind::ok) references.push_back(simulated.device);
+    }
+    for (const std::string& reference : references) {
       RunOptions options = experiments_.options;
-      options.reference = row.device;
+      options.reference = reference;
       if (const Outcome outcome = replay(options).outcome; outcome.kind() == OutcomeKind::wrong_result) {
         experiments_.options = options;
         return take(outcome);
@@ -301,7 +319,7 @@ class Investigator {
     const Steering steering = steering_of(experiments_.trace, *launch);
     if (steering == Steering::by_host) return;
     const auto faults_too = [&](const ComparedRun& row) {
-      return row.run.device.platform_name != facts_.platform &&
+      return are_independent(row.run.device.platform_name, facts_.platform) &&
              (is_kernel_fault(row.run.outcome) || row.run.outcome.guard);
     };
     if (facts_.launches <= many_launches && std::ranges::any_of(facts_.others, faults_too)) return;
@@ -397,7 +415,7 @@ class Investigator {
     if (const auto clang = find_clang())
       facts_.diagnostics = diagnose(*clang, *facts_.program);
     else
-      facts_.unchecked.emplace_back("clang is not installed, so the source was not checked");
+      leave_unchecked("clang is not installed, so the source was not checked");
   }
 
   void run_oclgrind() {
@@ -407,7 +425,7 @@ class Investigator {
         kind == OutcomeKind::wrong_result || (kind == OutcomeKind::api_error && facts_.reproduced);
     if ((facts_.launches == 0 || facts_.needs_no_kernel) && !needs_witness) return;
     if (!oclgrind_) {
-      facts_.unchecked.emplace_back(
+      leave_unchecked(
           "Oclgrind is not installed, so the kernels were not checked for overruns, races or uninitialised "
           "reads");
       return;
@@ -431,7 +449,9 @@ class Investigator {
     // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
     if (!alone_ || (!small_ && facts_.simulation->faults.empty())) run(experiments_.trace);
     if (facts_.simulation->end != Simulation::End::finished) {
-      facts_.unchecked.push_back("Oclgrind did not check all of it: " + facts_.simulation->reason);
+      leave_unchecked("Oclgrind did not check all of it: " + facts_.simulation->reason);
+    } else if (!facts_.simulation->skipped.empty()) {
+      leave_unchecked("Oclgrind finds no invalid access, but " + facts_.simulation->skipped);
     } else if (kind == OutcomeKind::wrong_result && !experiments_.options.reference.empty() &&
                facts_.variation.empty()) {
       facts_.reference_confirmed = kernel_checks().confirms_reference(simulated_);

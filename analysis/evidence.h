@@ -28,8 +28,9 @@ struct Evidence {
   bool replayed = true;    ///< false if that was forbidden, impossible or interrupted
   /// Whether a replay failed in the same way. A replay has none of the application's code or memory.
   bool reproduced = false;
-  bool needs_no_kernel = false;   ///< it fails too with every launch left out
-  bool needs_one_launch = false;  ///< it fails too with the guilty launch alone
+  std::optional<Outcome> other_failure;  ///< of a replay that failed, but not in the same way
+  bool needs_no_kernel = false;          ///< it fails too with every launch left out
+  bool needs_one_launch = false;         ///< it fails too with the guilty launch alone
   std::uint64_t launches = 0;
   std::string platform;  ///< the name of the one that fails
 
@@ -51,6 +52,7 @@ struct Evidence {
   bool reference_confirmed = false;
   std::vector<ComparedRun> others;
   std::vector<std::string> unchecked;
+  bool complete = true;  ///< as in Explanation
 };
 
 bool in_compiler(const Outcome& outcome);

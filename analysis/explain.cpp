@@ -31,6 +31,7 @@ Explanation explain(const std::filesystem::path& trace, const ExplainOptions& op
   if (Reader::unchecked(trace).metadata().api == ApiName::cuda) return cuda::explain(trace, options);
   const Evidence evidence = gather_evidence(trace, options);
   Explanation explanation = assign_blame(evidence);
+  explanation.complete = evidence.complete;
   if (const Outcome& recorded = evidence.trace.metadata.outcome; recorded.kind() == OutcomeKind::invalid) {
     explanation.outcome = recorded;
     if (explanation.verdict == Verdict::unknown)
@@ -54,7 +55,8 @@ std::string summarize(const Explanation& explanation) {
 void to_json(Json& json, const Explanation& explanation) {
   json = {{"verdict", name_of(explanation.verdict)}, {"reason", explanation.reason},
           {"outcome", explanation.outcome},          {"findings", explanation.findings},
-          {"unchecked", explanation.unchecked},      {"others", explanation.others}};
+          {"unchecked", explanation.unchecked},      {"others", explanation.others},
+          {"complete", explanation.complete}};
 }
 
 }  // namespace clrepro

@@ -31,6 +31,8 @@ struct Explanation {
   std::vector<ComparedRun> others;                    ///< how the trace ends on the other drivers
   std::map<std::uint64_t, CallSite> call_sites = {};  ///< of the findings' calls, where the trace has them
 
+  bool complete = true;  ///< every check that applies ran to its end
+
   /// The finding that decides, if one does.
   const Finding* cause() const { return verdict == Verdict::unknown ? nullptr : &findings.front(); }
 };

@@ -38,7 +38,7 @@ bool KernelChecks::confirms_reference(const RunFiles& subject) const {
     const RunOptions how{.device = device,
                          .reference = reference,
                          .timeout = time_limit_,
-                         .sandbox = options.sandbox,
+
                          .environment = {oclgrind_optimizer(optimize)}};
     return experiments_.run(subject, how).outcome.kind();
   };

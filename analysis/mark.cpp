@@ -5,7 +5,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "format/failure.h"
+#include "format/outputs.h"
 #include "format/reader.h"
+#include "format/trace_marks.h"
 #include "format/writer.h"
 #include "model/callers.h"
 #include "replay/check.h"
@@ -15,8 +17,7 @@ namespace clrepro {
 Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
                      const std::filesystem::path& output) {
   Reader reader(trace);
-  if (std::error_code absent; std::filesystem::equivalent(trace, output, absent))
-    throw Error("clrepro never changes an input trace; give -o another name");
+  check_output(output, OutputKind::trace, {trace});
   ReplacingFile file(output);
   Writer writer(file.path(), reader.metadata());
   std::optional<Outcome> outcome;
@@ -44,7 +45,7 @@ Outcome mark_failure(const std::filesystem::path& trace, std::uint64_t number,
   std::erase_if(metadata.suite.caught,
                 [&](const CaughtFailure& caught) { return caught.outcome.call > number; });
   writer.finish(metadata);
-  file.commit();
+  commit_output(file);
   return *outcome;
 }
 
@@ -67,6 +68,7 @@ void mark_finding(const std::filesystem::path& trace, Metadata& metadata) {
   find_caller(*outcome, checked);
   metadata.outcome = checked.metadata.outcome = *outcome;
   save_trace(checked, trace);
+  mark_trace(trace, TraceMark::own);
 }
 
 }  // namespace clrepro

@@ -146,7 +146,6 @@ Picture picture_of(const Inspected& shown, std::string_view bytes, const Triple&
 void check_memory_file(const std::filesystem::path& path) {
   if (const std::string ending = ending_of(path); ending != ".npy" && ending != ".png" && ending != ".bin")
     throw Error(fmt::format("-o {} must end in .npy, .png or .bin", printable(path.string())));
-  std::ignore = ReplacingFile(path).path();
 }
 
 const Inspected& write_memory_file(const Inspection& inspection, std::optional<Triple> shape,

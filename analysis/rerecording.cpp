@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/outputs.h"
 #include "model/draft.h"
 #include "model/state.h"
 
@@ -37,7 +38,7 @@ void save_replay(const Trace& played, const Run& run, const std::filesystem::pat
   });
   trace.metadata.reduction.rate = {};
   move_to(trace.metadata, run.device);
-  save_trace(trace, output);
+  save_output(trace, output);
 }
 
 }  // namespace clrepro

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "format/limits.h"
+#include "format/outputs.h"
 #include "model/api.h"
 #include "model/programs.h"
 #include "source/parameters.h"
@@ -43,7 +44,7 @@ bool is_litter(const fs::path& name) {
 
 std::set<std::string> kernels_in(std::string_view text, ApiName api) {
   std::set<std::string> names;
-  const source::Tree tree(source::expand(text, {}, {}), api_of(api).dialect());
+  const source::Tree tree(source::expand(text, {}, {}).text, api_of(api).dialect());
   for (const source::Declaration& declaration : tree.declarations)
     if (declaration.kernel && !declaration.names.empty()) names.insert(declaration.names.front());
   return names;
@@ -234,20 +235,13 @@ std::vector<std::string> extract_sources(const Trace& trace, const fs::path& fol
     if (texts.insert(source.text).second) files[source.name()] = source.text;
     if (source.header.empty()) files[source.stem + std::string(options_ending)] = source.options + "\n";
   }
-  for (const auto& [name, text] : files)
-    if (fs::exists(folder / name) && read_file(folder / name) != text)
-      throw Error(
-          fmt::format("{} holds other text, which may be your edits; remove it, or name another folder",
-                      printable((folder / name).string())));
   std::vector<std::string> names;
-  for (const auto& [name, text] : files) {
-    std::error_code error;
-    fs::create_directories((folder / name).parent_path(), error);
-    if (error)
-      throw Error(fmt::format("cannot make the folder {}: {}", printable(folder.string()), error.message()));
-    write_file(folder / name, text);
-    names.push_back(name);
+  std::map<std::string, WriteFile> writers;
+  for (const auto& file : files) {
+    names.push_back(file.first);
+    writers[file.first] = [&file](const fs::path& path) { write_file(path, file.second); };
   }
+  write_folder(folder, writers);
   return names;
 }
 

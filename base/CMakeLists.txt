@@ -1,4 +1,4 @@
-folder_library(base USES dep_fmt Threads::Threads)
+folder_library(base USES dep_fmt dep_digest Threads::Threads)
 
 # The part that runs inside an application: it needs only libc and throws nothing.
 get_target_property(sources base SOURCES)

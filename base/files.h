@@ -52,6 +52,8 @@ Descriptor temporary_file();
 /// Returns the number of bytes read, which is smaller only at the file's end or after an error.
 std::size_t read_at(const Descriptor& file, std::uint64_t offset, void* bytes, std::size_t size);
 std::uint64_t size_of(const Descriptor& file);
+/// Differs for a copy of the file, and after a change to it. It stays when the file is renamed.
+std::string identity_of(const Descriptor& file);
 void truncate_file(const Descriptor& file, std::uint64_t size, const std::string& name);
 /// Returns once what was written is on the disk.
 void sync_file(const Descriptor& file, const std::string& name);
@@ -70,6 +72,9 @@ bool try_lock(const Descriptor& file, Lock lock);
 std::filesystem::path path_from(std::string_view bytes);
 /// Where the user's programs keep what they can make again.
 std::filesystem::path cache_folder();
+/// Where clrepro keeps what it must remember from one command to the next; empty if the user has no such
+/// place.
+std::filesystem::path state_folder();
 
 /// A private folder, removed with all that it holds. If its owner is killed, the next one removes it.
 class ScratchFolder {
@@ -94,7 +99,14 @@ Descriptor keep_scratch(const std::filesystem::path& folder);
 /// Throws Error if TMPDIR is missing or full.
 void require_scratch_space();
 
-/// An empty file beside `target` that takes its place on `commit`, and is removed otherwise.
+/// Throws Error if something that must not be replaced has this name: a symbolic link, a read-only file, or
+/// what is no regular file.
+void require_replaceable(const std::filesystem::path& target);
+/// Gives `file` the permissions of `model`, if that exists.
+void copy_permissions(const std::filesystem::path& model, const std::filesystem::path& file);
+
+/// An empty file beside `target` that takes its place on `commit`, and is removed otherwise. It has the
+/// permissions of the file that it replaces, which must be replaceable.
 class ReplacingFile {
  public:
   explicit ReplacingFile(std::filesystem::path target);
@@ -103,6 +115,7 @@ class ReplacingFile {
   ~ReplacingFile();
 
   const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& target() const { return target_; }
   void commit();
 
  private:

@@ -24,8 +24,9 @@ std::size_t end_of_bare_path(std::string_view path, std::size_t end) {
     std::size_t next = end;
     for (; next < path.size() && path[next] != '/'; ++next) {
       const std::string_view rest = path.substr(next + 1);
-      const bool parts = path[next] == ' ' && (++spaces > most_spaces || begins_option(rest) ||
-                                               rest.starts_with('/') || rest.starts_with('.'));
+      const bool parts =
+          path[next] == ' ' && (++spaces > most_spaces || begins_option(rest) || rest.starts_with('/') ||
+                                rest.starts_with('.') || rest.starts_with('~'));
       if (parts || std::string_view("\t\r\n\"`:;<>*=").find(path[next]) != nowhere) return end;
     }
     // A slash behind a bracket or a quote begins another path.
@@ -70,9 +71,20 @@ std::string_view absolute_path_at(std::string_view text, std::size_t at,
                                   const std::vector<std::string>& known) {
   const std::string_view before = text.substr(0, at);
   const std::string_view rest = text.substr(at);
-  const bool may_begin = at == 0 || std::string_view(" \t\r\n\"'`=(<[,;").find(before.back()) != nowhere ||
-                         before.ends_with("-I") || before.ends_with("file://");
-  if (!may_begin || rest.size() < 2 || rest[0] != '/' || !is_word_letter(rest[1])) return {};
+  const bool may_begin = at == 0 ||
+                         std::string_view(" \t\r\n\"'`=(<[{,;:@|>").find(before.back()) != nowhere ||
+                         before.ends_with("-I") || before.ends_with("-L") || before.ends_with("file://");
+  if (!may_begin || rest.size() < 2) return {};
+  if (rest[0] == '~') {
+    // "~/x" and "~ann/x", but not the complement in "~mask/2".
+    const std::size_t slash = std::ranges::find_if_not(rest.substr(1), is_word_letter) - rest.begin();
+    const bool goes_on = slash + 1 < rest.size() && rest[slash] == '/' &&
+                         std::isdigit(static_cast<unsigned char>(rest[slash + 1])) == 0 &&
+                         (is_word_letter(rest[slash + 1]) || rest[slash + 1] == '.');
+    return goes_on ? rest.substr(0, end_of_bare_path(rest, slash)) : std::string_view();
+  }
+  const bool is_hidden = rest.size() > 2 && rest[1] == '.' && is_word_letter(rest[2]);
+  if (rest[0] != '/' || (!is_word_letter(rest[1]) && !is_hidden)) return {};
   const auto folder = std::ranges::find_if(known, [&](const std::string& name) {
     return rest.starts_with(name) && (rest.size() == name.size() || !is_word_letter(rest[name.size()]));
   });

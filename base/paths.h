@@ -10,8 +10,8 @@ namespace clrepro {
 /// A letter, a digit, an underscore or a byte of a character beyond ASCII.
 bool is_word_letter(char letter);
 
-/// The absolute path that begins at `at`, if one does. It goes on past spaces where a later word continues
-/// it, and through any of the `known` folders.
+/// The absolute path that begins at `at`, if one does, also behind a server's name or a tilde. It goes on
+/// past spaces where a later word continues it, and through any of the `known` folders.
 std::string_view absolute_path_at(std::string_view text, std::size_t at,
                                   const std::vector<std::string>& known);
 

@@ -84,7 +84,7 @@ std::map<std::string, std::string> own_environment();
 std::string host_name();
 std::filesystem::path own_executable();
 unsigned usable_cores();
-std::uint64_t physical_memory();
+
 /// Changes when the machine starts again.
 std::string boot_id();
 

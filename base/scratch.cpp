@@ -80,15 +80,33 @@ void require_scratch_space() {
   }
 }
 
+void require_replaceable(const fs::path& target) {
+  std::error_code ignored;
+  const fs::file_status status = fs::symlink_status(target, ignored);
+  if (target.has_filename() && !fs::exists(status)) return;
+  // The permissions count for root too, whom the system would let through.
+  const char* const obstacle = fs::is_symlink(status)         ? "it is a symbolic link"
+                               : !fs::is_regular_file(status) ? "it is not a regular file"
+                               : (status.permissions() & fs::perms::owner_write) == fs::perms::none
+                                   ? "it is read-only"
+                                   : nullptr;
+  if (obstacle)
+    throw Error(
+        fmt::format("cannot write {}: {}; remove it, or name another output", target.string(), obstacle));
+}
+
+void copy_permissions(const fs::path& model, const fs::path& file) {
+  std::error_code ignored;  // some file systems have no permissions
+  if (const fs::file_status status = fs::status(model, ignored); fs::exists(status))
+    fs::permissions(file, status.permissions(), ignored);
+}
+
 ReplacingFile::ReplacingFile(fs::path target) : target_(std::move(target)) {
   static std::atomic<unsigned> made = 0;
-  std::error_code ignored;
-  if (fs::is_symlink(target_, ignored)) target_ = fs::weakly_canonical(target_);
-  if (!target_.has_filename() || (fs::exists(target_, ignored) && !fs::is_regular_file(target_, ignored)))
-    throw Error(
-        fmt::format("cannot write {}: it is not a regular file; name a file with -o", target_.string()));
+  require_replaceable(target_);
   path_ = target_.parent_path() / fmt::format("{}{}-{}", part_prefix(target_), own_process_id(), made++);
   open_file(path_, O_RDWR | O_CREAT | O_TRUNC);
+  copy_permissions(target_, path_);
   lock_ = keep_scratch(path_);
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdio>
+#include <optional>
+#include <string_view>
 
 #include "base/files.h"
 
@@ -10,6 +12,9 @@ namespace clrepro {
 bool is_terminal(std::FILE* stream);
 /// In columns; zero if not known.
 unsigned terminal_width(std::FILE* stream);
+
+/// Nothing if there is no terminal to ask on.
+std::optional<bool> ask_yes_or_no(std::string_view question);
 
 /// While it lives, standard output leads to standard error, for child processes too.
 class DivertedOutput {

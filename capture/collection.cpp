@@ -9,8 +9,11 @@
 
 #include "base/streams.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "capture/application.h"
 #include "capture/naming.h"
+#include "capture/ring.h"
+#include "format/outputs.h"
 #include "format/reader.h"
 #include "format/writer.h"
 #include "model/gaps.h"
@@ -101,14 +104,25 @@ void rank_traces(Recorded& recorded, const fs::path& output) {
   const auto holder = std::ranges::find(processes, output, &RecordedProcess::trace);
   if (holder == processes.end() || holder == processes.begin() || holder->running || processes[0].running)
     return;
-  // A process that has called exec has two traces, and the other may have the numbered name.
-  ReplacingFile aside(with_process_id(output, holder->id));
-  fs::rename(output, aside.path());
+  // The numbered name may be that of an earlier run's trace, or of this process's own from before an exec.
+  holder->trace = unused_name(output, std::to_string(holder->id));
+  copy_permissions(output, processes[0].trace);
+  fs::rename(output, holder->trace);
   fs::rename(std::exchange(processes[0].trace, output), output);
-  holder->trace = with_process_id(output, holder->id);
-  while (std::ranges::count(processes, holder->trace, &RecordedProcess::trace) > 1)
-    holder->trace = with_process_id(holder->trace, holder->id);
-  fs::rename(aside.path(), holder->trace);
+}
+
+std::string why_no_shared_memory() {
+  MirroredMemory::Name name{};
+  if (void* const ring = Ring::memory.create(name)) {
+    Ring::memory.abandon(ring);
+    return "";
+  }
+  const int error = errno;
+  return fmt::format("the system refuses the {} of shared memory that a recording needs ({}){}",
+                     human_size(Ring::capacity), std::strerror(error),
+                     on_windows || error == ENOMEM
+                         ? ""
+                         : "; raise kernel.shmmax, kernel.shmall or kernel.shmmni with sysctl");
 }
 
 std::string explain_no_trace(const RecordOptions& options, const Recorded& recorded) {
@@ -119,6 +133,8 @@ std::string explain_no_trace(const RecordOptions& options, const Recorded& recor
   } catch (const Error& error) {
     return fmt::format("no trace was found, perhaps for this: {}", error.what());
   }
+  if (const std::string refusal = why_no_shared_memory(); !refusal.empty())
+    return "no trace was written: " + refusal;
   if (options.dormant)
     return "no trace was written: the recording stayed dormant; `clrepro attach PID` begins it";
   if (const std::string program = first_32_bit_program(options.application); !program.empty() && !on_windows)

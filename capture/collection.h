@@ -18,6 +18,9 @@ void collect_traces(const std::filesystem::path& session, const std::filesystem:
 /// the one that did the most.
 void rank_traces(Recorded& recorded, const std::filesystem::path& output);
 
+/// A sentence with the fix if the layer could not share memory with its recorder; else empty.
+std::string why_no_shared_memory();
+
 /// A sentence on why the application has left no trace.
 std::string explain_no_trace(const RecordOptions& options, const Recorded& recorded);
 

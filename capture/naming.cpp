@@ -8,6 +8,7 @@
 #include <set>
 
 #include "capture/variables.h"
+#include "format/outputs.h"
 
 namespace clrepro {
 
@@ -38,8 +39,7 @@ fs::path Announcement::choose_trace(const std::string& application_name) {
   if (variable::is_set(variable::session)) {
     if (std::error_code ignored; entry_ && fs::create_directory(session_ / "claimed", ignored)) return name;
     // A process that has called exec comes a second time.
-    fs::path numbered = with_process_id(name, application_);
-    return fs::exists(numbered) ? with_process_id(numbered, own_process_id()) : numbered;
+    return unused_name(name, std::to_string(application_));
   }
   if (const std::size_t mark = name.find("%p"); mark != std::string::npos)
     name.replace(mark, 2, std::to_string(application_));

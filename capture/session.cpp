@@ -6,10 +6,13 @@
 
 #include "base/process.h"
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "capture/application.h"
 #include "capture/collection.h"
 #include "capture/naming.h"
 #include "capture/variables.h"
+#include "format/outputs.h"
+#include "format/trace_marks.h"
 
 namespace clrepro {
 namespace {
@@ -32,6 +35,7 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   environment[variable::check] = flag(options.check);
   environment[variable::callers] = flag(options.callers);
   environment[variable::cuda_launchers] = flag(options.cuda_launchers);
+  environment[variable::keep_earlier] = flag(options.keep_earlier);
   environment[variable::dormant] = flag(options.dormant);
   environment[variable::no_ptrace] = flag(options.no_ptrace);
   environment[variable::from_source] = flag(options.from_source);
@@ -95,6 +99,15 @@ std::vector<Survivor> await_processes(RunningApplication& application, const fs:
   }
 }
 
+void warn_of_unrecorded(const fs::path& session) {
+  for (const fs::path& note : fs::directory_iterator(session))
+    if (const std::string name = note.filename().string(); name.starts_with(awaited_layer_prefix))
+      warn(fmt::format(
+          "the layer did not start in process {} ({}), so that ran unrecorded; a security policy may block "
+          "the layer's DLL, or the process has an environment of its own",
+          name.substr(awaited_layer_prefix.size()), printable(read_file(note))));
+}
+
 /// A recording needs only a few names there, so any folder will do.
 ScratchFolder session_folder(const fs::path& output) try {
   require_scratch_space();
@@ -112,17 +125,30 @@ fs::path output_of(const RecordOptions& options) {
                           : options.output);
 }
 
+std::vector<fs::path> files_of(const RecordOptions& options) {
+  std::vector<fs::path> files = {find_program({options.application.at(0)}).value_or("")};
+  for (const std::string& word : options.application)
+    if (std::error_code ignored; fs::is_regular_file(path_from(word), ignored))
+      files.push_back(path_from(word));
+  return files;
+}
+
 Recorded record_application(const RecordOptions& options, const OutputLock& output) {
   if (options.dormant) require_linux("--dormant");
   const fs::path trace = fs::absolute(output.output());
-  require_writable(trace);
+  check_output(fs::proximate(trace.parent_path()) == "." ? trace.filename() : trace, OutputKind::trace,
+               files_of(options));
   const ScratchFolder session = session_folder(trace);
   const fs::file_time_type began = fs::last_write_time(session.path());
   RunningApplication application(launch_for(options, trace, session.path()));
   Recorded recorded{.exit_code = await_application(application, options, session.path())};
   recorded.survivors = await_processes(application, session.path());
+  warn_of_unrecorded(session.path());
   collect_traces(session.path(), trace, began, recorded);
   rank_traces(recorded, trace);
+  // Most of a suite's traces are removed again.
+  for (const RecordedProcess& process : recorded.processes)
+    if (!options.is_suite && !process.running) mark_trace(process.trace, TraceMark::own);
   return recorded;
 }
 

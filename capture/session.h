@@ -27,6 +27,7 @@ struct RecordOptions {
   bool callers = false;         ///< the line of the application behind each call
   bool cuda_launchers = false;  ///< the same for CUDA's launches alone, whose errors show at another line
   bool from_source = false;
+  bool keep_earlier = false;  ///< a recording that has the output's name is kept even if it is healthy
   bool dormant = false;
   bool no_ptrace = false;
   /// The application runs tests. The time-out ends only a process that hangs, and the others go on.
@@ -58,6 +59,9 @@ struct Recorded {
 
 /// The trace that the options ask for.
 std::filesystem::path output_of(const RecordOptions& options);
+
+/// The files that the command line names: the program, and those of its arguments that exist.
+std::vector<std::filesystem::path> files_of(const RecordOptions& options);
 
 /// Leaves the application's streams, terminal and signals alone. Throws Error before the application starts
 /// if it cannot, or if the output cannot be written. The first process's trace gets the output's name.

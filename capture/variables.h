@@ -15,6 +15,8 @@ inline constexpr const char* check = "CLREPRO_CHECK";
 inline constexpr const char* callers = "CLREPRO_CALLERS";
 inline constexpr const char* cuda_launchers = "CLREPRO_CUDA_LAUNCHERS";
 inline constexpr const char* keep = "CLREPRO_KEEP";
+/// A healthy recording that has the output's name is kept too.
+inline constexpr const char* keep_earlier = "CLREPRO_KEEP_EARLIER";
 inline constexpr const char* from_source = "CLREPRO_FROM_SOURCE";
 inline constexpr const char* dormant = "CLREPRO_DORMANT";
 inline constexpr const char* no_ptrace = "CLREPRO_NO_PTRACE";
@@ -32,3 +34,11 @@ inline std::string_view text(const char* name) {
 inline bool is_set(const char* name) { return !text(name).empty() && text(name) != "0"; }
 
 }  // namespace clrepro::variable
+
+namespace clrepro {
+
+/// On Windows, the session's folder has a file with this and the process's id for a name until the layer has
+/// arrived in that process. It holds the program's name.
+inline constexpr std::string_view awaited_layer_prefix = "awaited-";
+
+}  // namespace clrepro

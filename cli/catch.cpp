@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
@@ -31,15 +30,11 @@ bool agrees_to_run_again(const TicketArguments& arguments) {
     fmt::print(stderr, "clrepro: running it again with --from-source\n");
     return true;
   }
-  if (!is_terminal(stdin) || !is_terminal(stderr)) {
+  const std::optional<bool> answer = ask_yes_or_no("Run it again with --from-source?");
+  if (!answer)
     fmt::print(stderr,
                "clrepro: there is no terminal to ask on; --yes would run it again with --from-source\n");
-    return false;
-  }
-  fmt::print(stderr, "Run it again with --from-source? [y/N] ");
-  std::string answer;
-  std::getline(std::cin, answer);
-  return answer.starts_with('y') || answer.starts_with('Y');
+  return answer.value_or(false);
 }
 
 RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& arguments) {
@@ -58,7 +53,7 @@ RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& argum
                          .wants_source = [&] { return agrees_to_run_again(arguments.ticket); }});
 }
 
-int catch_failure(CatchArguments arguments) {
+int catch_failure(CatchArguments arguments) try {
   TicketArguments& ticket = arguments.ticket;
   Catch attempt(arguments.options, ticket.zip, ticket.options);
   const MinimizeOptions& minimize = attempt.minimize_options();
@@ -87,7 +82,7 @@ int catch_failure(CatchArguments arguments) {
     for (const std::string& check : result->checks) fmt::print("check: {}\n", printable(check));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
-  const Trace trace = load_trace(best);
+  const Trace trace = load_for_ticket(best, ticket.options);
   ticket.options.cancelled = attempt.budget().for_checks(trace.metadata.totals.data_bytes);
   deliver_ticket(trace, ticket, std::move(json));
   if (result && result->finished)
@@ -97,6 +92,13 @@ int catch_failure(CatchArguments arguments) {
                shell_word(minimize.input.string()), shell_word(minimize.output.string()),
                minimize.anonymize ? " --anonymize" : "");
   return 0;
+} catch (const NothingCaught& nothing) {
+  if (arguments.ticket.json)
+    print_json({{"ticket", nullptr},
+                {"trace", nothing.trace.string()},
+                {"complete", nothing.unchecked.empty()},
+                {"unchecked", nothing.unchecked}});
+  throw;
 }
 
 }  // namespace

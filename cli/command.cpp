@@ -73,6 +73,22 @@ template Command& Command::option(Text, Text, std::optional<double>&, Text);
 template Command& Command::option(Text, Text, std::optional<unsigned>&, Text);
 template Command& Command::option(Text, Text, std::optional<std::uint64_t>&, Text);
 
+Command& Command::sandbox_flags(bool* yes, const std::string& more_help) {
+  choices_->running.insert(app_);
+  SandboxChoice& choice = choices_->sandbox;
+  flag("--sandbox", choice.always,
+       "Keep the replays from your files and the network, also for a trace of your own");
+  flag("--no-sandbox", choice.never, "Run a trace that is not your own with your rights");
+  app_->add_flag_callback(
+      "--yes",
+      [&choice, yes] {
+        choice.agrees = true;
+        if (yes) *yes = true;
+      },
+      "Agree to run a stranger's kernels on a CPU where there is no sandbox" + more_help);
+  return *this;
+}
+
 Command& Command::required() {
   last_option(*app_)->required();
   return *this;
@@ -135,8 +151,12 @@ int run_command_line(int argc, char** argv, std::string_view commit, void (*decl
   if (application != choices.applications.end() && application->second->empty() &&
       (end != argv + argc || !named->get_option_no_throw(traces_name)))
     throw Error("name the application after \"--\"; " + help);
-  for (const auto& [command, trace] : choices.traces)
-    if (command == named) *trace = locate_trace(*trace);
+  choose_sandbox(choices.sandbox);
+  for (const auto& [command, trace] : choices.traces) {
+    if (command != named) continue;
+    *trace = locate_trace(*trace);
+    if (choices.running.contains(command)) admit_trace(*trace);
+  }
   return choices.action();
 }
 

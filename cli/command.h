@@ -5,8 +5,11 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
+
+#include "replay/sandbox.h"
 
 namespace CLI {
 class App;
@@ -22,6 +25,8 @@ class Command {
     std::function<int()> action;
     std::map<CLI::App*, std::vector<std::string>*> applications;
     std::multimap<CLI::App*, std::filesystem::path*> traces;
+    std::set<CLI::App*> running;  ///< the commands that run their traces
+    SandboxChoice sandbox;
   };
   Command(CLI::App& app, Choices& choices) : app_(&app), choices_(&choices) {}
 
@@ -41,6 +46,9 @@ class Command {
   Command& traces(std::vector<std::string>& target, const std::string& help);
   /// The application and its arguments, behind "--".
   Command& application(std::vector<std::string>& target);
+  /// For a command that runs a trace's code: declares --sandbox, --no-sandbox and --yes, and admits each
+  /// TRACE before the action. `yes` also gets the last, where it means more.
+  Command& sandbox_flags(bool* yes = nullptr, const std::string& more_help = "");
   Command& json(bool& target) { return flag("--json", target, "Print one JSON object"); }
 
   /// What to do when this command is chosen; it returns the exit code.

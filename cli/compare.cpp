@@ -77,7 +77,7 @@ void add_compare(Command& root) {
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default 60)")
       .flag("--guard", options.replay.guard, "Put guard zones round the kernels' buffers")
       .flag("--threads", options.replay.threads, "Rerun the recorded threads")
-      .flag("--sandbox", options.replay.sandbox, "Replay in a sandbox")
+      .sandbox_flags()
       .json(arguments->json)
       .action([arguments] { return compare_drivers(*arguments); });
 }

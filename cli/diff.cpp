@@ -87,6 +87,7 @@ void add_diff(Command& root) {
             "Replay both, and show the first launch after which their memory differs")
       .option("--device", "D", arguments->devices,
               "With --memory: where to replay both, or if given twice, each (default: as recorded)")
+      .sandbox_flags()
       .json(arguments->json)
       .action([arguments] { return diff_traces(*arguments); });
 }

@@ -29,7 +29,7 @@ void print_explanation(const Explanation& explanation) {
   const bool went_unnoticed =
       explanation.outcome.kind() == OutcomeKind::ok && explanation.verdict == Verdict::application;
   fmt::print("{}\n", went_unnoticed ? "no call failed, but the program has a bug"
-                                    : outcome_line(explanation.outcome));
+                                    : outcome_line(explanation.outcome, explanation.complete));
   if (const Outcome& outcome = explanation.outcome;
       outcome.failed() && outcome.launch && outcome.launch != outcome.call)
     fmt::print("guilty launch: call {}\n", with_commas(*outcome.launch));
@@ -81,7 +81,7 @@ void add_explain(Command& root) {
       .option("--oclgrind-limit", "S", arguments->simulation_limit,
               "Seconds to give Oclgrind or compute-sanitizer (default 60)")
       .flag("--no-replay", arguments->no_replay, "Run nothing, and work from what was recorded")
-      .flag("--sandbox", options.replay.sandbox, "Replay in a sandbox")
+      .sandbox_flags()
       .json(arguments->json)
       .action([arguments] { return explain_trace(*arguments); });
 }

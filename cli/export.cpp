@@ -27,7 +27,7 @@ int export_trace(const ExportArguments& arguments) {
   ExportChoices choices = usual_choices(trace);
   choices.threads &= !arguments.one_thread;
   const Reproducer reproducer = export_c(trace, choices);
-  write_reproducer(reproducer, *trace.store, arguments.folder);
+  write_folder(arguments.folder, files_of(reproducer, *trace.store));
   for (const std::string& option : reproducer.left_out)
     warn(fmt::format("the build option {} is left out, since it could read, write or load a file",
                      printable(option)));

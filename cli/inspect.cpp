@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/source_flags.h"
+#include "format/outputs.h"
 
 namespace clrepro {
 namespace {
@@ -29,7 +30,10 @@ struct InspectArguments {
 int inspect_command(InspectArguments arguments) {
   InspectOptions& options = arguments.options;
   const auto shape = arguments.shape.empty() ? std::nullopt : std::optional(parse_shape(arguments.shape));
-  if (!arguments.output.empty()) check_memory_file(arguments.output);
+  if (!arguments.output.empty()) {
+    check_memory_file(arguments.output);
+    check_output(arguments.output, OutputKind::memory, {arguments.trace, arguments.edits.source});
+  }
   const Trace trace = with_edits(load_trace(arguments.trace), arguments.edits);
   warn_of_gaps(trace.metadata);
   catch_interrupts();
@@ -80,7 +84,7 @@ void add_inspect(Command& root) {
       .option("-o,--output", "FILE", arguments->output, "Write the memory to a .npy, .png or .bin file")
       .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default: 60)")
-      .flag("--sandbox", options.replay.sandbox, "Replay in a sandbox");
+      .sandbox_flags();
   declare_source_flags(command, arguments->edits);
   command.json(arguments->json).action([arguments] { return inspect_command(*arguments); });
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
 #include "base/standard_streams.h"
 #include "cli/commands.h"
 
@@ -48,7 +49,7 @@ int main(int argc, char** argv) try {
                  error.code().message().c_str());
   return 2;
 } catch (const std::exception& exception) {
-  std::fprintf(stderr, "clrepro: %s\n", exception.what());
+  std::fprintf(stderr, "clrepro: %s\n", clrepro::message_for(exception).c_str());
   const auto* error = dynamic_cast<const clrepro::Error*>(&exception);
   return error ? error->exit_code : 2;
 }

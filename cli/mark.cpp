@@ -17,6 +17,8 @@ struct MarkArguments {
 
 int mark_command(const MarkArguments& arguments) {
   const Outcome outcome = mark_failure(arguments.trace, *arguments.call, arguments.output);
+  admit_trace(arguments.trace);
+  vouch_for(arguments.output);
   fmt::print("{}\nwrote {}\n", outcome_line(outcome), arguments.output.string());
   return 0;
 }

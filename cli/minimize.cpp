@@ -82,8 +82,7 @@ void add_minimize(Command& root) {
       .flag("--guard", options.replay.guard, "Surround buffers with guard zones")
       .flag("--check", options.replay.check,
             "Fail at any bug of the application that rules, guards or Oclgrind find")
-      .flag("--sandbox", options.replay.sandbox,
-            "Confine the replays with bubblewrap, for a stranger's trace")
+      .sandbox_flags()
       .flag("--threads", options.replay.threads, "Replay on the recorded threads from the start")
       .flag("--sync", options.sync,
             "Put the journal on disk before each replay, for failures that freeze the machine");
@@ -92,9 +91,13 @@ void add_minimize(Command& root) {
 }
 
 void add_worker(Command& root) {
+  const auto is_strangers = std::make_shared<bool>();
   root.command("worker", "Serve a minimize on another machine, which starts this itself",
                "clrepro minimize app.cltrace --on 'ssh gpu1'")
-      .action([] {
+      .flag("--stranger", *is_strangers, "The traces are not the user's own")
+      .sandbox_flags()
+      .action([is_strangers] {
+        if (*is_strangers) admit_stranger();
         require_linux("`clrepro worker`");
         catch_interrupts();
         tolerate_closed_output();

@@ -26,6 +26,11 @@ std::string outcome_line(const Outcome& outcome, std::FILE* stream) {
   return coloured(kind, colour, stream) + summarize(outcome).substr(kind.size());
 }
 
+std::string outcome_line(const Outcome& outcome, bool is_complete) {
+  if (is_complete || outcome.kind() != OutcomeKind::ok) return outcome_line(outcome);
+  return coloured("incomplete", Colour::yellow) + ": no failure was seen, but not all was checked";
+}
+
 void print_evidence(const Outcome& outcome) {
   constexpr std::size_t most_lines = 12;
   if (outcome.failed()) fmt::print("  signature: {}\n", to_string(outcome.signature));

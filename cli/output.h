@@ -18,6 +18,8 @@ std::string coloured(std::string_view text, Colour colour, std::FILE* stream = s
 
 /// The outcome's summary, with its kind in colour.
 std::string outcome_line(const Outcome& outcome, std::FILE* stream = stdout);
+/// The same, but after a check that did not run to its end it does not say "ok".
+std::string outcome_line(const Outcome& outcome, bool is_complete);
 /// Its signature, detail and stacks, indented.
 void print_evidence(const Outcome& outcome);
 /// The lines of kernel source that the finding is about, if any.

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/source_flags.h"
+#include "format/outputs.h"
 #include "format/text.h"
 #include "model/callers.h"
 
@@ -31,6 +32,7 @@ struct ReplayArguments {
 
 std::filesystem::path announce_sync_log(const std::filesystem::path& trace) {
   std::filesystem::path log = trace.filename().concat(".sync");
+  require_replaceable(log);
   if (const std::string launch = last_logged_launch(log); !launch.empty())
     warn("an earlier replay never ended; its last launch was " + printable(launch));
   fmt::print(stderr, "each launch is named in {} before the driver sees it\n", log.string());
@@ -47,7 +49,7 @@ void announce_device(const Run& run) {
 
 void print_replays(const Replays& replays, const Metadata& recorded) {
   const Run& run = replays.shown;
-  fmt::print("{}\n", outcome_line(run.outcome));
+  fmt::print("{}\n", outcome_line(run.outcome, run.is_complete()));
   print_evidence(run.outcome);
   if (replays.rate.runs > 1)
     fmt::print("failed in {} of {} runs; {} ended as recorded\n", replays.rate.failures, replays.rate.runs,
@@ -78,8 +80,8 @@ Json changed_reads_json(const Run& run) {
 void check_flags(const ReplayArguments& arguments, const Totals& totals) {
   const RunOptions& options = arguments.options;
   const bool saves = !arguments.output.empty();
-  if (options.gdb && (options.sandbox || arguments.repeat || !options.reference.empty() || saves))
-    throw Error("--gdb watches one plain run; leave out --sandbox, --repeat, --reference and -o");
+  if (options.gdb && (arguments.repeat || !options.reference.empty() || saves))
+    throw Error("--gdb watches one plain run; leave out --repeat, --reference and -o");
   if (options.break_at && !options.gdb) throw Error("--break stops in the debugger, so it needs --gdb");
   if (options.break_at && *options.break_at >= totals.calls)
     throw Error(fmt::format("there is no call {} to stop before: the trace has {}, and the first is 0",
@@ -87,9 +89,7 @@ void check_flags(const ReplayArguments& arguments, const Totals& totals) {
   if (!saves) return;
   if (arguments.repeat || !options.reference.empty())
     throw Error("-o records one run; leave out --repeat and --reference");
-  if (std::error_code ignored; std::filesystem::equivalent(arguments.trace, arguments.output, ignored))
-    throw Error("the new trace would replace its own input; name another file with -o");
-  std::ignore = ReplacingFile(arguments.output).path();
+  check_output(arguments.output, OutputKind::trace, {arguments.trace, arguments.edits.source});
 }
 
 Json replays_json(const Replays& replays, const Metadata& recorded) {
@@ -104,6 +104,7 @@ Json replays_json(const Replays& replays, const Metadata& recorded) {
                {"obstacle", run.obstacle},
                {"changed_reads", changed_reads_json(run)},
                {"unchecked", run.unchecked},
+               {"complete", run.is_complete()},
                {"gaps", recorded.gaps}};
   json.update(fields_of(run.reads));
   return json;
@@ -137,8 +138,10 @@ int replay_command(const ReplayArguments& arguments) {
                 info.metadata.call_sites.empty() ? Trace{info.metadata} : load_trace(arguments.trace));
   if (!run.obstacle.empty())
     fmt::print(stderr, "clrepro: the trace cannot run here: {}\n", printable(run.obstacle));
-  if (!arguments.output.empty() && run.outcome.kind() != OutcomeKind::cut_off)
+  if (!arguments.output.empty() && run.outcome.kind() != OutcomeKind::cut_off) {
     save_replay(played, run, files.observed, arguments.output);
+    vouch_for(arguments.output);
+  }
   if (arguments.json)
     print_json(replays_json(replays, info.metadata));
   else if (run.obstacle.empty())
@@ -146,7 +149,9 @@ int replay_command(const ReplayArguments& arguments) {
 
   constexpr int exit_interrupted = 130;
   if (interrupted() && !run.outcome.failed()) return exit_interrupted;
-  if (run.outcome.kind() == OutcomeKind::ok) return 0;
+  const RunOptions asked = with_recorded_needs(options, info.metadata);
+  if (run.outcome.kind() == OutcomeKind::ok)
+    return run.skipped_launches && (asked.check || asked.nan) ? exit_cannot_run : 0;
   return !run.outcome.failed() || (arguments.same && !replays.same_as_recorded) ? exit_cannot_run : 1;
 }
 
@@ -175,7 +180,7 @@ void add_replay(Command& root) {
       .flag("--same", arguments->same, "Exit 125 for a failure other than the recorded one")
       .flag("--gdb", options.gdb, "Run the replay under gdb")
       .option("--break", "N", options.break_at, "With --gdb, stop before call N")
-      .flag("--sandbox", options.sandbox, "Run without network or access to your files, through bubblewrap")
+      .sandbox_flags()
       .option("-o,--output", "TRACE", arguments->output, "Record the replay as a new trace");
   declare_source_flags(command, arguments->edits);
   command.json(arguments->json).action([arguments] { return replay_command(*arguments); });

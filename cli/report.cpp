@@ -9,6 +9,7 @@
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "cli/ticket_flags.h"
+#include "format/outputs.h"
 
 namespace clrepro {
 namespace {
@@ -40,9 +41,10 @@ int write_report(ReportArguments arguments) {
   TicketArguments& ticket = arguments.ticket;
   Trace trace = load_trace(arguments.trace);
   if (ticket.zip.empty() && arguments.trace.extension() == ".zip") throw Error("name the new ticket with -o");
-  if (std::error_code ignored; std::filesystem::equivalent(arguments.trace, ticket.zip, ignored))
-    throw Error("the ticket would replace its own input; name another file with -o");
-  require_writable(ticket.zip.empty() ? "ticket.zip" : ticket.zip);
+  if (ticket.zip.empty())
+    require_writable(unused_name("ticket.zip", "new"));
+  else
+    check_output(ticket.zip, OutputKind::ticket, {arguments.trace});
   require_scratch_space();
   std::optional<OutputLock> lock;
   if (!ticket.zip.empty()) lock.emplace(ticket.zip);

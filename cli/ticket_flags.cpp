@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
 #include "base/terminal.h"
 #include "cli/output.h"
+#include "format/outputs.h"
 #include "format/text.h"
 #include "model/gaps.h"
 #include "report/sections.h"
@@ -29,6 +30,12 @@ std::string_view advice_on(const Ticket& ticket) {
     return "its trace and its C program were not run, so it does not show that they fail";
   if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)
     return "it holds what was recorded, but nothing in it was seen to fail again";
+  if (ticket.explanation.verdict == Verdict::unknown)
+    return ticket.other_drivers.empty() && ticket.trace.metadata.api == ApiName::opencl
+               ? "it reproduces the failure, but does not show whose bug it is; next, run `clrepro explain` "
+                 "on it where there is a second driver"
+               : "it reproduces the failure, but does not show whose bug it is; next, look at the failing "
+                 "call's data with `clrepro inspect`";
   return "attach it to the ticket, and paste its report.md as the text";
 }
 
@@ -41,6 +48,9 @@ void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const 
       cause->against == Verdict::application && (cause->line != 0 || cause->offset))
     fmt::print(
         "  (in the minimized kernel; `clrepro explain` on the full recording names the original's line)\n");
+  if (!ticket.complete && ticket.explanation.verdict != Verdict::application)
+    for (const std::string& sentence : ticket.explanation.unchecked)
+      fmt::print("not checked: {}\n", printable(sentence));
   for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));
   for (const std::string& caveat : ticket.caveats)
     fmt::print("{} {}\n", coloured("note:", Colour::yellow), printable(caveat));
@@ -48,6 +58,19 @@ void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const 
   for (const std::string& phrase : disclosures(ticket)) fmt::print("  - {}\n", printable(phrase));
   fmt::print("wrote {} ({}): {}\n", coloured(printable(zip.string()), Colour::bold),
              human_size(std::filesystem::file_size(zip)), advice_on(ticket));
+}
+
+/// A ticket of a run that was interrupted leaves a finished one where it is.
+std::filesystem::path name_for_ticket(std::filesystem::path zip, const Metadata& metadata) {
+  if (zip.empty()) {
+    zip = fmt::format("{}-{}.zip", file_stem(metadata.application.name), name_of(metadata.outcome.kind()));
+    check_output(zip, OutputKind::ticket);
+  }
+  const Signature& ending = metadata.outcome.signature;
+  const bool was_interrupted = interrupted() || (ending.kind == OutcomeKind::cut_off && ending.signal != 0);
+  return was_interrupted && std::filesystem::exists(zip) && !std::filesystem::is_empty(zip)
+             ? unused_name(zip, "interrupted")
+             : zip;
 }
 
 TicketOptions with_progress(TicketOptions options) {
@@ -64,8 +87,8 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments) {
   command.option("-o,--output", "ZIP", arguments.zip, "The ticket to write (default: APPLICATION-KIND.zip)")
       .option("--compare", "D", arguments.options.others,
               "Another driver to try; repeatable (default: all that are installed)")
-      .flag("--yes", arguments.yes,
-            "Agree to replay after a freeze, and to run the application again with --from-source")
+      .sandbox_flags(&arguments.yes,
+                     ", to replay after a freeze, and to run the application again with --from-source")
       .json(arguments.json);
 }
 
@@ -76,15 +99,10 @@ void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments) 
   fmt::print(
       stderr,
       "The recording ends with no verdict. If the machine or the GPU froze, a replay may freeze it again.\n");
-  std::string answer;
-  if (is_terminal(stdin)) {
-    fmt::print(stderr, "Replay it? [y/N] ");
-    std::getline(std::cin, answer);
-  } else {
+  const std::optional<bool> answer = ask_yes_or_no("Replay it?");
+  if (!answer)
     fmt::print(stderr, "There is no terminal to ask on, so nothing is replayed; --yes allows it.\n");
-  }
-  if (!answer.starts_with('y') && !answer.starts_with('Y'))
-    arguments.options.why_not_run = "a replay might freeze the machine";
+  if (!answer.value_or(false)) arguments.options.why_not_run = "a replay might freeze the machine";
 }
 
 void look_for_cause(const std::filesystem::path& recording, TicketArguments& arguments) try {
@@ -94,18 +112,14 @@ void look_for_cause(const std::filesystem::path& recording, TicketArguments& arg
   arguments.cause_printed = original.verdict == Verdict::application && !arguments.json;
   if (arguments.cause_printed) print_cause(original);
   std::fflush(stdout);
-} catch (const Error& error) {
-  arguments.options.caveats.push_back(fmt::format("Explaining the recording failed: {}", error.what()));
+} catch (const std::exception& error) {
+  arguments.options.caveats.push_back(fmt::format("Explaining the recording failed: {}", message_for(error)));
 }
 
 void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
   const Ticket ticket = gather_ticket(trace, with_progress(arguments.options));
   const Metadata& metadata = ticket.trace.metadata;
-  const std::filesystem::path zip =
-      arguments.zip.empty()
-          ? std::filesystem::path(fmt::format("{}-{}.zip", file_stem(metadata.application.name),
-                                              name_of(metadata.outcome.kind())))
-          : arguments.zip;
+  const std::filesystem::path zip = name_for_ticket(arguments.zip, metadata);
   write_ticket(ticket, zip);
   if (arguments.options.others.empty() && ticket.replays.rate.runs > 0 &&
       ticket.trace.metadata.api == ApiName::opencl)
@@ -134,6 +148,8 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
                {"findings", arguments.options.original ? arguments.options.original->findings
                                                        : ticket.explanation.findings},
                {"notes", ticket.caveats},
+               {"complete", ticket.complete},
+               {"unchecked", ticket.explanation.unchecked},
                {"discloses", disclosures(ticket)}});
   print_json(json);
 }

@@ -15,7 +15,7 @@ struct TicketArguments {
   bool cause_printed = false;
 };
 
-/// Declares -o, --compare, --yes and --json.
+/// Declares -o, --compare, --json and the sandbox's flags.
 void declare_ticket_flags(Command& command, TicketArguments& arguments);
 
 /// For a recording that ends with no verdict, as after a freeze. Asks on the terminal; where there is none,

@@ -7,18 +7,24 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
+#include "base/signals.h"
 #include "base/terminal.h"
 #include "capture/collection.h"
 #include "cli/commands.h"
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "cli/record_flags.h"
+#include "format/outputs.h"
 #include "format/text.h"
 #include "format/trace_input.h"
+#include "format/trace_marks.h"
 #include "replay/device_choice.h"
 #include "report/failure_id.h"
 #include "report/junit.h"
 #include "report/known_list.h"
+#include "report/sections.h"
+#include "report/ticket_folder.h"
 #include "report/triage_ticket.h"
 
 namespace clrepro {
@@ -27,7 +33,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double usual_time_limit = 120;
-constexpr std::string_view traces_folder = "traces";
 
 struct TriageArguments {
   std::vector<std::string> traces;
@@ -53,8 +58,12 @@ void check_triage_flags(const TriageArguments& arguments) {
     warn(
         "with --no-replay, --check finds only what the recording shows: no race, and no bad read in a "
         "kernel");
-  if (arguments.update) require_writable(arguments.known);
-  if (!arguments.junit.empty()) require_writable(arguments.junit);
+  if (arguments.update) require_writable(fs::weakly_canonical(arguments.known));
+  std::vector<fs::path> used = arguments.traces.empty()
+                                   ? files_of(arguments.record)
+                                   : std::vector<fs::path>(arguments.traces.begin(), arguments.traces.end());
+  used.push_back(arguments.known);
+  if (!arguments.junit.empty()) check_output(arguments.junit, OutputKind::junit, used);
   require_scratch_space();
   require_device(arguments.minimize.replay.device);
   for (const std::string& device : arguments.ticket.others) require_device(device);
@@ -68,52 +77,10 @@ std::set<std::string> known_ids(const TriageArguments& arguments) {
   return {};
 }
 
-/// The folder for the tickets, held against another triage. It goes again if it was made for nothing.
-class TicketFolder {
- public:
-  explicit TicketFolder(const fs::path& folder) : folder_(folder), is_new_(fs::create_directories(folder)) {
-    lock_.emplace(folder / "tickets");
-    require_writable(lock_->output());
-  }
-  TicketFolder(const TicketFolder&) = delete;
-  TicketFolder& operator=(const TicketFolder&) = delete;
-  ~TicketFolder() {
-    lock_.reset();
-    std::error_code not_empty;
-    if (fs::is_directory(folder_ / traces_folder, not_empty)) fs::remove(folder_ / traces_folder, not_empty);
-    if (is_new_) fs::remove(folder_, not_empty);
-  }
-
- private:
-  fs::path folder_;
-  bool is_new_;
-  std::optional<OutputLock> lock_;
-};
-
-std::vector<fs::path> named_traces(const TriageArguments& arguments) {
-  std::vector<fs::path> traces;
-  std::set<fs::path> seen;
-  std::error_code ignored;
-  for (const std::string& name : arguments.traces) {
-    const bool is_folder = fs::is_directory(name, ignored);
-    const bool is_ticket_folder = fs::equivalent(name, arguments.folder, ignored);
-    for (const fs::path& trace : is_folder ? traces_in(name) : std::vector{locate_trace(name)}) {
-      // An earlier run's tickets would count their failures again.
-      if (is_folder && trace.extension() == ".zip" &&
-          fs::equivalent(trace.parent_path(), arguments.folder, ignored) &&
-          (!is_ticket_folder || trace.stem().native().size() == failure_id_size))
-        continue;
-      if (seen.insert(fs::weakly_canonical(trace, ignored)).second) traces.push_back(trace);
-    }
-  }
-  if (traces.empty()) warn("there is no trace in what was named");
-  return traces;
-}
-
-Recorded record_suite(TriageArguments& arguments) {
+Recorded record_suite(TriageArguments& arguments, const TicketFolder& folder) {
   RecordOptions& options = arguments.record;
-  options.output = arguments.folder / traces_folder /
-                   (file_stem(fs::path(options.application[0]).filename().string()) + ".cltrace");
+  options.output =
+      folder.traces() / (file_stem(fs::path(options.application[0]).filename().string()) + ".cltrace");
   fs::create_directories(options.output.parent_path());
   const OutputLock output(output_of(options));
   std::optional<DivertedOutput> diverted;
@@ -143,14 +110,16 @@ void write_tickets(Triage& result, TriageArguments& arguments) {
   minimize.replay.nan = false;  // a trace whose failure is a NaN says so itself
   std::size_t number = 0;
   for (FailureGroup& failure : result.failures) try {
-      if (failure.known) continue;
+      if (!failure.is_new()) continue;
       options.progress(
-          fmt::format("ticket {} of {}: {}", ++number, result.new_failures(), failure.signature));
-      const fs::path zip = arguments.folder / (failure.id + ".zip");
-      write_ticket(ticket_for_group(failure, minimize, options, minimize_with_progress), zip);
+          fmt::format("ticket {} of {}: {}", ++number, result.new_failures(), failure.name.signature));
+      const fs::path zip = arguments.folder / (failure.name.id + ".zip");
+      const Ticket ticket = ticket_for_group(failure, minimize, options, minimize_with_progress);
+      write_ticket(ticket, zip);
       failure.ticket = zip;
+      failure.discloses = disclosures(ticket);
     } catch (const std::exception& exception) {
-      warn(fmt::format("failure {} has no ticket: {}", failure.id, exception.what()));
+      warn(fmt::format("failure {} has no ticket: {}", failure.name.id, message_for(exception)));
     }
 }
 
@@ -166,10 +135,11 @@ Json triage_json(const Triage& result, std::optional<int> exit_code) {
   for (const FailureGroup& failure : result.failures) {
     std::set<std::string> traces;
     for (const Sighting& seen : failure.sightings) traces.insert(seen.trace.string());
-    failures.push_back({{"id", failure.id},
-                        {"signature", failure.signature},
+    failures.push_back({{"id", failure.name.id},
+                        {"signature", failure.name.signature},
                         {"count", failure.sightings.size()},
-                        {"known", failure.known},
+                        {"known", !failure.is_new()},
+                        {"discloses", failure.discloses},
                         {"ticket", failure.ticket.empty() ? Json() : Json(failure.ticket.string())},
                         {"tests", failure.tests},
                         {"kind", name_of(failure.sightings.front().outcome.kind())},
@@ -183,18 +153,20 @@ Json triage_json(const Triage& result, std::optional<int> exit_code) {
 }
 
 void print_failure(const FailureGroup& failure) {
-  const std::size_t most_tests = failure.known ? 3 : 10;
+  const std::size_t most_tests = failure.is_new() ? 10 : 3;
   fmt::print("{} {} {:>5}  {}\n",
-             failure.known ? coloured("known", Colour::yellow) : coloured("new  ", Colour::red), failure.id,
-             failure.sightings.size(), failure.signature);
+             failure.is_new() ? coloured("new  ", Colour::red) : coloured("known", Colour::yellow),
+             failure.name.id, failure.sightings.size(), failure.name.signature);
   std::size_t shown = 0;
   for (const std::string& test : failure.tests)
     if (++shown <= most_tests) fmt::print("      test: {}\n", printable(test));
   if (shown > most_tests)
     fmt::print("      and {}\n", counted(shown - most_tests, "more test", "more tests"));
-  if (failure.known) return;
+  if (!failure.is_new()) return;
   fmt::print("      trace: {}\n", printable(failure.sightings.front().trace.string()));
   if (!failure.ticket.empty()) fmt::print("      ticket: {}\n", printable(failure.ticket.string()));
+  if (!failure.discloses.empty()) fmt::print("      it discloses:\n");
+  for (const std::string& phrase : failure.discloses) fmt::print("        - {}\n", printable(phrase));
 }
 
 void print_triage(const Triage& result, std::optional<int> exit_code) {
@@ -209,6 +181,22 @@ void print_triage(const Triage& result, std::optional<int> exit_code) {
   fmt::print("{}\n", line);
 }
 
+void explain_matches(const Triage& result, const std::set<std::string>& list, bool updates) {
+  std::set<std::string> vague;
+  for (const FailureGroup& failure : result.failures) {
+    if (failure.known == Known::by_wide_id && !updates)
+      fmt::print(
+          stderr,
+          "clrepro: {} is known only by its kernel's name; --update ties the list to that kernel's code\n",
+          failure.name.id);
+    if (failure.is_new() && list.contains(failure.name.vague_id)) vague.insert(failure.name.vague_id);
+  }
+  for (const std::string& id : vague)
+    warn(fmt::format(
+        "the known id {} would match every crash without a stack that has its signal, so it matches none",
+        id));
+}
+
 int triage_command(TriageArguments& arguments) {
   check_triage_flags(arguments);
   TriageOptions options{.known = known_ids(arguments),
@@ -216,25 +204,38 @@ int triage_command(TriageArguments& arguments) {
                         .run = !arguments.no_replay,
                         .cancelled = interrupted};
   options.replay.check = arguments.record.check;
+  if (arguments.record.timeout) options.replay.timeout = Seconds(*arguments.record.timeout);
+  // If this run ends in an error, a CI server must not show the last run's report as this one's.
+  if (fs::exists(arguments.junit)) write_file(arguments.junit, "");
   std::optional<TicketFolder> folder;
   std::optional<int> exit_code;
   std::vector<fs::path> traces;
   if (arguments.traces.empty()) {
     folder.emplace(arguments.folder);
-    const Recorded recorded = record_suite(arguments);
+    folder->set_earlier_run_aside({});
+    const Recorded recorded = record_suite(arguments, *folder);
     exit_code = recorded.exit_code;
+    options.command_failed = recorded.exit_code != 0 && recorded.exit_code != 128 + signals::interrupt;
     for (const RecordedProcess& process : recorded.processes)
       traces.push_back(arguments.record.output.parent_path() / process.trace.filename());
   } else {
-    traces = named_traces(arguments);
+    traces = traces_to_triage(arguments.traces, arguments.folder);
+    if (traces.empty()) warn("there is no trace in what was named");
+    for (const fs::path& trace : traces) admit_trace(trace);
+    if (fs::exists(arguments.folder))
+      folder.emplace(arguments.folder)
+          .set_earlier_run_aside(traces.empty() ? std::vector<fs::path>{arguments.folder} : traces);
   }
   catch_interrupts();
   Triage result = triage(traces, options);
   for (const auto* list : {&result.unreadable, &result.undecided})
     for (const SkippedTrace& skipped : *list) warn(printable(skipped.reason));
   if (result.traces == 0 && !traces.empty()) throw Error("no trace could be read");
-  if (exit_code)
+  if (exit_code) {
     for (const fs::path& trace : result.healthy) fs::remove(trace);
+    for (const fs::path& trace : traces) mark_trace(trace, TraceMark::own);
+  }
+  explain_matches(result, options.known, arguments.update);
 
   if (!folder && result.new_failures() > 0) folder.emplace(arguments.folder);
   write_tickets(result, arguments);
@@ -276,6 +277,7 @@ void add_triage(Command& root) {
       .flag("--anonymize", minimize.anonymize, "Rename identifiers, blank data and drop host details")
       .flag("--no-replay", arguments->no_replay,
             "Run nothing of the traces; the tickets then hold them whole")
+      .sandbox_flags()
       .json(arguments->json);
   declare_record_flags(command, arguments->record);
   command.action([arguments] { return triage_command(*arguments); });

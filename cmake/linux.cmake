@@ -29,6 +29,7 @@ endfunction()
 
 static_dependency(dep_capnp capnp kj)
 static_dependency(dep_zstd zstd)
+static_dependency(dep_digest md)
 static_dependency(dep_zip minizip z)
 static_dependency(dep_png png z)
 static_dependency(dep_libdw dw elf lzma bz2 z)

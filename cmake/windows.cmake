@@ -35,6 +35,9 @@ function(outside_library target package)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
+add_library(dep_digest INTERFACE)
+target_link_libraries(dep_digest INTERFACE bcrypt)
+
 outside_library(dep_zstd libzstd SOURCES lib/common/*.c lib/compress/*.c lib/decompress/*.c HEADERS lib)
 target_compile_definitions(dep_zstd PRIVATE ZSTD_DISABLE_ASM DYNAMIC_BMI2=0)
 target_compile_options(dep_zstd PRIVATE -O2)

@@ -72,6 +72,13 @@ bool reports_device_failure(std::int32_t status, bool waited) {
   return cuda::is_sticky(status) || (waited && means_device_failure(status));
 }
 
+bool may_come_late(const Outcome& outcome) {
+  if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
+  return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
+         (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
+         !outcome.signature.kernel.empty() || outcome.signature.symptom == Symptom::device_fault;
+}
+
 bool is_kernel_assertion(const Outcome& outcome) {
   return outcome.signature.symptom == Symptom::kernel_assertion;
 }

@@ -25,4 +25,7 @@ bool is_kernel_assertion(const Outcome& outcome);
 /// Whether it is a crash in the application's own code. A damaged heap may be anybody's doing.
 bool crashed_in_application(const Outcome& outcome);
 
+/// Whether a kernel that ran earlier could be behind this outcome.
+bool may_come_late(const Outcome& outcome);
+
 }  // namespace clrepro

@@ -31,6 +31,7 @@ void put_reduction(schema::Reduction::Builder out, const Reduction& reduction) {
   out.setFailures(reduction.rate.failures);
   out.setThreads(reduction.threads);
   out.setAnonymized(reduction.anonymized);
+  out.setOriginalCode(wire::as_data(reduction.original_code));
 }
 
 Reduction reduction_of(schema::Reduction::Reader in) {
@@ -42,7 +43,8 @@ Reduction reduction_of(schema::Reduction::Reader in) {
           wire::each(in.getChecks(), wire::text),
           {in.getRuns(), in.getFailures()},
           in.getThreads(),
-          in.getAnonymized()};
+          in.getAnonymized(),
+          wire::text(in.getOriginalCode())};
 }
 
 void put_suite(schema::Suite::Builder out, const Suite& suite) {
@@ -129,6 +131,7 @@ std::string serialize(const Metadata& metadata) {
   out.setKernelCommandLine(wire::as_data(metadata.system.kernel_command_line));
   out.setApi(static_cast<schema::Metadata::Api>(metadata.api));
   out.setWindows(metadata.system.os == Os::windows);
+  out.setExitCode(metadata.exit_code);
   out.setNarrow(metadata.application.pointer_bits == 32);
   if (!metadata.system.display_timeout.empty())
     out.setDisplayTimeout(wire::as_data(metadata.system.display_timeout));
@@ -203,7 +206,8 @@ Metadata parse_metadata(const std::string& message) {
         suite_of(in.getSuite()),
         api,
         wire::each(in.getLibraries(), wire::text),
-        wire::each(in.getRestores(), [](auto range) { return CallRange{range.getFirst(), range.getEnd()}; })};
+        wire::each(in.getRestores(), [](auto range) { return CallRange{range.getFirst(), range.getEnd()}; }),
+        in.getExitCode()};
   });
 }
 

@@ -66,6 +66,8 @@ Device device_from(std::vector<std::string> texts, std::uint64_t type);
 
 /// Whether two descriptions are of one device under one build of its driver.
 bool same_driver(const Device& first, const Device& second);
+/// Whether the drivers of two platforms share no compiler back end, and so are two witnesses and not one.
+bool are_independent(std::string_view first_platform, std::string_view second_platform);
 /// "name (platform, driver version)".
 std::string to_string(const Device& device);
 
@@ -116,6 +118,7 @@ struct Reduction {
   Rate rate;                        ///< of the result
   bool threads = false;             ///< it fails only under --threads
   bool anonymized = false;
+  std::string original_code = {};  ///< of the guilty kernels before minimizing, as `guilty_code` gives it
   bool operator==(const Reduction&) const = default;
 };
 
@@ -147,6 +150,7 @@ struct Metadata {
   /// The calls by which checkpoints bring back memory, in their order. Their data is what the device held,
   /// and need not have come from the host. An edited trace has none.
   std::vector<CallRange> restores = {};
+  int exit_code = 0;  ///< of the recorded process, if it exited
 
   /// Where the application made a call with this `site`; empty if the trace does not say.
   CallSite call_site(std::uint32_t site) const {

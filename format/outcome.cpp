@@ -140,6 +140,13 @@ std::string summarize(const Outcome& outcome) {
   } else if (outcome.site == Site::application) {
     what += fmt::format(", in the application's own code, outside {}", name_of(outcome.api));
     relation = ", after";
+  } else if (outcome.kind() == OutcomeKind::crash && outcome.site == Site::unknown &&
+             !outcome.stacks.empty() && !signature.module.empty()) {
+    what += fmt::format(", inside {}", printable(signature.module));
+    relation = ", at or after";
+  } else if (outcome.call_state == CallState::returned) {
+    if (outcome.failed()) what += fmt::format(", while no {} call was running", name_of(outcome.api));
+    relation = ", after";
   } else if (outcome.kind() == OutcomeKind::cut_off) {
     relation = ", at";
   }

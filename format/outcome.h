@@ -31,6 +31,9 @@ std::string_view name_of(OutcomeKind kind);
 /// Where a crash or a hang was.
 enum class Site : std::uint8_t { unknown, in_call, driver_thread, application };
 
+/// Whether the host was still in an outcome's call when the process ended.
+enum class CallState : std::uint8_t { unknown, open, returned };
+
 /// What clrepro itself has made out about a failure.
 enum class Symptom : std::uint8_t {
   none,
@@ -135,8 +138,9 @@ struct Outcome {
   std::optional<std::uint64_t> element;   ///< the same place, counted in numbers of the argument's type
   /// Where the application made `call`, or where it crashed in its own code.
   std::optional<Caller> caller;
-  bool caller_launched = false;   ///< `caller` made the guilty launch, which came before `call`
-  ApiName api = ApiName::opencl;  ///< only for its wording
+  bool caller_launched = false;               ///< `caller` made the guilty launch, which came before `call`
+  ApiName api = ApiName::opencl;              ///< only for its wording
+  CallState call_state = CallState::unknown;  ///< noted if there is no stack, or the process was killed
 
   OutcomeKind kind() const { return signature.kind; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }

@@ -61,6 +61,8 @@ std::vector<Quirk> quirk_table() {
       {"clover", replayed_variable, "LP_CL"},
       {"clover", recorded_variable, "CLOVER_EXTRA_BUILD_OPTIONS"},
 
+      {"mesa", shared_back_end, "rusticl"},
+      {"mesa", shared_back_end, "Clover"},
       {"mesa", driver_module, "pipe_"},
       {"mesa", driver_module, "libgallium"},
       {"mesa", cache_variable, "MESA_SHADER_CACHE_DIR"},
@@ -74,6 +76,7 @@ std::vector<Quirk> quirk_table() {
 
       {"oclgrind", platform_name, "Oclgrind"},
       {"oclgrind", groups_of_one},
+      {"oclgrind", interprets_kernels},
       {"oclgrind", driver_module, "liboclgrind"},
 
       {"intel", driver_module, "libintelocl"},
@@ -188,6 +191,15 @@ bool is_quirk(QuirkKind kind, std::string_view text) {
 
 bool begins_with_quirk(QuirkKind kind, std::string_view text) {
   return std::ranges::any_of(quirks(kind), [&](const Quirk& quirk) { return text.starts_with(quirk.text); });
+}
+
+bool are_independent(std::string_view first_platform, std::string_view second_platform) {
+  const auto back_end_of = [](std::string_view platform) {
+    const std::span<const Quirk> rows = quirks(QuirkKind::shared_back_end);
+    const auto row = std::ranges::find(rows, platform, &Quirk::text);
+    return row == rows.end() ? platform : row->driver;
+  };
+  return back_end_of(first_platform) != back_end_of(second_platform);
 }
 
 bool has_quirk(const Device& device, QuirkKind kind) {

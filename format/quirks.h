@@ -16,6 +16,7 @@ enum class QuirkKind : std::uint8_t {
   library_name,  ///< a part of it
   device_name,   ///< a part of it, which asks for the hidden device as the driver's name does
 
+  shared_back_end,  ///< a platform's name; the platforms in one driver's rows compile with the same back end
   // Environment variables.
   hidden_device_variable,  ///< the driver offers its CPU device only if this has the row's `value`
   device_list_variable,    ///< it adds devices, and so changes their indices
@@ -39,6 +40,7 @@ enum class QuirkKind : std::uint8_t {
 
   // These have no text.
   device_failure_status,  ///< calls return the row's `status` once a kernel has faulted
+  interprets_kernels,     ///< it calls itself a CPU, but runs no kernel as native code
   slow_first_build,       ///< a process's first build costs much more than later ones
   groups_of_one,          ///< a launch without a work-group size gets groups of one work-item
   working_folder_first,   ///< includes are sought in the working folder before the -I folders

@@ -77,6 +77,7 @@ struct Metadata {
   displayTimeout @21 :Data;
   libraries @22 :List(Data);
   restores @23 :List(CallRange);
+  exitCode @24 :Int32;
 
   struct CallRange {
     first @0 :UInt64;
@@ -131,6 +132,7 @@ struct Reduction {
   failures @3 :UInt32;
   threads @4 :Bool;
   anonymized @5 :Bool;
+  originalCode @6 :Data;
 
   struct Milestone {
     seconds @0 :Float64;
@@ -162,9 +164,11 @@ struct Outcome {
   element @19 :List(UInt64);
   caller @20 :Caller;
   callerLaunched @21 :Bool;
+  callState @22 :CallState;
 
   enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7;
               notFinite @8; invalid @9; }
+  enum CallState { unknown @0; open @1; returned @2; }
   enum Site { unknown @0; inCall @1; driverThread @2; application @3; }
 
   struct Caller {

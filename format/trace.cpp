@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
 #include "base/process.h"
 #include "format/container.h"
 #include "format/limits.h"
@@ -42,14 +43,18 @@ Trace load_trace(const std::filesystem::path& path, const std::vector<std::files
   Trace trace;
   for (const auto& file : data) trace.store->add(std::make_shared<const Container>(file, 0));
   Reader reader(path, trace.store);
-  // The sizes below leave out what the allocator adds, which can be as much again.
-  const auto limit = std::min<std::uint64_t>(max_loaded_size, physical_memory() / 3);
+  const MemoryLimit memory = memory_limit();
+  // The sizes below leave out what the allocator adds, which can be as much again, and the commands' own
+  // tables.
+  const auto limit = std::min<std::uint64_t>(max_loaded_size, memory.bytes / 3);
   std::uint64_t size = 0;
   while (auto step = reader.next()) {
     size += size_in_memory(*step);
     if (size > limit)
-      throw Error(fmt::format("{} has too many calls to hold in {} of memory; record with --keep",
-                              path.string(), human_size(limit)));
+      throw TraceTooLarge(fmt::format("{} has too many calls to work on in {}; {}record less with --keep",
+                                      path.string(),
+                                      limit == max_loaded_size ? "any amount of memory" : to_string(memory),
+                                      limit == max_loaded_size ? "" : "raise that limit, or "));
     trace.append(std::move(*step));
   }
   if (!reader.damage().empty()) warn(reader.damage() + "; using what comes before");

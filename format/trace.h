@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/files.h"
 #include "format/call.h"
 #include "format/chunk_store.h"
 #include "format/metadata.h"
@@ -21,7 +22,12 @@ struct Trace {
   void append(Step step) { steps.push_back(std::make_shared<const Step>(std::move(step))); }
 };
 
-/// Warns on standard error if the file is cut or damaged. `data` are traces with chunks that it leaves out.
+struct TraceTooLarge : Error {
+  using Error::Error;
+};
+
+/// Throws TraceTooLarge before the memory runs out. Warns on standard error if the file is cut or damaged.
+/// `data` are traces with chunks that it leaves out.
 Trace load_trace(const std::filesystem::path& path, const std::vector<std::filesystem::path>& data = {});
 
 /// Replaces `path` only once the new trace is whole. Calls are numbered anew by their position; the caller

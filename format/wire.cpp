@@ -62,6 +62,7 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
   }
   if (outcome.caller) put_caller(out.initCaller(), *outcome.caller);
   out.setCallerLaunched(outcome.caller_launched);
+  out.setCallState(static_cast<schema::Outcome::CallState>(outcome.call_state));
   auto stacks = out.initStacks(outcome.stacks.size());
   for (unsigned i = 0; i < stacks.size(); ++i) {
     stacks[i].setThread(as_data(outcome.stacks[i].thread));
@@ -110,6 +111,8 @@ Outcome outcome_of(schema::Outcome::Reader in) {
   if (in.hasGuard()) outcome.guard = GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()};
   if (in.hasCaller()) outcome.caller = caller_of(in.getCaller());
   outcome.caller_launched = in.getCallerLaunched();
+  if (in.getCallState() <= schema::Outcome::CallState::RETURNED)
+    outcome.call_state = static_cast<CallState>(in.getCallState());
   set_message(outcome.signature, text(in.getText()), outcome.detail);
   return outcome;
 }

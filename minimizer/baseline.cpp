@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/evidence.h"
 #include "format/failure.h"
 #include "format/text.h"
 #include "minimizer/workers/script.h"
@@ -21,6 +22,14 @@ constexpr unsigned most_runs = 80;
 
 /// A replay this long is not repeated just to be sure.
 constexpr Seconds slow_run{3};
+
+/// `seen`, with the status of `wanted` if the two statuses stand for one failure.
+Signature with_status_of(const Signature& wanted, Signature seen) {
+  if (same_failure({{.kind = wanted.kind, .code = wanted.code}}, {seen}, Strictness::exact) &&
+      wanted.code != 0)
+    seen.code = wanted.code;
+  return seen;
+}
 
 class BaselineFinder {
  public:
@@ -43,7 +52,7 @@ class BaselineFinder {
       settle();
     }
     if (recorded_.failed() && options_.test.empty() && !is_recorded(baseline_.outcome))
-      runner_.note(fmt::format("the recording ended with {}, but replays end with {}; keeping that",
+      runner_.note(fmt::format("the recording ended with {}, and here that shows as {}",
                                to_string(portable_part(recorded_.signature)),
                                to_string(baseline_.signature)));
     return baseline_;
@@ -51,8 +60,27 @@ class BaselineFinder {
 
  private:
   bool is_failure(const Run& run) const {
-    return run.frozen ? options_.count_freeze
-                      : run.outcome.failed() || run.outcome.signature == scripted_failure();
+    if (run.frozen) return options_.count_freeze;
+    return run.outcome.signature == scripted_failure() || (run.outcome.failed() && is_users_failure(run));
+  }
+
+  /// A replay can fail for reasons of its own, such as a gap in the recording.
+  bool is_users_failure(const Run& run) const {
+    const Outcome& seen = run.outcome;
+    if (!recorded_.failed() || same_failure(recorded_, seen, Strictness::smaller_trace)) return true;
+    // A check that was asked for stops the replay before the recorded failure, which may follow from what it
+    // found.
+    constexpr std::array checked = {OutcomeKind::out_of_bounds, OutcomeKind::invalid, OutcomeKind::not_finite,
+                                    OutcomeKind::wrong_result};
+    if (std::ranges::count(checked, seen.kind()) != 0)
+      return recorded_.kind() != seen.kind() || !options_.replay.device.empty();
+    // One wild access is a signal on one driver and an error on another, and a driver may not name the
+    // kernel.
+    const std::string& kernel = recorded_.signature.kernel;
+    return is_kernel_fault(recorded_) && is_kernel_fault(seen) &&
+           recorded_.signature.text == seen.signature.text &&
+           (kernel.empty() || seen.signature.kernel.empty() || kernel == seen.signature.kernel) &&
+           !(input_.trace.metadata.device() && same_driver(*input_.trace.metadata.device(), run.device));
   }
 
   bool is_recorded(const Outcome& seen) const { return same_failure(recorded_, seen, Strictness::portable); }
@@ -107,14 +135,20 @@ class BaselineFinder {
       runner_.note("a replay on one thread did not fail, but one with --threads does");
   }
 
-  Error not_reproduced() const {
+  NotReproduced not_reproduced() const {
     const std::string name = options_.input.string();
     if (!options_.test.empty())
-      return Error(
+      return NotReproduced(
           fmt::format("{} does not exit 0 for {} ({} tries); it must do so while the trace still fails",
-                      options_.test.string(), name, plain_.size() + threaded_.size()),
-          exit_not_reproduced);
+                      options_.test.string(), name, plain_.size() + threaded_.size()));
     const std::vector<Run>& any = plain_.empty() ? threaded_ : plain_;
+    if (const auto other =
+            std::ranges::find_if(any, [](const Run& run) { return run.outcome.failed() && !run.frozen; });
+        other != any.end())
+      return NotReproduced(
+          fmt::format("the recording ended with {}, but replays on {} end with {}, which is another failure",
+                      to_string(portable_part(recorded_.signature)), to_string(other->device),
+                      to_string(portable_part(other->outcome.signature))));
     const char* advice =
         any.back().frozen ? "it takes the machine down, so count that as the failure with --count-freeze"
         : recorded_.site == Site::application ? "the recorded crash was in the application's own code"
@@ -126,9 +160,9 @@ class BaselineFinder {
     const std::string threaded =
         threaded_.empty() ? "" : fmt::format(" and {} with --threads", threaded_.size());
     for (const std::string& sentence : any.back().unchecked) runner_.note("not checked: " + sentence);
-    return Error(fmt::format("{} did not fail in {} plain replays{} on {}; {}", name, plain_.size(), threaded,
-                             to_string(any.back().device), advice),
-                 exit_not_reproduced);
+    return NotReproduced(fmt::format("{} did not fail in {} plain replays{} on {}; {}", name, plain_.size(),
+                                     threaded, to_string(any.back().device), advice),
+                         any.back().unchecked);
   }
 
   /// Takes the baseline from the runs so far.
@@ -150,12 +184,23 @@ class BaselineFinder {
       return same_failure(baseline_.outcome, *seen, Strictness::portable);
     };
     const bool prevails = 3 * std::ranges::count_if(failures, is_usual) >= 2 * std::ssize(failures);
+    const auto has_kind = [&](const Run& run) { return run.outcome.kind() == baseline_.outcome.kind(); };
+    const bool prevails_among_all =
+        3 * std::ssize(failures) >= 2 * std::ranges::count_if(current_runs(), has_kind);
     baseline_.variants.clear();
     for (const Outcome* seen : failures)
       if (prevails && !is_usual(seen))
         baseline_.variants.push_back(seen->signature);
       else
-        baseline_.signature = shared_part(baseline_.signature, seen->signature);
+        baseline_.signature =
+            shared_part(baseline_.signature, with_status_of(baseline_.signature, seen->signature));
+    // A few runs that end otherwise, as when an overflowing stack kills another thread first, are the same
+    // bug.
+    for (const Run& run : current_runs())
+      if (prevails_among_all && run.outcome.kind() == baseline_.outcome.kind() && !is_failure(run)) {
+        baseline_.variants.push_back(run.outcome.signature);
+        ++baseline_.rate.failures;
+      }
     if (baseline_.short_timeout == Seconds()) baseline_.short_timeout = baseline_.timeout;
   }
 

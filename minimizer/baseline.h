@@ -27,7 +27,7 @@ inline Signature freeze_signature() {
   return {.kind = OutcomeKind::cut_off, .symptom = Symptom::machine_froze};
 }
 
-/// Throws Error, with what was tried, if the trace does not fail.
+/// Throws NotReproduced if no replay fails, or none fails as the recording did.
 Baseline find_baseline(const Candidate& input, SearchRunner& runner);
 
 }  // namespace clrepro

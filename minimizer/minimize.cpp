@@ -6,7 +6,9 @@
 
 #include "analysis/clang.h"
 #include "base/append_file.h"
+#include "base/signals.h"
 #include "base/terminal.h"
+#include "format/outputs.h"
 #include "format/text.h"
 #include "minimizer/cuda/fault_keeper.h"
 #include "minimizer/privacy.h"
@@ -15,8 +17,12 @@
 #include "model/api.h"
 #include "model/callers.h"
 #include "model/gaps.h"
+#include "model/guilty_kernels.h"
+#include "model/rules/rules.h"
+#include "monitor/verdict.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -26,16 +32,12 @@ constexpr std::size_t most_others = 5;
 constexpr std::uint64_t room_for_notes = 8192;
 
 void check_request(const MinimizeOptions& options) {
-  if (std::error_code missing; std::filesystem::equivalent(options.input, options.output, missing))
-    throw Error(
-        fmt::format("the output would replace {}; name another file with -o", options.input.string()));
-  require_writable(options.output);
+  check_output(options.output, OutputKind::trace, {options.input, options.test, options.source});
+  require_replaceable(options.output.string() + ".journal");
   require_scratch_space();
   if (!options.source.empty()) cuda::read_user_source(options.source);
   if (!options.on.empty() || options.slurm) require_linux("a remote worker (--on, --slurm)");
-  if (options.replay.sandbox && (!options.test.empty() || !options.on.empty() || options.slurm))
-    throw Error(
-        "--sandbox confines the replays on this machine, so it goes with none of --test, --on and --slurm");
+
   if (options.test.empty()) return;
   if (!is_executable(options.test))
     throw Error(fmt::format("cannot run the test {}: name an executable file", options.test.string()));
@@ -54,10 +56,19 @@ Candidate load_input(const MinimizeOptions& options) {
     throw Error("--source is for CUDA here; an OpenCL trace gets its source from `record --from-source`");
   std::erase_if(trace.steps, [](const auto& step) { return std::holds_alternative<Readback>(*step); });
   if (trace.steps.empty())
-    throw Error(fmt::format("{} holds no calls, so it cannot fail", options.input.string()),
-                exit_not_reproduced);
+    throw NotReproduced(fmt::format("{} holds no calls, so it cannot fail", options.input.string()));
   tie_caller_to_call(trace);
   return Candidate(std::move(trace), std::filesystem::absolute(options.input));
+}
+
+/// Only a CPU device shares the application's heap. A crash of the application's own is put down to that only
+/// if it came in the allocator.
+bool may_follow_from_overrun(const Metadata& recorded) {
+  const Outcome& crash = recorded.outcome;
+  if (gap_that_matters(recorded) || (recorded.device() && !recorded.device()->is_cpu())) return false;
+  return !crashed_in_application(crash) ||
+         (!crash.stacks.empty() && !crash.stacks[0].frames.empty() && is_runtime(crash.stacks[0].frames[0]) &&
+          crash.signature.text.empty() && crash.signature.signal != signals::abort);
 }
 
 /// A crash that depends on the layout of the heap comes and goes as a trace shrinks. An overrun behind it
@@ -67,7 +78,7 @@ bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
   const Metadata& recorded = input.trace.metadata;
   if (recorded.outcome.kind() != OutcomeKind::crash || recorded.totals.launches == 0 ||
       options.replay.guard || !options.test.empty() || !options.on.empty() || options.slurm || options.sync ||
-      !recorded.outcome.signature.kernel.empty())
+      !recorded.outcome.signature.kernel.empty() || !may_follow_from_overrun(recorded))
     return false;
   RunOptions replay = options.replay;
   replay.timeout = Seconds(options.timeout.value_or(60));
@@ -91,7 +102,7 @@ void keep_only_wrong_read(Trace& trace) {
 
 std::string device_of_another_vendor(const Device& suspect) {
   for (const ListedDevice& listed : list_devices())
-    if (listed.device.platform_name != suspect.platform_name) return listed.index;
+    if (are_independent(listed.device.platform_name, suspect.platform_name)) return listed.index;
   return "";
 }
 
@@ -118,10 +129,18 @@ class Minimization {
     const Baseline& baseline = oracle_.baseline();
     Metadata& metadata = input.trace.metadata;
     result_ = {.before = metadata.totals, .rate_before = baseline.rate, .threads = baseline.threads};
+    const bool names_kernel =
+        metadata.outcome.failed() && metadata.outcome.signature.kernel == baseline.signature.kernel;
+    const std::string original_code =
+        guilty_kernels(options_.input, names_kernel ? metadata.outcome : baseline.outcome).code;
     recorded_ = std::exchange(metadata.outcome, baseline.outcome).signature;
     metadata.errors.clear();
     metadata.suite = {};
-    metadata.reduction = {.history = {{0, "original", metadata.totals}}, .threads = baseline.threads};
+    metadata.reduction = {.history = {{0, "original", metadata.totals}},
+                          .threads = baseline.threads,
+                          .original_code = metadata.reduction.history.empty()
+                                               ? original_code
+                                               : metadata.reduction.original_code};
     runner_.note(
         fmt::format("keeping {} ({} of {} replays)",
                     options_.test.empty() ? to_string(baseline.signature) : "what the test script accepts",
@@ -159,9 +178,11 @@ class Minimization {
     anonymized_ = true;
     if (has_compiled_programs(best_->trace))
       runner_.note(fmt::format(
-          "warning: a compiled program cannot be anonymized, and stays with all its names and code; {}",
-          best_->trace.metadata.api == ApiName::cuda ? "give its .cu file with --source"
-                                                     : "record again with --from-source"));
+          "warning: a compiled program cannot be anonymized, and stays with all its names and code{}",
+          best_->trace.metadata.api != ApiName::cuda
+              ? (may_gain_source(best_->trace.metadata) ? "; record again with --from-source" : "")
+          : options_.source.empty() ? "; give its .cu file with --source"
+                                    : ""));
   }
 
   /// Only a search that has ended has dropped the comments, macros and data that the failure does without.
@@ -194,16 +215,7 @@ class Minimization {
   }
 
   /// A snapshot can make a trace larger, until the search finds that the failure does not need its data.
-  bool save_if_smaller(const Candidate& candidate) {
-    Trace trace = presentable(candidate);
-    ReplacingFile file(options_.output);
-    save_trace(trace, file.path());
-    if (std::filesystem::file_size(file.path()) > largest_) return false;
-    file.commit();
-    if (options_.sync) sync_to_disk(options_.output);
-    saved_ = std::move(trace);
-    return true;
-  }
+  bool save_if_smaller(const Candidate& candidate) { return save(presentable(candidate), largest_); }
 
   /// A kernel that faults, or a call that is refused, is most likely the doing of the edit.
   void keep_other(const Trace& other) {
@@ -237,10 +249,17 @@ class Minimization {
     return trace;
   }
 
-  void save(Trace trace) {
-    save_trace(trace, options_.output);
+  /// False if the file would be larger than `most_bytes`.
+  bool save(Trace trace, std::uint64_t most_bytes = UINT64_MAX) {
+    ReplacingFile file(options_.output);
+    save_trace(trace, file.path());
+    if (std::filesystem::file_size(file.path()) > most_bytes) return false;
+    // From then on, and when it resumes, the search replaces only its own work.
+    if (!saved_ && !runner_.journal().resumed()) keep_earlier(options_.output);
+    file.commit();
     if (options_.sync) sync_to_disk(options_.output);
     saved_ = std::move(trace);
+    return true;
   }
 
   /// A script says that a trace fails, but not how.
@@ -280,6 +299,7 @@ class Minimization {
     result_.after = count(trace);
     result_.rate_after = rate_;
     save(std::move(trace));
+    vouch_for(options_.output);
     result_.replays = runner_.replays();
     result_.simulations = runner_.simulations();
     result_.seconds = runner_.seconds();
@@ -325,8 +345,9 @@ MinimizeResult minimize(const MinimizeOptions& request) {
     baseline = find_baseline(input, runner);
   } catch (const Stopped&) {
     if (!runner.journal().resumed()) runner.journal().discard();
-    throw Error(fmt::format("{} before a replay had failed; nothing was written", why_cut_short()),
-                exit_not_reproduced);
+    const std::string unchecked = fmt::format("{} before a replay had failed", why_cut_short());
+    runner.note("not checked: " + unchecked);
+    throw NotReproduced("nothing was written, since " + unchecked, {unchecked});
   } catch (const Error& error) {
     if (!runner.journal().resumed() || error.exit_code == exit_not_reproduced) runner.journal().discard();
     throw;

@@ -7,12 +7,20 @@
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "format/metadata.h"
 #include "replay/run.h"
 
 namespace clrepro {
 
 inline constexpr int exit_not_reproduced = 1;
+
+/// The input does not fail here, or not as it did when it was recorded. The message says what was tried.
+struct NotReproduced : Error {
+  explicit NotReproduced(const std::string& message, std::vector<std::string> not_checked = {})
+      : Error(message, exit_not_reproduced), unchecked(std::move(not_checked)) {}
+  std::vector<std::string> unchecked;  ///< as in Run
+};
 
 struct MinimizeProgress {
   std::string pass;
@@ -63,7 +71,7 @@ struct MinimizeResult {
   std::vector<std::string> remains;  ///< after anonymizing: sentences on what is left of the original
 };
 
-/// Throws Error: with `exit_not_reproduced` and what was tried if the input does not fail here.
+/// Throws NotReproduced, or another Error.
 MinimizeResult minimize(const MinimizeOptions& options);
 
 /// Serves a `minimize` on another machine through standard input and output, until that hangs up or

@@ -198,6 +198,14 @@ Rate Oracle::measure(const Candidate& candidate) {
   return rate;
 }
 
+void Oracle::forget_names() {
+  Signature& wanted = baseline_.signature;
+  wanted.kernel.clear();
+  // The symptom, or the status, still says that an assert failed.
+  if (wanted.symptom == Symptom::kernel_assertion || wanted.kind == OutcomeKind::api_error)
+    wanted.text.clear();
+}
+
 bool Oracle::become_thorough() { return intermittent() && !std::exchange(thorough_, true); }
 
 void adopt_outcome(Trace& trace, Outcome outcome) {

@@ -42,8 +42,8 @@ class Oracle {
   /// Makes an intermittent failure's candidates run often enough to be sure. False if there is nothing to
   /// change.
   bool become_thorough();
-  /// Lets go of the kernel's name, which is about to change.
-  void forget_names() { baseline_.signature.kernel.clear(); }
+  /// Lets go of the kernel's name and of the text of its assert, which are about to change.
+  void forget_names();
 
   bool intermittent() const { return !rate_.steady(); }
   bool is_much_more_frequent(Rate rate) const { return rate.share() > 2 * floor_; }

@@ -160,6 +160,7 @@ void forget_host(Trace& trace) {
   metadata.application.name.clear();
   metadata.libraries.clear();
   metadata.gaps.clear();
+  metadata.reduction.original_code.clear();
   metadata.call_sites.clear();
   metadata.outcome.caller.reset();
   for (Stack& stack : metadata.outcome.stacks)
@@ -226,6 +227,9 @@ std::vector<std::string> list_remains(const Trace& trace) {
   amount("comments", remains.comment_bytes);
   amount("data that is not zero", remains.data_bytes);
   amount("compiled programs", remains.binary_bytes);
+  if (const Outcome& outcome = trace.metadata.outcome;
+      !outcome.signature.text.empty() && outcome.kind() != OutcomeKind::invalid)
+    list("the failure's message", {outcome.signature.text});
   std::set<std::string> settings;
   for (const auto& [name, value] : trace.metadata.application.environment)
     settings.insert(name + "=" + value);

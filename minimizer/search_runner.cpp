@@ -6,8 +6,10 @@
 #include <future>
 
 #include "analysis/clang.h"
+#include "format/outputs.h"
 #include "minimizer/workers/protocol.h"
 #include "model/draft.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -124,7 +126,7 @@ std::optional<Trace> SearchRunner::observe(const Candidate& candidate, const std
                                            Seconds timeout, std::uint64_t calls) {
   const Run run = replay(candidate, {.device = device,
                                      .timeout = timeout,
-                                     .sandbox = options_.replay.sandbox,
+
                                      .environment = options_.replay.environment,
                                      .warm = true,
                                      .observe = calls});
@@ -137,7 +139,8 @@ std::optional<Trace> SearchRunner::observe(const Candidate& candidate, const std
 
 SimulationSummary SearchRunner::simulate(const std::filesystem::path& oclgrind, const Candidate& candidate,
                                          const SimulationOptions& options) {
-  const std::string key = fmt::format("oclgrind {} {}", candidate.fingerprint, options.time_limit.count());
+  const std::string key = fmt::format("oclgrind {} {} {}", candidate.fingerprint, options.time_limit.count(),
+                                      options.equal_writes_race);
   return std::get<SimulationSummary>(recall(key, [&] {
     Candidate healthy = candidate;
     healthy.trace.metadata.outcome = {};
@@ -204,7 +207,8 @@ std::filesystem::path SearchRunner::save_beside(const Trace& trace, const std::s
   // The input may be such a file from an earlier run.
   if (std::error_code missing; std::filesystem::equivalent(path, options_.input, missing))
     path.replace_extension("new.cltrace");
-  save_trace(trace, path);
+  save_output(trace, path);
+  vouch_for(path);
   return path;
 }
 

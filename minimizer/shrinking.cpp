@@ -173,4 +173,17 @@ void set_input(Step& step, HostRange range) {
       if (arg.is<Host>() && &**arg.get<Host>() == old) arg = host;
 }
 
+void zero_input(Draft& draft, std::size_t position, const HostRange& data) {
+  HostRange blank = data;
+  blank.contents = draft.store().put(std::string(data.contents.data_size(), '\0'));
+  set_input(draft.edit_step(position), std::move(blank));
+}
+
+Trace with_zeros_for_input(const Trace& trace) {
+  Draft draft(trace);
+  for (std::size_t position = 0; position < trace.steps.size(); ++position)
+    if (const HostRange* data = input_of(*trace.steps[position])) zero_input(draft, position, *data);
+  return draft.finish();
+}
+
 }  // namespace clrepro

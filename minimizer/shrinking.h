@@ -45,4 +45,9 @@ std::vector<Repetition> longest_repetitions(const Trace& trace);
 const HostRange* input_of(const Step& step);
 void set_input(Step& step, HostRange range);
 
+/// Makes the data that the host supplies in this step all zeros.
+void zero_input(Draft& draft, std::size_t position, const HostRange& data);
+/// The same for every step.
+Trace with_zeros_for_input(const Trace& trace);
+
 }  // namespace clrepro

@@ -6,6 +6,7 @@
 
 #include "analysis/arithmetic.h"
 #include "analysis/evidence.h"
+#include "minimizer/assert_conditions.h"
 #include "minimizer/shrinking.h"
 #include "model/dependencies.h"
 #include "model/from_source.h"
@@ -73,6 +74,22 @@ bool ValidityChecker::compiles_as_well(const Trace& candidate, const Trace& base
   return true;
 }
 
+// Without its condition an assert is a printf that fails for ever, whatever the user fixes.
+bool ValidityChecker::keeps_assert_condition(const Trace& candidate, const Trace& base,
+                                             const Pass& pass) const {
+  if (!is_kernel_assertion(baseline_.outcome) || !pass.is(Pass::compiles)) return true;
+  const std::set<std::string> before = assert_conditions(base, baseline_.signature.text);
+  const std::set<std::string> after = assert_conditions(candidate, baseline_.signature.text);
+  if (pass.is(Pass::faithful)) return before.empty() || !after.empty();
+  return before.empty() || std::ranges::find_first_of(after, before) != after.end();
+}
+
+bool ValidityChecker::passes_with_zeros(const Candidate& candidate) const {
+  const RunOptions options = runner_.run_options(baseline_.short_timeout, baseline_.threads);
+  return !is_kernel_assertion(
+      runner_.replay(Candidate(with_zeros_for_input(candidate.trace)), options).outcome);
+}
+
 bool ValidityChecker::admits(const Trace& candidate, const Trace& base, const Pass& pass) const {
   if (const std::size_t launches = pass.is(Pass::faithful) ? 0 : count_launches(candidate); launches > 0) {
     if (depth_ == Depth::unset && (launches > 1 || !oclgrind_)) return false;
@@ -80,6 +97,7 @@ bool ValidityChecker::admits(const Trace& candidate, const Trace& base, const Pa
     if (depth_ == Depth::none && baseline_.signature.kind == OutcomeKind::hang && !has_reference_)
       return false;
   }
+  if (!keeps_assert_condition(candidate, base, pass)) return false;
   if (const auto findings = apply_rules(candidate); !findings.empty())
     if (gains_finding(findings, current_ && &base == &current_->trace ? findings_ : apply_rules(base)))
       return false;
@@ -89,8 +107,11 @@ bool ValidityChecker::admits(const Trace& candidate, const Trace& base, const Pa
 SimulationSummary ValidityChecker::simulated(const Candidate& candidate, Depth depth, Seconds limit) const {
   // An optimizer would remove an endless loop that does nothing, or a read of an unset variable.
   const bool is_small = peak_memory(candidate.trace) <= much_memory;
-  const SimulationOptions options{
-      .time_limit = limit, .optimize = !delicate_, .find_uninitialized = is_small, .find_races = is_small};
+  const SimulationOptions options{.time_limit = limit,
+                                  .optimize = !delicate_,
+                                  .find_uninitialized = is_small,
+                                  .find_races = is_small,
+                                  .equal_writes_race = has_race_};
   if (depth == Depth::sample)
     return runner_.simulate(*oclgrind_, Candidate(sample_of(candidate.trace)), options);
   return runner_.simulate(*oclgrind_, candidate, options);
@@ -106,11 +127,17 @@ void ValidityChecker::learn_original(const Candidate& faithful) {
   depth_ = Depth::none;
   unchecked_ = "it is not installed";
   if (count_launches(faithful.trace) == 0) return;
+  assert_needs_data_ = is_kernel_assertion(baseline_.outcome) && passes_with_zeros(faithful);
   for (const Depth depth : {Depth::whole, Depth::sample}) {
     if (!oclgrind_) break;
 
-    const SimulationSummary run =
-        simulated(faithful, depth, depth == Depth::whole ? first_simulation : 3 * first_simulation);
+    const Seconds limit = depth == Depth::whole ? first_simulation : 3 * first_simulation;
+    SimulationSummary run = simulated(faithful, depth, limit);
+    // Once the data is zero, work-items that all write to one place would pass for the original's race.
+    const OutcomeKind failure = baseline_.signature.kind;
+    if ((failure == OutcomeKind::invalid || failure == OutcomeKind::wrong_result) &&
+        places_of(run.faults, FindingKind::race) > 0 && !std::exchange(has_race_, true))
+      run = simulated(faithful, depth, limit);
     faults_.insert(run.faults.begin(), run.faults.end());
     if (run.finished) first_access_ = run.first_access;
     unchecked_ = run.reason;
@@ -208,6 +235,9 @@ std::function<void()> ValidityChecker::first_check(std::shared_ptr<const Candida
 
 bool ValidityChecker::runs_clean(const Candidate& candidate, const Pass& pass) const {
   if (needs_no_check(candidate, pass)) return true;
+  // A constant in the place of the data would fail the assert just as well, and hide where the value came
+  // from.
+  if (assert_needs_data_ && !passes_with_zeros(candidate)) return false;
   if (guarded_ && depth_ != Depth::whole) {
     const Outcome seen = guarded(candidate);
     const auto argument_of = [](const Outcome& outcome) {

@@ -63,6 +63,8 @@ class ValidityChecker {
 
   bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
   SimulationSummary simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
+  bool keeps_assert_condition(const Trace& candidate, const Trace& base, const Pass& pass) const;
+  bool passes_with_zeros(const Candidate& candidate) const;
   bool needs_no_check(const Candidate& candidate, const Pass& pass) const;
   bool has_same_faults(const FaultMarks& faults) const;
   bool has_defined_arithmetic(const Candidate& candidate, Seconds limit) const;
@@ -87,6 +89,8 @@ class ValidityChecker {
   /// How the original ends under guards, where that must stand in for Oclgrind.
   std::optional<Outcome> guarded_;
   bool distrusts_results_ = false;
+  bool assert_needs_data_ = false;         ///< the original's holds once all its input is zero
+  bool has_race_ = false;                  ///< the original has one that can be its failure
   bool keeps_arithmetic_defined_ = false;  ///< as it is in the original
   FaultMarks faults_;                      ///< of the original
   std::optional<FaultMark> first_access_;

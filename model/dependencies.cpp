@@ -30,7 +30,8 @@ void take_at(std::size_t position, std::vector<std::pair<std::size_t, Item>>& li
 bool only_reads(const State& state, const Call& call, const MemoryUse& use, KernelSources& sources) {
   const Kernel* kernel = call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
   const KernelSources::Definition* definition = kernel ? sources.find(state, *kernel) : nullptr;
-  if (!definition || use.way != MemoryUse::Way::argument || use.argument >= definition->parameters.size() ||
+  if (!definition || !definition->guess.empty() || use.way != MemoryUse::Way::argument ||
+      use.argument >= definition->parameters.size() ||
       kernel->arguments.at(use.argument).value.id() != use.object)
     return false;
   const source::Accesses& accesses = definition->accesses[use.argument];

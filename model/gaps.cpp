@@ -8,7 +8,13 @@
 namespace clrepro {
 
 bool has_binary_gap(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.gaps, [](const std::string& gap) { return gap.ends_with(binary_gap); });
+  return std::ranges::any_of(metadata.gaps,
+                             [](const std::string& gap) { return gap.find(binary_gap) != gap.npos; });
+}
+
+bool may_gain_source(const Metadata& metadata) {
+  return std::ranges::any_of(metadata.gaps,
+                             [](const std::string& gap) { return gap.ends_with(binary_gap_advice); });
 }
 
 bool recording_was_lost(const Metadata& metadata) {
@@ -22,7 +28,8 @@ void drop_stale_gaps(Trace& trace) {
     lacks_source |= call.meaning() == Meaning::load_binary && call.find(Role::binary_origin).items().empty();
   });
   if (!lacks_source)
-    std::erase_if(trace.metadata.gaps, [](const std::string& gap) { return gap.ends_with(binary_gap); });
+    std::erase_if(trace.metadata.gaps,
+                  [](const std::string& gap) { return gap.find(binary_gap) != gap.npos; });
 }
 
 }  // namespace clrepro

@@ -1,5 +1,6 @@
 #include "model/kernel_sources.h"
 
+#include "model/opencl/driver_macros.h"
 #include "model/options.h"
 #include "model/programs.h"
 #include "source/preprocessor.h"
@@ -7,7 +8,7 @@
 namespace clrepro {
 namespace {
 
-std::unique_ptr<source::Tree> parse(const BuildStep& step, source::Dialect dialect) {
+source::Expanded expanded_source(const BuildStep& step, const source::DriverMacros& driver) {
   std::map<std::string, std::string> headers;
   for (const auto& [name, text] : step.includes.headers)
     headers[name] = apply_redirects(text, name, step.includes);
@@ -15,17 +16,22 @@ std::unique_ptr<source::Tree> parse(const BuildStep& step, source::Dialect diale
   for (const std::string& option : split_options(step.options))
     if (option.starts_with("-include ")) text += "#include \"" + option_operand(option, "-include") + "\"\n";
   text += apply_redirects(step.source, "", step.includes);
-  return std::make_unique<source::Tree>(source::expand(text, definitions_in(step.options), headers), dialect);
+  return source::expand(text, definitions_in(step.options), headers, driver);
 }
 
 }  // namespace
 
 const KernelSources::Trees& KernelSources::trees_of(const State& state, ObjectId program) {
   const auto [known, is_new] = trees_.try_emplace({program, state.program(program)->builds.size()});
-  if (is_new)
-    for (const BuildStep& step : steps_of(state, program, store_))
-      if (step.meaning != Meaning::link)
-        known->second.push_back(parse(step, state.program(program)->dialect));
+  if (!is_new) return known->second;
+  const source::Dialect dialect = state.program(program)->dialect;
+  for (const BuildStep& step : steps_of(state, program, store_)) {
+    if (step.meaning == Meaning::link) continue;
+    const auto [text, guess] = expanded_source(
+        step, dialect == source::Dialect::opencl ? opencl::driver_macros(state.devices(), step.options)
+                                                 : source::DriverMacros());
+    known->second.push_back({std::make_unique<source::Tree>(text, dialect), guess});
+  }
   return known->second;
 }
 
@@ -36,9 +42,10 @@ const KernelSources::Definition* KernelSources::find(const State& state, const K
       definitions_.try_emplace({kernel.program, program->builds.size(), kernel.name});
   Definition& definition = known->second;
   if (is_new)
-    for (const auto& tree : trees_of(state, kernel.program))
+    for (const auto& [tree, guess] : trees_of(state, kernel.program))
       if (const source::Declaration* found = find_definition(*tree, kernel.name)) {
-        definition = {tree.get(), found, parameters_of(*tree, *found), {}, local_bytes_of(*tree, *found)};
+        definition = {tree.get(), found, parameters_of(*tree, *found), {}, local_bytes_of(*tree, *found),
+                      guess};
         for (const source::Parameter& parameter : definition.parameters)
           definition.accesses.push_back(accesses_of(*tree, *found, parameter));
       }

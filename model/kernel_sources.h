@@ -19,12 +19,17 @@ class KernelSources {
     std::vector<source::Parameter> parameters;
     std::vector<source::Accesses> accesses;  ///< for each parameter
     std::uint64_t local_bytes = 0;
+    std::string guess;  ///< a macro of the driver's on which all this depends, and whose value is not known
   };
   /// Null for a kernel whose source the trace lacks, as that of SPIR-V.
   const Definition* find(const State& state, const Kernel& kernel);
 
  private:
-  using Trees = std::vector<std::unique_ptr<source::Tree>>;
+  struct Parsed {
+    std::unique_ptr<source::Tree> tree;
+    std::string guess;
+  };
+  using Trees = std::vector<Parsed>;
   const Trees& trees_of(const State& state, ObjectId program);
 
   const ChunkStore& store_;

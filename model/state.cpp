@@ -7,7 +7,7 @@
 
 namespace clrepro {
 
-State::State(const Metadata& metadata, const ChunkStore* store) : store_(store) {
+State::State(const Metadata& metadata, const ChunkStore* store) : store_(store), devices_(metadata.devices) {
   for (const Device& device : metadata.devices) {
     objects_[device.platform].type = ObjectType::platform;
     objects_[device.device].type = ObjectType::device;

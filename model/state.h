@@ -19,6 +19,9 @@ class State {
   /// lead.
   explicit State(const Metadata& metadata, const ChunkStore* store = nullptr);
 
+  /// Those of the trace's metadata.
+  const std::vector<Device>& devices() const { return devices_; }
+
   /// A call that failed changes nothing, except that a build is noted. One that never returned counts as
   /// made.
   void apply(std::size_t position, const Call& call);
@@ -98,6 +101,7 @@ class State {
   std::unordered_map<ObjectId, Commands> command_buffers_;
   std::unordered_map<ObjectId, ObjectId> borrowers_;  ///< from a lent block to the root that uses it
   Addresses addresses_;
+  std::vector<Device> devices_;
   std::size_t next_sweep_ = 0;
 };
 

@@ -145,8 +145,15 @@ Site site_of(const Ending& ending, const std::optional<CallPlace>& call) {
     return ending.stack || ending.how == Ending::How::exited ? Site::in_call : Site::unknown;
   if (!ending.stack) return Site::unknown;
   const Frames frames = ending.stack->frames;
-  if (call || std::ranges::any_of(frames, [&](const Frame& frame) { return is_host(frame, ending); }))
-    return Site::application;
+  const auto caller =
+      std::ranges::find_if(frames, [&](const Frame& frame) { return is_host(frame, ending); });
+  // The program has called the driver, through a function that is not recorded, or not yet.
+  const bool is_in_driver = std::any_of(frames.begin(), caller, [&](const Frame& frame) {
+    return is_driver(frame, ending) && !is_compiler(frame);
+  });
+  if (!call && caller != frames.end() && is_in_driver && ending.how != Ending::How::exited)
+    return Site::unknown;
+  if (call || caller != frames.end()) return Site::application;
   const bool drivers =
       std::ranges::any_of(frames, [&](const Frame& frame) { return is_driver(frame, ending); });
   return drivers || kernel_of(frames) ? Site::driver_thread : Site::application;
@@ -218,6 +225,8 @@ Outcome judge_ending(const Ending& ending, const HostState& host) {
   Outcome outcome;
   Signature& signature = outcome.signature;
   set_call(outcome, call ? call : awaited_call(host));
+  if (outcome.call && (!ending.stack || ending.from_outside))
+    outcome.call_state = host.open.empty() ? CallState::returned : CallState::open;
   if (ending.from_outside || ending.how == Ending::How::unknown) {
     if (ending.how == Ending::How::signalled) signature.signal = ending.code;
     return outcome;

@@ -52,7 +52,8 @@ std::optional<Outcome> check_rules(Trace trace) {
 
 void check_on_oclgrind(const Trace& trace, const RunOptions& options, const RunWith& run, Run& result) {
   const auto skip = [&](const std::string& reason) {
-    result.adaptations.push_back("the kernels were not all checked on Oclgrind: " + reason);
+    result.unchecked.push_back("the kernels' accesses were not all checked on Oclgrind: " + reason);
+    result.skipped_launches = true;
   };
   const auto oclgrind = find_oclgrind();
   if (!oclgrind) return skip("it is not installed");
@@ -68,6 +69,8 @@ void check_on_oclgrind(const Trace& trace, const RunOptions& options, const RunW
     result.outcome = std::move(*outcome);
   else if (simulation.end != Simulation::End::finished)
     skip(simulation.reason);
+  else if (!simulation.skipped.empty())
+    result.unchecked.push_back("Oclgrind finds no invalid access, but " + simulation.skipped);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ Launch player_launch(const RunOptions& options, const Metadata& recorded, const 
     launch.environment["OCL_ICD_FILENAMES"] = library;
   } else if (!library.empty()) {
     fs::create_directories(scratch / "vendors");
-    write_file(scratch / chosen_driver_file, library + "\n");
+    write_file(scratch / "vendors/chosen.icd", library + "\n");
     launch.environment["OCL_ICD_VENDORS"] = (scratch / "vendors/").string();
     launch.environment["OCL_ICD_FILENAMES"] = std::nullopt;
   }

@@ -153,6 +153,7 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
                       {"OCLGRIND_DATA_RACES", options.find_races ? "1" : "0"},
                       {"OCLGRIND_UNINITIALIZED", options.find_uninitialized ? "1" : "0"},
                       {"OCLGRIND_QUICK", options.outer_groups_only ? "1" : "0"},
+                      {"OCLGRIND_UNIFORM_WRITES", options.equal_writes_race ? "1" : "0"},
                       {"OCLGRIND_MAX_ERRORS", "1000"},
                       {"OCLGRIND_MAX_WGSIZE", "8192"},
                       {"OCLGRIND_LOCAL_MEM_SIZE", "4194304"},
@@ -177,6 +178,8 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
   if (ran.seconds > options.time_limit || ran.outcome.kind() == OutcomeKind::hang) {
     simulation.end = Simulation::End::too_slow;
     simulation.reason = fmt::format("it did not finish within {:.0f} s", options.time_limit.count());
+    if (ran.outcome.call)
+      simulation.reason += fmt::format(", and stopped at call {}", with_commas(*ran.outcome.call));
   } else {
     simulation.end = Simulation::End::cannot_run;
     simulation.reason = !ran.obstacle.empty() ? ran.obstacle
@@ -197,16 +200,20 @@ Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOp
     simulation = simulate(oclgrind, options, run);
   }
   if (simulation.is_clean() && options.memory > 4 * much_memory)
-    return {.reason =
-                fmt::format("it finds no invalid access, but {} of buffers are too many to search for races",
-                            human_size(options.memory)),
-            .seconds = simulation.seconds};
-  if (simulation.is_clean() && !std::exchange(options.find_races, true))
-    simulation = simulate(oclgrind, options, run);
+    simulation.skipped =
+        fmt::format("{} of buffers are too many to search for races", human_size(options.memory));
+  const auto search_for = [&](std::string_view subject) {
+    const Simulation search = simulate(oclgrind, options, run);
+    simulation.faults = search.faults;
+    if (search.end != Simulation::End::finished && search.faults.empty())
+      simulation.skipped = fmt::format("in the search for {}, {}", subject, search.reason);
+  };
+  if (simulation.is_clean() && !std::exchange(options.find_races, true)) search_for("races");
   if (!find_uninitialized || !simulation.is_clean()) return simulation;
+
   options.find_uninitialized = true;
   options.find_races = false;
-  simulation.faults = simulate(oclgrind, options, run).faults;
+  search_for("uninitialised values");
   // It loses track of values in some of the optimizer's code, as when four bytes are packed into a word.
   if (!simulation.faults.empty() && std::exchange(options.optimize, false) &&
       simulate(oclgrind, options, run).is_clean())

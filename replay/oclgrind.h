@@ -36,8 +36,10 @@ struct Simulation {
   std::string reason;               ///< why it did not finish
   std::vector<KernelFault> faults;  ///< the first ones, even of a run that did not finish
   Seconds seconds{};
+  /// A search that was left out or did not end, although every access was checked; else empty.
+  std::string skipped = {};
 
-  bool is_clean() const { return end == End::finished && faults.empty(); }
+  bool is_clean() const { return end == End::finished && faults.empty() && skipped.empty(); }
 };
 
 struct SimulationOptions {
@@ -47,7 +49,8 @@ struct SimulationOptions {
   bool find_uninitialized = true;
   bool outer_groups_only = false;  ///< of each launch, the first and the last
   bool find_races = true;
-  std::uint64_t memory = 0;  ///< as `peak_memory` gives it
+  bool equal_writes_race = false;  ///< two writes of one value to one place count as a race too
+  std::uint64_t memory = 0;        ///< as `peak_memory` gives it
 };
 
 /// The most bytes of buffers and images that are alive at once.
@@ -58,6 +61,13 @@ inline constexpr std::uint64_t much_memory = std::uint64_t{16} << 20;
 inline bool seeks_uninitialized(const RunOptions& options) {
   const auto found = options.environment.find("OCLGRIND_UNINITIALIZED");
   return found != options.environment.end() && found->second == "1";
+}
+
+/// Where such a run writes its reports, if it is one on Oclgrind.
+inline std::optional<std::filesystem::path> oclgrind_log(const RunOptions& options) {
+  const auto found = options.environment.find("OCLGRIND_LOG");
+  return found == options.environment.end() ? std::nullopt
+                                            : std::optional<std::filesystem::path>(found->second);
 }
 
 /// The environment variable that turns it on or off.

@@ -89,6 +89,10 @@ bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
     played.mismatches[mismatch->number] = *mismatch;
   } else if (const auto* unchecked = std::get_if<notes::Unchecked>(&*note)) {
     run.unchecked.push_back(unchecked->sentence);
+    run.skipped_launches = true;
+  } else if (std::holds_alternative<notes::NeedsConsent>(*note)) {
+    played.needs_consent = true;
+    return true;
   } else if (const auto* seen = std::get_if<SeenMemory>(&*note)) {
     add_piece(run.memory, *seen);
   } else if (const auto* thrown = std::get_if<notes::Thrown>(&*note)) {
@@ -185,6 +189,10 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
       const bool late = job.options.time_limit > 0s && now - began > job.options.time_limit;
       if (late || cancelled()) {
         run.outcome = {};
+        if (const auto last = host().last; last && late) {
+          run.outcome.call = last->index;
+          run.outcome.function = describe(last->function).name;
+        }
         break;
       }
     }

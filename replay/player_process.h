@@ -18,8 +18,9 @@ struct Played {
   Run run;
   Mismatches mismatches;
   std::vector<ListedDevice> devices;
-  bool had_bad_luck = false;  ///< its obstacle is one that another player may not meet
-  bool reusable = false;      ///< the player waits for another job
+  bool had_bad_luck = false;   ///< its obstacle is one that another player may not meet
+  bool needs_consent = false;  ///< it has run nothing; see PlayerJob::refuses_cpu
+  bool reusable = false;       ///< the player waits for another job
 };
 
 class PlayerProcess {

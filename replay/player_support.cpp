@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/libraries.h"
+#include "base/memory_limit.h"
 #include "base/signals.h"
 
 namespace clrepro {
@@ -39,7 +40,7 @@ void end_with_exception() {
     send_note(notes::CannotRun{obstacle.reason, obstacle.is_chance});
   } catch (const std::exception& exception) {
     const auto* error = dynamic_cast<const Error*>(&exception);
-    send_note(notes::Thrown{exception.what(), error ? error->exit_code : 2});
+    send_note(notes::Thrown{message_for(exception), error ? error->exit_code : 2});
   }
   leave_process();
 }

@@ -44,6 +44,7 @@ struct NoteWriter {
     note.is_chance ? out.setBadLuck(wire::as_data(note.obstacle))
                    : out.setObstacle(wire::as_data(note.obstacle));
   }
+  void operator()(const notes::NeedsConsent&) { out.setNeedsConsent(); }
   void operator()(const notes::Done& done) { out.setDone(done.warm); }
   void operator()(const Outcome& outcome) { wire::put(out.initOutcome(), outcome); }
   void operator()(const ListedDevice& listed) {
@@ -117,6 +118,8 @@ PlayerNote note_of(schema::PlayerNote::Reader in) {
     case schema::PlayerNote::MEMORY:
       return SeenMemory{in.getMemory().getCall(), ObjectId{in.getMemory().getObject()},
                         in.getMemory().getHash(), wire::text(in.getMemory().getBytes())};
+    case schema::PlayerNote::NEEDS_CONSENT:
+      return notes::NeedsConsent{};
     case schema::PlayerNote::DONE:
       return notes::Done{in.getDone()};
   }
@@ -130,7 +133,8 @@ PlayerJob job_of(schema::PlayerJob::Reader in) {
                     .observed = wire::text(in.getObserved()),
                     .sync_log = wire::text(in.getSyncLog())},
           .options = wire::options_of(in.getOptions()),
-          .folder = wire::text(in.getFolder())};
+          .folder = wire::text(in.getFolder()),
+          .refuses_cpu = in.getRefusesCpu()};
 }
 
 }  // namespace
@@ -144,6 +148,7 @@ void send_job(const Descriptor& line, const PlayerJob& job) {
     out.setObserved(wire::as_data(job.files.observed.string()));
     out.setSyncLog(wire::as_data(job.files.sync_log.string()));
     out.setFolder(wire::as_data(job.folder.string()));
+    out.setRefusesCpu(job.refuses_cpu);
   };
   send_message(line, wire::write_message<schema::PlayerJob>(write));
 }

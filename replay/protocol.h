@@ -23,6 +23,7 @@ struct PlayerJob {
   RunFiles files;  ///< with whole paths; without a trace, the job is to list the devices
   RunOptions options;
   std::filesystem::path folder;  ///< to work in
+  bool refuses_cpu = false;  ///< the player says NeedsConsent before it would run anything on a CPU device
 };
 
 /// The pattern of the replay that tells which bytes were never written.
@@ -64,14 +65,16 @@ struct Thrown {
   std::string message;
   int exit_code = 2;
 };
+struct NeedsConsent {};
 struct Done {
   bool warm = false;  ///< the player waits for another job
 };
 }  // namespace notes
 
-/// The player ends after an Outcome, CannotRun or Thrown.
-using PlayerNote = std::variant<notes::Hello, ListedDevice, notes::Adapted, notes::Mismatch, Outcome,
-                                notes::CannotRun, notes::Thrown, notes::Done, notes::Unchecked, SeenMemory>;
+/// The player ends after an Outcome, CannotRun, NeedsConsent or Thrown.
+using PlayerNote =
+    std::variant<notes::Hello, ListedDevice, notes::Adapted, notes::Mismatch, Outcome, notes::CannotRun,
+                 notes::Thrown, notes::Done, notes::Unchecked, SeenMemory, notes::NeedsConsent>;
 
 struct Progress {
   struct Place {

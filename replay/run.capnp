@@ -16,7 +16,6 @@ struct RunOptions {
   observe @6 :UInt64;
   threads @7 :Bool;
   guard @8 :Bool;
-  sandbox @9 :Bool;
   gdb @10 :Bool;
   showOutput @11 :Bool;
   warm @12 :Bool;
@@ -31,7 +30,7 @@ struct RunOptions {
   breakAt @21 :List(UInt64);  # One number, or none.
   check @22 :Bool;
   sanitizer @23 :UInt8;
-  unoptimized @24 :Bool;
+  unoptimized @9 :Bool;
 
   struct MemoryRequest {
     beforeCall @0 :UInt64;
@@ -57,6 +56,8 @@ struct Run {
   seconds @9 :Float64;
   longestWait @10 :Float64;
   observed @11 :Data;
+  unchecked @12 :List(Data);
+  skippedLaunches @13 :Bool;
 
   struct ReadChecks {
     checked @0 :UInt64;
@@ -75,6 +76,7 @@ struct PlayerJob {
   observed @3 :Data;
   syncLog @4 :Data;
   folder @5 :Data;
+  refusesCpu @6 :Bool;
 }
 
 struct PlayerNote {
@@ -101,6 +103,7 @@ struct PlayerNote {
       sentence @14 :Data;
     }
     done @10 :Bool;
+    needsConsent @21 :Void;
     unchecked @15 :Data;
     memory :group {
       call @16 :UInt64;

@@ -58,7 +58,6 @@ struct RunOptions {
   bool threads = false;
   bool guard = false;
   bool check = false;  ///< a finding against the application is a failure
-  bool sandbox = false;
 
   bool gdb = false;          ///< the user watches the run, so its outcome is cut-off
   bool show_output = false;  ///< pass on what the driver and the kernels print, to standard error
@@ -148,10 +147,15 @@ struct Run {
   Seconds longest_wait{};  ///< between two signs of progress
   std::string observed;  ///< a trace file of the calls that RunOptions::observe asks for, with all they read
 
+  std::vector<std::string> unchecked;  ///< sentences on what the checks that were asked for did not cover
+  bool skipped_launches = false;       ///< among that are the bounds or the results of some launch
+
   // A worker does not pass these on.
   std::vector<ChangedRead> changed_reads;  ///< the first few
   std::vector<SeenMemory> memory;
-  std::vector<std::string> unchecked;  ///< sentences on the launches whose memory could not be judged
+
+  /// Whether every check that was asked for ran to its end, or until it found a failure.
+  bool is_complete() const { return unchecked.empty() && outcome.kind() != OutcomeKind::cut_off; }
 
   bool operator==(const Run&) const = default;
 };

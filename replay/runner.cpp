@@ -9,12 +9,14 @@
 #include "format/cuda/rows.h"
 #include "format/reader.h"
 #include "model/api.h"
+#include "monitor/gpu_resets.h"
 #include "replay/check.h"
 #include "replay/cuda/reports.h"
 #include "replay/device_name.h"
 #include "replay/launch.h"
 #include "replay/player_process.h"
 #include "replay/read_checks.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 
@@ -52,6 +54,18 @@ Launch under_debugger(Launch launch) {
   return launch;
 }
 
+Needs needs_of(const PlayerJob& job, const fs::path& scratch) {
+  Needs needs{.readable = job.files.data, .writable = {scratch}, .drivers = true};
+  needs.readable.push_back(job.files.trace);
+  for (const fs::path& output : {job.files.observed, job.files.sync_log}) {
+    if (output.empty()) continue;
+    if (!fs::exists(output)) write_file(output, "");
+    needs.writable.push_back(output);
+  }
+  if (const auto log = oclgrind_log(job.options)) needs.writable.push_back(*log);
+  return needs;
+}
+
 /// The place of one player after another: their folder, and the last of them while it is warm.
 class PlayerSlot {
  public:
@@ -61,7 +75,13 @@ class PlayerSlot {
     // Only on Linux does the loader then offer no other driver.
     if (is_driver_path(options.device))
       job.options.device = on_windows ? fs::path(options.device).filename().string() : "";
-    job.options.warm &= !options.sandbox;
+    // A sandbox shows a player the files of one job only.
+    job.options.warm &= !is_sandboxed();
+    job.refuses_cpu = needs_consent();
+    if (options.gdb && needs_consent(false))
+      if (const std::string refusal = ask_for_consent(); !refusal.empty())
+        throw Error(refusal, exit_cannot_run);
+    job.refuses_cpu &= !options.gdb;
     job.options.strict |= options.verify && recorded.outcome.kind() == OutcomeKind::wrong_result;
 
     std::unique_ptr<PlayerProcess> player = std::move(warm_);
@@ -70,11 +90,26 @@ class PlayerSlot {
       application_ = recorded.application;
       environment_ = options.environment;
     }
+    const Device* const recorded_device = recorded.device();
+    const bool is_cpu =
+        is_cpu_.value_or(options.device.empty() && recorded_device && recorded_device->is_cpu());
+    ResetPermit permit(is_cpu ? std::nullopt : ResetLimit::of_this_system(), cancelled);
+    if (cancelled()) return {};
     Played played;
     for (int tries = 0; tries == 0 || (played.had_bad_luck && tries < most_tries); ++tries) {
       if (!player || tries > 0) player = start(player_launch(options, recorded, scratch_.path()), job);
       played = player->play(job, cancelled);
+      if (!played.needs_consent) continue;
+      played.run.obstacle = ask_for_consent();
+      job.refuses_cpu = false;
+      played.had_bad_luck = played.run.obstacle.empty();
     }
+    if (!played.run.device.name.empty()) is_cpu_ = played.run.device.is_cpu();
+    if (is_cpu_ == true || !played.run.obstacle.empty())
+      permit.note_no_use();
+    else
+      permit.note_ending(played.run.outcome, played.run.longest_wait);
+
     Outcome& outcome = played.run.outcome;
     outcome.api = recorded.api;
     cuda::add_assertion(outcome, played.run.output);
@@ -103,14 +138,16 @@ class PlayerSlot {
     launch.environment["TMPDIR"] = job.folder.string();  // a driver that crashes leaves its files behind
     if (on_windows)
       launch.folder = job.folder;  // under Wine, a Linux driver never sees the player move there
-    const bool debugged = job.options.gdb && !job.options.sandbox;
     launch = cuda::under_sanitizer(std::move(launch), job.options.sanitizer);
-    if (job.options.sandbox) launch = sandboxed(std::move(launch), job.files, scratch_.path());
-    if (debugged) launch = under_debugger(std::move(launch));
-    return std::make_unique<PlayerProcess>(std::move(launch), debugged);
+    if (job.options.gdb)
+      launch = under_debugger(std::move(launch));
+    else
+      launch = confined(std::move(launch), is_sandboxed() ? needs_of(job, scratch_.path()) : Needs());
+    return std::make_unique<PlayerProcess>(std::move(launch), job.options.gdb);
   }
 
   ScratchFolder scratch_;
+  std::optional<bool> is_cpu_;  ///< the device of its players, once one has said so
   std::unique_ptr<PlayerProcess> warm_;
   // What it was started with.
   Application application_;
@@ -141,7 +178,7 @@ struct Runner::State {
     const Run expected = play({.trace = files.trace, .data = files.data, .observed = results},
                               {.device = options.reference,
                                .timeout = options.timeout,
-                               .sandbox = options.sandbox,
+
                                .environment = options.environment,
                                .warm = options.warm,
                                .fill = options.fill},
@@ -173,7 +210,7 @@ struct Runner::State {
     options.finish_each = true;
     options.verify = options.show_output = false;
     const Outcome stepwise = play({.trace = files.trace, .data = files.data}, options, cancelled).run.outcome;
-    if (stepwise.signature.code != outcome.signature.code) return;
+    if (cuda::usual_status(stepwise.signature.code) != cuda::usual_status(outcome.signature.code)) return;
     outcome.launch = stepwise.launch;
     outcome.signature.kernel = stepwise.signature.kernel;
   }
@@ -202,7 +239,7 @@ Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelle
                              {.device = options.device,
                               .timeout = options.timeout,
                               .threads = options.threads,
-                              .sandbox = options.sandbox,
+
                               .environment = options.environment,
                               .verify = true,
                               .fill = fill},
@@ -220,6 +257,8 @@ std::string reference_of(const Outcome& outcome) {
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   options.threads |= recorded.reduction.threads;
   options.check |= recorded.outcome.kind() == OutcomeKind::invalid;
+  // Without a reference device, the right values are those in the trace.
+  options.verify |= recorded.outcome.kind() == OutcomeKind::wrong_result && options.reference.empty();
   options.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;
   options.nan |= recorded.outcome.kind() == OutcomeKind::not_finite;
   return options;

@@ -13,8 +13,10 @@ bool is_refusal(const Outcome& outcome) {
 
 /// The fields that count under `strictness`.
 Signature compared_part(const Outcome& outcome, Strictness strictness, bool late) {
-  if (strictness == Strictness::exact || strictness == Strictness::exact_call) return outcome.signature;
-  Signature part = portable_part(outcome.signature);
+  Signature part = outcome.signature;
+  if (part.kind == OutcomeKind::api_error) part.code = cuda::usual_status(part.code);
+  if (strictness == Strictness::exact || strictness == Strictness::exact_call) return part;
+  part = portable_part(std::move(part));
   if (strictness == Strictness::standalone_program || (strictness == Strictness::smaller_trace && late)) {
     part.function.clear();
     // OpenCL has many codes for a kernel's death, and CUDA one for each cause.
@@ -38,13 +40,6 @@ bool same_as_recorded(const Metadata& recorded, const Run& seen) {
   if (recorded.outcome.kind() == OutcomeKind::cut_off) return false;
   const bool same_build = recorded.device() && same_driver(*recorded.device(), seen.device);
   return same_failure(recorded.outcome, seen.outcome, same_build ? Strictness::exact : Strictness::portable);
-}
-
-bool may_come_late(const Outcome& outcome) {
-  if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
-  return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
-         (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
-         !outcome.signature.kernel.empty() || outcome.signature.symptom == Symptom::device_fault;
 }
 
 }  // namespace clrepro

@@ -1,6 +1,7 @@
 // The one definition of "the same failure".
 #pragma once
 
+#include "format/failure.h"
 #include "replay/run.h"
 
 namespace clrepro {
@@ -24,8 +25,5 @@ bool same_failure(const Outcome& wanted, const Outcome& seen, Strictness strictn
 
 /// `exact` on the recorded driver, `portable` on another. A recording without a verdict matches nothing.
 bool same_as_recorded(const Metadata& recorded, const Run& seen);
-
-/// Whether a kernel that ran earlier could be behind this outcome.
-bool may_come_late(const Outcome& outcome);
 
 }  // namespace clrepro

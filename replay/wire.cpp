@@ -17,7 +17,7 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   out.setThreads(options.threads);
   out.setGuard(options.guard);
   out.setCheck(options.check);
-  out.setSandbox(options.sandbox);
+
   out.setGdb(options.gdb);
   out.setShowOutput(options.show_output);
   out.setWarm(options.warm);
@@ -59,7 +59,7 @@ RunOptions options_of(schema::RunOptions::Reader in) {
           .threads = in.getThreads(),
           .guard = in.getGuard(),
           .check = in.getCheck(),
-          .sandbox = in.getSandbox(),
+
           .gdb = in.getGdb(),
           .show_output = in.getShowOutput(),
           .environment = {variables.begin(), variables.end()},
@@ -98,6 +98,8 @@ void put(schema::Run::Builder out, const Run& run) {
   out.setSeconds(run.seconds.count());
   out.setLongestWait(run.longest_wait.count());
   out.setObserved(as_data(run.observed));
+  put(out.initUnchecked(run.unchecked.size()), run.unchecked);
+  out.setSkippedLaunches(run.skipped_launches);
 }
 
 Run run_of(schema::Run::Reader in) {
@@ -118,7 +120,9 @@ Run run_of(schema::Run::Reader in) {
           .frozen = in.getFrozen(),
           .seconds = seconds_of(in.getSeconds()),
           .longest_wait = seconds_of(in.getLongestWait()),
-          .observed = text(in.getObserved())};
+          .observed = text(in.getObserved()),
+          .unchecked = each(in.getUnchecked(), text),
+          .skipped_launches = in.getSkippedLaunches()};
 }
 
 }  // namespace clrepro::wire

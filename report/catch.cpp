@@ -4,10 +4,13 @@
 
 #include "analysis/cuda/modules.h"
 #include "analysis/mark.h"
+#include "base/memory_limit.h"
 #include "base/terminal.h"
 #include "capture/collection.h"
+#include "format/outputs.h"
 #include "format/reader.h"
 #include "format/text.h"
+#include "format/trace_marks.h"
 #include "model/gaps.h"
 #include "replay/device_choice.h"
 #include "replay/repeat.h"
@@ -17,21 +20,6 @@ namespace clrepro {
 
 namespace {
 
-/// It may be all that is left of a run that froze the machine.
-void save_unfinished_recording(const std::filesystem::path& trace) {
-  try {
-    if (!std::filesystem::exists(trace) || read_info(trace).complete) return;
-  } catch (const Error&) {
-    return;
-  }
-  const auto aside = std::filesystem::path(trace).replace_extension("unfinished.cltrace");
-  std::filesystem::rename(trace, aside);
-  warn(
-      fmt::format("an earlier recording was never finished, as after a freeze; it is now {}, and `clrepro "
-                  "report` makes a ticket of it",
-                  aside.string()));
-}
-
 /// What a replay of a recording without a failure has to tell, behind a comma.
 std::string mismatches_of(const std::filesystem::path& trace) {
   const ReadChecks reads = Runner().run({.trace = trace}, {.verify = true}, interrupted).reads;
@@ -40,10 +28,10 @@ std::string mismatches_of(const std::filesystem::path& trace) {
                      with_commas(reads.first_mismatch.value_or(0)), sorts_of(reads));
 }
 
-std::string flags_to_try(const CatchOptions& options, ApiName api) {
+std::string flags_to_try(const CatchOptions& options, bool has_checked, ApiName api) {
   std::vector<std::string_view> flags;
   if (!options.repeat) flags.emplace_back("--repeat N for a rare failure");
-  if (!options.record.check) flags.emplace_back("--check for an overrun or another silent bug");
+  if (!has_checked) flags.emplace_back("--check for an overrun or another silent bug");
   if (options.minimize.replay.reference.empty() && api == ApiName::opencl)
     flags.emplace_back("--reference D for a wrong result");
   return flags.empty() ? "" : fmt::format(". Try {}", fmt::join(flags, ", or "));
@@ -65,7 +53,11 @@ void check_choices(const MinimizeOptions& minimize, const TicketOptions& ticket)
 }  // namespace
 
 void mark_findings(Recorded& recorded, const std::filesystem::path& output) {
-  for (RecordedProcess& process : recorded.processes) mark_finding(process.trace, process.metadata);
+  for (RecordedProcess& process : recorded.processes) try {
+      mark_finding(process.trace, process.metadata);
+    } catch (const TraceTooLarge& error) {
+      warn(fmt::format("not checked: the rules, since {}", error.what()));
+    }
   rank_traces(recorded, output);
 }
 
@@ -87,9 +79,15 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
   ticket.replay = minimize.replay;
   ticket.replay.timeout = ticket_timeout;
   ticket.anonymous = minimize.anonymize;
-  require_writable(base.string() + (zip.empty() ? ".zip" : ""));
+  std::vector<fs::path> used = files_of(record);
+  used.insert(used.end(), {minimize.test, minimize.source});
+  if (!zip.empty()) check_output(zip, OutputKind::ticket, used);
+  for (const fs::path& trace : {minimize.input, minimize.output})
+    check_output(trace, OutputKind::trace, used);
   if (!zip.empty()) zip_lock_.emplace(zip);
   trace_lock_.emplace(output_of(record));
+  // The user has not named this file, so only what an earlier catch has found healthy may go.
+  record.keep_earlier = !has_mark(record.output, TraceMark::healthy);
   check_choices(minimize, ticket);
 }
 
@@ -109,22 +107,39 @@ std::string Catch::nothing_failed() const {
   return fmt::format("nothing in {} failed", name_of(first().metadata.api));
 }
 
-Error Catch::nothing_caught(const std::string& finding) const {
+NothingCaught Catch::nothing_caught(const std::string& finding, std::vector<std::string> unchecked) const {
   const std::filesystem::path& trace = first().trace;
-  return Error(
-      fmt::format("{}, so there is no ticket; the application exited with {}{}. Its recording is {}{}",
-                  finding, recorded_.exit_code, recorded_.exit_code == 0 ? "" : mismatches_of(trace),
-                  std::filesystem::proximate(trace).string(), flags_to_try(options_, first().metadata.api)),
-      exit_nothing_caught);
+  if (unchecked.empty()) mark_trace(trace, TraceMark::healthy);
+  return {fmt::format("{}, so there is no ticket; the application exited with {}{}. Its recording is {}{}",
+                      finding, recorded_.exit_code, recorded_.exit_code == 0 ? "" : mismatches_of(trace),
+                      std::filesystem::proximate(trace).string(),
+                      flags_to_try(options_, wants_checks(), first().metadata.api)),
+          trace, std::move(unchecked)};
+}
+
+void Catch::discard_recordings() const {
+  for (const RecordedProcess& process : recorded_.processes) {
+    if (process.running) continue;
+    // The next recording takes its permissions from the empty file.
+    if (process.trace == trace_lock_->output())
+      write_file(process.trace, "");
+    else
+      std::filesystem::remove(process.trace);
+  }
 }
 
 Rate Catch::record_until_failure(const CatchDialogue& dialogue) {
   const auto stopped = [&] { return means_interrupted(recorded_.exit_code); };
   const auto late = [&](Rate so_far, Seconds) { return so_far.runs > 0 && budget_.is_half_spent(); };
+  bool has_kept_one = false;
   const RepeatUntil until{
       .runs = options_.repeat.value_or(1), .failures = 1, .enough = late, .cancelled = stopped};
   return repeat(until, [&](Rate so_far) {
-    if (so_far.runs > 0) dialogue.passed(so_far.runs);
+    if (so_far.runs > 0) {
+      dialogue.passed(so_far.runs);
+      // The recorder keeps each run that exits with an error. One is enough, since every run may do so.
+      if (recorded_.exit_code == 0 || std::exchange(has_kept_one, true)) discard_recordings();
+    }
     recorded_ = record_application(options_.record, *trace_lock_);
     if (recorded_.processes.empty()) return Rate::of_one(true);
     if (wants_checks()) mark_findings(recorded_, trace_lock_->output());
@@ -137,8 +152,10 @@ void Catch::record_from_source(const CatchDialogue& dialogue) {
   namespace fs = std::filesystem;
   Recorded with_binaries = recorded_;
   const fs::path trace = first().trace;
-  const fs::path aside = fs::path(trace).replace_extension("binaries.cltrace");
+  const fs::path aside = unused_name(trace, "binaries");
   fs::rename(trace, aside);
+  write_file(trace, "");
+  copy_permissions(aside, trace);
   options_.record.from_source = true;
   record_until_failure(dialogue);
   if (!recorded_.processes.empty() && first().metadata.outcome.failed()) {
@@ -184,7 +201,6 @@ void Catch::require_whole_recording() const {
 }
 
 RecordedProcess Catch::record(const CatchDialogue& dialogue) {
-  save_unfinished_recording(options_.record.output);
   const Rate rate = record_until_failure(dialogue);
   if (!recorded_.processes.empty() && first().metadata.outcome.failed() && has_binary_gap(first().metadata) &&
       !options_.record.from_source && !budget_.is_half_spent() && dialogue.wants_source())
@@ -213,7 +229,8 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
 
 std::optional<MinimizeResult> Catch::shrink(
     const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer) {
-  std::filesystem::remove(options_.minimize.output);
+  keep_earlier(options_.minimize.output, Keep::everything);
+  std::filesystem::remove(options_.minimize.output.string() + ".journal");
   if (!ticket_.why_not_run.empty()) return std::nullopt;
   const MinimizeOptions limited =
       budget_.for_minimizing(options_.minimize, first().metadata.totals.data_bytes);
@@ -226,14 +243,14 @@ std::optional<MinimizeResult> Catch::shrink(
     return result;
   } catch (const std::exception& exception) {
     if (first().metadata.outcome.kind() == OutcomeKind::ok) {
-      const auto* error = dynamic_cast<const Error*>(&exception);
-      if (error && error->exit_code == exit_not_reproduced)
-        throw nothing_caught(options_.minimize.replay.check && !limited.interrupted()
-                                 ? nothing_failed() + ", and no check found a bug"
-                                 : exception.what());
-      throw;
+      const auto* passed = dynamic_cast<const NotReproduced*>(&exception);
+      if (!passed) throw;
+      if (!passed->unchecked.empty())
+        throw nothing_caught(nothing_failed() + ", but not all was checked", passed->unchecked);
+      throw nothing_caught(options_.minimize.replay.check ? nothing_failed() + ", and no check found a bug"
+                                                          : passed->what());
     }
-    ticket_.caveats.push_back(fmt::format("Minimizing failed: {}", exception.what()));
+    ticket_.caveats.push_back(fmt::format("Minimizing failed: {}", message_for(exception)));
     return std::nullopt;
   }
 }

@@ -10,6 +10,15 @@ namespace clrepro {
 
 inline constexpr int exit_nothing_caught = 1;
 
+/// The message says why there is no ticket, and what to try.
+struct NothingCaught : Error {
+  NothingCaught(const std::string& message, std::filesystem::path recording,
+                std::vector<std::string> not_checked)
+      : Error(message, exit_nothing_caught), trace(std::move(recording)), unchecked(std::move(not_checked)) {}
+  std::filesystem::path trace;
+  std::vector<std::string> unchecked;  ///< sentences on what the checks did not cover
+};
+
 struct CatchOptions {
   RecordOptions record;
   MinimizeOptions minimize;
@@ -33,7 +42,8 @@ class Catch {
   /// one after the application. The steps add what the ticket must know to `ticket`. Throws Error.
   Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptions& ticket);
 
-  /// The process that the ticket is about. Throws Error if there is no failure, and no replay could show one.
+  /// The process that the ticket is about. Throws NothingCaught if there is no failure, and no replay could
+  /// show one.
   RecordedProcess record(const CatchDialogue& dialogue);
 
   /// Nothing if the ticket's options forbid replays. Whatever goes wrong costs only a caveat, unless the
@@ -49,6 +59,7 @@ class Catch {
  private:
   bool has_own_test() const;
   bool wants_checks() const;
+  void discard_recordings() const;
   /// Fills `recorded_`.
   Rate record_until_failure(const CatchDialogue& dialogue);
   void record_from_source(const CatchDialogue& dialogue);
@@ -56,7 +67,8 @@ class Catch {
   bool mark_abandoned_build();
   void require_whole_recording() const;
   std::string nothing_failed() const;
-  Error nothing_caught(const std::string& finding) const;
+  /// It also marks the recording as one that the next `catch` may replace.
+  NothingCaught nothing_caught(const std::string& finding, std::vector<std::string> unchecked = {}) const;
   const RecordedProcess& first() const { return recorded_.processes.front(); }
 
   CatchOptions options_;

@@ -9,23 +9,43 @@
 namespace clrepro {
 namespace {
 
-/// Renders a line by passing its prose and its code to two functions.
+std::size_t backticks_at(std::string_view text, std::size_t at) {
+  return std::min(text.find_first_not_of('`', at), text.size()) - at;
+}
+
+std::size_t longest_run_of_backticks(std::string_view text) {
+  std::size_t longest = 0;
+  for (std::size_t at = 0, run = 0; (at = text.find('`', at + run)) != text.npos;) {
+    run = backticks_at(text, at);
+    longest = std::max(longest, run);
+  }
+  return longest;
+}
+
+/// Renders a line by passing its prose and its code to two functions. As in Markdown, code ends at the next
+/// run of as many backticks as began it.
 template <class Prose, class Code>
 std::string render_line(std::string_view raw, Prose prose, Code code) {
   const std::string shown = printable(raw);
   std::string_view text = shown;
   std::string line;
-  for (;;) {
-    const std::size_t open = text.find('`');
-    const std::size_t close = open == text.npos ? open : text.find('`', open + 1);
-    if (close == text.npos) return line + prose(text);
-    // Code that touches a backtick would change the length of its own delimiter.
-    const bool is_code =
-        close > open + 1 && !text.substr(close + 1).starts_with('`') && !(open == 0 && line.ends_with('`'));
-    line += is_code ? prose(text.substr(0, open)) + code(text.substr(open + 1, close - open - 1))
-                    : prose(text.substr(0, close + 1));
-    text.remove_prefix(close + 1);
+  for (std::size_t open = 0; (open = text.find('`')) != text.npos;) {
+    const std::size_t length = backticks_at(text, open);
+    std::size_t close = text.find('`', open + length);
+    while (close != text.npos && backticks_at(text, close) != length)
+      close = text.find('`', close + backticks_at(text, close));
+    if (close == text.npos) {
+      line += prose(text.substr(0, open + length));
+      text.remove_prefix(open + length);
+      continue;
+    }
+    std::string_view inside = text.substr(open + length, close - open - length);
+    if (length > 1 && inside.size() > 2 && inside.starts_with(' ') && inside.ends_with(' '))
+      inside = inside.substr(1, inside.size() - 2);
+    line += prose(text.substr(0, open)) + code(inside);
+    text.remove_prefix(close + length);
   }
+  return line + prose(text);
 }
 
 std::string markdown_escaped(std::string_view text) {
@@ -51,9 +71,7 @@ std::string whole_lines(std::string_view text) {
 struct Markdown {
   std::string operator()(const std::string& paragraph) const { return markdown_line(paragraph) + "\n"; }
   std::string operator()(const Listing& listing) const {
-    std::size_t longest = 2;
-    std::size_t run = 0;
-    for (const char letter : listing.text) longest = std::max(longest, run = letter == '`' ? run + 1 : 0);
+    const std::size_t longest = std::max<std::size_t>(longest_run_of_backticks(listing.text), 2);
     return fmt::format("{0}{1}\n{2}{0}\n", std::string(longest + 1, '`'), listing.language,
                        whole_lines(listing.text));
   }
@@ -153,9 +171,12 @@ std::string html_escaped(std::string_view text) {
   return escaped;
 }
 
-std::string markdown_line(std::string_view text) {
-  return render_line(text, markdown_escaped, [](std::string_view code) { return fmt::format("`{}`", code); });
+std::string as_code(std::string_view text) {
+  const std::size_t inner = longest_run_of_backticks(text);
+  return fmt::format("{0}{1}{2}{1}{0}", std::string(inner + 1, '`'), inner == 0 ? "" : " ", text);
 }
+
+std::string markdown_line(std::string_view text) { return render_line(text, markdown_escaped, as_code); }
 
 std::string html_line(std::string_view text) {
   return render_line(text, html_escaped, [](std::string_view code) {

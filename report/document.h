@@ -32,6 +32,9 @@ struct Section {
 std::string to_markdown(const Section& section);
 std::string to_html(const Section& section);
 
+/// `text` marked as code, whatever backticks it holds.
+std::string as_code(std::string_view text);
+
 std::string markdown_line(std::string_view text);
 std::string html_line(std::string_view text);
 /// For the inside of an element, with backticks left as they are.

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <list>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -52,22 +51,24 @@ Reproducer export_c(const Trace& trace, ExportChoices choices) {
   return reproducer;
 }
 
+std::map<std::string, WriteFile> files_of(const Reproducer& reproducer, const ChunkStore& store) {
+  std::map<std::string, WriteFile> files;
+  files["repro.c"] = [&](const fs::path& path) { write_file(path, reproducer.program); };
+  for (const auto& entry : reproducer.files)
+    files[entry.first] = [&](const fs::path& path) {
+      const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+      store.for_each_piece(entry.second, [&](std::uint64_t, std::string_view piece) {
+        write_all(file.get(), piece, entry.first);
+      });
+    };
+  return files;
+}
+
 void write_reproducer(const Reproducer& reproducer, const ChunkStore& store, const fs::path& folder) {
-  std::list<ReplacingFile> written;
-  const auto write = [&](const std::string& name, const Value& data) {
-    const fs::path path = folder / name;
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (error)
-      throw Error(fmt::format("cannot make the folder {}: {}", printable(path.parent_path().string()),
-                              error.message()));
-    const Descriptor file = open_file(written.emplace_back(path).path(), O_WRONLY);
-    store.for_each_piece(
-        data, [&](std::uint64_t, std::string_view piece) { write_all(file.get(), piece, path.string()); });
-  };
-  for (const auto& [name, data] : reproducer.files) write(name, data);
-  write("repro.c", reproducer.program);
-  for (ReplacingFile& file : written) file.commit();
+  for (const auto& [name, write] : files_of(reproducer, store)) {
+    fs::create_directories((folder / name).parent_path());
+    write(folder / name);
+  }
 }
 
 }  // namespace clrepro

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 
+#include "format/outputs.h"
 #include "format/trace.h"
 
 namespace clrepro {
@@ -45,7 +46,9 @@ namespace cuda {
 Reproducer export_c(const Trace& trace);
 }
 
-/// Writes repro.c and its files. What the folder held is replaced only once all of them are whole.
+/// repro.c and its files. The result refers to both arguments.
+std::map<std::string, WriteFile> files_of(const Reproducer& reproducer, const ChunkStore& store);
+/// Writes those into a folder of clrepro's own.
 void write_reproducer(const Reproducer& reproducer, const ChunkStore& store,
                       const std::filesystem::path& folder);
 

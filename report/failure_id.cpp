@@ -3,19 +3,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 #include <vector>
 
 #include "base/paths.h"
 #include "base/signals.h"
+#include "format/cuda/rows.h"
 #include "format/failure.h"
 #include "format/reader.h"
 #include "format/text.h"
+#include "model/guilty_kernels.h"
 #include "model/state.h"
 #include "monitor/verdict.h"
 
 namespace clrepro {
 namespace {
+
+/// An exact id begins with so many digits of its wide id.
+constexpr std::size_t shared_digits = 6;
+
+std::string failure_id(std::string_view signature) {
+  return fmt::format("{:016x}", hash_chunk(signature.data(), signature.size()).low)
+      .substr(0, failure_id_size);
+}
 
 /// An assertion is source text. Any other message may hold a path, a size or a position.
 std::string stable_message(std::string_view text) {
@@ -109,54 +120,114 @@ bool is_device_error(const Outcome& outcome) {
 }
 
 bool may_be_a_kernels(const Outcome& outcome) {
-  if (!outcome.signature.kernel.empty() || outcome.site == Site::application) return false;
+  if (outcome.site == Site::application) return false;
   const Frame* const culprit = first_culprit(outcome);
   return is_device_error(outcome) || outcome.signature.symptom == Symptom::device_fault ||
          (outcome.kind() == OutcomeKind::hang && outcome.signature.symptom != Symptom::in_compiler) ||
          (culprit && culprit->module.empty());
 }
 
-/// Those launched since the last wait that ended well, up to the call.
-std::set<std::string> unfinished_kernels(const std::filesystem::path& trace, std::uint64_t last) {
-  Reader reader = Reader::unchecked(trace);
-  State state;
-  std::set<std::string> kernels;
-  while (const auto step = reader.next()) {
-    const auto* call = std::get_if<Call>(&*step);
-    if (!call) continue;
-    if (call->row().made == ObjectType::kernel || call->meaning() == Meaning::make_all_kernels)
-      state.apply(call->index, *call);
-    if (call->meaning() == Meaning::launch) kernels.insert(printable(state.kernel_name(*call)));
-    if (call->index >= last) break;
-    if (call->blocks() && call->status == 0) kernels.clear();
-  }
-  return kernels;
+bool lacks_stack(const Outcome& outcome) {
+  const Signature& signature = outcome.signature;
+  return outcome.kind() == OutcomeKind::crash && outcome.stacks.empty() && signature.signal != 0 &&
+         signature.kernel.empty() && signature.text.empty();
 }
 
-}  // namespace
+/// A hash of the last few functions that were called in the running test, up to the outcome's call.
+std::string way_to(const Outcome& outcome, const std::filesystem::path& trace) {
+  constexpr std::size_t depth = 6;
+  Reader reader = Reader::unchecked(trace);
+  std::uint64_t test_start = 0;
+  for (const TestStart& test : reader.metadata().suite.tests)
+    if (test.call <= outcome.call) test_start = test.call;
+  std::map<ThreadId, std::deque<std::string_view>> recent;
+  while (const auto step = reader.next()) {
+    const auto* call = std::get_if<Call>(&*step);
+    if (!call || call->index < test_start) continue;
+    std::deque<std::string_view>& names = recent[call->thread];
+    if (names.empty() || names.back() != call->row().name) names.push_back(call->row().name);
+    if (names.size() > depth) names.pop_front();
+    if (call->index >= outcome.call) return failure_id(fmt::to_string(fmt::join(names, " "))).substr(0, 8);
+  }
+  return "";
+}
 
-std::string stable_signature(const Outcome& outcome, const std::filesystem::path& trace) {
+/// All that tells one such crash from another.
+std::string circumstances(const Outcome& outcome, const std::filesystem::path& trace,
+                          const std::string& test) {
+  if (outcome.call_state != CallState::returned)
+    return fmt::format("in {} #{}", printable(outcome.function), way_to(outcome, trace));
+  const std::string program = Reader::unchecked(trace).metadata().application.name;
+  return fmt::format("in {}{}{}, after {} #{}", printable(program), test.empty() ? "" : ", test ",
+                     printable(test), printable(outcome.function), way_to(outcome, trace));
+}
+
+/// `unfinished` are the kernels that may be guilty, where the outcome names none.
+std::string wide_signature(const Outcome& outcome, const std::set<std::string>& unfinished) {
   Signature signature = portable_part(outcome.signature);
   signature.text = stable_message(signature.text);
-  const std::set<std::string> kernels = may_be_a_kernels(outcome) && outcome.call
-                                            ? unfinished_kernels(trace, *outcome.call)
-                                            : std::set<std::string>();
   // Which call meets a kernel's failure, and with which code, is a matter of timing.
-  if (!kernels.empty()) {
+  if (!unfinished.empty()) {
     signature.function.clear();
     if (is_device_error(outcome)) signature = {.kind = signature.kind, .symptom = Symptom::device_fault};
   }
   std::string line = to_string(signature);
   if (outcome.site == Site::application) line += " in the application";
-  if (!kernels.empty()) line += fmt::format(" after kernel {}", fmt::join(kernels, ", "));
+  if (!unfinished.empty()) line += fmt::format(" after kernel {}", fmt::join(unfinished, ", "));
   if (outcome.guard || outcome.argument)
     line += fmt::format(", argument {}", outcome.guard ? outcome.guard->argument : *outcome.argument);
   return line + stable_place(outcome);
 }
 
-std::string failure_id(std::string_view stable_signature) {
-  return fmt::format("{:016x}", hash_chunk(stable_signature.data(), stable_signature.size()).low)
-      .substr(0, failure_id_size);
+}  // namespace
+
+FailureName name_failure(const Outcome& outcome, const std::filesystem::path& trace,
+                         const std::string& test) {
+  const bool names_kernel = !outcome.signature.kernel.empty();
+  GuiltyKernels guilty;
+  if (names_kernel || is_kernel_assertion(outcome) ||
+      ((may_be_a_kernels(outcome) || lacks_stack(outcome)) && outcome.call))
+    guilty = guilty_kernels(trace, outcome);
+  // A ticket has the id of the recording that it was made from.
+  if (const std::string original = Reader::unchecked(trace).metadata().reduction.original_code;
+      !guilty.code.empty() && !original.empty())
+    guilty.code = original;
+  const std::set<std::string> unfinished =
+      names_kernel || is_kernel_assertion(outcome) ? std::set<std::string>() : guilty.names;
+  const std::string code = guilty.code.empty() ? "" : fmt::format(" (code {})", guilty.code);
+
+  if (lacks_stack(outcome)) {
+    const std::string signature =
+        fmt::format("{}{}, without a stack{}", wide_signature(outcome, unfinished), code,
+                    unfinished.empty() ? ", " + circumstances(outcome, trace, test) : "");
+    return {signature, failure_id(signature), {}, failure_id(wide_signature(outcome, {}))};
+  }
+
+  FailureName name{.signature = wide_signature(outcome, unfinished) + code};
+  const bool is_wild = outcome.kind() == OutcomeKind::api_error &&
+                       std::ranges::count(cuda::wild_access_statuses, outcome.signature.code) != 0;
+  for (const std::int32_t status : is_wild ? std::span<const std::int32_t>(cuda::wild_access_statuses)
+                                           : std::span<const std::int32_t>(&outcome.signature.code, 1)) {
+    Outcome alike = outcome;
+    alike.signature.code = status;
+    name.wide_ids.push_back(failure_id(wide_signature(alike, unfinished)));
+  }
+  name.id = name.wide_ids.front();
+  if (!code.empty())
+    name.id.replace(shared_digits, name.id.npos, failure_id(name.id + code), 0,
+                    failure_id_size - shared_digits);
+  return name;
+}
+
+Known look_up(const FailureName& name, const std::set<std::string>& list) {
+  if (list.contains(name.id)) return Known::exactly;
+  const auto is_listed = [&](const std::string& id) { return list.contains(id); };
+  const auto narrows = [&](const std::string& id) {
+    return id.starts_with(name.id.substr(0, shared_digits)) && std::ranges::count(name.wide_ids, id) == 0;
+  };
+  return std::ranges::any_of(name.wide_ids, is_listed) && std::ranges::none_of(list, narrows)
+             ? Known::by_wide_id
+             : Known::no;
 }
 
 }  // namespace clrepro

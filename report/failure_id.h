@@ -3,8 +3,10 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "format/outcome.h"
 
@@ -12,11 +14,23 @@ namespace clrepro {
 
 inline constexpr std::size_t failure_id_size = 12;
 
-/// One line without addresses, paths or line numbers. `trace` is read only if the failure may be a kernel's
-/// and does not say whose. Throws Error.
-std::string stable_signature(const Outcome& outcome, const std::filesystem::path& trace);
+struct FailureName {
+  std::string signature;  ///< one line without addresses, paths or line numbers
+  std::string id;         ///< hexadecimal digits
+  /// Ids that stand for this failure in any kernel of the same name. Lists from release 0.2.0 hold only
+  /// those.
+  std::vector<std::string> wide_ids;
+  /// For a crash without a stack, the id of its signal alone, which says too little to make it known.
+  std::string vague_id;
+};
 
-/// Hexadecimal digits.
-std::string failure_id(std::string_view stable_signature);
+/// `test` is the one that was running. `trace` is read if the failure may be a kernel's, or has no stack.
+/// Throws Error.
+FailureName name_failure(const Outcome& outcome, const std::filesystem::path& trace, const std::string& test);
+
+enum class Known { no, by_wide_id, exactly };
+
+/// A wide id counts only until the list also has an exact id of that kernel name and failure.
+Known look_up(const FailureName& name, const std::set<std::string>& list);
 
 }  // namespace clrepro

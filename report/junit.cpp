@@ -30,11 +30,11 @@ std::string failure_case(const FailureGroup& failure) {
   lines += fmt::format("seen {}\n", counted(failure.sightings.size(), "time", "times"));
   if (!failure.ticket.empty()) lines += fmt::format("ticket: {}\n", xml_text(failure.ticket.string()));
   for (const std::string& test : failure.tests) lines += fmt::format("test: {}\n", xml_text(test));
-  return test_case(fmt::format("{} {}", failure.id, failure.signature),
-                   failure.known
+  return test_case(fmt::format("{} {}", failure.name.id, failure.name.signature),
+                   !failure.is_new()
                        ? fmt::format("<skipped message=\"known\"/><system-out>{}</system-out>", lines)
                        : fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>",
-                                     name_of(outcome.kind()), xml_text(failure.signature), lines));
+                                     name_of(outcome.kind()), xml_text(failure.name.signature), lines));
 }
 
 }  // namespace

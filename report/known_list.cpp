@@ -33,14 +33,15 @@ void add_to_known_list(const std::filesystem::path& file, const std::vector<Fail
   const std::size_t old_size = text.size();
   const std::string_view line_end = text.find("\r\n") == text.npos ? "\n" : "\r\n";
   for (const FailureGroup& failure : failures) {
-    if (failure.known) continue;
+    if (failure.known == Known::exactly) continue;
     if (!text.empty() && !text.ends_with('\n')) text += line_end;
-    text += fmt::format("{}  {}{}", failure.id, failure.signature, line_end);
+    text += fmt::format("{}  {}{}", failure.name.id, failure.name.signature, line_end);
   }
   if (exists && text.size() == old_size) return;
-  ReplacingFile updated(file);
+  // This edits the user's own file, wherever a link to it leads.
+  ReplacingFile updated(std::filesystem::weakly_canonical(file));
   write_file(updated.path(), text);
-  if (exists) std::filesystem::permissions(updated.path(), std::filesystem::status(file).permissions());
+
   updated.commit();
 }
 

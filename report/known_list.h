@@ -13,7 +13,7 @@ namespace clrepro {
 /// Warns of lines that begin with no id. Throws Error.
 std::set<std::string> read_known_list(const std::filesystem::path& file);
 
-/// Adds a line for each failure that is not known, and leaves the others as they are. Throws Error.
+/// Adds a line for each failure whose exact id it lacks, and leaves the others as they are. Throws Error.
 void add_to_known_list(const std::filesystem::path& file, const std::vector<FailureGroup>& failures);
 
 }  // namespace clrepro

@@ -10,8 +10,11 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "format/failure.h"
 #include "minimizer/privacy.h"
+#include "model/options.h"
 #include "model/program.h"
+#include "model/programs.h"
 #include "source/words.h"
 
 namespace clrepro {
@@ -39,8 +42,11 @@ std::size_t find_word(std::string_view text, std::string_view word, std::size_t 
 void replace_word(std::string& text, std::string_view word, std::string_view replacement) {
   std::string result;
   std::size_t copied = 0;
-  for (std::size_t at = 0; (at = find_word(text, word, copied)) != text.npos; copied = at + word.size())
-    result.append(text, copied, at - copied).append(replacement);
+  for (std::size_t at = 0; (at = find_word(text, word, copied)) != text.npos; copied = at + word.size()) {
+    // As in a message that quotes "max(a, b)".
+    const bool is_called = text.compare(at + word.size(), 1, "(") == 0;
+    result.append(text, copied, at - copied).append(is_called ? word : replacement);
+  }
   text = result.append(text, copied);
 }
 
@@ -54,6 +60,42 @@ std::string without_windows_folders(std::string_view path, const std::vector<std
   const bool is_home = below_drive.substr(0, below_drive.rfind('/')) == "/users" ||
                        std::ranges::count(known, plain, as_windows_sees) != 0;
   return is_home ? "..." : fmt::format(".../{}", last_part(path));
+}
+
+/// These hold drivers, and name nobody.
+bool is_system_library(std::string_view path) {
+  constexpr std::array folders = {"/lib/", "/lib32/", "/lib64/", "/usr/lib/", "/usr/lib32/", "/usr/lib64/"};
+  return std::ranges::any_of(folders, [&](const char* folder) { return path.starts_with(folder); }) &&
+         path.find("/../") == path.npos;
+}
+
+/// The length of the "server:" or "ann@server:" that `text` ends with.
+std::size_t server_at_end(std::string_view text) {
+  if (!text.ends_with(':')) return 0;
+  std::size_t begin = text.size() - 1;
+  while (begin > 0 &&
+         (is_word_letter(text[begin - 1]) || std::string_view(".-@").find(text[begin - 1]) != text.npos))
+    --begin;
+  const std::string_view name = text.substr(begin);
+  // In a list of folders, or behind a compiler's word, the colon means something else.
+  const bool is_server = name.size() > 1 && name[0] != '-' && (begin == 0 || text[begin - 1] != '/') &&
+                         !source::one_of(name, "error: warning: note: file:");
+  return is_server ? name.size() : 0;
+}
+
+std::set<std::string> names_in_source(const Trace& trace) {
+  std::set<std::string> names;
+  const auto add = [&](std::string_view text) {
+    source::scan(text, source::Directives::split, [&](source::WordKind kind, std::string_view word) {
+      if (kind == source::WordKind::name) names.emplace(word);
+    });
+  };
+  for (const auto& programs : {source_programs(trace), origin_programs(trace)})
+    for (const SourceProgram& program : programs) {
+      add(program.source);
+      for (const auto& [name, text] : program.includes.headers) add(text);
+    }
+  return names;
 }
 
 /// Puts an edited copy in place of each step for which `edit` returns true.
@@ -105,8 +147,10 @@ std::string Identity::redact(std::string_view text) const {
       at += path.size();
       continue;
     }
-    const std::string_view path = text[at] == '/' ? absolute_path_at(text, at, folders) : "";
-    if (path.empty() || path.starts_with("/usr/lib") || path.starts_with("/lib"))
+    const std::string_view path =
+        text[at] == '/' || text[at] == '~' ? absolute_path_at(text, at, folders) : "";
+    if (!path.empty()) result.erase(result.size() - server_at_end(result));
+    if (path.empty() || is_system_library(path))
       result += path.empty() ? text.substr(at, 1) : path;
     else if (std::ranges::count(folders, path) != 0 || path.substr(0, path.rfind('/')) == "/home")
       result += "...";
@@ -117,6 +161,25 @@ std::string Identity::redact(std::string_view text) const {
   replace_word(result, user, "USER");
   replace_word(result, host, "HOST");
   return result;
+}
+
+std::string Identity::redact_options(std::string_view options,
+                                     const std::set<std::string>& source_names) const {
+  const Identity paths_only{.folders = folders};
+  std::string result;
+  for (const std::string& option : split_options(options)) {
+    const std::size_t at = options.find(option);
+    if (at == options.npos) break;
+    const std::string operand = option.starts_with("-D") || option.starts_with("-U")
+                                    ? option_operand(option, option.substr(0, 2))
+                                    : "";
+    const std::string macro(operand.begin(), std::ranges::find_if_not(operand, is_word_letter));
+    const bool is_code = option.find('"') == option.npos && source_names.contains(macro);
+    result.append(options.substr(0, at))
+        .append((is_code && !macro.empty() ? paths_only : *this).redact(option));
+    options.remove_prefix(at + option.size());
+  }
+  return result + paths_only.redact(options);
 }
 
 std::string Identity::redact_source(std::string_view source) const {
@@ -173,10 +236,17 @@ Trace without_private_notes(Trace trace, const Identity& identity) {
 Trace without_private_inputs(Trace trace, const Identity& identity) {
   ChunkStore& store = *trace.store;
   forget_include_folders(trace);
+  std::set<std::string> names = names_in_source(trace);
+  // One option may use the macro that another defines.
+  for_each_call(trace, [&](std::size_t, const Call& call) {
+    for (const std::string& definition : definitions_in(call.find(Role::options).text()))
+      for (const source::Word& word : source::tokenize(definition.substr(definition.find(' '))).words)
+        if (word.text != identity.user && word.text != identity.host) names.insert(word.text);
+  });
   edit_steps<Call>(trace, [&](Call& call) {
     if (call.row().trait != Trait::build) return false;
     if (const Value& options = call.find(Role::options); options.is<Bytes>())
-      call.replace(Role::options, identity.redact(options.text()));
+      call.replace(Role::options, identity.redact_options(options.text(), names));
     const Includes includes = read_includes(call.find(Role::includes), store);
     if (const Includes redacted = redact_includes(includes, identity); redacted.headers != includes.headers)
       call.replace(Role::includes, to_value(redacted, store));
@@ -187,7 +257,7 @@ Trace without_private_inputs(Trace trace, const Identity& identity) {
     Origin origin = read_origin(call.find(Role::binary_origin), store);
     for (BuildStep& step : origin) {
       step.source = identity.redact_source(step.source);
-      step.options = identity.redact(step.options);
+      step.options = identity.redact_options(step.options, names);
       step.includes = redact_includes(step.includes, identity);
     }
     call.replace(Role::binary_origin, to_value(origin, store));
@@ -207,8 +277,9 @@ Trace without_contents(const Trace& trace) {
   Outcome& outcome = bare.metadata.outcome;
   outcome.detail.clear();
   outcome.signature.kernel.clear();
-  if (outcome.kind() != OutcomeKind::crash || outcome.site == Site::application)
-    set_message(outcome.signature, "", "");
+  const bool is_drivers_message = outcome.kind() == OutcomeKind::crash && !is_kernel_assertion(outcome) &&
+                                  (outcome.site == Site::in_call || outcome.site == Site::driver_thread);
+  if (!is_drivers_message) set_message(outcome.signature, "", "");
   outcome.caller.reset();
   for (Stack& stack : outcome.stacks) {
     stack.thread.clear();

@@ -1,6 +1,7 @@
 // Keeps the user's name, the host's name and the application's folders out of a ticket.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Identity {
   /// With each absolute path cut down to ".../" and its last part, and the two names replaced. The paths of
   /// the system's libraries stay.
   std::string redact(std::string_view text) const;
+  /// The same for build options. `source_names` are the words of the program: a macro that it uses is code,
+  /// and keeps its value.
+  std::string redact_options(std::string_view options, const std::set<std::string>& source_names) const;
   /// The same for the comments and string literals of OpenCL C. Every other byte stays.
   std::string redact_source(std::string_view source) const;
 };

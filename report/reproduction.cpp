@@ -14,10 +14,12 @@
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/text.h"
+#include "monitor/gpu_resets.h"
 #include "monitor/verdict.h"
 #include "replay/repeat.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -42,22 +44,48 @@ struct Watched {
   std::string output;
 };
 
-Watched run_watched(Launch launch, bool use_ptrace, Seconds limit, const Cancelled& cancelled) {
+/// In a sandbox the program is not our child, so a shell sends a byte in its name before it becomes the
+/// program.
+constexpr int announcement = 3;
+
+/// Without ptrace, only the sandbox learns how its program has ended, and passes that on as a shell does.
+Ending ending_by_exit_code(int code) {
+  constexpr int first_signal = 128;
+  if (code > first_signal) return {.how = Ending::How::signalled, .code = code - first_signal};
+  return {.how = Ending::How::exited, .code = code};
+}
+
+/// Only the program that uses the drivers gets a stack if it crashes.
+Watched run_watched(Launch launch, bool uses_drivers, Seconds limit, const Cancelled& cancelled) {
   const fs::path log = launch.folder / "output";
   fs::remove(log);
   const Descriptor nothing = null_stream();
   const Descriptor output = open_log(log);
   launch.descriptors = {{0, nothing.get()}, {1, output.get()}, {2, output.get()}};
-  const Process process(launch);
-  std::optional<Watch> watch(std::in_place, process.pid(), use_ptrace);
+  std::array<Descriptor, 2> line;
+  if (is_sandboxed() && uses_drivers) {
+    line = connected_pair();
+    identify_senders(line[0]);
+    launch.descriptors[announcement] = line[1].get();
+    launch.argv.insert(launch.argv.begin(),
+                       {"sh", "-c", fmt::format(R"(echo >&{0}; exec "$0" {0}>&-)", announcement)});
+  }
+  const Needs needs{.writable = {launch.folder}, .libraries = {launch.argv.back()}, .drivers = uses_drivers};
+  Process process(confined(std::move(launch), needs));
   Watched watched{.pid = process.pid()};
+  line[1] = Descriptor();
+  if (std::string byte(1, '\0'); line[0]) receive_all(line[0], byte, watched.pid);
+
+  std::optional<Watch> watch(std::in_place, watched.pid, uses_drivers);
   for (const auto start = Clock::now(); !watched.ending && Clock::now() - start < limit && !cancelled();) {
     watched.ending = watch->wait(Seconds(0.05));
     // A CUDA program starts itself again when an address is taken.
     if (!watched.ending || watched.ending->how != Ending::How::replaced) continue;
     watched.ending.reset();
-    watch.emplace(process.pid(), use_ptrace);
+    watch.emplace(watched.pid, uses_drivers);
   }
+  if (watched.pid != process.pid() && watched.ending && watched.ending->how == Ending::How::unknown)
+    watched.ending = ending_by_exit_code(exit_code_of(*process.wait()));
   std::ifstream in(log);
   in.seekg(std::max<std::streamoff>(static_cast<std::streamoff>(fs::file_size(log)) - 65536, 0));
   watched.output.assign(std::istreambuf_iterator<char>(in), {});
@@ -97,6 +125,9 @@ bool ended_alike(const Outcome& outcome, const Watched& run) {
     case OutcomeKind::wrong_result:
       return says("wrong result at byte");
     default:
+      if (cuda::usual_status(wanted.code) == cuda::wild_access_statuses.front())
+        return std::ranges::any_of(cuda::wild_access_statuses,
+                                   [&](int status) { return says(fmt::format("CUDA error {}\n", status)); });
       return says(fmt::format("{} error {}\n", wanted.code > 0 ? "CUDA" : "OpenCL", wanted.code)) &&
              (!cuda::is_sticky(wanted.code) || says(wanted.text));
   }
@@ -158,6 +189,10 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
   const bool is_cuda = trace.metadata.api == ApiName::cuda;
   const auto gpus = is_cuda ? list_devices(ApiName::cuda) : std::vector<ListedDevice>();
   if (is_cuda && gpus.empty()) return {.obstacle = "this machine has no CUDA device"};
+  // The program chooses its device by itself.
+  const auto is_cpu = [](const ListedDevice& listed) { return listed.device.is_cpu(); };
+  if (!is_cuda && needs_consent() && std::ranges::any_of(list_devices(), is_cpu))
+    if (std::string refusal = ask_for_consent(); !refusal.empty()) return {.obstacle = std::move(refusal)};
   const auto compiler = find_program({"cc", "gcc", "clang"});
   if (!compiler) return {.obstacle = "this machine has no C compiler"};
   const ScratchFolder scratch;
@@ -166,7 +201,7 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
   Launch build{.argv = {compiler->string(), "repro.c", is_cuda ? gpus.front().device.library : "-lOpenCL"},
                .environment = {{"TMPDIR", scratch.path().string()}, {"LC_ALL", "C"}},
                .folder = scratch.path()};
-  if (reproducer.threaded && !on_windows) build.argv.emplace_back("-lpthread");
+  if (reproducer.threaded && !on_windows) build.argv.insert(build.argv.end() - 1, "-pthread");
   const Watched built = run_watched(build, false, Seconds(120), cancelled);
   if (cancelled()) return {.obstacle = why_cut_short()};
   if (!built.ending || built.ending->code != 0) {
@@ -180,6 +215,10 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
   Reproduction seen;
   const Launch launch = program_launch(scratch.path(), trace.metadata.application, options);
   seen.rate = repeat({.enough = is_measured, .cancelled = cancelled}, [&](Rate) -> std::optional<Rate> {
+    const Device* const device = trace.metadata.device();
+    const ResetPermit permit(device && device->is_cpu() ? std::nullopt : ResetLimit::of_this_system(),
+                             cancelled);
+    if (cancelled()) return std::nullopt;
     const Watched run = run_watched(launch, true, options.timeout + Seconds(5 * exported_timeout), cancelled);
     if (cancelled()) return std::nullopt;
     const bool alike = ended_alike(trace.metadata.outcome, run);

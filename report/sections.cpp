@@ -89,9 +89,8 @@ Section program_section(const Ticket& ticket) {
   if (!ticket.sources.empty() && ticket.sources[0].text.size() <= longest_listing) {
     const SourceFile& file = ticket.sources[0];
     section.passages = {
-        fmt::format(
-            "`{}`{}:", file.name,
-            file.options.empty() ? "" : fmt::format(", built with `{}`", shortened(file.options, 600))),
+        fmt::format("{}{}:", as_code(file.name),
+                    file.options.empty() ? "" : ", built with " + as_code(shortened(file.options, 600))),
         Listing{file.text, "c"}};
   }
   if (shows_program)
@@ -126,7 +125,7 @@ std::string title_of(const Ticket& ticket) {
   Outcome outcome = metadata.outcome;
   const bool names_call = outcome.failed() && outcome.site != Site::driver_thread &&
                           outcome.site != Site::application && outcome.signature.kernel.empty() &&
-                          !outcome.function.empty();
+                          !outcome.function.empty() && outcome.call_state != CallState::returned;
   outcome.call.reset();
   outcome.caller.reset();
   outcome.signature.text = shortened(outcome.signature.text, 100);
@@ -240,7 +239,7 @@ Section evidence_section(const Ticket& ticket) {
   Bullets bullets;
   for (const Finding& finding : ticket.explanation.findings)
     bullets.push_back(with_clear_calls(ticket, finding.text) +
-                      (finding.source_line.empty() ? "" : fmt::format(": `{}`", finding.source_line)));
+                      (finding.source_line.empty() ? "" : ": " + as_code(finding.source_line)));
   for (const auto& [call, site] : ticket.explanation.call_sites)
     bullets.push_back(with_clear_calls(ticket, "call " + with_commas(call)) + " was made in " +
                       to_string(site));
@@ -282,9 +281,8 @@ Section system_section(const Ticket& ticket) {
   if (const Device* device = metadata.device()) {
     add_fact(facts, "Device", fmt::format("{} ({}), {}", device->name, device->vendor, device->version));
     add_fact(facts, "Platform", fmt::format("{}, {}", device->platform_name, device->platform_version));
-    add_fact(
-        facts, "Driver",
-        device->driver_version + (device->library.empty() ? "" : fmt::format(", `{}`", device->library)));
+    add_fact(facts, "Driver",
+             device->driver_version + (device->library.empty() ? "" : ", " + as_code(device->library)));
     add_fact(facts, "Driver package",
              ticket.driver_package.empty() && !is_windows ? "none that the package manager knows"
                                                           : ticket.driver_package);
@@ -304,7 +302,7 @@ Section system_section(const Ticket& ticket) {
   if (is_windows) add_fact(facts, "Width", fmt::format("{} bits", metadata.application.pointer_bits));
   std::string environment;
   for (const auto& [name, value] : metadata.application.environment)
-    environment += fmt::format("{}`{}={}`", environment.empty() ? "" : " ", name, value);
+    environment += (environment.empty() ? "" : " ") + as_code(name + "=" + value);
   add_fact(facts, "Environment", environment);
   if (const std::uint64_t limit = metadata.application.stack_limit; limit != 0)
     add_fact(facts, "Stack limit",
@@ -356,6 +354,11 @@ Bullets disclosures(const Ticket& ticket) {
     told.push_back("the application's name, " + metadata.application.name);
   if (metadata.outcome.caller || !metadata.call_sites.empty() || !ticket.explanation.call_sites.empty())
     told.emplace_back("the names of the application's source files and functions, with line numbers");
+  // For an anonymized trace it is among the leaks, with its text.
+  if (const Outcome& outcome = metadata.outcome; !metadata.reduction.anonymized &&
+                                                 outcome.kind() != OutcomeKind::invalid &&
+                                                 !outcome.signature.text.empty())
+    told.emplace_back("the failure's message");
   if (!metadata.outcome.stacks.empty())
     told.emplace_back("the stack, with the names of its libraries and functions");
   told.push_back(fmt::format(

@@ -6,10 +6,14 @@
 #include <cctype>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
 #include "base/terminal.h"
+#include "format/outputs.h"
+#include "format/reader.h"
 #include "model/callers.h"
 #include "model/draft.h"
 #include "model/suspects.h"
+#include "replay/sandbox.h"
 #include "report/details.h"
 #include "report/machine.h"
 #include "report/page.h"
@@ -26,6 +30,20 @@ ExplainOptions explain_options(const TicketOptions& options, bool run) {
           .run = run,
           .progress = options.progress,
           .cancelled = options.cancelled};
+}
+
+/// The small case has lost the source that the failure does without, and a finding must not bring it back.
+void drop_unrelated_source(Explanation& original) {
+  const Finding* const cause = original.cause();
+  const std::string kernel =
+      cause && !cause->kernel.empty() ? cause->kernel : original.outcome.signature.kernel;
+  const std::size_t deciding = cause ? 1 : 0;
+  const auto is_unrelated = [&](const Finding& finding) {
+    const bool is_about_source = finding.line != 0 || finding.kind == FindingKind::source_warning;
+    return is_about_source && (cause || kernel.empty() || finding.kernel != kernel);
+  };
+  auto& findings = original.findings;
+  findings.erase(std::remove_if(findings.begin() + deciding, findings.end(), is_unrelated), findings.end());
 }
 
 class TicketBuilder {
@@ -184,12 +202,11 @@ void TicketBuilder::inspect_failure() {
   // After any other failure there is no memory to read, and it need not happen once more.
   const bool ends = outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::not_finite;
   const RunOptions& replay = options_.replay;
-  InspectOptions options{
-      .call = *call,
-      .before = !ends,
-      .run = false,
-      .replay = {.device = replay.device, .timeout = replay.timeout, .sandbox = replay.sandbox},
-      .cancelled = options_.cancelled};
+  InspectOptions options{.call = *call,
+                         .before = !ends,
+                         .run = false,
+                         .replay = {.device = replay.device, .timeout = replay.timeout},
+                         .cancelled = options_.cancelled};
   ticket_.inspection = inspect(ticket_.trace, file_, options);
   std::uint64_t bytes = 0;
   for (const Inspected& shown : ticket_.inspection->arguments) bytes += shown.size;
@@ -219,10 +236,7 @@ void TicketBuilder::find_build_log() {
   save_trace(marked, files.trace, Writer::Chunks::only_in_memory);
   const RunOptions& replay = options_.replay;
   const Outcome seen =
-      Runner()
-          .run(files, {.device = replay.device, .timeout = replay.timeout, .sandbox = replay.sandbox},
-               options_.cancelled)
-          .outcome;
+      Runner().run(files, {.device = replay.device, .timeout = replay.timeout}, options_.cancelled).outcome;
   if (seen.kind() == OutcomeKind::build_error && seen.call == build && !seen.detail.empty())
     ticket_.build_log = {*build, identity_.redact(seen.detail)};
 }
@@ -256,9 +270,11 @@ void TicketBuilder::take_original_cause() {
   if (original.verdict == Verdict::application && ticket_.replays.rate.failures > 0 &&
       std::ranges::count(small.findings, original.cause()->kind, &Finding::kind) == 0)
     ticket_.caveats.emplace_back("The small case fails, but no check shows the original's bug in it");
+  drop_unrelated_source(original);
   if (std::ranges::any_of(original.findings, [](const Finding& found) { return !found.source_line.empty(); }))
     ticket_.leaks.emplace_back("the lines of the original source that the findings quote");
   original.others = std::move(small.others);
+  original.complete &= small.complete || original.verdict == Verdict::application;
   small = std::move(original);
   ticket_.explains_original = !original_.metadata.reduction.history.empty();
 }
@@ -278,8 +294,11 @@ void TicketBuilder::redact_findings() {
   std::vector<std::string*> texts = {&explanation.reason};
   for (Reproduction* seen : {&ticket_.replays, &ticket_.program})
     texts.insert(texts.end(), {&seen->obstacle, &seen->other_ending, &seen->output});
-  for (Finding& finding : explanation.findings)
-    texts.insert(texts.end(), {&finding.text, &finding.source_line, &finding.other_source_line});
+  for (Finding& finding : explanation.findings) {
+    texts.push_back(&finding.text);
+    for (std::string* line : {&finding.source_line, &finding.other_source_line})
+      *line = identity_.redact_source(*line);
+  }
   for (auto* sentences : {&explanation.unchecked, &ticket_.caveats})
     for (std::string& sentence : *sentences) texts.push_back(&sentence);
   for (auto& [call, site] : explanation.call_sites)
@@ -291,7 +310,8 @@ void TicketBuilder::attempt(std::string_view what, void (TicketBuilder::*step)()
   try {
     (this->*step)();
   } catch (const std::exception& error) {
-    ticket_.caveats.push_back(fmt::format("{} failed: {}", what, error.what()));
+    ticket_.caveats.push_back(fmt::format("{} failed: {}", what, message_for(error)));
+    ticket_.complete = false;
   }
 }
 
@@ -313,6 +333,10 @@ Ticket TicketBuilder::run() {
     ticket_.caveats = {"The trace could not be anonymized, so its calls, source and data are left out"};
   }
   adopt(ticket_.withheld ? without_contents(original_) : without_private_inputs(original_, identity_));
+  if (!options_.why_left_out.empty() && !std::exchange(ticket_.withheld, true)) {
+    options_.why_not_run = "the trace is too large";
+    ticket_.caveats = {"The calls, source and data are left out, since " + options_.why_left_out};
+  }
   ticket_.replays.obstacle = ticket_.program.obstacle = why_not_run();
 
   if (!ticket_.withheld) {
@@ -347,6 +371,11 @@ Ticket TicketBuilder::run() {
     redact_findings();
   }
   for (std::string& leak : find_leaks(ticket_.trace, identity_)) ticket_.leaks.push_back(std::move(leak));
+  ticket_.complete &=
+      ticket_.explanation.complete && may_run() && ticket_.replays.rate.runs > 0 && last_.unchecked.empty();
+  for (const std::string& sentence : last_.unchecked)
+    if (std::ranges::count(ticket_.explanation.unchecked, sentence) == 0)
+      ticket_.explanation.unchecked.push_back(identity_.redact(sentence));
   return std::move(ticket_);
 }
 
@@ -354,6 +383,13 @@ Ticket TicketBuilder::run() {
 
 Explanation explain_original(const std::filesystem::path& recording, const TicketOptions& options) {
   return explain(recording, explain_options(options, options.why_not_run.empty()));
+}
+
+Trace load_for_ticket(const std::filesystem::path& file, TicketOptions& options) try {
+  return load_trace(file);
+} catch (const TraceTooLarge& error) {
+  options.why_left_out = error.what();
+  return {.metadata = Reader::unchecked(file).metadata()};
 }
 
 Ticket gather_ticket(const Trace& trace, const TicketOptions& options) {
@@ -384,7 +420,8 @@ void write_ticket(const Ticket& ticket, const std::filesystem::path& zip) {
       write_file((folder / file.name).replace_extension("options"), file.options + '\n');
   }
   zip_folder(folder, output.path());
-  output.commit();
+  commit_output(output);
+  vouch_for(zip);
 }
 
 }  // namespace clrepro

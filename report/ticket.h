@@ -26,6 +26,7 @@ struct TicketOptions {
   bool anonymous = false;
   /// Of the recording that the trace was minimized from. Its verdict is then the ticket's.
   std::optional<Explanation> original;
+  std::string why_left_out;  ///< unless this is empty, the trace has only its metadata
   std::vector<std::string> caveats;
   std::vector<std::string> remains;  ///< what anonymizing left of the original
   std::function<void(const std::string&)> progress = [](const std::string&) {};
@@ -58,11 +59,15 @@ struct Ticket {
   std::string driver_package;
   std::optional<std::string> kernel_log;  ///< if the replays fail, only what it gained while they ran
   std::vector<std::string> caveats;       ///< sentences on what went wrong on the way
+  bool complete = true;                   ///< every check ran to its end
   std::vector<std::string> leaks;         ///< what is in it that the user may not expect
 };
 
 /// For TicketOptions::original.
 Explanation explain_original(const std::filesystem::path& recording, const TicketOptions& options);
+
+/// Of a trace that is too large for the memory it gives the metadata alone, and says so in `options`.
+Trace load_for_ticket(const std::filesystem::path& file, TicketOptions& options);
 
 /// A step that fails or is cancelled leaves a caveat. Throws Error only for a device that does not exist.
 Ticket gather_ticket(const Trace& trace, const TicketOptions& options);
@@ -70,7 +75,7 @@ Ticket gather_ticket(const Trace& trace, const TicketOptions& options);
 /// The application's name, as it can stand in a file's.
 std::string file_stem(std::string_view application);
 
-/// Replaces `zip` only once the new one is whole.
+/// An earlier ticket of that name is kept under another, once the new one is whole.
 void write_ticket(const Ticket& ticket, const std::filesystem::path& zip);
 
 }  // namespace clrepro

@@ -6,12 +6,17 @@
 #include <map>
 #include <tuple>
 
+#include "base/memory_limit.h"
+#include "base/signals.h"
 #include "format/cuda/rows.h"
 #include "format/reader.h"
+#include "format/text.h"
 #include "model/gaps.h"
+#include "model/guilty_kernels.h"
 #include "replay/check.h"
 #include "replay/launch.h"
 #include "replay/runner.h"
+#include "replay/same_failure.h"
 #include "report/failure_id.h"
 
 namespace clrepro {
@@ -35,7 +40,10 @@ class Grouper {
     const Metadata& metadata = reader.metadata();
     const std::size_t remarks = sightings_ + result_.undecided.size();
     add_failures(trace, metadata);
-    if (metadata.outcome.kind() == OutcomeKind::cut_off)
+    if (const auto killed = failure_of_killed(trace, metadata.outcome))
+      add_sighting({trace, *killed, Sighting::Source::check}, metadata,
+                   test_at(metadata.suite, killed->call));
+    else if (metadata.outcome.kind() == OutcomeKind::cut_off)
       leave_undecided(trace, !reader.damage().empty() ? "is cut or damaged, so its verdict is lost"
                              : reader.complete()      ? "has no verdict: " + summarize(metadata.outcome)
                                                       : "was not recorded to its end, so it has no verdict");
@@ -43,7 +51,7 @@ class Grouper {
     if (sightings_ + result_.undecided.size() == remarks) result_.healthy.push_back(trace);
     ++result_.traces;
   } catch (const std::exception& exception) {
-    const std::string cause = exception.what();
+    const std::string cause = message_for(exception);
     result_.unreadable.push_back({trace, cause.find(trace.string()) != cause.npos
                                              ? cause
                                              : fmt::format("{}: {}", trace.string(), cause)});
@@ -57,7 +65,7 @@ class Grouper {
       result_.failures.push_back(std::move(group));
     }
     std::ranges::stable_sort(result_.failures, std::greater(), [](const FailureGroup& group) {
-      return std::pair(!group.known, group.sightings.size());
+      return std::pair(group.is_new(), group.sightings.size());
     });
     return std::move(result_);
   }
@@ -68,12 +76,11 @@ class Grouper {
   }
 
   void add_sighting(Sighting seen, const Metadata& metadata, const std::string& test) {
-    const std::string signature = stable_signature(seen.outcome, seen.trace);
-    const std::string id = failure_id(signature);
-    FailureGroup& group =
-        groups_.try_emplace(id, FailureGroup{id, signature, options_.known.contains(id)}).first->second;
     // CTest's name for a process that runs one test is that test's, perhaps with a prefix.
     const std::string& outer = metadata.suite.process_test;
+    const FailureName name = name_failure(seen.outcome, seen.trace, test.empty() ? outer : test);
+    FailureGroup& group =
+        groups_.try_emplace(name.id, FailureGroup{name, look_up(name, options_.known)}).first->second;
     if (!outer.empty()) group.tests.insert(outer);
     if (!test.empty() && !outer.ends_with(test)) group.tests.insert(test);
     seen.lacks_source = has_binary_gap(metadata);
@@ -92,6 +99,22 @@ class Grouper {
       add_sighting({trace, ending}, metadata, test_at(metadata.suite, ending.call));
   }
 
+  /// A test runner kills a process that hangs. A suite may also kill a helper that has done its work, so
+  /// outside the driver that counts only if the command failed.
+  std::optional<Outcome> failure_of_killed(const fs::path& trace, Outcome ending) const {
+    const int signal = ending.signature.signal;
+    if (ending.kind() != OutcomeKind::cut_off || signal == 0 || signal == signals::interrupt || !ending.call)
+      return std::nullopt;
+    const bool is_in_call = ending.call_state == CallState::open;
+    if (!is_in_call && guilty_kernels(trace, ending).names.empty())
+      return options_.command_failed ? std::optional(ending) : std::nullopt;
+    ending.signature = {.kind = OutcomeKind::hang, .function = is_in_call ? ending.function : ""};
+    ending.site = is_in_call ? Site::in_call : Site::unknown;
+    ending.detail =
+        fmt::format("it was killed from outside ({}) while it waited for the driver", signal_name(signal));
+    return ending;
+  }
+
   /// Only a replay tells which of a CUDA program's kernels died.
   Outcome with_guilty_kernel(const fs::path& trace, Outcome ending) const {
     if (!options_.run || ending.kind() != OutcomeKind::api_error || !cuda::is_sticky(ending.signature.code) ||
@@ -99,10 +122,13 @@ class Grouper {
       return ending;
     const Outcome seen =
         Runner()
-            .run({.trace = trace}, {.device = options_.replay.device, .sandbox = options_.replay.sandbox},
+            .run({.trace = trace}, {.device = options_.replay.device, .timeout = options_.replay.timeout},
                  options_.cancelled)
             .outcome;
-    if (seen.signature.code == ending.signature.code) ending.signature = seen.signature;
+    if (same_failure(ending, seen, Strictness::smaller_trace)) {
+      ending.signature = seen.signature;
+      ending.launch = seen.launch;
+    }
     return ending;
   }
 
@@ -119,6 +145,8 @@ class Grouper {
     if (kind != OutcomeKind::ok)
       leave_undecided(
           trace, "could not be checked: " + (run.obstacle.empty() ? summarize(run.outcome) : run.obstacle));
+    else if (!run.is_complete())
+      leave_undecided(trace, "was not checked in full: " + run.unchecked.front());
     return std::nullopt;
   }
 
@@ -130,7 +158,7 @@ class Grouper {
 
 }  // namespace
 
-std::size_t Triage::new_failures() const { return std::ranges::count(failures, false, &FailureGroup::known); }
+std::size_t Triage::new_failures() const { return std::ranges::count_if(failures, &FailureGroup::is_new); }
 
 Triage triage(const std::vector<fs::path>& traces, const TriageOptions& options) {
   Grouper grouper(options);

@@ -8,6 +8,7 @@
 
 #include "format/outcome.h"
 #include "replay/run.h"
+#include "report/failure_id.h"
 
 namespace clrepro {
 
@@ -16,7 +17,7 @@ struct Sighting {
   enum class Source {
     ending,  ///< it is the trace's outcome
     caught,  ///< a call's error that the application went on after
-    check,   ///< a check of the trace found it
+    check,   ///< a check of the trace found it, or made it out of how the trace ends
   };
   std::filesystem::path trace;
   Outcome outcome;
@@ -25,12 +26,14 @@ struct Sighting {
 };
 
 struct FailureGroup {
-  std::string id;
-  std::string signature;
-  bool known = false;
+  FailureName name;
+  Known known = Known::no;
   std::vector<Sighting> sightings;  ///< those that make the best ticket first
   std::set<std::string> tests;
-  std::filesystem::path ticket;  ///< once it is written
+  std::filesystem::path ticket;        ///< once it is written
+  std::vector<std::string> discloses;  ///< of that ticket
+
+  bool is_new() const { return known == Known::no; }
 };
 
 struct SkippedTrace {
@@ -52,6 +55,8 @@ struct TriageOptions {
   std::set<std::string> known;
   RunOptions replay;  ///< with `check` or `nan`, each trace without a failure is replayed
   bool run = true;    ///< false: replay nothing, and check only the rules
+  /// The traces are of a command that failed. A process that was killed then counts, whatever it was doing.
+  bool command_failed = false;
   Cancelled cancelled = never_cancelled;
 };
 

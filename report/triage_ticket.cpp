@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/mark.h"
+#include "base/memory_limit.h"
 #include "base/text.h"
 #include "format/reader.h"
 
@@ -39,7 +40,7 @@ fs::path isolate_best(const FailureGroup& group, const fs::path& copy) {
 
 std::string where_seen(const FailureGroup& group, bool anonymous) {
   constexpr std::size_t most_tests = 40;
-  std::string sentence = fmt::format("This is failure {} of a triage, which saw it {}", group.id,
+  std::string sentence = fmt::format("This is failure {} of a triage, which saw it {}", group.name.id,
                                      counted(group.sightings.size(), "time", "times"));
   if (group.tests.empty() || anonymous) return sentence;
   std::vector<std::string> tests(group.tests.begin(), group.tests.end());
@@ -65,10 +66,10 @@ Ticket ticket_for_group(const FailureGroup& group, MinimizeOptions minimize, Tic
         options.caveats.emplace_back(
             "Minimizing was stopped early; this is the smallest trace found until then");
     } catch (const std::exception& exception) {
-      options.caveats.push_back(fmt::format("Minimizing failed: {}", exception.what()));
+      options.caveats.push_back(fmt::format("Minimizing failed: {}", message_for(exception)));
     }
-  Ticket ticket =
-      gather_ticket(load_trace(fs::exists(minimize.output) ? minimize.output : minimize.input), options);
+  Ticket ticket = gather_ticket(
+      load_for_ticket(fs::exists(minimize.output) ? minimize.output : minimize.input, options), options);
   if (!group.tests.empty() && !options.anonymous)
     ticket.leaks.emplace_back("the names of the tests that fail");
   return ticket;

@@ -31,7 +31,7 @@ void take_reported_place(Finding& finding, std::string_view report) {
 }
 
 bool Checks::goes_on(const std::string& step) const {
-  if (!options_.run || options_.cancelled()) return false;
+  if (was_cut_short()) return false;
   if (options_.progress) options_.progress(step);
   return true;
 }
@@ -95,12 +95,11 @@ void Checks::show_inputs(std::uint64_t launch) {
   constexpr std::size_t most_shown = 12;
   if (!goes_on("reading the kernel's inputs")) return;
   const RunOptions& how = experiments_.options;
-  const Inspection inspection =
-      inspect(experiments_.trace, experiments_.files.trace,
-              {.call = launch,
-               .before = true,
-               .replay = {.device = how.device, .timeout = how.timeout, .sandbox = how.sandbox},
-               .cancelled = options_.cancelled});
+  const Inspection inspection = inspect(experiments_.trace, experiments_.files.trace,
+                                        {.call = launch,
+                                         .before = true,
+                                         .replay = {.device = how.device, .timeout = how.timeout},
+                                         .cancelled = options_.cancelled});
   for (std::size_t shown = 0; const Inspected& argument : inspection.arguments) {
     if (argument.element.sort == ElementType::Sort::unknown || ++shown > most_shown) continue;
     result_.findings.push_back(

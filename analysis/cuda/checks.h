@@ -21,6 +21,7 @@ class Checks {
 
   /// False once nothing more may run. Else it tells the user of the step.
   bool goes_on(const std::string& step) const;
+  bool was_cut_short() const { return !options_.run || options_.cancelled(); }
   Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, bool unoptimized = false);
   /// The launch at this position with a snapshot of its memory; nothing if none can be taken.
   std::optional<Trace> isolate(std::size_t launch);

@@ -82,6 +82,7 @@ class CudaInvestigator {
     for (const Finding& finding : result_.findings)
       if (CallSite site = site_of_call(trace_, finding.call); !site.empty())
         result_.call_sites[*finding.call] = std::move(site);
+    result_.complete = result_.unchecked.empty() && !checks_.was_cut_short();
     return std::move(result_);
   }
 
@@ -109,8 +110,11 @@ class CudaInvestigator {
     const Outcome& seen = run.outcome;
     if (!run.obstacle.empty()) {
       result_.reason = "the trace cannot run here: " + run.obstacle;
-    } else if (!seen.failed() ||
-               (!seeks_overrun && !same_failure(recorded, seen, Strictness::smaller_trace))) {
+      result_.unchecked.push_back(result_.reason);
+    } else if (seen.failed() && !seeks_overrun && !same_failure(recorded, seen, Strictness::smaller_trace)) {
+      result_.reason = "the replay fails in another way than the application did: " +
+                       to_string(portable_part(seen.signature));
+    } else if (!seen.failed()) {
       result_.reason =
           recorded.failed()
               ? "no replay failed in this way, so the cause may be timing, or a call that is not recorded"
@@ -132,6 +136,23 @@ class CudaInvestigator {
     if (const std::optional<Trace> narrowed = launch ? checks_.isolate(*launch) : trace_)
       checks_.is_clean(*narrowed, Sanitizer::racecheck);
     checks_.is_clean(launch ? up_to_launch(trace_, *launch) : trace_, Sanitizer::initcheck);
+  }
+
+  /// Whether the process dies or hangs where PTX is compiled, also when no kernel has run.
+  bool fails_in_compiler(const Outcome& seen) {
+    if (seen.kind() != OutcomeKind::crash && seen.kind() != OutcomeKind::hang) return false;
+    return trace_.metadata.totals.launches == 0 ||
+           same_failure(seen, checks_.run(experiments_.without_launches()), Strictness::portable);
+  }
+
+  /// A failure that comes and goes passes one run without the optimizer by luck.
+  bool differs_every_time(const Outcome& seen) {
+    constexpr int repeats = 4;
+    for (int run = 0; run < repeats; ++run)
+      if (!same_failure(seen, checks_.run(trace_), Strictness::portable) ||
+          checks_.run(trace_, Sanitizer::none, true).kind() != OutcomeKind::ok)
+        return false;
+    return true;
   }
 
   /// A kernel that the optimizer has broken shows an invalid access like any other, so this comes first.
@@ -161,6 +182,10 @@ class CudaInvestigator {
       doubt =
           "compute-sanitizer, which finds nothing, sees no race in global memory and no overrun of a local "
           "array";
+    else if (!fails_in_compiler(seen))
+      doubt = "no launch is known to be guilty, so nothing has checked the kernels that ran before it";
+    else if (!differs_every_time(seen))
+      doubt = "that did not hold when both were replayed again";
     result_.reason = doubt.empty() ? finding.text : fmt::format("{}, but {}", finding.text, doubt);
     if (doubt.empty()) result_.verdict = finding.against = Verdict::driver;
     result_.findings.insert(result_.findings.begin(), std::move(finding));
@@ -265,7 +290,8 @@ class CudaInvestigator {
                                      sanitized ? Sanitizer::memcheck : Sanitizer::none);
     fails_alone_ =
         sanitized ? FaultSite(wanted, state_of(trace_, StoredPointers::ignored, launch)).has_access_of(seen)
-                  : seen.signature == wanted.signature && seen.guard == wanted.guard;
+                  : same_failure(wanted, seen, Strictness::exact) &&
+                        same_failure(seen, wanted, Strictness::exact) && seen.guard == wanted.guard;
     if (fails_alone_ && holds_snapshot(trace_.metadata))
       return leave_open(std::move(finding),
                         "earlier kernels may have computed this small case's data; `clrepro explain` on the "

@@ -117,7 +117,7 @@ std::string read_user_source(const fs::path& file) {
 }
 
 std::vector<std::size_t> modules_defined_by(const Trace& trace, const std::string& source) {
-  const source::Tree tree(source::expand(source, {}, {}), source::Dialect::cuda);
+  const source::Tree tree(source::expand(source, {}, {}).text, source::Dialect::cuda);
   std::vector<std::size_t> modules;
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (call.meaning() != Meaning::load_binary || !call.find(Role::binary_origin).is<Null>()) return;

@@ -2,6 +2,7 @@
 #include "monitor/linux/proc.h"
 #include "monitor/watch.h"
 #include "replay/launch.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 
@@ -20,7 +21,10 @@ std::vector<Checkup> check_system() {
   std::vector<Checkup> checkups = {
       check_stacks(),
       check_program("oclgrind", find_program({"oclgrind"}), "kernels are not checked for overruns and races"),
-      check_program("bubblewrap", find_program({"bwrap"}), "`replay --sandbox` needs it")};
+      {"bubblewrap", why_no_sandbox().empty(), false,
+       why_no_sandbox().empty()
+           ? "it confines the traces of others"
+           : why_no_sandbox() + "; a trace that is not your own needs --yes on a CPU device"}};
   if (!has_cuda_support())
     checkups.push_back({"CUDA", false, false, "this build was made without the CUDA headers"});
   return checkups;

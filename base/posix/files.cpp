@@ -33,6 +33,15 @@ std::uint64_t size_of(const Descriptor& file) {
   return ::fstat(file.get(), &status) == 0 ? status.st_size : 0;
 }
 
+// An archive can bring back a file's size and time of change, and by chance its inode, but not its time of
+// birth.
+std::string identity_of(const Descriptor& file) {
+  struct statx status{};
+  ::statx(file.get(), "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status);
+  return fmt::format("{} {} {}.{} {}.{}", status.stx_ino, status.stx_size, status.stx_btime.tv_sec,
+                     status.stx_btime.tv_nsec, status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
+}
+
 void truncate_file(const Descriptor& file, std::uint64_t size, const std::string& name) {
   if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) throw system_error("cannot write " + name);
 }
@@ -51,6 +60,13 @@ bool try_lock(const Descriptor& file, Lock lock) {
 }
 
 fs::path path_from(std::string_view bytes) { return bytes; }
+
+fs::path state_folder() {
+  if (const char* const chosen = std::getenv("XDG_STATE_HOME"); chosen && *chosen == '/')
+    return fs::path(chosen) / "clrepro";
+  const char* const home = std::getenv("HOME");
+  return home && *home == '/' ? fs::path(home) / ".local/state/clrepro" : fs::path();
+}
 
 fs::path cache_folder() {
   if (const char* const chosen = std::getenv("XDG_CACHE_HOME"); chosen && *chosen != '\0') return chosen;

@@ -197,8 +197,6 @@ unsigned usable_cores() {
   return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-std::uint64_t physical_memory() { return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE); }
-
 std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id"); }
 
 bool is_executable(const std::filesystem::path& path) {

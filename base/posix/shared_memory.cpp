@@ -24,7 +24,7 @@ void* map_private(void* where, std::uint64_t size, int access) {
 
 void* MirroredMemory::create(Name& name) const {
   name = {::shmget(IPC_PRIVATE, header_size, 0600), ::shmget(IPC_PRIVATE, body_size, 0600)};
-  void* mapped = open(name);
+  void* mapped = name[0] < 0 || name[1] < 0 ? nullptr : open(name);
   const int error = errno;
   for (const int segment : name) ::shmctl(segment, IPC_RMID, nullptr);
   errno = error;

@@ -66,6 +66,14 @@ std::uint64_t size_of(const Descriptor& file) {
   return size.QuadPart;
 }
 
+std::string identity_of(const Descriptor& file) {
+  BY_HANDLE_FILE_INFORMATION status{};
+  ::GetFileInformationByHandle(win32::handle_of(file), &status);
+  return fmt::format("{}.{} {} {}.{} {}.{}", status.nFileIndexHigh, status.nFileIndexLow, size_of(file),
+                     status.ftCreationTime.dwHighDateTime, status.ftCreationTime.dwLowDateTime,
+                     status.ftLastWriteTime.dwHighDateTime, status.ftLastWriteTime.dwLowDateTime);
+}
+
 void truncate_file(const Descriptor& file, std::uint64_t size, const std::string& name) {
   FILE_END_OF_FILE_INFO end{};
   end.EndOfFile.QuadPart = static_cast<LONGLONG>(size);
@@ -111,6 +119,13 @@ fs::path path_from(std::string_view bytes) {
     ::GetLocaleInfoW(LOCALE_SYSTEM_DEFAULT, LOCALE_IDEFAULTANSICODEPAGE | LOCALE_RETURN_NUMBER,
                      reinterpret_cast<wchar_t*>(&code_page), sizeof code_page / sizeof(wchar_t));
   return win32::widen(bytes, code_page);
+}
+
+fs::path state_folder() {
+  for (const wchar_t* name : {L"XDG_STATE_HOME", L"LOCALAPPDATA"})
+    if (const wchar_t* const folder = ::_wgetenv(name); folder && *folder != L'\0')
+      return fs::path(folder) / "clrepro";
+  return {};
 }
 
 fs::path cache_folder() {

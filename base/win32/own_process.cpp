@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "base/memory_limit.h"
 #include "base/process.h"
 #include "base/win32/windows.h"
 
@@ -38,10 +39,17 @@ std::filesystem::path own_executable() { return win32::module_path(nullptr); }
 
 unsigned usable_cores() { return std::max(std::thread::hardware_concurrency(), 1U); }
 
-std::uint64_t physical_memory() {
+MemoryLimit memory_limit() {
   MEMORYSTATUSEX memory{.dwLength = sizeof memory};
   ::GlobalMemoryStatusEx(&memory);
-  return memory.ullTotalPhys;
+  MemoryLimit lowest{memory.ullTotalPhys, "this machine"};
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
+  ::QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof job, nullptr);
+  for (const auto& [flag, bytes] : {std::pair(JOB_OBJECT_LIMIT_PROCESS_MEMORY, job.ProcessMemoryLimit),
+                                    std::pair(JOB_OBJECT_LIMIT_JOB_MEMORY, job.JobMemoryLimit)})
+    if ((job.BasicLimitInformation.LimitFlags & flag) != 0 && bytes < lowest.bytes)
+      lowest = {bytes, "this process's job"};
+  return lowest;
 }
 
 // Windows counts its starts here.

@@ -37,7 +37,8 @@ Channel::Channel(bool injected) {
   void* table = map_zeros(sent_bytes);
   if (ring_ && table) recorder_ = spawn_recorder(name, injected);
   if (recorder_ == 0) {
-    warn_of_stop(std::string("cannot start clrepro-recorder: ") + std::strerror(errno));
+    warn_of_stop(std::string(ring_ ? "cannot start clrepro-recorder: " : "cannot get shared memory: ") +
+                 std::strerror(errno));
     return;
   }
   sent_ = static_cast<ChunkId*>(table);

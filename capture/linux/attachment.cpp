@@ -6,6 +6,7 @@
 #include "base/streams.h"
 #include "capture/control.h"
 #include "capture/linux/injection.h"
+#include "format/outputs.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
@@ -29,7 +30,9 @@ Attachment::Attachment(ProcessId process, std::filesystem::path output, std::fun
   line_ = find_dormant_recorder(process);
   if (!line_) {
     if (output.empty()) output = std::filesystem::path(name).filename().concat(".cltrace");
-    require_writable(OutputLock(output).output());
+    check_output(OutputLock(output).output(), OutputKind::trace);
+    // The recorder would say this on the application's terminal.
+    keep_earlier(output);
     inject_layer(process);
     line_ = connect_to_recorder(process);
   }

@@ -17,6 +17,7 @@ namespace {
 
 std::atomic<Recording*> current_recording;
 std::atomic<bool> was_injected;
+std::atomic<bool> has_earlier_objects;
 pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 pthread_key_t thread_end;
 
@@ -172,7 +173,7 @@ Recording::Recording(bool injected)
     : syncs(variable::is_set(variable::sync)),
       wants_source(variable::is_set(variable::from_source)),
       wants_stacks(variable::is_set(variable::callers)),
-      adopting(injected),
+      adopting(injected || has_earlier_objects),
       dormant(injected || variable::is_set(variable::dormant)),
       channel(injected) {
   memory.mute(dormant);
@@ -200,6 +201,8 @@ std::uint32_t thread_number(Recording& recording) {
 bool is_current(const Recording& recording) {
   return &recording == current_recording && recording.channel.open();
 }
+
+void expect_earlier_objects() { has_earlier_objects = true; }
 
 bool start_injected_recording() {
   was_injected = true;

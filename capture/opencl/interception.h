@@ -11,6 +11,8 @@ Word intercept(const Route& route, const Words& words);
 
 /// Begins a recording of a process that has been running without one. Returns whether the recorder runs.
 bool start_injected_recording();
+/// Says that the application may have made objects before the layer came, so that the recording adopts them.
+void expect_earlier_objects();
 
 struct ThreadState {
   bool inside = false;     ///< the layer or the driver is at work, so a call is not the application's

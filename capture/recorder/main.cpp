@@ -2,6 +2,7 @@
 // the process, and outlives it to write the verdict.
 #include <fmt/core.h>
 
+#include "base/memory_limit.h"
 #include "base/signals.h"
 #include "base/standard_streams.h"
 #include "base/system.h"
@@ -11,6 +12,8 @@
 #include "capture/runtimes.h"
 #include "capture/test_runner.h"
 #include "capture/variables.h"
+#include "format/outputs.h"
+#include "format/trace_marks.h"
 
 namespace clrepro {
 namespace {
@@ -29,8 +32,8 @@ struct Subject {
 constexpr auto flush_interval = 250ms;
 
 void warn_of_end(const Announcement& announcement, const std::exception& cause) {
-  announcement.announce_loss(cause.what());
-  warn(std::string(cause.what()) + "; the recording ends here");
+  announcement.announce_loss(message_for(cause));
+  warn(message_for(cause) + "; the recording ends here");
 }
 
 class RecorderLoop {
@@ -105,6 +108,9 @@ class RecorderLoop {
 
   void record_to(const std::filesystem::path& trace) {
     announcement_.claim(trace);
+    // `record` has checked its own output.
+    if (announcement_.session().empty() || dormant_) check_output(trace, OutputKind::trace);
+    trace_ = trace;
     recorder_.record_to(trace);
     announcement_.announce(trace);
   }
@@ -150,6 +156,7 @@ class RecorderLoop {
     // Without a session to share the answer, each process of a suite would ask for it.
     const bool wants_name = !announcement_.session().empty() || recorder_.has_failure(process, ending);
     recorder_.finish(process, ending, wants_name ? test_runner_.test_name(announcement_.session()) : "");
+    if (announcement_.session().empty() || dormant_) mark_trace(trace_, TraceMark::own);
   }
 
   void check_for_hang() {
@@ -184,7 +191,7 @@ class RecorderLoop {
     try {
       const std::filesystem::path trace =
           *name == "-" ? announcement_.choose_trace(subject_.name) : std::filesystem::path(*name);
-      const ReplacingFile writable(trace);
+
       if (!watch_) watch();
       record_to(trace);
       reader_.ring().dormant = false;
@@ -206,6 +213,7 @@ class RecorderLoop {
   Descriptor attached_;  // hangs up last, when the process is free again
   Descriptor listener_;
   bool told_begun_ = false;
+  std::filesystem::path trace_;
   Recorder recorder_;
   std::uint64_t data_bytes_ = 0;
   bool done_ = false;

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "capture/recorder/headers.h"
+#include "capture/variables.h"
 #include "format/opencl/calls.h"
 #include "format/quirks.h"
 #include "format/trace.h"
@@ -71,7 +72,8 @@ std::vector<std::string> BinaryOrigins::attach_origin(Call& creation, ChunkStore
   const auto binaries = creation.find(Role::binary).items();
   if (binaries.empty()) return {};
   const auto origin = saved_origin_of(store.read(binaries[0]));
-  if (origin.empty()) return {std::string(binary_gap)};
+  if (origin.empty())
+    return {std::string(binary_gap).append(variable::is_set(variable::from_source) ? "" : binary_gap_advice)};
   creation.replace(Role::binary_origin, to_value(origin, store));
   return {};
 }

@@ -62,6 +62,7 @@ void Recorder::finish(const Outcome& process, const Ending& ending, std::string 
   metadata.suite.process_test = std::move(test);
   for (CaughtFailure& caught : metadata.suite.caught) callers_.place(caught.outcome);
   metadata.errors = errors_.errors();
+  if (ending.how == Ending::How::exited) metadata.exit_code = ending.code;
   metadata.outcome = errors_.verdict(process, ending);
   callers_.place(metadata.outcome);
   files_.finish(std::move(metadata));

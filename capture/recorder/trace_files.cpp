@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "capture/variables.h"
+#include "format/outputs.h"
+
 namespace clrepro {
 
 std::optional<std::uint64_t> TraceFiles::File::number(std::optional<std::uint64_t> call) const {
@@ -42,6 +45,7 @@ Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
 
 void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metadata,
                        const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
+  const bool is_first = files_.empty();
   if (files_.size() == 2) files_.pop_front();
   const std::uint64_t oldest = files_.empty() ? call : files_.front().first_call;
   std::erase_if(restores_, [&](const CallRange& range) { return range.end <= oldest; });
@@ -54,6 +58,8 @@ void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metada
   flush();
   file.state_bytes = file.writer->file_size();
   if (auto& temporary = files_.front().temporary) {
+    if (is_first)
+      keep_earlier(path, variable::is_set(variable::keep_earlier) ? Keep::everything : Keep::failures);
     temporary->commit();
     temporary.reset();
     unsynced_folder_ = path.parent_path();

@@ -7,6 +7,7 @@
 
 #include "base/win32/descriptors.h"
 #include "capture/layer/win32/injection.h"
+#include "capture/variables.h"
 
 namespace clrepro {
 namespace {
@@ -32,7 +33,8 @@ RunningApplication::RunningApplication(Launch launch) : state_(std::make_unique<
     const std::filesystem::path layer =
         shipped_file(win32::is_32_bit(process) ? "clrepro-layer32.dll" : "clrepro-layer.dll");
     ::AssignProcessToJobObject(state_->job.get(), process);
-    if (!layer::inject(process, thread, layer.parent_path()))
+    if (!layer::inject(process, thread, layer.parent_path(),
+                       win32::widen(*launch.environment[variable::session])))
       throw Error("cannot put the layer into " + launch.argv.front() + "; security software may forbid it");
   };
   state_->process.emplace(launch);

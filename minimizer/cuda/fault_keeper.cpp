@@ -60,7 +60,6 @@ bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
 }
 
 std::string FaultKeeper::why_source_stays(const Trace& trace) const {
-  if (search_runner_.options().replay.sandbox) return "the compiler would run outside the sandbox";
   Trace rebuilt = trace;
   const auto built = builder_.rebuild(rebuilt, {}, ModuleBuilder::Kernels::keep_parameters);
   if (!built.error.empty()) return built.error;
@@ -78,8 +77,7 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
   needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
   stored_pointers_ = count_stored_pointers(faithful.trace);
   had_source_ = !origin_programs(faithful.trace).empty();
-  if (had_source_ || search_runner_.options().replay.sandbox)
-    source_stays_ = why_source_stays(faithful.trace);
+  if (had_source_) source_stays_ = why_source_stays(faithful.trace);
 }
 
 bool FaultKeeper::blames_data() const {

@@ -37,7 +37,7 @@ Proposal cuda_macros(const PassInput& input) {
     if (definitions.empty() && program.source.find("define") == std::string::npos) continue;
     std::string text;
     for (const IncludeLine& line : find_includes(program.source)) text += "#include " + line.operand + '\n';
-    text += source::expand(program.source, definitions, {});
+    text += source::expand(program.source, definitions, {}).text;
     edits.add([program, laid_out = source::lay_out(source::tokenize(text).words)](
                   Draft& draft) { replace_source(draft, program, laid_out); },
               fingerprint(program.source));

@@ -16,14 +16,7 @@ Proposal contents(const PassInput& input) {
     const std::string key = fmt::format("{} {}", input.level, static_cast<std::uint64_t>(data->block));
     if (input.level == 0 && call && call->row().made == ObjectType::memory)
       edits.add([=](Draft& draft) { api_of(*call).set_initial_data(draft.edit(position), Null{}); }, key);
-    if (input.level == 1)
-      edits.add(
-          [=](Draft& draft) {
-            HostRange blank = *data;
-            blank.contents = draft.store().put(std::string(data->contents.data_size(), '\0'));
-            set_input(draft.edit_step(position), std::move(blank));
-          },
-          key);
+    if (input.level == 1) edits.add([=](Draft& draft) { zero_input(draft, position, *data); }, key);
   }
   return edits.propose(Grouping::halves, input.level == 0);
 }

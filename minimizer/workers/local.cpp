@@ -5,6 +5,7 @@
 #include "format/reader.h"
 #include "minimizer/workers/build_ahead.h"
 #include "minimizer/workers/worker.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -59,7 +60,7 @@ Run LocalWorker::run_file(const std::filesystem::path& trace, RunOptions options
                           const Cancelled& cancelled) try {
   options.environment.merge(private_caches(cache_));
   // A sandbox keeps no player warm, and does not show the cache.
-  if (options.build_ahead && !options.sandbox) build_ahead(trace, options, cancelled);
+  if (options.build_ahead && !is_sandboxed()) build_ahead(trace, options, cancelled);
   RunFiles files{.trace = trace, .data = {data_}};
   if (options.observe > 0) files.observed = folder_.path() / "observed.cltrace";
   Run run = runner_.run(files, options, cancelled);

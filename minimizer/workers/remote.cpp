@@ -8,6 +8,7 @@
 #include "format/text.h"
 #include "minimizer/workers/protocol.h"
 #include "minimizer/workers/worker.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -22,7 +23,8 @@ std::string bootstrap_line() {
   std::string quoted;
   for (const char c : own_executable().string())
     quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return fmt::format("p='{}'; [ -x \"$p\" ] || p=clrepro; exec \"$p\" worker\n", quoted);
+  return fmt::format("p='{}'; [ -x \"$p\" ] || p=clrepro; exec \"$p\" worker{}\n", quoted,
+                     sandbox_flags_for_worker());
 }
 
 class RemoteWorker : public Worker {

@@ -1,6 +1,7 @@
 #include "minimizer/workers/script.h"
 
 #include "base/streams.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 
@@ -19,6 +20,8 @@ Run run_script(const std::filesystem::path& script, const std::filesystem::path&
                 .folder = folder.path(),
                 .descriptors = {{0, nothing.get()}, {1, nothing.get()}, {2, nothing.get()}}};
   for (const auto& [variable, value] : private_caches(cache)) launch.environment[variable] = value;
+  // No mark says that a candidate is the user's own, so a clrepro in the script must be told.
+  if (!is_sandboxed() && !needs_consent()) launch.environment[sandbox_variable] = "no";
   // A script that is killed cannot clean up after itself.
   launch.environment["TMPDIR"] = folder.path().string();
 

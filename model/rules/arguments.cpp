@@ -6,8 +6,7 @@
 namespace clrepro::rules {
 namespace {
 
-/// A driver's own macros may give the kernel other parameters than those that the text shows, so the text
-/// counts only where the driver has refused the call too.
+/// The text counts only where the driver has refused the call too.
 void check_against_source(Scan& scan, const Call& call, const Kernel& kernel) {
   const auto* definition = scan.fails_in(call) && call.failed() ? scan.definition(call) : nullptr;
   if (!definition) return;
@@ -31,7 +30,7 @@ void check_against_source(Scan& scan, const Call& call, const Kernel& kernel) {
     finding.text = fmt::format("gives {} bytes for `{} {}`, which takes {}", size, parameter.type,
                                parameter.name, parameter.size);
   }
-  scan.report(call, std::move(finding), Harm::nothing);
+  scan.report(call, Scan::resting_on(*definition, std::move(finding)), Harm::nothing);
 }
 
 /// What the parameter takes, if the value is not that.
@@ -57,11 +56,12 @@ void check_sort(Scan& scan, const Call& call, std::uint64_t index, const Value& 
   const source::Parameter& parameter = definition->parameters[index];
   if (const char* const wanted = wanted_sort(scan, parameter, value))
     scan.report(call,
-                {.kind = FindingKind::invalid_argument,
-                 .text = fmt::format("gives `{}` something other than {} for `{}`",
-                                     scan.state.kernel_name(call), wanted, parameter.name),
-                 .proof = scan.fails_in(call) ? Proof::proven : Proof::suspected,
-                 .argument = static_cast<std::uint32_t>(index)},
+                Scan::resting_on(*definition,
+                                 {.kind = FindingKind::invalid_argument,
+                                  .text = fmt::format("gives `{}` something other than {} for `{}`",
+                                                      scan.state.kernel_name(call), wanted, parameter.name),
+                                  .proof = scan.fails_in(call) ? Proof::proven : Proof::suspected,
+                                  .argument = static_cast<std::uint32_t>(index)}),
                 Harm::nothing);
 }
 

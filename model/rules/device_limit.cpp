@@ -23,15 +23,16 @@ class DeviceLimit : public Rule {
   }
 
  private:
-  void check(Scan& scan, const Call& call, Limit limit, std::uint64_t amount, std::string_view what) {
+  void check(Scan& scan, const Call& call, Limit limit, std::uint64_t amount, std::string_view what,
+             const KernelSources::Definition& source = {}) {
     if (limits_[limit] == 0 || amount <= limits_[limit]) return;
-    scan.report(
-        call,
-        {FindingKind::device_limit,
-         fmt::format("asks for {} {}, and the device allows {}{}", with_commas(amount), what,
-                     with_commas(limits_[limit]), call.failed() ? "" : "; the driver should have refused it"),
-         Proof::proven},
-        Harm::anything);
+    // A driver that takes the launch has most likely compiled other source than the guess gives.
+    if (!source.guess.empty() && !call.failed() && !scan.outcome().failed()) return;
+    const std::string text = fmt::format(
+        "asks for {} {}, and the device allows {}{}", with_commas(amount), what, with_commas(limits_[limit]),
+        call.failed() || !source.guess.empty() ? "" : "; the driver should have refused it");
+    scan.report(call, Scan::resting_on(source, {FindingKind::device_limit, text, Proof::proven}),
+                Harm::anything);
   }
 
   void see_launch(Scan& scan, const Call& launch) {
@@ -47,9 +48,9 @@ class DeviceLimit : public Rule {
       if (space == source::Space::local && argument.value.is<Null>()) local += argument.size;
       if (const Memory* memory = scan.state.memory(argument.value.id());
           memory && space == source::Space::constant)
-        check(scan, launch, Limit::constant_buffer, memory->size, "bytes in a constant buffer");
+        check(scan, launch, Limit::constant_buffer, memory->size, "bytes in a constant buffer", *definition);
     }
-    check(scan, launch, Limit::local_memory, local, "bytes of local memory");
+    check(scan, launch, Limit::local_memory, local, "bytes of local memory", *definition);
   }
 
   bool has_limits_ = false;

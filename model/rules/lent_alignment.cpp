@@ -21,13 +21,15 @@ void check_alignment(Scan& scan, const Call& launch) {
     const std::uint64_t address = (*lent)->address + memory->offset_in_root;
     if (parameter.size == 0 || address % parameter.size == 0) continue;
     scan.report(launch,
-                {.kind = FindingKind::misaligned,
-                 .text = fmt::format("gives `{} {}` host memory that {} lent, {} bytes off a multiple of {}",
-                                     parameter.type, parameter.name, call_text(*maker),
-                                     address % parameter.size, parameter.size),
-                 .proof = Proof::proven,
-                 .argument = use.argument,
-                 .earlier_call = maker->index},
+                Scan::resting_on(*definition,
+                                 {.kind = FindingKind::misaligned,
+                                  .text = fmt::format(
+                                      "gives `{} {}` host memory that {} lent, {} bytes off a multiple of {}",
+                                      parameter.type, parameter.name, call_text(*maker),
+                                      address % parameter.size, parameter.size),
+                                  .proof = Proof::proven,
+                                  .argument = use.argument,
+                                  .earlier_call = maker->index}),
                 Harm::anything);
   }
 }

@@ -28,6 +28,8 @@ class Scan {
   /// With a sentence of its own.
   void report(Finding finding, Harm harm);
 
+  /// Makes a finding that rests on this source a suspicion, if the source depends on a guess.
+  static Finding resting_on(const KernelSources::Definition& definition, Finding finding);
   bool fails_in(const Call& call) const { return outcome().failed() && outcome().call == call.index; }
   const Outcome& outcome() const { return trace.metadata.outcome; }
   /// The source of the kernel that the call sets up or launches; null if it is not known.

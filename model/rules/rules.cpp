@@ -72,6 +72,14 @@ const KernelSources::Definition* Scan::definition(const Call& call) {
   return kernel ? contents.sources().find(state, *kernel) : nullptr;
 }
 
+Finding Scan::resting_on(const KernelSources::Definition& definition, Finding finding) {
+  if (definition.guess.empty()) return finding;
+  finding.proof = std::min(finding.proof, Proof::suspected);
+  finding.text +=
+      fmt::format(", but that depends on the driver's macro {}, whose value is not known", definition.guess);
+  return finding;
+}
+
 void Scan::report(const Call& call, Finding finding, Harm harm) {
   const bool only_asks = call.row().trait == Trait::query && made_by(call).empty();
   if ((call.failed() || only_asks) && !fails_in(call)) finding.proof = Proof::none;

@@ -55,13 +55,15 @@ class Uninitialized : public Rule {
       const source::Parameter& parameter = definition->parameters[use.argument];
       scan.report(
           call,
-          {.kind = FindingKind::uninitialized,
-           .text = fmt::format("launches `{}`, which {} argument {} (`{}`) before anything has written it",
-                               kernel.name, accesses.first_read_is_sure ? "reads" : "may read", use.argument,
-                               parameter.name),
-           .proof = accesses.first_read_is_sure ? Proof::proven : Proof::suspected,
-           .argument = use.argument,
-           .line = line_of_first_read(scan, kernel, parameter)},
+          Scan::resting_on(
+              *definition,
+              {.kind = FindingKind::uninitialized,
+               .text = fmt::format(
+                   "launches `{}`, which {} argument {} (`{}`) before anything has written it", kernel.name,
+                   accesses.first_read_is_sure ? "reads" : "may read", use.argument, parameter.name),
+               .proof = accesses.first_read_is_sure ? Proof::proven : Proof::suspected,
+               .argument = use.argument,
+               .line = line_of_first_read(scan, kernel, parameter)}),
           Harm::results);
     }
   }

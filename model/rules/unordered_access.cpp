@@ -38,7 +38,7 @@ Effects effects_of(Scan& scan, const Touch& touch) {
   }
   const bool is_argument = touch.kernel && touch.use.way == MemoryUse::Way::argument;
   const auto* definition = is_argument ? scan.contents.sources().find(scan.state, *touch.kernel) : nullptr;
-  if (!definition || touch.use.argument >= definition->parameters.size())
+  if (!definition || !definition->guess.empty() || touch.use.argument >= definition->parameters.size())
     return {.may_write = touch.use.writes, .bounds = bounds};
   const source::Parameter& parameter = definition->parameters[touch.use.argument];
   const source::Accesses& accesses = definition->accesses[touch.use.argument];

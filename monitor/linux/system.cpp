@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "monitor/gpu_resets.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {
@@ -72,6 +73,8 @@ void note_own_limits(Application& application) {
   if (rlimit memory{}; ::getrlimit(RLIMIT_AS, &memory) == 0 && memory.rlim_cur != RLIM_INFINITY)
     application.memory_limit = memory.rlim_cur;
 }
+
+std::optional<ResetLimit> ResetLimit::of_this_system() { return std::nullopt; }
 
 System describe_system() {
   utsname names{};

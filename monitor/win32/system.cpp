@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/win32/windows.h"
+#include "monitor/gpu_resets.h"
 
 namespace clrepro {
 namespace {
@@ -39,15 +40,26 @@ std::vector<std::string> gpus() {
   return found;
 }
 
+std::optional<DWORD> graphics_setting(const wchar_t* name) {
+  return number_at(LR"(SYSTEM\CurrentControlSet\Control\GraphicsDrivers)", name);
+}
+
 /// Windows resets a GPU whose command runs for longer, and the application sees an error or a crash.
 std::string display_timeout() {
-  const std::wstring key = LR"(SYSTEM\CurrentControlSet\Control\GraphicsDrivers)";
-  if (number_at(key, L"TdrLevel") == 0U) return "off (TdrLevel is 0)";
-  const auto delay = number_at(key, L"TdrDelay");
+  if (graphics_setting(L"TdrLevel") == 0U) return "off (TdrLevel is 0)";
+  const auto delay = graphics_setting(L"TdrDelay");
   return delay ? fmt::format("{} s (TdrDelay)", *delay) : "2 s (TdrDelay is not set)";
 }
 
 }  // namespace
+
+// The defaults are those of Microsoft's page on the TDR registry keys.
+std::optional<ResetLimit> ResetLimit::of_this_system() {
+  if (graphics_setting(L"TdrLevel") == 0U) return std::nullopt;
+  return ResetLimit{graphics_setting(L"TdrLimitCount").value_or(5),
+                    Seconds(graphics_setting(L"TdrLimitTime").value_or(60)),
+                    Seconds(graphics_setting(L"TdrDelay").value_or(2))};
+}
 
 // A stack's size stands in the program's file, and only a job limits memory.
 void note_own_limits(Application&) {}

@@ -35,6 +35,22 @@ bool divert(HANDLE thread, bool is_32_bit, std::uint64_t function) {
   return ::SetThreadContext(thread, &context);
 }
 
+/// Holds the thread, and starts `function` on a new one, with the first one's id.
+bool run_beside(DWORD process, HANDLE thread, std::uint64_t function) {
+  const Handle owner(::OpenProcess(PROCESS_ALL_ACCESS, FALSE, process));
+  if (!owner || ::SuspendThread(thread) == static_cast<DWORD>(-1)) return false;
+  const Handle beside(
+      ::CreateRemoteThread(owner.get(), nullptr, 0, reinterpret_cast<LPTHREAD_START_ROUTINE>(function),
+                           reinterpret_cast<void*>(std::uintptr_t{::GetThreadId(thread)}), 0, nullptr));
+  if (!beside) ::ResumeThread(thread);
+  return static_cast<bool>(beside);
+}
+
+/// Windows prints one of these, and then breaks into the debugger, only if there is a debugger.
+bool announces_break(std::string_view text) {
+  return text.starts_with("Critical error detected") || text.starts_with("HEAP[");
+}
+
 /// Whether a suspended thread comes to a stop. One that is stuck in a driver never does, and whoever asks for
 /// its registers waits as long.
 bool stops_in_time(DWORD id) {
@@ -72,6 +88,7 @@ struct Watch::State {
   std::optional<Ending> exception;
   std::optional<Ending> exit;
   bool has_broken_in = false;
+  std::set<DWORD> about_to_break;  ///< the threads whose next breakpoint is meant for the debugger
 };
 
 void Watch::State::follow(std::promise<void>& attached) {
@@ -126,14 +143,18 @@ DWORD Watch::State::take_exception(DWORD thread, const EXCEPTION_DEBUG_INFO& see
   const DWORD code = seen.ExceptionRecord.ExceptionCode;
   if (seen.dwFirstChance) {
     // Attaching starts a thread that only raises a breakpoint.
-    const bool is_break_in = code == EXCEPTION_BREAKPOINT && !std::exchange(has_broken_in, true);
+    const bool is_break_in = code == EXCEPTION_BREAKPOINT &&
+                             (about_to_break.erase(thread) != 0 || !std::exchange(has_broken_in, true));
     return is_break_in || is_raised_for_debugger(code) ? DBG_CONTINUE : DBG_EXCEPTION_NOT_HANDLED;
   }
   const Image image(pid);
   if (!exception) exception = observe_exception(image, threads[thread], seen.ExceptionRecord);
   const std::uint64_t last_chance =
       reaches_filter(code) ? image.find_in_layer(win32::last_chance_function) : 0;
-  return last_chance != 0 && divert(threads[thread], win32::is_32_bit(process.get()), last_chance)
+  if (last_chance == 0) return DBG_EXCEPTION_NOT_HANDLED;
+  const bool is_diverted = !std::getenv("CLREPRO_SHADOW_STACKS") &&
+                           divert(threads[thread], win32::is_32_bit(process.get()), last_chance);
+  return is_diverted || run_beside(pid, threads[thread], image.find_in_layer(win32::last_chance_thread))
              ? DBG_CONTINUE
              : DBG_EXCEPTION_NOT_HANDLED;
 }
@@ -146,8 +167,9 @@ void Watch::State::take_text(DWORD thread, const OUTPUT_DEBUG_STRING_INFO& text)
     std::istringstream numbers(seen.substr(win32::exit_mark.size()));
     exit = observe_exit(Image(pid), thread, {std::istream_iterator<std::uint64_t>(numbers), {}});
   }
+  if (announces_break(seen)) about_to_break.insert(thread);
   if (seen.starts_with(win32::survival_mark) && exception &&
-      exception->thread == static_cast<ProcessId>(thread))
+      exception->thread == std::strtol(&seen[win32::survival_mark.size()], nullptr, 10))
     exception.reset();
 }
 

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "model/options.h"
+#include "replay/sandbox.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -84,7 +85,7 @@ Compiled with_nvcc(const CompileJob& job, const fs::path& folder) {
                 .environment = {{"TMPDIR", folder.string()}},
                 .folder = folder};
   std::ranges::copy(options_of(job), std::back_inserter(launch.argv));
-  const Finished run = run_tool(std::move(launch), {}, compiler_patience);
+  const Finished run = run_tool(confined(std::move(launch), {.writable = {folder}}), {}, compiler_patience);
   return {run.succeeded() ? read_file(folder / "image") + (job.to_ptx ? std::string(1, '\0') : "") : "",
           run.err + run.out};
 }
@@ -105,7 +106,8 @@ Compiled with_nvrtc(const CompileJob& job, const fs::path& folder) {
                 .environment = {{"CUDA_CACHE_DISABLE", "1"}},
                 .folder = folder};
   std::ranges::copy(options_of(job), std::back_inserter(launch.argv));
-  Finished run = run_tool(std::move(launch), job.step.source, compiler_patience);
+  const Needs needs{.writable = {folder}, .libraries = {libraries.substr(0, libraries.find('\n'))}};
+  Finished run = run_tool(confined(std::move(launch), needs), job.step.source, compiler_patience);
   return {run.succeeded() ? std::move(run.out) : "", std::move(run.err)};
 }
 

@@ -3,9 +3,12 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "format/failure.h"
 #include "format/opencl/query.h"
+#include "format/quirks.h"
 #include "model/api.h"
+#include "model/opencl/missing_memory.h"
 #include "replay/oclgrind.h"
 #include "replay/opencl/context_messages.h"
 #include "replay/opencl/reads.h"
@@ -52,8 +55,17 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
   for (const Function& row : functions())
     functions_.push_back(row.slot >= 0 ? reinterpret_cast<void* const*>(&cl_)[row.slot]
                                        : driver.function(row, device_));
+  const auto refuse_if_native = [&](const LocalDevice& local) {
+    if (!job.refuses_cpu || !local.description.is_cpu() ||
+        has_quirk(local.description, QuirkKind::interprets_kernels))
+      return;
+    send_note(notes::NeedsConsent{});
+    std::_Exit(0);
+  };
+  refuse_if_native(device_);
   for (const Device& device : recorded.devices) {
     const LocalDevice& local = *bound_.at(device.device);
+    refuse_if_native(local);
     if (!handles_.knows(device.platform) || device.used) handles_.bind(device.platform, word(local.platform));
     if (device.device != ObjectId{}) handles_.bind(device.device, word(local.device));
   }
@@ -159,6 +171,11 @@ void Player::prepare(Playing& playing) {
   recent_functions_[call.index % recent_functions_.size()] = call.function;
   if (observed_ && call.open) observed_->write(call, *store_, Writer::Chunks::all);
   if (observed_ && !call.open) playing.original = std::make_unique<Call>(call);
+  if (auto marker = opencl::stand_in_for(call, state_, recorded_)) {
+    leave_unchecked(fmt::format("kernel `{}` was left out, since the trace lacks memory that it uses",
+                                printable(state_.kernel_name(call))));
+    call = std::move(*marker);
+  }
   watch_before(playing);
   if (const Kernel* kernel =
           adaptation_.needed() && call.meaning() == Meaning::launch ? state_.kernel_of(call) : nullptr)

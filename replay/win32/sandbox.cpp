@@ -1,10 +1,12 @@
-#include "replay/launch.h"
+#include "replay/sandbox.h"
 
 namespace clrepro {
 
-Launch sandboxed(Launch launch, const RunFiles&, const std::filesystem::path&) {
-  require_linux("--sandbox");
-  return launch;
+const std::string& why_no_sandbox() {
+  static const std::string reason = "clrepro has none on Windows";
+  return reason;
 }
+
+Launch in_sandbox(Launch launch, const Needs&) { return launch; }
 
 }  // namespace clrepro

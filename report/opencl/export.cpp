@@ -9,6 +9,7 @@
 #include "format/text.h"
 #include "model/dependencies.h"
 #include "model/from_source.h"
+#include "model/opencl/missing_memory.h"
 #include "report/literals.h"
 #include "report/opencl/steps.h"
 
@@ -138,7 +139,7 @@ Reproducer assemble(c::CFile& file, const c::Lookahead& lookahead, bool threads)
 }  // namespace
 
 Reproducer opencl::export_c(const Trace& recorded, ExportChoices choices) {
-  const auto [checked, finite] = with_finite_read(recorded);
+  const auto [checked, finite] = with_finite_read(with_stand_ins(recorded));
   const Trace unrolled = choices.binaries ? checked : with_sources(checked);
   std::vector<Loop> loops = loops_to_write(unrolled);
   const Trace trace = with_one_round(unrolled, loops);

@@ -65,10 +65,68 @@ TEST_F(TriageCommand, TellsTheCausesOfOneAssertionApartInAnyBuildOfAStrippedDriv
                                             R"(["PADDING/ATOMICS.cltrace","PLAIN/ATOMICS.cltrace"])"));
 }
 
-TEST_F(TriageCommand, KeepsTheIdsThatUsersHaveInTheirLists) {
-  const Result result = triage("'" + source_file("traces/wild_write.cltrace").string() + "'");
-  EXPECT_EQ(result.field("/failures/0/signature"), "crash SIGSEGV in kernel trigger");
-  EXPECT_EQ(result.field("/failures/0/id"), "9cda81b07899");
+TEST_F(TriageCommand, KeepsMatchingTheIdsThatUsersHaveInTheirLists) {
+  write_file(path("known"), "9cda81b07899  crash SIGSEGV in kernel trigger\n");
+  const Result result = triage("--known known '" + source_file("traces/wild_write.cltrace").string() + "'");
+  EXPECT_THAT(result.field("/failures/0/signature"), testing::StartsWith("crash SIGSEGV in kernel trigger"));
+  EXPECT_EQ(result.field("/failures/0/known"), "true");
+  EXPECT_EQ(result.code, 0);
+}
+
+TEST_F(TriageCommand, TellsKernelsOfOneNameApartButNotTheirComments) {
+  write_file(path("a.cl"), "kernel void run(global int* x) { x[1L << 40] = 1; }");
+  write_file(path("a2.cl"),
+             "\xef\xbb\xbf// caf\xe9\r\nint other(void) { return 1; }\r\nkernel void run(global int *x)\r\n{ "
+             "x[1L<<40]=1; }\r\n");
+  write_file(path("b.cl"), "kernel void run(global int* x) { x[0] = x[1L << 41]; }");
+  shell("for k in a a2 b; do clrepro record -o $k.cltrace -- run_source $k.cl; done");
+  const Result all = triage("a.cltrace a2.cltrace b.cltrace");
+  EXPECT_EQ(all.field("/failures/0/traces"), R"(["a.cltrace","a2.cltrace"])");
+  EXPECT_EQ(all.field("/failures/1/traces"), R"(["b.cltrace"])");
+  shell("clrepro minimize a.cltrace -o small.cltrace");
+  EXPECT_EQ(triage("small.cltrace").field("/failures/0/id"), all.field("/failures/0/id"));
+
+  // Release 0.2.0 gave both this id.
+  write_file(path("known"), "538d1eefb8c2\n");
+  EXPECT_EQ(triage("--known known --update a.cltrace").code, 0);
+  EXPECT_EQ(triage("--known known a2.cltrace").code, 0);
+  EXPECT_EQ(triage("--known known b.cltrace").code, 1);
+}
+
+TEST_F(TriageCommand, WithoutPtraceANewCrashIsNew) {
+  use_twin_crashes();
+  const auto without_ptrace = [&](const std::string& arguments) {
+    return shell("no_ptrace clrepro triage --no-replay --known known " + arguments);
+  };
+  // Release 0.2.0 gave this id to every SIGSEGV without a stack.
+  write_file(path("known"), "c1f58aa3e19f\n");
+  const Result first = without_ptrace("--update -- suite a copy");
+  EXPECT_EQ(first.code, 1);
+  EXPECT_THAT(first.err, HasSubstr("so it matches none"));
+  EXPECT_EQ(without_ptrace("-- suite b pass a copy").code, 0);
+  EXPECT_EQ(without_ptrace("-- suite a fill copy").code, 1);
+  EXPECT_EQ(without_ptrace("-- innocent many_uploads").code, 1);
+}
+
+TEST_F(TriageCommand, CountsAHangThatTheTestRunnerKills) {
+  write_file(path("k.cl"), "kernel void run(volatile global int* x) { while (*x == 0) {} }");
+  const Result result = triage("--junit out.xml -- sh -c 'timeout -s KILL 3 run_source k.cl; true'");
+  EXPECT_EQ(result.code, 1) << result;
+  EXPECT_EQ(result.field("/failures/0/kind"), "hang");
+  EXPECT_THAT(read_file(path("out.xml")), HasSubstr("failures=\"1\""));
+  const std::string killed =
+      "suite pass ready await & until [ -e ready ]; do sleep 0.02; done; rm ready; kill $!; wait";
+  EXPECT_EQ(triage("-- sh -c '" + killed + "; exit 8'").code, 1);
+  EXPECT_EQ(triage("-- sh -c '" + killed + "; exit 0'").code, 0);
+}
+
+TEST_F(TriageCommand, SetsTheFilesOfAnEarlierRunAside) {
+  const std::string id = triage("-o out --junit out.xml -- suite pass abort").field("/failures/0/id");
+  EXPECT_EQ(triage("-o out --junit out.xml -- false").code, 2);
+  EXPECT_EQ(shell("find out -type f | sort").out,
+            "out/earlier/1/" + id + ".zip\nout/earlier/1/traces/suite.cltrace\n");
+  EXPECT_EQ(read_file(path("out.xml")), "");
+  EXPECT_EQ(triage("-o out .").field("/traces"), "0");
 }
 
 TEST_F(TriageCommand, CountsErrorsThatATestCaught) {
@@ -78,7 +136,8 @@ TEST_F(TriageCommand, CountsErrorsThatATestCaught) {
   EXPECT_EQ(result.field("/failures/0/tests"), R"(["a","c"])");
   EXPECT_THAT(result.field("/failures/0/signature"), HasSubstr("undeclared identifier 'missing'"));
   EXPECT_EQ(result.field("/failures/1/tests"), R"(["d"])");
-  EXPECT_EQ(result.field("/failures/1/signature"), "api-error (a fault on the device) after kernel trigger");
+  EXPECT_EQ(result.field("/failures/1/signature"),
+            "api-error (a fault on the device) after kernel trigger (code 75a0a9f7)");
   EXPECT_THAT(result.field("/failures/2"), testing::StartsWith("no "));
   EXPECT_EQ(clrepro({"replay", result.field("/failures/0/ticket"), "--json"}).field("/outcome/kind"),
             "build-error");

@@ -42,6 +42,32 @@ INSTANTIATE_TEST_SUITE_P(, CudaFaults,
                                          Fault{"assert", 710, "checked"}, Fault{"refused", 1, "add"}),
                          [](const auto& info) { return std::string(info.param.scenario); });
 
+TEST_F(CudaTestDriver, TheErrorsOfOneWildAccessAreOneFailure) {
+  record(program("wild"));
+  const std::string id =
+      clrepro({"triage", "--json", "--time-limit", "0.01", "app.cltrace"}).field("/failures/0/id");
+  environment["CUDA_WILD_IS_MISALIGNED"] = "1";
+  const Result replayed = replay();
+  EXPECT_EQ(replayed.number("/outcome/code"), 716);
+  EXPECT_EQ(replayed.field("/same_as_recorded"), "true");
+  const Result reported = clrepro({"report", "--json", "app.cltrace"});
+  EXPECT_EQ(reported.number("/replays/failures"), reported.number("/replays/runs"));
+  EXPECT_GT(reported.number("/program/failures"), 0);
+  EXPECT_THAT(reported.field("/cause"), testing::Not(HasSubstr("no replay failed")));
+  record(program("wild"));
+  EXPECT_EQ(clrepro({"triage", "--json", "--time-limit", "0.01", "app.cltrace"}).field("/failures/0/id"), id);
+}
+
+TEST_F(CudaTestDriver, ACrashInACallThatIsNotRecordedIsNotTheApplicationsOwn) {
+  environment["CUDA_FAULT"] = "two-crashes";
+  environment["CUDA_FAULT_FILE"] = path("crash");
+  write_file(path("crash1"), "");
+  record(program("basic"));
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_THAT(result.field("/outcome/summary"), HasSubstr("inside libcuda.so"));
+}
+
 TEST_F(CudaSession, TheBadIndexIsAllTheDataThatStays) {
   record(program("wild"));
   const Result result = clrepro({"minimize", "app.cltrace", "-o", "small.cltrace", "--json"});

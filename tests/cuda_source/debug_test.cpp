@@ -53,6 +53,16 @@ TEST_F(CudaSamplesOnTestDriver, AFaultThatNeedsTheOptimizerIsNotTheApplications)
   EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
 }
 
+TEST_F(CudaSamplesOnTestDriver, OnePassWithoutTheOptimizerDoesNotBlameTheDriver) {
+  environment["CUDA_FAULT"] = "two-crashes";
+  environment["CUDA_FAULT_FILE"] = path("crash");
+  for (const char* name : {"crash1", "crash2"}) write_file(path(name), "");
+  record_sample(kernels("quiet.cu"), "backwards");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_THAT(result.field("/reason"), HasSubstr("replayed again"));
+}
+
 TEST_F(CudaSamplesOnTestDriver, AnOptimizerThatCrashesIsTheDrivers) {
   environment["CUDA_FAULT"] = "optimizer-crash";
   record_sample(kernels("quiet.cu"), "backwards");

@@ -61,6 +61,8 @@ class Scripted : public ::testing::Test {
       ++runs;
       return script(trace, how);
     };
+    // Nothing is known of the recorded failure but its kind, and the script gives the rest.
+    input.trace.metadata.outcome = {.signature = {.kind = recorded_kind}};
     runner.emplace(options, input.trace.metadata, input.fingerprint, SearchRunner::Clock::now(),
                    [=] { return std::make_unique<ScriptedWorker>(counted_script); });
     const Baseline baseline = find_baseline(input, *runner);
@@ -98,6 +100,7 @@ class Scripted : public ::testing::Test {
   MinimizeOptions options{.output = folder.path() / "small.cltrace", .jobs = 1};
   Candidate input{pipeline(pipeline_source)};
   Script script = crash_in_map;
+  OutcomeKind recorded_kind = OutcomeKind::crash;
   std::mutex mutex;
   unsigned runs = 0;  ///< since the baseline was found
   unsigned others = 0;
@@ -121,6 +124,7 @@ TEST_F(ScriptedOracle, AcceptsOnlyTheSameFailureWithOneRunEach) {
 }
 
 TEST_F(ScriptedOracle, TakesNoRefusalOfAnotherCallForTheFailure) {
+  recorded_kind = OutcomeKind::api_error;
   const auto refusal = [](std::uint64_t call) {
     return failure_of(FunctionId::clSetKernelArg, call, CL_INVALID_ARG_SIZE, "");
   };

@@ -19,6 +19,14 @@ TEST(Privacy, CutsAnAbsolutePathDownToItsLastPart) {
   EXPECT_EQ(someone.redact("in /home/quill, or /home/other"), "in ..., or ...");
 }
 
+TEST(Privacy, CutsPathsThatOnlyLookLikeTheSystemsOrHaveAServerOrATilde) {
+  EXPECT_EQ(someone.redact("/library/acme/k.cl and /usr/libre/acme/x.h"), ".../k.cl and .../x.h");
+  EXPECT_EQ(someone.redact("from ann@files.acme.com:/srv/plans/k.cl"), "from .../k.cl");
+  EXPECT_EQ(someone.redact("see ~/acme/k.cl, ~ann/.plans/x.h"), "see .../k.cl, .../x.h");
+  EXPECT_EQ(someone.redact("P=/opt/a/one:/opt/b/two"), "P=.../one:.../two");
+  EXPECT_EQ(someone.redact("x & ~mask/2"), "x & ~mask/2");
+}
+
 TEST(Privacy, CutsThePathsOfWindows) {
   const Identity user{.folders = {R"(C:\Users\Ann Quill)"}};
   EXPECT_EQ(user.redact(R"(C:\Users\Ann Quill\My Work\k.cl:3:1: oops)"), ".../k.cl:3:1: oops");

@@ -12,7 +12,7 @@ using testing::Not;
 
 std::vector<Parameter> parameters_in(const std::string& text,
                                      const std::vector<std::string>& definitions = {}) {
-  const Tree tree(expand(text, definitions, {{"types.h", "typedef REAL real;\r\n"}}));
+  const Tree tree(expand(text, definitions, {{"types.h", "typedef REAL real;\r\n"}}).text);
   const Declaration* kernel = find_definition(tree, "k");
   return kernel ? parameters_of(tree, *kernel) : std::vector<Parameter>();
 }
@@ -41,8 +41,10 @@ TEST(Parameters, AStructHasATypeOnlyIfItsMembersAgree) {
 }
 
 TEST(Preprocessor, FollowsConditions) {
-  const std::string text = expand(
-      "#if N > 2 && !defined(OFF)\nlarge\n#elif N\nsmall\n#else\nnone\n#endif\n#undef N\nN\n", {"N 1+1"}, {});
+  const std::string text =
+      expand("#if N > 2 && !defined(OFF)\nlarge\n#elif N\nsmall\n#else\nnone\n#endif\n#undef N\nN\n",
+             {"N 1+1"}, {})
+          .text;
   EXPECT_THAT(text, HasSubstr("small"));
   EXPECT_THAT(text, HasSubstr("N"));
   EXPECT_THAT(text, Not(testing::AnyOf(HasSubstr("large"), HasSubstr("none"))));

@@ -22,6 +22,8 @@ std::ostream& operator<<(std::ostream& stream, const Result& result) {
 Session::Session() {
   environment = {{"HAYSTACK_ROUNDS", "12"},
                  {"XDG_CACHE_HOME", built_file("test-cache").string()},
+                 {"XDG_STATE_HOME", built_file("test-state").string()},
+                 {"CLREPRO_SANDBOX", std::nullopt},
                  {"OCL_ICD_FILENAMES", std::nullopt},
                  {"OPENCL_LAYERS", std::nullopt}};
   std::filesystem::create_directories(built_file("test-cache"));

@@ -124,6 +124,45 @@ TEST_P(OnWindows, AHandledExceptionIsNoFailure) {
   }
 }
 
+TEST_P(OnWindows, TheProgramsFilterRunsWhereAThreadCannotBeDiverted) {
+  environment["CLREPRO_SHADOW_STACKS"] = "1";
+  EXPECT_THAT(record({"apps/endings.exe", "filtered"}).out, HasSubstr("value 2"));
+  EXPECT_EQ(recorded().metadata.outcome.kind(), OutcomeKind::ok);
+  EXPECT_THAT(record({"apps/endings.exe", "reported"}).out, HasSubstr("own crash report"));
+  EXPECT_EQ(recorded().metadata.outcome.signature.signal, SIGSEGV);
+}
+
+TEST_P(OnWindows, ADamagedHeapIsNotTakenForABreakpoint) {
+  record({"apps/endings.exe", "heap"});
+  EXPECT_EQ(recorded().metadata.outcome.signature.symptom, Symptom::heap_corruption);
+  record({"apps/endings.exe", "breakpoint"});
+  EXPECT_EQ(recorded().metadata.outcome.signature.signal, SIGTRAP);
+}
+
+TEST_P(OnWindows, ACallBeforeTheEntryPointLosesOnlyItself) {
+  const Result recording = record({"apps/early.exe"});
+  ASSERT_EQ(recording.code, 0) << recording;
+  expect_exact(replay());
+}
+
+TEST_P(OnWindows, ALoaderWhoseImportsAreBoundAfterItsNoticeIsSeen) {
+  environment["TEST_LATE_BINDING"] = "1";
+  const Result recording = record({"apps/host.exe", "plugin", "apps/plugin.dll", "cases"});
+  ASSERT_EQ(recording.code, 0) << recording;
+  EXPECT_GT(recorded().metadata.totals.launches, 0);
+}
+
+TEST_P(OnWindows, AProcessInWhichTheLayerIsBlockedIsNamed) {
+  EXPECT_THAT(record({"apps/endings.exe"}).err, testing::Not(HasSubstr("unrecorded")));
+  environment["WINEDLLOVERRIDES"] = "clrepro-layer,clrepro-layer32=d";
+  EXPECT_THAT(record({"apps/endings.exe"}).err, HasSubstr("(endings.exe), so that ran unrecorded"));
+}
+
+TEST_P(OnWindows, AStrangersTraceNeedsAYesOnACpu) {
+  Session::record({app("widths")});
+  EXPECT_EQ(clrepro_exe({"replay", "app.cltrace"}).code, 125);
+}
+
 TEST_P(OnWindows, AProgramThatClosesAHandleTwiceGoesOn) {
   EXPECT_THAT(record({"apps/endings.exe", "close-twice"}).out, HasSubstr("closed 1, then 0"));
   EXPECT_EQ(recorded().metadata.outcome.kind(), OutcomeKind::ok);

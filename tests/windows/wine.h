@@ -36,7 +36,7 @@ class OnWindows : public Session, public ::testing::WithParamInterface<int> {
     return clrepro_exe(flags);
   }
 
-  Result replay_on_windows() const { return clrepro_exe({"replay", "app.cltrace", "--json"}); }
+  Result replay_on_windows() const { return clrepro_exe({"replay", "app.cltrace", "--json", "--yes"}); }
 
   /// Builds `folder`/repro.c, in the C that MSVC takes too, and runs it.
   Result run_repro_on_windows(const std::string& folder, int bits) const {

@@ -1,11 +1,24 @@
 #include "capture/layer/win32/injection.h"
 
 #include "base/libraries.h"
+#include "capture/variables.h"
 
 namespace clrepro::layer {
 namespace {
 
 thread_local bool starts_own_program = false;
+
+std::wstring note_for(DWORD process, const std::wstring& session) {
+  return session + L'\\' + win32::widen(awaited_layer_prefix) + std::to_wstring(process);
+}
+
+void await_layer_in(HANDLE process, const std::wstring& session) {
+  const win32::Handle note(::CreateFileW(note_for(::GetProcessId(process), session).c_str(), GENERIC_WRITE, 0,
+                                         nullptr, CREATE_ALWAYS, 0, nullptr));
+  const std::string name = win32::module_name(win32::program_of(process));
+  DWORD written = 0;
+  ::WriteFile(note.get(), name.data(), name.size(), &written, nullptr);
+}
 
 /// Only a process of the same width has LoadLibraryW at the same address.
 bool inject_from_other_width(HANDLE process, HANDLE thread, const std::wstring& injector) {
@@ -24,7 +37,12 @@ std::wstring own_folder() {
   return path.substr(0, path.find_last_of(L"\\/"));
 }
 
-bool inject(HANDLE process, HANDLE thread, const std::wstring& folder) {
+void confirm_injection(const std::wstring& session) {
+  ::DeleteFileW(note_for(::GetCurrentProcessId(), session).c_str());
+}
+
+bool inject(HANDLE process, HANDLE thread, const std::wstring& folder, const std::wstring& session) {
+  if (!session.empty()) await_layer_in(process, session);
   const bool is_narrow = win32::is_32_bit(process);
   const std::wstring width = is_narrow ? L"32" : L"";
   if (is_narrow != (sizeof(void*) == 4))

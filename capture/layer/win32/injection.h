@@ -9,8 +9,10 @@ namespace clrepro::layer {
 std::wstring own_folder();
 
 /// The process's first thread will load the layer of its width from `folder`, after its own libraries and
-/// before its entry point. False on failure.
-bool inject(HANDLE process, HANDLE thread, const std::wstring& folder);
+/// before its entry point. False on failure. A policy can still block the library, so a note is left in the
+/// `session` folder, if there is one, which the layer takes away with `confirm_injection`.
+bool inject(HANDLE process, HANDLE thread, const std::wstring& folder, const std::wstring& session = {});
+void confirm_injection(const std::wstring& session);
 
 /// Whether the calling thread is starting one of clrepro's own programs, which get no layer.
 bool is_starting_own_program();

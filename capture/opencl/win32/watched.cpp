@@ -31,15 +31,23 @@ LONG WINAPI remember(EXCEPTION_POINTERS* seen) {
   return EXCEPTION_CONTINUE_SEARCH;
 }
 
-void call_filter(EXCEPTION_RECORD record, CONTEXT context) {
-  const LPTOP_LEVEL_EXCEPTION_FILTER filter = ::SetUnhandledExceptionFilter(nullptr);
-  ::SetUnhandledExceptionFilter(filter);
-  EXCEPTION_POINTERS exception{&record, &context};
-  if (filter && filter(&exception) == EXCEPTION_CONTINUE_EXECUTION) {
-    ::OutputDebugStringA(std::string(win32::survival_mark).c_str());
-    win32::from_ntdll<LONG NTAPI(CONTEXT*, BOOLEAN)>("NtContinue")(&context, FALSE);
+/// Ends the process, unless the program's filter lets the thread go on with the context that is returned.
+CONTEXT call_filter(DWORD thread) {
+  for (unsigned age = 1, count = exception_count; age <= exceptions.size(); ++age) {
+    const Exception& slot = exceptions[(count - age) % exceptions.size()];
+    if (slot.thread != thread) continue;
+    EXCEPTION_RECORD record = slot.record;
+    CONTEXT context = slot.context;
+    EXCEPTION_POINTERS exception{&record, &context};
+    const LPTOP_LEVEL_EXCEPTION_FILTER filter = ::SetUnhandledExceptionFilter(nullptr);
+    ::SetUnhandledExceptionFilter(filter);
+    if (!filter || filter(&exception) != EXCEPTION_CONTINUE_EXECUTION)
+      ::TerminateProcess(::GetCurrentProcess(), record.ExceptionCode);
+    ::OutputDebugStringA(std::string(win32::survival_mark).append(std::to_string(thread)).c_str());
+    return context;
   }
-  ::TerminateProcess(::GetCurrentProcess(), record.ExceptionCode);
+  ::TerminateProcess(::GetCurrentProcess(), EXCEPTION_NONCONTINUABLE_EXCEPTION);
+  return {};
 }
 
 /// The flag in the process's environment block.
@@ -95,11 +103,19 @@ void mark_exit() {
 }
 
 extern "C" __declspec(dllexport) void clrepro_last_chance() {
-  for (unsigned age = 1, count = exception_count; age <= exceptions.size(); ++age)
-    if (const Exception& slot = exceptions[(count - age) % exceptions.size()];
-        slot.thread == ::GetCurrentThreadId())
-      call_filter(slot.record, slot.context);
-  ::TerminateProcess(::GetCurrentProcess(), EXCEPTION_NONCONTINUABLE_EXCEPTION);
+  CONTEXT context = call_filter(::GetCurrentThreadId());
+  win32::from_ntdll<LONG NTAPI(CONTEXT*, BOOLEAN)>("NtContinue")(&context, FALSE);
+}
+
+// It never returns, so its calling convention does not matter.
+extern "C" __declspec(dllexport) void clrepro_last_chance_for(std::uintptr_t id) {
+  const CONTEXT context = call_filter(id);
+  {
+    const win32::Handle thread(::OpenThread(THREAD_SET_CONTEXT | THREAD_SUSPEND_RESUME, FALSE, id));
+    ::SetThreadContext(thread.get(), &context);
+    ::ResumeThread(thread.get());
+  }
+  ::ExitThread(0);
 }
 
 }  // namespace clrepro::layer

@@ -189,6 +189,10 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
   std::string text = static_cast<const char*>(image);
   // The one option that it is ever given turns the optimizer off.
   if (has_fault("optimizer-crash") && options == 0) std::abort();
+  // A crash that has nothing to do with the optimizer, in the first two processes only.
+  if (has_fault("two-crashes"))
+    for (const char* suffix : {"1", "2"})
+      if (::unlink((std::string(std::getenv("CUDA_FAULT_FILE")) + suffix).c_str()) == 0) std::abort();
   for (std::size_t at = 0;
        has_fault("optimizer") && options == 0 && (at = text.find("wide.s32", at)) != text.npos;)
     text.replace(at, 8, "wide.u32");

@@ -206,7 +206,8 @@ class Block {
       if (tool == "memcheck")
         report(std::string("Invalid __global__ ") + (writes ? "write" : "read") +
                details(instruction, address));
-      throw address % size != 0 ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_ILLEGAL_ADDRESS;
+      throw address % size != 0 || std::getenv("CUDA_WILD_IS_MISALIGNED") ? CUDA_ERROR_MISALIGNED_ADDRESS
+                                                                          : CUDA_ERROR_ILLEGAL_ADDRESS;
     }
     if (tool == "racecheck" && is_shared && instruction.code != Code::atom)
       check_race(instruction, address, writes);

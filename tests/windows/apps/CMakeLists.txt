@@ -23,6 +23,10 @@ add_executable(haystack_subbuffer_rect ${cases}/haystack.c ${cases}/subbuffer_re
 add_executable(widths ${PROJECT_SOURCE_DIR}/tests/apps/widths.c)
 add_executable(endings endings.c)
 add_executable(throwing throwing.cpp)
+add_library(early-library SHARED early.c)
+add_executable(early early.c)
+target_compile_definitions(early PRIVATE EARLY_PROGRAM)
+target_link_libraries(early early-library)
 
 # The haystack as a plug-in, for `host`.
 add_library(plugin MODULE ${cases}/haystack.c)

@@ -74,6 +74,13 @@ int main(int argc, char** argv) {
     const BOOL first = CloseHandle(event);
     printf("closed %d, then %d\n", first, CloseHandle(event));
   }
+  /* What Windows does about a damaged heap when the process has a debugger. */
+  if (!strcmp(how, "heap")) {
+    OutputDebugStringA("Critical error detected c0000374\n");
+    DebugBreak();
+    RaiseException(0xC0000374, EXCEPTION_NONCONTINUABLE, 0, NULL);
+  }
+  if (!strcmp(how, "breakpoint")) DebugBreak();
   page = VirtualAlloc(NULL, 4096, MEM_RESERVE | MEM_COMMIT, PAGE_NOACCESS);
   if (!strcmp(how, "handled")) AddVectoredExceptionHandler(1, open_page);
   if (!strcmp(how, "filtered")) SetUnhandledExceptionFilter(open_page);

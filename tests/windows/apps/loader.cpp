@@ -50,12 +50,27 @@ struct Entry<Slot, Result(CL_API_CALL*)(Args...)> {
 }  // namespace
 
 #ifdef _WIN64
+#define BOUND_IMPORT "__imp_GetProcAddress"
 #define LABEL(name) #name
 #define EXPORTS(name) "-export:" #name
 #else
+#define BOUND_IMPORT "__imp__GetProcAddress@8"
 #define LABEL(name) "_" #name "@%c0"
 #define EXPORTS(name) "-export:" #name "@%c0"
 #endif
+
+// Microsoft's loader tells of a library before it binds the library's imports, and Wine's after. With
+// TEST_LATE_BINDING the import is bound again here, which undoes a change that was made at the notice.
+extern "C" void* bound_get_proc_address asm(BOUND_IMPORT);
+
+extern "C" BOOL WINAPI DllMain(HINSTANCE, DWORD reason, void*) {
+  DWORD before = 0;
+  if (reason == DLL_PROCESS_ATTACH && ::GetEnvironmentVariableA("TEST_LATE_BINDING", nullptr, 0) != 0 &&
+      ::VirtualProtect(static_cast<void*>(&bound_get_proc_address), sizeof(void*), PAGE_READWRITE, &before))
+    bound_get_proc_address =
+        reinterpret_cast<void*>(::GetProcAddress(::GetModuleHandleW(L"kernel32.dll"), "GetProcAddress"));
+  return TRUE;
+}
 
 // A template's instance cannot have a C name, so each export is a jump to one.
 [[gnu::used]] static void define_exports() {
