@@ -191,8 +191,9 @@ class Judge {
       const bool is_guilty = finding.kernel == facts_.kernel || facts_.kernel.empty();
       const bool fits =
           kind == FindingKind::divergence || kind == FindingKind::misaligned || is_address || has_results;
-      const bool can_cause =
-          kind == FindingKind::invalid_access || (finding.proof == Proof::proven && fits && is_guilty);
+      const bool can_cause = kind == FindingKind::invalid_access
+                                 ? finding.proof == Proof::proven || (is_guilty && is_kernel_fault(outcome_))
+                                 : finding.proof == Proof::proven && fits && is_guilty;
       if (can_cause && kernels_matter() && !has_suspect_data()) finding.against = Verdict::application;
       if (has_suspect_data()) finding.proof = Proof::none;
       if (outcome_.launch && finding.kernel == facts_.kernel) finding.call = outcome_.launch;

@@ -448,6 +448,7 @@ class Investigator {
     if (alone_) run(*alone_);
     // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
     if (!alone_ || (!small_ && facts_.simulation->faults.empty())) run(experiments_.trace);
+    if (const std::string doubt = doubt_about_macros(smallest()); !doubt.empty()) leave_unchecked(doubt);
     if (facts_.simulation->end != Simulation::End::finished) {
       leave_unchecked("Oclgrind did not check all of it: " + facts_.simulation->reason);
     } else if (!facts_.simulation->skipped.empty()) {

@@ -71,9 +71,11 @@ std::string_view absolute_path_at(std::string_view text, std::size_t at,
                                   const std::vector<std::string>& known) {
   const std::string_view before = text.substr(0, at);
   const std::string_view rest = text.substr(at);
-  const bool may_begin = at == 0 ||
-                         std::string_view(" \t\r\n\"'`=(<[{,;:@|>").find(before.back()) != nowhere ||
-                         before.ends_with("-I") || before.ends_with("-L") || before.ends_with("file://");
+  const bool may_begin =
+      at == 0 || std::string_view(" \t\r\n\"'`=(<[{,;:@|>").find(before.back()) != nowhere ||
+      before.ends_with("-I") || before.ends_with("-L") || before.ends_with("$HOME") ||
+      before.ends_with("${HOME}") || before.ends_with("/*") ||
+      (before.ends_with('/') && !before.ends_with("http:/") && !before.ends_with("https:/"));
   if (!may_begin || rest.size() < 2) return {};
   if (rest[0] == '~') {
     // "~/x" and "~ann/x", but not the complement in "~mask/2".

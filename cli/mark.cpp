@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "base/output_lock.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
@@ -16,6 +17,7 @@ struct MarkArguments {
 };
 
 int mark_command(const MarkArguments& arguments) {
+  const OutputLock lock(arguments.output);
   const Outcome outcome = mark_failure(arguments.trace, *arguments.call, arguments.output);
   admit_trace(arguments.trace);
   vouch_for(arguments.output);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/output_lock.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/minimize_flags.h"
@@ -55,6 +56,7 @@ int run_minimize(MinimizeArguments& arguments) {
     options.output =
         (is_copy_of_stream(options.input) ? options.input.filename() : std::filesystem::path(options.input))
             .replace_extension("min.cltrace");
+  const OutputLock lock(options.output);
   const MinimizeResult result = minimize_with_progress(options);
   if (!result.finished)
     fmt::print(stderr,

@@ -7,6 +7,7 @@
 #include "analysis/replays.h"
 #include "analysis/rerecording.h"
 #include "base/files.h"
+#include "base/output_lock.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -113,6 +114,8 @@ Json replays_json(const Replays& replays, const Metadata& recorded) {
 int replay_command(const ReplayArguments& arguments) {
   const TraceInfo info = read_info(arguments.trace);
   check_flags(arguments, info.metadata.totals);
+  std::optional<OutputLock> lock;
+  if (!arguments.output.empty()) lock.emplace(arguments.output);
   if (!info.damage.empty()) warn(info.damage + "; replaying what comes before");
   warn_of_gaps(info.metadata);
   catch_interrupts();

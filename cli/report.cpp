@@ -33,7 +33,7 @@ Trace anonymized(ReportArguments& arguments) {
                                 .anonymize = true,
                                 .keep_others = false};
   look_for_cause(arguments.trace, arguments.ticket);
-  arguments.ticket.options.remains = minimize_with_progress(options).remains;
+  minimize_with_progress(options);
   return load_trace(options.output);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <fstream>
-#include <set>
 
 #include "base/streams.h"
 #include "base/text.h"
@@ -16,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// In a folder, it has a hash of each file that clrepro wrote there.
+/// In a folder, it has a line for each file that clrepro last wrote there: a hash, a space and the name.
 constexpr const char* written_list = ".clrepro-files";
 
 bool is_same_file(const fs::path& first, const fs::path& second) {
@@ -70,9 +69,8 @@ std::optional<Keepsake> reason_to_keep(const fs::path& file, Keep keep) try {
   return Keepsake{"earlier", "an earlier trace that this clrepro cannot read"};
 }
 
-/// Of the file's name in its folder and of its bytes.
-std::string stamp_of(const std::string& name, const fs::path& file) {
-  ChunkId hash = hash_chunk(name.data(), name.size());
+std::string hash_of_file(const fs::path& file) {
+  ChunkId hash;
   std::ifstream in(file, std::ios::binary);
   for (std::string piece(chunk_size, '\0'); in.read(piece.data(), chunk_size).gcount() > 0;) {
     const std::array both = {hash, hash_chunk(piece.data(), in.gcount())};
@@ -144,27 +142,36 @@ void write_folder(const fs::path& folder, const std::map<std::string, WriteFile>
   make_folder(folder);
   require_replaceable(folder / written_list);
   std::ifstream list(folder / written_list);
-  std::set<std::string> written{std::istream_iterator<std::string>(list), {}};
+  std::map<std::string, std::string> earlier;
+  for (std::string hash, name; std::getline(list, hash, ' ') && std::getline(list, name);)
+    earlier[name] = hash;
   list.close();
+  std::string lines;
 
   // No file stays open meanwhile, since there may be thousands.
   const ScratchFolder staged(folder);
   for (const auto& [name, write] : files) {
     make_folder((staged.path() / name).parent_path());
     write(staged.path() / name);
-    written.insert(stamp_of(name, staged.path() / name));
+    const std::string hash = hash_of_file(staged.path() / name);
+    lines += fmt::format("{} {}\n", hash, name);
     require_no_link_on_the_way(folder, name);
     require_replaceable(folder / name);
-    if (fs::exists(folder / name) && !written.contains(stamp_of(name, folder / name)))
+    const std::string there = fs::exists(folder / name) ? hash_of_file(folder / name) : hash;
+    if (there != hash && there != earlier[name])
       throw Error(
           fmt::format("{} holds other text, which may be your edits; remove it, or name another folder",
                       printable((folder / name).string())));
     copy_permissions(folder / name, staged.path() / name);
   }
 
-  std::string stamps;
-  for (const std::string& stamp : written) stamps += stamp + '\n';
-  write_file(folder / written_list, stamps);
+  // What is left of another trace would be taken for a part of this one.
+  for (const auto& [name, hash] : earlier)
+    if (!files.contains(name) && stays_inside(name) && fs::is_regular_file(folder / name) &&
+        fs::weakly_canonical(folder / name) == fs::weakly_canonical(folder) / name &&
+        hash_of_file(folder / name) == hash)
+      fs::remove(folder / name);
+  write_file(folder / written_list, lines);
   for (const auto& [name, write] : files) {
     make_folder((folder / name).parent_path());
     if (!rename_over(staged.path() / name, folder / name))

@@ -39,8 +39,8 @@ std::filesystem::path unused_name(const std::filesystem::path& file, const std::
 /// Writes one file of a folder to the path that it is given.
 using WriteFile = std::function<void(const std::filesystem::path&)>;
 
-/// Writes all of the files, by their relative names, or none. It replaces only a file that clrepro wrote to
-/// that folder and that has not changed since, and follows no link inside the folder. Throws Error.
+/// Writes all of the files, by their relative names, or none. It replaces or removes only a file that clrepro
+/// wrote to that folder and that has not changed since, and follows no link inside the folder. Throws Error.
 void write_folder(const std::filesystem::path& folder, const std::map<std::string, WriteFile>& files);
 
 }  // namespace clrepro

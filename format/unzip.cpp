@@ -60,7 +60,8 @@ Descriptor unzip_trace(const Descriptor& zip, const std::string& name) {
   const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen2_64(&zip, &access), unzClose);
   if (!archive) throw Error(damaged);
   if (!find_entry(archive.get()))
-    throw Error(name + " holds no .cltrace file, so it is not a clrepro ticket");
+    throw Error(name +
+                " holds no .cltrace file: it is not a clrepro ticket, or one that leaves its trace out");
   unz_file_info64 entry{};
   unzGetCurrentFileInfo64(archive.get(), &entry, nullptr, 0, nullptr, 0, nullptr, 0);
   if ((entry.flag & 1) != 0 || (entry.compression_method != 0 && entry.compression_method != Z_DEFLATED))

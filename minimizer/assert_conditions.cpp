@@ -29,7 +29,8 @@ std::string condition_before(const source::Tree& tree, std::size_t call) {
   if (tree.word(question_mark) != "?" || question_mark + 1 == colon) return "";
   std::string condition;
   for (std::size_t at = start_of_operand(tree, question_mark); at < question_mark; ++at)
-    if (!one_of(tree.word(at), "( )")) condition.append(tree.word(at)).append(" ");
+    if (!one_of(tree.word(at), "( )") && !tree.word(at).starts_with('"'))
+      condition.append(tree.word(at)).append(" ");
   return condition;
 }
 

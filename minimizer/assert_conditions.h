@@ -8,8 +8,8 @@
 
 namespace clrepro {
 
-/// The words of each, without parentheses. If one of them prints what `message` quotes, the others are left
-/// out.
+/// The words of each, without parentheses and strings. If one of them prints what `message` quotes, the
+/// others are left out.
 std::set<std::string> assert_conditions(const Trace& trace, std::string_view message);
 
 }  // namespace clrepro

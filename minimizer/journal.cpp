@@ -77,6 +77,10 @@ Journal::Journal(std::filesystem::path path, const std::string& identity, bool s
                 "; wait for it, or name another output");
   const std::string heading = framed_record(identity, [](JournalRecord::Builder out) { out.setIdentity(); });
   const std::string bytes = read_file(file_.path());
+  // Every journal begins with the length of its heading, whose upper bytes are zero.
+  if (bytes.size() >= 4 && bytes.substr(0, 8).find('\0') == std::string::npos)
+    throw Error(file_.path().string() +
+                " is not a journal, so it is not replaced; remove it, or name another output");
   if (bytes.starts_with(heading)) {
     file_.truncate(heading.size() + load(std::string_view(bytes).substr(heading.size())));
   } else {

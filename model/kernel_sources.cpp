@@ -27,9 +27,10 @@ const KernelSources::Trees& KernelSources::trees_of(const State& state, ObjectId
   const source::Dialect dialect = state.program(program)->dialect;
   for (const BuildStep& step : steps_of(state, program, store_)) {
     if (step.meaning == Meaning::link) continue;
-    const auto [text, guess] = expanded_source(
-        step, dialect == source::Dialect::opencl ? opencl::driver_macros(state.devices(), step.options)
-                                                 : source::DriverMacros());
+    const auto [text, guess] =
+        expanded_source(step, dialect == source::Dialect::opencl
+                                  ? (macros_ ? macros_ : opencl::driver_macros)(state.devices(), step.options)
+                                  : source::DriverMacros());
     known->second.push_back({std::make_unique<source::Tree>(text, dialect), guess});
   }
   return known->second;

@@ -6,12 +6,16 @@
 
 #include "model/state.h"
 #include "source/accesses.h"
+#include "source/preprocessor.h"
 
 namespace clrepro {
 
 class KernelSources {
  public:
-  explicit KernelSources(const ChunkStore& store) : store_(store) {}
+  using Macros = source::DriverMacros (*)(std::span<const Device> devices, std::string_view options);
+
+  /// By default the text is read with the macros of the trace's own device.
+  explicit KernelSources(const ChunkStore& store, Macros macros = nullptr) : store_(store), macros_(macros) {}
 
   struct Definition {
     const source::Tree* tree = nullptr;
@@ -33,6 +37,7 @@ class KernelSources {
   const Trees& trees_of(const State& state, ObjectId program);
 
   const ChunkStore& store_;
+  Macros macros_;
   // A program that is built again may be another, so both are by the program and its number of builds.
   std::map<std::pair<ObjectId, std::size_t>, Trees> trees_;
   std::map<std::tuple<ObjectId, std::size_t, std::string>, Definition> definitions_;

@@ -69,6 +69,8 @@ void check_on_oclgrind(const Trace& trace, const RunOptions& options, const RunW
     result.outcome = std::move(*outcome);
   else if (simulation.end != Simulation::End::finished)
     skip(simulation.reason);
+  else if (const std::string doubt = doubt_about_macros(trace); !doubt.empty())
+    skip(doubt);
   else if (!simulation.skipped.empty())
     result.unchecked.push_back("Oclgrind finds no invalid access, but " + simulation.skipped);
 }

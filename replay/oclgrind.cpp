@@ -12,6 +12,8 @@
 #include "base/streams.h"
 #include "format/text.h"
 #include "model/dependencies.h"
+#include "model/kernel_sources.h"
+#include "model/opencl/driver_macros.h"
 #include "model/source_lines.h"
 #include "replay/false_reports.h"
 
@@ -87,6 +89,19 @@ std::string fault_text(const KernelFault& fault) {
   const auto bytes = static_cast<std::uint64_t>(std::abs(*fault.offset));
   return *fault.offset >= 0 ? fmt::format("{} at byte {} of a buffer", what, with_commas(bytes))
                             : fmt::format("{} at {} bytes before a buffer", what, with_commas(bytes));
+}
+
+/// For each launched kernel whose code depends on a macro that Oclgrind may define otherwise, that macro.
+std::map<std::string, std::string> doubtful_macros(const Trace& trace) {
+  std::map<std::string, std::string> macros;
+  KernelSources sources(*trace.store, opencl::macros_shared_with_simulator);
+  fold(trace, StoredPointers::ignored, [&](std::size_t, const Call& call, const State& state) {
+    const Kernel* const kernel = call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr;
+    if (const auto* definition = kernel ? sources.find(state, *kernel) : nullptr;
+        definition && !definition->guess.empty())
+      macros.emplace(kernel->name, definition->guess);
+  });
+  return macros;
 }
 
 /// Several programs may have a kernel of that name.
@@ -221,6 +236,14 @@ Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOp
   return simulation;
 }
 
+std::string doubt_about_macros(const Trace& trace) {
+  const auto macros = doubtful_macros(trace);
+  if (macros.empty()) return "";
+  return fmt::format(
+      "the code of `{}` depends on the macro {}, which Oclgrind may define otherwise than the device",
+      printable(macros.begin()->first), macros.begin()->second);
+}
+
 std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& trace) {
   constexpr std::size_t most_findings = 10;
   if (faults.empty()) return {};
@@ -230,6 +253,7 @@ std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& t
   const State state = state_of(trace);
   const std::vector<SourceProgram> programs = source_programs(trace);
   const FalseReports false_reports(trace);
+  const auto macros = doubtful_macros(trace);
   std::vector<Finding> findings;
   std::set<std::tuple<FindingKind, std::string, unsigned, unsigned>> told;
   for (const KernelFault& fault : faults) {
@@ -237,7 +261,7 @@ std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& t
         told.size() > most_findings)
       continue;
     const std::string_view doubt = false_reports.cause_of(fault);
-    const bool is_sure = fault.kind != FindingKind::other && doubt.empty();
+    const bool is_sure = fault.kind != FindingKind::other && doubt.empty() && !macros.contains(fault.kernel);
     Finding finding{.kind = fault.kind,
                     .text = fmt::format("Oclgrind finds in `{}`: {}", fault.kernel, fault_text(fault)),
                     .proof = is_sure ? Proof::proven : Proof::suspected,
@@ -248,6 +272,10 @@ std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& t
     place_fault(finding, fault, trace, state, programs);
     quote_source(finding, programs);
     if (!doubt.empty()) finding.text += fmt::format(", but it also says that of harmless {}", doubt);
+    if (macros.contains(fault.kernel))
+      finding.text +=
+          fmt::format(", but the code depends on the macro {}, which the device may define otherwise",
+                      macros.at(fault.kernel));
     findings.push_back(std::move(finding));
   }
   return findings;

@@ -84,6 +84,10 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
 Simulation simulate_in_steps(const std::filesystem::path& oclgrind, SimulationOptions options,
                              const RunWith& run);
 
+/// Oclgrind has macros of its own. If a launched kernel's code depends on one, it may not be the code that
+/// the device ran, and this is a sentence that says so; else it is empty.
+std::string doubt_about_macros(const Trace& trace);
+
 /// One for each place, a cause before what may follow from it, with the source quoted. None takes a side yet.
 std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& trace);
 

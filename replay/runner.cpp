@@ -46,7 +46,6 @@ RunOptions with_oclgrind(RunOptions options) {
 }
 
 Launch under_debugger(Launch launch) {
-  require_linux("--gdb");
   const auto gdb = find_program({"gdb"});
   if (!gdb) throw Error("--gdb needs gdb; install the package of that name");
   launch.argv.insert(launch.argv.begin(), {gdb->string(), "-q", "-ex", "handle SIGFPE nostop noprint pass",
@@ -78,6 +77,7 @@ class PlayerSlot {
     // A sandbox shows a player the files of one job only.
     job.options.warm &= !is_sandboxed();
     job.refuses_cpu = needs_consent();
+    if (options.gdb) require_linux("--gdb");
     if (options.gdb && needs_consent(false))
       if (const std::string refusal = ask_for_consent(); !refusal.empty())
         throw Error(refusal, exit_cannot_run);

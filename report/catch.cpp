@@ -230,7 +230,7 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
 std::optional<MinimizeResult> Catch::shrink(
     const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer) {
   keep_earlier(options_.minimize.output, Keep::everything);
-  std::filesystem::remove(options_.minimize.output.string() + ".journal");
+
   if (!ticket_.why_not_run.empty()) return std::nullopt;
   const MinimizeOptions limited =
       budget_.for_minimizing(options_.minimize, first().metadata.totals.data_bytes);
@@ -239,7 +239,7 @@ std::optional<MinimizeResult> Catch::shrink(
     if (!result.finished)
       ticket_.caveats.push_back(fmt::format("Minimizing {}; this is the smallest trace found until then",
                                             interrupted() ? "was interrupted" : "reached its time limit"));
-    ticket_.remains = result.remains;
+
     return result;
   } catch (const std::exception& exception) {
     if (first().metadata.outcome.kind() == OutcomeKind::ok) {

@@ -196,6 +196,11 @@ FailureName name_failure(const Outcome& outcome, const std::filesystem::path& tr
       names_kernel || is_kernel_assertion(outcome) ? std::set<std::string>() : guilty.names;
   const std::string code = guilty.code.empty() ? "" : fmt::format(" (code {})", guilty.code);
 
+  if (outcome.kind() == OutcomeKind::cut_off) {
+    const std::string signature =
+        fmt::format("{} {}", wide_signature(outcome, {}), circumstances(outcome, trace, test));
+    return {signature, failure_id(signature)};
+  }
   if (lacks_stack(outcome)) {
     const std::string signature =
         fmt::format("{}{}, without a stack{}", wide_signature(outcome, unfinished), code,

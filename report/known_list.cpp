@@ -11,7 +11,10 @@
 namespace clrepro {
 
 std::set<std::string> read_known_list(const std::filesystem::path& file) {
-  std::istringstream lines(without_byte_order_mark(read_file(file)));
+  const std::string text = without_byte_order_mark(read_file(file));
+  if (text.find('\0') != text.npos)
+    throw Error(fmt::format("{} is in UTF-16, or is no text at all; save it as UTF-8", file.string()));
+  std::istringstream lines(text);
   std::set<std::string> ids;
   unsigned number = 0;
   for (std::string line; std::getline(lines, line);) {

@@ -29,11 +29,15 @@ std::string if_personal(std::string name) {
   return name.size() < 3 || std::ranges::count(common, name) != 0 ? "" : std::move(name);
 }
 
-std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0) {
-  for (std::size_t at = from; !word.empty() && (at = text.find(word, at)) != text.npos; ++at) {
+/// In any letter case. `is_inside` says which letters make it a part of a longer word.
+std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0,
+                      bool (*is_inside)(char) = is_word_letter) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  for (std::size_t at = from; !word.empty() && at + word.size() <= text.size(); ++at) {
     const std::size_t end = at + word.size();
-    if ((at == 0 || !is_word_letter(text[at - 1]) || !is_word_letter(word[0])) &&
-        (end == text.size() || !is_word_letter(text[end])))
+    if (std::ranges::equal(text.substr(at, word.size()), word, {}, lower, lower) &&
+        (at == 0 || !is_inside(text[at - 1]) || !is_inside(word[0])) &&
+        (end == text.size() || !is_inside(text[end])))
       return at;
   }
   return text.npos;
@@ -186,8 +190,11 @@ std::string Identity::redact_source(std::string_view source) const {
   source::Text text = source::tokenize(source, source::Directives::split);
   const auto redact_comments = [&](std::string& space) {
     std::string result;
-    for (const std::string_view piece : source::split_space(space))
-      result += piece.starts_with('/') ? redact(piece) : std::string(piece);
+    for (const std::string_view piece : source::split_space(space)) {
+      const std::string redacted = piece.starts_with('/') ? redact(piece) : std::string(piece);
+      // The second slash of a comment may have been the first of a path.
+      result += (redacted.starts_with("/.") ? "/" : "") + redacted;
+    }
     space = std::move(result);
   };
   std::string_view before;
@@ -286,6 +293,7 @@ Trace without_contents(const Trace& trace) {
     std::erase_if(stack.frames, [&](const Frame& frame) { return frame.module != outcome.signature.module; });
     for (Frame& frame : stack.frames) frame.lines.clear();
   }
+  std::erase_if(outcome.stacks, [](const Stack& stack) { return stack.frames.empty(); });
   return bare;
 }
 
@@ -294,7 +302,10 @@ std::vector<std::string> find_leaks(const Trace& trace, const Identity& identity
   const auto search = [&](std::string_view text, std::string_view place) {
     const auto note = [&](std::string_view word, std::string_view what) {
       // Large data holds any short word by chance.
-      if ((word.size() > 4 || text.size() < 4096) && find_word(text, word) != text.npos)
+      const auto is_letter = [](char letter) {
+        return std::isalpha(static_cast<unsigned char>(letter)) != 0;
+      };
+      if ((word.size() > 4 || text.size() < 4096) && find_word(text, word, 0, is_letter) != text.npos)
         sentences.insert(fmt::format("{}, in {}", what, place));
     };
     note(identity.user, "your user name");

@@ -10,6 +10,7 @@
 #include "base/terminal.h"
 #include "format/outputs.h"
 #include "format/reader.h"
+#include "minimizer/privacy.h"
 #include "model/callers.h"
 #include "model/draft.h"
 #include "model/suspects.h"
@@ -325,7 +326,7 @@ Ticket TicketBuilder::run() {
                                                     : "",
                                      replay.nan ? " --nan" : "");
   ticket_.caveats = options_.caveats;
-  ticket_.leaks = options_.remains;
+  if (recorded.reduction.anonymized) ticket_.leaks = list_remains(original_);
   ticket_.anonymous = options_.anonymous || recorded.reduction.anonymized;
   ticket_.withheld = options_.anonymous && !recorded.reduction.anonymized;
   if (ticket_.withheld) {

@@ -61,7 +61,7 @@ Ticket ticket_for_group(const FailureGroup& group, MinimizeOptions minimize, Tic
   if (options.why_not_run.empty() && !options.cancelled()) try {
       options.original = explain_original(minimize.input, options);
       const MinimizeResult result = run_minimizer(minimize);
-      options.remains = result.remains;
+
       if (!result.finished)
         options.caveats.emplace_back(
             "Minimizing was stopped early; this is the smallest trace found until then");

@@ -24,7 +24,8 @@ bool may_be_drivers(std::string_view name) {
 class Preprocessor {
  public:
   Preprocessor(const std::map<std::string, std::string>& headers, const DriverMacros& driver)
-      : headers_(headers), lists_extensions_(driver.lists_extensions) {
+      : headers_(headers), lists_extensions_(driver.lists_extensions), versions_(driver.versions) {
+    assume_version(usual_version);
     for (const std::string& definition : driver.guessed) {
       macros_.redefine(definition);
       guessed_.insert(name_in(definition));
@@ -35,8 +36,7 @@ class Preprocessor {
   void define(const std::string& definition) {
     macros_.redefine(definition);
     guessed_.erase(name_in(definition));
-    if (const std::string guess = guess_in(definition.substr(name_in(definition).size()), Names::guessed);
-        !guess.empty())
+    if (!guess_in(definition.substr(name_in(definition).size())).empty())
       guessed_.insert(name_in(definition));
   }
 
@@ -67,18 +67,36 @@ class Preprocessor {
     std::string guess;     ///< the macro by which this branch was taken or not, if that was a guess
   };
 
-  enum class Names { guessed, guessed_or_unknown };
+  static constexpr const char* usual_version = " 120";
+
+  void assume_version(const char* value) {
+    for (const std::string& name : versions_) macros_.redefine(name + value);
+  }
+
+  /// A version macro by whose value the condition holds or not; empty if it makes no difference.
+  std::string deciding_version(const Directive& directive) {
+    const bool usually_holds = holds(directive);
+    bool differs = false;
+    for (const char* value : {" 200", " 300", usual_version}) {
+      assume_version(value);
+      differs |= holds(directive) != usually_holds;
+    }
+    if (!differs) return "";
+    const auto named = std::ranges::find_if(
+        versions_, [&](const std::string& name) { return directive.rest.find(name) != std::string::npos; });
+    return named == versions_.end() ? versions_.front() : *named;
+  }
 
   static std::string name_in(std::string_view definition) {
     return std::string(definition.begin(), std::ranges::find_if_not(definition, is_word_letter));
   }
 
-  /// The first such name in the text; empty if there is none.
-  std::string guess_in(std::string_view text, Names which) const {
+  /// The first name in the text that may be the driver's macro, with a value that is not known; or nothing.
+  std::string guess_in(std::string_view text) const {
     for (const Word& word : tokenize(text, Directives::split).words) {
       const bool is_absent_extension = lists_extensions_ && word.text.starts_with("cl_");
-      const bool is_unknown = which == Names::guessed_or_unknown && word.kind == WordKind::name &&
-                              !macros_.has(word.text) && may_be_drivers(word.text) && !is_absent_extension;
+      const bool is_unknown = word.kind == WordKind::name && !macros_.has(word.text) &&
+                              may_be_drivers(word.text) && !is_absent_extension;
       if (is_unknown || guessed_.contains(word.text)) return word.text;
     }
     return "";
@@ -119,11 +137,9 @@ class Preprocessor {
   /// False for a directive that is no part of a condition.
   bool follow_condition(const Directive& directive, bool is_guard) {
     const auto guess = [&] {
-      const std::string direct = guess_in(directive.rest, Names::guessed_or_unknown);
-      const bool tests_value = directive.name == "if" || directive.name == "elif";
-      return direct.empty() && tests_value
-                 ? guess_in(macros_.expand(directive.rest, budget_), Names::guessed_or_unknown)
-                 : direct;
+      std::string name = guess_in(directive.rest);
+      if (!name.empty() || !one_of(directive.name, "if elif")) return name;
+      return versions_.empty() ? "" : deciding_version(directive);
     };
     if (one_of(directive.name, "if ifdef ifndef")) {
       const bool taken = active() && holds(directive);
@@ -160,6 +176,7 @@ class Preprocessor {
 
   const std::map<std::string, std::string>& headers_;
   const bool lists_extensions_;
+  const std::vector<std::string> versions_;
   Macros macros_;
   std::set<std::string> guessed_;  ///< the macros whose values are guesses, or are made of them
   std::vector<Branch> branches_;

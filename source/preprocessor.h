@@ -11,9 +11,10 @@ namespace clrepro::source {
 
 /// What is known of the macros that the driver's compiler defines.
 struct DriverMacros {
-  std::vector<std::string> known;    ///< definitions that are certain
-  std::vector<std::string> guessed;  ///< those that are only likely
-  bool lists_extensions = false;     ///< an extension that is not among the known ones has no macro
+  std::vector<std::string> known;     ///< definitions that are certain
+  std::vector<std::string> guessed;   ///< those that are only likely
+  std::vector<std::string> versions;  ///< the names of macros that hold some version from 120 to 300
+  bool lists_extensions = false;      ///< an extension that is not among the known ones has no macro
 };
 
 struct Expanded {

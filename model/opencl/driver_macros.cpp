@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "model/options.h"
+#include "source/words.h"
 
 namespace clrepro::opencl {
 namespace {
@@ -34,8 +35,10 @@ source::DriverMacros driver_macros(std::span<const Device> devices, std::string_
   source::DriverMacros macros{.known = {"CL_VERSION_1_0 100", "CL_VERSION_1_1 110", "CL_VERSION_1_2 120",
                                         "CL_VERSION_2_0 200", "CL_VERSION_3_0 300", "__ENDIAN_LITTLE__ 1"}};
   const auto add_version = [&](const char* name, int version) {
-    (version != 0 ? macros.known : macros.guessed)
-        .push_back(fmt::format("{} {}", name, version != 0 ? version : 120));
+    if (version != 0)
+      macros.known.push_back(fmt::format("{} {}", name, version));
+    else
+      macros.versions.emplace_back(name);
   };
 
   // Without -cl-std the specification asks for 1.2 at most, but some drivers take their latest version.
@@ -53,6 +56,20 @@ source::DriverMacros driver_macros(std::span<const Device> devices, std::string_
   if (!macros.lists_extensions) macros.guessed.emplace_back("cl_khr_fp64 1");
   std::istringstream extensions(device ? device->extensions : "");
   for (std::string name; extensions >> name;) macros.known.push_back(name + " 1");
+  return macros;
+}
+
+source::DriverMacros macros_shared_with_simulator(std::span<const Device> devices, std::string_view options) {
+  source::DriverMacros macros = driver_macros(devices, options);
+  const auto is_devices_own = [](std::string_view definition) {
+    const std::string_view name = definition.substr(0, definition.find(' '));
+    return name == "__OPENCL_VERSION__" ||
+           (name.starts_with("cl_") && !name.ends_with("_atomics") &&
+            !source::one_of(name, "cl_khr_fp64 cl_khr_byte_addressable_store"));
+  };
+  std::erase_if(macros.known, is_devices_own);
+  macros.versions.emplace_back("__OPENCL_VERSION__");
+  macros.lists_extensions = false;
   return macros;
 }
 

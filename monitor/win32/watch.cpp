@@ -1,6 +1,7 @@
 // Windows sends a process's events to the one thread that began to debug it, so each Watch has its own.
 #include "monitor/watch.h"
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <iterator>
@@ -11,6 +12,7 @@
 #include "base/win32/debugger_marks.h"
 #include "base/win32/descriptors.h"
 #include "base/win32/remote_memory.h"
+#include "monitor/verdict.h"
 #include "monitor/win32/faults.h"
 
 namespace clrepro {
@@ -74,6 +76,7 @@ struct Watch::State {
   DWORD take(const DEBUG_EVENT& event);
   DWORD take_exception(DWORD thread, const EXCEPTION_DEBUG_INFO& exception);
   void take_text(DWORD thread, const OUTPUT_DEBUG_STRING_INFO& text);
+  bool is_started_by_attaching(DWORD thread);
 
   DWORD pid = 0;
   Handle process;
@@ -87,7 +90,7 @@ struct Watch::State {
   std::set<DWORD> stuck_threads;
   std::optional<Ending> exception;
   std::optional<Ending> exit;
-  bool has_broken_in = false;
+
   std::set<DWORD> about_to_break;  ///< the threads whose next breakpoint is meant for the debugger
 };
 
@@ -138,13 +141,19 @@ DWORD Watch::State::take(const DEBUG_EVENT& event) {
   return DBG_CONTINUE;
 }
 
+// Attaching starts a thread that only raises a breakpoint. It has none of the program's code in its stack.
+bool Watch::State::is_started_by_attaching(DWORD thread) {
+  const Image image(pid);
+  return std::ranges::all_of(image.addresses_in(threads[thread]),
+                             [&](std::uint64_t address) { return is_runtime(image.place_of(address)); });
+}
+
 // The process's own handlers get each exception first. Only one that comes a second time may end it.
 DWORD Watch::State::take_exception(DWORD thread, const EXCEPTION_DEBUG_INFO& seen) {
   const DWORD code = seen.ExceptionRecord.ExceptionCode;
   if (seen.dwFirstChance) {
-    // Attaching starts a thread that only raises a breakpoint.
     const bool is_break_in = code == EXCEPTION_BREAKPOINT &&
-                             (about_to_break.erase(thread) != 0 || !std::exchange(has_broken_in, true));
+                             (about_to_break.erase(thread) != 0 || is_started_by_attaching(thread));
     return is_break_in || is_raised_for_debugger(code) ? DBG_CONTINUE : DBG_EXCEPTION_NOT_HANDLED;
   }
   const Image image(pid);

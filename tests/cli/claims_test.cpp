@@ -32,6 +32,26 @@ TEST_F(Claims, AGuessAtADriversMacroIsNoProof) {
   EXPECT_THAT(result.field("/findings/0/message"), HasSubstr("__IMAGE_SUPPORT__, whose value is not known"));
 }
 
+TEST_F(Claims, OclgrindJudgesNoBranchThatTheDeviceMayNotCompile) {
+  const auto check_under = [&](const std::string& condition) {
+    write_file(path("k.cl"), "#if " + condition +
+                                 "\n#define STEP 1\n#else\n#define STEP 2\n#endif\n"
+                                 "kernel void run(global int* x) { x[get_global_id(0) * STEP] = 1; }");
+    record({app("run_source"), "k.cl"});
+    return replay({"--check"});
+  };
+  for (const char* condition : {"__OPENCL_VERSION__ >= 200", "defined(POCL_DEVICE_ADDRESS_BITS)",
+                                "defined(__x86_64__) || defined(__aarch64__)"}) {
+    const Result result = check_under(condition);
+    EXPECT_EQ(result.code, 125) << result;
+    EXPECT_THAT(result.field("/unchecked"), HasSubstr("depends on the macro"));
+    EXPECT_EQ(clrepro({"explain", "--json", "app.cltrace"}).field("/verdict"), "unknown") << condition;
+  }
+  EXPECT_EQ(
+      check_under("defined(__OPENCL_VERSION__) && __OPENCL_VERSION__ >= 110 && defined(cl_khr_fp64)").code,
+      0);
+}
+
 TEST_F(Claims, TwoDriversWithOneBackEndAreOneWitness) {
   use(Driver::rusticl);
   record({app("innocent"), "long_loop"}, {"--guard"});
@@ -71,7 +91,7 @@ TEST_F(Claims, AHarmlessOverrunDoesNotReplaceTheApplicationsOwnCrash) {
 TEST_F(Claims, AnAssertKeepsItsConditionAndItsDataAndAnonymizingHidesItsText) {
   write_kernel(
       "kernel void run(global int* x) {\n  int secret_step = x[get_global_id(0)] / 3;\n"
-      "  CLREPRO_ASSERT(secret_step < 21);\n  x[get_global_id(0)] = 0;\n}\n");
+      "  CLREPRO_ASSERT(secret_step < 21 && \"secret text\");\n  x[get_global_id(0)] = 0;\n}\n");
   const Result result = shell("clrepro triage --json --anonymize -- run_source k.cl");
   const std::string zip = result.field("/failures/0/ticket");
   EXPECT_THAT(clrepro({"dump", "--source", zip}).out, testing::ContainsRegex("v[0-9] < 21"));

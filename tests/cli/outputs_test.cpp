@@ -87,6 +87,18 @@ TEST_F(Outputs, AnOutputIsNeverOneOfTheCommandsInputs) {
   EXPECT_EQ(shell("touch k; clrepro triage --known k --junit k -- suite pass").code, 2);
 }
 
+TEST_F(Outputs, ARunningRecordingAndAFileNamedLikeAJournalStay) {
+  const Result result =
+      shell("echo notes >w.cltrace.journal; clrepro minimize " + crash +
+            " -o w.cltrace; echo $?\n"
+            "clrepro record -o r.cltrace -- suite pass ready await >&2 & eventually '[ -e ready ]'\n"
+            "for c in minimize replay 'mark --call 1'; do clrepro $c " +
+            crash +
+            " -o r.cltrace; echo $?; done\n"
+            "touch go; wait; cat w.cltrace.journal");
+  EXPECT_EQ(result.out, "2\n2\n2\n2\nnotes\n") << result;
+}
+
 TEST_F(Outputs, APrivateFileStaysPrivate) {
   const Result result = shell(R"sh(umask 022; exec 3>&1 >&2
     clrepro record -o t.cltrace -- suite pass; clrepro report t.cltrace -o t.zip >&2; chmod 600 t.*

@@ -116,8 +116,16 @@ TEST_F(TriageCommand, CountsAHangThatTheTestRunnerKills) {
   EXPECT_THAT(read_file(path("out.xml")), HasSubstr("failures=\"1\""));
   const std::string killed =
       "suite pass ready await & until [ -e ready ]; do sleep 0.02; done; rm ready; kill $!; wait";
-  EXPECT_EQ(triage("-- sh -c '" + killed + "; exit 8'").code, 1);
+  EXPECT_EQ(triage("--known known --update -- sh -c '" + killed + "; exit 8'").code, 1);
+  EXPECT_EQ(triage("--known known -- sh -c '" + killed + "; exit 8'").code, 0);
+  EXPECT_EQ(triage("--known known -- sh -c 'export CLREPRO_TEST=other; " + killed + "; exit 8'").code, 1);
   EXPECT_EQ(triage("-- sh -c '" + killed + "; exit 0'").code, 0);
+}
+
+TEST_F(TriageCommand, NamesTheEncodingOfAListThatItCannotRead) {
+  write_file(path("known"), std::string("\xff\xfe#\0\r\0\n\0", 8));
+  EXPECT_THAT(triage("--known known --update -- suite pass abort").err, HasSubstr("UTF-16"));
+  EXPECT_EQ(std::filesystem::file_size(path("known")), 8);
 }
 
 TEST_F(TriageCommand, SetsTheFilesOfAnEarlierRunAside) {

@@ -24,6 +24,8 @@ TEST(Privacy, CutsPathsThatOnlyLookLikeTheSystemsOrHaveAServerOrATilde) {
   EXPECT_EQ(someone.redact("from ann@files.acme.com:/srv/plans/k.cl"), "from .../k.cl");
   EXPECT_EQ(someone.redact("see ~/acme/k.cl, ~ann/.plans/x.h"), "see .../k.cl, .../x.h");
   EXPECT_EQ(someone.redact("P=/opt/a/one:/opt/b/two"), "P=.../one:.../two");
+  EXPECT_EQ(someone.redact_source("///data/plans/a.cl\n/*/data/plans/b.cl*/ //files/plans/c.cl, by Quill"),
+            "//.../a.cl\n/*.../b.cl*/ //.../c.cl, by USER");
   EXPECT_EQ(someone.redact("x & ~mask/2"), "x & ~mask/2");
 }
 

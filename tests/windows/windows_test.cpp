@@ -160,6 +160,7 @@ TEST_P(OnWindows, AProcessInWhichTheLayerIsBlockedIsNamed) {
 
 TEST_P(OnWindows, AStrangersTraceNeedsAYesOnACpu) {
   Session::record({app("widths")});
+  environment["XDG_STATE_HOME"] = path("another user");
   EXPECT_EQ(clrepro_exe({"replay", "app.cltrace"}).code, 125);
 }
 
@@ -241,7 +242,7 @@ TEST_P(OnWindows, AHeaderCannotLeaveItsFolder) {
         step = std::make_shared<const Step>(std::move(build));
       }
     save_trace(trace, path("bad.cltrace"));
-    const Result replayed = clrepro_exe({"replay", "bad.cltrace"});
+    const Result replayed = clrepro_exe({"replay", "--yes", "bad.cltrace"});
     EXPECT_THAT(replayed.out + replayed.err, HasSubstr("leads out of its folder")) << name;
     EXPECT_EQ(clrepro_exe({"extract", "bad.cltrace", "-o", "source"}).code, 2) << name;
   }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "capture/layer/channel.h"
+#include "base/libraries.h"
 
 namespace clrepro::layer {
 
