@@ -26,7 +26,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)
 
 # In the order of the layout: a folder uses only those before it.
-set(folders base format source model monitor guard capture replay analysis minimizer report cli)
+set(folders base format source model monitor guard capture tools replay analysis minimizer report workflow cli)
 if(NARROW)
   set(folders base format source model guard capture replay)
 elseif(NOT WIN32)
@@ -35,6 +35,11 @@ endif()
 foreach(folder ${folders})
   add_subdirectory(${folder})
 endforeach()
+
+if(NOT NARROW)
+  # GCC crashes on a precompiled header of another optimization level, so `model` has none.
+  share_library_headers(library_headers ${common_headers} USERS tools replay analysis report workflow)
+endif()
 
 if(CLREPRO_TESTS AND WIN32)
   add_subdirectory(tests/windows/apps)

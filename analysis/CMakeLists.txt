@@ -1,1 +1,1 @@
-folder_library(analysis FOLDERS cuda opencl USES replay capture dep_png)
+folder_library(analysis FOLDERS diff explain explain/cuda explain/opencl inspect sources sources/cuda USES replay dep_png)

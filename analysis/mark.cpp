@@ -9,7 +9,7 @@
 #include "format/reader.h"
 #include "format/trace_marks.h"
 #include "format/writer.h"
-#include "model/callers.h"
+#include "model/state/callers.h"
 #include "replay/check.h"
 
 namespace clrepro {

@@ -1,6 +1,8 @@
 #include "analysis/replays.h"
 
-#include "analysis/experiment.h"
+#include <fstream>
+
+#include "analysis/explain/experiment.h"
 #include "replay/repeat.h"
 #include "replay/same_failure.h"
 
@@ -42,9 +44,10 @@ Replays replay_repeatedly(const RunFiles& files, const Metadata& recorded, RunOp
 }
 
 std::string last_logged_launch(const std::filesystem::path& sync_log) {
-  const std::string lines = std::filesystem::exists(sync_log) ? read_file(sync_log) : "";
-  const std::size_t last = lines.rfind("call ");
-  return last == std::string::npos ? "" : lines.substr(last, lines.find('\n', last) - last);
+  std::ifstream log(sync_log);
+  std::string last;
+  for (std::string line; std::getline(log, line);) last = line;
+  return last;
 }
 
 }  // namespace clrepro

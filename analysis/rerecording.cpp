@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "format/outputs.h"
-#include "model/draft.h"
-#include "model/state.h"
+#include "model/editing/draft.h"
+#include "model/state/state.h"
 
 namespace clrepro {
 namespace {

@@ -16,7 +16,6 @@
 #include "format/outputs.h"
 #include "format/reader.h"
 #include "format/writer.h"
-#include "model/gaps.h"
 
 namespace clrepro {
 namespace {
@@ -46,8 +45,8 @@ RecordedProcess process_of(const Announced& recorder) {
   if (reader.complete() || recorder.running) return process;
   process.loss = recorder.loss.empty() ? "clrepro-recorder has died" : recorder.loss;
   process.metadata = read_info(process.trace).metadata;
-  process.metadata.gaps.push_back(
-      fmt::format("call {}: {}{}", process.metadata.totals.calls, lost_recording_gap, process.loss));
+  process.metadata.gaps.push_back({"the recording stopped before the application did: " + process.loss,
+                                   process.metadata.totals.calls, Gap::Kind::lost_recording});
   note_loss_in_trace(process);
   return process;
 }

@@ -34,7 +34,7 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
   environment[variable::guard] = flag(options.guard || options.check);
   environment[variable::check] = flag(options.check);
   environment[variable::callers] = flag(options.callers);
-  environment[variable::cuda_launchers] = flag(options.cuda_launchers);
+  environment[variable::launch_callers] = flag(options.launch_callers);
   environment[variable::keep_earlier] = flag(options.keep_earlier);
   environment[variable::dormant] = flag(options.dormant);
   environment[variable::no_ptrace] = flag(options.no_ptrace);

@@ -25,7 +25,7 @@ struct RecordOptions {
 
   std::string keep;             ///< a size, as in "16M"
   bool callers = false;         ///< the line of the application behind each call
-  bool cuda_launchers = false;  ///< the same for CUDA's launches alone, whose errors show at another line
+  bool launch_callers = false;  ///< the same for CUDA's launches alone, whose errors show at another line
   bool from_source = false;
   bool keep_earlier = false;  ///< a recording that has the output's name is kept even if it is healthy
   bool dormant = false;

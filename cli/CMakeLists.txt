@@ -1,4 +1,4 @@
-folder_library(cli USES capture report minimizer)
+folder_library(cli USES workflow)
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 program(clrepro bin main.cpp cli)
 set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.inc)

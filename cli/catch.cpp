@@ -1,5 +1,5 @@
 // clrepro catch: record, minimize and report in one go.
-#include "report/catch.h"
+#include "workflow/catch/catch.h"
 
 #include <fmt/core.h>
 
@@ -13,6 +13,7 @@
 #include "cli/record_flags.h"
 #include "cli/ticket_flags.h"
 #include "format/text.h"
+#include "model/api.h"
 
 namespace clrepro {
 namespace {
@@ -72,13 +73,13 @@ int catch_failure(CatchArguments arguments) try {
   if (has_failed) find_cause();
   const std::optional<MinimizeResult> result = attempt.shrink(minimize_with_progress);
   Json json = {{"trace", minimize.input.string()}, {"before", read_info(minimize.input)}};
-  // CUDA's errors come from some later call, and only a replay names the kernel.
-  const bool is_cuda = recorded.metadata.api == ApiName::cuda;
-  if (result && !ticket.json && (is_cuda || result->outcome.kind() != outcome.kind()))
+  // Where one driver is all there is, the small case and its checks are most of the evidence.
+  const bool shows_checks = !api_of(recorded.metadata).traits.has_other_drivers;
+  if (result && !ticket.json && (shows_checks || result->outcome.kind() != outcome.kind()))
     fmt::print("{}{}\n", has_failed ? "the small case: " : "", outcome_line(result->outcome));
   if (!has_failed) find_cause();
   if (result && !ticket.json) fmt::print("minimized: {}\n", describe_shrinking(*result));
-  if (result && !ticket.json && is_cuda)
+  if (result && !ticket.json && shows_checks)
     for (const std::string& check : result->checks) fmt::print("check: {}\n", printable(check));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/sandbox.h"
+#include "tools/sandbox.h"
 
 namespace CLI {
 class App;

@@ -1,5 +1,5 @@
 // clrepro compare: one row for each driver.
-#include "analysis/compare.h"
+#include "analysis/diff/compare.h"
 
 #include <fmt/core.h>
 
@@ -48,7 +48,7 @@ int compare_drivers(CompareArguments& arguments) {
   warn_of_gaps(recorded);
   catch_interrupts();
   CompareOptions& options = arguments.options;
-  if (arguments.timeout) options.replay.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) options.replay.place.timeout = Seconds(*arguments.timeout);
   options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
   options.cancelled = interrupted;
   const std::vector<ComparedRun> rows = compare({.trace = arguments.trace}, options);
@@ -60,7 +60,7 @@ int compare_drivers(CompareArguments& arguments) {
     fmt::print("recorded: {}\n", outcome_line(recorded.outcome));
     print_rows(rows);
   }
-  if (options.devices.empty()) hint_at_hidden_drivers("--device");
+  if (options.devices.empty()) hint_at_hidden_drivers(recorded.api, "--device");
   return interrupted() ? 130 : 0;
 }
 

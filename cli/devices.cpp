@@ -13,8 +13,8 @@ namespace clrepro {
 namespace {
 
 int devices_command(bool json) {
-  std::vector<ListedDevice> devices = list_devices();
-  for (ListedDevice& gpu : list_devices(ApiName::cuda)) devices.push_back(std::move(gpu));
+  std::vector<ListedDevice> devices;
+  for (const ApiName api : all_apis) std::ranges::move(list_devices(api), std::back_inserter(devices));
   Json list = Json::array();
   for (const auto& [index, device] : devices) {
     list.emplace_back(device)["index"] = index;

@@ -1,11 +1,11 @@
 // clrepro diff: where two traces part ways.
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/memory_diff.h"
+#include "analysis/diff/memory_diff.h"
 #include "base/files.h"
 #include "base/terminal.h"
 #include "cli/commands.h"

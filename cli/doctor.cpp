@@ -1,5 +1,5 @@
 // clrepro doctor: tries recording and replaying for real, and names the fix for what fails.
-#include "analysis/doctor.h"
+#include "workflow/doctor/doctor.h"
 
 #include <fmt/core.h>
 

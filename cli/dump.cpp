@@ -11,9 +11,9 @@
 #include "cli/output.h"
 #include "format/limits.h"
 #include "format/text.h"
-#include "model/memory_types.h"
-#include "model/program.h"
-#include "model/step_printer.h"
+#include "model/memory/memory_types.h"
+#include "model/programs/build_steps.h"
+#include "model/state/step_printer.h"
 
 namespace clrepro {
 namespace {

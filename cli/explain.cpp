@@ -1,5 +1,5 @@
 // clrepro explain: whose bug it is.
-#include "analysis/explain.h"
+#include "analysis/explain/explain.h"
 
 #include <fmt/core.h>
 
@@ -47,7 +47,7 @@ int explain_trace(ExplainArguments& arguments) {
   warn_of_gaps(read_info(arguments.trace).metadata);
   catch_interrupts();
   ExplainOptions& options = arguments.options;
-  if (arguments.timeout) options.replay.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) options.replay.place.timeout = Seconds(*arguments.timeout);
   if (arguments.simulation_limit) options.simulation_limit = Seconds(*arguments.simulation_limit);
   options.run = !arguments.no_replay;
   options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
@@ -73,7 +73,8 @@ void add_explain(Command& root) {
       root.command("explain", "Say whose bug it is, and on what evidence", "clrepro explain small.cltrace");
   declare_source_flags(command, arguments->edits);
   command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
-      .option("--device", "D", options.replay.device, "The device that fails (default: the recorded one)")
+      .option("--device", "D", options.replay.place.device,
+              "The device that fails (default: the recorded one)")
       .option("--reference", "D", options.replay.reference, "A device whose results count as right")
       .option("--against", "D", options.others,
               "Another device to try; repeatable (default: all that are installed)")

@@ -1,5 +1,5 @@
 // clrepro export: a trace as a C program.
-#include "report/export.h"
+#include "report/export/export.h"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/source_folder.h"
+#include "analysis/sources/source_folder.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -22,7 +22,7 @@ void print_summary(const TraceInfo& info) {
     fmt::print("{:<13}{}\n", label, printable(text));
   };
   row("application", metadata.application.name);
-  if (metadata.api != ApiName::opencl) row("API", name_of(metadata.api));
+  if (metadata.api != default_api) row("API", name_of(metadata.api));
   if (const Device* device = metadata.device()) row("device", to_string(*device));
   if (!metadata.system.kernel.empty())
     row("system", fmt::format("{}, {}", metadata.system.distribution, metadata.system.kernel));
@@ -33,10 +33,10 @@ void print_summary(const TraceInfo& info) {
   row("calls", fmt::format("{} (launches: {})", with_commas(totals.calls), with_commas(totals.launches)));
   row("source", human_size(totals.source_bytes));
   row("data", human_size(totals.data_bytes));
-  for (const std::string& gap : metadata.gaps) row("not captured", gap);
+  for (const Gap& gap : metadata.gaps) row("not captured", to_string(gap));
   for (const FailedCall& error : metadata.errors)
     row("error", fmt::format("call {}: {} returned {}", with_commas(error.call), error.function,
-                             status_name(error.status)));
+                             status_name(metadata.api, error.status)));
   fmt::print("{:<13}{}\n", "outcome", outcome_line(metadata.outcome));
   print_evidence(metadata.outcome);
 }

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/inspect_text.h"
-#include "analysis/memory_file.h"
+#include "analysis/inspect/inspect_text.h"
+#include "analysis/inspect/memory_file.h"
 #include "base/files.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -40,7 +40,7 @@ int inspect_command(InspectArguments arguments) {
   options.call = *arguments.call;
   options.cancelled = interrupted;
   options.replay.show_output = !arguments.edits.empty();
-  if (arguments.timeout) options.replay.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) options.replay.place.timeout = Seconds(*arguments.timeout);
   const Inspection inspection = inspect(trace, arguments.trace, options);
   if (interrupted()) return 130;
 
@@ -82,7 +82,8 @@ void add_inspect(Command& root) {
       .option("--as", "TYPE", options.type, "Read the memory as this type, as in float or uchar4")
       .option("--shape", "WxH", arguments->shape, "The width and height of the array or the picture")
       .option("-o,--output", "FILE", arguments->output, "Write the memory to a .npy, .png or .bin file")
-      .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
+      .option("--device", "D", options.replay.place.device,
+              "The device to replay on (default: the recorded one)")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default: 60)")
       .sandbox_flags();
   declare_source_flags(command, arguments->edits);

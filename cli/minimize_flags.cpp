@@ -45,7 +45,8 @@ class ProgressLine {
 
 void declare_minimize_flags(Command& command, MinimizeOptions& options) {
   command
-      .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
+      .option("--device", "D", options.replay.place.device,
+              "The device to replay on (default: the recorded one)")
       .option("-j,--jobs", "N", options.jobs,
               "Candidates to run at once (default: the cores, or one on a GPU)")
       .option("--time-limit", "S", options.time_limit,

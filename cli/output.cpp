@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/terminal.h"
 #include "format/text.h"
-#include "replay/device_choice.h"
+#include "replay/backend.h"
 
 namespace clrepro {
 
@@ -68,11 +68,11 @@ void print_cause(const Explanation& explanation) {
 }
 
 void warn_of_gaps(const Metadata& metadata) {
-  for (const std::string& gap : metadata.gaps) warn(printable(gap));
+  for (const Gap& gap : metadata.gaps) warn(printable(to_string(gap)));
 }
 
-void hint_at_hidden_drivers(std::string_view flag) {
-  if (const std::vector<std::string> hidden = hidden_drivers(); !hidden.empty())
+void hint_at_hidden_drivers(ApiName api, std::string_view flag) {
+  if (const std::vector<std::string> hidden = player_backend(api).hidden_drivers(); !hidden.empty())
     fmt::print(stderr, "clrepro: OCL_ICD_VENDORS hides other installed drivers; to try one, add {} {}\n",
                flag, printable(fmt::format("{}", fmt::join(hidden, fmt::format(" or {} ", flag)))));
 }

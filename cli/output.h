@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/explain.h"
+#include "analysis/explain/explain.h"
 #include "format/json.h"
 #include "format/outcome.h"
 
@@ -29,7 +29,7 @@ void print_cause(const Explanation& explanation);
 /// Warns of each thing that the trace lacks.
 void warn_of_gaps(const Metadata& metadata);
 /// Says so if the environment hides installed drivers, which `flag` could name.
-void hint_at_hidden_drivers(std::string_view flag);
+void hint_at_hidden_drivers(ApiName api, std::string_view flag);
 
 void print_json(const Json& json);
 

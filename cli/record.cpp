@@ -3,7 +3,7 @@
 #include "capture/collection.h"
 #include "cli/commands.h"
 #include "cli/record_flags.h"
-#include "report/catch.h"
+#include "workflow/catch/catch.h"
 
 namespace clrepro {
 namespace {

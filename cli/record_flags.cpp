@@ -49,7 +49,8 @@ void report_errors(const RecordedProcess& process) {
       shell_word(near_name(fs::path(process.trace).replace_extension("error.cltrace")));
   tell_user(fmt::format("calls of {} that returned an error:", process_name(process)));
   for (const FailedCall& error : process.metadata.errors)
-    fmt::print(stderr, "  call {}: {} returned {}\n", error.call, error.function, status_name(error.status));
+    fmt::print(stderr, "  call {}: {} returned {}\n", error.call, error.function,
+               status_name(process.metadata.api, error.status));
   tell_user(fmt::format("to make one the failure: clrepro mark {} --call {} -o {}", trace,
                         process.metadata.errors.back().call, marked));
 }

@@ -14,7 +14,7 @@
 #include "cli/source_flags.h"
 #include "format/outputs.h"
 #include "format/text.h"
-#include "model/callers.h"
+#include "model/state/callers.h"
 
 namespace clrepro {
 namespace {
@@ -130,7 +130,7 @@ int replay_command(const ReplayArguments& arguments) {
   if (!arguments.output.empty()) files.observed = scratch.path() / "observed.cltrace";
   if (arguments.sync) files.sync_log = announce_sync_log(arguments.trace);
   RunOptions options = arguments.options;
-  if (arguments.timeout) options.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) options.place.timeout = Seconds(*arguments.timeout);
   Replays replays = replay_repeatedly(files, info.metadata, options, arguments.repeat.value_or(1),
                                       announce_device, interrupted);
   if (arguments.options.gdb) return 0;
@@ -166,7 +166,7 @@ void add_replay(Command& root) {
   Command command = root.command("replay", "Rerun a trace and say how it ended",
                                  "clrepro replay app.cltrace --device rusticl");
   command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
-      .option("--device", "D", options.device,
+      .option("--device", "D", options.place.device,
               "Indices as in 0:1, part of a name, or an .icd file or driver library")
       .option("--repeat", "N", arguments->repeat, "Run N times, each in a fresh process")
       .option("--timeout", "S", arguments->timeout,

@@ -50,7 +50,7 @@ int write_report(ReportArguments arguments) {
   if (!ticket.zip.empty()) lock.emplace(ticket.zip);
   warn_of_gaps(trace.metadata);
   if (!ticket.json) fmt::print("{}\n", outcome_line(trace.metadata.outcome));
-  if (arguments.timeout) ticket.options.replay.timeout = Seconds(*arguments.timeout);
+  if (arguments.timeout) ticket.options.replay.place.timeout = Seconds(*arguments.timeout);
   if (arguments.no_replay) ticket.options.why_not_run = "--no-replay was given";
   ask_before_replaying(trace.metadata, ticket);
   if (ticket.options.anonymous && !trace.metadata.reduction.anonymized) trace = anonymized(arguments);
@@ -66,7 +66,8 @@ void add_report(Command& root) {
   Command command = root.command("report", "Write a trace's ticket: a zip with all that a vendor asks for",
                                  "clrepro report small.cltrace -o ticket.zip");
   command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
-      .option("--device", "D", options.replay.device, "The device to replay on (default: the recorded one)")
+      .option("--device", "D", options.replay.place.device,
+              "The device to replay on (default: the recorded one)")
       .option("--reference", "D", options.replay.reference, "A device whose results count as right")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default: 20)")
       .flag("--guard", options.replay.guard, "Replay with guard zones around buffers")

@@ -1,7 +1,7 @@
 // What `replay`, `inspect` and `explain` share: running a trace with other source or build options.
 #pragma once
 
-#include "analysis/source_folder.h"
+#include "analysis/sources/source_folder.h"
 #include "cli/command.h"
 
 namespace clrepro {

@@ -10,8 +10,9 @@
 #include "cli/output.h"
 #include "format/outputs.h"
 #include "format/text.h"
+#include "model/api.h"
 #include "model/gaps.h"
-#include "report/sections.h"
+#include "report/text/sections.h"
 
 namespace clrepro {
 namespace {
@@ -22,7 +23,7 @@ Json reproduction_json(const Reproduction& seen) {
 
 std::string_view advice_on(const Ticket& ticket) {
   const Finding* cause = ticket.explanation.cause();
-  if (cause && cause->kind == FindingKind::outside_opencl)
+  if (cause && cause->kind == FindingKind::outside_api)
     return "it has the stack, but nothing in it is for the driver's vendor";
   if (ticket.explanation.verdict == Verdict::application)
     return "it is for the application's author, not for the driver's vendor";
@@ -31,7 +32,7 @@ std::string_view advice_on(const Ticket& ticket) {
   if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)
     return "it holds what was recorded, but nothing in it was seen to fail again";
   if (ticket.explanation.verdict == Verdict::unknown)
-    return ticket.other_drivers.empty() && ticket.trace.metadata.api == ApiName::opencl
+    return ticket.other_drivers.empty() && api_of(ticket.trace.metadata).traits.has_other_drivers
                ? "it reproduces the failure, but does not show whose bug it is; next, run `clrepro explain` "
                  "on it where there is a second driver"
                : "it reproduces the failure, but does not show whose bug it is; next, look at the failing "
@@ -93,8 +94,8 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments) {
 }
 
 void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments) {
-  if (recorded.outcome.kind() != OutcomeKind::cut_off || recording_was_lost(recorded) || arguments.yes ||
-      !arguments.options.why_not_run.empty())
+  if (recorded.outcome.kind() != OutcomeKind::cut_off || recorded.has_gap(Gap::Kind::lost_recording) ||
+      arguments.yes || !arguments.options.why_not_run.empty())
     return;
   fmt::print(
       stderr,
@@ -121,9 +122,8 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
   const Metadata& metadata = ticket.trace.metadata;
   const std::filesystem::path zip = name_for_ticket(arguments.zip, metadata);
   write_ticket(ticket, zip);
-  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0 &&
-      ticket.trace.metadata.api == ApiName::opencl)
-    hint_at_hidden_drivers("--compare");
+  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0)
+    hint_at_hidden_drivers(metadata.api, "--compare");
   const std::uint64_t size = std::filesystem::file_size(zip);
   if (metadata.outcome.kind() == OutcomeKind::ok)
     warn("nothing fails in this trace, so the ticket shows no failure");

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "format/json.h"
-#include "report/ticket.h"
+#include "report/ticket/ticket.h"
 
 namespace clrepro {
 

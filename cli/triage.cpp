@@ -1,5 +1,5 @@
 // clrepro triage: one row, and one ticket, for each distinct failure of many traces or of a test suite.
-#include "report/triage.h"
+#include "workflow/triage/triage.h"
 
 #include <fmt/core.h>
 
@@ -19,13 +19,13 @@
 #include "format/text.h"
 #include "format/trace_input.h"
 #include "format/trace_marks.h"
-#include "replay/device_choice.h"
-#include "report/failure_id.h"
-#include "report/junit.h"
-#include "report/known_list.h"
-#include "report/sections.h"
-#include "report/ticket_folder.h"
-#include "report/triage_ticket.h"
+#include "replay/backend.h"
+#include "report/text/sections.h"
+#include "workflow/triage/failure_id.h"
+#include "workflow/triage/junit.h"
+#include "workflow/triage/known_list.h"
+#include "workflow/triage/ticket_folder.h"
+#include "workflow/triage/triage_ticket.h"
 
 namespace clrepro {
 namespace {
@@ -65,7 +65,7 @@ void check_triage_flags(const TriageArguments& arguments) {
   used.push_back(arguments.known);
   if (!arguments.junit.empty()) check_output(arguments.junit, OutputKind::junit, used);
   require_scratch_space();
-  require_device(arguments.minimize.replay.device);
+  require_device(arguments.minimize.replay.place.device);
   for (const std::string& device : arguments.ticket.others) require_device(device);
 }
 
@@ -101,8 +101,8 @@ void write_tickets(Triage& result, TriageArguments& arguments) {
   TicketOptions& options = arguments.ticket;
   if (!minimize.time_limit && !minimize.anonymize) minimize.time_limit = usual_time_limit;
   minimize.timeout = arguments.record.timeout;
-  options.replay.device = minimize.replay.device;
-  if (minimize.timeout) options.replay.timeout = Seconds(*minimize.timeout);
+  options.replay.place.device = minimize.replay.place.device;
+  if (minimize.timeout) options.replay.place.timeout = Seconds(*minimize.timeout);
   options.anonymous = minimize.anonymize;
   if (arguments.no_replay) options.why_not_run = "--no-replay was given";
   options.cancelled = interrupted;
@@ -204,7 +204,7 @@ int triage_command(TriageArguments& arguments) {
                         .run = !arguments.no_replay,
                         .cancelled = interrupted};
   options.replay.check = arguments.record.check;
-  if (arguments.record.timeout) options.replay.timeout = Seconds(*arguments.record.timeout);
+  if (arguments.record.timeout) options.replay.place.timeout = Seconds(*arguments.record.timeout);
   // If this run ends in an error, a CI server must not show the last run's report as this one's.
   if (fs::exists(arguments.junit)) write_file(arguments.junit, "");
   std::optional<TicketFolder> folder;
@@ -271,7 +271,8 @@ void add_triage(Command& root) {
       .option("--time-limit", "S", minimize.time_limit, "Seconds to minimize each failure for (default: 120)")
       .option("-j,--jobs", "N", minimize.jobs,
               "Candidates to run at once (default: the cores, or one on a GPU)")
-      .option("--device", "D", minimize.replay.device, "The device to replay on (default: the recorded one)")
+      .option("--device", "D", minimize.replay.place.device,
+              "The device to replay on (default: the recorded one)")
       .option("--compare", "D", arguments->ticket.others,
               "Another driver to try; repeatable (default: all that are installed)")
       .flag("--anonymize", minimize.anonymize, "Rename identifiers, blank data and drop host details")

@@ -3,13 +3,17 @@
 
 set(SHIPPED_FOLDER ${OUTPUT_ROOT}/lib/clrepro)
 
-# own_sources(variable [subfolder...]): those of this folder, of its subfolder for this system, and of the others named.
+# own_sources(variable [subfolder...]): those of this folder and of the ones named, each with its subfolder for this system.
 function(own_sources variable)
   if(WIN32)
     set(system win32)
   else()
     set(system linux posix)
   endif()
+  foreach(name ${system})
+    list(TRANSFORM ARGN APPEND /${name} OUTPUT_VARIABLE below)
+    list(APPEND system ${below})
+  endforeach()
   list(TRANSFORM system APPEND /*.cpp)
   list(TRANSFORM ARGN APPEND /*.cpp)
   file(GLOB system_sources CONFIGURE_DEPENDS ${system})
@@ -42,6 +46,25 @@ function(folder_library target)
   target_link_libraries(${target} PUBLIC ${ARG_USES})
   publish_headers(${target})
 endfunction()
+
+# share_library_headers(name header... [FLAGS flag...] [LIBRARIES target...] [USERS target...]):
+# precompiles the headers once for those targets.
+function(share_library_headers name)
+  cmake_parse_arguments(ARG "" "" "FLAGS;LIBRARIES;USERS" ${ARGN})
+  if(CLREPRO_LINT)
+    return()
+  endif()
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_compile_options(${name} PRIVATE ${ARG_FLAGS})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES})
+  list(TRANSFORM ARG_UNPARSED_ARGUMENTS REPLACE "(.+)" "<\\1>")
+  target_precompile_headers(${name} PRIVATE ${ARG_UNPARSED_ARGUMENTS})
+  foreach(user ${ARG_USERS})
+    target_precompile_headers(${user} REUSE_FROM ${name})
+  endforeach()
+endfunction()
+set(common_headers algorithm filesystem functional future map set sstream unordered_map variant fmt/format.h nlohmann/json.hpp)
 
 # program(target folder source library...): an executable, left in that folder of the build tree.
 function(program target folder source)

@@ -15,7 +15,7 @@ if(CUDA_INCLUDE)
 endif()
 if(NOT CUDA_INCLUDE OR cuda_version LESS 12040)
   set(CUDA_INCLUDE CUDA_INCLUDE-NOTFOUND CACHE PATH "The folder of cuda.h" FORCE)
-  message(NOTICE "There are no CUDA headers of version 12.4 or later, so this build cannot record or replay CUDA. "
+  message(WARNING "There are no CUDA headers of version 12.4 or later, so this build cannot record or replay CUDA. "
                  "Set CUDA_HOME to a toolkit, or run scripts/cuda-headers.")
 endif()
 

@@ -45,6 +45,10 @@ ThreadId thread_of(const Step& step) {
   return std::visit([](const auto& alternative) { return alternative.thread; }, step);
 }
 
+Call blank_call(ApiName api, Meaning meaning, ObjectId made) {
+  return blank_call(std::ranges::find(functions(api), meaning, &Function::meaning)->id, made);
+}
+
 Call blank_call(FunctionId function, ObjectId made) {
   Call call{.function = function, .status = 0};
   for (const Param& param : call.row().params)

@@ -13,6 +13,7 @@
 #include "format/api/extent.h"
 #include "format/api/function.h"
 #include "format/api/token.h"
+#include "format/status.h"
 
 namespace clrepro {
 
@@ -167,6 +168,9 @@ struct Call {
   static inline const Value absent;
 };
 
+/// Of a call that has returned.
+inline std::string status_name(const Call& call) { return status_name(call.row().api, call.status.value()); }
+
 /// A call whose meaning is known. Asking it for a role that such a call may lack does not compile.
 template <Meaning meaning, class SomeCall>
 class CallAs {
@@ -238,6 +242,9 @@ ThreadId thread_of(const Step& step);
 
 /// A successful call whose arguments are Null, Number{0} or, for the status that comes out, Out.
 Call blank_call(FunctionId function, ObjectId made = {});
+/// The same with the first function that has this meaning. The API must have one.
+Call blank_call(ApiName api, Meaning meaning, ObjectId made = {});
+
 /// Calls `visit` with `value` and all values inside it, a Host's contents included.
 template <class Visit>
 void for_each_value(const Value& value, Visit&& visit) {

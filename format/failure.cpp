@@ -1,10 +1,9 @@
 #include "format/failure.h"
 
 #include <algorithm>
+#include <charconv>
 
-#include "format/cuda/rows.h"
-#include "format/opencl/opencl.h"
-#include "format/quirks.h"
+#include "base/paths.h"
 
 namespace clrepro {
 namespace {
@@ -36,13 +35,12 @@ std::string first_diagnostic(std::string_view log) {
 }  // namespace
 
 Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status, std::string detail) {
-  const std::string name(describe(function).name);
-  const bool refused = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
-                       status == CL_LINK_PROGRAM_FAILURE;
-  Signature signature{.kind = OutcomeKind::api_error, .code = status, .function = name};
-  // Whichever call comes next reports it.
-  if (cuda::is_sticky(status)) signature.function.clear();
-  if (refused && describe(function).trait == Trait::build) {
+  const Function& row = describe(function);
+  const std::string name(row.name);
+  Signature signature{.kind = OutcomeKind::api_error, .code = status, .function = name, .api = row.api};
+  // Whichever call comes next reports a sticky status, so the call says nothing about the failure.
+  if (signature.status().is_sticky) signature.function.clear();
+  if (signature.status().refuses_program && row.trait == Trait::build) {
     signature.kind = OutcomeKind::build_error;
     signature.text = first_diagnostic(detail);
   }
@@ -54,26 +52,43 @@ Outcome failure_of(FunctionId function, std::uint64_t call, std::int32_t status,
 }
 
 Outcome failure_of(FunctionId function, std::uint64_t launch, std::string kernel, GuardHit hit) {
-  return {.signature = {.kind = OutcomeKind::out_of_bounds, .kernel = std::move(kernel)},
+  return {.signature = {.kind = OutcomeKind::out_of_bounds,
+                        .kernel = std::move(kernel),
+                        .api = describe(function).api},
           .call = launch,
           .function = std::string(describe(function).name),
           .launch = launch,
           .guard = hit};
 }
 
-bool means_device_failure(std::int32_t status) {
-  const auto is_status = [&](const Quirk& quirk) { return quirk.status == status; };
-  return status == CL_OUT_OF_RESOURCES || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ||
-         status == CL_DEVICE_NOT_AVAILABLE || cuda::is_sticky(status) ||
-         std::ranges::any_of(quirks(QuirkKind::device_failure_status), is_status);
+std::vector<std::int32_t> alike_statuses(ApiName api, std::int32_t status) {
+  const auto wild = describe(api).wild_access_statuses;
+  return std::ranges::count(wild, status) != 0 ? std::vector(wild.begin(), wild.end()) : std::vector{status};
 }
 
-bool reports_device_failure(std::int32_t status, bool waited) {
-  return cuda::is_sticky(status) || (waited && means_device_failure(status));
+bool reports_device_failure(ApiName api, std::int32_t status, bool waited) {
+  const StatusMeaning meaning = describe(api).meaning_of(status);
+  return meaning.is_sticky || (waited && meaning.is_device_failure);
+}
+
+std::optional<Caller> line_named_by(std::string_view message) {
+  message = line_from(message, 0);
+  const std::size_t colon = std::min(message.find(':'), message.size() - 1);
+  Caller place{last_part(message.substr(0, colon))};
+  std::from_chars(message.data() + (colon + 1), message.data() + message.size(), place.line);
+  return place.line == 0 ? std::nullopt : std::optional(place);
+}
+
+void recognize_kernel_assertion(Outcome& outcome) {
+  if (outcome.kind() != OutcomeKind::crash || outcome.detail.find(work_item_mark) == std::string::npos)
+    return;
+  outcome.signature.symptom = Symptom::kernel_assertion;
+  outcome.kernel_line = line_named_by(outcome.detail);
+  if (outcome.kernel_line && outcome.kernel_line->file == "program") outcome.kernel_line->file.clear();
 }
 
 bool may_come_late(const Outcome& outcome) {
-  if (outcome.kind() == OutcomeKind::api_error) return means_device_failure(outcome.signature.code);
+  if (outcome.kind() == OutcomeKind::api_error) return !is_refusal(outcome);
   return outcome.kind() == OutcomeKind::wrong_result || outcome.kind() == OutcomeKind::hang ||
          (outcome.kind() == OutcomeKind::crash && outcome.site != Site::in_call) ||
          !outcome.signature.kernel.empty() || outcome.signature.symptom == Symptom::device_fault;

@@ -13,6 +13,8 @@ void to_json(Json& json, const Caller& caller) {
   json = {{"file", caller.file}, {"line", caller.line}, {"function", caller.function}};
 }
 
+void to_json(Json& json, const Gap& gap) { json = to_string(gap); }
+
 void to_json(Json& json, const Outcome& outcome) {
   constexpr std::array<const char*, 4> sites = {"unknown", "call", "driver-thread", "application"};
   const Signature& signature = outcome.signature;
@@ -63,7 +65,7 @@ void to_json(Json& json, const Device& device) {
 void to_json(Json& json, const TraceInfo& info) {
   const Metadata& metadata = info.metadata;
   json = {{"format_version", info.format_version},
-          {"api", metadata.api == ApiName::cuda ? "cuda" : "opencl"},
+          {"api", describe(metadata.api).key},
           {"os", metadata.system.os == Os::windows ? "windows" : "linux"},
           {"pointer_bits", metadata.application.pointer_bits},
           {"complete", info.complete},
@@ -83,8 +85,9 @@ void to_json(Json& json, const TraceInfo& info) {
           {"gaps", metadata.gaps},
           {"errors", Json::array()}};
   for (const FailedCall& error : metadata.errors)
-    json["errors"].push_back(
-        {{"call", error.call}, {"function", error.function}, {"status", status_name(error.status)}});
+    json["errors"].push_back({{"call", error.call},
+                              {"function", error.function},
+                              {"status", status_name(metadata.api, error.status)}});
   if (!info.damage.empty()) json["damage"] = info.damage;
 }
 

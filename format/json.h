@@ -11,6 +11,7 @@ namespace clrepro {
 using Json = nlohmann::ordered_json;
 
 void to_json(Json& json, const Caller& caller);
+void to_json(Json& json, const Gap& gap);
 void to_json(Json& json, const Outcome& outcome);
 void to_json(Json& json, const Device& device);
 void to_json(Json& json, const TraceInfo& info);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "format/migration.h"
 #include "format/wire.h"
 
 namespace clrepro {
@@ -145,7 +146,14 @@ std::string serialize(const Metadata& metadata) {
   out.setMemoryLimit(metadata.application.memory_limit);
   auto devices = out.initDevices(metadata.devices.size());
   for (unsigned i = 0; i < devices.size(); ++i) wire::put(devices[i], metadata.devices[i]);
-  wire::put(out.initGaps(metadata.gaps.size()), metadata.gaps);
+  out.setHasTypedFacts(true);
+  auto gap_texts = out.initGaps(metadata.gaps.size());
+  auto gaps = out.initGapFacts(metadata.gaps.size());
+  for (unsigned i = 0; i < gaps.size(); ++i) {
+    gap_texts.set(i, wire::as_data(metadata.gaps[i].text));
+    gaps[i].setCall(wire::list_of(metadata.gaps[i].call));
+    gaps[i].setKind(static_cast<schema::Metadata::Gap::Kind>(metadata.gaps[i].kind));
+  }
   auto errors = out.initErrors(metadata.errors.size());
   for (unsigned i = 0; i < errors.size(); ++i) {
     errors[i].setCall(metadata.errors[i].call);
@@ -185,29 +193,31 @@ Metadata parse_metadata(const std::string& message) {
     const auto error_of = [](schema::FailedCall::Reader error) {
       return FailedCall{error.getCall(), wire::text(error.getFunction()), error.getStatus()};
     };
-    if (in.getApi() > schema::Metadata::Api::CUDA)
-      throw Error("it is of an API that only a newer clrepro knows");
-    const auto api = static_cast<ApiName>(in.getApi());
-    Outcome outcome = wire::outcome_of(in.getOutcome());
-    outcome.api = api;
-    return Metadata{
+    Metadata metadata{
         wire::text(in.getToolVersion()),
         {wire::text(in.getDistribution()), wire::text(in.getKernel()), wire::text(in.getKernelCommandLine()),
          wire::text(in.getCpu()), wire::each(in.getGpus(), wire::text),
          in.getWindows() ? Os::windows : Os::gnu_linux, wire::text(in.getDisplayTimeout())},
         std::move(application),
         wire::each(in.getDevices(), wire::device_of),
-        wire::each(in.getGaps(), wire::text),
+        wire::each(in.getGaps(), [](capnp::Data::Reader text) { return Gap{wire::text(text)}; }),
         wire::each(in.getErrors(), error_of),
         reduction_of(in.getReduction()),
         totals_of(in.getTotals()),
-        std::move(outcome),
+        wire::outcome_of(in.getOutcome()),
         wire::each(in.getCallSites(), wire::call_site_of),
         suite_of(in.getSuite()),
-        api,
+        wire::api_of(in.getApi()),
         wire::each(in.getLibraries(), wire::text),
         wire::each(in.getRestores(), [](auto range) { return CallRange{range.getFirst(), range.getEnd()}; }),
         in.getExitCode()};
+    metadata.outcome.signature.api = metadata.api;
+    for (unsigned i = 0; i < std::min<std::size_t>(in.getGapFacts().size(), metadata.gaps.size()); ++i) {
+      metadata.gaps[i].call = wire::number_in(in.getGapFacts()[i].getCall());
+      metadata.gaps[i].kind = static_cast<Gap::Kind>(in.getGapFacts()[i].getKind());
+    }
+    if (!in.getHasTypedFacts()) migrate_sentences(metadata);
+    return metadata;
   });
 }
 

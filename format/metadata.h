@@ -1,12 +1,14 @@
 // What a trace says besides its steps: where it was recorded, what it lacks, how large it is, how it ended.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "format/api/token.h"
+#include "format/gap.h"
 #include "format/outcome.h"
 #include "format/suite.h"
 
@@ -136,14 +138,14 @@ struct Metadata {
   System system;
   Application application;
   std::vector<Device> devices;
-  std::vector<std::string> gaps;   ///< sentences on what the application did that the trace does not hold
+  std::vector<Gap> gaps;
   std::vector<FailedCall> errors;  ///< the last few, whether or not the application minded
   Reduction reduction;
   Totals totals;                          ///< counted by the Writer
   Outcome outcome;                        ///< cut-off until the recording has a verdict
   std::vector<CallSite> call_sites = {};  ///< of a recording with --callers
   Suite suite = {};                       ///< of a recording; a smaller trace and a ticket have none
-  ApiName api = ApiName::opencl;
+  ApiName api = default_api;
   /// The CUDA libraries and frameworks that the application had loaded, as "libcudnn.so.9.1.0" or
   /// "torch 2.4.0".
   std::vector<std::string> libraries = {};
@@ -157,6 +159,7 @@ struct Metadata {
     return site != 0 && site <= call_sites.size() ? call_sites[site - 1] : CallSite();
   }
   bool is_restore(std::uint64_t call) const;
+  bool has_gap(Gap::Kind kind) const { return std::ranges::count(gaps, kind, &Gap::kind) != 0; }
   /// The device that the trace is about: the last one used.
   const Device* device() const;
   bool operator==(const Metadata&) const = default;

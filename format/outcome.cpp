@@ -14,21 +14,11 @@ constexpr std::array text_fields = {&Signature::function, &Signature::kernel, &S
                                     &Signature::module,   &Signature::place,  &Signature::callers};
 constexpr std::array number_fields = {&Signature::signal, &Signature::code};
 
-using SymptomWords = std::pair<Symptom, std::string_view>;
-constexpr std::array<SymptomWords, 6> symptom_words = {{{Symptom::stack_overflow, "stack overflow"},
-                                                        {Symptom::heap_corruption, "heap corruption"},
-                                                        {Symptom::device_fault, "a fault on the device"},
-                                                        {Symptom::in_compiler, "in the compiler"},
-                                                        {Symptom::script_accepts, "the test script exits 0"},
-                                                        {Symptom::machine_froze, "the machine froze"}}};
-/// In the abort message of a kernel's assert, as guard/asserts.cpp writes it.
-constexpr std::string_view work_item_mark = "work-item (";
-
 /// What happened, without where.
 std::string event_of(const Signature& signature) {
   if (signature.signal != 0) return signal_name(signature.signal);
   if (signature.kind == OutcomeKind::crash) return fmt::format("exit({})", signature.code);
-  return signature.code != 0 ? status_name(signature.code) : "";
+  return signature.code != 0 ? status_name(signature.api, signature.code) : "";
 }
 
 void add(std::string& line, std::string_view prefix, std::string_view text, std::string_view suffix = "") {
@@ -44,21 +34,15 @@ std::string_view name_of(OutcomeKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string message_of(const Signature& signature) {
-  const auto* found = std::ranges::find(symptom_words, signature.symptom, &SymptomWords::first);
-  return found == symptom_words.end() ? signature.text : std::string(found->second);
+std::string_view words_for(Symptom symptom) {
+  constexpr std::array words = {
+      "", "stack overflow",          "heap corruption",  "a fault on the device", "in the compiler",
+      "", "the test script exits 0", "the machine froze"};
+  return words.at(static_cast<std::size_t>(symptom));
 }
 
-void set_message(Signature& signature, std::string message, std::string_view detail) {
-  if (const auto* found = std::ranges::find(symptom_words, message, &SymptomWords::second);
-      found != symptom_words.end()) {
-    signature.symptom = found->first;
-    signature.text.clear();
-    return;
-  }
-  const bool asserts = signature.kind == OutcomeKind::crash && detail.find(work_item_mark) != detail.npos;
-  signature.symptom = asserts ? Symptom::kernel_assertion : Symptom::none;
-  signature.text = std::move(message);
+std::string message_of(const Signature& signature) {
+  return words_for(signature.symptom).empty() ? signature.text : std::string(words_for(signature.symptom));
 }
 
 std::string to_string(const Signature& signature) {
@@ -119,7 +103,8 @@ std::string reach_of(const GuardHit& hit) {
 
 std::string summarize(const Outcome& outcome) {
   const Signature& signature = outcome.signature;
-  if (outcome.kind() == OutcomeKind::ok) return fmt::format("ok: nothing in {} failed", name_of(outcome.api));
+  if (outcome.kind() == OutcomeKind::ok)
+    return fmt::format("ok: nothing in {} failed", name_of(signature.api));
   std::string what;
   add(what, " ", event_of(signature));
   if (outcome.kind() == OutcomeKind::not_finite)
@@ -138,14 +123,14 @@ std::string summarize(const Outcome& outcome) {
     what += ", on a driver thread";
     relation = ", during";
   } else if (outcome.site == Site::application) {
-    what += fmt::format(", in the application's own code, outside {}", name_of(outcome.api));
+    what += fmt::format(", in the application's own code, outside {}", name_of(signature.api));
     relation = ", after";
   } else if (outcome.kind() == OutcomeKind::crash && outcome.site == Site::unknown &&
              !outcome.stacks.empty() && !signature.module.empty()) {
     what += fmt::format(", inside {}", printable(signature.module));
     relation = ", at or after";
   } else if (outcome.call_state == CallState::returned) {
-    if (outcome.failed()) what += fmt::format(", while no {} call was running", name_of(outcome.api));
+    if (outcome.failed()) what += fmt::format(", while no {} call was running", name_of(signature.api));
     relation = ", after";
   } else if (outcome.kind() == OutcomeKind::cut_off) {
     relation = ", at";

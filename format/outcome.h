@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "format/api/function.h"
+#include "format/status.h"
 
 namespace clrepro {
 
@@ -52,8 +53,7 @@ struct Signature {
   // The portable part.
   OutcomeKind kind = OutcomeKind::cut_off;
   int signal = 0;
-  int code = 0;  ///< a status, which is negative in OpenCL and positive in CUDA, or the status of an exit
-                 ///< from inside a call
+  int code = 0;  ///< a status of the API, or that of an exit from inside a call
   std::string
       function;        ///< empty for a crash on a driver thread, where the host's call is a matter of timing
   std::string kernel;  ///< the one that crashed, hit a guard or computed wrongly
@@ -65,13 +65,21 @@ struct Signature {
   std::string place;    ///< the offset in it, as in "0x3f1a2"
   std::string callers;  ///< a short hash of the driver's frames above that one
 
+  ApiName api = default_api;  ///< whose status `code` is
+
+  /// All false unless a call has returned an error.
+  StatusMeaning status() const {
+    const bool is_error = kind == OutcomeKind::api_error || kind == OutcomeKind::build_error;
+    return is_error ? describe(api).meaning_of(code) : StatusMeaning();
+  }
+
   bool operator==(const Signature&) const = default;
 };
 
-/// The signature's text, or else its symptom in words: "stack overflow". Traces store this.
+/// "stack overflow"; empty for a symptom that has no words of its own.
+std::string_view words_for(Symptom symptom);
+/// The signature's text, or else its symptom in words.
 std::string message_of(const Signature& signature);
-/// The reverse, for a signature that has its kind. `detail` is the outcome's.
-void set_message(Signature& signature, std::string message, std::string_view detail);
 
 /// One line, equal for equal signatures.
 std::string to_string(const Signature& signature);
@@ -139,8 +147,12 @@ struct Outcome {
   /// Where the application made `call`, or where it crashed in its own code.
   std::optional<Caller> caller;
   bool caller_launched = false;               ///< `caller` made the guilty launch, which came before `call`
-  ApiName api = ApiName::opencl;              ///< only for its wording
   CallState call_state = CallState::unknown;  ///< noted if there is no stack, or the process was killed
+
+  std::optional<Caller> kernel_line = {};  ///< where an assert or a checker says that the kernel failed
+  std::uint32_t checker_faults =
+      0;                       ///< the invalid accesses that a checker has counted; `detail` has the first
+  std::string reference = {};  ///< of a wrong result: the device that gave the right values, in words
 
   OutcomeKind kind() const { return signature.kind; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }

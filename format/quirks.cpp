@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "format/opencl/opencl.h"
-
 namespace clrepro {
 
 namespace {
@@ -149,8 +147,6 @@ std::vector<Quirk> quirk_table() {
       {"nvidia", device_node_prefix, "nvidia"},
       {"nvidia", kernel_log_mark, "NVRM"},
       {"nvidia", kernel_log_mark, "nvidia"},
-      {.driver = "nvidia", .kind = device_failure_status, .status = CL_INVALID_COMMAND_QUEUE},
-      {.driver = "nvidia", .kind = device_failure_status, .status = -9999},
       {"nvidia", recorded_variable, "CUDA_VISIBLE_DEVICES"},
       {"nvidia", recorded_variable, "CUDA_CACHE_DISABLE"},
       {"nvidia", recorded_variable, "CUDA_LAUNCH_BLOCKING"},

@@ -39,11 +39,10 @@ enum class QuirkKind : std::uint8_t {
   kernel_log_mark,  ///< in the kernel's messages about the device
 
   // These have no text.
-  device_failure_status,  ///< calls return the row's `status` once a kernel has faulted
-  interprets_kernels,     ///< it calls itself a CPU, but runs no kernel as native code
-  slow_first_build,       ///< a process's first build costs much more than later ones
-  groups_of_one,          ///< a launch without a work-group size gets groups of one work-item
-  working_folder_first,   ///< includes are sought in the working folder before the -I folders
+  interprets_kernels,    ///< it calls itself a CPU, but runs no kernel as native code
+  slow_first_build,      ///< a process's first build costs much more than later ones
+  groups_of_one,         ///< a launch without a work-group size gets groups of one work-item
+  working_folder_first,  ///< includes are sought in the working folder before the -I folders
 };
 
 struct Quirk {
@@ -51,7 +50,6 @@ struct Quirk {
   QuirkKind kind{};
   std::string_view text = {};
   std::string_view value = {};
-  std::int32_t status = 0;
 };
 
 /// In the table's order.

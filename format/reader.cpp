@@ -215,8 +215,7 @@ std::optional<Step> Reader::next() {
   ++state.delivered;
   try {
     check_structure(*step, *state.store);
-    if (const auto* call = std::get_if<Call>(&*step);
-        call && api_name_of(call->function) != state.metadata.api)
+    if (const auto* call = std::get_if<Call>(&*step); call && call->row().api != state.metadata.api)
       throw Error(fmt::format("{} is no {} function", call->row().name, name_of(state.metadata.api)));
   } catch (const Error& error) {
     state.held.clear();

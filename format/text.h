@@ -10,9 +10,6 @@ namespace clrepro {
 
 /// The constants of the OpenCL headers for a number, as valid C: "CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR".
 std::string constant_name(Names names, std::uint64_t value);
-inline std::string status_name(std::int32_t status) {
-  return constant_name(Names::status, static_cast<std::uint32_t>(status));
-}
 /// How to name the value that follows `key` in a property list.
 Names property_names(std::uint64_t key);
 /// "SIGSEGV".

@@ -130,9 +130,8 @@ Step Decoder::step(const Entry& entry) {
     case EntryKind::enter: {
       if (!has_row(FunctionId{entry.function}))
         throw Error("a call is of a function that only a newer clrepro knows");
-      Step step = Call{.function = FunctionId{entry.function},
-                       .thread = entry.thread,
-                       .site = static_cast<std::uint32_t>(entry.status)};
+      Step step =
+          Call{.function = FunctionId{entry.function}, .thread = entry.thread, .site = entry.call_site()};
       Call& call = std::get<Call>(step);
       call.args = values(call.row().params.size(), 0);
       call.result = value();

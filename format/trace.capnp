@@ -63,7 +63,7 @@ struct Metadata {
   environment @7 :List(Data);  # NAME=value
   stackLimit @8 :UInt64;
   devices @9 :List(Device);
-  gaps @10 :List(Data);
+  gaps @10 :List(Data);  # Their texts. `gapFacts` has the rest.
   errors @11 :List(FailedCall);
   reduction @12 :Reduction;
   totals @13 :Totals;    # Only in a closing frame.
@@ -78,6 +78,14 @@ struct Metadata {
   libraries @22 :List(Data);
   restores @23 :List(CallRange);
   exitCode @24 :Int32;
+  gapFacts @25 :List(Gap);
+  hasTypedFacts @26 :Bool;  # Without it, texts stand for the gaps' facts and for the outcome's last five fields.
+
+  struct Gap {
+    call @0 :List(UInt64);  # One number, or none.
+    kind @1 :Kind;
+    enum Kind { other @0; cachedBinary @1; binary @2; lostRecording @3; }
+  }
 
   struct CallRange {
     first @0 :UInt64;
@@ -147,7 +155,7 @@ struct Outcome {
   code @2 :Int32;
   signatureFunction @3 :Data;
   kernel @4 :Data;
-  text @5 :Data;  # The signature's text, or the fixed words of its symptom, which format/outcome.cpp lists.
+  text @5 :Data;
   module @6 :Data;
   place @7 :Data;
   callers @8 :Data;
@@ -165,9 +173,16 @@ struct Outcome {
   caller @20 :Caller;
   callerLaunched @21 :Bool;
   callState @22 :CallState;
+  symptom @23 :Symptom;
+  api @24 :Metadata.Api;
+  kernelLine @25 :Caller;
+  checkerFaults @26 :UInt32;
+  reference @27 :Data;
 
   enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7;
               notFinite @8; invalid @9; }
+  enum Symptom { none @0; stackOverflow @1; heapCorruption @2; deviceFault @3; inCompiler @4; kernelAssertion @5;
+                 scriptAccepts @6; machineFroze @7; }
   enum CallState { unknown @0; open @1; returned @2; }
   enum Site { unknown @0; inCall @1; driverThread @2; application @3; }
 

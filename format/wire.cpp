@@ -43,7 +43,12 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
   out.setCode(signature.code);
   out.setSignatureFunction(as_data(signature.function));
   out.setKernel(as_data(signature.kernel));
-  out.setText(as_data(message_of(signature)));
+  out.setText(as_data(signature.text));
+  out.setSymptom(static_cast<schema::Outcome::Symptom>(signature.symptom));
+  out.setApi(static_cast<schema::Metadata::Api>(signature.api));
+  if (outcome.kernel_line) put_caller(out.initKernelLine(), *outcome.kernel_line);
+  out.setCheckerFaults(outcome.checker_faults);
+  if (!outcome.reference.empty()) out.setReference(as_data(outcome.reference));
   out.setModule(as_data(signature.module));
   out.setPlace(as_data(signature.place));
   out.setCallers(as_data(signature.callers));
@@ -78,8 +83,15 @@ void put(schema::Outcome::Builder out, const Outcome& outcome) {
   }
 }
 
+ApiName api_of(schema::Metadata::Api api) {
+  if (static_cast<std::size_t>(api) >= all_apis.size())
+    throw Error("it is of an API that only a newer clrepro knows");
+  return static_cast<ApiName>(api);
+}
+
 Outcome outcome_of(schema::Outcome::Reader in) {
-  if (in.getKind() > schema::Outcome::Kind::INVALID || in.getSite() > schema::Outcome::Site::APPLICATION)
+  if (in.getKind() > schema::Outcome::Kind::INVALID || in.getSite() > schema::Outcome::Site::APPLICATION ||
+      in.getSymptom() > schema::Outcome::Symptom::MACHINE_FROZE)
     throw Error("the outcome is of an unknown kind");
   std::uint64_t frames = 0;
   const auto frame_of = [&](schema::Outcome::Frame::Reader frame) {
@@ -95,9 +107,12 @@ Outcome outcome_of(schema::Outcome::Reader in) {
                                 .code = in.getCode(),
                                 .function = text(in.getSignatureFunction()),
                                 .kernel = text(in.getKernel()),
+                                .text = text(in.getText()),
+                                .symptom = static_cast<Symptom>(in.getSymptom()),
                                 .module = text(in.getModule()),
                                 .place = text(in.getPlace()),
-                                .callers = text(in.getCallers())},
+                                .callers = text(in.getCallers()),
+                                .api = api_of(in.getApi())},
                   .call = number_in(in.getCall()),
                   .function = text(in.getFunction()),
                   .site = static_cast<Site>(in.getSite()),
@@ -107,13 +122,15 @@ Outcome outcome_of(schema::Outcome::Reader in) {
                   .detail = text(in.getDetail()),
                   .argument = number_in(in.getArgument()),
                   .offset = number_in(in.getOffset()),
-                  .element = number_in(in.getElement())};
+                  .element = number_in(in.getElement()),
+                  .checker_faults = in.getCheckerFaults(),
+                  .reference = text(in.getReference())};
+  if (in.hasKernelLine()) outcome.kernel_line = caller_of(in.getKernelLine());
   if (in.hasGuard()) outcome.guard = GuardHit{in.getGuard().getArgument(), in.getGuard().getOffset()};
   if (in.hasCaller()) outcome.caller = caller_of(in.getCaller());
   outcome.caller_launched = in.getCallerLaunched();
   if (in.getCallState() <= schema::Outcome::CallState::RETURNED)
     outcome.call_state = static_cast<CallState>(in.getCallState());
-  set_message(outcome.signature, text(in.getText()), outcome.detail);
   return outcome;
 }
 

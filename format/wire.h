@@ -30,6 +30,8 @@ void put(capnp::List<capnp::Data>::Builder list, const std::vector<std::string>&
 void put(capnp::List<schema::Outcome::Caller>::Builder list, const CallSite& site);
 void put(schema::Outcome::Builder out, const Outcome& outcome);
 void put(schema::Device::Builder out, const Device& device);
+/// Throws Error for one that only a newer clrepro knows.
+ApiName api_of(schema::Metadata::Api api);
 CallSite call_site_of(capnp::List<schema::Outcome::Caller>::Reader list);
 Outcome outcome_of(schema::Outcome::Reader in);
 Device device_of(schema::Device::Reader in);

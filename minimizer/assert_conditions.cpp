@@ -1,7 +1,7 @@
 #include "minimizer/assert_conditions.h"
 
-#include "model/kernel_sources.h"
-#include "model/state.h"
+#include "model/programs/kernel_sources.h"
+#include "model/state/state.h"
 
 namespace clrepro {
 namespace {

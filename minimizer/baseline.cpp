@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "analysis/evidence.h"
 #include "format/failure.h"
 #include "format/text.h"
 #include "minimizer/workers/script.h"
-#include "model/dependencies.h"
-#include "model/draft.h"
-#include "model/suspects.h"
+#include "model/editing/dependencies.h"
+#include "model/editing/draft.h"
+#include "model/state/suspects.h"
+#include "monitor/verdict.h"
 #include "replay/repeat.h"
 #include "replay/same_failure.h"
 
@@ -25,7 +25,8 @@ constexpr Seconds slow_run{3};
 
 /// `seen`, with the status of `wanted` if the two statuses stand for one failure.
 Signature with_status_of(const Signature& wanted, Signature seen) {
-  if (same_failure({{.kind = wanted.kind, .code = wanted.code}}, {seen}, Strictness::exact) &&
+  if (same_failure({{.kind = wanted.kind, .code = wanted.code, .api = wanted.api}}, {seen},
+                   Strictness::exact) &&
       wanted.code != 0)
     seen.code = wanted.code;
   return seen;
@@ -73,7 +74,7 @@ class BaselineFinder {
     constexpr std::array checked = {OutcomeKind::out_of_bounds, OutcomeKind::invalid, OutcomeKind::not_finite,
                                     OutcomeKind::wrong_result};
     if (std::ranges::count(checked, seen.kind()) != 0)
-      return recorded_.kind() != seen.kind() || !options_.replay.device.empty();
+      return recorded_.kind() != seen.kind() || !options_.replay.place.device.empty();
     // One wild access is a signal on one driver and an error on another, and a driver may not name the
     // kernel.
     const std::string& kernel = recorded_.signature.kernel;
@@ -246,10 +247,9 @@ class BaselineFinder {
   /// A failure on the device shows in some later call.
   void blame_launch() {
     const Outcome& outcome = baseline_.outcome;
-    const bool late =
-        outcome.site == Site::driver_thread || outcome.kind() == OutcomeKind::hang ||
-        outcome.signature.symptom == Symptom::device_fault ||
-        (outcome.kind() == OutcomeKind::api_error && means_device_failure(outcome.signature.code));
+    const bool late = outcome.site == Site::driver_thread || outcome.kind() == OutcomeKind::hang ||
+                      outcome.signature.symptom == Symptom::device_fault ||
+                      outcome.signature.status().is_device_failure;
     if (!late || outcome.launch || !outcome.signature.kernel.empty() || !options_.test.empty() ||
         input_.trace.metadata.totals.launches < 2)
       return;

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "format/trace.h"
-#include "model/draft.h"
+#include "model/editing/draft.h"
 
 namespace clrepro {
 

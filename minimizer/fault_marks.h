@@ -1,9 +1,9 @@
-// What must stay the same of Oclgrind's faults while the source and the data around them change.
+// What must stay the same of a simulator's faults while the source and the data around them change.
 #pragma once
 
 #include <map>
 
-#include "replay/oclgrind.h"
+#include "model/finding.h"
 
 namespace clrepro {
 
@@ -17,10 +17,5 @@ struct FaultMark {
 
 /// With the number of places in the source that have each.
 using FaultMarks = std::map<FaultMark, unsigned>;
-
-FaultMarks marks_of(const std::vector<KernelFault>& faults, const Trace& trace);
-
-/// Of the invalid access that a ticket would give as the cause.
-std::optional<FaultMark> first_invalid_access(const std::vector<KernelFault>& faults, const Trace& trace);
 
 }  // namespace clrepro

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "model/dependencies.h"
-#include "model/draft.h"
+#include "model/editing/dependencies.h"
+#include "model/editing/draft.h"
 
 namespace clrepro {
 namespace {

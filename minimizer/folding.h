@@ -1,7 +1,7 @@
 // Lets a pass see one round of each loop, so that an edit of that round is an edit of them all.
 #pragma once
 
-#include "model/repetition.h"
+#include "model/editing/repetition.h"
 
 namespace clrepro {
 

@@ -4,25 +4,24 @@
 
 #include <algorithm>
 
-#include "analysis/clang.h"
 #include "base/append_file.h"
 #include "base/signals.h"
 #include "base/terminal.h"
 #include "format/outputs.h"
 #include "format/text.h"
-#include "minimizer/cuda/fault_keeper.h"
 #include "minimizer/privacy.h"
 #include "minimizer/search.h"
 #include "minimizer/workers/script.h"
 #include "model/api.h"
-#include "model/callers.h"
 #include "model/gaps.h"
-#include "model/guilty_kernels.h"
 #include "model/rules/rules.h"
+#include "model/state/callers.h"
+#include "model/state/guilty_kernels.h"
 #include "monitor/verdict.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
-#include "replay/sandbox.h"
+#include "tools/clang.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -34,15 +33,7 @@ constexpr std::uint64_t room_for_notes = 8192;
 void check_request(const MinimizeOptions& options) {
   check_output(options.output, OutputKind::trace, {options.input, options.test, options.source});
   require_replaceable(options.output.string() + ".journal");
-  require_scratch_space();
-  if (!options.source.empty()) cuda::read_user_source(options.source);
-  if (!options.on.empty() || options.slurm) require_linux("a remote worker (--on, --slurm)");
-
-  if (options.test.empty()) return;
-  if (!is_executable(options.test))
-    throw Error(fmt::format("cannot run the test {}: name an executable file", options.test.string()));
-  if (!options.on.empty() || options.slurm)
-    throw Error("--test runs on this machine, so it goes with neither --on nor --slurm");
+  check_named_files(options);
 }
 
 /// Without what was read back, which no longer holds once calls are gone.
@@ -52,7 +43,7 @@ Candidate load_input(const MinimizeOptions& options) {
       options.test.empty())
     throw Error(fmt::format("{} holds a wrong result; name a device that gets it right with --reference",
                             options.input.string()));
-  if (!options.source.empty() && trace.metadata.api != ApiName::cuda)
+  if (!options.source.empty() && api_of(trace.metadata).traits.driver_compiles_source)
     throw Error("--source is for CUDA here; an OpenCL trace gets its source from `record --from-source`");
   std::erase_if(trace.steps, [](const auto& step) { return std::holds_alternative<Readback>(*step); });
   if (trace.steps.empty())
@@ -81,7 +72,7 @@ bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
       !recorded.outcome.signature.kernel.empty() || !may_follow_from_overrun(recorded))
     return false;
   RunOptions replay = options.replay;
-  replay.timeout = Seconds(options.timeout.value_or(60));
+  replay.place.timeout = Seconds(options.timeout.value_or(60));
   // The baseline begins with the same run, and gets it from the journal.
   const auto run = [&] { return runner.replay(input, replay, SearchRunner::first_repeat); };
   if (recorded.outcome.signature.symptom != Symptom::heap_corruption && same_as_recorded(recorded, run()))
@@ -98,22 +89,6 @@ void keep_only_wrong_read(Trace& trace) {
   const auto is_read = [](const auto& step) { return std::holds_alternative<Readback>(*step); };
   if (std::ranges::count_if(trace.steps, is_other) < std::ranges::count_if(trace.steps, is_read))
     std::erase_if(trace.steps, is_other);
-}
-
-std::string device_of_another_vendor(const Device& suspect) {
-  for (const ListedDevice& listed : list_devices())
-    if (are_independent(listed.device.platform_name, suspect.platform_name)) return listed.index;
-  return "";
-}
-
-std::unique_ptr<ValidityChecker> checker_for(ApiName api, const Baseline& baseline, SearchRunner& runner) {
-  if (api == ApiName::cuda) return std::make_unique<cuda::FaultKeeper>(baseline, runner);
-  return std::make_unique<ValidityChecker>(
-      baseline, runner,
-      ValidityChecker::Tools{
-          .clang = find_clang(), .oclgrind = find_oclgrind(), .other_device = [suspect = baseline.device] {
-            return device_of_another_vendor(suspect);
-          }});
 }
 
 /// Conducts the search, and keeps its best trace on disk.
@@ -179,8 +154,9 @@ class Minimization {
     if (has_compiled_programs(best_->trace))
       runner_.note(fmt::format(
           "warning: a compiled program cannot be anonymized, and stays with all its names and code{}",
-          best_->trace.metadata.api != ApiName::cuda
-              ? (may_gain_source(best_->trace.metadata) ? "; record again with --from-source" : "")
+          api_of(best_->trace.metadata).traits.driver_compiles_source
+              ? (best_->trace.metadata.has_gap(Gap::Kind::cached_binary) ? "; record again with --from-source"
+                                                                         : "")
           : options_.source.empty() ? "; give its .cu file with --source"
                                     : ""));
   }
@@ -324,6 +300,19 @@ class Minimization {
 };
 
 }  // namespace
+
+void check_named_files(const MinimizeOptions& options) {
+  require_scratch_space();
+  if (std::filesystem::is_directory(options.source))
+    throw Error(fmt::format("{} is a folder; name the .cu file", printable(options.source.string())));
+  if (!options.source.empty()) read_file(options.source);
+  const bool is_remote = !options.on.empty() || options.slurm;
+  if (is_remote) require_linux("a remote worker (--on, --slurm)");
+  if (options.test.empty()) return;
+  if (!is_executable(options.test))
+    throw Error(fmt::format("cannot run the test {}: name an executable file", options.test.string()));
+  if (is_remote) throw Error("--test runs on this machine, so it goes with neither --on nor --slurm");
+}
 
 MinimizeResult minimize(const MinimizeOptions& request) {
   const auto start = SearchRunner::Clock::now();

@@ -63,13 +63,16 @@ struct MinimizeResult {
   Rate rate_after;
   bool threads = false;           ///< the output fails only under --threads
   bool finished = false;          ///< false after the time limit or an interruption
-  std::uint64_t replays = 0;      ///< every run that reached a driver, Oclgrind included
+  std::uint64_t replays = 0;      ///< every run that reached a driver or a simulator
   std::uint64_t simulations = 0;  ///< those on Oclgrind
   double seconds = 0;
   std::vector<std::string> checks;            ///< as in Reduction
   std::vector<std::filesystem::path> others;  ///< traces of other failures
   std::vector<std::string> remains;  ///< after anonymizing: sentences on what is left of the original
 };
+
+/// Throws Error for a test script or a source file that cannot be used, and for workers that cannot be had.
+void check_named_files(const MinimizeOptions& options);
 
 /// Throws NotReproduced, or another Error.
 MinimizeResult minimize(const MinimizeOptions& options);

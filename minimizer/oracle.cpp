@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "format/quirks.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 #include "replay/same_failure.h"
 
 namespace clrepro {
@@ -121,7 +121,7 @@ Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const
     }
     judgement.cost += run.seconds;
     if (hits(candidate, run)) {
-      const bool hasty = run.outcome.kind() == OutcomeKind::hang && options.timeout < baseline_.timeout;
+      const bool hasty = run.outcome.kind() == OutcomeKind::hang && options.place.timeout < baseline_.timeout;
       judgement.kind = Judgement::Kind::fails;
       judgement.outcome = run.frozen ? candidate.trace.metadata.outcome : run.outcome;
       judgement.confirmed = run.fresh && !hasty && !intermittent() && steady_runs() == 1;

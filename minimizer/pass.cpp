@@ -15,17 +15,4 @@ Proposal Edits::propose(Grouping grouping, bool deeper) {
   return {grouping, count, std::move(apply), std::move(keys_), deeper};
 }
 
-std::span<const Pass> all_passes(ApiName api) {
-  using enum Pass::Property;
-#define PASS(name, stage, properties) {#name, Stage::stage, properties, passes::name},
-  static const std::vector<Pass> for_opencl = {
-#include "minimizer/passes/passes.def"
-  };
-  static const std::vector<Pass> for_cuda = {
-#include "minimizer/cuda/passes.def"
-  };
-#undef PASS
-  return api == ApiName::cuda ? for_cuda : for_opencl;
-}
-
 }  // namespace clrepro

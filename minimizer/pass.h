@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "model/snapshot.h"
+#include "model/editing/snapshot.h"
 
 namespace clrepro {
 
@@ -77,14 +77,7 @@ struct Pass {
   bool is(Property property) const { return (properties & property) != 0; }
 };
 
-/// In the order of passes/passes.def, or of cuda/passes.def.
-std::span<const Pass> all_passes(ApiName api = ApiName::opencl);
-
-namespace passes {
-#define PASS(name, ...) Proposal name(const PassInput& input);
-#include "minimizer/cuda/passes.def"
-#include "minimizer/passes/passes.def"
-#undef PASS
-}  // namespace passes
+/// In the order of the API's passes.def.
+std::span<const Pass> all_passes(ApiName api);
 
 }  // namespace clrepro

@@ -11,8 +11,8 @@
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
 #include "model/api.h"
-#include "model/dependencies.h"
-#include "model/options.h"
+#include "model/editing/dependencies.h"
+#include "model/programs/options.h"
 
 namespace clrepro {
 namespace {
@@ -195,15 +195,15 @@ void forget_host(Trace& trace) {
 bool has_compiled_programs(const Trace& trace) {
   bool found = false;
   for_each_call(trace, [&](std::size_t, const Call& call) {
-    // The minimizer has compiled a CUDA module that still has its source from just that source.
-    if (trace.metadata.api == ApiName::cuda && !call.find(Role::binary_origin).is<Null>()) return;
+    // The minimizer has compiled a module that still has its source from just that source.
+    if (!api_of(call).traits.driver_compiles_source && !call.find(Role::binary_origin).is<Null>()) return;
     found = found || !call.find(Role::binary).is<Null>() || !call.find(Role::intermediate).is<Null>();
   });
   return found;
 }
 
 std::vector<std::string> list_remains(const Trace& trace) {
-  Remains remains{api_of(trace.metadata).dialect()};
+  Remains remains{api_of(trace.metadata).traits.dialect};
   for (const auto& step : trace.steps) {
     if (const auto* call = std::get_if<Call>(step.get())) remains.read_call(*call, *trace.store);
     if (const HostRange* input = input_of(*step)) remains.read_data(input->contents, *trace.store);

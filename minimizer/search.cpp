@@ -135,8 +135,8 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   const Baseline& baseline = oracle_.baseline();
   const auto observe = [&](Trace probe, std::uint64_t calls) {
     probe.metadata.outcome = {};
-    return runner_.observe(Candidate(std::move(probe)), runner_.options().replay.device, baseline.timeout,
-                           calls);
+    return runner_.observe(Candidate(std::move(probe)), runner_.options().replay.place.device,
+                           baseline.timeout, calls);
   };
   std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
@@ -199,12 +199,13 @@ std::vector<std::future<void>> Search::look_ahead(const Offer& offer, EditCursor
 
 std::optional<Search::Attempt> Search::start_next(const Offer& offer, EditCursor& cursor,
                                                   const std::deque<Attempt>& window) {
-  std::size_t turn = 0;
+  std::size_t checked_ahead = 0;  // groups that idle cores have put to clang already
   for (EditCursor before = cursor; auto edits = cursor.next(offer.proposal.count); before = cursor) {
     edits = without_refused(offer, std::move(*edits));
     if (runner_.stopped() && runner_.journal().has_news()) throw Stopped();
     const std::size_t idle = oracle_.baseline().jobs - window.size() - 1;
-    const auto ahead = look_ahead(offer, cursor, turn++ % (idle + 1) == 0 ? idle : 0);
+    const auto ahead = look_ahead(offer, cursor, checked_ahead == 0 ? idle : 0);
+    checked_ahead = checked_ahead == 0 ? idle : checked_ahead - 1;
     const auto candidate = prepare(offer, *edits);
     if (!candidate || std::ranges::any_of(window, [&](const Attempt& other) {
           return other.candidate->fingerprint == candidate->fingerprint;

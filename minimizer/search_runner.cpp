@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <future>
 
-#include "analysis/clang.h"
 #include "format/outputs.h"
 #include "minimizer/workers/protocol.h"
-#include "model/draft.h"
-#include "replay/sandbox.h"
+#include "model/editing/draft.h"
+#include "tools/clang.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -24,7 +24,7 @@ std::string fingerprint_of_all(const std::vector<std::string>& parts) {
 std::string journal_identity(const MinimizeOptions& options, const std::string& input) {
   std::vector<std::string> parts = {std::string(tool_version()),
                                     input,
-                                    options.replay.device,
+                                    options.replay.place.device,
                                     options.replay.reference,
                                     options.replay.check   ? "check"
                                     : options.replay.guard ? "guard"
@@ -37,8 +37,8 @@ std::string journal_identity(const MinimizeOptions& options, const std::string& 
 }
 
 std::optional<Device> expected_device(const MinimizeOptions& options, const Metadata& recorded) {
-  return options.replay.device.empty() && recorded.device() ? std::optional(*recorded.device())
-                                                            : std::nullopt;
+  return options.replay.place.device.empty() && recorded.device() ? std::optional(*recorded.device())
+                                                                  : std::nullopt;
 }
 
 }  // namespace
@@ -117,19 +117,16 @@ bool SearchRunner::froze_before(const std::string& key, const Candidate& candida
 
 RunOptions SearchRunner::run_options(Seconds timeout, bool threads) const {
   RunOptions options = options_.replay;
-  options.timeout = timeout;
+  options.place.timeout = timeout;
   options.threads = threads;
   return options;
 }
 
 std::optional<Trace> SearchRunner::observe(const Candidate& candidate, const std::string& device,
                                            Seconds timeout, std::uint64_t calls) {
-  const Run run = replay(candidate, {.device = device,
-                                     .timeout = timeout,
-
-                                     .environment = options_.replay.environment,
-                                     .warm = true,
-                                     .observe = calls});
+  const Run run =
+      replay(candidate,
+             {.place = {device, timeout, options_.replay.place.environment}, .warm = true, .observe = calls});
   if (run.observed.empty()) return std::nullopt;
   // The store holds the file open.
   const ScratchFolder folder;
@@ -137,23 +134,18 @@ std::optional<Trace> SearchRunner::observe(const Candidate& candidate, const std
   return load_trace(folder.path() / "observed.cltrace");
 }
 
-SimulationSummary SearchRunner::simulate(const std::filesystem::path& oclgrind, const Candidate& candidate,
-                                         const SimulationOptions& options) {
-  const std::string key = fmt::format("oclgrind {} {} {}", candidate.fingerprint, options.time_limit.count(),
-                                      options.equal_writes_race);
-  return std::get<SimulationSummary>(recall(key, [&] {
+SimulationSummary SearchRunner::simulate(const Candidate& candidate, const std::string& question,
+                                         const std::function<SimulationSummary(const RunWith&)>& ask) {
+  return std::get<SimulationSummary>(recall(question + " " + candidate.fingerprint, [&] {
     Candidate healthy = candidate;
     healthy.trace.metadata.outcome = {};
     healthy.file.clear();
-    const Simulation simulation = clrepro::simulate(oclgrind, options, [&](const RunOptions& on_oclgrind) {
-      return pool_.run_here(healthy, on_oclgrind, [this] { return stopped(); });
-    });
+    SimulationSummary summary = ask(
+        [&](const RunOptions& how) { return pool_.run_here(healthy, how, [this] { return stopped(); }); });
     ++simulations_;
     count_replay();
     if (stopped()) throw Stopped();
-    return SimulationSummary{simulation.end == Simulation::End::finished, simulation.reason,
-                             simulation.seconds, marks_of(simulation.faults, candidate.trace),
-                             first_invalid_access(simulation.faults, candidate.trace)};
+    return summary;
   }));
 }
 

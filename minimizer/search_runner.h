@@ -7,7 +7,7 @@
 
 #include "minimizer/journal.h"
 #include "minimizer/workers/pool.h"
-#include "model/programs.h"
+#include "model/programs/source_programs.h"
 
 namespace clrepro {
 
@@ -36,9 +36,9 @@ class SearchRunner {
   /// The last `calls` of a healthy run on `device`, with all that they read.
   std::optional<Trace> observe(const Candidate& candidate, const std::string& device, Seconds timeout,
                                std::uint64_t calls);
-  /// A run on Oclgrind, which is always one on this machine.
-  SimulationSummary simulate(const std::filesystem::path& oclgrind, const Candidate& candidate,
-                             const SimulationOptions& options);
+  /// Asks `question` about the candidate by runs on a simulator, which are always on this machine.
+  SimulationSummary simulate(const Candidate& candidate, const std::string& question,
+                             const std::function<SimulationSummary(const RunWith&)>& ask);
   DiagnosticCounts diagnose(const std::filesystem::path& clang, const SourceProgram& program);
 
   /// The user's options for a replay, with these two.

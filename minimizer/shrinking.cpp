@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "model/api.h"
-#include "model/draft.h"
-#include "model/repetition.h"
-#include "model/state.h"
+#include "model/editing/draft.h"
+#include "model/editing/repetition.h"
+#include "model/state/state.h"
 
 namespace clrepro {
 

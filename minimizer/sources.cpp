@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "model/api.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro {
 namespace {
@@ -27,13 +27,14 @@ bool ParsedProgram::is_entry(const source::Declaration& declaration) const {
 }
 
 std::vector<SourceProgram> editable_programs(const Trace& trace) {
-  return trace.metadata.api == ApiName::cuda ? origin_programs(trace) : source_programs(trace);
+  return api_of(trace.metadata).traits.driver_compiles_source ? source_programs(trace)
+                                                              : origin_programs(trace);
 }
 
 std::vector<ParsedProgram> parse_programs(const Trace& trace) {
   std::vector<ParsedProgram> programs;
   for (SourceProgram& program : editable_programs(trace)) {
-    source::Tree tree(program.source, api_of(trace.metadata).dialect());
+    source::Tree tree(program.source, api_of(trace.metadata).traits.dialect);
     programs.push_back({std::move(program), std::move(tree), {}});
   }
   const State state = state_of(trace);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "minimizer/pass.h"
-#include "model/programs.h"
+#include "model/programs/source_programs.h"
 #include "source/edit.h"
 
 namespace clrepro {

@@ -23,6 +23,7 @@ std::string_view name_of(Verdict verdict) {
 }
 
 std::string name_of(FindingKind kind) {
+  if (kind == FindingKind::outside_api) return "outside-opencl";  // on every API
   std::string name = kind_names.at(static_cast<std::size_t>(kind));
   std::ranges::replace(name, '_', '-');
   return name;

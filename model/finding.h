@@ -23,7 +23,12 @@ enum class FindingKind : std::uint8_t {
 std::string name_of(FindingKind kind);
 std::optional<FindingKind> finding_named(std::string_view name);
 
-/// Whether it is one that Oclgrind finds in kernels.
+/// The kind of finding that an outcome of the kind `invalid` stands for; nothing for any other outcome.
+inline std::optional<FindingKind> recorded_finding(const Outcome& outcome) {
+  return outcome.kind() == OutcomeKind::invalid ? finding_named(outcome.signature.text) : std::nullopt;
+}
+
+/// Whether it takes a run of the kernels under a checker to find it.
 bool is_kernel_finding(FindingKind kind);
 
 /// How sure it is that the application broke a rule.
@@ -49,6 +54,7 @@ struct Finding {
   ObjectId program{};  ///< that the line is in
   std::optional<std::uint64_t> call;
   std::optional<std::uint64_t> earlier_call;  ///< that it takes as well
+  bool is_address = false;                    ///< of an uninitialised value: memory was accessed through it
 };
 
 /// "12 | out[i] = 0;", for each line of source that it knows.

@@ -1,25 +1,20 @@
 #include "model/gaps.h"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
-#include "model/state.h"
+#include "model/state/state.h"
 
 namespace clrepro {
 
-bool has_binary_gap(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.gaps,
-                             [](const std::string& gap) { return gap.find(binary_gap) != gap.npos; });
-}
-
-bool may_gain_source(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.gaps,
-                             [](const std::string& gap) { return gap.ends_with(binary_gap_advice); });
-}
-
-bool recording_was_lost(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.gaps,
-                             [](const std::string& gap) { return gap.find(lost_recording_gap) != gap.npos; });
+std::optional<Gap> gap_that_matters(const Metadata& metadata) {
+  // A minimized trace has other call numbers than its gaps.
+  const bool can_tell =
+      metadata.outcome.failed() && metadata.outcome.call && metadata.reduction.history.empty();
+  for (const Gap& gap : metadata.gaps)
+    if (!can_tell || gap.call <= metadata.outcome.call) return gap;
+  return std::nullopt;
 }
 
 void drop_stale_gaps(Trace& trace) {
@@ -27,9 +22,7 @@ void drop_stale_gaps(Trace& trace) {
   for_each_call(trace, [&](std::size_t, const Call& call) {
     lacks_source |= call.meaning() == Meaning::load_binary && call.find(Role::binary_origin).items().empty();
   });
-  if (!lacks_source)
-    std::erase_if(trace.metadata.gaps,
-                  [](const std::string& gap) { return gap.find(binary_gap) != gap.npos; });
+  if (!lacks_source) std::erase_if(trace.metadata.gaps, std::mem_fn(&Gap::is_binary));
 }
 
 }  // namespace clrepro

@@ -68,7 +68,7 @@ void ResetPermit::note_ending(const Outcome& outcome, Seconds longest_wait) {
   const bool failed_to_compile = outcome.site == Site::in_call && function && function->trait == Trait::build;
   const bool may_have_reset =
       kind == OutcomeKind::api_error
-          ? means_device_failure(outcome.signature.code)
+          ? !is_refusal(outcome)
           : kind == OutcomeKind::hang || kind == OutcomeKind::crash || kind == OutcomeKind::cut_off;
   if (failed_to_compile || (!may_have_reset && longest_wait < limit_->delay)) note_no_use();
 }

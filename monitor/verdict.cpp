@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/signals.h"
+#include "format/failure.h"
 #include "format/quirks.h"
 #include "monitor/call_site.h"
 
@@ -85,10 +86,9 @@ void describe_abort(std::string message, Outcome& outcome) {
     return;
   }
   const std::size_t assertion = outcome.detail.find("Assertion `");
-  set_message(
-      outcome.signature,
-      assertion != message.npos ? outcome.detail.substr(assertion) : without_addresses(outcome.detail),
-      outcome.detail);
+  outcome.signature.text =
+      assertion != message.npos ? outcome.detail.substr(assertion) : without_addresses(outcome.detail);
+  recognize_kernel_assertion(outcome);
 }
 
 /// Fills the exact part from the frames between the runtime's and the host's.

@@ -53,4 +53,10 @@ class HangTimer {
   Seconds looked_{};
 };
 
+bool in_compiler(const Outcome& outcome);
+/// A wild access is a signal on a CPU, and an error in a later call on a GPU.
+bool is_kernel_fault(const Outcome& outcome);
+/// Whether what a kernel computes can decide the failure.
+bool fails_in_running_kernel(const Outcome& outcome);
+
 }  // namespace clrepro

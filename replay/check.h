@@ -1,7 +1,8 @@
 // `--check`: makes a bug of the application that no driver need notice a failure, of the kind `invalid`.
 #pragma once
-
-#include "replay/oclgrind.h"
+#include "format/trace.h"
+#include "model/finding.h"
+#include "replay/run.h"
 
 namespace clrepro {
 
@@ -9,7 +10,10 @@ namespace clrepro {
 /// rule. In a trace that is invalid already, only a finding of that kind counts.
 std::optional<Outcome> check_recording(const Trace& trace);
 
-/// Replays the trace with guards. If that does not fail in another way, goes on to the rules and Oclgrind.
+/// The failure that the first proven finding makes, with the same restriction to a recorded kind.
+std::optional<Outcome> first_proven(const std::vector<Finding>& findings, const Trace& trace);
+
+/// Replays the trace with guards. If that does not fail in another way, goes on to the rules and the kernels.
 Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run);
 
 }  // namespace clrepro

@@ -162,8 +162,8 @@ Played PlayerProcess::play(const PlayerJob& job, const Cancelled& cancelled) {
   }
 
   // Loading a driver, and the trace, is no hang.
-  HangTimer start_timer(std::max<Seconds>(job.options.timeout, 120s));
-  HangTimer timer(job.options.timeout);
+  HangTimer start_timer(std::max<Seconds>(job.options.place.timeout, 120s));
+  HangTimer timer(job.options.place.timeout);
   const auto began = Clock::now();
   auto progressed = began;
   std::uint64_t steps = 0;

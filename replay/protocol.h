@@ -19,6 +19,9 @@ namespace clrepro {
 inline constexpr int player_line = 3;      ///< the player's number for the connection
 inline constexpr int player_progress = 4;  ///< and for the page
 
+/// The argument of a player that is started ahead of its job.
+inline constexpr std::string_view load_driver_first = "--load-driver";
+
 struct PlayerJob {
   RunFiles files;  ///< with whole paths; without a trace, the job is to list the devices
   RunOptions options;

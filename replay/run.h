@@ -13,6 +13,7 @@
 #include "format/json.h"
 #include "format/metadata.h"
 #include "source/parameters.h"
+#include "tools/sanitizer_tool.h"
 
 namespace clrepro {
 
@@ -44,16 +45,24 @@ struct SeenMemory {
   bool operator==(const SeenMemory&) const = default;
 };
 
-/// The tools of compute-sanitizer; see cuda/reports.h.
-enum class Sanitizer : std::uint8_t { none, memcheck, racecheck, initcheck };
+/// Where a trace runs. It passes whole from a run to those that are made to explain or to shrink its failure.
+struct RunPlace {
+  std::string device;   ///< as on the command line; empty for the recorded or the nearest one
+  Seconds timeout{60};  ///< without progress
+  std::map<std::string, std::string> environment = {};  ///< more variables for the player
 
-/// Nothing here names a file of the trace, so the same options hold on another machine.
+  /// The same, on another device.
+  RunPlace on(std::string other_device) const { return {std::move(other_device), timeout, environment}; }
+  bool operator==(const RunPlace&) const = default;
+};
+
+/// A place, and the experiment to make there. Nothing here names a file of the trace, so the same options
+/// hold on another machine.
 struct RunOptions {
   static constexpr std::uint64_t all_calls = ~std::uint64_t{0};
 
-  std::string device;     ///< as on the command line; empty for the recorded or the nearest one
+  RunPlace place;
   std::string reference;  ///< a device whose results count as right; a difference is a wrong-result
-  Seconds timeout{60};    ///< without progress
   Seconds time_limit{};   ///< of the whole run, which is then cut-off; zero for none
   bool threads = false;
   bool guard = false;
@@ -61,8 +70,6 @@ struct RunOptions {
 
   bool gdb = false;          ///< the user watches the run, so its outcome is cut-off
   bool show_output = false;  ///< pass on what the driver and the kernels print, to standard error
-  std::map<std::string, std::string> environment = {};  ///< more variables for the player
-
   /// Use the player of the last such run if that run left it healthy. It saves the driver's start-up, but the
   /// process is no longer pristine, so confirm a failure without it.
   bool warm = false;
@@ -80,7 +87,7 @@ struct RunOptions {
   bool hash_launches = false;  ///< after each launch, hash the memory that it reaches
   std::vector<MemoryRequest> memory = {};
   std::optional<std::uint64_t> break_at = {};  ///< with `gdb`, the call to stop before
-  Sanitizer sanitizer = Sanitizer::none;       ///< that a CUDA trace runs under
+  Sanitizer sanitizer = Sanitizer::none;       ///< that the player runs under
   bool unoptimized = false;                    ///< the driver compiles PTX without its optimizer
 
   bool operator==(const RunOptions&) const = default;
@@ -159,6 +166,9 @@ struct Run {
 
   bool operator==(const Run&) const = default;
 };
+
+/// Replays a trace on this machine with the options that it is given.
+using RunWith = std::function<Run(const RunOptions&)>;
 
 struct ListedDevice {
   std::string index;  ///< "platform:device", or the name that makes a driver offer its hidden CPU device

@@ -6,17 +6,16 @@
 #include <tuple>
 
 #include "base/system.h"
-#include "format/cuda/rows.h"
+#include "format/environment.h"
 #include "format/reader.h"
 #include "model/api.h"
 #include "monitor/gpu_resets.h"
+#include "replay/backend.h"
 #include "replay/check.h"
-#include "replay/cuda/reports.h"
 #include "replay/device_name.h"
-#include "replay/launch.h"
 #include "replay/player_process.h"
 #include "replay/read_checks.h"
-#include "replay/sandbox.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 
@@ -26,7 +25,6 @@ namespace fs = std::filesystem;
 
 /// For a player that cannot have the recorded addresses.
 constexpr int most_tries = 8;
-constexpr std::string_view reference_prefix = "the reference device is ";
 
 RunFiles with_whole_paths(RunFiles files) {
   for (fs::path* path : {&files.trace, &files.observed, &files.sync_log})
@@ -35,14 +33,24 @@ RunFiles with_whole_paths(RunFiles files) {
   return files;
 }
 
-/// No loader lists it, so its name stands for its library.
-RunOptions with_oclgrind(RunOptions options) {
-  require_linux("Oclgrind");
-  const auto library = find_oclgrind();
-  if (!library) throw Error("Oclgrind is not installed; install the package oclgrind");
-  for (std::string* name : {&options.device, &options.reference})
-    if (*name == "oclgrind") *name = library->string();
-  return options;
+/// The backend's player, with the recorded variables and limits. `scratch` is the player's own folder.
+Launch player_launch(const RunOptions& options, const Metadata& recorded, const fs::path& scratch) {
+  constexpr std::uint64_t smallest_stack = 256 << 10;
+  Launch launch = player_backend(recorded.api).player(options, recorded, scratch);
+  const Application& application = recorded.application;
+  for (const auto& [name, value] : application.environment) {
+    // An index must mean what `devices` shows.
+    const bool shifts_index =
+        is_device_index(options.place.device) && is_quirk(QuirkKind::device_list_variable, name);
+    if (may_replay(name, value) && !shifts_index && !std::getenv(name.c_str()))
+      launch.environment[name] = value;
+  }
+  for (const auto& [name, value] : options.place.environment) launch.environment[name] = value;
+  if (application.stack_limit != 0) launch.stack_limit = std::max(application.stack_limit, smallest_stack);
+  // Another driver needs another amount of memory.
+  if (application.memory_limit != 0 && options.place.device.empty() && !options.gdb)
+    launch.memory_limit = application.memory_limit;
+  return launch;
 }
 
 Launch under_debugger(Launch launch) {
@@ -53,7 +61,7 @@ Launch under_debugger(Launch launch) {
   return launch;
 }
 
-Needs needs_of(const PlayerJob& job, const fs::path& scratch) {
+Needs needs_of(const PlayerJob& job, ApiName api, const fs::path& scratch) {
   Needs needs{.readable = job.files.data, .writable = {scratch}, .drivers = true};
   needs.readable.push_back(job.files.trace);
   for (const fs::path& output : {job.files.observed, job.files.sync_log}) {
@@ -61,7 +69,7 @@ Needs needs_of(const PlayerJob& job, const fs::path& scratch) {
     if (!fs::exists(output)) write_file(output, "");
     needs.writable.push_back(output);
   }
-  if (const auto log = oclgrind_log(job.options)) needs.writable.push_back(*log);
+  player_backend(api).add_needs(job.options, needs);
   return needs;
 }
 
@@ -70,10 +78,11 @@ class PlayerSlot {
  public:
   Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
     const Metadata recorded = Reader(files.trace).metadata();
+    const PlayerBackend& backend = player_backend(recorded.api);
     PlayerJob job{with_whole_paths(files), options, scratch_.path() / "work"};
     // Only on Linux does the loader then offer no other driver.
-    if (is_driver_path(options.device))
-      job.options.device = on_windows ? fs::path(options.device).filename().string() : "";
+    if (is_driver_path(options.place.device))
+      job.options.place.device = on_windows ? fs::path(options.place.device).filename().string() : "";
     // A sandbox shows a player the files of one job only.
     job.options.warm &= !is_sandboxed();
     job.refuses_cpu = needs_consent();
@@ -85,19 +94,21 @@ class PlayerSlot {
     job.options.strict |= options.verify && recorded.outcome.kind() == OutcomeKind::wrong_result;
 
     std::unique_ptr<PlayerProcess> player = std::move(warm_);
-    if (!job.options.warm || recorded.application != application_ || options.environment != environment_) {
+    if (!job.options.warm || recorded.application != application_ ||
+        options.place.environment != environment_) {
       player.reset();
       application_ = recorded.application;
-      environment_ = options.environment;
+      environment_ = options.place.environment;
     }
     const Device* const recorded_device = recorded.device();
     const bool is_cpu =
-        is_cpu_.value_or(options.device.empty() && recorded_device && recorded_device->is_cpu());
+        is_cpu_.value_or(options.place.device.empty() && recorded_device && recorded_device->is_cpu());
     ResetPermit permit(is_cpu ? std::nullopt : ResetLimit::of_this_system(), cancelled);
     if (cancelled()) return {};
     Played played;
     for (int tries = 0; tries == 0 || (played.had_bad_luck && tries < most_tries); ++tries) {
-      if (!player || tries > 0) player = start(player_launch(options, recorded, scratch_.path()), job);
+      if (!player || tries > 0)
+        player = start(player_launch(options, recorded, scratch_.path()), job, recorded.api);
       played = player->play(job, cancelled);
       if (!played.needs_consent) continue;
       played.run.obstacle = ask_for_consent();
@@ -111,38 +122,37 @@ class PlayerSlot {
       permit.note_ending(played.run.outcome, played.run.longest_wait);
 
     Outcome& outcome = played.run.outcome;
-    outcome.api = recorded.api;
-    cuda::add_assertion(outcome, played.run.output);
-    if (options.sanitizer == Sanitizer::memcheck) cuda::add_sanitizer_report(outcome, played.run.output);
+    outcome.signature.api = recorded.api;
+    backend.read_output(options, played.run);
     const std::uint64_t launch_plus_one = player->progress().launch_plus_one;
     if (options.finish_each && outcome.failed() && !outcome.launch && launch_plus_one != 0 &&
         outcome.call == launch_plus_one - 1)
       outcome.launch = outcome.call;
     if (played.reusable) {
       warm_ = std::move(player);
-    } else if (recorded.api == ApiName::cuda && job.options.warm && files.observed.empty() && !cancelled()) {
+    } else if (!backend.preloading_argument().empty() && job.options.warm && files.observed.empty() &&
+               !cancelled()) {
       // The next player loads the driver while the search prepares its candidate, but only once this one,
       // whose kernel may have died, is gone.
       player.reset();
       Launch next = player_launch(options, recorded, scratch_.path());
-      next.argv.emplace_back(cuda::load_driver_first);
-      warm_ = start(std::move(next), job);
+      next.argv.emplace_back(backend.preloading_argument());
+      warm_ = start(std::move(next), job, recorded.api);
     }
     return played;
   }
 
  private:
-  std::unique_ptr<PlayerProcess> start(Launch launch, const PlayerJob& job) const {
+  std::unique_ptr<PlayerProcess> start(Launch launch, const PlayerJob& job, ApiName api) const {
     fs::remove_all(job.folder);
     fs::create_directory(job.folder);
     launch.environment["TMPDIR"] = job.folder.string();  // a driver that crashes leaves its files behind
     if (on_windows)
       launch.folder = job.folder;  // under Wine, a Linux driver never sees the player move there
-    launch = cuda::under_sanitizer(std::move(launch), job.options.sanitizer);
     if (job.options.gdb)
       launch = under_debugger(std::move(launch));
     else
-      launch = confined(std::move(launch), is_sandboxed() ? needs_of(job, scratch_.path()) : Needs());
+      launch = confined(std::move(launch), is_sandboxed() ? needs_of(job, api, scratch_.path()) : Needs());
     return std::make_unique<PlayerProcess>(std::move(launch), job.options.gdb);
   }
 
@@ -156,7 +166,7 @@ class PlayerSlot {
 
 std::vector<ListedDevice> devices_offered_for(const std::string& name, const Metadata& recorded) {
   const ScratchFolder scratch;
-  PlayerProcess player(player_launch({.device = name}, recorded, scratch.path()), false);
+  PlayerProcess player(player_launch({.place = {name}}, recorded, scratch.path()), false);
   Played played = player.play({}, never_cancelled);
   if (played.run.outcome.failed()) warn("listing the devices ended in a " + summarize(played.run.outcome));
   return std::move(played.devices);
@@ -167,7 +177,7 @@ std::vector<ListedDevice> devices_offered_for(const std::string& name, const Met
 struct Runner::State {
   /// Runs of another kind have a player of their own, so that they do not cost these their warm one.
   Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
-    PlayerSlot& slot = slots[{options.device, options.threads, options.guard, options.keep_context,
+    PlayerSlot& slot = slots[{options.place.device, options.threads, options.guard, options.keep_context,
                               files.observed.empty(), options.sanitizer}];
     return slot.play(files, options, cancelled);
   }
@@ -175,15 +185,11 @@ struct Runner::State {
   /// Both runs fill never-written memory alike, so that makes no difference between them.
   Run play_against_reference(const RunFiles& files, RunOptions options, const Cancelled& cancelled) {
     const fs::path results = scratch.path() / "reference.cltrace";
-    const Run expected = play({.trace = files.trace, .data = files.data, .observed = results},
-                              {.device = options.reference,
-                               .timeout = options.timeout,
-
-                               .environment = options.environment,
-                               .warm = options.warm,
-                               .fill = options.fill},
-                              cancelled)
-                             .run;
+    const Run expected =
+        play({.trace = files.trace, .data = files.data, .observed = results},
+             {.place = options.place.on(options.reference), .warm = options.warm, .fill = options.fill},
+             cancelled)
+            .run;
     if (expected.outcome.kind() != OutcomeKind::ok) {
       if (cancelled()) return {};
       return {.obstacle =
@@ -196,21 +202,23 @@ struct Runner::State {
     options.verify = options.strict = true;
     Played played = play(with_results, options, cancelled);
     sort_differences(played, options.fill, {});
-    if (Outcome& outcome = played.run.outcome; outcome.kind() == OutcomeKind::wrong_result)
-      outcome.detail += fmt::format("\n{}{}", reference_prefix, to_string(expected.device));
+    if (Outcome& outcome = played.run.outcome; outcome.kind() == OutcomeKind::wrong_result) {
+      outcome.reference = to_string(expected.device);
+      outcome.detail += "\nthe reference device is " + outcome.reference;
+    }
     return std::move(played.run);
   }
 
-  /// CUDA reports a kernel's death in some later call. A second run waits for each launch.
+  /// A sticky status comes from some call after the kernel's death. A second run waits for each launch.
   void name_dead_kernel(Outcome& outcome, const RunFiles& files, RunOptions options,
                         const Cancelled& cancelled) {
-    if (!cuda::is_sticky(outcome.signature.code) || outcome.kind() != OutcomeKind::api_error ||
-        outcome.launch || options.finish_each)
-      return;
+    if (!outcome.signature.status().is_sticky || outcome.launch || options.finish_each) return;
     options.finish_each = true;
     options.verify = options.show_output = false;
     const Outcome stepwise = play({.trace = files.trace, .data = files.data}, options, cancelled).run.outcome;
-    if (cuda::usual_status(stepwise.signature.code) != cuda::usual_status(outcome.signature.code)) return;
+    if (std::ranges::count(alike_statuses(outcome.signature.api, outcome.signature.code),
+                           stepwise.signature.code) == 0)
+      return;
     outcome.launch = stepwise.launch;
     outcome.signature.kernel = stepwise.signature.kernel;
   }
@@ -222,36 +230,21 @@ struct Runner::State {
 Runner::Runner() : state_(std::make_unique<State>()) {}
 Runner::~Runner() = default;
 
-Run Runner::run(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
-  if (!options.reference.empty() || options.hash_launches)
-    require_opencl(Reader::unchecked(files.trace).metadata(),
-                   options.hash_launches ? "diff --memory" : "--reference");
+Run Runner::run(const RunFiles& files, const RunOptions& asked, const Cancelled& cancelled) {
+  const RunOptions options = player_backend(Reader::unchecked(files.trace).metadata().api).resolved(asked);
   if (options.check)
     return replay_with_checks(load_trace(files.trace, files.data), options,
                               [&](const RunOptions& step) { return run(files, step, cancelled); });
-  if (options.device == "oclgrind" || options.reference == "oclgrind")
-    return run(files, with_oclgrind(options), cancelled);
   if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
   Played played = state_->play(files, options, cancelled);
   state_->name_dead_kernel(played.run.outcome, files, options, cancelled);
   const Replay again = [&](std::uint8_t fill) {
-    return PlayerSlot().play({.trace = files.trace, .data = files.data},
-                             {.device = options.device,
-                              .timeout = options.timeout,
-                              .threads = options.threads,
-
-                              .environment = options.environment,
-                              .verify = true,
-                              .fill = fill},
-                             cancelled);
+    return PlayerSlot().play(
+        {.trace = files.trace, .data = files.data},
+        {.place = options.place, .threads = options.threads, .verify = true, .fill = fill}, cancelled);
   };
   sort_differences(played, options.fill, is_cheap_to_repeat(played.run.outcome, files) ? again : Replay());
   return std::move(played.run);
-}
-
-std::string reference_of(const Outcome& outcome) {
-  const std::size_t at = outcome.detail.rfind(reference_prefix);
-  return at == std::string::npos ? "" : outcome.detail.substr(at + reference_prefix.size());
 }
 
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
@@ -264,11 +257,27 @@ RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   return options;
 }
 
+void require_device(const std::string& name) {
+  if (name.empty()) return;
+  const ScratchFolder scratch;
+  const fs::path no_calls = scratch.path() / "empty.cltrace";
+  std::vector<std::string> objections;
+  for (const ApiName api : all_apis) try {
+      save_trace({.metadata = {.api = api}}, no_calls);
+      const Run run = Runner().run({.trace = no_calls}, {.place = {name}});
+      if (run.obstacle.empty()) return;
+      objections.push_back(run.obstacle);
+    } catch (const Error& error) {
+      objections.emplace_back(error.what());
+    }
+  throw Error(objections.front());
+}
+
 std::vector<ListedDevice> list_devices(ApiName api, unsigned pointer_bits) {
   const Metadata recorded{.application = {.pointer_bits = pointer_bits}, .api = api};
-  if (api == ApiName::cuda)
-    return has_cuda_support() ? devices_offered_for("", recorded) : std::vector<ListedDevice>();
+  if (!player_backend(api).is_built()) return {};
   std::vector<ListedDevice> devices = devices_offered_for("", recorded);
+  if (!api_of(api).traits.has_other_drivers) return devices;
   std::string hiding_drivers;
   for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))
     hiding_drivers += fmt::format("{} ", hidden.driver);

@@ -28,10 +28,10 @@ class Runner {
   std::unique_ptr<State> state_;
 };
 
-/// The device whose results a wrong result was held against, in words; empty if the outcome does not say.
-std::string reference_of(const Outcome& outcome);
-
 /// What the player for such a trace finds.
-std::vector<ListedDevice> list_devices(ApiName api = ApiName::opencl, unsigned pointer_bits = 64);
+std::vector<ListedDevice> list_devices(ApiName api, unsigned pointer_bits = 64);
+
+/// Throws Error, as a replay would, if this name from the command line is no device's. An empty one is right.
+void require_device(const std::string& name);
 
 }  // namespace clrepro

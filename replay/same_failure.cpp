@@ -1,26 +1,21 @@
 #include "replay/same_failure.h"
 
-#include "format/cuda/rows.h"
 #include "format/failure.h"
 
 namespace clrepro {
 
 namespace {
 
-bool is_refusal(const Outcome& outcome) {
-  return outcome.kind() == OutcomeKind::api_error && !means_device_failure(outcome.signature.code);
-}
-
 /// The fields that count under `strictness`.
 Signature compared_part(const Outcome& outcome, Strictness strictness, bool late) {
   Signature part = outcome.signature;
-  if (part.kind == OutcomeKind::api_error) part.code = cuda::usual_status(part.code);
+  if (part.kind == OutcomeKind::api_error) part.code = alike_statuses(part.api, part.code).front();
   if (strictness == Strictness::exact || strictness == Strictness::exact_call) return part;
   part = portable_part(std::move(part));
   if (strictness == Strictness::standalone_program || (strictness == Strictness::smaller_trace && late)) {
     part.function.clear();
-    // OpenCL has many codes for a kernel's death, and CUDA one for each cause.
-    if (!cuda::is_sticky(part.code)) part.code = 0;
+    // A sticky status names the cause of a kernel's death. Of the others, drivers pick one as they like.
+    if (!part.status().is_sticky) part.code = 0;
   }
   // The version in a library's name may differ from the recorded one.
   if (const std::string& module = outcome.signature.module; strictness == Strictness::standalone_program)

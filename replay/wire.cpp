@@ -10,9 +10,9 @@ Seconds seconds_of(double number) {
 }
 
 void put(schema::RunOptions::Builder out, const RunOptions& options) {
-  out.setDevice(as_data(options.device));
+  out.setDevice(as_data(options.place.device));
   out.setReference(as_data(options.reference));
-  out.setTimeout(options.timeout.count());
+  out.setTimeout(options.place.timeout.count());
   out.setTimeLimit(options.time_limit.count());
   out.setThreads(options.threads);
   out.setGuard(options.guard);
@@ -38,8 +38,8 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
     memory[i].setBeforeCall(options.memory[i].before_call);
     memory[i].setObject(static_cast<std::uint64_t>(options.memory[i].object));
   }
-  auto environment = out.initEnvironment(options.environment.size());
-  for (unsigned i = 0; const auto& [name, value] : options.environment) {
+  auto environment = out.initEnvironment(options.place.environment.size());
+  for (unsigned i = 0; const auto& [name, value] : options.place.environment) {
     environment[i].setName(as_data(name));
     environment[i++].setValue(as_data(value));
   }
@@ -52,9 +52,8 @@ RunOptions options_of(schema::RunOptions::Reader in) {
   const auto request_of = [](schema::RunOptions::MemoryRequest::Reader request) {
     return MemoryRequest{request.getBeforeCall(), ObjectId{request.getObject()}};
   };
-  return {.device = text(in.getDevice()),
+  return {.place = {text(in.getDevice()), seconds_of(in.getTimeout()), {variables.begin(), variables.end()}},
           .reference = text(in.getReference()),
-          .timeout = seconds_of(in.getTimeout()),
           .time_limit = seconds_of(in.getTimeLimit()),
           .threads = in.getThreads(),
           .guard = in.getGuard(),
@@ -62,7 +61,6 @@ RunOptions options_of(schema::RunOptions::Reader in) {
 
           .gdb = in.getGdb(),
           .show_output = in.getShowOutput(),
-          .environment = {variables.begin(), variables.end()},
           .warm = in.getWarm(),
           .keep_context = in.getKeepContext(),
           .verify = in.getVerify(),

@@ -23,14 +23,14 @@ class Agreement {
 
 /// Of the one word, if it is one of the language's own types.
 ElementType element_in(const Tree& tree, std::size_t at) {
-  static const std::map<std::string_view, std::string_view> in_opencl = {
+  static const std::map<std::string_view, std::string_view> c_names = {
       {"int8_t", "char"},  {"uint8_t", "uchar"}, {"int16_t", "short"}, {"uint16_t", "ushort"},
       {"int32_t", "int"},  {"uint32_t", "uint"}, {"int64_t", "long"},  {"uint64_t", "ulong"},
       {"size_t", "ulong"}, {"bool", "uchar"},    {"__half", "half"}};
-  if (tree.dialect == Dialect::opencl) return element_named(tree.word(at));
-  const auto other = in_opencl.find(tree.word(at));
+  if (tree.dialect == Dialect::c) return element_named(tree.word(at));
+  const auto other = c_names.find(tree.word(at));
   return !tree.is_type(at) ? ElementType{}
-                           : element_named(other == in_opencl.end() ? tree.word(at) : other->second);
+                           : element_named(other == c_names.end() ? tree.word(at) : other->second);
 }
 
 ElementType element_of(const Tree& tree, Range type, unsigned depth);

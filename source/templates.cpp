@@ -38,7 +38,7 @@ std::map<std::size_t, std::size_t> template_brackets(const std::vector<Word>& wo
   std::set<std::string_view> templates = {"template", "static_cast", "reinterpret_cast", "const_cast"};
   for (std::size_t at = 1; at + 1 < words.size(); ++at) {
     if (words[at].text != "<") continue;
-    const bool takes_type = is_type_word(words[at + 1].text, Dialect::cuda) &&
+    const bool takes_type = is_type_word(words[at + 1].text, Dialect::cxx) &&
                             words[at - 1].kind == WordKind::name && at + 2 < words.size() &&
                             words[at + 2].text != "(";
     const auto close =

@@ -102,7 +102,7 @@ void Tree::match_brackets() {
     behind_[open.back()] = at + 1;
     open.pop_back();
   }
-  if (dialect != Dialect::cuda) return;
+  if (dialect != Dialect::cxx) return;
   for (const auto& [angle, close] : template_brackets(text.words)) behind_[angle] = close + 1;
 }
 
@@ -117,13 +117,13 @@ std::size_t Tree::parse_declaration(std::size_t begin) {
   bool initialized = false;
   bool tagged = false;
   begin = parse_template_head(begin, declaration);
-  const std::string_view tags = dialect == Dialect::cuda ? "struct class union enum" : "struct union enum";
+  const std::string_view tags = dialect == Dialect::cxx ? "struct class union enum" : "struct union enum";
   std::size_t at = begin;
   for (; at < text.words.size() && word(at) != ";" && declaration.body.empty(); at = skip(at)) {
     const Range group{at, skip(at)};
     initialized |= word(at) == "=";
     tagged |= one_of(word(at), tags);
-    declaration.kernel |= one_of(word(at), dialect == Dialect::cuda ? "__global__" : "kernel __kernel");
+    declaration.kernel |= one_of(word(at), dialect == Dialect::cxx ? "__global__" : "kernel __kernel");
     if (group.size() < 2 || initialized) continue;
     if (word(at) == "(" && at > begin && is_name(at - 1)) declaration.parameters = group;
     if (word(at) == "{" && (!declaration.parameters.empty() || !tagged)) declaration.body = group;
@@ -284,7 +284,7 @@ std::vector<Range> Tree::split_operands(Range range, int& level) const {
 
 void Tree::parse_expression(Range range, Expression::Use use, unsigned depth) {
   using Use = Expression::Use;
-  const bool converts = dialect == Dialect::cuda && one_of(word(range.begin + 1), "( { ::");
+  const bool converts = dialect == Dialect::cxx && one_of(word(range.begin + 1), "( { ::");
   if (range.empty() || depth > max_depth || (is_type(range.begin) && !converts)) return;
   const std::size_t index = expressions.size();
   expressions.push_back({range, use});

@@ -68,7 +68,7 @@ struct Variable {
 
 class Tree {
  public:
-  explicit Tree(std::string_view source, Dialect language = Dialect::opencl);
+  explicit Tree(std::string_view source, Dialect language = Dialect::c);
 
   Dialect dialect;
   Text text;

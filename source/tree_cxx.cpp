@@ -5,7 +5,7 @@ namespace clrepro::source {
 
 std::size_t Tree::enter_scope(std::size_t begin) {
   const bool is_linkage = word(begin) == "extern" && word(begin + 1).starts_with('"');
-  if (dialect != Dialect::cuda || (word(begin) != "namespace" && !is_linkage)) return begin;
+  if (dialect != Dialect::cxx || (word(begin) != "namespace" && !is_linkage)) return begin;
   std::size_t brace = is_linkage ? begin + 2 : begin + 1;
   while (!is_linkage && (is_name(brace) || word(brace) == "::")) ++brace;
   if (word(brace) != "{" || skip(brace) == brace + 1) return begin;
@@ -25,7 +25,7 @@ std::size_t Tree::parse_template_head(std::size_t begin, Declaration& declaratio
 }
 
 std::size_t Tree::parse_member_function(Range rest, unsigned depth) {
-  if (dialect != Dialect::cuda) return rest.begin;
+  if (dialect != Dialect::cxx) return rest.begin;
   const std::size_t brace = find(rest, "{ ; =");
   if (brace == rest.end || word(brace) != "{" || skip(brace) == brace + 1 ||
       !one_of(word(brace - 1), ") const noexcept"))
@@ -38,7 +38,7 @@ std::size_t Tree::parse_member_function(Range rest, unsigned depth) {
 
 void Tree::note_cxx_types(Declaration& declaration, std::size_t begin) {
   const bool is_alias = word(begin) == "using" && word(begin + 2) == "=";
-  if (dialect != Dialect::cuda || !is_name(begin + 1)) return;
+  if (dialect != Dialect::cxx || !is_name(begin + 1)) return;
   if (!is_alias && !one_of(word(begin), "struct class union enum")) return;
   typedefs_.emplace(word(begin + 1));
   declaration.names.emplace_back(word(begin + 1));

@@ -103,7 +103,7 @@ std::pair<WordKind, std::size_t> next_word(std::string_view rest, bool starts_li
   return {WordKind::punctuation, punctuation(rest)};
 }
 
-bool is_cuda_type_word(std::string_view name) {
+bool is_cxx_type_word(std::string_view name) {
   if (one_of(
           name,
           "void bool char short int long float double signed unsigned struct class union enum typedef "
@@ -187,7 +187,7 @@ bool one_of(std::string_view text, std::string_view choices) {
 }
 
 bool is_type_word(std::string_view name, Dialect dialect) {
-  if (dialect == Dialect::cuda) return is_cuda_type_word(name);
+  if (dialect == Dialect::cxx) return is_cxx_type_word(name);
   if (name.starts_with("__")) name.remove_prefix(2);
   if (one_of(
           name,

@@ -11,7 +11,8 @@
 
 namespace clrepro::source {
 
-enum class Dialect : std::uint8_t { opencl, cuda };
+/// The language of kernels: C with vector types and address spaces, or C++.
+enum class Dialect : std::uint8_t { c, cxx };
 
 enum class WordKind : std::uint8_t { name, number, literal, punctuation, directive };
 
@@ -49,7 +50,7 @@ std::map<std::size_t, std::size_t> template_brackets(const std::vector<Word>& wo
 /// The names in a directive, its keyword first.
 std::vector<std::string> names_in(const Word& directive);
 /// Whether the language itself makes this name a type or a part of one.
-bool is_type_word(std::string_view name, Dialect dialect = Dialect::opencl);
+bool is_type_word(std::string_view name, Dialect dialect = Dialect::c);
 /// As "float3".
 inline bool is_triple_type(std::string_view name) { return name.ends_with('3') && is_type_word(name); }
 bool is_keyword(std::string_view name);

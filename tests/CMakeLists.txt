@@ -10,7 +10,7 @@ if(CUDA_INCLUDE)
   if(CUDA_NVRTC AND CUDA_NVCC)
     set(CUDA_COMPILERS ON)
   else()
-    message(NOTICE "NVRTC or nvcc is missing, so the tests of tests/cuda_source are not built.")
+    message(WARNING "NVRTC or nvcc is missing, so the tests of tests/cuda_source are not built.")
   endif()
 endif()
 
@@ -40,6 +40,7 @@ foreach(suite ${suites})
     target_link_libraries(${suite}_tests PRIVATE ${suite} test_support GTest::gmock_main ${RAPIDCHECK})
     set_target_properties(${suite}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_dependencies(${suite}_tests clrepro test_programs)
+    list(APPEND test_targets ${suite}_tests)
     gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
@@ -51,6 +52,9 @@ target_include_directories(windows_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(windows_tests PRIVATE test_support GTest::gmock_main)
 set_target_properties(windows_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(windows_tests clrepro test_programs)
+
+share_library_headers(test_headers ${common_headers} gmock/gmock.h FLAGS -O0 -fPIE LIBRARIES GTest::gmock
+  USERS ${test_targets} windows_tests)
 
 # Debian's Python has the modules that scripts/packages installs.
 add_test(NAME report.Page COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py ${PROJECT_BINARY_DIR})

@@ -156,14 +156,18 @@ std::vector<Pointer> Memory::prepare_launch(const std::vector<std::string>& argu
       if (block.made_by == Row::MemAllocManaged) exposed_.insert(block.address);
     });
   std::vector<Pointer> reached;
-  // What the host has written may expose more.
-  for (std::set<Word> done; open.insert(exposed_.begin(), exposed_.end()), done.size() < open.size();)
-    for (const Word address : open)
-      if (done.insert(address).second) {
-        Block& block = blocks_.at(address);
-        record_host_writes(block, address, block.size);
-        reached.push_back(pointer_to(address, Extent::linear(block.size)));
-      }
+  // What the host has written may expose more allocations, so each round takes those that are new.
+  std::set<Word> done;
+  open.insert(exposed_.begin(), exposed_.end());
+  while (done.size() < open.size()) {
+    for (const Word address : open) {
+      if (!done.insert(address).second) continue;
+      Block& block = blocks_.at(address);
+      record_host_writes(block, address, block.size);
+      reached.push_back(pointer_to(address, Extent::linear(block.size)));
+    }
+    open.insert(exposed_.begin(), exposed_.end());
+  }
   return reached;
 }
 

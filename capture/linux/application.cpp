@@ -9,7 +9,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "capture/linux/cuda_audit.h"
+#include "capture/linux/registry.h"
 #include "capture/variables.h"
 #include "monitor/linux/proc.h"
 
@@ -47,24 +47,6 @@ class SignalRelay {
  private:
   std::map<int, struct sigaction> before_;
 };
-
-/// The variables that bring the layer into a process, under any loader.
-std::map<std::string, std::optional<std::string>> layer_environment() {
-  const std::string layer = shipped_file("libclrepro-layer.so");
-  if (layer.find(':') != std::string::npos)
-    throw Error(fmt::format("the OpenCL loader cannot take {}, for its colon; move clrepro", layer));
-  // Nearest to the driver, the layer sees what other layers make of the application's calls.
-  const std::string layers = variable::is_set("OPENCL_LAYERS")
-                                 ? fmt::format("{}:{}", layer, variable::text("OPENCL_LAYERS"))
-                                 : layer;
-  const std::string drivers = variable::is_set("OCL_ICD_FILENAMES")
-                                  ? fmt::format("{}:{}", variable::text("OCL_ICD_FILENAMES"), layer)
-                                  : layer;
-  return {{"OPENCL_LAYERS", layers},
-          {variable::layers, layers != layer ? std::optional(layers) : std::nullopt},
-          {"OCL_ICD_FILENAMES", drivers},
-          {variable::drivers, drivers != layer ? std::optional(drivers) : std::nullopt}};
-}
 
 /// The processes that come to us when their parents end: recorders, and what the application leaves behind.
 class Orphans {
@@ -107,8 +89,7 @@ struct RunningApplication::State {
 };
 
 RunningApplication::RunningApplication(Launch launch) {
-  launch.environment.merge(layer_environment());
-  add_cuda_layer(launch);
+  add_layers(launch);
   state_ = std::make_unique<State>(launch);
   state_->orphans.leave_alone(process().pid());
   signal_target = process().pid();

@@ -1,6 +1,7 @@
 // How far a call's host pointers reach.
 #include "base/probe.h"
 #include "capture/opencl/recording.h"
+#include "format/opencl/images.h"
 
 namespace clrepro::layer {
 namespace {

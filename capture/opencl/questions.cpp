@@ -51,7 +51,7 @@ void discard(const Invocation& call, Word made) {
                                     nullptr);
     return;
   }
-  for (const Function& row : functions())
+  for (const Function& row : functions(ApiName::opencl))
     if (row.meaning == Meaning::release && row.params.front().type == call.row.made)
       invoke(reinterpret_cast<void* const*>(&call.cl)[row.slot], {made});
 }

@@ -53,7 +53,7 @@ void install_stand_ins(cl_icd_dispatch& table, const cl_icd_dispatch& below, int
     if (void* function = reinterpret_cast<void* const*>(&below)[slot]; function && word(function) != icd2_tag)
       reinterpret_cast<void**>(&table)[slot] = stand_in({function, &below, row, name});
   };
-  for (const Function& row : functions())
+  for (const Function& row : functions(ApiName::opencl))
     if (row.slot >= 0 && row.version <= version) install(row.slot, &row, nullptr);
   if (version >= 120)
     for (const auto& [name, slot] : graphics_slots) install(slot, nullptr, name);

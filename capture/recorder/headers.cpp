@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "model/options.h"
+#include "model/programs/options.h"
 #include "source/directives.h"
 #include "source/macros.h"
 

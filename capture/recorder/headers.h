@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 
 namespace clrepro {
 

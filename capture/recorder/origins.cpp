@@ -7,12 +7,11 @@
 #include "base/files.h"
 #include "capture/recorder/headers.h"
 #include "capture/variables.h"
-#include "format/opencl/calls.h"
 #include "format/quirks.h"
 #include "format/trace.h"
 #include "guard/guard.h"
-#include "model/gaps.h"
-#include "model/programs.h"
+#include "model/api.h"
+#include "model/programs/source_programs.h"
 
 namespace clrepro {
 namespace {
@@ -40,12 +39,12 @@ Origin saved_origin_of(const std::string& binary) try {
 }  // namespace
 
 bool BinaryOrigins::concerns(const Function& row) {
-  if (api_name_of(row.id) != ApiName::opencl) return false;
+  if (!api_of(row.api).traits.driver_compiles_source) return false;
   return row.made == ObjectType::program ||
          (row.arity > 0 && row.params[0].type == ObjectType::program && row.params[0].access != Access::uses);
 }
 
-std::vector<std::string> BinaryOrigins::attach_headers(Call& build, ChunkStore& store, const Device* device) {
+std::vector<Gap> BinaryOrigins::attach_headers(Call& build, ChunkStore& store, const Device* device) {
   const Program* program = state_.program(build.find(Role::program).id());
   if (!program || program->source.is<Null>()) return {};
   std::map<std::string, std::string> embedded;
@@ -60,20 +59,24 @@ std::vector<std::string> BinaryOrigins::attach_headers(Call& build, ChunkStore& 
     header_has_asserts_ |= guard::mentions_asserts(text);
   build.replace(Role::includes, to_value(found.includes, store));
   if (build.find(Role::options).is<Bytes>()) build.replace(Role::options, found.options);
-  for (std::string& operand : found.unresolved)
-    operand = fmt::format(
+  std::vector<Gap> gaps(found.unresolved.size());
+  for (std::size_t i = 0; i < gaps.size(); ++i)
+    gaps[i].text = fmt::format(
         "the file that `#include {}` names could not be worked out; if the build reaches that line, the "
         "header is missing",
-        operand);
-  return found.unresolved;
+        found.unresolved[i]);
+  return gaps;
 }
 
-std::vector<std::string> BinaryOrigins::attach_origin(Call& creation, ChunkStore& store) {
+std::vector<Gap> BinaryOrigins::attach_origin(Call& creation, ChunkStore& store) {
   const auto binaries = creation.find(Role::binary).items();
   if (binaries.empty()) return {};
   const auto origin = saved_origin_of(store.read(binaries[0]));
-  if (origin.empty())
-    return {std::string(binary_gap).append(variable::is_set(variable::from_source) ? "" : binary_gap_advice)};
+  if (origin.empty()) {
+    const std::string text = "a program was loaded as a binary, which ties the trace to this driver";
+    if (variable::is_set(variable::from_source)) return {{text, {}, Gap::Kind::binary}};
+    return {{text + "; to get its source, record again with --from-source", {}, Gap::Kind::cached_binary}};
+  }
   creation.replace(Role::binary_origin, to_value(origin, store));
   return {};
 }
@@ -85,8 +88,8 @@ void BinaryOrigins::remember(Call call, const ChunkStore& store) {
   if (call.meaning() == Meaning::release) state_.forget([](ObjectId, const Object&) { return true; });
 }
 
-std::vector<std::string> BinaryOrigins::attach(Call& call, ChunkStore& store, const Device* device) {
-  std::vector<std::string> gaps =
+std::vector<Gap> BinaryOrigins::attach(Call& call, ChunkStore& store, const Device* device) {
+  std::vector<Gap> gaps =
       call.row().has(Role::includes) ? attach_headers(call, store, device) : attach_origin(call, store);
   remember(call, store);
   return gaps;
@@ -100,8 +103,9 @@ void BinaryOrigins::note_binary(ObjectId program, const ChunkId& hash) const {
     std::filesystem::create_directories(path.parent_path());
     std::filesystem::permissions(path.parent_path(), std::filesystem::perms::owner_all);
     Trace saved;
-    saved.append(opencl::make_call<FunctionId::clCreateProgramWithBinary>(
-        {{"origin", to_value(origin, *saved.store)}}));
+    Call load = blank_call(saved.metadata.api, Meaning::load_binary);
+    load.replace(Role::binary_origin, to_value(origin, *saved.store));
+    saved.append(std::move(load));
     save_trace(saved, path);
   } catch (const std::runtime_error&) {
     return;  // a later recording of this binary says that its source is missing

@@ -6,8 +6,8 @@
 
 #include "base/process.h"
 #include "format/metadata.h"
-#include "model/program.h"
-#include "model/state.h"
+#include "model/programs/build_steps.h"
+#include "model/state/state.h"
 
 namespace clrepro {
 
@@ -18,14 +18,14 @@ class BinaryOrigins {
   explicit BinaryOrigins(ProcessId application) : application_(application) {}
 
   static bool concerns(const Function& row);
-  /// For a call that is being made. Returns sentences on what could not be attached.
-  std::vector<std::string> attach(Call& call, ChunkStore& store, const Device* device);
+  /// For a call that is being made. Returns the gaps for what could not be attached.
+  std::vector<Gap> attach(Call& call, ChunkStore& store, const Device* device);
   void note_binary(ObjectId program, const ChunkId& hash) const;
   bool header_has_asserts() const { return header_has_asserts_; }
 
  private:
-  std::vector<std::string> attach_headers(Call& build, ChunkStore& store, const Device* device);
-  std::vector<std::string> attach_origin(Call& creation, ChunkStore& store);
+  std::vector<Gap> attach_headers(Call& build, ChunkStore& store, const Device* device);
+  std::vector<Gap> attach_origin(Call& creation, ChunkStore& store);
   void remember(Call call, const ChunkStore& store);
 
   ProcessId application_;

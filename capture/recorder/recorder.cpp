@@ -25,7 +25,6 @@ Application with_surroundings(Application application) {
 /// Valid handles and numbers take one token each, and all that stands before `blocking` is of those.
 bool waits_for_commands(const Function& row, std::span<const Token> tokens) {
   if (row.trait != Trait::wait && row.trait != Trait::command) return false;
-  if (api_name_of(row.id) == ApiName::cuda) return row.trait == Trait::wait;
   if (const auto queue = row.find(Role::queue); queue && tokens[*queue].tag != Tag::handle) return false;
   const auto blocking = row.find(Role::blocking);
   return !blocking ? row.trait == Trait::wait
@@ -85,7 +84,7 @@ Recorder::Thread& Recorder::thread(ThreadId id) {
   return threads_[position];
 }
 
-void Recorder::note_gap(Gap gap) {
+void Recorder::note_gap(NotedGap gap) {
   files_.add_gap(std::move(gap));
   files_.update(metadata_);
 }
@@ -99,11 +98,10 @@ void Recorder::save_call_sites(std::size_t most_unsaved) {
 
 void Recorder::take_enter(const Received& message, Thread& thread) {
   Entry entry = message.header.entry;
-  entry.status = static_cast<std::int32_t>(callers_.site_of(calls_, metadata_.call_sites));
+  entry.set_call_site(callers_.site_of(calls_, metadata_.call_sites));
   save_call_sites(sites_in_files_ / 8);
   const Function& row = describe(FunctionId{entry.function});
-  if (const ApiName api = api_name_of(row.id); std::exchange(metadata_.api, api) != api)
-    files_.update(metadata_);
+  if (std::exchange(metadata_.api, row.api) != row.api) files_.update(metadata_);
   last_ = {calls_++, row.id, thread.id};
   OpenCall& open = thread.open.emplace_back(OpenCall{*last_, waits_for_commands(row, message.tokens)});
   if (row.trait != Trait::query) ++progress_;
@@ -123,8 +121,8 @@ void Recorder::take_enter(const Received& message, Thread& thread) {
   Step step = Decoder(message.tokens, bytes).step(entry);
   Call& call = std::get<Call>(step);
   if (about_programs)
-    for (const std::string& gap : origins_.attach(call, *store, metadata_.device()))
-      note_gap({open.place.index, gap});
+    for (const Gap& gap : origins_.attach(call, *store, metadata_.device()))
+      note_gap({open.place.index, gap.text, false, gap.kind});
   if (store != no_sources_) files_.write_chunks(step, *store);
   if (row.find(Kind::attached)) {
     std::vector<Token> tokens;

@@ -52,7 +52,7 @@ class Recorder {
   void take_leave(const Received& message, Thread& thread);
   void take_device(const Received& message);
   void note_use(ObjectId id);
-  void note_gap(Gap gap);
+  void note_gap(NotedGap gap);
   void save_call_sites(std::size_t most_unsaved);
   Thread& thread(ThreadId id);
 

@@ -36,7 +36,7 @@ void SuiteLog::see_return(const Function& row, std::uint64_t call, std::int32_t 
   const std::string& diagnostic = failure.signature.text;
   const bool is_news = failure.kind() == OutcomeKind::build_error
                            ? diagnostic.empty() || diagnostics_.insert(diagnostic).second
-                           : launched_ && !cancelled_ && reports_device_failure(status, waited) &&
+                           : launched_ && !cancelled_ && reports_device_failure(row.api, status, waited) &&
                                  !std::exchange(device_is_lost_, true);
   if (!is_news) return;
   failure.detail = failure.detail.substr(0, longest_log);

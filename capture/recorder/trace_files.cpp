@@ -14,14 +14,16 @@ std::optional<std::uint64_t> TraceFiles::File::number(std::optional<std::uint64_
   return call && *call >= first_call ? std::optional(*call - first_call + state_calls) : std::nullopt;
 }
 
-void TraceFiles::add_gap(Gap gap) {
-  // Each file needs the first call since its own start. One from before all of them is news no longer.
+void TraceFiles::add_gap(NotedGap gap) {
+  // Each file lists where a gap first occurs after its own start, so an occurrence before the oldest file's
+  // start can go once there is a later one.
   const std::uint64_t oldest = files_.empty() ? gap.call : files_.front().first_call;
   const std::uint64_t youngest = files_.empty() ? 0 : files_.back().first_call;
-  const auto same = [&](const Gap& other) { return other.sentence == gap.sentence; };
-  if (std::ranges::any_of(gaps_, [&](const Gap& other) { return same(other) && other.call >= youngest; }))
+  const auto same = [&](const NotedGap& other) { return other.sentence == gap.sentence; };
+  if (std::ranges::any_of(gaps_,
+                          [&](const NotedGap& other) { return same(other) && other.call >= youngest; }))
     return;
-  std::erase_if(gaps_, [&](const Gap& other) { return same(other) && other.call < oldest; });
+  std::erase_if(gaps_, [&](const NotedGap& other) { return same(other) && other.call < oldest; });
   constexpr std::size_t most_gaps = 400;
   if (gaps_.size() == most_gaps) gap = {gap.call, "there are more gaps than a trace lists"};
   if (gaps_.size() <= most_gaps) gaps_.push_back(std::move(gap));
@@ -29,14 +31,14 @@ void TraceFiles::add_gap(Gap gap) {
 
 Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
   std::set<std::string_view> listed;
-  for (const Gap& gap : gaps_)
+  for (const NotedGap& gap : gaps_)
     if (const auto call = file.number(gap.call);
         call && (!gap.of_checkpoint || gap.call == file.first_call) && listed.insert(gap.sentence).second)
-      metadata.gaps.push_back(fmt::format("call {}: {}", *call, gap.sentence));
+      metadata.gaps.push_back({gap.sentence, call, gap.kind});
   // What was missed before the checkpoint may live on in an object.
-  for (const Gap& gap : gaps_)
+  for (const NotedGap& gap : gaps_)
     if (!gap.of_checkpoint && listed.insert(gap.sentence).second)
-      metadata.gaps.push_back("before call 0: " + gap.sentence);
+      metadata.gaps.push_back({gap.sentence, std::nullopt, gap.kind});
   for (const auto [first, end] : restores_)
     if (end > file.first_call)
       metadata.restores.push_back({*file.number(std::max(first, file.first_call)), *file.number(end)});

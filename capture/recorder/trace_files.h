@@ -9,15 +9,16 @@
 #include "base/files.h"
 #include "capture/recorder/ring_reader.h"
 #include "format/writer.h"
-#include "model/checkpoint.h"
+#include "model/state/live_state.h"
 
 namespace clrepro {
 
-/// Something that the application did and the trace does not hold.
-struct Gap {
+/// A gap of the whole recording, from which each file takes its own.
+struct NotedGap {
   std::uint64_t call = 0;  ///< the application's number
   std::string sentence;
   bool of_checkpoint = false;  ///< only a file that starts at this call lacks it
+  Gap::Kind kind = Gap::Kind::other;
 };
 
 class TraceFiles {
@@ -37,7 +38,7 @@ class TraceFiles {
   void write_chunks(const Step& step, const ChunkStore& store);
   void set_level(int level);
   /// For the next `update`, which gives each file its gaps under its own call numbers.
-  void add_gap(Gap gap);
+  void add_gap(NotedGap gap);
   void update(const Metadata& metadata);
   void flush();
   void sync();
@@ -62,7 +63,7 @@ class TraceFiles {
   Metadata for_file(Metadata metadata, const File& file) const;
   void note_restoring(bool restoring, std::uint64_t call);
 
-  std::vector<Gap> gaps_;
+  std::vector<NotedGap> gaps_;
   std::vector<CallRange> restores_;  ///< by the application's numbers
   std::uint64_t keep_;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet

@@ -1,6 +1,6 @@
 # The part of format/ that the layer uses: it needs no library and throws nothing.
 folder_library(api USES base_bare)
-target_sources(api PRIVATE ../opencl/query.cpp ../opencl/table.cpp ../cuda/image.cpp ../cuda/table.cpp)
+target_sources(api PRIVATE ../opencl/images.cpp ../opencl/query.cpp ../opencl/table.cpp ../cuda/image.cpp ../cuda/table.cpp)
 publish_headers(api ../opencl)
 publish_headers(api ../cuda)
 target_compile_options(api PRIVATE -O2)

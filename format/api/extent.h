@@ -46,17 +46,8 @@ struct Extent {
 
 using Triple = std::array<std::uint64_t, 3>;
 
-/// Bytes in one pixel; zero for a format that is not known.
-std::uint64_t pixel_size(std::uint64_t channel_order, std::uint64_t channel_type);
-
 // Zero pitches stand for tight ones, as in the API. Arguments that no driver may accept give nothing.
 std::optional<Extent> rectangle_extent(const Triple& origin, const Triple& region, std::uint64_t row_pitch,
                                        std::uint64_t slice_pitch);
-std::optional<Extent> image_extent(std::uint64_t image_type, std::uint64_t pixel, const Triple& region,
-                                   std::uint64_t row_pitch, std::uint64_t slice_pitch);
-
-/// The region that covers a whole image.
-Triple whole_image(std::uint64_t image_type, std::uint64_t width, std::uint64_t height, std::uint64_t depth,
-                   std::uint64_t array_size);
 
 }  // namespace clrepro

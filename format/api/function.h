@@ -10,26 +10,9 @@
 #include <string_view>
 
 #include "format/api/meaning.h"
+#include "format/api/registry.h"
 
 namespace clrepro {
-
-/// A row's number in a trace. OpenCL's have names here, and CUDA's in format/cuda/rows.h.
-enum class FunctionId : std::uint16_t {
-#define FUNCTION(name, ...) name,
-#define EXTENSION(name, ...) name,
-#include "format/opencl/functions.def"
-#undef FUNCTION
-#undef EXTENSION
-};
-
-inline constexpr std::uint16_t first_cuda_function = 1024;
-
-enum class ApiName : std::uint8_t { opencl, cuda };
-constexpr ApiName api_name_of(FunctionId id) {
-  return static_cast<std::uint16_t>(id) < first_cuda_function ? ApiName::opencl : ApiName::cuda;
-}
-/// As people write it.
-constexpr std::string_view name_of(ApiName api) { return api == ApiName::cuda ? "CUDA" : "OpenCL"; }
 
 enum class ObjectType : std::uint8_t {
   none,
@@ -71,7 +54,7 @@ enum class Kind : std::uint8_t {
   callback,    ///< a function for the driver to call: Callback
   user_data,   ///< its argument: Null or Out
   values,      ///< small values, such as all the arguments of a launch: List of Bytes
-  attached,    ///< not in the prototype; what the recorder adds (see model/program.h)
+  attached,    ///< not in the prototype; what the recorder adds (see model/programs/build_steps.h)
 };
 
 /// What a call does to an object, or to the host memory behind a pointer.
@@ -179,6 +162,7 @@ struct Function {
   std::array<std::uint8_t, role_count> by_role = {};
   std::array<std::uint8_t, static_cast<std::size_t>(Kind::attached) + 1> by_kind = {};
   WideParams wide = {};
+  ApiName api = default_api;
 
   constexpr bool is_command() const { return trait >= Trait::command && trait <= Trait::marker; }
 
@@ -205,6 +189,7 @@ struct Function {
 
 /// Counts the row's parameters, and notes where each role and kind is.
 consteval Function indexed(Function row) {
+  row.api = static_cast<ApiName>(static_cast<std::size_t>(row.id) / ids_per_api);
   for (std::size_t i = row.params.size(); i > 0; --i) {
     const Param& param = row.params[i - 1];
     row.arity += param.kind != Kind::attached ? 1 : 0;
@@ -215,23 +200,24 @@ consteval Function indexed(Function row) {
   return row;
 }
 
-extern const std::span<const Function> function_table;
-extern const std::span<const Function> cuda_function_table;
-inline std::span<const Function> functions(ApiName api = ApiName::opencl) {
-  return api == ApiName::cuda ? cuda_function_table : function_table;
-}
-inline std::size_t position_in_table(FunctionId id) {
-  return static_cast<std::size_t>(id) % first_cuda_function;
-}
-inline bool has_row(FunctionId id) {
-  return static_cast<std::size_t>(id) < 2 * first_cuda_function &&
-         position_in_table(id) < functions(api_name_of(id)).size();
-}
-inline const Function& describe(FunctionId id) { return functions(api_name_of(id))[position_in_table(id)]; }
+using FunctionTables = std::array<const std::span<const Function>*, all_apis.size()>;
+extern const FunctionTables function_tables;
 
-/// OpenCL's function that retains, or that releases, objects of this type; null for blocks.
-inline const Function* find_counting(Meaning meaning, ObjectType type) {
-  for (const Function& row : functions())
+inline std::span<const Function> functions(ApiName api) {
+  return *function_tables[static_cast<std::size_t>(api)];
+}
+inline std::size_t position_in_table(FunctionId id) { return static_cast<std::size_t>(id) % ids_per_api; }
+inline bool has_row(FunctionId id) {
+  const std::size_t table = static_cast<std::size_t>(id) / ids_per_api;
+  return table < function_tables.size() && position_in_table(id) < function_tables[table]->size();
+}
+inline const Function& describe(FunctionId id) {
+  return (*function_tables[static_cast<std::size_t>(id) / ids_per_api])[position_in_table(id)];
+}
+
+/// The function that retains, or that releases, objects of this type; null if the API has none.
+inline const Function* find_counting(ApiName api, Meaning meaning, ObjectType type) {
+  for (const Function& row : functions(api))
     if (row.meaning == meaning && row.params[0].type == type) return &row;
   return nullptr;
 }

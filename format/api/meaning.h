@@ -72,7 +72,7 @@ enum class Role : std::uint8_t {
   source_count,
   binary,         ///< code that is compiled already, for one driver
   intermediate,   ///< or for any, as SPIR-V is
-  binary_origin,  ///< see model/program.h, as for `includes`
+  binary_origin,  ///< see model/programs/build_steps.h, as for `includes`
   includes,
   options,
   headers,  ///< programs that stand for headers

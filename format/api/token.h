@@ -55,6 +55,10 @@ struct Entry {
   ThreadId thread{};
   std::int32_t status = 0;
   std::uint32_t tokens = 0;
+
+  // An `enter` has no status yet, so the format keeps its call site in that column.
+  std::uint32_t call_site() const { return static_cast<std::uint32_t>(status); }
+  void set_call_site(std::uint32_t site) { status = static_cast<std::int32_t>(site); }
 };
 
 }  // namespace clrepro

@@ -12,7 +12,7 @@ namespace clrepro::cuda {
 
 /// Without "cu", since cuda.h defines many of those names as macros.
 enum class Row : std::uint16_t {
-  before_first = first_cuda_function - 1,
+  before_first = static_cast<std::uint16_t>(ApiName::cuda) * ids_per_api - 1,
 #define ROW(name, ...) name,
 #include "format/cuda/functions.def"
 #undef ROW
@@ -31,15 +31,6 @@ inline constexpr std::int32_t misaligned_address = 716;
 /// Whether a kernel has died, after which every call of the process returns this status.
 constexpr bool is_sticky(std::int32_t status) {
   return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719) || status == 214;
-}
-
-/// One wild access gives any of these, by where it happens to land and by which thread gets there first: an
-/// illegal address, a misaligned one, or one in another address space.
-inline constexpr std::array<std::int32_t, 3> wild_access_statuses = {700, 716, 717};
-
-/// The first of those in place of each; any other status as it is.
-constexpr std::int32_t usual_status(std::int32_t status) {
-  return std::ranges::count(wild_access_statuses, status) != 0 ? wild_access_statuses[0] : status;
 }
 
 /// "CUDA_ERROR_ILLEGAL_ADDRESS"; empty for a number that is not known.

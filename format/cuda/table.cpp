@@ -94,13 +94,14 @@ constexpr Function table[] = {
 }  // namespace
 }  // namespace cuda::rows
 
-constinit const std::span<const Function> cuda_function_table = cuda::rows::table;
+extern constinit const std::span<const Function> cuda_functions = cuda::rows::table;
 
 std::string_view cuda::error_name(std::int32_t status) {
   using Named = std::pair<std::int32_t, std::string_view>;
 #define E(number, name) \
   Named { number, "CUDA_ERROR_" #name }
-  static constexpr std::array names = {E(1, INVALID_VALUE),
+  static constexpr std::array names = {Named{0, "CUDA_SUCCESS"},
+                                       E(1, INVALID_VALUE),
                                        E(2, OUT_OF_MEMORY),
                                        E(3, NOT_INITIALIZED),
                                        E(4, DEINITIALIZED),

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <span>
 
-#include "format/cuda/rows.h"
 #include "format/opencl/opencl.h"
 #include "format/text.h"
 
@@ -71,7 +70,6 @@ std::string constant_name(Names names, std::uint64_t value) {
     case Names::boolean:
       return one_of(booleans, as_signed, std::to_string(value));
     case Names::status:
-      if (const std::string_view name = cuda::error_name(as_int); !name.empty()) return std::string(name);
       if (as_int >= 0) return as_int == 0 ? "CL_SUCCESS" : std::to_string(as_int);
       return one_of(unique_constants, as_int, std::to_string(as_int));
     case Names::execution_status:
@@ -104,15 +102,6 @@ Names property_names(std::uint64_t key) {
     default:
       return Names::none;
   }
-}
-
-std::string signal_name(int signal) {
-  constexpr std::array names = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
-                                "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
-                                "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
-                                "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
-  return signal >= 1 && signal <= std::ssize(names) ? fmt::format("SIG{}", names[signal - 1])
-                                                    : fmt::format("signal {}", signal);
 }
 
 }  // namespace clrepro

@@ -110,15 +110,16 @@ constexpr Function table[] = {
 }  // namespace
 }  // namespace rows
 
-constinit const std::span<const Function> function_table = rows::table;
+extern constinit const std::span<const Function> opencl_functions = rows::table;
 
 const Function* find_function(std::string_view name) {
   constexpr std::array<std::string_view, 3> aliases = {
       "clCreateProgramWithILKHR", "clGetKernelSubGroupInfoKHR", "clCreateCommandQueueWithPropertiesKHR"};
   if (std::ranges::find(aliases, name) != aliases.end()) name.remove_suffix(3);
-  const auto table = functions(name.starts_with("cu") ? ApiName::cuda : ApiName::opencl);
-  const auto row = std::ranges::find(table, name, &Function::name);
-  return row == table.end() ? nullptr : &*row;
+  for (const ApiName api : all_apis)
+    for (const Function& row : functions(api))
+      if (row.name == name) return &row;
+  return nullptr;
 }
 
 }  // namespace clrepro

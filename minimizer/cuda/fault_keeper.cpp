@@ -4,8 +4,8 @@
 
 #include "minimizer/cuda/needed_data.h"
 #include "minimizer/cuda/uploads.h"
-#include "replay/cuda/reports.h"
 #include "replay/same_failure.h"
+#include "tools/cuda/sanitizer.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -72,7 +72,7 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
   const Signature& signature = failure_.signature;
   is_fault_ = is_sticky(signature.code) && signature.text.empty();
   if (const Outcome seen = is_fault_ && find_sanitizer() ? sanitized(faithful.trace) : Outcome();
-      has_sanitizer_report(seen))
+      seen.checker_faults != 0)
     access_.emplace(seen, state_of(faithful.trace));
   needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
   stored_pointers_ = count_stored_pointers(faithful.trace);
@@ -94,7 +94,7 @@ bool FaultKeeper::is_ambiguous() const {
 }
 
 // What no check could accept is not worth a run.
-bool FaultKeeper::admits(const Trace& candidate, const Trace& /*base*/, const Pass& pass) const {
+bool FaultKeeper::admits_edit(const Trace& candidate, const Trace& /*base*/, const Pass& pass) const {
   if (pass.is(Pass::faithful)) return true;
   if (pass.is(Pass::compiles)) return may_change_code();
   if (failure_.signature.kind == OutcomeKind::hang) return false;
@@ -103,7 +103,7 @@ bool FaultKeeper::admits(const Trace& candidate, const Trace& /*base*/, const Pa
 
 bool FaultKeeper::complete(Trace& candidate, const Trace& base, const Pass& pass) const {
   if (!pass.is(Pass::compiles) || origin_programs(candidate).empty()) return true;
-  if (!source_stays_.empty() || !admits(candidate, base, pass)) return false;
+  if (!source_stays_.empty() || !admits_edit(candidate, base, pass)) return false;
   const auto built = builder_.rebuild(candidate, base, ModuleBuilder::Kernels::may_change);
   if (!built.error.empty()) return false;
   if (pass.is(Pass::faithful) || count_doubts(built.log) == 0) return true;
@@ -123,13 +123,13 @@ bool FaultKeeper::keeps_fault(const Trace& candidate, const Pass& pass) const {
   if (!access_) return passes_with_zeros(candidate);
   const Outcome seen = sanitized(candidate);
   return access_->has_access_of(seen) ||
-         (access_->has_address_of(seen) && sanitized(current_trace()).signature == seen.signature);
+         (access_->has_address_of(seen) && sanitized(current_->trace).signature == seen.signature);
 }
 
 bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const {
   if (pass.is(Pass::faithful)) {
     const bool has_new_source =
-        !had_source_ && origin_programs(current_trace()).size() < origin_programs(candidate.trace).size();
+        !had_source_ && origin_programs(current_->trace).size() < origin_programs(candidate.trace).size();
     return !has_new_source || keeps_fault(candidate.trace, pass);
   }
   // An assert says itself what it is, but other code could break it for another reason.

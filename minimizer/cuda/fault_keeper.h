@@ -2,24 +2,23 @@
 // reports exactly as it does the old one.
 #pragma once
 
-#include "analysis/cuda/modules.h"
+#include "analysis/sources/cuda/modules.h"
 #include "minimizer/validity_checker.h"
-#include "replay/cuda/fault_site.h"
+#include "tools/cuda/fault_site.h"
 
 namespace clrepro::cuda {
 
 class FaultKeeper : public ValidityChecker {
  public:
-  FaultKeeper(const Baseline& baseline, SearchRunner& runner)
-      : ValidityChecker(baseline, runner, {}), failure_(baseline), search_runner_(runner) {}
+  FaultKeeper(const Baseline& baseline, SearchRunner& runner) : failure_(baseline), search_runner_(runner) {}
 
   void learn_original(const Candidate& faithful) override;
   bool complete(Trace& candidate, const Trace& base, const Pass& pass) const override;
-  bool admits(const Trace& candidate, const Trace&, const Pass& pass) const override;
   bool runs_clean(const Candidate& candidate, const Pass& pass) const override;
   std::vector<std::string> describe(const Trace& result) const override;
 
  private:
+  bool admits_edit(const Trace& candidate, const Trace& base, const Pass& pass) const override;
   Outcome sanitized(const Trace& trace) const;
   Outcome plain(const Trace& trace) const;
   bool passes_with_zeros(const Trace& trace) const;

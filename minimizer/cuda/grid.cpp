@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "minimizer/pass.h"
-#include "model/state.h"
+#include "model/state/state.h"
 
 namespace clrepro::passes {
 

@@ -1,7 +1,7 @@
 // Cuts a fatbin down to the one cubin, or PTX, that the GPU runs.
 #include "format/cuda/image.h"
 #include "minimizer/pass.h"
-#include "model/state.h"
+#include "model/state/state.h"
 
 namespace clrepro::passes {
 

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "minimizer/cuda/uploads.h"
-#include "model/kernel_arguments.h"
-#include "model/numbers.h"
+#include "model/memory/numbers.h"
+#include "model/state/kernel_arguments.h"
 
 namespace clrepro::cuda {
 namespace {

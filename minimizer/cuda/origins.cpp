@@ -2,9 +2,9 @@
 // options, and to drop one that cannot be shrunk.
 #include <fmt/format.h>
 
-#include "analysis/cuda/modules.h"
+#include "analysis/sources/cuda/modules.h"
 #include "minimizer/sources.h"
-#include "model/options.h"
+#include "model/programs/options.h"
 #include "source/preprocessor.h"
 
 namespace clrepro::passes {

@@ -9,7 +9,7 @@
 
 #include "format/cuda/image.h"
 #include "minimizer/pass.h"
-#include "model/state.h"
+#include "model/state/state.h"
 #include "source/words.h"
 
 namespace clrepro::passes {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/cuda/calls.h"
-#include "model/state.h"
+#include "model/state/state.h"
 
 namespace clrepro::cuda {
 

@@ -5,12 +5,12 @@
 #include <set>
 #include <utility>
 
-#include "analysis/clang.h"
 #include "format/opencl/calls.h"
 #include "format/opencl/opencl.h"
 #include "minimizer/sources.h"
-#include "model/dependencies.h"
-#include "model/options.h"
+#include "model/editing/dependencies.h"
+#include "model/programs/options.h"
+#include "tools/clang.h"
 
 namespace clrepro::passes {
 namespace {

@@ -1,7 +1,7 @@
 // Makes calls plainer: one queue a device, and no properties, callbacks, special flags or offsets.
 #include "format/opencl/opencl.h"
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
-#include "model/suspects.h"
+#include "model/editing/dependencies.h"
+#include "model/state/suspects.h"
 
 namespace clrepro::passes {
 

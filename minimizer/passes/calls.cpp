@@ -1,6 +1,6 @@
 // Drops calls, and with each call whatever used the objects that it made.
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 

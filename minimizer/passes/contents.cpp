@@ -3,7 +3,7 @@
 
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 
@@ -15,7 +15,7 @@ Proposal contents(const PassInput& input) {
     const Call* call = call_at(input.trace, position);
     const std::string key = fmt::format("{} {}", input.level, static_cast<std::uint64_t>(data->block));
     if (input.level == 0 && call && call->row().made == ObjectType::memory)
-      edits.add([=](Draft& draft) { api_of(*call).set_initial_data(draft.edit(position), Null{}); }, key);
+      edits.add([=](Draft& draft) { api_of(*call).set_contents(draft.edit(position), {}, Null{}); }, key);
     if (input.level == 1) edits.add([=](Draft& draft) { zero_input(draft, position, *data); }, key);
   }
   return edits.propose(Grouping::halves, input.level == 0);

@@ -1,6 +1,6 @@
 // Drops all that follows the failing call.
 #include "minimizer/pass.h"
-#include "model/suspects.h"
+#include "model/state/suspects.h"
 
 namespace clrepro::passes {
 

@@ -1,6 +1,6 @@
 // Drops the events that commands make, and with them their places in wait lists; then single waits.
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 

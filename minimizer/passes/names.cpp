@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "minimizer/sources.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

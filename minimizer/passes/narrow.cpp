@@ -1,7 +1,7 @@
 // Narrows a large launch to the work-items that fail, so that their data survives when the rest goes.
 #include "minimizer/pass.h"
-#include "model/launch_parts.h"
-#include "model/suspects.h"
+#include "model/editing/launch_parts.h"
+#include "model/state/suspects.h"
 
 namespace clrepro::passes {
 

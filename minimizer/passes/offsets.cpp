@@ -2,7 +2,7 @@
 // buffers.
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
-#include "model/kernel_sources.h"
+#include "model/programs/kernel_sources.h"
 
 namespace clrepro::passes {
 

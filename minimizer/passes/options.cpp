@@ -1,8 +1,8 @@
 // Drops build options.
-#include "model/options.h"
+#include "model/programs/options.h"
 
 #include "minimizer/sources.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "minimizer/sources.h"
-#include "model/dependencies.h"
-#include "model/from_source.h"
+#include "model/editing/dependencies.h"
+#include "model/editing/from_source.h"
 
 namespace clrepro::passes {
 

@@ -4,7 +4,7 @@
 
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

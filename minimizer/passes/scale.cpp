@@ -7,7 +7,7 @@
 
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

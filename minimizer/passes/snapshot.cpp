@@ -1,9 +1,9 @@
 // Replaces the commands before a launch by the data that they left.
-#include "model/snapshot.h"
+#include "model/editing/snapshot.h"
 
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
-#include "model/suspects.h"
+#include "model/editing/dependencies.h"
+#include "model/state/suspects.h"
 
 namespace clrepro::passes {
 

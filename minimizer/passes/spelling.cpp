@@ -51,14 +51,13 @@ Proposal spelling(const PassInput& input) {
         for (std::size_t at = 0; at < tree.all().end; ++at) {
           const std::string_view word = tree.word(at);
           const Range range{at, at + 1};
-          if (one_of(word, tree.dialect == source::Dialect::cuda
+          if (one_of(word, tree.dialect == source::Dialect::cxx
                                ? "const __restrict__ __restrict static inline __forceinline__ __host__"
                                : "const restrict __restrict static inline __inline __private private"))
             edits.push_back({{{range}}});
           else if (one_of(word, "__attribute__ __launch_bounds__"))
             edits.push_back({{{{at, tree.skip(at + 1)}}}});
-          else if (word.starts_with("__") && tree.dialect == source::Dialect::opencl &&
-                   source::is_type_word(word))
+          else if (word.starts_with("__") && tree.dialect == source::Dialect::c && source::is_type_word(word))
             edits.push_back({{{range, std::string(word.substr(2))}}});
         }
         for (const source::Scope& scope : tree.scopes) edits.push_back({without_scope(tree, scope)});

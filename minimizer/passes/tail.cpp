@@ -1,7 +1,7 @@
 // Keeps the last few steps and the objects that they need, but not what computed their data.
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
-#include "model/suspects.h"
+#include "model/editing/dependencies.h"
+#include "model/state/suspects.h"
 
 namespace clrepro::passes {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "minimizer/pass.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 

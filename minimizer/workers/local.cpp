@@ -5,7 +5,7 @@
 #include "format/reader.h"
 #include "minimizer/workers/build_ahead.h"
 #include "minimizer/workers/worker.h"
-#include "replay/sandbox.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 namespace {
@@ -48,17 +48,12 @@ void LocalWorker::build_ahead(const std::filesystem::path& trace, const RunOptio
   Reader reader(trace, Reader(data_).store());
   write_builds(reader, builds);
   runner_.run({.trace = builds, .data = {data_}},
-              {.device = options.device,
-               .timeout = options.timeout,
-               .environment = options.environment,
-               .warm = true,
-               .keep_context = true},
-              cancelled);
+              {.place = options.place, .warm = true, .keep_context = true}, cancelled);
 }
 
 Run LocalWorker::run_file(const std::filesystem::path& trace, RunOptions options,
                           const Cancelled& cancelled) try {
-  options.environment.merge(private_caches(cache_));
+  options.place.environment.merge(private_caches(cache_));
   // A sandbox keeps no player warm, and does not show the cache.
   if (options.build_ahead && !is_sandboxed()) build_ahead(trace, options, cancelled);
   RunFiles files{.trace = trace, .data = {data_}};

@@ -97,7 +97,7 @@ std::optional<Run> WorkerPool::run(const Candidate& candidate, const RunOptions&
   for (unsigned losses = 0; auto remote = acquire_remote(cancelled);) {
     try {
       Run run = remote->worker->run(candidate, options, cancelled);
-      if (!remote->checked && options.device == options_.replay.device) {
+      if (!remote->checked && options.place.device == options_.replay.place.device) {
         if (const std::string reason = objection(run); !reason.empty()) {
           dismiss(remote->prefix, reason);
           continue;
@@ -127,7 +127,7 @@ Run WorkerPool::run_here(const Candidate& candidate, const RunOptions& options, 
 }
 
 Run WorkerPool::test(const Candidate& candidate, const RunOptions& options, const Cancelled& cancelled) {
-  return run_script(options_.test, options_.input.filename(), cache_.path(), candidate, options.timeout,
+  return run_script(options_.test, options_.input.filename(), cache_.path(), candidate, options.place.timeout,
                     cancelled);
 }
 

@@ -8,7 +8,7 @@
 #include "format/text.h"
 #include "minimizer/workers/protocol.h"
 #include "minimizer/workers/worker.h"
-#include "replay/sandbox.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 namespace {

@@ -1,7 +1,7 @@
 #include "minimizer/workers/script.h"
 
 #include "base/streams.h"
-#include "replay/sandbox.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 

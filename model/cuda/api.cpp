@@ -8,10 +8,24 @@
 namespace clrepro::cuda {
 namespace {
 
-[[noreturn]] void refuse() { throw Error("this command does not work on CUDA traces yet"); }
+/// A copy of all of the allocation that `creation` makes, from or to `host`.
+Call copy_all(Row row, const Call& creation, Role device_side, Role host_side, Value host) {
+  const Value size = creation.find(Role::size);
+  const Host device({.block = creation.result.id(),
+                     .address = allocation_of(creation)->address,
+                     .extent = Extent::linear(size.number())});
+  return make_call(row, {{device_side, device}, {host_side, std::move(host)}, {Role::size, size}});
+}
 
 class CudaApi : public Api {
  public:
+  CudaApi()
+      : Api({.dialect = source::Dialect::cxx,
+             .source_ending = ".cu",
+             .driver_compiles_source = false,
+             .pools_memory = true,
+             .has_other_drivers = false}) {}
+
   MemoryShape shape_of(const Call& creation) const override {
     const Home home = home_of(row_of(creation));
     return {.size = creation.find(Role::size).number(),
@@ -22,23 +36,18 @@ class CudaApi : public Api {
   std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol) const override {
     return cuda::parameters_in(symbol);
   }
-  source::Dialect dialect() const override { return source::Dialect::cuda; }
-
-  MapAccess access_of(const Call&) const override { return {}; }
-  bool makes_unordered_queue(const Call&) const override { return false; }
-  std::optional<ObjectId> polled_event(const Call&) const override { return std::nullopt; }
-  std::optional<ObjectId> ended_event(const Call&) const override { return std::nullopt; }
-  bool means_out_of_memory(const Outcome& outcome) const override {
-    return outcome.kind() == OutcomeKind::api_error && outcome.signature.code == 2;
-  }
-  bool allows_any_pointer(const Call&) const override { return false; }
   Call finish(ObjectId) const override { return make_call(Row::CtxSynchronize); }
 
-  Call blank(Meaning, ObjectId) const override { refuse(); }
-  Call read_all(Call&, ObjectId, ObjectId) const override { refuse(); }
-  Call write_all(const Call&, ObjectId, const Host&) const override { refuse(); }
-  void set_initial_data(Call&, Value) const override { refuse(); }
-  void set_image_region(Call&, const Triple&) const override { refuse(); }
+  Call read_all(Call& creation, ObjectId, ObjectId) const override {
+    const Host room({.block = plain_host, .extent = Extent::linear(creation.find(Role::size).number())});
+    return copy_all(Row::MemcpyDtoH, creation, Role::source_pointer, Role::destination_pointer, room);
+  }
+  std::optional<Call> set_contents(Call& creation, ObjectId, Value data) const override {
+    const auto* host = data.get<Host>();
+    if (!host) return std::nullopt;
+    const Host plain({.block = plain_host, .extent = (*host)->extent, .contents = (*host)->contents});
+    return copy_all(Row::MemcpyHtoD, creation, Role::destination_pointer, Role::source_pointer, plain);
+  }
 };
 
 }  // namespace

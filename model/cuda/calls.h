@@ -27,23 +27,6 @@ inline const HostRange* allocation_of(const Call& call) {
   return host ? &**host : nullptr;
 }
 
-/// Such a call used memory that the trace does not have, as its gap says.
-inline bool lacks_memory(const Call& call) {
-  return call.status == 0 && std::ranges::any_of(call.args, &Value::is<Invalid>);
-}
-
-/// For a copy of these bytes: the pitch of a row, and the rows in a slice.
-inline std::pair<std::uint64_t, std::uint64_t> pitches_of(const Extent& extent) {
-  const std::uint64_t pitch =
-      std::max({extent.rows > 1 ? extent.row_pitch : extent.slice_pitch, extent.width, std::uint64_t{1}});
-  return {pitch, std::max(extent.slice_pitch / pitch, extent.rows)};
-}
-
-/// The bytes of one element of a fill.
-inline unsigned element_size(Row fill) {
-  return fill == Row::MemsetD8Async ? 1 : fill == Row::MemsetD16Async ? 2 : 4;
-}
-
 /// Where the driver puts what an allocating row makes.
 enum class Home : std::uint8_t {
   device,

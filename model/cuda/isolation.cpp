@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "model/cuda/calls.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -147,36 +147,6 @@ Trace without_other_launches(const Trace& trace, std::size_t launch) {
     if (position < launch && (call.meaning() == Meaning::launch || restores)) draft.drop(position);
   });
   return draft.finish();
-}
-
-std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch) {
-  std::map<std::uint32_t, Addresses::Pointer> pointers;
-  for (std::uint32_t index = 0; const Value& argument : launch.find(Role::arguments).items()) {
-    for (const auto& [allocation, offset] : state.addresses().scan(argument, nullptr))
-      pointers[index] = {allocation, offset};
-    ++index;
-  }
-  return pointers;
-}
-
-Call without_addresses(const State& state, Call launch, const std::map<ObjectId, std::uint64_t>& numbers) {
-  constexpr int offset_bits = 40;
-  List arguments;
-  for (const Value& argument : launch.find(Role::arguments).items()) {
-    std::string bytes(argument.text());
-    for (std::uint64_t at = 0, value = 0; at + sizeof value <= bytes.size(); at += sizeof value) {
-      std::memcpy(&value, &bytes[at], sizeof value);
-      if (const auto pointer = state.addresses().find(value);
-          pointer && numbers.contains(pointer->allocation))
-        value = (numbers.at(pointer->allocation) + 1) << offset_bits | pointer->offset;
-      else if (value >> 46 == 1)
-        value = 0;
-      std::memcpy(&bytes[at], &value, sizeof value);
-    }
-    arguments.emplace_back(std::move(bytes));
-  }
-  launch.replace(Role::arguments, std::move(arguments));
-  return launch;
 }
 
 }  // namespace clrepro::cuda

@@ -1,8 +1,8 @@
 // Traces that hold one CUDA launch and what it needs.
 #pragma once
 
-#include "model/snapshot.h"
-#include "model/state.h"
+#include "model/editing/snapshot.h"
+#include "model/state/state.h"
 
 namespace clrepro::cuda {
 
@@ -40,12 +40,5 @@ class Isolation {
 Trace up_to_launch(const Trace& trace, std::size_t launch);
 /// The same without any other launch, or a checkpoint's memory: all that it reads then comes from the host.
 Trace without_other_launches(const Trace& trace, std::size_t launch);
-
-/// The allocation that a launch's argument points into, for each argument that does.
-std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch);
-
-/// For comparing two runs: each pointer among the arguments becomes its allocation's number and the offset.
-/// Other words that look like addresses, as the padding of structs does, become zero.
-Call without_addresses(const State& state, Call launch, const std::map<ObjectId, std::uint64_t>& numbers);
 
 }  // namespace clrepro::cuda

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/cuda/calls.h"
-#include "model/state.h"
+#include "model/state/state.h"
 
 namespace clrepro::cuda {
 

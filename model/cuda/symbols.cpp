@@ -37,7 +37,7 @@ source::Parameter parameter_of(std::string_view type) {
   const std::string plain = type == "c10::Half*"         ? "half*"
                             : type == "c10::Half const*" ? "half const*"
                                                          : outside_brackets(type, '<', '>');
-  const source::Tree tree("void f(" + plain + " p) {}", source::Dialect::cuda);
+  const source::Tree tree("void f(" + plain + " p) {}", source::Dialect::cxx);
   const auto parsed = parameters_of(tree, tree.declarations.front());
   source::Parameter parameter = parsed.size() == 1 ? parsed.front() : source::Parameter();
   parameter.name.clear();

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "model/options.h"
+#include "model/programs/options.h"
 #include "source/words.h"
 
 namespace clrepro::opencl {

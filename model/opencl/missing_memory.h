@@ -2,7 +2,7 @@
 // a replay and an export leave it out, unless it may be the cause of the recorded failure.
 #pragma once
 
-#include "model/state.h"
+#include "model/state/state.h"
 
 namespace clrepro::opencl {
 

@@ -11,7 +11,7 @@ class ChangedHostMemory : public Rule {
   void see(Scan& scan, const Call& call) override {
     const Host* host = call.failed() ? nullptr : call.find(Role::pointer).get<Host>();
     if (!host || (*host)->address == 0 || scan.state.object((*host)->block)) return;
-    std::erase_if(pending_, [&](const auto& entry) { return scan.precedence.had_ended(entry.second.place); });
+    std::erase_if(pending_, [&](const auto& entry) { return scan.order.had_ended(entry.second.place); });
     // A read changes it in its turn.
     if (call.meaning() == Meaning::read) pending_.clear();
     if (call.meaning() != Meaning::write) return;
@@ -24,14 +24,14 @@ class ChangedHostMemory : public Rule {
   void see_other(Scan& scan, const Step& step) override {
     const auto* write = std::get_if<HostWrite>(&step);
     if (!write) return;
-    std::erase_if(pending_, [&](const auto& entry) { return scan.precedence.has_ended(entry.second.place); });
+    std::erase_if(pending_, [&](const auto& entry) { return scan.order.has_ended(entry.second.place); });
     compare(scan, *write->range, nullptr);
   }
 
  private:
   struct Write {
     const Call* call = nullptr;
-    Precedence::Place place;
+    HappensBefore::Place place;
   };
 
   static bool differ(const HostRange& then, const HostRange& now, const ChunkStore& store) {

@@ -54,8 +54,7 @@ class FailedResult : public Rule {
 
  private:
   static std::string failure_text(const Call& call) {
-    return fmt::format("{} failed{}", call_text(call),
-                       call.failed() ? " with " + status_name(*call.status) : "");
+    return fmt::format("{} failed{}", call_text(call), call.failed() ? " with " + status_name(call) : "");
   }
 
   const Call* origin_of_null(const Call& call) const {

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "model/api.h"
-#include "model/ordering.h"
 #include "model/rules/rule.h"
+#include "model/state/completion_tracker.h"
 
 namespace clrepro::rules {
 namespace {
@@ -31,7 +31,7 @@ class FreedHostMemory : public Rule {
     const bool transfers = lends && call.row().is_command();
     if (transfers) pending_[ticket] = &call;
     if (lends && !transfers && (!call.status || api_of(call).shape_of(call).lent)) lender_ = &call;
-    const auto point = ordering_.enter(call, {&ticket, transfers ? 1U : 0U});
+    const auto point = tracker_.enter(call, {&ticket, transfers ? 1U : 0U});
     if (call.status)
       for (const Completion::Ticket done : Completion::reach(point)) pending_.erase(done);
   }
@@ -50,7 +50,7 @@ class FreedHostMemory : public Rule {
   }
 
  private:
-  Ordering ordering_;
+  CompletionTracker tracker_;
   Completion::Ticket last_ticket_ = 0;
   std::map<Completion::Ticket, const Call*> pending_;
   const Call* lender_ = nullptr;

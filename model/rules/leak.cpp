@@ -3,7 +3,7 @@
 
 #include "format/text.h"
 #include "model/api.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {
@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::uint64_t fewest_buffers = 8;
 constexpr std::uint64_t fewest_objects = 1000;
+
+bool ran_out_of_memory(const Signature& ending) {
+  if (ending.kind == OutcomeKind::api_error) return ending.status().is_out_of_memory;
+  return ending.text.find("alloc") != std::string::npos ||
+         ending.text.find("out of memory") != std::string::npos;
+}
 
 class Leak : public Rule {
  public:
@@ -30,7 +36,7 @@ class Leak : public Rule {
     std::uint64_t room = metadata.device() ? limit_of(*metadata.device(), Limit::global_memory) : 0;
     if (address_space != 0) room = room == 0 ? address_space : std::min(room, address_space);
     const bool fills_memory = heap.count >= fewest_buffers && room != 0 && heap.bytes >= room / 4;
-    const bool ran_out = api_of(metadata).means_out_of_memory(scan.outcome());
+    const bool ran_out = ran_out_of_memory(scan.outcome().signature);
     const bool is_limited = address_space != 0 && heap.bytes >= address_space / 2;
     if (!(fills_memory && (ran_out || is_limited)) && !(ran_out && heap.count >= fewest_objects)) return;
     const std::string size = heap.bytes == 0 ? "" : fmt::format(", {} in all,", human_size(heap.bytes));
@@ -41,7 +47,7 @@ class Leak : public Rule {
                              address_space != 0 ? " under a limit of " + human_size(address_space) : ""),
          // Small objects may be many without being what used the memory up, and a CUDA framework keeps its
          // allocations on purpose.
-         .proof = fills_memory && metadata.api != ApiName::cuda ? Proof::proven : Proof::suspected,
+         .proof = fills_memory && !api_of(metadata).traits.pools_memory ? Proof::proven : Proof::suspected,
          .call = heap.first->index},
         Harm::failure);
   }

@@ -1,5 +1,5 @@
 // An object may be used from its making to its last release.
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {

@@ -45,7 +45,7 @@ bool copies_onto_itself(const Scan& scan) {
 
 bool is_closed_to_host(const Call& call, const Memory& memory) {
   const Meaning meaning = call.meaning();
-  const MapAccess map = meaning == Meaning::map ? api_of(call).access_of(call) : MapAccess{};
+  const CallDetails map = details_of(call);
   return ((meaning == Meaning::read || map.reads) && !memory.host_reads) ||
          ((meaning == Meaning::write || map.writes) && !memory.host_writes);
 }

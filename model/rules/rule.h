@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "model/contents.h"
 #include "model/finding.h"
-#include "model/precedence.h"
+#include "model/memory/contents.h"
+#include "model/state/happens_before.h"
 
 namespace clrepro::rules {
 
@@ -38,9 +38,9 @@ class Scan {
   const Trace& trace;
   State state;
   Contents contents;
-  Precedence precedence;                   ///< has taken in the step
-  std::optional<Precedence::Place> place;  ///< of its command
-  std::vector<MemoryUse> uses;             ///< of its command
+  HappensBefore order;                        ///< has taken in the step
+  std::optional<HappensBefore::Place> place;  ///< of its command
+  std::vector<MemoryUse> uses;                ///< of its command
   std::vector<Finding> findings;
 };
 
@@ -59,9 +59,7 @@ std::unique_ptr<Rule> for_each_call(void (*check)(Scan&, const Call&));
 /// "NAME (call 1,024)".
 std::string call_text(const Call& call);
 
-#define RULE(name) std::unique_ptr<Rule> name();
-#include "model/rules/cuda/rules.def"
-#include "model/rules/rules.def"
-#undef RULE
+/// In the order of the API's rules.def.
+std::vector<std::unique_ptr<Rule>> rules_for(ApiName api);
 
 }  // namespace clrepro::rules

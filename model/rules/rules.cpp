@@ -8,9 +8,10 @@
 
 #include "format/failure.h"
 #include "format/text.h"
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
+#include "model/gaps.h"
+#include "model/programs/source_lines.h"
 #include "model/rules/rule.h"
-#include "model/source_lines.h"
 
 namespace clrepro {
 namespace rules {
@@ -30,7 +31,6 @@ class Stateless : public Rule {
 bool can_account_for(const Outcome& outcome, const Finding& finding, Harm harm) {
   const OutcomeKind kind = outcome.kind();
   if (harm == Harm::failure || !outcome.failed() || kind == OutcomeKind::invalid) return true;
-  const bool refused = kind == OutcomeKind::api_error && !means_device_failure(outcome.signature.code);
   const Function* function = find_function(outcome.function);
   const bool compiles = function && function->trait == Trait::build && outcome.site != Site::driver_thread &&
                         outcome.signature.symptom != Symptom::heap_corruption;
@@ -38,14 +38,14 @@ bool can_account_for(const Outcome& outcome, const Finding& finding, Harm harm) 
     return kind == OutcomeKind::wrong_result || kind == OutcomeKind::not_finite ||
            (!finding.kernel.empty() && finding.kernel == outcome.signature.kernel);
   return finding.call == outcome.call ||
-         (harm == Harm::anything && !refused && !compiles && kind != OutcomeKind::build_error);
+         (harm == Harm::anything && !is_refusal(outcome) && !compiles && kind != OutcomeKind::build_error);
 }
 
 void show(const std::vector<std::unique_ptr<Rule>>& all, Scan& scan, std::size_t position) {
   const Step& step = *scan.trace.steps[position];
   const auto* call = std::get_if<Call>(&step);
-  if (const auto* begin = std::get_if<CallbackBegin>(&step)) scan.precedence.enter(*begin);
-  scan.place = call ? scan.precedence.enter(*call) : std::nullopt;
+  if (const auto* begin = std::get_if<CallbackBegin>(&step)) scan.order.enter(*begin);
+  scan.place = call ? scan.order.enter(*call) : std::nullopt;
   scan.uses = call ? scan.state.uses(*call) : std::vector<MemoryUse>();
   for (const auto& rule : all)
     if (call)
@@ -111,14 +111,7 @@ void Scan::report(Finding finding, Harm harm) {
 }  // namespace rules
 
 std::vector<Finding> apply_rules(const Trace& trace) {
-  std::vector<std::unique_ptr<rules::Rule>> all;
-#define RULE(name) all.push_back(rules::name());
-  if (trace.metadata.api == ApiName::cuda) {
-#include "model/rules/cuda/rules.def"
-  } else {
-#include "model/rules/rules.def"
-  }
-#undef RULE
+  const auto all = rules::rules_for(trace.metadata.api);
   rules::Scan scan(trace);
   for (std::size_t position = 0; position < trace.steps.size(); ++position) rules::show(all, scan, position);
   for (const auto& rule : all) rule->end(scan);
@@ -134,28 +127,12 @@ std::vector<Finding> apply_rules(const Trace& trace) {
   return findings;
 }
 
-std::string doubt_from_gap(const std::string& gap) {
-  return "the recording has a gap that could matter (" + gap + ")";
-}
-
-std::optional<std::string> gap_that_matters(const Metadata& metadata) {
-  constexpr std::string_view numbered = "call ";
-  // A minimized trace has other numbers than its gaps.
-  const bool can_tell =
-      metadata.outcome.failed() && metadata.outcome.call && metadata.reduction.history.empty();
-  for (const std::string& gap : metadata.gaps)
-    if (!can_tell || !gap.starts_with(numbered) ||
-        std::strtoull(&gap[numbered.size()], nullptr, 10) <= *metadata.outcome.call)
-      return gap;
-  return std::nullopt;
-}
-
 bool holds_despite_gaps(FindingKind kind) {
   using enum FindingKind;
   constexpr std::array kinds = {host_overrun,  freed_host_memory, changed_host_memory,
                                 earlier_error, invalid_argument,  outside_buffer,
                                 shared_kernel, device_limit,      leak,
-                                source_error,  outside_opencl,    compiler};
+                                source_error,  outside_api,       compiler};
   return std::ranges::count(kinds, kind) > 0;
 }
 

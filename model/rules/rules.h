@@ -13,10 +13,6 @@ namespace clrepro {
 /// the trace's outcome, or if nothing failed.
 std::vector<Finding> apply_rules(const Trace& trace);
 
-/// The first of the trace's gaps that is not known to come after its failure.
-std::optional<std::string> gap_that_matters(const Metadata& metadata);
-/// What `explain` says when that gap keeps it from a verdict.
-std::string doubt_from_gap(const std::string& gap);
 /// Whether a finding of this kind holds whatever a trace lacks.
 bool holds_despite_gaps(FindingKind kind);
 

@@ -1,7 +1,7 @@
 // A kernel must not compute with a buffer that nothing has written.
 #include <fmt/core.h>
 
-#include "model/programs.h"
+#include "model/programs/source_programs.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {

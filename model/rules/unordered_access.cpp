@@ -11,7 +11,7 @@ constexpr std::size_t most_touches = 32;
 
 struct Touch {
   const Call* call = nullptr;
-  Precedence::Place place;
+  HappensBefore::Place place;
   MemoryUse use;
   std::uint64_t base = 0;  ///< of the object, in its root
   const Kernel* kernel = nullptr;
@@ -82,9 +82,9 @@ class UnorderedAccess : public Rule {
       if (!memory || memory->host_visible || (!use.reads && !use.writes)) continue;
       const Touch touch{&call, *scan.place, use, memory->offset_in_root, scan.state.kernel_of(call)};
       std::vector<Touch>& earlier = touches_[memory->root];
-      std::erase_if(earlier, [&](const Touch& old) { return scan.precedence.had_ended(old.place); });
+      std::erase_if(earlier, [&](const Touch& old) { return scan.order.had_ended(old.place); });
       for (auto old = earlier.rbegin(); old != earlier.rend(); ++old)
-        if (!scan.precedence.precedes_last(old->place)) compare(scan, *old, touch);
+        if (!scan.order.precedes_last(old->place)) compare(scan, *old, touch);
       if (earlier.size() == most_touches) earlier.erase(earlier.begin());
       earlier.push_back(touch);
     }

@@ -1,6 +1,6 @@
 // The host must not wait for a user event that nobody sets.
-#include "model/ordering.h"
 #include "model/rules/rule.h"
+#include "model/state/completion_tracker.h"
 
 namespace clrepro::rules {
 namespace {
@@ -11,13 +11,13 @@ class UnsetEvent : public Rule {
     // The thread that was to set the event may itself be stuck in the driver.
     only_waits_are_stuck_ &= call.status || call.blocks();
     if (call.open)
-      open_[call.thread].push_back(ordering_.enter(call));
+      open_[call.thread].push_back(tracker_.enter(call));
     else
-      await(ordering_.enter(call));
+      await(tracker_.enter(call));
   }
 
   void see_other(Scan& /*scan*/, const Step& step) override {
-    if (const auto* begin = std::get_if<CallbackBegin>(&step)) await(ordering_.enter(*begin));
+    if (const auto* begin = std::get_if<CallbackBegin>(&step)) await(tracker_.enter(*begin));
     if (auto& open = open_[thread_of(step)]; std::holds_alternative<CallEnd>(step) && !open.empty()) {
       await(open.back());
       open.pop_back();
@@ -44,7 +44,7 @@ class UnsetEvent : public Rule {
       stuck_ = true;
   }
 
-  Ordering ordering_;
+  CompletionTracker tracker_;
   std::map<ThreadId, std::vector<Completion::Point>> open_;  ///< what each thread's open calls wait for
   bool stuck_ = false;
   bool only_waits_are_stuck_ = true;

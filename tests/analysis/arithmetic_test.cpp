@@ -1,9 +1,9 @@
 // Arithmetic whose result the specification leaves open: it is found, and keeps the blame from the driver.
-#include "analysis/arithmetic.h"
+#include "replay/opencl/arithmetic.h"
 
-#include "analysis/clang.h"
 #include "replay/runner.h"
 #include "tests/support/session.h"
+#include "tools/clang.h"
 
 namespace clrepro::test {
 namespace {

@@ -1,9 +1,9 @@
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 
 #include <gmock/gmock.h>
 
-#include "analysis/alignment.h"
-#include "model/program.h"
+#include "analysis/diff/alignment.h"
+#include "model/programs/build_steps.h"
 #include "tests/support/calls.h"
 
 namespace clrepro::test {

@@ -3,11 +3,13 @@
 
 #include <csignal>
 
-#include "analysis/evidence.h"
+#include "analysis/explain/evidence.h"
+#include "analysis/explain/judge.h"
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
 #include "model/rules/rules.h"
 #include "tests/support/calls.h"
+#include "tools/opencl/oclgrind.h"
 
 namespace clrepro::test {
 namespace {
@@ -20,12 +22,12 @@ class Blaming : public ::testing::Test {
     facts.reproduced = facts.needs_one_launch = true;
     facts.kernel = "blur";
     facts.platform = "this";
-    facts.simulation = Simulation{Simulation::End::finished};
+    facts.simulation = {"Oclgrind", SimulatedKernels::End::finished};
   }
   void other_driver(const std::string& platform, const Outcome& outcome) {
     facts.others.push_back({platform, {.outcome = outcome, .device = {.platform_name = platform}}});
   }
-  Verdict verdict() const { return assign_blame(facts).verdict; }
+  Verdict verdict() const { return judge(facts).verdict; }
 
   Evidence facts;
   const Outcome passed{.signature = {.kind = OutcomeKind::ok}};
@@ -37,7 +39,7 @@ TEST_F(Blaming, BlamesTheDriverOnlyForAKernelThatWasCheckedAndAFailureThatWasSee
   facts.reproduced = false;
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.reproduced = true;
-  facts.simulation->end = Simulation::End::too_slow;
+  facts.simulation->end = SimulatedKernels::End::too_slow;
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 
@@ -55,10 +57,11 @@ TEST_F(Blaming, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
 
 TEST_F(Blaming, BlamesNeitherSideAcrossAGapOrOnDataThatTheSuspectComputed) {
   other_driver("other", passed);
-  facts.gap = "call 3: it was not recorded";
-  EXPECT_THAT(summarize(assign_blame(facts)), ::testing::StartsWith("unknown: the recording has a gap"));
+  facts.gap = {"it was not recorded", 3};
+  EXPECT_THAT(summarize(judge(facts)), ::testing::StartsWith("unknown: the recording has a gap"));
   facts.gap.reset();
-  facts.simulation->faults = {{FindingKind::invalid_access, "Invalid write of size 4", "blur", 3}};
+  facts.simulation->findings =
+      findings_of({{FindingKind::invalid_access, "Invalid write of size 4", "blur", 3}}, {});
   facts.suspect_data = SuspectData::computed;
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
@@ -71,29 +74,31 @@ TEST_F(Blaming, SparesTheDriverWhileARuleMayBeBroken) {
 
 TEST_F(Blaming, DrawsNothingFromAReplayThatWasNotMade) {
   facts.replayed = facts.reproduced = false;
-  EXPECT_THAT(assign_blame(facts).reason, ::testing::HasSubstr("none was made"));
+  EXPECT_THAT(judge(facts).reason, ::testing::HasSubstr("none was made"));
 }
 
 TEST_F(Blaming, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
   other_driver("other", passed);
-  facts.simulation->faults = {{.kind = FindingKind::invalid_access,
-                               .text = "Invalid write of size 4 at global memory address 0x1fffffffffff8",
-                               .kernel = "blur",
-                               .line = 3,
-                               .offset = -8}};
-  EXPECT_EQ(summarize(assign_blame(facts)),
+  facts.simulation->findings =
+      findings_of({{.kind = FindingKind::invalid_access,
+                    .text = "Invalid write of size 4 at global memory address 0x1fffffffffff8",
+                    .kernel = "blur",
+                    .line = 3,
+                    .offset = -8}},
+                  {});
+  EXPECT_EQ(summarize(judge(facts)),
             "the application: Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer "
             "(line 3)");
 }
 
 TEST_F(Blaming, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {
   facts.needs_no_kernel = true;
-  facts.guard_hit = Outcome{.guard = GuardHit{0, 4}};
+  facts.guard_hit = Finding{.kind = FindingKind::out_of_bounds, .kernel = "blur"};
   EXPECT_EQ(verdict(), Verdict::driver);
 }
 
 TEST_F(Blaming, DoubtsARaceBehindACrashButNotBehindAWrongResult) {
-  facts.simulation->faults = {{FindingKind::race, "Write-write data race", "blur", 3}};
+  facts.simulation->findings = findings_of({{FindingKind::race, "Write-write data race", "blur", 3}}, {});
   EXPECT_EQ(verdict(), Verdict::unknown);
   facts.outcome.signature = {.kind = OutcomeKind::wrong_result};
   EXPECT_EQ(verdict(), Verdict::application);
@@ -141,11 +146,36 @@ TEST_F(Blaming, TellsAnInvalidCallFromALimitOfTheDevice) {
 }
 
 TEST_F(Blaming, TellsACompilersBugFromAMissingFeature) {
-  facts.diagnostics.emplace();
+  facts.source_findings.emplace();
   other_driver("other", passed);
   facts.outcome = failure_of(FunctionId::clBuildProgram, 4, CL_BUILD_PROGRAM_FAILURE, "error: cannot select");
   EXPECT_EQ(verdict(), Verdict::driver);
   facts.outcome.signature.text = "use of type 'double' requires cl_khr_fp64 support";
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Blaming, BlamesACudaKernelOnlyForAFaultThatACheckerSawOnTheHostsData) {
+  facts = {.outcome = {.signature = {.kind = OutcomeKind::api_error, .code = 700, .api = ApiName::cuda}},
+           .reproduced = true};
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  facts.fault = {.kind = FindingKind::invalid_access, .text = "`k` dies", .proof = Proof::suspected};
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  facts.fault->proof = Proof::proven;
+  EXPECT_EQ(verdict(), Verdict::application);
+  facts.gap = {"it was not recorded", 3};
+  EXPECT_THAT(judge(facts).reason, ::testing::StartsWith("`k` dies, but the recording has a gap"));
+  facts.gap.reset();
+  facts.suspect_data = SuspectData::computed;
+  EXPECT_EQ(verdict(), Verdict::unknown);
+}
+
+TEST_F(Blaming, BlamesTheOptimizerOnlyWithoutAnyDoubt) {
+  facts = {.outcome = {.signature = {.kind = OutcomeKind::crash, .api = ApiName::cuda}}, .reproduced = true};
+  facts.passes_unoptimized = OptimizerDoubt::unsteady;
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  facts.passes_unoptimized = OptimizerDoubt::none;
+  EXPECT_EQ(verdict(), Verdict::driver);
+  facts.gap = {"it was not recorded", 3};
   EXPECT_EQ(verdict(), Verdict::unknown);
 }
 

@@ -18,7 +18,12 @@ struct Hazards : RoundTrip {
     environment["FAULT"] = name;
   }
   std::string dump() const { return clrepro({"dump", "app.cltrace"}).out; }
-  std::vector<std::string> gaps() const { return recorded().metadata.gaps; }
+  std::vector<std::string> gaps() const {
+    std::vector<std::string> texts;
+    std::ranges::transform(recorded().metadata.gaps, std::back_inserter(texts),
+                           [](const Gap& gap) { return to_string(gap); });
+    return texts;
+  }
 };
 
 struct ExactHazards : Hazards, testing::WithParamInterface<const char*> {};

@@ -37,8 +37,11 @@ TEST_F(NeutralCode, MayNameOpenClOnlyInCommentsAndInItsOwnFolder) {
   };
   EXPECT_EQ(check("model/opencl/a.cpp", "clFinish(queue);\n"), 0);
   EXPECT_EQ(check("model/a.cpp", "wait(queue);  // as clFinish does\n"), 0);
-  for (const char* text : {"if (name == \"clFinish\")\n", "status = CL_SUCCESS;\n", "cl_mem memory;\n",
-                           "#include \"format/opencl/rows.h\"\n"})
+  EXPECT_EQ(check("model/registry.cpp", "return api == ApiName::cuda;\n"), 0);
+  EXPECT_EQ(check("model/a.cpp", "warn(\"install CUDA\");\n"), 0);
+  for (const char* text : {"if (name == \"clFinish\")\n", "if (api == ApiName::cuda)\n",
+                           "print(\"a\", is_cuda);\n", "find_oclgrind();\n", "status = CL_SUCCESS;\n",
+                           "cl_mem memory;\n", "#include \"format/opencl/rows.h\"\n"})
     EXPECT_EQ(check("model/a.cpp", text), 1) << text;
 }
 

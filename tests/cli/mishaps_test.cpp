@@ -2,8 +2,7 @@
 
 #include "format/environment.h"
 #include "format/reader.h"
-#include "model/gaps.h"
-#include "report/privacy.h"
+#include "report/ticket/privacy.h"
 #include "script.h"
 
 namespace clrepro::test {
@@ -78,7 +77,7 @@ TEST_F(Mishaps, ABinaryCountsWithItsSourceAndIsNoGapOnceItIsGone) {
   EXPECT_EQ(second.number("/source_bytes"), read_info(path("1.cltrace")).metadata.totals.source_bytes);
 
   Trace trace = load_trace(source_file("traces/subbuffer_rect.cltrace"));
-  trace.metadata.gaps = {"call 1: " + std::string(binary_gap)};
+  trace.metadata.gaps = {{"a program was loaded as a binary", 1, Gap::Kind::binary}};
   save_trace(trace, path("app.cltrace"));
   EXPECT_EQ(clrepro({"minimize", "app.cltrace", "--json"}).field("/after/gaps"), "[]");
 }

@@ -3,7 +3,8 @@
     tutorials_test.py BUILD_FOLDER [PAGE...]
 
 In a `console` block, a line that begins with "$ " is a command, and its output must hold the lines below.
-There "..." stands for any text, and a number for any number. A `text` block is not run: it needs a GPU.
+There "..." stands for any text, and a time, a size, an address or an id for any other.
+A `text` block is not run: it needs a GPU.
 """
 
 import os
@@ -15,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NUMBER = r"0x[0-9a-f]+|\b[0-9a-f]{12}\b|\d[\d,.]*(?: [KM]?B\b)?"
+NUMBER = r"0x[0-9a-f]+|\b[0-9a-f]{12}\b|\d[\d,.]* (?:[KM]?B|s)\b"
 
 
 def steps_of(page: Path) -> list[tuple[str, list[str]]]:

@@ -3,6 +3,7 @@
 
 #include "format/api/completion.h"
 #include "format/api/extent.h"
+#include "format/opencl/images.h"
 #include "format/opencl/opencl.h"
 
 namespace clrepro::test {
@@ -54,7 +55,7 @@ TEST(Extents, KnowThePixelsOfPackedAndPlainFormats) {
 }
 
 TEST(ApiTable, GivesEachParameterOfAFunctionItsOwnName) {
-  for (const Function& row : functions()) {
+  for (const Function& row : functions(ApiName::opencl)) {
     EXPECT_EQ(find_function(row.name), &row);
     for (std::size_t i = 0; i < row.params.size(); ++i)
       EXPECT_EQ(std::ranges::count(row.params, row.params[i].name, &Param::name), 1) << row.name;

@@ -21,7 +21,8 @@ Trace golden(std::size_t rows) {
     call.index = calls++;
     trace.append(std::move(call));
   };
-  for (const Function& row : functions().first(rows)) add(sample_call(row, 1, true, *trace.store));
+  for (const Function& row : functions(ApiName::opencl).first(rows))
+    add(sample_call(row, 1, true, *trace.store));
 
   const ThreadId other{1};
   const Host data({ObjectId{9}, 8, 0x7f00, Extent::linear(300), trace.store->put(noise(1, 300))});
@@ -44,7 +45,7 @@ Trace golden(std::size_t rows) {
 
 TEST(GoldenTrace, OfVersion1MeansWhatItDid) {
   // For the next version: run this test with GOLDEN set to the new file's name.
-  if (const char* fresh = std::getenv("GOLDEN")) save_trace(golden(functions().size()), fresh);
+  if (const char* fresh = std::getenv("GOLDEN")) save_trace(golden(functions(ApiName::opencl).size()), fresh);
 
   const auto path = source_file("traces/golden-v1.cltrace");
   const Trace read = read_through(path);

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "format/reader.h"
 #include "format/text.h"
-#include "model/step_printer.h"
+#include "model/state/step_printer.h"
 #include "samples.h"
 
 namespace clrepro::test {

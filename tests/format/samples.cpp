@@ -5,7 +5,7 @@
 #include <random>
 
 #include "format/reader.h"
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 #include "tests/support/calls.h"
 
 namespace clrepro::test {
@@ -153,7 +153,8 @@ Trace sample_trace(std::span<const std::uint64_t> seeds) {
       --open[thread];
       trace.append(CallEnd{thread});
     } else {
-      Call call = sample_call(functions()[sampler.below(functions().size())], seed, false, *trace.store);
+      Call call = sample_call(functions(ApiName::opencl)[sampler.below(functions(ApiName::opencl).size())],
+                              seed, false, *trace.store);
       call.index = calls++;
       call.thread = thread;
       call.open = sort >= 10;
@@ -175,7 +176,7 @@ Metadata sample_metadata() {
           {"caf\xe9", {{"POCL_DEVICES", "a=b"}}, 8 << 20},
           {{ObjectId{1}, ObjectId{2}, "platform", "3.0", "device", "vendor", "1.2", "7", "lib.so",
             "cl_khr_icd", "", 4, true}},
-          {"a gap"},
+          {{"a gap"}},
           {{3, "clFlush", -36}},
           {{{1.5, "slice", {1, 2, 3, 4}}}, {"a check"}, {10, 7}, true, true},
           {},

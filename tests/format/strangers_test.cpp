@@ -4,9 +4,9 @@
 #include "base/files.h"
 #include "format/environment.h"
 #include "format/text.h"
-#include "model/options.h"
-#include "model/program.h"
-#include "model/step_printer.h"
+#include "model/programs/build_steps.h"
+#include "model/programs/options.h"
+#include "model/state/step_printer.h"
 #include "tests/support/calls.h"
 
 namespace clrepro::test {

@@ -5,7 +5,7 @@
 
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 
 namespace clrepro::test {
 namespace {
@@ -50,7 +50,7 @@ TEST(Numbers, ReadAsPeopleWriteThem) {
   EXPECT_EQ(human_size(999999), "1.0 MB");
   EXPECT_EQ(human_size(UINT64_MAX), "18 EB");
   EXPECT_EQ(constant_name(Names::memory_flags, CL_MEM_READ_ONLY | 1U << 30), "CL_MEM_READ_ONLY | 0x40000000");
-  EXPECT_EQ(status_name(-5), "CL_OUT_OF_RESOURCES");
+  EXPECT_EQ(status_name(ApiName::opencl, -5), "CL_OUT_OF_RESOURCES");
 }
 
 }  // namespace

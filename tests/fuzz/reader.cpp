@@ -11,7 +11,7 @@
 #include "cli/commands.h"
 #include "format/container.h"
 #include "format/messages.h"
-#include "report/export.h"
+#include "report/export/export.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 

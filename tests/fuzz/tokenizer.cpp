@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const ptx::Item& item : ptx::parse(source))
     for (const std::vector<std::size_t>& block : blocks_of(item))
       with_dependents(item, {block.begin(), block.end()});
-  const Tree tree(source, size % 2 == 0 ? Dialect::opencl : Dialect::cuda);
+  const Tree tree(source, size % 2 == 0 ? Dialect::c : Dialect::cxx);
   if (verbatim(tree.text) != source) std::abort();
   declared_names(tree);
   Edit edit;

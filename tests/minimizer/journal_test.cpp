@@ -70,12 +70,10 @@ TEST(Protocol, CarriesOrdersAndReplies) {
     std::string_view rest = bytes;
     return unframe(rest).value();
   };
-  const RunOptions options{.device = "0:1",
+  const RunOptions options{.place = {"0:1", Seconds(1.5), {{"A", "b=c"}}},
                            .reference = "rusticl",
-                           .timeout = Seconds(1.5),
                            .time_limit = Seconds(9),
                            .guard = true,
-                           .environment = {{"A", "b=c"}},
                            .warm = true,
                            .finish_each = true,
                            .fill = 7,
@@ -100,7 +98,7 @@ TEST(Protocol, CarriesOrdersAndReplies) {
 }
 
 TEST(Protocol, NeverDeliversADamagedMessage) {
-  const std::string bytes = frame(serialize(JobOrder{{.device = "0:1"}, "trace"}));
+  const std::string bytes = frame(serialize(JobOrder{{.place = {"0:1"}}, "trace"}));
   for (std::size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
     std::string damaged = bytes;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);

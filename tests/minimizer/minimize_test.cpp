@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "base/process.h"
-#include "model/programs.h"
+#include "model/programs/source_programs.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/session.h"
 

@@ -4,14 +4,15 @@
 #include <numeric>
 #include <random>
 
-#include "analysis/clang.h"
 #include "base/files.h"
 #include "format/structure.h"
 #include "minimizer/edit_cursor.h"
 #include "minimizer/offer.h"
+#include "minimizer/registry.h"
 #include "minimizer/sources.h"
 #include "tests/support/calls.h"
 #include "tests/support/pipeline.h"
+#include "tools/clang.h"
 
 namespace clrepro::test {
 namespace {
@@ -179,7 +180,7 @@ TEST(Passes, LeaveAValidTraceInAnyOrder) {
                              repeating_pipeline(20), narrowed_pipeline()}
                       .at(seed % 5);
     for (int turn = 0; turn < 25 && !trace.steps.empty(); ++turn) {
-      const Pass& pass = all_passes()[random() % all_passes().size()];
+      const Pass& pass = all_passes(ApiName::opencl)[random() % all_passes(ApiName::opencl).size()];
       SCOPED_TRACE("seed " + std::to_string(seed) + ", " + std::string(pass.name));
       const Proposal proposal =
           pass.propose({trace, static_cast<unsigned>(random() % 2), observe_sevens, clang});
@@ -201,7 +202,7 @@ TEST(Passes, LeaveAValidTraceInAnyOrder) {
     }
   }
 
-  for (const Pass& pass : all_passes()) EXPECT_THAT(exercised, Contains(pass.name));
+  for (const Pass& pass : all_passes(ApiName::opencl)) EXPECT_THAT(exercised, Contains(pass.name));
 }
 
 TEST(Passes, DropAllThatTheKernelCannotReachInOneStep) {

@@ -9,6 +9,7 @@
 
 #include "format/failure.h"
 #include "format/opencl/opencl.h"
+#include "minimizer/opencl/kernel_checker.h"
 #include "tests/support/pipeline.h"
 
 namespace clrepro::test {
@@ -55,7 +56,7 @@ class ScriptedWorker : public Worker {
 class Scripted : public ::testing::Test {
  protected:
   /// Finds the input's baseline under `script`, as a new minimization with the same journal would.
-  void start(ValidityChecker::Tools tools = {}) {
+  void start(KernelChecker::Tools tools = {}) {
     const auto counted_script = [this](const Trace& trace, const RunOptions& how) {
       const std::lock_guard lock(mutex);
       ++runs;
@@ -106,7 +107,7 @@ class Scripted : public ::testing::Test {
   unsigned others = 0;
   std::vector<Outcome> strays;
   std::optional<SearchRunner> runner;
-  std::optional<ValidityChecker> checker;
+  std::optional<KernelChecker> checker;
   std::optional<Oracle> oracle;
 };
 
@@ -176,7 +177,7 @@ TEST_F(ScriptedSearch, SpareWorkersAskNothingTwice) {
   std::set<std::string> asked;
   script = [&](const Trace& trace, const RunOptions& how) {
     EXPECT_TRUE(!how.warm ||
-                asked.insert(fmt::format("{} {}", fingerprint(trace), how.timeout.count())).second);
+                asked.insert(fmt::format("{} {}", fingerprint(trace), how.place.timeout.count())).second);
     return crash_in(trace, FunctionId::clEnqueueNDRangeKernel);
   };
   options.jobs = 8;
@@ -224,7 +225,7 @@ TEST_F(ScriptedSearch, RefusesAnEditThatMakesARareFailureCommonOnEveryDriver) {
   options.replay.threads = true;
   script = [&](const Trace& trace, const RunOptions& how) {
     const bool is_valid = crash_in(trace, FunctionId::clCreateImage2D).failed();
-    return !is_valid || (how.device.empty() && runs % 4 == 0) ? crash_in_map(trace, how) : passed;
+    return !is_valid || (how.place.device.empty() && runs % 4 == 0) ? crash_in_map(trace, how) : passed;
   };
   start({.other_device = [] { return "other"; }});
   EXPECT_THAT(functions_of(shrink()), HasSubstr("CreateImage2D"));
@@ -270,8 +271,8 @@ class ScriptedOclgrind : public Scripted {
   void start_with(OutcomeKind kind, const std::string& original) {
     report = original;
     script = [this, kind](const Trace&, const RunOptions& how) {
-      if (how.device != "oclgrind.so") return Outcome{.signature = {.kind = kind}};
-      write_file(how.environment.at("OCLGRIND_LOG"), report);
+      if (how.place.device != "oclgrind.so") return Outcome{.signature = {.kind = kind}};
+      write_file(how.place.environment.at("OCLGRIND_LOG"), report);
       return passed;
     };
     start({.oclgrind = "oclgrind.so"});

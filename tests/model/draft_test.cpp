@@ -1,9 +1,9 @@
 // Repairing a trace after an edit, and the analyses under that.
-#include "model/draft.h"
+#include "model/editing/draft.h"
 
 #include <gmock/gmock.h>
 
-#include "model/dependencies.h"
+#include "model/editing/dependencies.h"
 #include "tests/support/pipeline.h"
 
 namespace clrepro::test {

@@ -1,5 +1,5 @@
 // The commands that ask the model, on real drivers, where kernels get their memory indirectly.
-#include "model/state.h"
+#include "model/state/state.h"
 #include "tests/support/session.h"
 
 namespace clrepro::test {

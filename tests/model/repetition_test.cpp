@@ -1,5 +1,5 @@
 // Which runs of calls count as repetitions, and which of those as loops.
-#include "model/repetition.h"
+#include "model/editing/repetition.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "model/rounding.h"
+#include "model/memory/rounding.h"
 
 #include <gtest/gtest.h>
 

@@ -1,12 +1,12 @@
 // What the State makes of calls, with no driver.
-#include "model/state.h"
+#include "model/state/state.h"
 
 #include <gmock/gmock.h>
 
 #include "format/opencl/opencl.h"
-#include "model/checkpoint.h"
-#include "model/dependencies.h"
-#include "model/draft.h"
+#include "model/editing/dependencies.h"
+#include "model/editing/draft.h"
+#include "model/state/live_state.h"
 #include "tests/support/calls.h"
 #include "tests/support/pipeline.h"
 

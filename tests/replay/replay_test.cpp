@@ -1,4 +1,4 @@
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 #include "tests/support/session.h"
 
 namespace clrepro::test {

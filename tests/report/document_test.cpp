@@ -1,8 +1,8 @@
-#include "report/document.h"
+#include "report/text/document.h"
 
 #include <gmock/gmock.h>
 
-#include "report/machine.h"
+#include "report/ticket/machine.h"
 
 namespace clrepro {
 namespace {

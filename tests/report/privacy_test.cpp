@@ -1,10 +1,10 @@
-#include "report/privacy.h"
+#include "report/ticket/privacy.h"
 
 #include <gmock/gmock.h>
 
 #include "base/paths.h"
 #include "minimizer/privacy.h"
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 #include "tests/support/calls.h"
 
 namespace clrepro {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "model/api.h"
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 #include "tests/support/session.h"
 
 namespace clrepro {
@@ -45,7 +45,7 @@ class Transcript {
   /// Polling an event until it is complete is replayed as a wait for it, beside the last query.
   bool take_wait(const Call& call) {
     std::vector<ObjectId> events;
-    if (const auto polled = api_of(call).polled_event(call)) events.push_back(*polled);
+    if (const auto polled = details_of(call).polled_event) events.push_back(*polled);
     if (call.function == FunctionId::clWaitForEvents && !call.failed())
       for (const Value& event : call.find(Role::wait_list).items()) events.push_back(event.id());
     std::string line = "wait for";

@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 
 TEST(CudaTree, FindsWhatNamespacesTemplatesAndClassesDeclare) {
-  const Tree tree(read_file(test::source_file("tests/apps/cuda/kernels/classes.cu")), Dialect::cuda);
+  const Tree tree(read_file(test::source_file("tests/apps/cuda/kernels/classes.cu")), Dialect::cxx);
   const std::vector<std::string> names = declared_names(tree);
   EXPECT_THAT(names, testing::IsSupersetOf({"secret", "detail", "To", "Scale", "rounded_down", "Table",
                                             "cells_", "clear", "Slot", "kernel", "sample"}));

@@ -26,7 +26,7 @@ class CudaSession : public Session {
   RunOptions warm_options() const {
     RunOptions options{.warm = true, .verify = true};
     for (const auto& [name, value] : environment)
-      if (value) options.environment[name] = *value;
+      if (value) options.place.environment[name] = *value;
     return options;
   }
 

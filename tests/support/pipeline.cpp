@@ -1,8 +1,8 @@
 #include "tests/support/pipeline.h"
 
 #include "format/opencl/opencl.h"
-#include "model/dependencies.h"
-#include "model/program.h"
+#include "model/editing/dependencies.h"
+#include "model/programs/build_steps.h"
 #include "model/rules/rules.h"
 #include "tests/support/calls.h"
 

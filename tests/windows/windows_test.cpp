@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "model/program.h"
+#include "model/programs/build_steps.h"
 #include "tests/windows/wine.h"
 
 namespace clrepro::test {

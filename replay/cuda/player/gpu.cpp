@@ -15,7 +15,7 @@ const Driver& open_driver() {
   if (!driver.is_recent()) throw Obstacle{driver_too_old};
   if (const CUresult status = driver.cuInit(0); status != CUDA_SUCCESS)
     throw Obstacle{fmt::format("cuInit returns {}; check the GPU with nvidia-smi, and CUDA_VISIBLE_DEVICES",
-                               status_name(status))};
+                               status_name(ApiName::cuda, status))};
   return driver;
 }
 

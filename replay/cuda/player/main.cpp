@@ -6,7 +6,6 @@
 #include "format/container.h"
 #include "format/reader.h"
 #include "replay/cuda/player/player.h"
-#include "replay/launch.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -56,8 +55,7 @@ void serve() {
 }  // namespace clrepro::cuda
 
 int main(int argc, char** argv) try {
-  if (argc > 1 && std::string_view(argv[1]) == clrepro::cuda::load_driver_first)
-    clrepro::cuda::load_driver_early();
+  if (argc > 1 && std::string_view(argv[1]) == clrepro::load_driver_first) clrepro::cuda::load_driver_early();
   clrepro::cuda::serve();
   std::_Exit(0);
 } catch (...) {

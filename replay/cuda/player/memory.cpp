@@ -56,12 +56,11 @@ CUmemAllocationProp ReplayMemory::properties_of(Home home) const {
                                            : CUmemLocation{CU_MEM_LOCATION_TYPE_DEVICE, device_}};
 }
 
-CUresult ReplayMemory::try_allocation(std::uint64_t size) const {
+void ReplayMemory::run(const op::TryAllocation& allocation) const {
   const CUmemAllocationProp properties = properties_of(Home::device);
   CUmemGenericAllocationHandle handle{};
-  const CUresult status =
-      driver_.cuMemCreate(&handle, (size + device_page - 1) / device_page * device_page, &properties, 0);
-  return status == CUDA_SUCCESS ? driver_.cuMemRelease(handle) : status;
+  require(driver_.cuMemCreate(&handle, allocation.size, &properties, 0));
+  require(driver_.cuMemRelease(handle));
 }
 
 CUstream ReplayMemory::own_stream() {
@@ -104,17 +103,13 @@ void ReplayMemory::unmap(const PageRun& run) const {
   ::munmap(pointer(run.address), run.size);
 }
 
-void ReplayMemory::see(const Call& call) {
-  const Pages::Change change = pages_.see(call);
-  if (change.waits) require(driver_.cuCtxSynchronize());
-  for (const PageRun& run : change.unmap) unmap(actual(run));
-  for (const PageRun& run : change.map) map(actual(run));
+void ReplayMemory::see(const Call& call, const Pages& pages) {
   shared_.erase(call.find(Role::pointer).id());
   guards_.erase(call.find(Role::pointer).id());
   const HostRange* const made = allocation_of(call);
   if (!made) return;
   const PageRun whole{made->address, call.find(Role::size).number(), home_of(row_of(call))};
-  if (whole.home != Home::device && pages_.holds(made->block)) shared_[made->block] = actual(whole);
+  if (whole.home != Home::device && pages.holds(made->block)) shared_[made->block] = actual(whole);
   variables_.erase(variables_.lower_bound(whole.address),
                    variables_.lower_bound(whole.address + std::min(whole.size, ~whole.address)));
 }
@@ -124,13 +119,11 @@ void ReplayMemory::add_variable(const Call& lookup, CUdeviceptr address) {
     variables_[made->address] = {lookup.find(Role::size).number(), address};
 }
 
-void ReplayMemory::release_all() {
-  for (const PageRun& run : pages_.mapped()) unmap(actual(run));
+void ReplayMemory::release_all(const Pages& pages) {
+  for (const PageRun& run : pages.mapped()) unmap(actual(run));
   for (const PageRun& range : reserved_) require(driver_.cuMemAddressFree(actual(range).address, range.size));
   if (own_stream_) require(driver_.cuStreamDestroy(own_stream_));
 }
-
-CUdeviceptr ReplayMemory::address_of(const HostRange& range) const { return actual(range.address); }
 
 char* ReplayMemory::host_address_of(const HostRange& range) const {
   const auto block = shared_.find(range.block);

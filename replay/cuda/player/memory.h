@@ -2,8 +2,9 @@
 // under compute-sanitizer what lay where that has its own.
 #pragma once
 
+#include "model/cuda/lowering.h"
 #include "model/cuda/pages.h"
-#include "model/state.h"
+#include "model/state/state.h"
 #include "replay/cuda/player/gpu.h"
 
 namespace clrepro::cuda {
@@ -14,17 +15,19 @@ class ReplayMemory {
   ReplayMemory(const Driver& driver, CUdevice device, const Reservations& reservations,
                const RunOptions& options);
 
-  /// For an allocation or a free. Throws Obstacle and DriverError.
-  void see(const Call& call);
-  /// Whether the driver would give so much now.
-  CUresult try_allocation(std::uint64_t size) const;
+  // These throw Obstacle and DriverError.
+  void run(const op::MapPages& pages) { map(actual(pages)); }
+  void run(const op::UnmapPages& pages) const { unmap(actual(pages)); }
+  void run(const op::TryAllocation& allocation) const;
+  /// For an allocation or a free, once its pages have changed.
+  void see(const Call& call, const Pages& pages);
   void add_variable(const Call& lookup, CUdeviceptr address);
   /// Gives back every page and every address. Throws DriverError.
-  void release_all();
+  void release_all(const Pages& pages);
 
   /// Throws Error for bytes outside all allocations, which the trace of a call that succeeded cannot have.
   char* host_address_of(const HostRange& range) const;
-  CUdeviceptr address_of(const HostRange& range) const;
+  CUdeviceptr actual(std::uint64_t recorded) const;
   /// Changes the pointers among these bytes that lead to memory which is somewhere else.
   void rebase(std::span<char> bytes) const;
 
@@ -41,7 +44,6 @@ class ReplayMemory {
   using MovedRanges = std::map<std::uint64_t, Moved>;  ///< by their recorded addresses
 
   static void rebase(const MovedRanges& ranges, std::span<char> bytes);
-  CUdeviceptr actual(std::uint64_t recorded) const;
   PageRun actual(PageRun recorded) const;
   CUmemAllocationProp properties_of(Home home) const;
   void map(const PageRun& run);
@@ -53,7 +55,6 @@ class ReplayMemory {
   const std::uint8_t fill_;
   const bool fills_device_;  ///< initcheck would count that as a write
   const std::vector<PageRun> reserved_;
-  Pages pages_;
   CUstream own_stream_ = nullptr;
   MovedRanges variables_;
   MovedRanges displaced_;

@@ -3,19 +3,20 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <deque>
 
 #include "format/api/invoke.h"
 #include "format/cuda/image.h"
 #include "format/failure.h"
-#include "model/cuda/isolation.h"
+#include "model/state/kernel_arguments.h"
 
 namespace clrepro::cuda {
 namespace {
 
 template <class Struct>
-Struct struct_of(const Value& bytes) {
+Struct struct_of(std::string_view bytes) {
   Struct value{};
-  bytes.text().copy(reinterpret_cast<char*>(&value), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -30,7 +31,7 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       recorded_(recorded),
       store_(std::move(store)),
       progress_(progress),
-      gpu_(choose_gpu(driver_, job.options.device, recorded.device())),
+      gpu_(choose_gpu(driver_, job.options.place.device, recorded.device())),
       memory_(driver_, gpu_.device, reservations, job.options),
       state_(recorded),
       contents_(*store_) {
@@ -55,16 +56,38 @@ void Player::note_adaptation(const std::string& sentence) {
   if (told_.insert(sentence).second) send_note(notes::Adapted{sentence});
 }
 
-CUevent Player::event(ObjectId id) {
-  void*& known = handles_[id];
-  if (!known) require(driver_.cuEventCreate(reinterpret_cast<CUevent*>(&known), CU_EVENT_DISABLE_TIMING));
-  return static_cast<CUevent>(known);
+void Player::run(const op::Invoke& function, const Call&) {
+  // The driver reads a whole struct, however short the trace's is.
+  constexpr std::size_t largest_struct = 512;
+  Words words{};
+  std::deque<std::string> structs;
+  for (std::size_t i = 0; i < function.operands.size(); ++i) {
+    const op::Operand& operand = function.operands[i];
+    if (const auto* number = std::get_if<std::int64_t>(&operand)) words[i] = *number;
+    if (const auto* object = std::get_if<op::Object>(&operand)) words[i] = word(handle<void*>(*object));
+    if (const auto* made = std::get_if<op::NewObject>(&operand)) words[i] = word(&handles_[made->id]);
+    if (const auto* address = std::get_if<op::Address>(&operand))
+      words[i] = memory_.actual(address->recorded);
+    if (const auto* text = std::get_if<op::Text>(&operand)) words[i] = word(text->text.c_str());
+    if (const auto* given = std::get_if<op::Struct>(&operand))
+      words[i] = word(structs.emplace_back(given->bytes + std::string(largest_struct, '\0')).data());
+  }
+  static std::unordered_map<std::string, void*> symbols;
+  void*& symbol = symbols[function.symbol];
+  if (!symbol) symbol = ::dlsym(driver_.library, function.symbol.c_str());
+  handles_.erase(function.destroyed);
+  require(symbol ? static_cast<CUresult>(invoke(symbol, words)) : CUDA_ERROR_NOT_SUPPORTED);
 }
 
-void Player::load_module(const Call& call) {
-  const auto images = call.find(Role::binary).items();
-  const std::string& image =
-      images_.try_emplace(call.result.id(), images.empty() ? "" : store_->read(images.front())).first->second;
+void Player::run(const op::FindVariable& variable, const Call& call) {
+  CUdeviceptr address = 0;
+  require(
+      driver_.cuModuleGetGlobal(&address, nullptr, handle<CUmodule>(variable.module), variable.name.c_str()));
+  memory_.add_variable(call, address);
+}
+
+void Player::run(const op::LoadModule& load, const Call& call) {
+  const std::string& image = images_.try_emplace(call.result.id(), store_->read(load.image)).first->second;
   if (!parts_of(image) && !call.failed())
     throw Obstacle{fmt::format("the image of the module in call {} is damaged", call.index)};
   CUmodule module = nullptr;
@@ -73,7 +96,7 @@ void Player::load_module(const Call& call) {
   void* lowest = nullptr;
   require(job_.options.unoptimized ? driver_.cuModuleLoadDataEx(&module, bytes, 1, &level, &lowest)
                                    : driver_.cuModuleLoadData(&module, bytes));
-  handles_[call.result.id()] = module;
+  handles_[load.module.id] = module;
 }
 
 /// With lazy loading the driver finds out at any of the calls about a module.
@@ -95,13 +118,13 @@ void Player::check_image(const Call& call, CUresult status) const {
                              here.version, here.platform_version, error_name(status))};
 }
 
-void Player::launch(const Call& call) {
+void Player::run(const op::Launch& launch, const Call& call) {
   progress_.launch_plus_one = call.index + 1;
   if (sync_log_) sync_log_.add(call, state_.kernel_name(call));
   static std::vector<char> bytes(4 * most_argument_bytes);
   static std::vector<void*> arguments(most_argument_bytes, bytes.data());
   std::size_t used = 0;
-  for (std::size_t index = 0; const Value& argument : call.find(Role::arguments).items()) {
+  for (std::size_t index = 0; const Value& argument : launch.arguments) {
     const std::string_view value = argument.text();
     if (used + value.size() > 3 * most_argument_bytes || index == arguments.size())
       throw Error(
@@ -110,25 +133,18 @@ void Player::launch(const Call& call) {
     memory_.rebase({&bytes[used], value.copy(&bytes[used], value.size())});
     used += (value.size() + 7) / 8 * 8;
   }
-  std::vector<CUlaunchAttribute> attributes;
-  for (const Value& attribute : call.find(Role::properties).items())
-    attributes.push_back(struct_of<CUlaunchAttribute>(attribute));
-  const auto narrow = [&](Role role, std::size_t axis) {
-    return static_cast<unsigned>(triple_of(call.find(role))[axis]);
-  };
-  const CUlaunchConfig config{narrow(Role::grid, 0),
-                              narrow(Role::grid, 1),
-                              narrow(Role::grid, 2),
-                              narrow(Role::local_size, 0),
-                              narrow(Role::local_size, 1),
-                              narrow(Role::local_size, 2),
-                              static_cast<unsigned>(call.find(Role::size).number()),
-                              stream_of(call),
-                              attributes.data(),
-                              static_cast<unsigned>(attributes.size())};
-  auto* const function = handle<CUfunction>(call, Role::kernel);
+  std::vector<CUlaunchAttribute> attributes(launch.attributes.size());
+  for (std::size_t i = 0; i < attributes.size(); ++i)
+    attributes[i] = struct_of<CUlaunchAttribute>(launch.attributes[i].text());
+  const auto narrow = [](std::uint64_t number) { return static_cast<unsigned>(number); };
+  const CUlaunchConfig config{narrow(launch.grid[0]),      narrow(launch.grid[1]),
+                              narrow(launch.grid[2]),      narrow(launch.block[0]),
+                              narrow(launch.block[1]),     narrow(launch.block[2]),
+                              narrow(launch.shared_bytes), handle<CUstream>(launch.stream),
+                              attributes.data(),           narrow(attributes.size())};
+  auto* const function = handle<CUfunction>(launch.kernel);
   std::optional<FiniteCheck> finite = begin_finite_check(call);
-  require(row_of(call) == Row::LaunchKernelEx
+  require(!attributes.empty()
               ? driver_.cuLaunchKernelEx(&config, function, arguments.data(), nullptr)
               : driver_.cuLaunchKernel(function, config.gridDimX, config.gridDimY, config.gridDimZ,
                                        config.blockDimX, config.blockDimY, config.blockDimZ,
@@ -149,117 +165,35 @@ void Player::check_guards(const Call& launch) const {
                           {argument, static_cast<std::int64_t>(damage)}));
 }
 
-/// Kernels hold the object's number. The driver gives out the lowest that is free, so those below it are used
-/// up.
-void Player::create_view(const Call& call) {
+void Player::run(const op::CreateView& view, const Call& call) {
   constexpr std::uint64_t most_skipped = 1 << 16;
   has_changed_context_ = true;
-  auto resource = struct_of<CUDA_RESOURCE_DESC>(call.find(Role::value));
+  auto resource = struct_of<CUDA_RESOURCE_DESC>(view.resource.bytes);
   if (resource.resType != CU_RESOURCE_TYPE_LINEAR && resource.resType != CU_RESOURCE_TYPE_PITCH2D)
-    resource.res.array.hArray = handle<CUarray>(call, Role::memory);
-  const auto texture = struct_of<CUDA_TEXTURE_DESC>(call.find(Role::properties));
-  const auto view = struct_of<CUDA_RESOURCE_VIEW_DESC>(call.find(Role::flags));
-  const std::uint64_t wanted = call.find(Role::index).number();
-  for (CUtexObject object = 0; object != wanted;) {
-    require(row_of(call) == Row::SurfObjectCreate
-                ? driver_.cuSurfObjectCreate(&object, &resource)
-                : driver_.cuTexObjectCreate(&object, &resource, &texture,
-                                            call.find(Role::flags).text().empty() ? nullptr : &view));
-    if (object > wanted || wanted - object > most_skipped)
+    resource.res.array.hArray = handle<CUarray>(view.array);
+  const auto texture = struct_of<CUDA_TEXTURE_DESC>(view.texture.bytes);
+  const auto format = struct_of<CUDA_RESOURCE_VIEW_DESC>(view.view.bytes);
+  for (CUtexObject object = 0; object != view.number;) {
+    require(view.is_surface ? driver_.cuSurfObjectCreate(&object, &resource)
+                            : driver_.cuTexObjectCreate(&object, &resource, &texture,
+                                                        view.view.bytes.empty() ? nullptr : &format));
+    if (object > view.number || view.number - object > most_skipped)
       throw Obstacle{fmt::format("{} (call {}) gives object {}, and the recorded kernels hold {}",
-                                 call.row().name, call.index, object, wanted)};
+                                 call.row().name, call.index, object, view.number)};
   }
-  handles_[call.result.id()] = pointer(wanted);
 }
 
-void Player::await(const Call& call) {
-  if (call.row().has(Role::subject_event))
-    return require(driver_.cuEventSynchronize(event(call.find(Role::subject_event).id())));
-  require(call.row().has(Role::queue) ? driver_.cuStreamSynchronize(stream_of(call))
-                                      : driver_.cuCtxSynchronize());
-  if (call.row().has(Role::queue))
-    launches_.erase(call.find(Role::queue).id());
+void Player::run(const op::Wait& wait, const Call&) {
+  require(wait.stream ? driver_.cuStreamSynchronize(handle<CUstream>(*wait.stream))
+                      : driver_.cuCtxSynchronize());
+  if (wait.stream)
+    launches_.erase(wait.stream->id);
   else
     launches_.clear();
 }
 
-void Player::issue(const Call& call) {
-  const auto number = [&](Role role) { return call.find(role).number(); };
-  const auto take = [&](Role role) {
-    const auto known = handles_.extract(call.find(role).id());
-    return known ? known.mapped() : nullptr;
-  };
-  const auto made = [&]<class Handle>(Handle) {
-    return reinterpret_cast<Handle*>(&handles_[call.result.id()]);
-  };
-  const std::string name(call.find(Role::name).text());
-  switch (row_of(call)) {
-    case Row::CtxSetLimit:
-      has_changed_context_ = true;
-      return require(driver_.cuCtxSetLimit(static_cast<CUlimit>(number(Role::index)), number(Role::value)));
-    case Row::ModuleLoadData:
-      return load_module(call);
-    case Row::ModuleGetFunction:
-      return require(driver_.cuModuleGetFunction(made(CUfunction()), handle<CUmodule>(call, Role::program),
-                                                 name.c_str()));
-    case Row::ModuleGetGlobal: {
-      CUdeviceptr address = 0;
-      require(
-          driver_.cuModuleGetGlobal(&address, nullptr, handle<CUmodule>(call, Role::program), name.c_str()));
-      return memory_.add_variable(call, address);
-    }
-    case Row::FuncSetAttribute:
-      return require(driver_.cuFuncSetAttribute(handle<CUfunction>(call, Role::kernel),
-                                                static_cast<CUfunction_attribute>(number(Role::index)),
-                                                static_cast<int>(number(Role::value))));
-    case Row::GraphLaunch:
-      return note_adaptation("each graph runs as its nodes, one after the other");
-    case Row::Array3DCreate: {
-      const auto shape = struct_of<CUDA_ARRAY3D_DESCRIPTOR>(call.find(Role::image_format));
-      return require(driver_.cuArray3DCreate(made(CUarray()), &shape));
-    }
-    case Row::ArrayDestroy:
-      return require(driver_.cuArrayDestroy(static_cast<CUarray>(take(Role::memory))));
-    case Row::TexObjectCreate:
-    case Row::SurfObjectCreate:
-      return create_view(call);
-    case Row::TexObjectDestroy:
-      return require(driver_.cuTexObjectDestroy(word(take(Role::memory))));
-    case Row::SurfObjectDestroy:
-      return require(driver_.cuSurfObjectDestroy(word(take(Role::memory))));
-    case Row::StreamCreate:
-      return require(driver_.cuStreamCreateWithPriority(made(CUstream()), number(Role::flags),
-                                                        static_cast<int>(number(Role::value))));
-    case Row::StreamDestroy:
-      return require(driver_.cuStreamDestroy(static_cast<CUstream>(take(Role::queue))));
-    case Row::StreamWaitEvent:
-      return require(
-          driver_.cuStreamWaitEvent(stream_of(call), event(call.find(Role::subject_event).id()), 0));
-    case Row::EventCreate:
-      return;
-    case Row::EventDestroy:
-      if (void* known = take(Role::subject_event))
-        require(driver_.cuEventDestroy(static_cast<CUevent>(known)));
-      return;
-    case Row::EventRecord:
-      return require(driver_.cuEventRecord(event(call.find(Role::subject_event).id()), stream_of(call)));
-    case Row::LaunchHostFunc:
-      return require(driver_.cuEventRecord(event(call.result.id()), stream_of(call)));
-    default:
-      break;
-  }
-  if (call.row().trait == Trait::wait) return await(call);
-  if (call.meaning() == Meaning::launch) return launch(call);
-  if (call.meaning() == Meaning::copy) return copy(call);
-  if (call.meaning() == Meaning::fill) return fill(call);
-  if (call.meaning() == Meaning::allocate && !allocation_of(call))
-    return require(memory_.try_allocation(number(Role::size)));
-  memory_.see(call);
-  if (job_.options.guard && call.meaning() == Meaning::allocate) memory_.set_guard(state_, call.result.id());
-}
-
 RefusedKernel Player::refused_kernel(const Call& launch) const {
-  RefusedKernel refused{.function = handle<CUfunction>(launch, Role::kernel)};
+  RefusedKernel refused{.function = handle<CUfunction>({"kernel", launch.find(Role::kernel).id()})};
   const Kernel* const kernel = state_.kernel_of(launch);
   if (!kernel) return refused;
   if (const auto image = images_.find(kernel->program); image != images_.end())
@@ -298,11 +232,14 @@ void Player::play_call(const Call& call) {
   const bool is_marked = recorded_.outcome.failed() && recorded_.outcome.call == call.index;
   const Presence presence(progress_, call.index, call.function);
   try {
-    // The call only reported that a kernel had died.
-    if (is_sticky(call.status.value_or(0)))
-      await(make_call(Row::CtxSynchronize));
-    else if (!call.failed() || is_marked)
-      issue(call);
+    for (const Operation& operation : lowering_.lower(call, is_marked))
+      std::visit([&](const auto& one) { run(one, call); }, operation);
+    has_changed_context_ |= row_of(call) == Row::CtxSetLimit;
+    if (call.meaning() == Meaning::allocate || call.meaning() == Meaning::free) {
+      if (!call.failed() && row_of(call) != Row::ModuleGetGlobal) memory_.see(call, lowering_.pages());
+      if (job_.options.guard && lowering_.pages().holds(call.result.id()))
+        memory_.set_guard(state_, call.result.id());
+    }
     note_contents(call);
     if (!observed_) return;
     observed_->write(call, *store_);
@@ -343,7 +280,7 @@ bool Player::release_all() try {
     if (type == ObjectType::event) require(driver_.cuEventDestroy(static_cast<CUevent>(handle)));
     if (type == ObjectType::memory) require(driver_.cuArrayDestroy(static_cast<CUarray>(handle)));
   }
-  memory_.release_all();
+  memory_.release_all(lowering_.pages());
   return driver_.free_memory() + most_kept >= free_at_first_;
 } catch (const DriverError&) {
   return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/writer.h"
-#include "model/finite_check.h"
+#include "model/memory/finite_check.h"
 #include "replay/cuda/player/memory.h"
 #include "replay/cuda/player/refusal.h"
 #include "replay/player_support.h"
@@ -26,23 +26,27 @@ class Player {
 
  private:
   void play_call(const Call& call);
-  /// Throws DriverError.
-  void issue(const Call& call);
   [[noreturn]] void fail(const Call& call, CUresult status);
   RefusedKernel refused_kernel(const Call& launch) const;
   void check_image(const Call& call, CUresult status) const;
-  void load_module(const Call& call);
-  void launch(const Call& call);
+  // Each runs one operation of the call, and throws DriverError.
+  void run(const op::Invoke& function, const Call& call);
+  void run(const op::Wait& wait, const Call& call);
+  void run(const op::LoadModule& load, const Call& call);
+  void run(const op::FindVariable& variable, const Call& call);
+  void run(const op::Launch& launch, const Call& call);
+  void run(const op::CreateView& view, const Call& call);
+  void run(const op::BeginGraph&, const Call&) {
+    note_adaptation("each graph runs as its nodes, one after the other");
+  }
+  void run(const auto& on_memory, const Call&) { memory_.run(on_memory); }
   void check_guards(const Call& launch) const;
-  void create_view(const Call& call);
-  void await(const Call& call);
   void note_adaptation(const std::string& sentence);
 
   // In transfers.cpp.
-  void copy(const Call& call);
+  void run(const op::Copy& copy, const Call& call);
   void upload(CUdeviceptr destination, const Value& data, CUstream stream);
-  void copy_box(const Call& call, std::string& plain);
-  void fill(const Call& call);
+  void copy_box(const op::Copy& copy, std::string& plain);
   void store(const HostRange& range) const;
   void check(const Readback& read);
   void observe_read(const Call& call);
@@ -56,13 +60,10 @@ class Player {
   void end_finite_check(FiniteCheck& check);
 
   template <class Handle>
-  Handle handle(const Call& call, Role role) const {
-    const auto found = handles_.find(call.find(role).id());
+  Handle handle(const op::Object& object) const {
+    const auto found = handles_.find(object.id);
     return found == handles_.end() ? nullptr : static_cast<Handle>(found->second);
   }
-  CUstream stream_of(const Call& call) const { return handle<CUstream>(call, Role::queue); }
-  /// Makes it at its first use, since a checkpoint holds no events.
-  CUevent event(ObjectId id);
 
   const PlayerJob& job_;
   const Metadata recorded_;
@@ -71,6 +72,7 @@ class Player {
   const Driver& driver_ = open_driver();
   const Gpu gpu_;
   ReplayMemory memory_;
+  Lowering lowering_;
   State state_;
   Contents contents_;  ///< kept only for --nan
   std::unordered_map<ObjectId, void*> handles_;

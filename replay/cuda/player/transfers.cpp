@@ -4,17 +4,13 @@
 #include <cstring>
 
 #include "format/api/invoke.h"
-#include "model/rounding.h"
+#include "model/memory/rounding.h"
 #include "replay/cuda/player/player.h"
 
 namespace clrepro::cuda {
 namespace {
 
 bool is_plain(const HostRange* range) { return range && range->block == plain_host; }
-
-CUdeviceptr invalid_address(const Value& value) {
-  return value.is<Invalid>() ? value.get<Invalid>()->address : 0;
-}
 
 }  // namespace
 
@@ -34,116 +30,52 @@ void Player::upload(CUdeviceptr destination, const Value& data, CUstream stream)
   if (!staging_.empty()) send();
 }
 
-void Player::copy_box(const Call& call, std::string& plain) {
-  const Triple size = triple_of(call.find(Role::region));
-  struct Side {
-    Triple origin;
-    CUmemorytype type = CU_MEMORYTYPE_UNIFIED;
-    CUdeviceptr address = 0;
-    CUarray array = nullptr;
-    std::uint64_t pitch = 0;
-    std::uint64_t height = 0;
+/// `plain` is the host's side of the copy, if it has one.
+void Player::copy_box(const op::Copy& copy, std::string& plain) {
+  const auto& [to, from, size, is_box, stream] = copy;
+  const auto type_of = [&](const op::Side& side) {
+    if (!side.plain) return handle<CUarray>(side.array) ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED;
+    const Extent& extent = side.plain->extent;
+    if (Triple{extent.width, extent.rows, extent.slices} != copy.size ||
+        plain.size() != extent.packed_size() || side.origin != Triple{})
+      throw Error(
+          fmt::format("the trace is damaged: the data of call {} does not fit its extent", last_call_.index));
+    return CU_MEMORYTYPE_HOST;
   };
-  const auto side_of = [&](Role pointer_role, Role array_role, Role origin) {
-    Side side{triple_of(call.find(origin)),
-              CU_MEMORYTYPE_UNIFIED,
-              invalid_address(call.find(pointer_role)),
-              handle<CUarray>(call, array_role),
-              size[0],
-              size[1]};
-    const HostRange* const range = pointer_of(call, pointer_role);
-    if (side.array) side.type = CU_MEMORYTYPE_ARRAY;
-    if (is_plain(range)) {
-      if (range->extent.width != size[0] || range->extent.rows != size[1] ||
-          range->extent.slices != size[2] || plain.size() != range->extent.packed_size() ||
-          side.origin != Triple{})
-        throw Error(
-            fmt::format("the trace is damaged: the data of call {} does not fit its extent", call.index));
-      side.type = CU_MEMORYTYPE_HOST;
-    } else if (range) {
-      side.address = memory_.address_of(*range);
-      std::tie(side.pitch, side.height) = pitches_of(range->extent);
-    }
-    return side;
-  };
-  const Side to = side_of(Role::destination_pointer, Role::destination_memory, Role::destination_origin);
-  const Side from = side_of(Role::source_pointer, Role::source_memory, Role::source_origin);
-  const CUDA_MEMCPY3D box{from.origin[0],
-                          from.origin[1],
-                          from.origin[2],
-                          0,
-                          from.type,
-                          plain.data(),
-                          from.address,
-                          from.array,
-                          nullptr,
-                          from.pitch,
-                          from.height,
-                          to.origin[0],
-                          to.origin[1],
-                          to.origin[2],
-                          0,
-                          to.type,
-                          plain.data(),
-                          to.address,
-                          to.array,
-                          nullptr,
-                          to.pitch,
-                          to.height,
-                          size[0],
-                          size[1],
-                          size[2]};
-  require(driver_.cuMemcpy3DAsync(&box, stream_of(call)));
+  // clang-format off
+  const CUDA_MEMCPY3D box{
+      from.origin[0], from.origin[1], from.origin[2], 0, type_of(from), plain.data(),
+      memory_.actual(from.address.recorded), handle<CUarray>(from.array), nullptr, from.pitch, from.height,
+      to.origin[0], to.origin[1], to.origin[2], 0, type_of(to), plain.data(),
+      memory_.actual(to.address.recorded), handle<CUarray>(to.array), nullptr, to.pitch, to.height,
+      size[0], size[1], size[2]};
+  // clang-format on
+  require(driver_.cuMemcpy3DAsync(&box, handle<CUstream>(stream)));
 }
 
-void Player::copy(const Call& call) {
+void Player::run(const op::Copy& copy, const Call& call) {
   constexpr std::size_t most_unchecked = 64;
-  if (lacks_memory(call)) return;
-  const HostRange* const to = pointer_of(call, Role::destination_pointer);
-  const HostRange* const from = pointer_of(call, Role::source_pointer);
-  std::string plain(is_plain(to) ? to->extent.packed_size() : 0, static_cast<char>(job_.options.fill));
-  const auto address = [&](Role role) {
-    const HostRange* const range = pointer_of(call, role);
-    return is_plain(range) ? word(plain.data())
-           : range         ? memory_.address_of(*range)
-                           : invalid_address(call.find(role));
+  const auto& [to, from, size, is_box, stream] = copy;
+  // The bytes must stay where they are until the wait that follows a copy to the host.
+  if (to.plain && plain_reads_.size() == most_unchecked) plain_reads_.erase(plain_reads_.begin());
+  if (!job_.options.verify && !observed_) plain_reads_.clear();
+  std::string source;
+  std::string& plain = to.plain ? plain_reads_[call.index] : source;
+  if (to.plain) plain.assign(to.plain->extent.packed_size(), static_cast<char>(job_.options.fill));
+  const auto address = [&](const op::Side& side) {
+    return side.plain ? word(plain.data()) : memory_.actual(side.address.recorded);
   };
-  if (call.row().has(Role::region)) {
-    if (is_plain(from))
-      store_->for_each_piece(from->contents, [&](std::uint64_t, std::string_view piece) { plain += piece; });
-    copy_box(call, plain);
-  } else if (is_plain(from) && !is_plain(to)) {
-    upload(address(Role::destination_pointer), from->contents, stream_of(call));
+  if (is_box) {
+    if (from.plain)
+      store_->for_each_piece(from.plain->contents,
+                             [&](std::uint64_t, std::string_view piece) { plain += piece; });
+    copy_box(copy, plain);
+  } else if (from.plain && !to.plain) {
+    upload(address(to), from.plain->contents, handle<CUstream>(stream));
   } else {
-    require(driver_.cuMemcpyAsync(address(Role::destination_pointer), address(Role::source_pointer),
-                                  is_plain(to) ? plain.size() : call.find(Role::size).number(),
-                                  stream_of(call)));
+    require(driver_.cuMemcpyAsync(address(to), address(from), to.plain ? plain.size() : size[0],
+                                  handle<CUstream>(stream)));
   }
-  if (is_plain(to) || !call.row().has(Role::queue)) {
-    require(driver_.cuStreamSynchronize(stream_of(call)));
-    launches_.erase(call.find(Role::queue).id());
-  }
-  if (!is_plain(to) || !(job_.options.verify || observed_)) return;
-  if (plain_reads_.size() == most_unchecked) plain_reads_.erase(plain_reads_.begin());
-  plain_reads_[call.index] = std::move(plain);
-}
-
-void Player::fill(const Call& call) {
-  if (lacks_memory(call)) return;
-  const HostRange* const range = pointer_of(call, Role::destination_pointer);
-  const CUdeviceptr address =
-      range ? memory_.address_of(*range) : invalid_address(call.find(Role::destination_pointer));
-  const unsigned element = element_size(row_of(call));
-  const Extent extent = range ? range->extent : Extent::linear(element);
-  const auto fill_with = [&](auto linear, auto in_rows) {
-    const std::uint64_t value = call.find(Role::value).number();
-    require(extent.rows == 1 ? linear(address, value, extent.width / element, stream_of(call))
-                             : in_rows(address, extent.row_pitch, value, extent.width / element, extent.rows,
-                                       stream_of(call)));
-  };
-  if (element == 1) fill_with(driver_.cuMemsetD8Async, driver_.cuMemsetD2D8Async);
-  if (element == 2) fill_with(driver_.cuMemsetD16Async, driver_.cuMemsetD2D16Async);
-  if (element == 4) fill_with(driver_.cuMemsetD32Async, driver_.cuMemsetD2D32Async);
 }
 
 void Player::store(const HostRange& range) const {
@@ -192,7 +124,7 @@ void Player::observe_read(const Call& call) {
        row_of(call) != Row::MemcpyDtoHAsync) ||
       !to)
     return;
-  require(driver_.cuStreamSynchronize(stream_of(call)));
+  require(driver_.cuStreamSynchronize(handle<CUstream>({"stream", call.find(Role::queue).id()})));
   ChunkStore store;
   HostRange seen = *to;
   if (is_plain(to) && plain == plain_reads_.end()) return;

@@ -12,7 +12,7 @@ std::optional<std::string> Player::read_allocation(ObjectId id) {
   if (!memory || !state_.object(id)->alive() || memory->size > MemoryRequest::largest) return std::nullopt;
   std::string bytes(memory->size, '\0');
   require(driver_.cuCtxSynchronize());
-  require(driver_.cuMemcpyDtoH(bytes.data(), memory_.address_of({.address = memory->address}), bytes.size()));
+  require(driver_.cuMemcpyDtoH(bytes.data(), memory_.actual(memory->address), bytes.size()));
   return bytes;
 }
 

@@ -1,0 +1,94 @@
+#include "analysis/explain/cuda/checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "analysis/inspect/inspect_text.h"
+#include "base/paths.h"
+#include "model/cuda/isolation.h"
+#include "tools/cuda/sanitizer.h"
+
+namespace clrepro::cuda {
+
+void add_line(Finding& finding, const std::optional<Caller>& line) {
+  if (!line) return;
+  finding.line = line->line;
+  finding.file = line->file;
+  finding.text += fmt::format(" ({})", to_string(*line));
+}
+
+Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized) {
+  RunOptions how = inquiry_.options;
+  how.sanitizer = tool;
+  how.unoptimized = unoptimized;
+  // The other tools only raise suspicions, which are not worth as long a wait.
+  if (tool != Sanitizer::none)
+    how.time_limit = inquiry_.asked.simulation_limit / (tool == Sanitizer::memcheck ? 1 : 3);
+  return inquiry_.run(inquiry_.files_for(variant), how);
+}
+
+Outcome Checks::run(const Trace& variant, Sanitizer tool, bool unoptimized) {
+  const Run seen = run_under(variant, tool, unoptimized);
+  if (!seen.obstacle.empty()) facts_.leave_unchecked("a part of the trace could not run: " + seen.obstacle);
+  return seen.outcome;
+}
+
+std::optional<Trace> Checks::isolate(std::size_t launch) {
+  if (const auto known = isolated_.find(launch); known != isolated_.end()) return known->second;
+  Isolation isolation(inquiry_.trace, launch);
+  if (!isolation.take_snapshot([&](const Trace& probe, std::uint64_t) { return inquiry_.observe(probe); }))
+    return std::nullopt;
+  Draft alone(inquiry_.trace);
+  isolation.apply(alone, Isolation::Allocations::all_alive);
+  return isolated_[launch] = alone.finish();
+}
+
+bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {
+  if (!inquiry_.begins(fmt::format("running compute-sanitizer's {}", name_of(tool)))) return false;
+  const Run seen = run_under(variant, tool, unoptimized);
+  std::optional<std::string> report = first_report(tool, seen.output);
+  if (!report || (report->empty() && !seen.obstacle.empty())) {
+    facts_.leave_unchecked(fmt::format("compute-sanitizer's {} did not get to the end", name_of(tool)));
+    return false;
+  }
+  if (report->empty()) return true;
+  Finding finding{.kind = tool == Sanitizer::racecheck   ? FindingKind::race
+                          : tool == Sanitizer::initcheck ? FindingKind::uninitialized
+                                                         : FindingKind::invalid_access,
+                  .proof = Proof::suspected};
+  add_line(finding, line_in_report(*report));
+  // The first two lines name the accesses. Their files lose their folders.
+  report->erase(std::min(report->find('\n', report->find('\n') + 1), report->size()));
+  std::ranges::replace(*report, '\n', ' ');
+  for (std::size_t at = 0; (at = report->find(" in /", at)) != std::string::npos;) {
+    at += 4;
+    report->erase(at, report->rfind('/', report->find(':', at)) + 1 - at);
+  }
+  finding.text =
+      fmt::format("{} reports: {}", name_of(tool), report->substr(report->starts_with("Error: ") ? 7 : 0));
+  facts_.remarks.push_back(std::move(finding));
+  return false;
+}
+
+void Checks::show_inputs(std::uint64_t launch) {
+  constexpr std::size_t most_shown = 12;
+  if (!inquiry_.begins("reading the kernel's inputs")) return;
+  const RunOptions& how = inquiry_.options;
+  const Inspection inspection = inspect(inquiry_.trace, inquiry_.files.trace,
+                                        {.call = launch,
+                                         .before = true,
+                                         .replay = {.place = how.place},
+                                         .cancelled = inquiry_.asked.cancelled});
+  for (std::size_t shown = 0; const Inspected& argument : inspection.arguments) {
+    if (argument.element.sort == ElementType::Sort::unknown || ++shown > most_shown) continue;
+    facts_.remarks.push_back(
+        {.text = fmt::format("{} is {}{}", declaration_of(argument), value_of(argument),
+                             argument.bytes() ? ": " + statistics_text(argument, *argument.bytes()) : ""),
+         .kernel = inspection.kernel,
+         .argument = argument.index});
+  }
+}
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,34 @@
+// The experiments by which `explain` examines a CUDA trace.
+#pragma once
+
+#include "analysis/explain/inquiry.h"
+#include "tools/sanitizer_tool.h"
+
+namespace clrepro::cuda {
+
+/// Puts the line into the finding, and at the end of its sentence.
+void add_line(Finding& finding, const std::optional<Caller>& line);
+
+class Checks {
+ public:
+  /// They add their remarks to `facts`, and say there what could not be checked.
+  Checks(const Inquiry& inquiry, Evidence& facts) : inquiry_(inquiry), facts_(facts) {}
+
+  Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, bool unoptimized = false);
+  /// The launch at this position with a snapshot of its memory; nothing if none can be taken.
+  std::optional<Trace> isolate(std::size_t launch);
+  /// Whether the tool saw all of the trace and reported nothing. Racecheck and initcheck report on healthy
+  /// libraries too, so their findings are only suspicions.
+  bool is_clean(const Trace& variant, Sanitizer tool, bool unoptimized = false);
+  /// Adds a remark for each argument of the launch, with its values.
+  void show_inputs(std::uint64_t launch);
+
+ private:
+  Run run_under(const Trace& variant, Sanitizer tool, bool unoptimized);
+
+  const Inquiry& inquiry_;
+  Evidence& facts_;
+  std::map<std::size_t, Trace> isolated_;
+};
+
+}  // namespace clrepro::cuda

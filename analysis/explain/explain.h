@@ -1,0 +1,50 @@
+// Says whose bug a trace's failure is, the application's or the driver's, and on what evidence.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/diff/compare.h"
+#include "model/finding.h"
+
+namespace clrepro {
+
+struct ExplainOptions {
+  RunOptions replay{
+      .place = {.timeout = Seconds(20)}};  ///< the device that fails, and the reference for a wrong result
+  std::vector<std::string> others;         ///< the devices to compare with; empty for all that are installed
+  Seconds simulation_limit{60};            ///< of the whole run on Oclgrind, or under memcheck
+  bool run = true;                         ///< false: replay nothing, and work from what was recorded
+  std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
+  Cancelled cancelled = never_cancelled;                  ///< ends with the evidence so far
+};
+
+struct Explanation {
+  Verdict verdict = Verdict::unknown;
+  /// Why, in one line: "`shade` writes 4 bytes past the end of argument 0 (line 3)".
+  std::string reason;
+  Outcome outcome;                                    ///< the failure that is explained
+  std::vector<Finding> findings;                      ///< those that decide come first
+  std::vector<std::string> unchecked;                 ///< sentences on the checks that could not run, and why
+  std::vector<ComparedRun> others;                    ///< how the trace ends on the other drivers
+  std::map<std::uint64_t, CallSite> call_sites = {};  ///< of the findings' calls, where the trace has them
+
+  bool complete = true;  ///< every check that applies ran to its end
+
+  /// The finding that decides, if one does.
+  const Finding* cause() const { return verdict == Verdict::unknown ? nullptr : &findings.front(); }
+};
+
+/// It is quickest, and knows most, on a minimized trace. Throws Error for an unreadable trace, and for a
+/// named device that does not exist.
+Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options);
+
+/// "the application: " or "the driver: " or "unknown: ", and the reason.
+std::string summarize(const Explanation& explanation);
+
+void to_json(Json& json, const Explanation& explanation);
+
+}  // namespace clrepro

@@ -1,0 +1,466 @@
+#include "analysis/explain/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/explain/witnesses.h"
+#include "base/text.h"
+#include "model/api.h"
+#include "model/rules/rules.h"
+
+namespace clrepro {
+namespace {
+
+/// The evidence, and its findings. Those that can account for the failure are `against` the application.
+struct Case : Evidence {
+  std::vector<Finding> findings;
+
+  std::string_view api() const { return name_of(outcome.signature.api); }
+  bool has_other_drivers() const { return api_of(outcome.signature.api).traits.has_other_drivers; }
+  bool simulated_clean() const { return simulation && simulation->is_clean(); }
+  std::string simulator() const { return simulation ? simulation->simulator : "a simulator"; }
+  std::string kernels() const { return kernel.empty() ? "the kernels" : "`" + kernel + "`"; }
+  /// Whether what kernels do when they run can be the cause.
+  bool kernels_matter() const { return !needs_no_kernel && !(needs_one_launch && in_compiler(outcome)); }
+  /// A kernel's argument is checked, and can do harm, before any kernel runs.
+  bool can_matter(const Finding& finding) const {
+    return finding.kernel.empty() || kernels_matter() ||
+           (finding.kind == FindingKind::invalid_argument && finding.call == outcome.call);
+  }
+  /// The first finding that keeps the driver from being blamed; null if there is none.
+  const Finding* breach() const {
+    const auto found = std::ranges::find_if(
+        findings, [&](const Finding& one) { return one.proof != Proof::none && can_matter(one); });
+    return found == findings.end() ? nullptr : &*found;
+  }
+  bool holds_despite_gap(const Finding& finding) const {
+    return holds_despite_gaps(finding.kind) ||
+           (finding.kind == FindingKind::assertion && is_kernel_assertion(outcome)) ||
+           (finding.kind == FindingKind::out_of_bounds && guard_hit_was_recorded);
+  }
+};
+
+// Which findings can account for the failure.
+
+void add_misuse(Case& facts) {
+  for (Finding finding : facts.misuse) {
+    if (finding.proof == Proof::none && finding.kind != FindingKind::earlier_error) continue;
+    // A replay fills never-written memory with zeros, so a fault that it shows too has no garbage behind it.
+    const bool is_moot =
+        finding.kind == FindingKind::uninitialized && facts.reproduced && is_kernel_fault(facts.outcome);
+    if (is_moot || !facts.can_matter(finding)) finding.against = Verdict::unknown;
+    facts.findings.push_back(std::move(finding));
+  }
+}
+
+void add_guard_hit(Case& facts) {
+  if (!facts.guard_hit) return;
+  Finding& hit = facts.findings.emplace_back(*facts.guard_hit);
+  // If nobody else sees the overrun, the compiler put it there.
+  const bool is_miscompiled =
+      facts.simulated_clean() && others_ending(facts, OutcomeKind::out_of_bounds) == 0 &&
+      (facts.simulation->covers_whole_trace || (facts.needs_one_launch && hit.call == facts.outcome.launch));
+  if (facts.kernels_matter() && !is_miscompiled && facts.suspect_data == SuspectData::none)
+    hit.against = Verdict::application;
+}
+
+void add_simulated_faults(Case& facts) {
+  if (!facts.simulation) return;
+  const Outcome& outcome = facts.outcome;
+  const bool is_about_results = !outcome.failed() || outcome.kind() == OutcomeKind::wrong_result ||
+                                outcome.kind() == OutcomeKind::not_finite;
+  for (Finding finding : facts.simulation->findings) {
+    const FindingKind kind = finding.kind;
+    const bool is_guilty = finding.kernel == facts.kernel || facts.kernel.empty();
+    // A race or an uninitialised value shows in a result, and seldom in a crash.
+    const bool fits = kind == FindingKind::divergence || kind == FindingKind::misaligned ||
+                      finding.is_address || is_about_results;
+    const bool can_cause = kind == FindingKind::invalid_access
+                               ? finding.proof == Proof::proven || (is_guilty && is_kernel_fault(outcome))
+                               : finding.proof == Proof::proven && fits && is_guilty;
+    if (facts.suspect_data != SuspectData::none)
+      finding.proof = Proof::none;
+    else if (can_cause && facts.kernels_matter())
+      finding.against = Verdict::application;
+    if (outcome.launch && finding.kernel == facts.kernel) finding.call = outcome.launch;
+    facts.findings.push_back(std::move(finding));
+  }
+}
+
+/// The finding that decides, with the side that it is `against`; or else why nothing does.
+struct Ruling {
+  std::optional<Finding> cause;
+  std::string doubt = {};
+};
+/// Nothing where the condition does not apply.
+using Weighed = std::optional<Ruling>;
+
+Ruling doubt(std::string reason) { return {std::nullopt, std::move(reason)}; }
+/// What the kernel did is worth telling, whoever is to blame.
+Ruling doubt_of_fault(const Case& facts, std::string_view reason) {
+  return doubt(facts.fault ? fmt::format("{}, but {}", facts.fault->text, reason) : std::string(reason));
+}
+Ruling blame(Verdict side, Finding finding) {
+  finding.against = side;
+  return {std::move(finding)};
+}
+Ruling blame(const Case& facts, Verdict side, FindingKind kind, std::string text) {
+  return blame(side, {.kind = kind,
+                      .text = std::move(text),
+                      .kernel = facts.kernel,
+                      .call = facts.outcome.launch ? facts.outcome.launch : facts.outcome.call});
+}
+std::string gap_text(const Gap& gap) {
+  return "the recording has a gap that could matter (" + to_string(gap) + ")";
+}
+
+// The conditions, in the order of their table.
+
+Weighed application_breaks_a_rule(const Case& facts) {
+  const Finding* cause = nullptr;
+  for (const Finding& finding : facts.findings) {
+    if (finding.against != Verdict::application || (facts.gap && !facts.holds_despite_gap(finding))) continue;
+    // Of several bugs, the cause is the one that is the trace's failure, which the minimizer holds on to.
+    if (!cause || (finding.kind == facts.recorded_finding && cause->kind != finding.kind)) cause = &finding;
+  }
+  return cause ? Weighed(Ruling{*cause}) : std::nullopt;
+}
+
+Weighed nothing_failed(const Case& facts) {
+  if (facts.outcome.failed()) return {};
+  if (facts.outcome.kind() == OutcomeKind::cut_off)
+    return doubt("the recording has no verdict, and no replay failed");
+  if (facts.cut_short) return doubt("the checks were cut short");
+  return doubt(fmt::format(
+      "nothing in {} failed{}{}", facts.api(),
+      facts.gap ? ", but the recording has a gap that could hide a bug (" + to_string(*facts.gap) + ")" : "",
+      facts.complete ? "" : ", but not every check ran to its end"));
+}
+
+Weighed checks_were_cut_short(const Case& facts) {
+  if (!facts.cut_short || facts.outcome.site == Site::application) return {};
+  return doubt_of_fault(facts, "the checks were cut short");
+}
+
+Weighed only_optimized_code_fails(const Case& facts) {
+  if (!facts.passes_unoptimized) return {};
+  constexpr std::array doubts = {
+      "",
+      "the PTX may read a register that nothing has written",
+      "without compute-sanitizer nothing shows that the kernels are valid",
+      "compute-sanitizer does not show that the kernels are valid",
+      "compute-sanitizer, which finds nothing, sees no race in global memory and no overrun of a local array",
+      "no launch is known to be guilty, so nothing has checked the kernels that ran before it",
+      "that did not hold when both were replayed again"};
+  const std::string text = "it fails only when the driver optimizes the PTX, which points to the compiler";
+  const std::string objection = facts.gap ? gap_text(*facts.gap)
+                                : *facts.passes_unoptimized == OptimizerDoubt::none && facts.breach()
+                                    ? facts.breach()->text
+                                    : doubts.at(static_cast<std::size_t>(*facts.passes_unoptimized));
+  return objection.empty() ? blame(facts, Verdict::driver, FindingKind::compiler, text)
+                           : doubt(text + ", but " + objection);
+}
+
+Weighed kernel_assert_fails(const Case& facts) {
+  if (!is_kernel_assertion(facts.outcome) || !facts.fault) return {};
+  if (others_ending(facts, OutcomeKind::ok) > 0 && independent_failures(facts) == 0)
+    return doubt(
+        "a kernel's assert fails on this driver alone, which a wrong assumption and a wrong result both "
+        "explain");
+  return blame(Verdict::application, *facts.fault);
+}
+
+Weighed kernel_faults_on_suspect_data(const Case& facts) {
+  switch (facts.suspect_data) {
+    case SuspectData::none:
+      return {};
+    case SuspectData::from_checkpoint:
+      return doubt_of_fault(facts,
+                            "the kernel faults on the memory of the checkpoint, which this driver may have "
+                            "computed; a recording from the start can decide");
+    case SuspectData::from_snapshot:
+      return doubt_of_fault(facts,
+                            "earlier kernels may have computed this small case's data; `clrepro explain` on "
+                            "the full recording can tell");
+    case SuspectData::wrongly_copied:
+      return blame(facts, Verdict::driver, FindingKind::wrong_result,
+                   fmt::format("the kernel faults on other data than the host sent; {} runs the same "
+                               "transfers and the launch without a fault",
+                               facts.simulator()));
+    case SuspectData::computed:
+      break;
+  }
+  if (!facts.upstream)
+    return doubt_of_fault(facts,
+                          "the kernel faults on data that this driver computed, and no other device has "
+                          "shown that data to be right");
+  const Explanation& upstream = *facts.upstream;
+  const std::string chain =
+      fmt::format("the launch at call {} computes a wrong result, and the fault follows from it",
+                  with_commas(upstream.outcome.launch.value_or(0)));
+  if (!upstream.cause()) return doubt(chain + "; " + upstream.reason);
+  Finding cause = *upstream.cause();
+  cause.text = chain + ": " + cause.text;
+  cause.call = upstream.outcome.launch;
+  return Ruling{std::move(cause)};
+}
+
+Weighed kernel_faults_on_hosts_data(const Case& facts) {
+  if (!facts.fault) return {};
+  if (facts.fault->proof != Proof::proven) return doubt_of_fault(facts, "no checker shows why");
+  return blame(Verdict::application, *facts.fault);
+}
+
+Weighed result_is_not_finite(const Case& facts) {
+  if (facts.outcome.kind() != OutcomeKind::not_finite) return {};
+  return doubt("nothing shows whether the kernel's arithmetic or the driver makes the value");
+}
+
+Weighed fails_in_own_code(const Case& facts) {
+  const Outcome& outcome = facts.outcome;
+  if (outcome.site != Site::application || outcome.signature.symptom == Symptom::heap_corruption) return {};
+  if (outcome.kind() == OutcomeKind::hang)
+    return doubt("the application makes no progress in its own code, where it may be waiting for a callback");
+  return blame(
+      facts, Verdict::application, FindingKind::outside_api,
+      fmt::format(
+          "the crash is in the application's own code, outside {}{}", facts.api(),
+          outcome.caller ? fmt::format(" (line {} of {})", outcome.caller->line, outcome.caller->file) : ""));
+}
+
+Weighed build_fails(const Case& facts) {
+  if (facts.outcome.kind() != OutcomeKind::build_error) return {};
+  const std::string& diagnostic = facts.outcome.signature.text;
+  const auto error = std::ranges::find(facts.findings, FindingKind::source_error, &Finding::kind);
+  const bool another_accepts = others_ending(facts, OutcomeKind::ok) > 0;
+  if (error != facts.findings.end() && !another_accepts) return blame(Verdict::application, *error);
+  if (!another_accepts && independent_failures(facts) > 0)
+    return blame(facts, Verdict::application, FindingKind::source_error,
+                 "every compiler refuses the source: " + diagnostic);
+  for (const char* hint : {"extension", "support", "requires", "undeclared", "implicit declaration",
+                           "unknown type", "too much", "exceed", "not found", "no matching", "option"})
+    if (diagnostic.find(hint) != std::string::npos)
+      return doubt("the program may need a feature, a file or room that this device lacks");
+  if (!facts.reproduced || !facts.source_findings || error != facts.findings.end() || !another_accepts)
+    return doubt("it takes clang and another driver that both accept the source to blame this one");
+  return blame(facts, Verdict::driver, FindingKind::compiler,
+               "it refuses a program that clang and another driver accept");
+}
+
+Weighed call_is_refused(const Case& facts) {
+  const Outcome& outcome = facts.outcome;
+  if (!is_refusal(outcome) || !facts.has_other_drivers()) return {};
+  const std::string refusal = fmt::format("{} returns {}", outcome.function,
+                                          status_name(outcome.signature.api, outcome.signature.code));
+  const Refusal reason = outcome.signature.status().refusal;
+  const bool another_accepts = others_ending(facts, OutcomeKind::ok) > 0;
+  if (may_lack_feature_for(outcome))
+    return doubt(refusal + ", which a device may also answer for a feature that it lacks");
+  if (!another_accepts && reason != Refusal::by_circumstance && is_refused_alike_elsewhere(facts))
+    return blame(facts, Verdict::application, FindingKind::invalid_call,
+                 refusal + ", which says that its arguments are wrong; other drivers say the same");
+  if (is_plain_transfer(outcome) && reason == Refusal::invalid && facts.reproduced && another_accepts &&
+      !is_refused_alike_elsewhere(facts) && facts.simulated_clean())
+    return blame(facts, Verdict::driver, FindingKind::refusal,
+                 fmt::format("{} for a call that breaks no rule, and that {} and another driver accept",
+                             refusal, facts.simulator()));
+  if (reason == Refusal::not_built && facts.reproduced && another_accepts)
+    return blame(facts, Verdict::driver, FindingKind::refusal,
+                 refusal + " for a program that it built, and another driver runs it");
+  return doubt(refusal + ", which may be a limit of this device, or a check that other drivers do not make");
+}
+
+Weighed was_not_reproduced(const Case& facts) {
+  if (!facts.obstacle.empty())
+    return doubt("only a replay could tell, and the trace cannot run here: " + facts.obstacle);
+  if (!facts.replayed) return doubt("only a replay could tell, and none was made for this");
+  if (facts.reproduced) return {};
+  if (facts.other_failure)
+    return doubt("the replays fail in another way than the application did: " +
+                 to_string(portable_part(facts.other_failure->signature)));
+  if (facts.outcome.call_state == CallState::returned)
+    return doubt(
+        fmt::format("the crash came while no {0} call was running, and no replay has it, so it is most "
+                    "likely outside {0}; a stack would tell, and needs ptrace",
+                    facts.api()));
+  return doubt(
+      "no replay failed in this way, so the cause may be timing, or memory that the application damaged");
+}
+
+Weighed has_no_second_opinion(const Case& facts) {
+  if (facts.has_other_drivers()) return {};
+  return doubt(fmt::format(
+      "it fails in a replay too, so it needs nothing but {} calls; no check shows whose fault that is",
+      facts.api()));
+}
+
+Weighed compiler_fails(const Case& facts) {
+  if (!in_compiler(facts.outcome)) return {};
+  return blame(facts, Verdict::driver, FindingKind::compiler,
+               "its compiler fails on the program; a compiler must accept or refuse any source");
+}
+
+Weighed fails_without_kernels(const Case& facts) {
+  const bool hangs = facts.outcome.kind() == OutcomeKind::hang;
+  if (!facts.needs_no_kernel || (!hangs && facts.outcome.kind() != OutcomeKind::crash)) return {};
+  if (is_invalid_elsewhere(facts))
+    return doubt(fmt::format("another driver refuses {} as invalid, though it was not found to break a rule",
+                             facts.outcome.function));
+  if (independent_failures(facts) > 0)
+    return doubt("other vendors' drivers fail too, though no call was found to break a rule");
+  return blame(facts, Verdict::driver, FindingKind::valid_calls,
+               fmt::format("it {} in a replay that runs no kernel, and no call was found to break a rule{}",
+                           hangs ? "hangs" : "crashes",
+                           others_ending(facts, OutcomeKind::ok) > 0 ? "; another driver passes" : ""));
+}
+
+Weighed kernel_is_not_shown_valid(const Case& facts) {
+  if (facts.simulated_clean()) return {};
+  const Outcome& outcome = facts.outcome;
+  const bool another_passes = others_ending(facts, OutcomeKind::ok) > 0;
+  const bool never_ends = facts.simulation && facts.simulation->end == SimulatedKernels::End::too_slow;
+  if (outcome.kind() == OutcomeKind::hang && never_ends && facts.needs_one_launch)
+    return doubt(fmt::format("{} does not end on {} either: it may loop for ever, or need more time",
+                             facts.kernels(), facts.simulator()));
+  // An error alone may mean that the device ran out of memory or time.
+  const bool crashes = outcome.kind() == OutcomeKind::crash ||
+                       (facts.needs_one_launch && others_ending(facts, OutcomeKind::crash) > 0);
+  if (is_kernel_fault(outcome) && crashes && independent_failures(facts) > 0 && !another_passes)
+    return blame(facts, Verdict::application, FindingKind::fails_everywhere,
+                 facts.kernels() + " faults on every vendor's driver");
+  if (outcome.signature.symptom == Symptom::stack_overflow && another_passes) return {};
+  return doubt(fmt::format("{} could not show {} to be free of undefined behaviour", facts.simulator(),
+                           facts.kernels()));
+}
+
+Weighed driver_overflows_its_stack(const Case& facts) {
+  if (facts.outcome.signature.symptom != Symptom::stack_overflow) return {};
+  return blame(facts, Verdict::driver, FindingKind::stack_overflow,
+               fmt::format("it overflows its own stack in {}, where it had to run the launch or refuse it",
+                           facts.kernels()));
+}
+
+Weighed devices_may_differ(const Case& facts) {
+  return facts.variation.empty() ? Weighed() : doubt(facts.variation);
+}
+
+Weighed valid_kernel_computes_wrongly(const Case& facts) {
+  if (facts.outcome.kind() != OutcomeKind::wrong_result) return {};
+  if (!facts.reference_confirmed)
+    return doubt(facts.simulator() + " does not confirm the reference's result");
+  return blame(facts, Verdict::driver, FindingKind::wrong_result,
+               fmt::format("{} finds no fault in {}, and computes what the reference does", facts.simulator(),
+                           facts.kernels()));
+}
+
+Weighed valid_kernel_fails(const Case& facts) {
+  if (facts.outcome.kind() == OutcomeKind::api_error && !facts.needs_one_launch)
+    return doubt("the error may mean that the device ran out of memory or time");
+  if (independent_failures(facts) > 0)
+    return doubt("other vendors' drivers fail too, though " + facts.simulator() + " finds no fault");
+  return blame(facts, Verdict::driver, FindingKind::valid_kernel,
+               fmt::format("{} runs {} to the end on the same data and finds no fault", facts.simulator(),
+                           facts.kernels()));
+}
+
+/// The first that applies decides, so each may take it that none above it does. The last always applies.
+constexpr std::array conditions = {
+    application_breaks_a_rule,
+    nothing_failed,
+    checks_were_cut_short,
+    only_optimized_code_fails,
+    kernel_assert_fails,
+    kernel_faults_on_suspect_data,
+    kernel_faults_on_hosts_data,
+    result_is_not_finite,
+    fails_in_own_code,
+    build_fails,
+    call_is_refused,
+    was_not_reproduced,
+    has_no_second_opinion,
+    compiler_fails,
+    fails_without_kernels,
+    kernel_is_not_shown_valid,
+    driver_overflows_its_stack,
+    devices_may_differ,
+    valid_kernel_computes_wrongly,
+    valid_kernel_fails,  //
+};
+
+/// A gap undermines most blame, and a rule that may be broken undermines the driver's.
+Ruling after_objections(const Case& facts, Ruling ruling) {
+  if (ruling.cause && facts.holds_despite_gap(*ruling.cause)) return ruling;
+  if (facts.gap && !facts.passes_unoptimized && (facts.outcome.failed() || facts.breach()))
+    return doubt_of_fault(facts, gap_text(*facts.gap));
+  if (ruling.cause && ruling.cause->against == Verdict::driver && facts.breach())
+    return doubt("the application may be breaking a rule: " + facts.breach()->text);
+  if (!ruling.cause && facts.recorded_finding && !facts.fault)
+    return doubt("no check that ran here shows the recorded finding");
+  return ruling;
+}
+
+}  // namespace
+
+Explanation judge(const Evidence& evidence) {
+  Case facts{evidence, {}};
+  std::vector<Finding>& findings = facts.findings;
+  add_misuse(facts);
+  add_guard_hit(facts);
+  add_simulated_faults(facts);
+  std::ranges::copy(facts.remarks, std::back_inserter(findings));
+  std::ranges::copy(facts.source_findings.value_or(std::vector<Finding>()), std::back_inserter(findings));
+
+  Weighed weighed;
+  for (const auto* condition = conditions.begin(); !weighed; ++condition) weighed = (*condition)(facts);
+  const auto [cause, reason] = after_objections(facts, *weighed);
+
+  if (facts.fault) findings.insert(findings.begin(), *facts.fault)->proof = Proof::suspected;
+  for (Finding& finding : findings)
+    if (!cause || (facts.gap && !facts.holds_despite_gap(finding))) finding.against = Verdict::unknown;
+  if (cause) {
+    std::erase_if(findings, [&](const Finding& finding) { return finding.text == cause->text; });
+    findings.insert(findings.begin(), *cause);
+  }
+  std::ranges::stable_partition(findings,
+                                [](const Finding& found) { return found.against != Verdict::unknown; });
+  for (const ComparedRun& row : facts.others)
+    findings.push_back({.kind = FindingKind::other_driver,
+                        .text = fmt::format("on {}: {}", to_string(row.run.device), result_text(row))});
+  return {.verdict = cause ? cause->against : Verdict::unknown,
+          .reason = cause ? cause->text : reason,
+          .outcome = facts.outcome,
+          .findings = std::move(findings),
+          .unchecked = facts.unchecked,
+          .others = facts.others,
+          .complete = facts.complete};
+}
+
+bool adopt_verdict(Explanation& small, Explanation of_recording, bool anonymous) {
+  const Finding* const cause = of_recording.cause();
+  // A test script's failure, or one that takes luck, may show in the small case alone.
+  if (!of_recording.outcome.failed() && !cause) return false;
+  if (of_recording.verdict == Verdict::driver && small.verdict == Verdict::application) {
+    small.verdict = Verdict::unknown;
+    small.reason = "the recording points to the driver, but the small case has a bug: " + small.reason;
+    return false;
+  }
+  if (!anonymous) {
+    of_recording.others = std::move(small.others);
+    of_recording.complete &= small.complete || of_recording.verdict == Verdict::application;
+    small = std::move(of_recording);
+    return true;
+  }
+  if (small.verdict == of_recording.verdict) return false;
+  small.verdict = of_recording.verdict;
+  if (small.verdict == Verdict::application && !small.findings.empty() &&
+      small.findings.front().kind == cause->kind)
+    small.findings.front().proof = cause->proof;
+  else
+    small.findings = {{.text = "the evidence is in the original recording, which this ticket leaves out"}};
+  small.findings.front().against = small.verdict;
+  small.reason = small.findings.front().text;
+  return false;
+}
+
+}  // namespace clrepro

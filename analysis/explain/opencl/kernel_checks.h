@@ -1,0 +1,24 @@
+// The runs on Oclgrind by which `explain` tells a kernel's own fault from a driver's.
+#pragma once
+
+#include "analysis/explain/narrowing.h"
+#include "analysis/explain/opencl/device_variation.h"
+#include "tools/clang.h"
+#include "tools/opencl/oclgrind.h"
+
+namespace clrepro::opencl {
+
+/// Runs the guilty launch, or else the whole trace, and sets the evidence's simulation. Returns its faults.
+std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed& narrowed, Evidence& facts);
+
+/// A kernel that faults on what this driver has computed may be innocent. This finds out where the data of
+/// the launch behind `fault` came from. `others_ran_all` says whether the other drivers ran the whole trace.
+void examine_inputs(Inquiry& inquiry, const Narrowed& narrowed, const Outcome& fault, bool others_ran_all,
+                    Evidence& facts);
+
+/// Before a driver is blamed for what a kernel computes: looks for operations whose results the specification
+/// leaves open, and sets the evidence's variation for the first.
+void find_open_results(const Inquiry& inquiry, const Narrowed& narrowed, const DeviceVariation& variation,
+                       const std::vector<Diagnostic>& diagnostics, Evidence& facts);
+
+}  // namespace clrepro::opencl

@@ -1,0 +1,42 @@
+// A kernel's arguments as they stand, each joined with the parameter that its source declares.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/programs/kernel_sources.h"
+
+namespace clrepro {
+
+struct KernelArgument {
+  std::uint64_t index = 0;
+  // Empty or unknown where the trace has no source.
+  std::string name;
+  std::string type;
+  ElementType element;
+  unsigned lanes = 1;  ///< the numbers in one vector or pixel
+
+  std::optional<Argument> given;  ///< nothing if it was never set
+  ObjectId memory{};              ///< that it points into, if it does
+  std::uint64_t offset = 0;       ///< there
+  std::uint64_t size = 0;         ///< of the memory from there on, as far as it counts as this argument's
+  /// Where the pointer lies in an argument that is a struct. That argument has an entry of its own before
+  /// this one.
+  std::optional<std::uint64_t> member = {};
+  // Whether the kernel may do that to the memory.
+  bool reads = true;
+  bool writes = true;
+};
+
+std::vector<KernelArgument> arguments_of(const State& state, const Kernel& kernel, KernelSources& sources);
+/// Those that a launch is made with, which may be in the call itself. Without source, a mangled name gives
+/// their types.
+std::vector<KernelArgument> arguments_of(const State& state, const Call& launch, KernelSources& sources);
+
+/// For a launch that brings its own arguments: the allocation that each points into, if it does.
+std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch);
+
+/// "argument 1 (`to`)".
+std::string argument_title(const KernelArgument& argument);
+
+}  // namespace clrepro

@@ -1,0 +1,51 @@
+#include "replay/backend.h"
+
+#include <fmt/core.h>
+
+#include "base/system.h"
+#include "replay/device_name.h"
+#include "replay/protocol.h"
+#include "tools/cuda/sanitizer.h"
+
+namespace clrepro {
+namespace {
+
+constexpr const char* cuda_player = "clrepro-cuda-player";
+
+class CudaPlayers : public PlayerBackend {
+ public:
+  bool is_built() const override { return find_shipped_file(cuda_player).has_value(); }
+
+  RunOptions resolved(RunOptions options) const override {
+    if (!options.reference.empty() || options.hash_launches)
+      throw Error(fmt::format("{} does not work on CUDA traces yet",
+                              options.hash_launches ? "diff --memory" : "--reference"));
+    return options;
+  }
+
+  Launch player(const RunOptions& options, const Metadata&, const std::filesystem::path&) const override {
+    require_linux("CUDA", exit_cannot_run);
+    if (!is_built())
+      throw Error("this build of clrepro cannot replay CUDA; build it where there are CUDA headers",
+                  exit_cannot_run);
+    if (is_driver_path(options.place.device))
+      throw Error("a CUDA trace runs on the installed driver; name a GPU, as in --device cuda:0");
+    return cuda::under_sanitizer({.argv = {shipped_file(cuda_player).string()}}, options.sanitizer);
+  }
+
+  std::string_view preloading_argument() const override { return load_driver_first; }
+
+  void read_output(const RunOptions& options, Run& run) const override {
+    cuda::add_assertion(run.outcome, run.output);
+    if (options.sanitizer == Sanitizer::memcheck) cuda::add_sanitizer_report(run.outcome, run.output);
+  }
+};
+
+}  // namespace
+
+const PlayerBackend& cuda_players() {
+  static const CudaPlayers players;
+  return players;
+}
+
+}  // namespace clrepro

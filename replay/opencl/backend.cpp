@@ -1,0 +1,139 @@
+#include "replay/backend.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "model/gaps.h"
+#include "replay/check.h"
+#include "replay/device_name.h"
+#include "replay/opencl/simulation.h"
+
+namespace clrepro {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* installed_drivers = "/etc/OpenCL/vendors";
+
+/// A 32-bit program has met a driver of that width.
+std::string player_for(const Metadata& recorded) {
+  if (!on_windows) return "clrepro-player";
+  const char* const chosen = std::getenv("CLREPRO_PLAYER_BITS");
+  const std::string bits =
+      chosen && *chosen != '\0' ? chosen : std::to_string(recorded.application.pointer_bits);
+  if (bits != "32" && bits != "64") throw Error("CLREPRO_PLAYER_BITS must be 32 or 64");
+  return bits == "32" ? "clrepro-player32.exe" : "clrepro-player.exe";
+}
+
+std::string library_in(const fs::path& icd_file) {
+  std::string line;
+  std::getline(std::ifstream(icd_file), line);
+  return without_byte_order_mark(line.substr(0, line.find('\r')));
+}
+
+/// The library that an .icd file names, or the file itself.
+std::string library_of(const std::string& device) {
+  const fs::path installed = installed_drivers / fs::path(device);
+  const fs::path file = fs::exists(device) || !fs::exists(installed) ? fs::path(device) : installed;
+  if (!fs::exists(file) && file.extension() != ".icd" && !file.has_parent_path())
+    return device;  // for dlopen to find
+  if (!fs::is_regular_file(file))
+    throw Error(fmt::format("there is no driver at {}; `clrepro devices` lists the installed ones", device));
+  return file.extension() == ".icd" ? library_in(file) : fs::absolute(file).string();
+}
+
+class OpenclPlayers : public PlayerBackend {
+ public:
+  // No loader lists Oclgrind, so its name stands for its library.
+  RunOptions resolved(RunOptions options) const override {
+    for (std::string* name : {&options.place.device, &options.reference}) {
+      if (*name != "oclgrind") continue;
+      require_linux("Oclgrind");
+      const auto library = find_oclgrind();
+      if (!library) throw Error("Oclgrind is not installed; install the package oclgrind");
+      *name = library->string();
+    }
+    return options;
+  }
+
+  Launch player(const RunOptions& options, const Metadata& recorded, const fs::path& scratch) const override {
+    Launch launch{.argv = {shipped_file(player_for(recorded)).string()}};
+    const std::string& device = options.place.device;
+    const std::string library = is_driver_path(device) ? library_of(device) : "";
+    // Naming a driver asks for the device that it hides.
+    for (const Quirk& hidden : quirks(QuirkKind::hidden_device_variable))
+      if (const std::string variable(hidden.text);
+          !std::getenv(variable.c_str()) && (names_part_of(hidden.driver, device) ||
+                                             mentions(library, hidden.driver, QuirkKind::library_name) ||
+                                             mentions(device, hidden.driver, QuirkKind::device_name)))
+        launch.environment[variable] = hidden.value;
+    if (!library.empty() && on_windows) {
+      launch.environment["OCL_ICD_FILENAMES"] = library;
+    } else if (!library.empty()) {
+      fs::create_directories(scratch / "vendors");
+      write_file(scratch / "vendors/chosen.icd", library + "\n");
+      launch.environment["OCL_ICD_VENDORS"] = (scratch / "vendors/").string();
+      launch.environment["OCL_ICD_FILENAMES"] = std::nullopt;
+    }
+    return launch;
+  }
+
+  void add_needs(const RunOptions& options, Needs& needs) const override {
+    if (const auto log = oclgrind_log(options)) needs.writable.push_back(*log);
+  }
+
+  void check_kernels(const Trace& trace, const RunOptions& options, const RunWith& run,
+                     Run& result) const override {
+    const auto skip = [&](const std::string& reason) {
+      result.unchecked.push_back("the kernels' accesses were not all checked on Oclgrind: " + reason);
+      result.skipped_launches = true;
+    };
+    const auto oclgrind = find_oclgrind();
+    if (!oclgrind) return skip("it is not installed");
+    if (const auto gap = gap_that_matters(trace.metadata))
+      return skip("the trace has a gap, " + to_string(*gap));
+    const auto wanted = recorded_finding(trace.metadata.outcome);
+    const Simulation simulation =
+        simulate_in_steps(*oclgrind,
+                          {.time_limit = options.place.timeout,
+                           .find_uninitialized = !wanted || wanted == FindingKind::uninitialized,
+                           .memory = peak_memory(trace)},
+                          run);
+    if (auto outcome = first_proven(findings_of(simulation.faults, trace), trace))
+      result.outcome = std::move(*outcome);
+    else if (simulation.end != Simulation::End::finished)
+      skip(simulation.reason);
+    else if (const std::string doubt = doubt_about_macros(trace); !doubt.empty())
+      skip(doubt);
+    else if (!simulation.skipped.empty())
+      result.unchecked.push_back("Oclgrind finds no invalid access, but " + simulation.skipped);
+  }
+
+  std::vector<std::string> hidden_drivers() const override {
+    const char* const variable = std::getenv("OCL_ICD_VENDORS");
+    const fs::path chosen = variable ? variable : "";
+    if (chosen.empty() || on_windows) return {};
+    std::vector<std::string> hidden;
+    std::error_code ignored;
+    for (const fs::path& file : fs::directory_iterator(installed_drivers, ignored)) {
+      const bool is_offered = fs::exists(chosen / file.filename(), ignored) ||
+                              chosen.filename() == file.filename() ||
+                              chosen.filename() == fs::path(library_in(file)).filename();
+      if (file.extension() == ".icd" && !is_offered) hidden.push_back(file.filename().string());
+    }
+    std::ranges::sort(hidden);
+    return hidden;
+  }
+};
+
+}  // namespace
+
+const PlayerBackend& opencl_players() {
+  static const OpenclPlayers players;
+  return players;
+}
+
+}  // namespace clrepro

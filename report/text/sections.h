@@ -1,0 +1,28 @@
+// What a ticket says, section by section, for report.md and report.html alike.
+#pragma once
+
+#include "report/text/document.h"
+#include "report/ticket/ticket.h"
+
+namespace clrepro {
+
+/// "SIGSEGV in clEnqueueCopyBufferRect on Portable Computing Language 3.1".
+std::string title_of(const Ticket& ticket);
+/// "fails in 5 of 5 runs", or why there were none.
+std::string rate_text(const Reproduction& seen);
+
+/// Expected and actual behaviour, the cause, the rates and the caveats.
+std::vector<Passage> summary_of(const Ticket& ticket);
+Section steps_section(const Ticket& ticket);
+Section stack_section(const Ticket& ticket);
+Section evidence_section(const Ticket& ticket);
+Section drivers_section(const Ticket& ticket);
+Section system_section(const Ticket& ticket);
+
+/// What somebody who gets the ticket learns, a phrase each.
+Bullets disclosures(const Ticket& ticket);
+
+/// Short enough to paste as the text of an issue.
+std::string report_markdown(const Ticket& ticket);
+
+}  // namespace clrepro

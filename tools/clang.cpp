@@ -1,0 +1,145 @@
+#include "tools/clang.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "model/programs/options.h"
+#include "tools/sandbox.h"
+
+namespace clrepro {
+namespace {
+
+constexpr Seconds limit{60};
+
+constexpr std::array undefined_warnings = {"uninitialized",
+                                           "conditional-uninitialized",
+                                           "return-type",
+                                           "implicit-int",
+                                           "array-bounds",
+                                           "division-by-zero",
+                                           "shift-count-overflow",
+                                           "shift-count-negative",
+                                           "null-dereference",
+                                           "int-conversion",
+                                           "format",
+                                           "incompatible-pointer-types",
+                                           "unsequenced",
+                                           "infinite-recursion",
+                                           "integer-overflow",
+                                           "zero-length-array",
+                                           "return-stack-address",
+                                           "undefined-internal",
+                                           "undefined-inline",
+                                           "excess-initializers",
+                                           "nonnull",
+                                           "implicit-function-declaration"};
+constexpr std::array pointless_warnings = {"unused-value", "unused-comparison", "missing-declarations"};
+
+constexpr const char* stricter_printf =
+    "#if __OPENCL_C_VERSION__ >= 120 && !defined(printf)\n"
+    "int printf(__constant const char*, ...) __attribute__((nonnull(1)));\n#endif\n";
+
+/// Passes on only the options that change what the source means.
+void add_options(std::string_view options, std::vector<std::string>& argv) {
+  for (std::string option : portable_options(options)) {
+    if (option.starts_with("-D") || option.starts_with("-U")) {
+      std::erase(option, '"');
+      argv.push_back(option.substr(0, 2) +
+                     option.substr(std::min(option.find_first_not_of(' ', 2), option.size())));
+    } else if (option.starts_with("-include ")) {
+      argv.insert(argv.end(), {"-include", option.substr(option.find(' ') + 1)});
+    } else if (option.starts_with("-cl-std=") || option == "-cl-fast-relaxed-math" ||
+               option == "-cl-single-precision-constant") {
+      argv.push_back(option);
+    }
+  }
+}
+
+Finished run_clang(const std::filesystem::path& clang, const SourceProgram& program,
+                   const std::string& prelude, std::vector<std::string> argv) {
+  const ScratchFolder folder;
+  for (const auto& [name, text] : program.includes.headers) {
+    std::filesystem::create_directories((folder.path() / name).parent_path());
+    write_file(folder.path() / name, apply_redirects(text, name, program.includes));
+  }
+  argv.insert(argv.begin(), {clang.string(), "-target", "spir64", "-x", "cl", "-cl-std=CL1.2", "-I."});
+  if (!prelude.empty()) {
+    write_file(folder.path() / "clrepro-prelude.h", prelude);
+    argv.insert(argv.end(), {"-include", "clrepro-prelude.h"});
+  }
+  add_options(program.options, argv);
+  argv.insert(argv.end(), {"-fno-crash-diagnostics", "-"});
+  return run_tool(confined({.argv = std::move(argv), .folder = folder.path()}, {.writable = {folder.path()}}),
+                  apply_redirects(program.source, "", program.includes), limit);
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> find_clang() {
+  return find_program({"clang", "clang-22", "clang-21", "clang-20", "clang-19", "clang-18", "clang-17",
+                       "clang-16", "clang-15", "clang-14"});
+}
+
+std::vector<Diagnostic> diagnose(const std::filesystem::path& clang, const SourceProgram& program) {
+  std::vector<std::string> argv = {"-fsyntax-only", "-fno-caret-diagnostics", "-ferror-limit=3",
+                                   "-Wno-everything"};
+  for (const char* warning : undefined_warnings) argv.push_back(std::string("-W") + warning);
+  for (const char* warning : pointless_warnings) argv.push_back(std::string("-W") + warning);
+  const Finished finished = run_clang(clang, program, stricter_printf, std::move(argv));
+
+  std::vector<Diagnostic> diagnostics;
+  std::istringstream lines(finished.err);
+  for (std::string line; std::getline(lines, line);) {
+    constexpr std::string_view own = "<stdin>:";
+    const auto number =
+        static_cast<unsigned>(line.starts_with(own) ? std::strtoul(&line[own.size()], nullptr, 10) : 0);
+    const std::size_t flag = line.rfind(" [-W");
+    if (const std::size_t at = line.find("error: "); at != std::string::npos && !finished.succeeded()) {
+      diagnostics.push_back({"", line.substr(at + 7), number});
+    } else if (const std::size_t from = line.find("warning: "); from < flag && line.ends_with(']')) {
+      const std::string kind = line.substr(flag + 4, line.size() - flag - 5);
+      diagnostics.push_back({kind, line.substr(from + 9, flag - from - 9), number,
+                             std::ranges::find(pointless_warnings, kind) == pointless_warnings.end()});
+    }
+  }
+  if (!finished.succeeded() && std::ranges::none_of(diagnostics, &Diagnostic::is_error))
+    diagnostics.push_back({"", "clang did not finish"});
+  return diagnostics;
+}
+
+std::optional<std::string> preprocess(const std::filesystem::path& clang, const SourceProgram& program,
+                                      const std::string& prelude) {
+  Finished finished = run_clang(clang, program, prelude, {"-E", "-P", "-cl-no-stdinc", "-w"});
+  return finished.succeeded() ? std::optional(std::move(finished.out)) : std::nullopt;
+}
+
+std::optional<std::string> preprocess_fully(const std::filesystem::path& clang,
+                                            const SourceProgram& program) {
+  Finished finished =
+      run_clang(clang, program, "", {"-E", "-cl-no-stdinc", "-imacros", "opencl-c-base.h", "-w"});
+  return finished.succeeded() ? std::optional(std::move(finished.out)) : std::nullopt;
+}
+
+std::optional<Json> syntax_tree(const std::filesystem::path& clang, const std::string& text,
+                                std::string_view options) {
+  const Finished finished =
+      run_clang(clang, {.source = text, .options = join_options(without_macros(options))}, "",
+                {"-fsyntax-only", "-Xclang", "-ast-dump=json", "-w"});
+  return finished.succeeded() ? std::optional(Json::parse(finished.out)) : std::nullopt;
+}
+
+void set_preprocessed_source(Draft& draft, const SourceProgram& program, std::string_view text) {
+  set_source(draft.edit(program.created), text, draft.store());
+  Call& build = draft.edit(*program.built);
+  set_options(build, without_macros(program.options));
+  build.replace(Role::includes, Null{});
+  build.replace(Role::header_names, Null{});
+  build.replace_list(Role::headers, {});
+}
+
+}  // namespace clrepro

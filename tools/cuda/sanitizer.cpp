@@ -1,0 +1,105 @@
+#include "tools/cuda/sanitizer.h"
+
+#include <charconv>
+
+#include "base/files.h"
+#include "format/cuda/rows.h"
+#include "format/failure.h"
+#include "tools/cuda/toolkit.h"
+
+namespace clrepro::cuda {
+namespace {
+
+constexpr std::string_view report_mark = "========= ";
+
+std::string_view line_around(std::string_view text, std::size_t at) {
+  const std::size_t begin = text.rfind('\n', at) + 1;
+  return text.substr(begin, text.find('\n', at) - begin);
+}
+
+std::optional<std::uint64_t> number_after(std::string_view text, std::string_view mark, int base) {
+  const std::size_t at = text.find(mark);
+  std::uint64_t number = 0;
+  if (at == text.npos) return std::nullopt;
+  std::from_chars(text.data() + at + mark.size(), text.data() + text.size(), number, base);
+  return number;
+}
+
+}  // namespace
+
+// The driver prints "file:line: function: block: [0,0,0], thread: [7,0,0] Assertion `condition` failed."
+void add_assertion(Outcome& outcome, std::string_view output) {
+  if (outcome.signature.code != failed_assert) return;
+  // The output's first line may be cut.
+  const std::size_t at = output.rfind("Assertion `");
+  if (at == output.npos) return;
+  const std::string_view line = line_around(output, at);
+  const std::string_view condition = line.substr(line.rfind("Assertion `"));
+  outcome.signature.text = condition.substr(0, condition.find_last_not_of('.') + 1);
+  outcome.detail = line;
+  outcome.kernel_line = line_named_by(line);
+}
+
+std::optional<std::filesystem::path> find_sanitizer() { return find_toolkit_program("compute-sanitizer"); }
+
+std::string_view name_of(Sanitizer tool) {
+  return tool == Sanitizer::racecheck ? "racecheck" : tool == Sanitizer::initcheck ? "initcheck" : "memcheck";
+}
+
+Launch under_sanitizer(Launch player, Sanitizer tool) {
+  if (tool == Sanitizer::none) return player;
+  const auto sanitizer = find_sanitizer();
+  if (!sanitizer) throw Error("compute-sanitizer is not installed; it comes with the CUDA toolkit");
+  std::vector<std::string> words = {
+      sanitizer->string(), "--tool", std::string(name_of(tool)), "--print-limit", "1",
+      "--show-backtrace",  "no"};
+  if (tool == Sanitizer::memcheck) words.insert(words.end(), {"--report-api-errors", "no"});
+  // Its warnings are about the threads of one warp, which many libraries let share memory.
+  if (tool == Sanitizer::racecheck) words.insert(words.end(), {"--print-level", "error"});
+  // A copy of padding to the host would be the one report.
+  if (tool == Sanitizer::initcheck) words.insert(words.end(), {"--check-api-memory-access", "no"});
+  player.argv.insert(player.argv.begin(), words.begin(), words.end());
+  return player;
+}
+
+std::optional<std::string> first_report(Sanitizer tool, std::string_view output) {
+  const std::size_t first =
+      output.find(std::string(report_mark) + (tool == Sanitizer::racecheck   ? "Error: Race"
+                                              : tool == Sanitizer::initcheck ? "Uninitialized "
+                                                                             : "Invalid "));
+  if (first == output.npos) {
+    const bool is_clean = tool == Sanitizer::racecheck
+                              ? output.find("displayed (0 errors") != output.npos
+                              : output.find("ERROR SUMMARY: 0 errors") != output.npos;
+    return is_clean ? std::optional<std::string>("") : std::nullopt;
+  }
+  std::string report;
+  for (std::string_view rest = output.substr(first); rest.starts_with(report_mark);) {
+    std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    line.remove_prefix(std::min(line.find_first_not_of("= "), line.size()));
+    if (line.empty()) break;
+    report.append(report.empty() ? "" : "\n").append(line);
+  }
+  return report;
+}
+
+std::optional<Caller> line_in_report(std::string_view report) {
+  const std::size_t instruction = report.find("+0x");
+  const std::size_t place = report.find(" in ", instruction);
+  return place < report.find('\n', instruction) ? line_named_by(report.substr(place + 4)) : std::nullopt;
+}
+
+void add_sanitizer_report(Outcome& outcome, std::string_view output) {
+  std::string report = first_report(Sanitizer::memcheck, output).value_or("");
+  if (report.empty() || !outcome.failed()) return;
+  outcome.signature.text = report.substr(0, report.find('\n'));
+  outcome.signature.place = std::to_string(number_after(report, "+0x", 16).value_or(0));
+  outcome.fault_address = number_after(report, " 0x", 16);
+  outcome.kernel_line = line_in_report(report);
+  outcome.checker_faults =
+      std::max<std::uint64_t>(number_after(output, "ERROR SUMMARY: ", 10).value_or(1), 1);
+  outcome.detail = report + (outcome.checker_faults > 1 ? "\nOther threads fault too." : "");
+}
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,27 @@
+#include "base/system.h"
+#include "model/cuda/calls.h"
+#include "replay/backend.h"
+#include "tools/cuda/sanitizer.h"
+#include "workflow/doctor/backend.h"
+
+namespace clrepro {
+
+extern constinit const DoctorBackend cuda_doctor = {
+    [](const Device&) {
+      Trace trace{.metadata = {.outcome = {.signature = {.kind = OutcomeKind::ok}}, .api = ApiName::cuda}};
+      trace.append(cuda::make_call(cuda::Row::CtxSynchronize));
+      return trace;
+    },
+    "nvidia-smi",
+    [] {
+      return std::string("the loader ignores LD_AUDIT, through which the layer gets into a CUDA program");
+    },
+    [](bool has_devices) -> std::vector<Checkup> {
+      if (!on_windows && !player_backend(ApiName::cuda).is_built())
+        return {{"CUDA", false, false, "this build was made without the CUDA headers"}};
+      if (!has_devices) return {};
+      return {check_program("compute-sanitizer", cuda::find_sanitizer(),
+                            "a CUDA kernel's faulting access and line are not found")};
+    }};
+
+}  // namespace clrepro
