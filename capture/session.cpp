@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/process.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "capture/application.h"

@@ -5,7 +5,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/files.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/minimize_flags.h"

@@ -11,7 +11,6 @@
 #include "format/outputs.h"
 #include "format/text.h"
 #include "model/api.h"
-#include "model/gaps.h"
 #include "report/text/sections.h"
 
 namespace clrepro {

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
@@ -17,9 +16,7 @@
 #include "cli/record_flags.h"
 #include "format/outputs.h"
 #include "format/text.h"
-#include "format/trace_input.h"
 #include "format/trace_marks.h"
-#include "replay/backend.h"
 #include "report/text/sections.h"
 #include "workflow/triage/failure_id.h"
 #include "workflow/triage/junit.h"

@@ -1,7 +1,6 @@
 // The outcome of a call that returned an error, the same for a recording and a replay.
 #pragma once
 
-#include "format/api/function.h"
 #include "format/outcome.h"
 
 namespace clrepro {

@@ -1,7 +1,5 @@
 #include "format/messages.h"
 
-#include <cstring>
-
 #include "base/files.h"
 #include "format/migration.h"
 #include "format/wire.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
 #include "format/text.h"
@@ -34,7 +33,8 @@ std::string_view name_of(OutcomeKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string_view words_for(Symptom symptom) {
+/// Empty for a symptom that has no words of its own.
+static std::string_view words_for(Symptom symptom) {
   constexpr std::array words = {
       "", "stack overflow",          "heap corruption",  "a fault on the device", "in the compiler",
       "", "the test script exits 0", "the machine froze"};

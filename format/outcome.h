@@ -76,8 +76,6 @@ struct Signature {
   bool operator==(const Signature&) const = default;
 };
 
-/// "stack overflow"; empty for a symptom that has no words of its own.
-std::string_view words_for(Symptom symptom);
 /// The signature's text, or else its symptom in words.
 std::string message_of(const Signature& signature);
 

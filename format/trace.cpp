@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/files.h"
 #include "base/memory_limit.h"
 #include "base/process.h"
 #include "format/container.h"
 #include "format/limits.h"
 #include "format/reader.h"
-#include "format/text.h"
 
 namespace clrepro {
 namespace {

@@ -5,9 +5,7 @@
 #include <algorithm>
 
 #include "format/failure.h"
-#include "format/text.h"
 #include "minimizer/workers/script.h"
-#include "model/editing/dependencies.h"
 #include "model/editing/draft.h"
 #include "model/state/suspects.h"
 #include "monitor/verdict.h"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/append_file.h"
 #include "base/signals.h"
 #include "base/terminal.h"
 #include "format/outputs.h"
@@ -14,13 +13,10 @@
 #include "minimizer/workers/script.h"
 #include "model/api.h"
 #include "model/gaps.h"
-#include "model/rules/rules.h"
 #include "model/state/callers.h"
 #include "model/state/guilty_kernels.h"
 #include "monitor/verdict.h"
-#include "replay/runner.h"
 #include "replay/same_failure.h"
-#include "tools/clang.h"
 #include "tools/sandbox.h"
 
 namespace clrepro {

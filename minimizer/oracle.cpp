@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "format/quirks.h"
-#include "model/editing/dependencies.h"
 #include "replay/same_failure.h"
 
 namespace clrepro {

@@ -5,8 +5,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "model/editing/dependencies.h"
-
 namespace clrepro {
 namespace {
 

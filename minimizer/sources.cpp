@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "model/api.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro {
 namespace {

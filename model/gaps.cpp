@@ -1,6 +1,5 @@
 #include "model/gaps.h"
 
-#include <algorithm>
 #include <functional>
 #include <string>
 

@@ -1,7 +1,6 @@
 // What a finished outcome says about the part of the driver that failed.
 #include <algorithm>
 
-#include "format/failure.h"
 #include "monitor/verdict.h"
 
 namespace clrepro {

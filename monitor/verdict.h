@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/stopwatch.h"
-#include "format/api/function.h"
 #include "format/outcome.h"
 #include "monitor/watch.h"
 

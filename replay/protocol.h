@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "base/files.h"
-#include "format/api/function.h"
 #include "replay/run.h"
 
 namespace clrepro {

@@ -1,7 +1,5 @@
 #include "replay/same_failure.h"
 
-#include "format/failure.h"
-
 namespace clrepro {
 
 namespace {

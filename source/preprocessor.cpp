@@ -1,7 +1,6 @@
 #include "source/preprocessor.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "base/paths.h"

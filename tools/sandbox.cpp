@@ -36,8 +36,6 @@ void admit_trace(const std::filesystem::path& trace) {
   if (!met_stranger && !has_mark(trace, TraceMark::own)) admit_stranger();
 }
 
-bool has_stranger() { return met_stranger; }
-
 void vouch_for(const std::filesystem::path& output) {
   if (!met_stranger) mark_trace(output, TraceMark::own);
 }

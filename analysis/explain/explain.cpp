@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "analysis/backend.h"
 #include "analysis/explain/judge.h"
 #include "base/terminal.h"
-#include "format/reader.h"
 #include "format/text.h"
 #include "model/state/callers.h"
 

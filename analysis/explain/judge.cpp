@@ -92,6 +92,7 @@ void add_simulated_faults(Case& facts) {
 struct Ruling {
   std::optional<Finding> cause;
   std::string doubt = {};
+  std::optional<Finding> remark = {};  ///< that the doubt is about
 };
 /// Nothing where the condition does not apply.
 using Weighed = std::optional<Ruling>;
@@ -158,8 +159,9 @@ Weighed only_optimized_code_fails(const Case& facts) {
                                 : *facts.passes_unoptimized == OptimizerDoubt::none && facts.breach()
                                     ? facts.breach()->text
                                     : doubts.at(static_cast<std::size_t>(*facts.passes_unoptimized));
-  return objection.empty() ? blame(facts, Verdict::driver, FindingKind::compiler, text)
-                           : doubt(text + ", but " + objection);
+  if (objection.empty()) return blame(facts, Verdict::driver, FindingKind::compiler, text);
+  return Ruling{.doubt = text + ", but " + objection,
+                .remark = blame(facts, Verdict::unknown, FindingKind::compiler, text).cause};
 }
 
 Weighed kernel_assert_fails(const Case& facts) {
@@ -177,7 +179,7 @@ Weighed kernel_faults_on_suspect_data(const Case& facts) {
       return {};
     case SuspectData::from_checkpoint:
       return doubt_of_fault(facts,
-                            "the kernel faults on the memory of the checkpoint, which this driver may have "
+                            "the kernel faults on memory from a checkpoint, which this driver may have "
                             "computed; a recording from the start can decide");
     case SuspectData::from_snapshot:
       return doubt_of_fault(facts,
@@ -413,7 +415,8 @@ Explanation judge(const Evidence& evidence) {
 
   Weighed weighed;
   for (const auto* condition = conditions.begin(); !weighed; ++condition) weighed = (*condition)(facts);
-  const auto [cause, reason] = after_objections(facts, *weighed);
+  const auto [cause, reason, remark] = after_objections(facts, *weighed);
+  if (remark) findings.insert(findings.begin(), *remark);
 
   if (facts.fault) findings.insert(findings.begin(), *facts.fault)->proof = Proof::suspected;
   for (Finding& finding : findings)

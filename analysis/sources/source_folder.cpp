@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "format/limits.h"
 #include "format/outputs.h"
-#include "model/api.h"
 #include "model/programs/source_programs.h"
 #include "source/parameters.h"
 #include "source/preprocessor.h"

@@ -5,7 +5,6 @@
 #include <io.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/streams.h"
 #include "base/win32/descriptors.h"

@@ -4,7 +4,6 @@
 
 #include "base/probe.h"
 #include "capture/cuda/nvrtc.h"
-#include "format/cuda/image.h"
 #include "format/limits.h"
 
 namespace clrepro::cuda_layer {

@@ -1,5 +1,4 @@
 // Objects that we did not see being made. Each is asked what it is, and recorded as the calls that make it.
-#include <cstring>
 
 #include "base/probe.h"
 #include "capture/opencl/patching.h"

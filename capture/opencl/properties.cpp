@@ -4,7 +4,6 @@
 
 #include "base/probe.h"
 #include "capture/opencl/recording.h"
-#include "format/opencl/opencl.h"
 
 namespace clrepro::layer {
 namespace {

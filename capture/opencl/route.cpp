@@ -1,7 +1,6 @@
 #include "capture/opencl/route.h"
 
 #include <algorithm>
-#include <cstring>
 #include <mutex>
 
 #include "base/system.h"

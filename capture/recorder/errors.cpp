@@ -1,6 +1,5 @@
 #include "capture/recorder/errors.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/signals.h"

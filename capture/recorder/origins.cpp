@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "capture/recorder/headers.h"
 #include "capture/variables.h"

@@ -7,7 +7,6 @@
 #include "capture/recorder/versions.h"
 #include "format/environment.h"
 #include "format/failure.h"
-#include "format/limits.h"
 #include "format/tokens.h"
 #include "monitor/system.h"
 

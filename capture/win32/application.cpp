@@ -1,6 +1,5 @@
 #include "capture/application.h"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <span>

@@ -1,7 +1,5 @@
 #include "format/opencl/query.h"
 
-#include <string_view>
-
 #include "base/libraries.h"
 
 namespace clrepro {

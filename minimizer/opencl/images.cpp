@@ -8,7 +8,6 @@
 #include "format/opencl/images.h"
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

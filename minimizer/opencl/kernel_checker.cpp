@@ -8,7 +8,6 @@
 #include "minimizer/assert_conditions.h"
 #include "minimizer/opencl/fault_marks.h"
 #include "minimizer/shrinking.h"
-#include "model/editing/dependencies.h"
 #include "model/editing/from_source.h"
 #include "monitor/verdict.h"
 #include "replay/opencl/arithmetic.h"

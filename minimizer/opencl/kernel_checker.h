@@ -6,10 +6,8 @@
 #include "minimizer/baseline.h"
 #include "minimizer/pass.h"
 #include "minimizer/validity_checker.h"
-#include "model/programs/source_programs.h"
 #include "model/rules/rules.h"
 #include "replay/opencl/simulation.h"
-#include "tools/opencl/oclgrind.h"
 
 namespace clrepro {
 

@@ -3,7 +3,6 @@
 
 #include "minimizer/pass.h"
 #include "minimizer/shrinking.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 

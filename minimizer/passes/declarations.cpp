@@ -2,7 +2,6 @@
 // alone.
 #include <algorithm>
 #include <memory>
-#include <unordered_map>
 
 #include "minimizer/sources.h"
 

@@ -1,5 +1,4 @@
 // Puts headers in place of their #include lines, for programs that clang cannot preprocess.
-#include <filesystem>
 
 #include "base/paths.h"
 #include "minimizer/sources.h"

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "minimizer/sources.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

@@ -2,7 +2,6 @@
 #include "model/programs/options.h"
 
 #include "minimizer/sources.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 

@@ -1,10 +1,8 @@
 // Removes parameters together with their arguments: unused ones, then a kernel's integers in favour of their
 // value.
-#include <algorithm>
 
 #include "minimizer/shrinking.h"
 #include "minimizer/sources.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro::passes {
 namespace {

@@ -1,5 +1,4 @@
 // Drops list items, pairs of brackets and short runs of words, whatever they mean.
-#include <algorithm>
 
 #include "minimizer/sources.h"
 

@@ -1,9 +1,6 @@
 #include "model/cuda/isolation.h"
 
-#include <cstring>
-
 #include "model/cuda/calls.h"
-#include "model/editing/dependencies.h"
 
 namespace clrepro::cuda {
 namespace {

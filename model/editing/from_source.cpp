@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "model/api.h"
 #include "model/editing/dependencies.h"
 
 namespace clrepro {

@@ -1,7 +1,6 @@
 #include "model/editing/snapshot.h"
 
 #include <algorithm>
-#include <set>
 
 #include "format/limits.h"
 #include "model/api.h"

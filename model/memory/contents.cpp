@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "model/api.h"
-
 namespace clrepro {
 namespace {
 

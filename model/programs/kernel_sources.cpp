@@ -3,7 +3,6 @@
 #include "model/api.h"
 #include "model/programs/options.h"
 #include "model/programs/source_programs.h"
-#include "source/preprocessor.h"
 
 namespace clrepro {
 namespace {

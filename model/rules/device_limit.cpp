@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "format/text.h"
-#include "model/api.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {

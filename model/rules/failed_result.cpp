@@ -1,7 +1,6 @@
 // What a failed call returns is null, and must not be used.
 #include <fmt/core.h>
 
-#include "format/text.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {

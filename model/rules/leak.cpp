@@ -3,7 +3,6 @@
 
 #include "format/text.h"
 #include "model/api.h"
-#include "model/editing/dependencies.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {

@@ -1,6 +1,5 @@
 #include "model/state/callers.h"
 
-#include "model/editing/dependencies.h"
 #include "model/editing/draft.h"
 #include "model/state/state.h"
 

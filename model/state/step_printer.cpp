@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "format/text.h"
-#include "model/memory/memory_types.h"
 
 namespace clrepro {
 namespace {

@@ -1,5 +1,4 @@
 // The part of State that says which bytes a command may touch.
-#include <algorithm>
 
 #include "model/api.h"
 #include "model/state/state.h"

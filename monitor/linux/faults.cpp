@@ -10,7 +10,6 @@
 #include <span>
 
 #include "format/quirks.h"
-#include "monitor/linux/image.h"
 #include "monitor/linux/proc.h"
 
 namespace clrepro {

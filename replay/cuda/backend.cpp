@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/system.h"
 #include "replay/device_name.h"
 #include "replay/protocol.h"
 #include "tools/cuda/sanitizer.h"

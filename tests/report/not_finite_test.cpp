@@ -37,7 +37,7 @@ TEST_F(NotFinite, IsFoundAndExportedInEachSortOfMemory) {
     ASSERT_EQ(clrepro({"export", "bad.cltrace", "-o", "."}).code, 0);
     const Result program = run({"sh", "-c", "cc -Wall -Werror repro.c -lOpenCL && ./a.out"});
     EXPECT_EQ(program.code, 1) << scenario;
-    EXPECT_EQ(program.err, "element 2 is not finite\n") << scenario;
+    EXPECT_EQ(program.err, "not-finite: element 2 is not finite\n") << scenario;
   }
 }
 

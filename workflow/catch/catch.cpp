@@ -12,7 +12,6 @@
 #include "format/trace_marks.h"
 #include "model/api.h"
 #include "model/gaps.h"
-#include "replay/backend.h"
 #include "replay/repeat.h"
 #include "replay/runner.h"
 

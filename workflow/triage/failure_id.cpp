@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
-#include <vector>
 
 #include "base/paths.h"
 #include "base/signals.h"

@@ -16,7 +16,6 @@
 #include "replay/check.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
-#include "workflow/triage/failure_id.h"
 
 namespace clrepro {
 namespace {

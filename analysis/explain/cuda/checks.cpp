@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "analysis/inspect/inspect_text.h"
-#include "base/paths.h"
 #include "model/cuda/isolation.h"
 #include "tools/cuda/sanitizer.h"
 

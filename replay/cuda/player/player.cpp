@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <deque>
 
 #include "format/api/invoke.h"

@@ -1,8 +1,6 @@
 // The part of Player that moves bytes, and checks those that come back.
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "format/api/invoke.h"
 #include "model/memory/rounding.h"
 #include "replay/cuda/player/player.h"

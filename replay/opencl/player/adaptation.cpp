@@ -11,7 +11,6 @@
 #include "format/text.h"
 #include "model/api.h"
 #include "model/opencl/settings.h"
-#include "model/programs/build_steps.h"
 #include "replay/protocol.h"
 
 namespace clrepro {

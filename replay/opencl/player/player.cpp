@@ -10,7 +10,6 @@
 #include "model/api.h"
 #include "model/opencl/missing_memory.h"
 #include "replay/opencl/player/context_messages.h"
-#include "replay/opencl/player/reads.h"
 #include "replay/opencl/player/whole_stores.h"
 #include "replay/opencl/simulation.h"
 

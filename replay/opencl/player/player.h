@@ -2,7 +2,6 @@
 // beside another member.
 #pragma once
 
-#include "base/files.h"
 #include "format/writer.h"
 #include "model/editing/from_source.h"
 #include "model/memory/finite_check.h"

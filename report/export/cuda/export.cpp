@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "format/cuda/image.h"
-#include "format/text.h"
 #include "model/cuda/lowering.h"
 #include "model/editing/draft.h"
 #include "model/state/kernel_arguments.h"

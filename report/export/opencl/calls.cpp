@@ -8,7 +8,6 @@
 #include "format/opencl/opencl.h"
 #include "format/text.h"
 #include "model/api.h"
-#include "model/state/completion_tracker.h"
 #include "report/export/literals.h"
 #include "report/export/opencl/words.h"
 

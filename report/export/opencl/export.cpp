@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "format/failure.h"
-#include "format/text.h"
 #include "model/editing/dependencies.h"
 #include "model/editing/from_source.h"
 #include "model/opencl/missing_memory.h"

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "format/text.h"
-#include "report/export/literals.h"
 #include "report/export/opencl/expectation.h"
 #include "report/export/opencl/words.h"
 

@@ -4,7 +4,6 @@
 
 #include "format/opencl/opencl.h"
 #include "model/api.h"
-#include "model/memory/contents.h"
 
 namespace clrepro::c {
 namespace {

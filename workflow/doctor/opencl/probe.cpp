@@ -1,5 +1,4 @@
 // The calls with which `doctor` tries a driver.
-#include <algorithm>
 
 #include "base/process.h"
 #include "base/system.h"
