@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "format/text.h"
+#include "model/memory/memory_types.h"
 
 namespace clrepro {
 namespace {
