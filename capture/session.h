@@ -25,7 +25,7 @@ struct RecordOptions {
 
   std::string keep;             ///< a size, as in "16M"
   bool callers = false;         ///< the line of the application behind each call
-  bool launch_callers = false;  ///< the same for CUDA's launches alone, whose errors show at another line
+  bool launch_callers = false;  ///< the same only for launches and uploads, where that hides no race
   bool from_source = false;
   bool keep_earlier = false;  ///< a recording that has the output's name is kept even if it is healthy
   bool dormant = false;

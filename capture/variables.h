@@ -13,7 +13,7 @@ inline constexpr const char* sync = "CLREPRO_SYNC";
 inline constexpr const char* guard = "CLREPRO_GUARD";
 inline constexpr const char* check = "CLREPRO_CHECK";
 inline constexpr const char* callers = "CLREPRO_CALLERS";
-inline constexpr const char* launch_callers = "CLREPRO_CUDA_LAUNCHERS";
+inline constexpr const char* launch_callers = "CLREPRO_LAUNCHERS";
 inline constexpr const char* keep = "CLREPRO_KEEP";
 /// A healthy recording that has the output's name is kept too.
 inline constexpr const char* keep_earlier = "CLREPRO_KEEP_EARLIER";

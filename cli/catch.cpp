@@ -7,6 +7,7 @@
 
 #include "base/terminal.h"
 #include "cli/commands.h"
+#include "cli/launch_flags.h"
 #include "cli/minimize_flags.h"
 #include "cli/output.h"
 #include "cli/record_flags.h"
@@ -69,14 +70,17 @@ int catch_failure(CatchArguments arguments) try {
     ticket.options.cancelled = attempt.budget().for_cause();
     look_for_cause(minimize.input, ticket);
   };
-  if (has_failed) find_cause();
+  require_chosen_launch(minimize.input, minimize.replay.launches);
+  const std::optional<Outcome> found = attempt.check();
+  if (found && !ticket.json) fmt::print("{}\n", outcome_line(*found));
+  if (has_failed || found) find_cause();
   const std::optional<MinimizeResult> result = attempt.shrink(minimize_with_progress);
   Json json = {{"trace", minimize.input.string()}, {"before", read_info(minimize.input)}};
   // Where one driver is all there is, the small case and its checks are most of the evidence.
   const bool shows_checks = !api_of(recorded.metadata).traits.has_other_drivers;
-  if (result && !ticket.json && (shows_checks || result->outcome.kind() != outcome.kind()))
+  if (result && !ticket.json && (shows_checks || result->outcome.kind() != found.value_or(outcome).kind()))
     fmt::print("{}{}\n", has_failed ? "the small case: " : "", outcome_line(result->outcome));
-  if (!has_failed) find_cause();
+  if (!has_failed && !found) find_cause();
   if (result && !ticket.json) fmt::print("minimized: {}\n", describe_shrinking(*result));
   if (result && !ticket.json && shows_checks)
     for (const std::string& check : result->checks) fmt::print("check: {}\n", printable(check));
@@ -97,7 +101,14 @@ int catch_failure(CatchArguments arguments) try {
     print_json({{"ticket", nullptr},
                 {"trace", nothing.trace.string()},
                 {"complete", nothing.unchecked.empty()},
-                {"unchecked", nothing.unchecked}});
+                {"unchecked", nothing.unchecked},
+                {"suspicions", nothing.suspicions}});
+  else
+    print_suspicions(nothing.suspicions);
+  std::fflush(stdout);
+  if (!nothing.are_unchecked_told)
+    for (const std::string& sentence : nothing.unchecked)
+      fmt::print(stderr, "clrepro: not checked: {}\n", printable(sentence));
   throw;
 }
 
@@ -110,8 +121,9 @@ void add_catch(Command& root) {
   declare_ticket_flags(command, arguments->ticket);
   command.option("--repeat", "N", arguments->options.repeat,
                  "Run the application up to N times, until it fails");
-  declare_minimize_flags(command, arguments->options.minimize);
-  declare_record_flags(command, arguments->options.record);
+  declare_record_flags(command.group("Recording"), arguments->options.record);
+  declare_minimize_flags(command.group("Replaying and minimizing"), arguments->options.minimize);
+  declare_launch_flags(command, arguments->options.minimize.replay.launches);
   command.action([arguments] { return catch_failure(*arguments); });
 }
 

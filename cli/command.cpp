@@ -89,6 +89,17 @@ Command& Command::sandbox_flags(bool* yes, const std::string& more_help) {
   return *this;
 }
 
+Command& Command::parsed_option(Text names, Text value_name, const std::function<void(Text)>& parse,
+                                Text help) {
+  app_->add_option_function<std::string>(names, parse, help)->type_name(value_name);
+  return *this;
+}
+
+Command& Command::group(Text heading) {
+  app_->option_defaults()->group(heading);
+  return *this;
+}
+
 Command& Command::required() {
   last_option(*app_)->required();
   return *this;

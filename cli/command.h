@@ -40,6 +40,11 @@ class Command {
   template <class T>
   Command& option(const std::string& names, const std::string& value_name, T& target,
                   const std::string& help);
+  /// `parse` may throw Error.
+  Command& parsed_option(const std::string& names, const std::string& value_name,
+                         const std::function<void(const std::string&)>& parse, const std::string& help);
+  /// The heading in --help for the options that follow.
+  Command& group(const std::string& heading);
   /// Makes the option declared last a required one.
   Command& required();
   /// Any number of positional arguments. A command that has them can do without an application.

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
+#include "cli/launch_flags.h"
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "format/text.h"
@@ -45,18 +46,20 @@ void print_explanation(const Explanation& explanation) {
 
 int explain_trace(ExplainArguments& arguments) {
   warn_of_gaps(read_info(arguments.trace).metadata);
+  require_chosen_launch(arguments.trace, arguments.options.replay.launches);
   catch_interrupts();
   ExplainOptions& options = arguments.options;
   if (arguments.timeout) options.replay.place.timeout = Seconds(*arguments.timeout);
   if (arguments.simulation_limit) options.simulation_limit = Seconds(*arguments.simulation_limit);
   options.run = !arguments.no_replay;
-  options.progress = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
+  options.progress = show_progress;
   options.cancelled = interrupted;
   const ScratchFolder scratch;
   const std::filesystem::path file =
       arguments.edits.empty() ? arguments.trace : scratch.path() / "edited.cltrace";
   if (!arguments.edits.empty()) save_edited(arguments.trace, arguments.edits, file, options.replay);
   const Explanation explanation = explain(file, options);
+  clear_progress();
   if (arguments.json)
     print_json(explanation);
   else
@@ -72,10 +75,12 @@ void add_explain(Command& root) {
   Command command =
       root.command("explain", "Say whose bug it is, and on what evidence", "clrepro explain small.cltrace");
   declare_source_flags(command, arguments->edits);
+  declare_launch_flags(command, options.replay.launches);
   command.option("trace", "TRACE", arguments->trace, "A trace, or a ticket's zip")
       .option("--device", "D", options.replay.place.device,
               "The device that fails (default: the recorded one)")
-      .option("--reference", "D", options.replay.reference, "A device whose results count as right")
+      .option("--reference", "D", options.replay.reference,
+              "A device whose results count as right, or `unoptimized`")
       .option("--against", "D", options.others,
               "Another device to try; repeatable (default: all that are installed)")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default 20)")

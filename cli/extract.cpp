@@ -1,5 +1,6 @@
 // clrepro extract: a trace's kernel source, as files to edit.
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
@@ -18,12 +19,22 @@ struct ExtractArguments {
 };
 
 int extract_command(const ExtractArguments& arguments) {
-  const std::vector<std::string> files = extract_sources(load_trace(arguments.trace), arguments.folder);
+  const Trace trace = load_trace(arguments.trace);
+  const std::vector<std::string> files = extract_sources(trace, arguments.folder);
+  std::map<std::string, std::set<std::string>> kernels;
+  for (const NamedSource& source : named_sources(trace))
+    if (auto names = kernels_in(source.text, source.api);
+        !names.empty() && std::ranges::count(files, source.name()) > 0)
+      kernels[source.name()] = std::move(names);
   if (arguments.json) {
-    print_json({{"folder", arguments.folder.string()}, {"files", files}});
+    print_json({{"folder", arguments.folder.string()}, {"files", files}, {"kernels", kernels}});
     return 0;
   }
-  for (const std::string& name : files) fmt::print("{}\n", printable((arguments.folder / name).string()));
+  for (const std::string& name : files)
+    fmt::print("{}{}\n", printable((arguments.folder / name).string()),
+               kernels.contains(name)
+                   ? printable(fmt::format("  (kernels: {})", fmt::join(kernels[name], ", ")))
+                   : "");
   fmt::print(stderr, "edit them, and give the folder to `clrepro replay` as --source\n");
   return 0;
 }

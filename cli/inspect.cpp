@@ -39,6 +39,7 @@ int inspect_command(InspectArguments arguments) {
   catch_interrupts();
   options.call = *arguments.call;
   options.cancelled = interrupted;
+  options.lists_touched = arguments.output.empty();
   options.replay.show_output = !arguments.edits.empty();
   if (arguments.timeout) options.replay.place.timeout = Seconds(*arguments.timeout);
   const Inspection inspection = inspect(trace, arguments.trace, options);

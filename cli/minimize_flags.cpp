@@ -52,13 +52,13 @@ void declare_minimize_flags(Command& command, MinimizeOptions& options) {
       .option("--time-limit", "S", options.time_limit,
               "End after S seconds, with the smallest trace found so far")
       .option("--reference", "D", options.replay.reference,
-              "A device whose results are right, and on which a hang finishes")
+              "A device whose results are right, and on which a hang finishes, or `unoptimized`")
       .flag("--nan", options.replay.nan,
             "Count the first launch that makes a NaN or an infinity as the failure")
       .option("--test", "SCRIPT", options.test,
               "Your own test: it gets a trace, and exits 0 if that still fails")
       .option("--source", "FILE", options.source,
-              "The .cu file of a precompiled CUDA kernel, to shrink if it fails alike")
+              "The kernel's CUDA source file, so that its code can be minimized too")
       .flag("--anonymize", options.anonymize, "Rename identifiers, blank data and drop host details")
       .flag("--count-freeze", options.count_freeze,
             "Count a replay that takes its machine down as the failure")

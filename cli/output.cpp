@@ -6,9 +6,11 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/standard_streams.h"
 #include "base/terminal.h"
 #include "format/text.h"
 #include "replay/backend.h"
+#include "report/text/chain.h"
 
 namespace clrepro {
 
@@ -57,14 +59,37 @@ void print_source(const Finding& finding) {
   for (const std::string& line : quoted_lines(finding)) fmt::print("    {}\n", printable(line));
 }
 
-void print_cause(const Explanation& explanation) {
+void print_cause(const Explanation& explanation, std::size_t launches) {
   fmt::print("{} {}\n", coloured("cause:", Colour::bold), summarize(explanation));
-  const Finding* cause = explanation.cause();
-  if (!cause) return;
-  print_source(*cause);
+  const Finding* const cause =
+      explanation.chain.empty() ? explanation.cause() : &explanation.findings.front();
+  if (cause) print_source(*cause);
   for (const auto& [call, site] : explanation.call_sites)
-    if (call == cause->call || call == cause->earlier_call)
+    if (cause && (call == cause->call || call == cause->earlier_call))
       fmt::print("    call {} was made in {}\n", with_commas(call), to_string(site));
+  for (const auto& [text, line] : chain_sentences(explanation, launches))
+    fmt::print("  {}\n{}", printable(text), line.empty() ? "" : "    " + printable(line) + "\n");
+}
+
+void show_progress(const std::string& step) {
+  constexpr Seconds log_interval{15};
+  static auto last = std::chrono::steady_clock::now();
+  std::fflush(stdout);
+  if (is_terminal(stderr))
+    return fmt::print(stderr, "\r{}\33[K",
+                      printable(step).substr(0, std::max(terminal_width(stderr), 40U) - 1));
+  if (std::chrono::steady_clock::now() - last < log_interval) return;
+  last = std::chrono::steady_clock::now();
+  fmt::print(stderr, "clrepro: {}\n", printable(step));
+}
+
+void clear_progress() {
+  if (is_terminal(stderr)) std::fputs("\r\33[K", stderr);
+}
+
+void print_suspicions(const std::vector<std::string>& sentences) {
+  for (const std::string& sentence : sentences)
+    fmt::print("{} {}\n", coloured("suspected:", Colour::yellow), printable(sentence));
 }
 
 void warn_of_gaps(const Metadata& metadata) {

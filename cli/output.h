@@ -24,8 +24,14 @@ std::string outcome_line(const Outcome& outcome, bool is_complete);
 void print_evidence(const Outcome& outcome);
 /// The lines of kernel source that the finding is about, if any.
 void print_source(const Finding& finding);
-/// The verdict with its reason and source.
-void print_cause(const Explanation& explanation);
+/// The verdict with its reason and source, and where the bad value came from, back through so many launches.
+void print_cause(const Explanation& explanation, std::size_t launches = SIZE_MAX);
+/// Says what begins: on a terminal in one line that the next message replaces, and in a log only now and
+/// then.
+void show_progress(const std::string& step);
+void clear_progress();
+/// "suspected: ...", for each.
+void print_suspicions(const std::vector<std::string>& sentences);
 /// Warns of each thing that the trace lacks.
 void warn_of_gaps(const Metadata& metadata);
 /// Says so if the environment hides installed drivers, which `flag` could name.

@@ -10,6 +10,7 @@
 #include "base/output_lock.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
+#include "cli/launch_flags.h"
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "format/outputs.h"
@@ -44,6 +45,7 @@ void announce_device(const Run& run) {
   if (run.device.name.empty()) return;
   fmt::print(stderr, "device: {}\n", printable(to_string(run.device)));
   for (const std::string& change : run.adaptations) fmt::print(stderr, "adapted: {}\n", printable(change));
+  for (const std::string& sentence : run.limits) fmt::print(stderr, "note: {}\n", printable(sentence));
   for (const std::string& sentence : run.unchecked)
     fmt::print(stderr, "not checked: {}\n", printable(sentence));
 }
@@ -52,6 +54,7 @@ void print_replays(const Replays& replays, const Metadata& recorded) {
   const Run& run = replays.shown;
   fmt::print("{}\n", outcome_line(run.outcome, run.is_complete()));
   print_evidence(run.outcome);
+  print_suspicions(run.suspicions);
   if (replays.rate.runs > 1)
     fmt::print("failed in {} of {} runs; {} ended as recorded\n", replays.rate.failures, replays.rate.runs,
                replays.runs_as_recorded);
@@ -105,6 +108,10 @@ Json replays_json(const Replays& replays, const Metadata& recorded) {
                {"obstacle", run.obstacle},
                {"changed_reads", changed_reads_json(run)},
                {"unchecked", run.unchecked},
+               {"suspicions", run.suspicions},
+               {"limits", run.limits},
+               {"kernels_checked", run.kernels_checked},
+               {"kernels_unchecked", run.kernels_unchecked},
                {"complete", run.is_complete()},
                {"gaps", recorded.gaps}};
   json.update(fields_of(run.reads));
@@ -114,6 +121,10 @@ Json replays_json(const Replays& replays, const Metadata& recorded) {
 int replay_command(const ReplayArguments& arguments) {
   const TraceInfo info = read_info(arguments.trace);
   check_flags(arguments, info.metadata.totals);
+  const RunOptions asked = with_recorded_needs(arguments.options, info.metadata);
+  if (asked.launches != LaunchChoice() && !asked.check && !asked.nan && asked.reference.empty())
+    throw Error("--calls and --kernel choose launches for --check, --nan or --reference; add one of those");
+  require_chosen_launch(arguments.trace, asked.launches);
   std::optional<OutputLock> lock;
   if (!arguments.output.empty()) lock.emplace(arguments.output);
   if (!info.damage.empty()) warn(info.damage + "; replaying what comes before");
@@ -152,7 +163,6 @@ int replay_command(const ReplayArguments& arguments) {
 
   constexpr int exit_interrupted = 130;
   if (interrupted() && !run.outcome.failed()) return exit_interrupted;
-  const RunOptions asked = with_recorded_needs(options, info.metadata);
   if (run.outcome.kind() == OutcomeKind::ok)
     return run.skipped_launches && (asked.check || asked.nan) ? exit_cannot_run : 0;
   return !run.outcome.failed() || (arguments.same && !replays.same_as_recorded) ? exit_cannot_run : 1;
@@ -173,9 +183,10 @@ void add_replay(Command& root) {
               "Call it a hang after S seconds without progress (default: 60)")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
       .flag("--check", options.check,
-            "Fail at any bug of the application that rules, guards or Oclgrind find")
+            "Fail at any bug of the application that a check finds, such as an overrun or a race")
       .option("--reference", "D", options.reference,
-              "Fail if what is read back differs from this device's results")
+              "Fail if the results differ from this device's; `unoptimized` is the same one without its "
+              "optimizer")
       .flag("--nan", options.nan, "Fail at the first launch that makes a NaN or an infinity")
       .flag("--threads", options.threads,
             "Rerun the recorded threads, and release overlapping calls together")
@@ -185,6 +196,7 @@ void add_replay(Command& root) {
       .option("--break", "N", options.break_at, "With --gdb, stop before call N")
       .sandbox_flags()
       .option("-o,--output", "TRACE", arguments->output, "Record the replay as a new trace");
+  declare_launch_flags(command, options.launches);
   declare_source_flags(command, arguments->edits);
   command.json(arguments->json).action([arguments] { return replay_command(*arguments); });
 }

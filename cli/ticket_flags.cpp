@@ -1,6 +1,7 @@
 #include "cli/ticket_flags.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
@@ -36,13 +37,13 @@ std::string_view advice_on(const Ticket& ticket) {
                  "on it where there is a second driver"
                : "it reproduces the failure, but does not show whose bug it is; next, look at the failing "
                  "call's data with `clrepro inspect`";
-  return "attach it to the ticket, and paste its report.md as the text";
+  return "attach it to a report to the driver's vendor, and paste its report.md as the text";
 }
 
 void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const std::filesystem::path& zip) {
   fmt::print("replay: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
              printable(rate_text(ticket.program)));
-  if (!ticket.explanation.reason.empty() && !arguments.cause_printed) print_cause(ticket.explanation);
+  if (!ticket.explanation.reason.empty() && !arguments.cause_printed) print_cause(ticket.explanation, 1);
   if (const Finding* cause = ticket.explanation.cause();
       cause && !arguments.options.original && !ticket.trace.metadata.reduction.history.empty() &&
       cause->against == Verdict::application && (cause->line != 0 || cause->offset))
@@ -54,8 +55,7 @@ void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const 
   for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));
   for (const std::string& caveat : ticket.caveats)
     fmt::print("{} {}\n", coloured("note:", Colour::yellow), printable(caveat));
-  fmt::print("the ticket discloses:\n");
-  for (const std::string& phrase : disclosures(ticket)) fmt::print("  - {}\n", printable(phrase));
+  fmt::print("the ticket discloses: {}\n", printable(fmt::to_string(fmt::join(disclosures(ticket), "; "))));
   fmt::print("wrote {} ({}): {}\n", coloured(printable(zip.string()), Colour::bold),
              human_size(std::filesystem::file_size(zip)), advice_on(ticket));
 }
@@ -76,7 +76,7 @@ std::filesystem::path name_for_ticket(std::filesystem::path zip, const Metadata&
 TicketOptions with_progress(TicketOptions options) {
   catch_interrupts();
   options.cancelled = [limit = options.cancelled] { return interrupted() || limit(); };
-  options.progress = [](const std::string& step) { fmt::print(stderr, "clrepro: {}\n", printable(step)); };
+  options.progress = show_progress;
   std::fflush(stdout);
   return options;
 }
@@ -108,9 +108,10 @@ void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments) 
 void look_for_cause(const std::filesystem::path& recording, TicketArguments& arguments) try {
   const Explanation& original =
       arguments.options.original.emplace(explain_original(recording, with_progress(arguments.options)));
+  clear_progress();
   // Any other verdict waits for the small case, which may speak against it.
   arguments.cause_printed = original.verdict == Verdict::application && !arguments.json;
-  if (arguments.cause_printed) print_cause(original);
+  if (arguments.cause_printed) print_cause(original, 1);
   std::fflush(stdout);
 } catch (const std::exception& error) {
   arguments.options.caveats.push_back(fmt::format("Explaining the recording failed: {}", message_for(error)));
@@ -118,10 +119,12 @@ void look_for_cause(const std::filesystem::path& recording, TicketArguments& arg
 
 void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
   const Ticket ticket = gather_ticket(trace, with_progress(arguments.options));
+  clear_progress();
   const Metadata& metadata = ticket.trace.metadata;
   const std::filesystem::path zip = name_for_ticket(arguments.zip, metadata);
   write_ticket(ticket, zip);
-  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0)
+  if (arguments.options.others.empty() && ticket.replays.rate.runs > 0 &&
+      ticket.explanation.verdict != Verdict::application)
     hint_at_hidden_drivers(metadata.api, "--compare");
   const std::uint64_t size = std::filesystem::file_size(zip);
   if (metadata.outcome.kind() == OutcomeKind::ok)
@@ -150,6 +153,7 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
                {"complete", ticket.complete},
                {"unchecked", ticket.explanation.unchecked},
                {"discloses", disclosures(ticket)}});
+  json.update(origin_fields(ticket.explanation));
   print_json(json);
 }
 

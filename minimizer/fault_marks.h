@@ -9,9 +9,10 @@ namespace clrepro {
 
 struct FaultMark {
   FindingKind kind = FindingKind::other;
-  bool is_write = false;  ///< of a race: on both sides
-  bool is_far = false;    ///< of an invalid access: beyond any buffer and its guard zone
-  bool is_local = false;  ///< in local memory
+  bool is_write = false;    ///< of a race: on both sides
+  bool is_far = false;      ///< of an invalid access: beyond any buffer and its guard zone
+  bool is_local = false;    ///< in local memory
+  std::uint64_t place = 0;  ///< a hash of where the access goes, if that must stay too
   auto operator<=>(const FaultMark&) const = default;
 };
 

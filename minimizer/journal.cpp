@@ -32,6 +32,7 @@ void put_answer(JournalRecord::Builder out, const SimulationSummary& summary) {
     fault.setIsWrite(mark.is_write);
     fault.setIsFar(mark.is_far);
     fault.setIsLocal(mark.is_local);
+    fault.setPlace(mark.place);
     fault.setIsFirstAccess(summary.first_access == mark);
     fault.setPlaces(places);
   }
@@ -55,7 +56,7 @@ std::optional<JournalAnswer> answer_in(JournalRecord::Reader in) {
                               wire::seconds_of(simulation.getSeconds())};
     for (const auto fault : simulation.getFaults()) {
       const FaultMark mark{static_cast<FindingKind>(fault.getKind()), fault.getIsWrite(), fault.getIsFar(),
-                           fault.getIsLocal()};
+                           fault.getIsLocal(), fault.getPlace()};
       summary.faults[mark] = fault.getPlaces();
       if (fault.getIsFirstAccess()) summary.first_access = mark;
     }

@@ -99,7 +99,8 @@ class Minimization {
   MinimizeResult run(Candidate input) {
     const Baseline& baseline = oracle_.baseline();
     Metadata& metadata = input.trace.metadata;
-    result_ = {.before = metadata.totals, .rate_before = baseline.rate, .threads = baseline.threads};
+    const Totals before = options_.original_totals.value_or(metadata.totals);
+    result_ = {.before = before, .rate_before = baseline.rate, .threads = baseline.threads};
     const bool names_kernel =
         metadata.outcome.failed() && metadata.outcome.signature.kernel == baseline.signature.kernel;
     const std::string original_code =
@@ -107,15 +108,16 @@ class Minimization {
     recorded_ = std::exchange(metadata.outcome, baseline.outcome).signature;
     metadata.errors.clear();
     metadata.suite = {};
-    metadata.reduction = {.history = {{0, "original", metadata.totals}},
+    metadata.reduction = {.history = {{0, "original", before}},
                           .threads = baseline.threads,
                           .original_code = metadata.reduction.history.empty()
                                                ? original_code
                                                : metadata.reduction.original_code};
-    runner_.note(
-        fmt::format("keeping {} ({} of {} replays)",
-                    options_.test.empty() ? to_string(baseline.signature) : "what the test script accepts",
-                    baseline.rate.failures, baseline.rate.runs));
+    if (options_.known_bug == KnownBug::none)
+      runner_.note(
+          fmt::format("keeping {} ({} of {} replays)",
+                      options_.test.empty() ? to_string(baseline.signature) : "what the test script accepts",
+                      baseline.rate.failures, baseline.rate.runs));
 
     Search search(std::move(input), oracle_, *checker_, runner_,
                   {[this](const auto& candidate, Rate rate) { keep(candidate, rate); },

@@ -29,6 +29,14 @@ struct MinimizeProgress {
   double seconds = 0;
 };
 
+/// What is known of a bug of the application. Its author needs to recognize the kernel, so the code stays.
+enum class KnownBug : std::uint8_t {
+  none,
+  other,
+  bad_access,
+  bad_value,  ///< a bad access that a value in memory decides; that value stays too
+};
+
 struct MinimizeOptions {
   std::filesystem::path input;
   /// Holds the best trace so far at all times. Until the search ends, `output`.journal lies beside it.
@@ -47,6 +55,9 @@ struct MinimizeOptions {
   std::vector<std::string> on;    ///< command prefixes that each start a worker
   std::optional<unsigned> slurm;  ///< workers to start with srun
   std::string slurm_options;
+  std::optional<Totals> original_totals;  ///< of the recording, where the input is a part of that
+  KnownBug known_bug = KnownBug::none;
+  std::vector<std::uint64_t> guilty_work_item;  ///< its global id, where that is known
 
   // These are called from any thread, one at a time.
   std::function<void(const std::string&)> note = {};  ///< a sentence for the user

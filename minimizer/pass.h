@@ -19,6 +19,7 @@ struct PassInput {
   Observe observe;     ///< for traces of the pass's own
   std::optional<std::filesystem::path> clang;
   std::filesystem::path user_source = {};  ///< MinimizeOptions::source
+  std::span<const std::uint64_t> guilty_work_item = {};
 };
 
 enum class Grouping {
@@ -67,6 +68,7 @@ struct Pass {
     freezes_results = 32,  ///< what the driver computed becomes their input, right or wrong
     sees_rounds = 64,      ///< it gets all rounds of a loop, where other passes get one (folding.h)
     only_zeroes = 128,     ///< they differ only in data that has become zero
+    rewords = 256,         ///< they have the same code in other words
   };
 
   std::string_view name;

@@ -110,9 +110,12 @@ void Search::forget(const std::function<bool(const Pass&, Judgement::Kind)>& sta
 
 bool Search::run_stage(Stage stage) {
   bool changed = false;
-  for (const Pass& pass : all_passes(current_->trace.metadata.api))
-    if (pass.stage == stage && (takes_snapshots_ || !pass.is(Pass::freezes_results)))
+  for (const Pass& pass : all_passes(current_->trace.metadata.api)) {
+    const bool changes_code = pass.is(Pass::compiles) && !pass.is(Pass::faithful);
+    if (pass.stage != stage || (pass.is(Pass::freezes_results) && !takes_snapshots_)) continue;
+    if (runner_.options().known_bug == KnownBug::none || !(changes_code || pass.is(Pass::rewords)))
       changed |= run_pass(pass);
+  }
   return changed;
 }
 
@@ -140,7 +143,8 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   };
   std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
-    const Offer offer(pass, {current_->trace, level, observe, checker_.clang(), runner_.options().source});
+    const Offer offer(pass, {current_->trace, level, observe, checker_.clang(), runner_.options().source,
+                             runner_.options().guilty_work_item});
     const Proposal& proposal = offer.proposal;
     deeper = proposal.deeper;
     if (!cursor)

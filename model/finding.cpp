@@ -38,7 +38,7 @@ std::optional<FindingKind> finding_named(std::string_view name) {
 bool is_kernel_finding(FindingKind kind) {
   using enum FindingKind;
   return kind == invalid_access || kind == misaligned || kind == race || kind == uninitialized ||
-         kind == divergence;
+         kind == divergence || kind == argument_type || kind == missing_wait;
 }
 
 std::vector<std::string> quoted_lines(const Finding& finding) {
@@ -58,6 +58,10 @@ void to_json(Json& json, const Finding& finding) {
   if (!finding.kernel.empty()) json["kernel"] = finding.kernel;
   if (finding.argument) json["argument"] = *finding.argument;
   if (finding.offset) json["offset"] = *finding.offset;
+  if (finding.element) json["element"] = *finding.element;
+  if (!finding.work_item.empty()) json["work_item"] = finding.work_item;
+  for (std::size_t side = 0; side < finding.pixel.size(); ++side)
+    json[std::string(1, "xyz"[side])] = finding.pixel[side];
   if (finding.line != 0) json["line"] = finding.line;
   if (finding.other_line != 0) json["other_line"] = finding.other_line;
   if (!finding.other_source_line.empty()) json["other_text"] = finding.other_source_line;

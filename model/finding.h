@@ -55,6 +55,10 @@ struct Finding {
   std::optional<std::uint64_t> call;
   std::optional<std::uint64_t> earlier_call;  ///< that it takes as well
   bool is_address = false;                    ///< of an uninitialised value: memory was accessed through it
+  // Of an access that a checker on the device saw.
+  std::vector<std::uint64_t> work_item = {};  ///< the global id of the first that made it
+  std::optional<std::int64_t> element = {};   ///< counted in the array's own type
+  std::vector<std::int64_t> pixel = {};
 };
 
 /// "12 | out[i] = 0;", for each line of source that it knows.

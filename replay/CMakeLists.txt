@@ -7,7 +7,7 @@ publish_headers(protocol ../tools)
 capnp_schema(protocol run.capnp)
 
 if(NOT NARROW)
-  folder_library(replay FOLDERS cuda opencl USES protocol tools)
+  folder_library(replay FOLDERS cuda opencl opencl/accesses USES protocol tools)
   get_target_property(sources replay SOURCES)
   list(TRANSFORM shared PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   list(REMOVE_ITEM sources ${shared})

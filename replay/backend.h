@@ -3,6 +3,7 @@
 
 #include "base/process.h"
 #include "format/trace.h"
+#include "replay/accesses.h"
 #include "replay/run.h"
 #include "tools/sandbox.h"
 
@@ -25,9 +26,16 @@ class PlayerBackend {
   virtual void add_needs(const RunOptions& /*options*/, Needs& /*needs*/) const {}
   /// Takes what the driver and its tools have printed into the run's outcome.
   virtual void read_output(const RunOptions& /*options*/, Run& /*run*/) const {}
+  /// Nothing if the API has no way to answer. `run` replays the trace, at the place that the options give.
+  virtual std::optional<AccessReport> check_accesses(const Trace& /*trace*/,
+                                                     const AccessQuestion& /*question*/,
+                                                     const RunOptions& /*options*/,
+                                                     const RunWith& /*run*/) const {
+    return std::nullopt;
+  }
   /// The last part of --check, for a trace that has passed the others.
   virtual void check_kernels(const Trace& /*trace*/, const RunOptions& /*options*/, const RunWith& /*run*/,
-                             Run& /*result*/) const {}
+                             const RunVariant& /*run_variant*/, Run& /*result*/) const {}
   /// The names of the installed drivers that the user's environment hides.
   virtual std::vector<std::string> hidden_drivers() const { return {}; }
 };

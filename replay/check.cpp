@@ -1,6 +1,8 @@
 #include "replay/check.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -24,7 +26,11 @@ std::optional<Outcome> first_proven(const std::vector<Finding>& findings, const 
                   .call = found->call,
                   .detail = found->text,
                   .argument = found->argument};
+  if (found->element >= 0) outcome.element = found->element;
   for (const std::string& line : quoted_lines(*found)) outcome.detail += "\n    " + line;
+  if (!found->work_item.empty())
+    outcome.detail +=
+        fmt::format("\nthe first work-item to do so is ({})", fmt::join(found->work_item, ", "));
   if (const auto position = position_of_call(trace, found->call)) {
     const Call& call = *call_at(trace, *position);
     outcome.function = call.row().name;
@@ -42,31 +48,81 @@ static Outcome invalid_for_guard(Outcome hit) {
   return hit;
 }
 
-static std::optional<Outcome> check_rules(Trace trace) {
+void add_suspicions(const std::vector<Finding>& findings, Run& run) {
+  for (const Finding& finding : findings)
+    if (finding.proof != Proof::none) run.suspicions.push_back(finding.text);
+}
+
+static std::vector<Finding> broken_rules(Trace trace) {
   if (!recorded_finding(trace.metadata.outcome)) trace.metadata.outcome = {};
-  return first_proven(apply_rules(trace), trace);
+  return apply_rules(trace);
+}
+
+/// With the line and the element, where the API can tell.
+static Outcome with_access(Outcome hit, const Trace& trace, const RunOptions& options, const RunWith& run) {
+  const auto accesses = hit.launch ? player_backend(trace.metadata.api)
+                                         .check_accesses(trace, {.launches = {*hit.launch}}, options, run)
+                                   : std::nullopt;
+  for (const BadAccess& bad : accesses ? accesses->bad : std::vector<BadAccess>())
+    if (bad.writes && bad.argument == hit.guard->argument) {
+      hit.detail += fmt::format("{}{}\n    {} | {}", hit.detail.empty() ? "" : "\n", finding_of(bad).text,
+                                bad.place.line, bad.place.text);
+      break;
+    }
+  return hit;
+}
+
+void find_hidden_nan(const Trace& trace, const RunOptions& options, const RunWith& run, Run& result) {
+  const auto accesses =
+      player_backend(trace.metadata.api).check_accesses(trace, {.only_nan = true}, options, run);
+  if (!accesses) return;
+  const auto stored =
+      std::ranges::find(accesses->bad, BadAccess::Problem::nan_to_integer, &BadAccess::problem);
+  if (stored == accesses->bad.end() && !result.outcome.failed())
+    for (const std::string& gap : accesses->gaps()) {
+      result.unchecked.push_back("a NaN stored in an image of integers would be missed: " + gap);
+      result.skipped_launches = true;
+    }
+  if (stored == accesses->bad.end() || (result.outcome.failed() && result.outcome.launch <= stored->launch))
+    return;
+  result.outcome = {.signature = {.kind = OutcomeKind::not_finite,
+                                  .kernel = stored->kernel,
+                                  .text = "NaN",
+                                  .api = trace.metadata.api},
+                    .call = stored->launch,
+                    .function = std::string(call_numbered(trace, stored->launch)->row().name),
+                    .launch = stored->launch,
+                    .detail = fmt::format("{}\n    {} | {}", finding_of(*stored).text, stored->place.line,
+                                          stored->place.text),
+                    .argument = stored->argument};
 }
 
 std::optional<Outcome> check_recording(const Trace& trace) {
   const Outcome& recorded = trace.metadata.outcome;
-  return recorded.kind() == OutcomeKind::out_of_bounds ? invalid_for_guard(recorded) : check_rules(trace);
+  return recorded.kind() == OutcomeKind::out_of_bounds ? invalid_for_guard(recorded)
+                                                       : first_proven(broken_rules(trace), trace);
 }
 
-Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run) {
+Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run,
+                       const RunVariant& run_variant) {
   const auto wanted = recorded_finding(trace.metadata.outcome);
-  const std::optional<Outcome> breach = check_rules(trace);
+  std::vector<Finding> misuse = broken_rules(trace);
+  const std::optional<Outcome> breach = first_proven(misuse, trace);
+  std::erase_if(misuse, [](const Finding& finding) { return finding.proof != Proof::suspected; });
   options.check = false;
   // Guards wait for each launch, which would hide what the rules have found.
   options.guard = !breach && wanted.value_or(FindingKind::out_of_bounds) == FindingKind::out_of_bounds;
   Run result = run(options);
   const bool passed = result.outcome.kind() == OutcomeKind::ok;
   if (!result.obstacle.empty() || (!passed && !result.outcome.failed())) return result;
+  add_suspicions(misuse, result);
   if (breach && (passed || wanted))
     result.outcome = *breach;
   else if (result.outcome.kind() == OutcomeKind::out_of_bounds)
-    result.outcome = invalid_for_guard(result.outcome);
+    result.outcome =
+        invalid_for_guard(wanted ? result.outcome : with_access(result.outcome, trace, options, run));
   else if (passed && count(trace).launches > 0 && (!wanted || is_kernel_finding(*wanted)))
-    player_backend(trace.metadata.api).check_kernels(trace, options, run, result);
+    player_backend(trace.metadata.api).check_kernels(trace, options, run, run_variant, result);
   return result;
 }
 

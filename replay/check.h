@@ -13,7 +13,15 @@ std::optional<Outcome> check_recording(const Trace& trace);
 /// The failure that the first proven finding makes, with the same restriction to a recorded kind.
 std::optional<Outcome> first_proven(const std::vector<Finding>& findings, const Trace& trace);
 
+/// Tells of the findings that are suspected, or that no failure stands for.
+void add_suspicions(const std::vector<Finding>& findings, Run& run);
+
 /// Replays the trace with guards. If that does not fail in another way, goes on to the rules and the kernels.
-Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run);
+Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run,
+                       const RunVariant& run_variant);
+
+/// The part of --nan that looks inside kernels, for a NaN that an image of integers would hide. It changes a
+/// run that has passed, or that has failed only at a later launch.
+void find_hidden_nan(const Trace& trace, const RunOptions& options, const RunWith& run, Run& result);
 
 }  // namespace clrepro

@@ -93,6 +93,8 @@ bool PlayerProcess::take_note(const PlayerJob& job, Played& played) {
   } else if (std::holds_alternative<notes::NeedsConsent>(*note)) {
     played.needs_consent = true;
     return true;
+  } else if (const auto* log = std::get_if<notes::AccessLog>(&*note)) {
+    run.access_logs.push_back(log->bytes);
   } else if (const auto* seen = std::get_if<SeenMemory>(&*note)) {
     add_piece(run.memory, *seen);
   } else if (const auto* thrown = std::get_if<notes::Thrown>(&*note)) {

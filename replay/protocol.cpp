@@ -45,6 +45,7 @@ struct NoteWriter {
                    : out.setObstacle(wire::as_data(note.obstacle));
   }
   void operator()(const notes::NeedsConsent&) { out.setNeedsConsent(); }
+  void operator()(const notes::AccessLog& log) { out.setAccessLog(wire::as_data(log.bytes)); }
   void operator()(const notes::Done& done) { out.setDone(done.warm); }
   void operator()(const Outcome& outcome) { wire::put(out.initOutcome(), outcome); }
   void operator()(const ListedDevice& listed) {
@@ -118,6 +119,8 @@ PlayerNote note_of(schema::PlayerNote::Reader in) {
     case schema::PlayerNote::MEMORY:
       return SeenMemory{in.getMemory().getCall(), ObjectId{in.getMemory().getObject()},
                         in.getMemory().getHash(), wire::text(in.getMemory().getBytes())};
+    case schema::PlayerNote::ACCESS_LOG:
+      return notes::AccessLog{wire::text(in.getAccessLog())};
     case schema::PlayerNote::NEEDS_CONSENT:
       return notes::NeedsConsent{};
     case schema::PlayerNote::DONE:

@@ -58,6 +58,9 @@ struct Mismatch {
 struct Unchecked {
   std::string sentence;
 };
+struct AccessLog {
+  std::string bytes;
+};
 struct CannotRun {
   std::string obstacle;
   bool is_chance = false;  ///< another process may have more luck
@@ -74,9 +77,9 @@ struct Done {
 }  // namespace notes
 
 /// The player ends after an Outcome, CannotRun, NeedsConsent or Thrown.
-using PlayerNote =
-    std::variant<notes::Hello, ListedDevice, notes::Adapted, notes::Mismatch, Outcome, notes::CannotRun,
-                 notes::Thrown, notes::Done, notes::Unchecked, SeenMemory, notes::NeedsConsent>;
+using PlayerNote = std::variant<notes::Hello, ListedDevice, notes::Adapted, notes::Mismatch, Outcome,
+                                notes::CannotRun, notes::Thrown, notes::Done, notes::Unchecked, SeenMemory,
+                                notes::NeedsConsent, notes::AccessLog>;
 
 struct Progress {
   struct Place {

@@ -31,6 +31,10 @@ struct RunOptions {
   check @22 :Bool;
   sanitizer @23 :UInt8;
   unoptimized @9 :Bool;
+  firstCall @24 :UInt64;
+  lastCall @25 :UInt64;
+  kernel @26 :Data;
+  accessPlan @27 :Data;
 
   struct MemoryRequest {
     beforeCall @0 :UInt64;
@@ -58,6 +62,8 @@ struct Run {
   observed @11 :Data;
   unchecked @12 :List(Data);
   skippedLaunches @13 :Bool;
+  suspicions @14 :List(Data);
+  limits @15 :List(Data);
 
   struct ReadChecks {
     checked @0 :UInt64;
@@ -105,6 +111,7 @@ struct PlayerNote {
     done @10 :Bool;
     needsConsent @21 :Void;
     unchecked @15 :Data;
+    accessLog @22 :Data;
     memory :group {
       call @16 :UInt64;
       object @17 :UInt64;

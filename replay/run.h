@@ -17,6 +17,8 @@
 
 namespace clrepro {
 
+struct Trace;
+
 inline constexpr int exit_cannot_run = 125;
 
 /// Polled while something runs; true ends it.
@@ -45,6 +47,9 @@ struct SeenMemory {
   bool operator==(const SeenMemory&) const = default;
 };
 
+/// As the name of a device: the same one with its optimizer off. A colon and that device's name may follow.
+inline constexpr std::string_view unoptimized_device = "unoptimized";
+
 /// Where a trace runs. It passes whole from a run to those that are made to explain or to shrink its failure.
 struct RunPlace {
   std::string device;   ///< as on the command line; empty for the recorded or the nearest one
@@ -52,8 +57,22 @@ struct RunPlace {
   std::map<std::string, std::string> environment = {};  ///< more variables for the player
 
   /// The same, on another device.
-  RunPlace on(std::string other_device) const { return {std::move(other_device), timeout, environment}; }
+  RunPlace on(const std::string& other) const {
+    return {other == unoptimized_device ? other + ":" + device : other, timeout, environment};
+  }
   bool operator==(const RunPlace&) const = default;
+};
+
+/// The launches that --check, --nan and --reference look at.
+struct LaunchChoice {
+  std::uint64_t first_call = 0;
+  std::uint64_t last_call = UINT64_MAX;
+  std::string kernel = {};  ///< empty for all
+
+  bool has(std::uint64_t call, std::string_view name) const {
+    return first_call <= call && call <= last_call && (kernel.empty() || kernel == name);
+  }
+  bool operator==(const LaunchChoice&) const = default;
 };
 
 /// A place, and the experiment to make there. Nothing here names a file of the trace, so the same options
@@ -88,7 +107,10 @@ struct RunOptions {
   std::vector<MemoryRequest> memory = {};
   std::optional<std::uint64_t> break_at = {};  ///< with `gdb`, the call to stop before
   Sanitizer sanitizer = Sanitizer::none;       ///< that the player runs under
-  bool unoptimized = false;                    ///< the driver compiles PTX without its optimizer
+  bool unoptimized = false;                    ///< the driver compiles without its optimizer
+
+  LaunchChoice launches = {};
+  std::string access_plan = {};  ///< for the player, from its backend's `check_accesses`
 
   bool operator==(const RunOptions&) const = default;
 };
@@ -154,12 +176,17 @@ struct Run {
   Seconds longest_wait{};  ///< between two signs of progress
   std::string observed;  ///< a trace file of the calls that RunOptions::observe asks for, with all they read
 
-  std::vector<std::string> unchecked;  ///< sentences on what the checks that were asked for did not cover
-  bool skipped_launches = false;       ///< among that are the bounds or the results of some launch
+  std::vector<std::string> unchecked;   ///< sentences on what the checks that were asked for did not cover
+  bool skipped_launches = false;        ///< among that are the bounds or the results of some launch
+  std::vector<std::string> suspicions;  ///< sentences on what the checks found, and cannot prove to be a bug
+  std::vector<std::string> limits;      ///< sentences on checks that by design look only at a part
 
   // A worker does not pass these on.
   std::vector<ChangedRead> changed_reads;  ///< the first few
   std::vector<SeenMemory> memory;
+  std::size_t kernels_checked = 0;  ///< on the device, for bad accesses
+  std::size_t kernels_unchecked = 0;
+  std::vector<std::string> access_logs;  ///< the player's answers to the plan
 
   /// Whether every check that was asked for ran to its end, or until it found a failure.
   bool is_complete() const { return unchecked.empty() && outcome.kind() != OutcomeKind::cut_off; }
@@ -169,6 +196,12 @@ struct Run {
 
 /// Replays a trace on this machine with the options that it is given.
 using RunWith = std::function<Run(const RunOptions&)>;
+
+/// The memory that the run was asked for before that call. The run must outlive it.
+std::function<std::optional<std::string>(ObjectId)> memory_before(const Run& run, std::uint64_t call);
+
+/// Replays a trace that was made from that one. Any thread may call it.
+using RunVariant = std::function<Run(const Trace&, const RunOptions&)>;
 
 struct ListedDevice {
   std::string index;  ///< "platform:device", or the name that makes a driver offer its hidden CPU device

@@ -121,6 +121,7 @@ class PlayerSlot {
     else
       permit.note_ending(played.run.outcome, played.run.longest_wait);
 
+    if (options.unoptimized) played.run.device.name += " without its optimizer";
     Outcome& outcome = played.run.outcome;
     outcome.signature.api = recorded.api;
     backend.read_output(options, played.run);
@@ -164,6 +165,14 @@ class PlayerSlot {
   std::map<std::string, std::string> environment_;
 };
 
+/// Without loading a trace that may be too large for that.
+bool may_have_images(const RunFiles& files) {
+  for (Reader reader = Reader::unchecked(files.trace); const auto step = reader.next();)
+    if (const auto* call = std::get_if<Call>(&*step); call && call->meaning() == Meaning::make_image)
+      return true;
+  return false;
+}
+
 std::vector<ListedDevice> devices_offered_for(const std::string& name, const Metadata& recorded) {
   const ScratchFolder scratch;
   PlayerProcess player(player_launch({.place = {name}}, recorded, scratch.path()), false);
@@ -185,11 +194,12 @@ struct Runner::State {
   /// Both runs fill never-written memory alike, so that makes no difference between them.
   Run play_against_reference(const RunFiles& files, RunOptions options, const Cancelled& cancelled) {
     const fs::path results = scratch.path() / "reference.cltrace";
+    const RunOptions on_reference =
+        player_backend(Reader::unchecked(files.trace).metadata().api)
+            .resolved(
+                {.place = options.place.on(options.reference), .warm = options.warm, .fill = options.fill});
     const Run expected =
-        play({.trace = files.trace, .data = files.data, .observed = results},
-             {.place = options.place.on(options.reference), .warm = options.warm, .fill = options.fill},
-             cancelled)
-            .run;
+        play({.trace = files.trace, .data = files.data, .observed = results}, on_reference, cancelled).run;
     if (expected.outcome.kind() != OutcomeKind::ok) {
       if (cancelled()) return {};
       return {.obstacle =
@@ -232,9 +242,19 @@ Runner::~Runner() = default;
 
 Run Runner::run(const RunFiles& files, const RunOptions& asked, const Cancelled& cancelled) {
   const RunOptions options = player_backend(Reader::unchecked(files.trace).metadata().api).resolved(asked);
-  if (options.check)
-    return replay_with_checks(load_trace(files.trace, files.data), options,
-                              [&](const RunOptions& step) { return run(files, step, cancelled); });
+  const RunWith run_step = [&](const RunOptions& step) { return run(files, step, cancelled); };
+  const RunWith run_aside = [&](const RunOptions& step) {
+    return run({.trace = files.trace, .data = files.data}, step, cancelled);
+  };
+  if (options.check) {
+    // Only the first run stands for the replay, and leaves its files.
+    bool is_first = true;
+    const RunWith run_in_turn = [&](const RunOptions& step) {
+      return (std::exchange(is_first, false) ? run_step : run_aside)(step);
+    };
+    return replay_with_checks(load_trace(files.trace, files.data), options, run_in_turn,
+                              variants_of(files, cancelled));
+  }
   if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
   Played played = state_->play(files, options, cancelled);
   state_->name_dead_kernel(played.run.outcome, files, options, cancelled);
@@ -244,7 +264,28 @@ Run Runner::run(const RunFiles& files, const RunOptions& asked, const Cancelled&
         {.place = options.place, .threads = options.threads, .verify = true, .fill = fill}, cancelled);
   };
   sort_differences(played, options.fill, is_cheap_to_repeat(played.run.outcome, files) ? again : Replay());
+  const OutcomeKind kind = played.run.outcome.kind();
+  if (options.nan && (kind == OutcomeKind::ok || kind == OutcomeKind::not_finite) && may_have_images(files))
+    find_hidden_nan(load_trace(files.trace, files.data), options, run_aside, played.run);
   return std::move(played.run);
+}
+
+std::function<std::optional<std::string>(ObjectId)> memory_before(const Run& run, std::uint64_t call) {
+  return [&run, call](ObjectId object) -> std::optional<std::string> {
+    for (const SeenMemory& seen : run.memory)
+      if (seen.call == call && seen.object == object) return seen.bytes;
+    return std::nullopt;
+  };
+}
+
+RunVariant variants_of(RunFiles files, Cancelled cancelled) {
+  files.data.push_back(files.trace);
+  return [data = std::move(files.data), cancelled = std::move(cancelled)](const Trace& variant,
+                                                                          const RunOptions& options) {
+    const ScratchFolder folder;
+    save_trace(variant, folder.path() / "variant.cltrace", Writer::Chunks::only_in_memory);
+    return Runner().run({.trace = folder.path() / "variant.cltrace", .data = data}, options, cancelled);
+  };
 }
 
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {

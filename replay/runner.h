@@ -28,6 +28,9 @@ class Runner {
   std::unique_ptr<State> state_;
 };
 
+/// Replays traces that were made from the one in `files`, each in a fresh player.
+RunVariant variants_of(RunFiles files, Cancelled cancelled);
+
 /// What the player for such a trace finds.
 std::vector<ListedDevice> list_devices(ApiName api, unsigned pointer_bits = 64);
 

@@ -31,6 +31,10 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   out.setSanitizer(static_cast<std::uint8_t>(options.sanitizer));
   out.setUnoptimized(options.unoptimized);
   out.setNan(options.nan);
+  out.setFirstCall(options.launches.first_call);
+  out.setLastCall(options.launches.last_call);
+  out.setKernel(as_data(options.launches.kernel));
+  out.setAccessPlan(as_data(options.access_plan));
   out.setHashLaunches(options.hash_launches);
   out.setBreakAt(list_of(options.break_at));
   auto memory = out.initMemory(options.memory.size());
@@ -74,7 +78,9 @@ RunOptions options_of(schema::RunOptions::Reader in) {
           .memory = each(in.getMemory(), request_of),
           .break_at = number_in(in.getBreakAt()),
           .sanitizer = std::min(Sanitizer{in.getSanitizer()}, Sanitizer::initcheck),
-          .unoptimized = in.getUnoptimized()};
+          .unoptimized = in.getUnoptimized(),
+          .launches = {in.getFirstCall(), in.getLastCall(), text(in.getKernel())},
+          .access_plan = text(in.getAccessPlan())};
 }
 
 void put(schema::Run::Builder out, const Run& run) {
@@ -98,6 +104,8 @@ void put(schema::Run::Builder out, const Run& run) {
   out.setObserved(as_data(run.observed));
   put(out.initUnchecked(run.unchecked.size()), run.unchecked);
   out.setSkippedLaunches(run.skipped_launches);
+  put(out.initSuspicions(run.suspicions.size()), run.suspicions);
+  put(out.initLimits(run.limits.size()), run.limits);
 }
 
 Run run_of(schema::Run::Reader in) {
@@ -120,7 +128,9 @@ Run run_of(schema::Run::Reader in) {
           .longest_wait = seconds_of(in.getLongestWait()),
           .observed = text(in.getObserved()),
           .unchecked = each(in.getUnchecked(), text),
-          .skipped_launches = in.getSkippedLaunches()};
+          .skipped_launches = in.getSkippedLaunches(),
+          .suspicions = each(in.getSuspicions(), text),
+          .limits = each(in.getLimits(), text)};
 }
 
 }  // namespace clrepro::wire

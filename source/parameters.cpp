@@ -97,6 +97,53 @@ std::uint64_t size_of(const Tree& tree, Range type) {
   return 0;
 }
 
+struct TypeLayout {
+  std::uint64_t size = 0;
+  std::uint64_t alignment = 1;
+};
+enum class Vectors : bool { aligned, as_arrays };
+
+/// Of the type that the words begin with. Nothing for unions, pointers, attributes and unknown names.
+std::optional<TypeLayout> layout_of(const Tree& tree, Range type, Vectors vectors, unsigned depth = 0) {
+  std::size_t at = type.begin;
+  while (at < type.end && !tree.is_name(at) && element_named(tree.word(at)).sort == Sort::unknown) ++at;
+  if (at == type.end || depth > 4) return std::nullopt;
+  if (const ElementType element = element_named(tree.word(at)); element.sort != Sort::unknown) {
+    const std::uint64_t size = size_of(tree, {at, at + 1});
+    if (vectors == Vectors::aligned) return TypeLayout{size, size};
+    return TypeLayout{is_triple_type(tree.word(at)) ? size / 4 * 3 : size, element.size};
+  }
+  for (const Declaration& declaration : tree.declarations) {
+    const std::size_t brace = tree.find(declaration.range, "{");
+    if (!declaration.parameters.empty() || brace == declaration.range.end ||
+        std::ranges::count(declaration.names, tree.word(at)) == 0)
+      continue;
+    for (std::size_t word = declaration.range.begin; word < declaration.range.end; ++word)
+      if (one_of(tree.word(word), "union enum * , __attribute__") || (word > brace && tree.word(word) == "{"))
+        return std::nullopt;
+    TypeLayout whole;
+    const auto pad_to = [&](std::uint64_t alignment) {
+      whole.size = (whole.size + alignment - 1) / alignment * alignment;
+    };
+    for (const Range member : tree.split(Range{brace, tree.skip(brace)}.inside(), ";")) {
+      if (member.empty()) continue;
+      std::optional<TypeLayout> part = layout_of(tree, member, vectors, depth + 1);
+      if (!part) return std::nullopt;
+      for (std::size_t open = tree.find(member, "["); open < member.end && tree.word(open) == "[";
+           open = tree.skip(open))
+        part->size *= evaluate(std::span(tree.text.words).subspan(open + 1, tree.skip(open) - open - 2),
+                               UnknownNames::fail)
+                          .value_or(0);
+      if (part->size == 0) return std::nullopt;
+      pad_to(part->alignment);
+      whole = {whole.size + part->size, std::max(whole.alignment, part->alignment)};
+    }
+    pad_to(whole.alignment);
+    return whole;
+  }
+  return std::nullopt;
+}
+
 Space space_of(const Tree& tree, Range type) {
   if (tree.find(type, "local __local") < type.end) return Space::local;
   return tree.find(type, "constant __constant") < type.end ? Space::constant : Space::other;
@@ -171,6 +218,10 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
         .size = size_of(tree, target)});
     for (std::size_t at = target.begin; at < target.end; ++at)
       parameter.is_triple |= is_triple_type(tree.word(at));
+    if (parameter.size == 0 && tree.dialect == Dialect::c) {
+      parameter.struct_size = layout_of(tree, target, Vectors::aligned).value_or(TypeLayout()).size;
+      parameter.unpadded_struct_size = layout_of(tree, target, Vectors::as_arrays).value_or(TypeLayout()).size;
+    }
     // What the pointers behind it lead to is not known.
     if (parameter.pointer && tree.find({star + 1, item.end}, "*") < item.end) parameter.element = {};
     if (parameter.pointer && parameter.element.size == 1)

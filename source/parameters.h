@@ -40,6 +40,10 @@ struct Parameter {
   bool is_triple = false;  ///< the value, or what it points to, is a vector of three with room for four
   Space space = Space::other;
   std::uint64_t size = 0;  ///< of the value or what it points to, if that is a scalar or a vector; else zero
+  // Of a struct, or one that it points to; zero if the layout is not plain.
+  std::uint64_t struct_size = 0;
+  std::uint64_t unpadded_struct_size =
+      0;  ///< with arrays in the place of its vectors, as C on a host may have
 };
 
 /// The "add" of "ops::add<float>".

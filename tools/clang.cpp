@@ -1,5 +1,7 @@
 #include "tools/clang.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -7,8 +9,11 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/files.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "model/programs/options.h"
+#include "source/parameters.h"
 #include "tools/sandbox.h"
 
 namespace clrepro {
@@ -123,6 +128,58 @@ std::optional<std::string> preprocess_fully(const std::filesystem::path& clang,
   Finished finished =
       run_clang(clang, program, "", {"-E", "-cl-no-stdinc", "-imacros", "opencl-c-base.h", "-w"});
   return finished.succeeded() ? std::optional(std::move(finished.out)) : std::nullopt;
+}
+
+std::optional<std::string> preprocess_for_device(const std::filesystem::path& clang,
+                                                 const SourceProgram& program,
+                                                 const source::DriverMacros& device) {
+  std::set<std::string_view> names;
+  const auto gather_names = [&](std::string_view text) {
+    source::scan(text, source::Directives::split,
+                 [&](source::WordKind, std::string_view word) { names.insert(word); });
+  };
+  gather_names(program.source);
+  for (const auto& [name, text] : program.includes.headers) gather_names(text);
+  const std::vector<std::string> definitions = definitions_in(program.options);
+  std::ranges::for_each(definitions, gather_names);
+
+  std::string prelude;
+  for (const std::string_view name : names) {
+    const std::string_view vendor = name.substr(0, name.find('_', 3));
+    if (name.starts_with("CLK_") && !name.starts_with("CLK_NULL"))
+      prelude += fmt::format("#ifdef {0}\n#undef {0}\n#define {0} {0}\n#endif\n", name);
+    if (device.lists_extensions &&
+        source::one_of(vendor, "cl_khr cl_ext cl_amd cl_arm cl_intel cl_nv cl_clang"))
+      prelude += fmt::format("#undef {}\n", name);
+  }
+  for (const std::string& definition : device.known) prelude += fmt::format("#define {}\n", definition);
+  Finished finished =
+      run_clang(clang, program, prelude, {"-E", "-cl-no-stdinc", "-imacros", "opencl-c-base.h", "-w"});
+  return finished.succeeded() ? std::optional(std::move(finished.out)) : std::nullopt;
+}
+
+std::string reached_part(const std::string& text, const std::set<std::string>& kernels, bool is_linked) {
+  // clang's tree takes up to a thousand bytes for each.
+  constexpr std::size_t most_words = 200'000;
+  const source::Tree tree(text);
+  std::set<const source::Declaration*> reached;
+  for (const std::string& name : kernels)
+    if (const source::Declaration* kernel = find_definition(tree, name))
+      for (const source::Declaration* declaration : reached_by(tree, *kernel)) reached.insert(declaration);
+  if (reached.empty() && !is_linked) return "";
+
+  source::Text part = tree.text;
+  std::size_t words = part.words.size();
+  for (const source::Declaration& function : tree.declarations) {
+    if (is_linked || function.parameters.empty() || function.body.empty() || reached.contains(&function))
+      continue;
+    const source::Range inside = function.body.inside();
+    for (std::size_t at = inside.begin; at < inside.end; ++at) std::ranges::fill(part.words[at].text, ' ');
+    words -= inside.size();
+  }
+  if (words > most_words)
+    throw Error(fmt::format("the kernels have more than {} tokens", with_commas(most_words)));
+  return verbatim(part);
 }
 
 std::optional<Json> syntax_tree(const std::filesystem::path& clang, const std::string& text,

@@ -3,12 +3,14 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "format/json.h"
 #include "model/editing/draft.h"
 #include "model/programs/source_programs.h"
+#include "source/preprocessor.h"
 
 namespace clrepro {
 
@@ -32,6 +34,16 @@ std::optional<std::string> preprocess(const std::filesystem::path& clang, const 
                                       const std::string& prelude);
 /// The same without the language's own macros either, and with directives that keep each line's number.
 std::optional<std::string> preprocess_fully(const std::filesystem::path& clang, const SourceProgram& program);
+/// The same for a text that the device's own compiler will read. Its extensions' macros are the device's, and
+/// the CLK_ constants stay, since their values are each compiler's own.
+std::optional<std::string> preprocess_for_device(const std::filesystem::path& clang,
+                                                 const SourceProgram& program,
+                                                 const source::DriverMacros& device);
+
+/// Such a text with blanks for the bodies of the functions that these kernels do not reach; empty if they
+/// reach none. All stay if it `is_linked` to kernels elsewhere. Throws Error if too much is left for a tree.
+std::string reached_part(const std::string& text, const std::set<std::string>& kernels, bool is_linked);
+
 /// Of such a text, as clang's -ast-dump=json writes it.
 std::optional<Json> syntax_tree(const std::filesystem::path& clang, const std::string& text,
                                 std::string_view options);

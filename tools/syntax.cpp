@@ -35,7 +35,46 @@ std::string spelling_of(const Json& type) { return type.value("desugaredQualType
 
 NumberType type_of(const Json& node, const char* which) { return number_type(spelling_of(node.at(which))); }
 
-bool is_pointer(const Json& node) { return spelling_of(node.at("type")).find('*') != std::string::npos; }
+bool is_pointer(const Json& node) {
+  const std::string spelling = spelling_of(node.at("type"));
+  const bool is_array = spelling.ends_with(']') && spelling.find("(*") == std::string::npos;
+  return spelling.find('*') != std::string::npos && !is_array;
+}
+
+bool is_image(const Json& node) {
+  const std::string spelling = spelling_of(node.at("type"));
+  return std::ranges::any_of(std::array{"_only image", "_write image"},
+                             [&](const char* mark) { return spelling.find(mark) != std::string::npos; });
+}
+
+/// The address space that follows the last star: the type's own.
+static Space space_in(std::string_view spelling) {
+  constexpr std::array names = {"__global", "__local", "__constant", "__private", "__generic"};
+  spelling.remove_prefix(spelling.rfind('*') + 1);
+  for (std::size_t i = 0; i < names.size(); ++i)
+    if (spelling.find(names[i]) != spelling.npos) return static_cast<Space>(i + 1);
+  return Space::unknown;
+}
+
+Space space_of(const Json& node) { return space_in(spelling_of(node.at("type"))); }
+
+Space pointed_space(const Json& pointer) {
+  const std::string spelling = spelling_of(pointer.at("type"));
+  return space_in(std::string_view(spelling).substr(0, spelling.rfind('*')));
+}
+
+const Json& without_parentheses(const Json& node) {
+  return field(node, "kind") == "ParenExpr" ? without_parentheses(children(node)[0]) : node;
+}
+
+bool is_variable(const Json& node) { return without_parentheses(node).contains("referencedDecl"); }
+
+std::vector<const Json*> parameters_in(const Json& function) {
+  std::vector<const Json*> parameters;
+  for (const Json& part : children(function))
+    if (field(part, "kind") == "ParmVarDecl") parameters.push_back(&part);
+  return parameters;
+}
 
 std::string callee_of(const Json& node) {
   if (field(node, "kind") != "CallExpr" || children(children(node)[0]).empty()) return "";

@@ -36,6 +36,16 @@ NumberType number_type(std::string_view spelling);
 std::string spelling_of(const Json& type);
 NumberType type_of(const Json& node, const char* which = "type");
 bool is_pointer(const Json& node);
+bool is_image(const Json& node);
+
+enum class Space : std::uint8_t { unknown, global, local, constant, private_memory, generic };
+/// Of an lvalue or a variable.
+Space space_of(const Json& node);
+Space pointed_space(const Json& pointer);
+
+const Json& without_parentheses(const Json& node);
+bool is_variable(const Json& node);
+std::vector<const Json*> parameters_in(const Json& function);
 /// False for a part of a vector.
 bool is_addressable(const Json& node);
 

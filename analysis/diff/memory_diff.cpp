@@ -70,7 +70,8 @@ std::string argument_lines(const Inspected& one, const Inspected& other) {
                                   is_rounding(one, other) ? ", only by rounding" : "",
                                   one.before != other.before ? "; it differed before the launch too" : "");
   for (const std::uint64_t index : changes.first)
-    lines += fmt::format("    [{}] - {}  + {}\n", index, number_text(*one.after, index, one.element),
+    lines += fmt::format("    {} - {}  + {}\n", place_text(one, index),
+                         number_text(*one.after, index, one.element),
                          number_text(*other.after, index, one.element));
   return lines;
 }
@@ -85,10 +86,12 @@ Json difference_json(const Inspected& one, const Inspected& other) {
   json.update({{"count", changes.count},
                {"rounding", is_rounding(one, other)},
                {"differed_before", one.before != other.before}});
-  for (const std::uint64_t index : changes.first)
+  for (const std::uint64_t index : changes.first) {
     json["values"].push_back({{"element", index},
                               {"first", number_json(*one.after, index, one.element)},
                               {"second", number_json(*other.after, index, one.element)}});
+    json["values"].back().update(pixel_fields(one, index));
+  }
   return json;
 }
 

@@ -16,6 +16,14 @@ enum class SuspectData : std::uint8_t {
   computed,         ///< by this driver, and no other device shows the fault
 };
 
+/// How far the data on which a kernel faults is known to be what any driver would compute.
+enum class DataCheck : std::uint8_t {
+  complete,
+  writer_on_simulator,  ///< the launch that wrote it gives the same there, on inputs that are not checked
+  without_optimizer,
+  none,  ///< nothing could be tried
+};
+
 /// What a simulator has made of the kernels.
 struct SimulatedKernels {
   enum class End : std::uint8_t { finished, partly_checked, too_slow, cannot_run };
@@ -24,7 +32,10 @@ struct SimulatedKernels {
   std::vector<Finding> findings = {};
   bool covers_whole_trace = false;  ///< and not just the guilty launch
 
-  bool is_clean() const { return end == End::finished && findings.empty(); }
+  bool is_clean() const {
+    return end == End::finished &&
+           std::ranges::all_of(findings, [](const Finding& one) { return one.proof == Proof::none; });
+  }
 };
 
 /// What keeps a failure that goes away without the optimizer from being the compiler's.
@@ -52,6 +63,7 @@ struct Evidence {
   bool reproduced = false;
   std::optional<Outcome> other_failure;  ///< of a replay that failed, but not in the same way
   bool needs_no_kernel = false;          ///< it fails too with every launch left out
+  bool copy_is_disjoint = false;         ///< the failing call is a copy whose two sides share no byte
   bool needs_one_launch = false;         ///< it fails too with the guilty launch alone
   std::string platform;                  ///< the name of the one that fails
   std::string kernel;                    ///< the guilty one, where known
@@ -67,6 +79,11 @@ struct Evidence {
   std::vector<Finding>
       remarks;  ///< that blame nobody: open results of arithmetic, a checker's suspicions, inputs
 
+  /// Sentences on the accesses that were not tested on the device; nothing unless that was tried.
+  std::optional<std::vector<std::string>> access_gaps;
+  std::vector<ChainStep> chain;
+  std::optional<Trace> guilty_launch_alone;
+  DataCheck data_check = DataCheck::complete;  ///< of data that is not suspect
   SuspectData suspect_data = SuspectData::none;
   /// For computed data, the explanation of an earlier launch whose result differs from another device's.
   std::optional<Explanation> upstream;

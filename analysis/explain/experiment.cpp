@@ -158,12 +158,14 @@ std::optional<Trace> Experiments::isolate(std::uint64_t launch) const {
   Draft loading(beginning);
   snapshot.apply(loading);
   const Trace loaded = loading.finish();
+  return call_numbered(loaded, launch) ? with_outputs_read(loaded) : std::nullopt;
+}
 
-  const auto launches = launches_with_outputs(loaded, std::vector<bool>(loaded.steps.size(), true));
-  if (launches.size() != 1 || call_at(loaded, launches.front().position)->index != launch)
-    return std::nullopt;
-  Draft reading(loaded);
-  std::uint64_t block = unused_id(loaded);
+std::optional<Trace> with_outputs_read(const Trace& alone) {
+  const auto launches = launches_with_outputs(alone, std::vector<bool>(alone.steps.size(), true));
+  if (launches.size() != 1) return std::nullopt;
+  Draft reading(alone);
+  std::uint64_t block = unused_id(alone);
   read_outputs(reading, launches.front(), block);
   return reading.finish();
 }

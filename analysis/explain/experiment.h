@@ -9,6 +9,9 @@
 
 namespace clrepro {
 
+/// A trace of one launch, with reads of all that it may write. Nothing for any other trace.
+std::optional<Trace> with_outputs_read(const Trace& alone);
+
 class Experiments {
  public:
   /// `options` hold for every run.

@@ -8,9 +8,27 @@
 #include "analysis/explain/judge.h"
 #include "base/terminal.h"
 #include "format/text.h"
+#include "model/api.h"
+#include "model/editing/draft.h"
+#include "model/programs/source_programs.h"
 #include "model/state/callers.h"
+#include "model/state/state.h"
 
 namespace clrepro {
+
+static std::string owner_of_kernel(const Trace& trace, const Explanation& explanation) {
+  const Finding* const cause = explanation.findings.empty() ? nullptr : &explanation.findings.front();
+  const auto position = position_of_call(
+      trace, cause && !cause->kernel.empty() && cause->call ? cause->call : explanation.outcome.launch);
+  const State state = state_of(trace, StoredPointers::ignored, position.value_or(0));
+  const Kernel* const kernel = position ? state.kernel_of(*call_at(trace, *position)) : nullptr;
+  if (!kernel) return "";
+  std::string source;
+  for (const BuildStep& step : steps_of(state, kernel->program, *trace.store))
+    source += step.source + step.options;
+  const std::string_view library = api_of(trace.metadata).library_behind(kernel->name, source);
+  return std::string(!library.empty() || source.empty() ? library : "program");
+}
 
 Explanation explain(const std::filesystem::path& file, const ExplainOptions& options) {
   Inquiry inquiry(file, options);
@@ -24,6 +42,7 @@ Explanation explain(const std::filesystem::path& file, const ExplainOptions& opt
   Explanation explanation = judge(facts);
   if (trace.metadata.outcome.kind() == OutcomeKind::invalid) explanation.outcome = trace.metadata.outcome;
   find_caller(explanation.outcome, trace);
+  explanation.kernel_owner = owner_of_kernel(trace, explanation);
   for (const Finding& finding : explanation.findings)
     for (const auto call : {finding.call, finding.earlier_call})
       if (CallSite site = site_of_call(trace, call); !site.empty())
@@ -32,7 +51,10 @@ Explanation explain(const std::filesystem::path& file, const ExplainOptions& opt
 }
 
 std::string summarize(const Explanation& explanation) {
-  return fmt::format("{}{}: {}", explanation.verdict == Verdict::unknown ? "" : "the ",
+  return fmt::format("{}{}: {}",
+                     explanation.verdict == Verdict::unknown ? ""
+                     : explanation.not_proven.empty()        ? "the "
+                                                             : "most likely the ",
                      name_of(explanation.verdict), printable(explanation.reason));
 }
 
@@ -41,6 +63,29 @@ void to_json(Json& json, const Explanation& explanation) {
           {"outcome", explanation.outcome},          {"findings", explanation.findings},
           {"unchecked", explanation.unchecked},      {"others", explanation.others},
           {"complete", explanation.complete}};
+  json.update(origin_fields(explanation));
+}
+
+Json origin_fields(const Explanation& explanation) {
+  Json json = {{"chain", explanation.chain}};
+  if (explanation.verdict != Verdict::unknown)
+    json["confidence"] = explanation.not_proven.empty() ? "proven" : "likely";
+  if (!explanation.not_proven.empty()) json["not_proven"] = explanation.not_proven;
+  if (!explanation.kernel_owner.empty()) json["kernel_owner"] = explanation.kernel_owner;
+  return json;
+}
+
+void to_json(Json& json, const ChainStep& step) {
+  const MemoryAccess& place = step.write ? *step.write : step.read;
+  json = {{"element", place.element()},
+          {"value", Json::accept(step.value) ? Json::parse(step.value) : Json(step.value)},
+          {"read_as", element_text(step.read)}};
+  if (step.call) json.update({{"call", *step.call}, {"function", step.function}});
+  if (place.argument) json["argument"] = *place.argument;
+  if (place.is_image()) json.update({{"x", place.pixel[0]}, {"y", place.pixel[1]}});
+  if (step.write)
+    json.update({{"kernel", place.kernel}, {"line", place.place.line}, {"text", place.place.text}});
+  if (!step.caller.empty()) json["caller"] = step.caller.front();
 }
 
 }  // namespace clrepro

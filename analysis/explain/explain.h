@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "analysis/diff/compare.h"
+#include "format/trace.h"
 #include "model/finding.h"
+#include "model/memory/accesses.h"
 
 namespace clrepro {
 
@@ -20,7 +22,23 @@ struct ExplainOptions {
   bool run = true;                         ///< false: replay nothing, and work from what was recorded
   std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
   Cancelled cancelled = never_cancelled;                  ///< ends with the evidence so far
+  /// Whether the driver may be behind a bad access. A small case need not ask once its recording has
+  /// answered.
+  bool questions_data = true;
 };
+
+/// A value that a work-item has read, and what wrote it there.
+struct ChainStep {
+  MemoryAccess read;
+  std::string value;
+  std::optional<std::uint64_t> call = {};  ///< nothing if the writer is not known
+  std::string function = {};
+  CallSite caller = {};
+  std::optional<MemoryAccess> write = {};  ///< by a launch
+  bool is_copy = false;                    ///< the next step has the writer of the copy's source
+  bool was_copied = false;                 ///< this is such a next step
+};
+void to_json(Json& json, const ChainStep& step);
 
 struct Explanation {
   Verdict verdict = Verdict::unknown;
@@ -34,6 +52,11 @@ struct Explanation {
 
   bool complete = true;  ///< every check that applies ran to its end
 
+  std::string not_proven = {};  ///< a sentence on what keeps a verdict from being proven; empty if it is
+  std::vector<ChainStep> chain = {};              ///< from the bad access backwards
+  std::optional<Trace> guilty_launch_alone = {};  ///< of a bad access, with the memory that it had
+  std::string kernel_owner = {};  ///< "program", or a library's or a generator's name; empty if not known
+
   /// The finding that decides, if one does.
   const Finding* cause() const { return verdict == Verdict::unknown ? nullptr : &findings.front(); }
 };
@@ -42,9 +65,11 @@ struct Explanation {
 /// named device that does not exist.
 Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options);
 
-/// "the application: " or "the driver: " or "unknown: ", and the reason.
+/// "the application: ", "most likely the driver: " or "unknown: ", and the reason.
 std::string summarize(const Explanation& explanation);
 
 void to_json(Json& json, const Explanation& explanation);
+/// "confidence", "not_proven", "kernel_owner" and "chain", as far as it has them.
+Json origin_fields(const Explanation& explanation);
 
 }  // namespace clrepro

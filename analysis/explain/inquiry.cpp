@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/gaps.h"
 #include "model/rules/rules.h"
+#include "replay/backend.h"
 #include "replay/repeat.h"
 #include "replay/same_failure.h"
 
@@ -14,6 +15,13 @@ Inquiry::Inquiry(const std::filesystem::path& file, const ExplainOptions& how)
     : Experiments({.trace = file}, how.replay, how.cancelled), asked(how) {
   options = with_recorded_needs(options, trace.metadata);
   options.check = false;
+  // The traces that are made from this one have other call numbers.
+  options.launches = {.kernel = options.launches.kernel};
+}
+
+std::optional<AccessReport> Inquiry::accesses(const AccessQuestion& question, const RunOptions& how) const {
+  return player_backend(trace.metadata.api)
+      .check_accesses(trace, question, how, [this](const RunOptions& step) { return run(files, step); });
 }
 
 bool Inquiry::begins(const std::string& step) const {

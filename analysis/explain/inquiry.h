@@ -3,6 +3,7 @@
 
 #include "analysis/explain/evidence.h"
 #include "analysis/explain/experiment.h"
+#include "replay/accesses.h"
 
 namespace clrepro {
 
@@ -12,6 +13,9 @@ struct Inquiry : Experiments {
   bool may_run() const { return asked.run && !asked.cancelled(); }
   /// The same, and if so it tells the user that this step begins.
   bool begins(const std::string& step) const;
+
+  /// Of the whole trace. Nothing if its API has no way to answer.
+  std::optional<AccessReport> accesses(const AccessQuestion& question, const RunOptions& how) const;
 
   const ExplainOptions& asked;
 };

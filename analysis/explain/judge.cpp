@@ -93,6 +93,7 @@ struct Ruling {
   std::optional<Finding> cause;
   std::string doubt = {};
   std::optional<Finding> remark = {};  ///< that the doubt is about
+  std::string not_proven = {};         ///< as in Explanation
 };
 /// Nothing where the condition does not apply.
 using Weighed = std::optional<Ruling>;
@@ -112,6 +113,11 @@ Ruling blame(const Case& facts, Verdict side, FindingKind kind, std::string text
                       .kernel = facts.kernel,
                       .call = facts.outcome.launch ? facts.outcome.launch : facts.outcome.call});
 }
+Ruling likely(Ruling ruling, std::string not_proven) {
+  ruling.not_proven = std::move(not_proven);
+  return ruling;
+}
+
 std::string gap_text(const Gap& gap) {
   return "the recording has a gap that could matter (" + to_string(gap) + ")";
 }
@@ -129,7 +135,7 @@ Weighed application_breaks_a_rule(const Case& facts) {
 }
 
 Weighed nothing_failed(const Case& facts) {
-  if (facts.outcome.failed()) return {};
+  if (facts.outcome.failed() || facts.fault) return {};
   if (facts.outcome.kind() == OutcomeKind::cut_off)
     return doubt("the recording has no verdict, and no replay failed");
   if (facts.cut_short) return doubt("the checks were cut short");
@@ -205,13 +211,18 @@ Weighed kernel_faults_on_suspect_data(const Case& facts) {
   Finding cause = *upstream.cause();
   cause.text = chain + ": " + cause.text;
   cause.call = upstream.outcome.launch;
-  return Ruling{std::move(cause)};
+  return likely(Ruling{std::move(cause)}, upstream.not_proven);
 }
 
 Weighed kernel_faults_on_hosts_data(const Case& facts) {
   if (!facts.fault) return {};
   if (facts.fault->proof != Proof::proven) return doubt_of_fault(facts, "no checker shows why");
-  return blame(Verdict::application, *facts.fault);
+  constexpr std::array not_proven = {
+      "", "Oclgrind computes that value too, but no second driver has checked the launches before it",
+      "the kernel's data is the same without the optimizer, but no second driver has checked it",
+      "earlier kernels computed the kernel's data, and no second driver has checked that"};
+  return likely(blame(Verdict::application, *facts.fault),
+                not_proven.at(static_cast<std::size_t>(facts.data_check)));
 }
 
 Weighed result_is_not_finite(const Case& facts) {
@@ -257,6 +268,9 @@ Weighed call_is_refused(const Case& facts) {
                                           status_name(outcome.signature.api, outcome.signature.code));
   const Refusal reason = outcome.signature.status().refusal;
   const bool another_accepts = others_ending(facts, OutcomeKind::ok) > 0;
+  if (outcome.signature.status().says_copy_overlaps && facts.copy_is_disjoint && facts.reproduced)
+    return blame(facts, Verdict::driver, FindingKind::refusal,
+                 refusal + ", but the two regions share no byte");
   if (may_lack_feature_for(outcome))
     return doubt(refusal + ", which a device may also answer for a feature that it lacks");
   if (!another_accepts && reason != Refusal::by_circumstance && is_refused_alike_elsewhere(facts))
@@ -329,8 +343,9 @@ Weighed kernel_is_not_shown_valid(const Case& facts) {
   const bool crashes = outcome.kind() == OutcomeKind::crash ||
                        (facts.needs_one_launch && others_ending(facts, OutcomeKind::crash) > 0);
   if (is_kernel_fault(outcome) && crashes && independent_failures(facts) > 0 && !another_passes)
-    return blame(facts, Verdict::application, FindingKind::fails_everywhere,
-                 facts.kernels() + " faults on every vendor's driver");
+    return likely(blame(facts, Verdict::application, FindingKind::fails_everywhere,
+                        facts.kernels() + " faults on every vendor's driver"),
+                  "no checker has seen the access");
   if (outcome.signature.symptom == Symptom::stack_overflow && another_passes) return {};
   return doubt(fmt::format("{} could not show {} to be free of undefined behaviour", facts.simulator(),
                            facts.kernels()));
@@ -397,6 +412,10 @@ Ruling after_objections(const Case& facts, Ruling ruling) {
     return doubt_of_fault(facts, gap_text(*facts.gap));
   if (ruling.cause && ruling.cause->against == Verdict::driver && facts.breach())
     return doubt("the application may be breaking a rule: " + facts.breach()->text);
+  if (ruling.cause && ruling.cause->against == Verdict::driver && facts.simulation &&
+      !facts.simulation->findings.empty() && facts.kernels_matter())
+    return likely(std::move(ruling),
+                  facts.simulator() + " cannot see uninitialised variables in a kernel that reads images");
   if (!ruling.cause && facts.recorded_finding && !facts.fault)
     return doubt("no check that ran here shows the recorded finding");
   return ruling;
@@ -415,7 +434,7 @@ Explanation judge(const Evidence& evidence) {
 
   Weighed weighed;
   for (const auto* condition = conditions.begin(); !weighed; ++condition) weighed = (*condition)(facts);
-  const auto [cause, reason, remark] = after_objections(facts, *weighed);
+  const auto [cause, reason, remark, not_proven] = after_objections(facts, *weighed);
   if (remark) findings.insert(findings.begin(), *remark);
 
   if (facts.fault) findings.insert(findings.begin(), *facts.fault)->proof = Proof::suspected;
@@ -436,7 +455,10 @@ Explanation judge(const Evidence& evidence) {
           .findings = std::move(findings),
           .unchecked = facts.unchecked,
           .others = facts.others,
-          .complete = facts.complete};
+          .complete = facts.complete,
+          .not_proven = not_proven,
+          .chain = facts.chain,
+          .guilty_launch_alone = facts.guilty_launch_alone};
 }
 
 bool adopt_verdict(Explanation& small, Explanation of_recording, bool anonymous) {
@@ -445,6 +467,7 @@ bool adopt_verdict(Explanation& small, Explanation of_recording, bool anonymous)
   if (!of_recording.outcome.failed() && !cause) return false;
   if (of_recording.verdict == Verdict::driver && small.verdict == Verdict::application) {
     small.verdict = Verdict::unknown;
+    small.not_proven.clear();
     small.reason = "the recording points to the driver, but the small case has a bug: " + small.reason;
     return false;
   }
@@ -454,6 +477,7 @@ bool adopt_verdict(Explanation& small, Explanation of_recording, bool anonymous)
     small = std::move(of_recording);
     return true;
   }
+  small.not_proven = of_recording.not_proven;
   if (small.verdict == of_recording.verdict) return false;
   small.verdict = of_recording.verdict;
   if (small.verdict == Verdict::application && !small.findings.empty() &&

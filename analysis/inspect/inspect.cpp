@@ -14,6 +14,7 @@
 #include "model/memory/memory_types.h"
 #include "model/memory/numbers.h"
 #include "model/state/step_printer.h"
+#include "replay/backend.h"
 #include "replay/runner.h"
 
 namespace clrepro {
@@ -267,6 +268,19 @@ class Inspector {
     return !options_.before && (call_.row().is_command() || !call_.result.is<Null>());
   }
 
+  void list_touched(const Trace& sliced, const RunFiles& files) {
+    const auto report = player_backend(trace_.metadata.api)
+                            .check_accesses(sliced, {.launches = {call_.index}, .lists_touched = true},
+                                            options_.replay, [&](const RunOptions& how) {
+                                              return Runner().run(files, how, options_.cancelled);
+                                            });
+    if (!report || !report->gaps().empty()) return;
+    for (Inspected& shown : result_.arguments)
+      if (shown.is_memory() && !shown.image && shown.size <= largest_touched_memory)
+        shown.touched =
+            report->touched.contains(shown.index) ? report->touched.at(shown.index) : TouchedBytes();
+  }
+
   void replay(const std::filesystem::path& file) {
     const Trace sliced = slice();
     std::vector<std::uint64_t> numbers;
@@ -299,6 +313,9 @@ class Inspector {
       if (*number && **number < numbers.size()) *number = numbers[**number];
     result_.failure = run.outcome;
     result_.before |= run.outcome.kind() != OutcomeKind::ok;
+    if (options_.lists_touched && call_.meaning() == Meaning::launch && plays_call() &&
+        options_.object.empty())
+      list_touched(sliced, files);
     result_.device = run.device;
     result_.output = std::move(run.output);
     result_.calls_replayed = numbers.size();

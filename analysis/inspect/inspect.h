@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/trace.h"
+#include "model/memory/accesses.h"
 #include "model/state/kernel_arguments.h"
 #include "replay/run.h"
 
@@ -21,6 +22,7 @@ struct InspectOptions {
   bool run = true;                             ///< false: replay nothing, and so show no memory
   RunOptions replay = {};
   Cancelled cancelled = never_cancelled;
+  bool lists_touched = false;  ///< what a launch reads and writes, which takes a second replay
 };
 
 /// A kernel's argument, or memory that another call names.
@@ -32,6 +34,7 @@ struct Inspected : KernelArgument {
   // From where the argument points on.
   std::optional<std::string> before;
   std::optional<std::string> after;
+  std::optional<TouchedBytes> touched;
 
   bool is_memory() const { return memory != ObjectId{}; }
   /// The latest that was seen; null if none was.

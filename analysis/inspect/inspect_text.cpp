@@ -30,6 +30,28 @@ Json memory_json(const Inspected& shown, std::string_view bytes) {
           {"inf", found.inf},          {"values", numbers_json(bytes, shown.element, most_shown)}};
 }
 
+/// As the first and the last number of each range.
+std::vector<std::array<std::uint64_t, 2>> elements_in(const std::vector<ByteRange>& ranges,
+                                                      ElementType type) {
+  std::vector<std::array<std::uint64_t, 2>> elements;
+  elements.reserve(ranges.size());
+  for (const ByteRange range : ranges)
+    elements.push_back({range.begin / type.size, (range.end - 1) / type.size});
+  return elements;
+}
+
+std::string touched_text(const char* verb, const std::vector<ByteRange>& ranges, ElementType type) {
+  constexpr std::size_t most_ranges = 4;
+  std::string text;
+  for (std::size_t shown = 0; const auto& [first, last] : elements_in(ranges, type))
+    if (shown++ < most_ranges)
+      text += fmt::format("{}{}{}", text.empty() ? "" : ", ", first,
+                          last == first ? "" : fmt::format("-{}", last));
+  if (ranges.size() > most_ranges)
+    text += fmt::format(" and {}", counted(ranges.size() - most_ranges, "more range", "more ranges"));
+  return fmt::format("{} {}", verb, text.empty() ? "nothing" : "elements " + text);
+}
+
 Json argument_json(const Inspected& shown) {
   Json json = {{"index", shown.index},
                {"name", shown.name},
@@ -42,6 +64,12 @@ Json argument_json(const Inspected& shown) {
     return json;
   }
   json.update({{"object", shown.object}, {"bytes", shown.size}, {"element", name_of(shown.element)}});
+  json["shape"] = Json::array({shown.size / shown.element.size});
+  if (shown.image) json["shape"] = {shown.image->region[0], shown.image->region[1]};
+  if (shown.image && shown.image->region[2] > 1) json["shape"].push_back(shown.image->region[2]);
+  if (shown.touched)
+    json.update({{"reads", elements_in(shown.touched->reads, shown.element)},
+                 {"writes", elements_in(shown.touched->writes, shown.element)}});
   if (shown.member) json["member_offset"] = *shown.member;
   if (shown.bytes()) json.update(memory_json(shown, *shown.bytes()));
   if (!shown.remark.empty()) json["remark"] = shown.remark;
@@ -51,6 +79,7 @@ Json argument_json(const Inspected& shown) {
   json["changed"] = {{"count", changes.count}, {"bytes", changes.bytes}};
   if (changes.count != 0)
     json["changed"].update({{"first_byte", changes.first_byte}, {"last_byte", changes.last_byte}});
+  if (changes.count != 0) json["changed"].update(pixel_fields(shown, changes.first.front()));
   return json;
 }
 
@@ -58,6 +87,10 @@ std::string memory_lines(const Inspected& shown) {
   if (!shown.bytes()) return shown.remark.empty() ? "" : fmt::format("    not shown: {}\n", shown.remark);
   std::string lines = fmt::format("    {}\n    {}\n", statistics_text(shown, *shown.bytes()),
                                   numbers_text(*shown.bytes(), shown.element, most_shown));
+  if (shown.touched)
+    lines +=
+        fmt::format("    the kernel {}, and {}\n", touched_text("reads", shown.touched->reads, shown.element),
+                    touched_text("writes", shown.touched->writes, shown.element));
   if (!shown.before || !shown.after) return lines;
   lines += fmt::format("    {}\n", changes_text(shown));
   for (const std::string& change : first_changes(shown)) lines += fmt::format("      {}\n", change);
@@ -65,6 +98,24 @@ std::string memory_lines(const Inspected& shown) {
 }
 
 }  // namespace
+
+Json pixel_fields(const Inspected& shown, std::uint64_t index) {
+  if (!shown.image) return Json::object();
+  const auto [width, height, depth] = shown.image->region;
+  const std::uint64_t pixel = index * shown.element.size / shown.image->pixel;
+  Json fields = {{"x", pixel % width}, {"y", pixel / width % height}};
+  if (depth > 1) fields["z"] = pixel / width / height;
+  return fields;
+}
+
+std::string place_text(const Inspected& shown, std::uint64_t index) {
+  if (!shown.image) return fmt::format("[{}]", index);
+  std::string text;
+  for (const Json& coordinate : pixel_fields(shown, index))
+    text += (text.empty() ? "(" : ", ") + coordinate.dump();
+  const bool has_channel_names = shown.lanes > 1 && shown.channels.size() == shown.lanes;
+  return text + ")" + (has_channel_names ? fmt::format(".{}", shown.channels[index % shown.lanes]) : "");
+}
 
 std::string declaration_of(const Inspected& shown) {
   if (shown.member) return fmt::format("the pointer at byte {} of argument {}", *shown.member, shown.index);
@@ -103,7 +154,8 @@ std::string statistics_text(const Inspected& shown, std::string_view bytes) {
     text += fmt::format(", {}, {}", counted(found.nan, "NaN", "NaNs"),
                         counted(found.inf, "infinity", "infinities"));
   if (found.first_not_finite)
-    text += fmt::format(" (the first at element {})", with_commas(*found.first_not_finite));
+    text += shown.image ? fmt::format(" (the first at pixel {})", place_text(shown, *found.first_not_finite))
+                        : fmt::format(" (the first at element {})", with_commas(*found.first_not_finite));
   return text;
 }
 
@@ -121,7 +173,7 @@ std::vector<std::string> first_changes(const Inspected& shown) {
   if (!shown.before || !shown.after) return texts;
   const std::vector<std::uint64_t> first = changes_between(*shown.before, *shown.after, shown.element).first;
   for (std::size_t i = 0; i < std::min<std::size_t>(first.size(), 4); ++i)
-    texts.push_back(fmt::format("[{}] {} -> {}", first[i],
+    texts.push_back(fmt::format("{} {} -> {}", place_text(shown, first[i]),
                                 number_text(*shown.before, first[i], shown.element),
                                 number_text(*shown.after, first[i], shown.element)));
   return texts;

@@ -41,14 +41,6 @@ bool is_litter(const fs::path& name) {
          last.ends_with('~') || last.ends_with(".bak") || last.ends_with(".orig") || last == "Thumbs.db";
 }
 
-std::set<std::string> kernels_in(std::string_view text, ApiName api) {
-  std::set<std::string> names;
-  const source::Tree tree(source::expand(text, {}, {}).text, api_of(api).traits.dialect);
-  for (const source::Declaration& declaration : tree.declarations)
-    if (declaration.kernel && !declaration.names.empty()) names.insert(declaration.names.front());
-  return names;
-}
-
 /// What the user's files change.
 class EditedFiles {
  public:
@@ -69,6 +61,13 @@ class EditedFiles {
     for (auto& [name, text] : includes.headers) text = text_for(text);
     const auto [first, last] = new_headers_.equal_range(stem);
     for (auto added = first; added != last; ++added) includes.headers.insert(added->second);
+    if (const std::string name = "clrepro_assert.h";
+        std::ranges::any_of(
+            texts_, [&](const auto& edited) { return edited.second.find(name) != std::string::npos; }) &&
+        !includes.headers.contains(name)) {
+      includes.headers[name] = read_file(shipped_file("../../include/" + name));
+      includes.found_by_options = false;
+    }
     if (all_options_ || options_.contains(stem)) options = all_options_ ? *all_options_ : options_.at(stem);
     // The new options may name no folder, and the old ones none for the new headers.
     if (all_options_ || options_.contains(stem) || first != last) includes.found_by_options = false;
@@ -178,6 +177,14 @@ Call edited_call(Call call, const EditedFiles& files, ChunkStore& store) {
 }
 
 }  // namespace
+
+std::set<std::string> kernels_in(std::string_view text, ApiName api) {
+  std::set<std::string> names;
+  const source::Tree tree(source::expand(text, {}, {}).text, api_of(api).traits.dialect);
+  for (const source::Declaration& declaration : tree.declarations)
+    if (declaration.kernel && !declaration.names.empty()) names.insert(declaration.names.front());
+  return names;
+}
 
 Trace with_edited_files(const Trace& trace, const SourceEdits& edits) {
   const EditedFiles files(trace, edits);

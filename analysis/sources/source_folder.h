@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct NamedSource {
 
 /// The later programs first, those that were loaded as binaries too. A text may be there more than once.
 std::vector<NamedSource> named_sources(const Trace& trace);
+/// Those that the text defines without a build's options.
+std::set<std::string> kernels_in(std::string_view text, ApiName api);
 
 /// Writes each text once, and each program's options, and returns the names. Throws Error rather than replace
 /// a file that holds something else.

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
+from .computed import computed_mutants
 from .mutations import Mutant, driver_mutants, host_mutants, kernel_mutants
 from .shapes import SHAPES
 from .trial import Score, Trial
 
 HOST_BUGS_A_SHAPE = 6
 DRIVER_BUGS_A_SHAPE = 6
+COMPUTED_BUGS_A_SHAPE = 15
 
 
 def trials_of(shape: str, seed: int, folder: Path, build: Path) -> Iterator[Trial]:
@@ -34,6 +37,7 @@ def trials_of(shape: str, seed: int, folder: Path, build: Path) -> Iterator[Tria
     yield from map(trial, itertools.islice(host_mutants(healthy, dice), HOST_BUGS_A_SHAPE))
     harmful = (one for one in map(trial, driver_mutants(healthy, dice)) if one.bare() != right)
     yield from itertools.islice(harmful, DRIVER_BUGS_A_SHAPE)
+    yield from map(trial, computed_mutants(healthy, dice, COMPUTED_BUGS_A_SHAPE))
 
 
 def label(trial: Trial) -> str:
@@ -46,6 +50,8 @@ def explained(trial: Trial) -> Score:
         print(f"{label(trial)}: {score.verdict}: {score.reason}", file=sys.stderr)
     elif side == "application" and not score.is_placed:
         print(f"{label(trial)}: in another place: {score.reason}", file=sys.stderr)
+    elif trial.mutant.has_chain and not score.names_writer:
+        print(f"{label(trial)}: the chain lacks the planted launch", file=sys.stderr)
     return score
 
 
@@ -66,6 +72,16 @@ def print_row(name: str, results: list[tuple[Trial, Score]]) -> int:
     placed_share = f"{placed} ({placed / len(own):.0%})" if own else ""
     print(f"| {name} | {len(results)} | {share} | {wrong} | {placed_share} |")
     return wrong
+
+
+def print_confidence(results: list[tuple[Trial, Score]]) -> None:
+    print()
+    for confidence in ("proven", "likely"):
+        hits = [score.verdict == one.mutant.side for one, score in results if score.confidence == confidence]
+        print(f"Of {len(hits)} {confidence} verdicts, {hits.count(False)} are wrong.")
+    chains = [score.names_writer for trial, score in results if trial.mutant.has_chain]
+    print(f"Of {len(chains)} bugs that act through computed data, {sum(chains)} have their launch in the chain.")
+    print(f"The median explanation takes {statistics.median(score.seconds for _, score in results):.1f} s.")
 
 
 def main() -> int:
@@ -98,6 +114,7 @@ def main() -> int:
         ):
             wrong += print_row(name, [result for result in results if result[0].mutant.side == side])
         print_row("all mutants", mutants)
+        print_confidence(results)
         sys.stdout.flush()
 
         decided = [(trial, score) for trial, score in mutants if score.verdict == trial.mutant.side]

@@ -17,6 +17,7 @@ class Mutant:
     fault: dict[str, str] = field(default_factory=dict)  # variables for the test driver
     record_flags: list[str] = field(default_factory=list)
     memory_limit: int = 0  # in KiB
+    has_chain: bool = False  # the call that the program names wrote the bad value
 
 
 def first_use(program: Program, name: str) -> Launch | None:

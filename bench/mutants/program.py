@@ -145,6 +145,24 @@ static void show(const unsigned char* bytes, size_t size) {
   printf("%08x\n", sum);
   fflush(stdout);
 }
+/* Nine healthy launches of 640 x 480, with no transfer that the test driver could spoil. */
+static void warm_up(cl_context context, cl_command_queue queue) {
+  const char* source = "kernel void warm(global const uint* from, global uint* to) {\n"
+                       "  int i = get_global_id(0);\n  to[i] = (from[max(i - 1, 0)] + from[i]) / 2 + 1;\n}";
+  const size_t pixels = 640 * 480;
+  cl_program program = COUNTED(clCreateProgramWithSource(context, 1, &source, NULL, &status));
+  OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+  cl_kernel kernel = COUNTED(clCreateKernel(program, "warm", &status));
+  cl_mem frames[2];
+  for (int i = 0; i < 2; i++)
+    frames[i] = COUNTED(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 4 * pixels, calloc(4, pixels), NULL));
+  for (int i = 0; i < 9; i++) {
+    OK(clSetKernelArg(kernel, 0, sizeof(cl_mem), &frames[i % 2]));
+    OK(clSetKernelArg(kernel, 1, sizeof(cl_mem), &frames[1 - i % 2]));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &pixels, NULL, NO_EVENTS));
+    OK(clFinish(queue));
+  }
+}
 """
 
 
@@ -193,6 +211,7 @@ class Program:
             "OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));",
             "cl_context context = COUNTED(clCreateContext(NULL, 1, &device, NULL, NULL, &status));",
             f"queue = COUNTED(clCreateCommandQueue(context, device, {self.queue_properties}, &status));",
+            "warm_up(context, queue);",
             "cl_program program = COUNTED(clCreateProgramWithSource(context, 1, &source, NULL, &status));",
             'OK(clBuildProgram(program, 1, &device, "", NULL, NULL));',
             *(f'k_{name} = COUNTED(clCreateKernel(program, "{name}", &status));' for name in self.kernels()),

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from .mutations import Mutant
 
 OTHER_DRIVER = "/etc/OpenCL/vendors/rusticl.icd"
-# Both say that a kernel leaves its buffer: by the guards, and by Oclgrind.
+# Both say that a kernel leaves its buffer: a write just past its end, and any other bad access.
 SAME_FINDING = {"out-of-bounds": "invalid-access"}
 
 
@@ -21,6 +22,9 @@ class Score:
     reason: str
     is_placed: bool  # the finding has the right line or call
     failed: str  # the kind of the outcome
+    confidence: str
+    names_writer: bool  # the chain has the planted launch
+    seconds: float
 
 
 def causes_in(answer: dict[str, Any]) -> list[str]:
@@ -65,10 +69,19 @@ class Trial:
         flags = self.mutant.record_flags
         recorded = self.run(self.clrepro, "record", "-o", "app.cltrace", *flags, "--", *self.command)
         guilty = {int(call) for call in re.findall(r"guilty call (\d+)", recorded.stderr)}
+        began = time.monotonic()
         answer = self.ask("explain", "explain", "app.cltrace", "--against", OTHER_DRIVER)
         cause = answer["findings"][0] if answer["verdict"] != "unknown" else {}
         is_placed = cause.get("line") in self.mutant.lines or bool(guilty & set(cause.get("calls", [])))
-        return Score(answer["verdict"], answer["reason"], is_placed, answer["outcome"]["kind"])
+        return Score(
+            answer["verdict"],
+            answer["reason"],
+            is_placed,
+            answer["outcome"]["kind"],
+            answer.get("confidence", ""),
+            any(step.get("call") in guilty for step in answer.get("chain", [])),
+            time.monotonic() - began,
+        )
 
     def catch(self, score: Score, flags: list[str]) -> str:
         """What is wrong with the ticket; empty if its small case has the original's finding and no other."""

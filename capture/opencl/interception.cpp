@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <thread>
 
 #include "base/libraries.h"
 #include "base/probe.h"
@@ -109,6 +110,15 @@ void settle_sources(Recording& recording, const Invocation& call) {
   if (!queues.empty()) finish_queues(recording, &queues);
 }
 
+bool wants_writer(Recording& recording, const Function& row) {
+  if (!recording.wants_writers.load(std::memory_order_relaxed)) return false;
+  static const std::thread::id first_thread = std::this_thread::get_id();
+  if (std::this_thread::get_id() != first_thread) return recording.wants_writers = false;
+  constexpr std::array writers = {Meaning::launch, Meaning::write,       Meaning::fill,      Meaning::copy,
+                                  Meaning::unmap,  Meaning::make_buffer, Meaning::make_image};
+  return std::ranges::count(writers, row.meaning) != 0;
+}
+
 void follow_recorder(Recording& recording, const ThreadState& thread) {
   Ring& ring = recording.channel.ring();
   if (ring.dormant.load(std::memory_order_relaxed) && !recording.dormant) {
@@ -139,13 +149,16 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
     refused = recording.wants_source && refuses_binary(recording, call);
     if (refused) return;
     // First, since other threads run while this one waits for Python's lock.
-    const CallStack stack = recording.wants_stacks ? current_stack(Languages::also_python) : CallStack();
+    const bool wants_stack = recording.wants_stacks || wants_writer(recording, row);
+    const CallStack stack =
+        wants_stack ? current_stack(recording.wants_stacks ? Languages::also_python : Languages::compiled)
+                    : CallStack();
     adopt_arguments(recording, call);
     replayable = !row.is_command() || can_replay(recording, call);
     if (!replayable) return;
     if (recording.adopting && row.is_command()) restore_contents(recording, call);
     if (has_pointers) settle_sources(recording, call);
-    call.stack = recording.wants_stacks ? &stack : nullptr;
+    call.stack = wants_stack ? &stack : nullptr;
     enter(recording, call);
     call.stack = nullptr;
   });
@@ -173,6 +186,7 @@ Recording::Recording(bool injected)
     : syncs(variable::is_set(variable::sync)),
       wants_source(variable::is_set(variable::from_source)),
       wants_stacks(variable::is_set(variable::callers)),
+      wants_writers(variable::is_set(variable::launch_callers)),
       adopting(injected || has_earlier_objects),
       dormant(injected || variable::is_set(variable::dormant)),
       channel(injected) {

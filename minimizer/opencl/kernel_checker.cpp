@@ -10,7 +10,9 @@
 #include "minimizer/shrinking.h"
 #include "model/editing/from_source.h"
 #include "monitor/verdict.h"
+#include "replay/opencl/accesses/access_check.h"
 #include "replay/opencl/arithmetic.h"
+#include "replay/opencl/samples.h"
 #include "replay/runner.h"
 #include "tools/clang.h"
 
@@ -71,6 +73,44 @@ SimulationSummary KernelChecker::simulate(const Candidate& candidate,
                              marks_of(seen.faults, candidate.trace),
                              first_invalid_access(seen.faults, candidate.trace)};
   });
+}
+
+SimulationSummary KernelChecker::test_accesses(const Candidate& candidate) const {
+  const bool keeps_value = runner_.options().known_bug == KnownBug::bad_value;
+  return runner_.simulate(
+      candidate, keeps_value ? "accesses and values" : "accesses", [&](const RunWith& run) {
+        const RunOptions options = runner_.run_options(baseline_.timeout, false);
+        const AccessReport report =
+            opencl::check_accesses(candidate.trace, {}, {.place = options.place}, run);
+        SimulationSummary summary{report.obstacle().empty() && report.unchecked.empty(), report.obstacle(),
+                                  report.run.seconds};
+        for (const BadAccess& bad : report.bad) {
+          FaultMark mark{finding_of(bad).kind, bad.writes, bad.is_far, bad.memory == ObjectId{}};
+          // The size of an array is part of a near miss.
+          if (keeps_value && !summary.first_access)
+            mark.place = static_cast<std::uint64_t>(bad.offset) * 31 + (bad.is_far ? 0 : bad.size);
+          if (!summary.first_access) summary.first_access = mark;
+          ++summary.faults[mark];
+        }
+        return summary;
+      });
+}
+
+/// On a small trace Oclgrind is quicker than a second build for the device.
+bool KernelChecker::learn_bad_access(const Candidate& original) {
+  const MinimizeOptions& options = runner_.options();
+  const OutcomeKind kind = baseline_.signature.kind;
+  const bool can_matter = is_kernel_fault(baseline_.outcome) || baseline_.outcome.guard ||
+                          kind == OutcomeKind::invalid || kind == OutcomeKind::wrong_result;
+  const bool runs_here = options.test.empty() && options.on.empty() && !options.slurm;
+  if (!clang_ || !can_matter || !runs_here ||
+      (options.known_bug < KnownBug::bad_access && opencl::suits_simulator(original.trace) && oclgrind_))
+    return false;
+  const SimulationSummary run = test_accesses(original);
+  if (!run.finished || !run.first_access) return false;
+  accesses_ = run;
+  faults_ = run.faults;
+  return true;
 }
 
 KernelChecker::KernelChecker(const Baseline& baseline, SearchRunner& runner, Tools tools)
@@ -147,6 +187,7 @@ void KernelChecker::learn_original(const Candidate& faithful) {
   unchecked_ = "it is not installed";
   if (count_launches(faithful.trace) == 0) return;
   assert_needs_data_ = is_kernel_assertion(baseline_.outcome) && passes_with_zeros(faithful);
+  if (learn_bad_access(faithful)) return;
   for (const Depth depth : {Depth::whole, Depth::sample}) {
     if (!oclgrind_) break;
 
@@ -193,19 +234,21 @@ Outcome KernelChecker::guarded(const Candidate& candidate) const {
 bool KernelChecker::faults_follow_from_driver(const Candidate& chain) {
   constexpr std::size_t longest_chain = 32;
   const std::size_t launches = count_launches(chain.trace);
+  if (runner_.options().known_bug != KnownBug::none) return false;
   if (places_of(faults_, FindingKind::invalid_access) == 0 || launches < 2 || launches > longest_chain)
     return false;
   const SimulationSummary run = simulated(chain, Depth::whole, first_simulation);
   if (!run.finished || places_of(run.faults, FindingKind::invalid_access) > 0) return false;
   faults_ = run.faults;
   first_access_.reset();
+  accesses_.reset();
   take(run, Depth::whole);
   learn_arithmetic(chain);
   return distrusts_results_ = true;
 }
 
 void KernelChecker::deepen(const Candidate& current, Seconds limit) {
-  if (depth_ == Depth::whole || !oclgrind_ || count_launches(current.trace) == 0) return;
+  if (accesses_ || depth_ == Depth::whole || !oclgrind_ || count_launches(current.trace) == 0) return;
   const SimulationSummary run = simulated(current, Depth::whole, limit);
   if (!run.finished) return;
   for (const auto& fault : run.faults)
@@ -250,6 +293,14 @@ bool KernelChecker::runs_clean(const Candidate& candidate, const Pass& pass) con
   // A constant in the place of the data would fail the assert just as well, and hide where the value came
   // from.
   if (assert_needs_data_ && !passes_with_zeros(candidate)) return false;
+  if (accesses_) {
+    const SimulationSummary run = test_accesses(candidate);
+    const auto is_old = [&](const auto& fault) {
+      return accesses_->faults.contains(fault.first) && fault.second <= accesses_->faults.at(fault.first);
+    };
+    return run.finished && run.first_access == accesses_->first_access &&
+           std::ranges::all_of(run.faults, is_old);
+  }
   if (guarded_ && depth_ != Depth::whole) {
     const Outcome seen = guarded(candidate);
     const auto argument_of = [](const Outcome& outcome) {
@@ -314,7 +365,9 @@ std::vector<std::string> KernelChecker::describe(const Trace& result) const {
           : "The calls break a rule of the API, as the original's do; `clrepro explain` names it."};
   if (count(result).source_bytes > 0) checks.push_back(describe_clang(result));
   if (count_launches(result) == 0) return checks;
-  checks.push_back(describe_oclgrind(result));
+  checks.push_back(
+      accesses_ ? "With tests around its accesses, the kernel makes the original's bad access and no other."
+                : describe_oclgrind(result));
   if (keeps_arithmetic_defined_)
     checks.emplace_back(
         "Tests on Oclgrind find no signed overflow, division by zero or other undefined arithmetic.");

@@ -1,4 +1,5 @@
-// Keeps the kernels of an OpenCL candidate as valid as the original's, with clang and Oclgrind.
+// Keeps the kernels of an OpenCL candidate as valid as the original's, with clang, tests of their accesses,
+// and Oclgrind.
 #pragma once
 
 #include <set>
@@ -38,6 +39,8 @@ class KernelChecker : public ValidityChecker {
 
   bool admits_edit(const Trace& candidate, const Trace& base, const Pass& pass) const override;
   SimulationSummary simulate(const Candidate& candidate, const SimulationOptions& options) const;
+  SimulationSummary test_accesses(const Candidate& candidate) const;
+  bool learn_bad_access(const Candidate& original);
   bool compiles_as_well(const Trace& candidate, const Trace& base, const Pass& pass) const;
   SimulationSummary simulated(const Candidate& candidate, Depth depth, Seconds limit) const;
   bool keeps_assert_condition(const Trace& candidate, const Trace& base, const Pass& pass) const;
@@ -63,6 +66,8 @@ class KernelChecker : public ValidityChecker {
   Depth depth_ = Depth::unset;
   /// How the original ends under guards, where that must stand in for Oclgrind.
   std::optional<Outcome> guarded_;
+  /// The original's bad accesses on its own device, where those take the place of Oclgrind's checks.
+  std::optional<SimulationSummary> accesses_;
   bool distrusts_results_ = false;
   bool assert_needs_data_ = false;         ///< the original's holds once all its input is zero
   bool has_race_ = false;                  ///< the original has one that can be its failure

@@ -48,6 +48,7 @@ struct JournalRecord {
     places @3 :UInt32;
     isLocal @4 :Bool;
     isFirstAccess @5 :Bool;
+    place @6 :UInt64;
   }
 
   struct Diagnostic {

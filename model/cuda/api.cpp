@@ -33,6 +33,15 @@ class CudaApi : public Api {
   }
 
   std::string kernel_name(std::string_view symbol) const override { return short_name_of(symbol); }
+
+  std::string_view library_behind(std::string_view kernel, std::string_view) const override {
+    constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
+        {"at::", "PyTorch"}, {"triton_", "Triton"},  {"cupy_", "CuPy"},        {"cutlass", "CUTLASS"},
+        {"cub::", "CUB"},    {"thrust::", "Thrust"}, {"cusparse", "cuSPARSE"}, {"nccl", "NCCL"}};
+    for (const auto& [prefix, library] : prefixes)
+      if (kernel.starts_with(prefix)) return library;
+    return "";
+  }
   std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol) const override {
     return cuda::parameters_in(symbol);
   }

@@ -115,6 +115,22 @@ bool Snapshot::take(const Observe& observe) {
   return true;
 }
 
+bool Snapshot::take_from(const ReadMemory& read) {
+  for (Saved& saved : memory_) {
+    const std::optional<std::string> bytes = read(saved.object);
+    if (!bytes || bytes->size() != saved.extent.packed_size()) return false;
+    saved.contents = trace_.store->put(*bytes);
+  }
+  keep_what_is_pointed_to();
+  return true;
+}
+
+std::map<ObjectId, std::uint64_t> Snapshot::memory() const {
+  std::map<ObjectId, std::uint64_t> sizes;
+  for (const Saved& saved : memory_) sizes[saved.object] = saved.extent.packed_size();
+  return sizes;
+}
+
 void Snapshot::apply(Draft& draft) const {
   const Api& api = api_of(trace_.metadata);
   draft.keep_only(kept_);

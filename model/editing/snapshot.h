@@ -8,6 +8,7 @@
 #include "format/api/extent.h"
 #include "model/editing/draft.h"
 #include "model/memory/addresses.h"
+#include "model/memory/finite_check.h"
 
 namespace clrepro {
 
@@ -24,6 +25,10 @@ class Snapshot {
   bool replaces_commands() const;
   /// Runs the trace up to the cut and reads the memory there. False if that failed.
   bool take(const Observe& observe);
+  /// The same from a replay that was asked for `memory` at the cut.
+  bool take_from(const ReadMemory& read);
+  /// With their sizes.
+  std::map<ObjectId, std::uint64_t> memory() const;
   /// To a draft of the trace.
   void apply(Draft& draft) const;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "source/variation.h"
+
 namespace clrepro {
 namespace {
 
@@ -116,7 +118,13 @@ ResultType Contents::result_type(const State& state, const MemoryUse& use) {
     if (parameter.constant) continue;
     if (!parameter.pointer) return {};
     const ByteRange bounds = bounds_of(*memory, use.extent);
-    if (!parameter.is_triple || bounds.size() != use.extent.packed_size()) return {parameter.element};
+    if (!parameter.is_triple || bounds.size() != use.extent.packed_size()) {
+      const source::Variation variation = variation_in(*definition->tree, *definition->kernel);
+      // Narrow integers are pixels and samples. Wider ones are mostly counts and indices, where one matters.
+      return {.element = parameter.element,
+              .is_made_of_floats =
+                  !variation.inexact.empty() || (variation.may_contract && parameter.element.size <= 2)};
+    }
     return {parameter.element, bounds.begin % parameter.size};
   }
   return {};

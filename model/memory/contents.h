@@ -13,6 +13,8 @@ struct ResultType {
   ElementType element;
   /// Of vectors of three, whose fourth place is padding: where the bytes begin within one of them.
   std::optional<std::uint64_t> offset_in_triple = {};
+  bool is_made_of_floats =
+      false;  ///< integers that a kernel has rounded from floats, whose last bits may differ
 };
 
 class Contents {

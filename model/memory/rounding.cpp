@@ -38,6 +38,12 @@ Tolerance tolerance_of(ElementType type) {
                         : Tolerance{1e-12, std::numeric_limits<double>::min()};
 }
 
+ElementType as_rounded(ElementType type) {
+  if (type.sort == Sort::signed_integer) type.sort = Sort::signed_fraction;
+  if (type.sort == Sort::unsigned_integer) type.sort = Sort::unsigned_fraction;
+  return type;
+}
+
 double number_at(const char* bytes, ElementType type) {
   if (type.sort == Sort::floating)
     return type.size == 2   ? half_value(static_cast<unsigned>(read_as<std::uint16_t>(bytes)))

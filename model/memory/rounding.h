@@ -21,6 +21,9 @@ struct Tolerance {
 /// Zero for integers, and where the type is not known.
 Tolerance tolerance_of(ElementType type);
 
+/// The type whose tolerance is one step, for integers that were rounded from floats; any other as it is.
+ElementType as_rounded(ElementType type);
+
 /// The element that begins at `bytes`.
 double number_at(const char* bytes, ElementType type);
 

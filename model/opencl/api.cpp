@@ -105,6 +105,18 @@ class OpenclApi : public Api {
     return driver_macros(devices, options);
   }
 
+  std::string_view library_behind(std::string_view kernel, std::string_view source) const override {
+    constexpr std::pair<std::string_view, std::string_view> marks[] = {
+        {"libavfilter/opencl/", "FFmpeg"},  {"This file is part of FFmpeg", "FFmpeg"},
+        {"#define ROUTINE_", "CLBlast"},    {"PYOPENCL_ELWISE_CONTINUE", "PyOpenCL"},
+        {"boost_compute", "Boost.Compute"}, {"This file is part of darktable", "darktable"},
+        {"ArrayFire", "ArrayFire"},         {"-D KERNEL_STATIC", "hashcat"}};
+    for (const auto& [mark, library] : marks)
+      if (source.find(mark) != source.npos) return library;
+    return (kernel == "fft_fwd" || kernel == "fft_back") && source.find("FwdRad") != source.npos ? "clFFT"
+                                                                                                 : "";
+  }
+
   Call finish(ObjectId queue) const override {
     return make_call<FunctionId::clFinish>({{"command_queue", Handle{queue}}});
   }

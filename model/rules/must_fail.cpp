@@ -1,5 +1,6 @@
 // States in which the specification says that a call must fail.
 #include "model/api.h"
+#include "model/memory/overlap.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {
@@ -26,21 +27,6 @@ bool mixes_contexts(const State& state, const Call& call) {
   if (const Kernel* kernel = call.meaning() == Meaning::launch ? state.kernel_of(call) : nullptr)
     for (const auto& [index, argument] : kernel->arguments) see(argument.value);
   return mixed;
-}
-
-bool copies_onto_itself(const Scan& scan) {
-  if (scan.uses.size() != 2) return false;
-  const auto bytes_of = [&](const MemoryUse& use) {
-    const Memory* memory = scan.state.memory(use.object);
-    const bool is_plain =
-        memory && !memory->image && use.extent.span() - use.extent.start == use.extent.packed_size();
-    return is_plain ? std::pair(memory->root, ByteRange{memory->offset_in_root + use.extent.start,
-                                                        memory->offset_in_root + use.extent.span()})
-                    : std::pair(ObjectId{}, ByteRange{});
-  };
-  const auto [first_root, first] = bytes_of(scan.uses[0]);
-  const auto [second_root, second] = bytes_of(scan.uses[1]);
-  return first_root == second_root && first.overlaps(second);
 }
 
 bool is_closed_to_host(const Call& call, const Memory& memory) {
@@ -79,7 +65,8 @@ class MustFail : public Rule {
       return "sets a user event for the second time";
     if (!call.row().is_command()) return nullptr;
     if (mixes_contexts(scan.state, call)) return "names objects of two contexts";
-    if (meaning == Meaning::copy && copies_onto_itself(scan)) return "copies between ranges that overlap";
+    if (meaning == Meaning::copy && share_bytes(scan.state, scan.uses) == true)
+      return "copies between ranges that overlap";
     if (memory && is_closed_to_host(call, *memory))
       return "does what the memory's flags forbid the host to do";
     const std::uint64_t pattern =

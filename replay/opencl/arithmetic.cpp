@@ -15,9 +15,6 @@ namespace {
 
 using opencl::Hazard;
 
-/// clang's tree takes up to a thousand bytes for each.
-constexpr std::size_t most_words = 200'000;
-
 const char* text_of(Hazard hazard) {
   switch (hazard) {
     case Hazard::signed_overflow:
@@ -64,29 +61,6 @@ std::set<std::string> launched_kernels(const Trace& trace) {
     if (call.meaning() == Meaning::launch) names.emplace(state.kernel_name(call));
   });
   return names;
-}
-
-/// With blanks for the bodies of the functions that these kernels do not reach; empty if they reach none. All
-/// stay if a kernel in another unit may call them.
-std::string reached_part(const std::string& text, const std::set<std::string>& kernels, bool is_linked) {
-  const source::Tree tree(text);
-  std::set<const source::Declaration*> reached;
-  for (const std::string& name : kernels)
-    if (const source::Declaration* kernel = find_definition(tree, name))
-      for (const source::Declaration* declaration : reached_by(tree, *kernel)) reached.insert(declaration);
-  if (reached.empty() && !is_linked) return "";
-  source::Text part = tree.text;
-  std::size_t words = part.words.size();
-  for (const source::Declaration& function : tree.declarations) {
-    if (is_linked || function.parameters.empty() || function.body.empty() || reached.contains(&function))
-      continue;
-    const source::Range inside = function.body.inside();
-    for (std::size_t at = inside.begin; at < inside.end; ++at) std::ranges::fill(part.words[at].text, ' ');
-    words -= inside.size();
-  }
-  if (words > most_words)
-    throw Error(fmt::format("the kernels have more than {} tokens", with_commas(most_words)));
-  return verbatim(part);
 }
 
 }  // namespace

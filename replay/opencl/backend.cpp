@@ -9,6 +9,8 @@
 #include "model/gaps.h"
 #include "replay/check.h"
 #include "replay/device_name.h"
+#include "replay/opencl/accesses/access_check.h"
+#include "replay/opencl/kernel_check.h"
 #include "replay/opencl/simulation.h"
 
 namespace clrepro {
@@ -49,6 +51,10 @@ class OpenclPlayers : public PlayerBackend {
  public:
   // No loader lists Oclgrind, so its name stands for its library.
   RunOptions resolved(RunOptions options) const override {
+    if (std::string& device = options.place.device; device.starts_with(unoptimized_device)) {
+      device.erase(0, unoptimized_device.size() + 1);
+      options.unoptimized = true;
+    }
     for (std::string* name : {&options.place.device, &options.reference}) {
       if (*name != "oclgrind") continue;
       require_linux("Oclgrind");
@@ -85,31 +91,14 @@ class OpenclPlayers : public PlayerBackend {
     if (const auto log = oclgrind_log(options)) needs.writable.push_back(*log);
   }
 
+  std::optional<AccessReport> check_accesses(const Trace& trace, const AccessQuestion& question,
+                                             const RunOptions& options, const RunWith& run) const override {
+    return opencl::check_accesses(trace, question, options, run);
+  }
+
   void check_kernels(const Trace& trace, const RunOptions& options, const RunWith& run,
-                     Run& result) const override {
-    const auto skip = [&](const std::string& reason) {
-      result.unchecked.push_back("the kernels' accesses were not all checked on Oclgrind: " + reason);
-      result.skipped_launches = true;
-    };
-    const auto oclgrind = find_oclgrind();
-    if (!oclgrind) return skip("it is not installed");
-    if (const auto gap = gap_that_matters(trace.metadata))
-      return skip("the trace has a gap, " + to_string(*gap));
-    const auto wanted = recorded_finding(trace.metadata.outcome);
-    const Simulation simulation =
-        simulate_in_steps(*oclgrind,
-                          {.time_limit = options.place.timeout,
-                           .find_uninitialized = !wanted || wanted == FindingKind::uninitialized,
-                           .memory = peak_memory(trace)},
-                          run);
-    if (auto outcome = first_proven(findings_of(simulation.faults, trace), trace))
-      result.outcome = std::move(*outcome);
-    else if (simulation.end != Simulation::End::finished)
-      skip(simulation.reason);
-    else if (const std::string doubt = doubt_about_macros(trace); !doubt.empty())
-      skip(doubt);
-    else if (!simulation.skipped.empty())
-      result.unchecked.push_back("Oclgrind finds no invalid access, but " + simulation.skipped);
+                     const RunVariant& run_variant, Run& result) const override {
+    opencl::check_kernels(trace, options, run, run_variant, result);
   }
 
   std::vector<std::string> hidden_drivers() const override {

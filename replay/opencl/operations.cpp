@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "tools/rewriter.h"
 #include "tools/syntax.h"
 
 namespace clrepro::opencl {
@@ -64,78 +65,19 @@ bool may_store_padding(const Json& target) {
           !spelling.ends_with(type.name));
 }
 
-class Instrumenter {
+class OperationTester : public Rewriter {
  public:
-  Instrumenter(std::string_view text, OpenBits open_bits) : text_(text), open_bits_(open_bits) {}
-
-  void visit(const Json& node) {
-    if (must_stay(node)) return;
-    plan(node);
-    const auto planned = wrappers_.extract(&node);
-    const std::vector<Wrapper> around = planned ? std::move(planned.mapped()) : std::vector<Wrapper>();
-    for (const Wrapper& wrapper : around) insertions_.emplace(begin_of(node), wrapper.before);
-    const bool is_block = field(node, "kind") == "CompoundStmt";
-    depth_ += is_block ? 1 : 0;
-    if (field(node, "kind") == "VarDecl") depths_[field(node, "id")] = depth_;
-    for (const Json& child : children(node)) visit(child);
-    depth_ -= is_block ? 1 : 0;
-    for (auto wrapper = around.rbegin(); wrapper != around.rend(); ++wrapper)
-      insertions_.emplace(end_of(node), wrapper->after);
-  }
-
-  std::string text() const {
-    std::string result;
-    std::size_t copied = 0;
-    for (const auto& [offset, inserted] : insertions_) {
-      result.append(text_, copied, offset - copied).append(inserted);
-      copied = offset;
-    }
-    return result.append(text_, copied);
-  }
+  OperationTester(std::string_view text, OpenBits open_bits) : Rewriter(text), open_bits_(open_bits) {}
 
  private:
-  struct Wrapper {
-    std::string before;
-    std::string after;
-  };
-
-  static std::size_t begin_of(const Json& node) { return node.at("range").at("begin").at("offset"); }
-
-  /// clang ends `(float4)(x)`, and all that ends with it, before the last parenthesis.
-  std::size_t end_of(const Json& node) const {
-    const Json& last = node.at("range").at("end");
-    std::size_t end = last.at("offset").get<std::size_t>() + last.at("tokLen").get<std::size_t>();
-    int open = 0;
-    source::scan(text_.substr(begin_of(node), end - begin_of(node)), source::Directives::whole,
-                 [&](source::WordKind, std::string_view word) {
-                   open += word == "(" ? 1 : word == ")" ? -1 : 0;
-                 });
-    for (; open > 0; --open) end = text_.find(')', end) + 1;
-    return end;
+  void enter(const Json& node) override {
+    plan(node);
+    if (field(node, "kind") == "CompoundStmt") ++depth_;
+    if (field(node, "kind") == "VarDecl") depths_[field(node, "id")] = depth_;
   }
 
-  std::string_view text_of(const Json& node) const {
-    return text_.substr(begin_of(node), end_of(node) - begin_of(node));
-  }
-
-  bool is_constant(const Json& node) const {
-    if (!node.contains("referencedDecl"))
-      return std::ranges::all_of(children(node), [this](const Json& child) { return is_constant(child); });
-    const Json& named = node["referencedDecl"];
-    return field(named, "kind") == "EnumConstantDecl" || constants_.contains(field(named, "id"));
-  }
-
-  /// Where the language wants a constant, which a test is not, and where the tree repeats an expression.
-  bool must_stay(const Json& node) {
-    const std::string kind = field(node, "kind");
-    if (kind != "VarDecl")
-      return kind.ends_with("Attr") ||
-             one_of(kind, "ConstantExpr StaticAssertDecl UnaryExprOrTypeTraitExpr OpaqueValueExpr");
-    // An array's size may name such a variable.
-    if (field(node.at("type"), "qualType").find("const") == std::string::npos || !is_constant(node))
-      return false;
-    constants_.insert(field(node, "id"));
-    return true;
+  void leave(const Json& node) override {
+    if (field(node, "kind") == "CompoundStmt") --depth_;
   }
 
   /// Of the block that declares the variable which the expression is, or points into. Zero if it is none, or
@@ -231,28 +173,27 @@ class Instrumenter {
     if (field(node, "kind") == "AsTypeExpr" && type_of(parts[0]).is_float())
       test_value(parts[0], {Hazard::bits_of_nan, "isnan(__r)"});
     if (field(node, "opcode") == "=" && may_store_padding(parts[0]))
-      wrap(parts[1], "", NumberType(), {{Hazard::padding, "1"}});
+      add_tests(parts[1], "", NumberType(), {{Hazard::padding, "1"}});
     if (one_of(callee_of(node), "fmin fmax min max") && parts.size() == 3 && type_of(node).is_float())
       test_operands(node, parts[1], parts[2], type_of(node),
                     {{Hazard::signed_zeros, "__a == 0 && __b == 0 && signbit(__a) != signbit(__b)"}});
   }
 
   /// `tested` is the type that the conditions compare.
-  void wrap(const Json& node, const std::string& declarations, const NumberType& tested,
-            const std::vector<Test>& tests) {
+  void add_tests(const Json& node, const std::string& declarations, const NumberType& tested,
+                 const std::vector<Test>& tests) {
     std::string after = ");";
     for (const Test& test : tests)
       after += fmt::format(" if ({}({})) *(volatile __global char*){} = 0;",
                            tested.width.empty() ? "" : "any", test.condition, static_cast<int>(test.hazard));
-    wrappers_[&node].push_back(
-        {fmt::format("({{ {}{} __r = (", declarations, type_of(node).name), after + " __r; })"});
+    wrap(node, fmt::format("({{ {}{} __r = (", declarations, type_of(node).name), after + " __r; })");
   }
 
-  void test_value(const Json& node, const Test& test) { wrap(node, "", type_of(node), {test}); }
+  void test_value(const Json& node, const Test& test) { add_tests(node, "", type_of(node), {test}); }
 
   void test_operands(const Json& node, const Json& first, const Json& second, const NumberType& type,
                      const std::vector<Test>& tests) {
-    wrap(node, type.name + " __a, __b; ", type, tests);
+    add_tests(node, type.name + " __a, __b; ", type, tests);
     for (const auto& [operand, name] : {std::pair(&first, "__a"), std::pair(&second, "__b")})
       keep_operand(*operand, name, type);
   }
@@ -260,8 +201,8 @@ class Instrumenter {
   /// Copies the operand's value to `name` as it is evaluated.
   void keep_operand(const Json& operand, const char* name, const NumberType& type) {
     if (field(operand, "valueCategory") != "lvalue")
-      return wrappers_[&operand].push_back(
-          {"({ __auto_type __v = (", fmt::format("); {} = ({})__v; __v; }})", name, type.name)});
+      return wrap(operand, "({ __auto_type __v = (",
+                  fmt::format("); {} = ({})__v; __v; }})", name, type.name));
     // A part of a vector has no address, so it is selected once more from the whole.
     const Json* whole = &operand;
     std::string selection;
@@ -271,28 +212,23 @@ class Instrumenter {
         selection.insert(0, text_.substr(begin, end_of(*whole) - begin));
     }
     const bool has_arrow = field(*whole, "valueCategory") != "lvalue";
-    wrappers_[whole].push_back(
-        has_arrow ? Wrapper{"({ __auto_type __p = (", fmt::format("); {} = __p{}; __p; }})", name, selection)}
-                  : Wrapper{"(*({ __auto_type __p = &(",
-                            fmt::format("); {} = (*__p){}; __p; }}))", name, selection)});
+    if (has_arrow)
+      wrap(*whole, "({ __auto_type __p = (", fmt::format("); {} = __p{}; __p; }})", name, selection));
+    else
+      wrap(*whole, "(*({ __auto_type __p = &(", fmt::format("); {} = (*__p){}; __p; }}))", name, selection));
   }
 
-  const std::string_view text_;
   const OpenBits open_bits_;
   int depth_ = 0;                      ///< of blocks
   std::map<std::string, int> depths_;  ///< by clang's ids of variables
-  std::set<std::string> constants_;    ///< such ids
-  std::map<const Json*, std::vector<Wrapper>>
-      wrappers_;  ///< for nodes still to be visited, the outermost first
-  std::multimap<std::size_t, std::string> insertions_;  ///< by offset in the text
 };
 
 }  // namespace
 
 std::string with_tested_operations(const std::string& text, const Json& tree, OpenBits open_bits) {
-  Instrumenter instrumenter(text, open_bits);
-  instrumenter.visit(tree);
-  return instrumenter.text();
+  OperationTester tester(text, open_bits);
+  tester.visit(tree);
+  return tester.text();
 }
 
 }  // namespace clrepro::opencl

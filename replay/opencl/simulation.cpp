@@ -46,9 +46,10 @@ Simulation simulate(const std::filesystem::path& oclgrind, const SimulationOptio
   Simulation simulation{
       .end = Simulation::End::finished, .faults = read_faults(reading.get()), .seconds = ran.seconds};
   // It reports its own gaps, such as a built-in function that it lacks, like a kernel's faults.
-  const bool gave_up = std::erase_if(simulation.faults, [](const auto& fault) {
-                         return fault.text.starts_with("OCLGRIND FATAL");
-                       }) > 0;
+  const bool gave_up =
+      std::erase_if(simulation.faults, [](const auto& fault) {
+        return fault.text.starts_with("OCLGRIND FATAL") || fault.text.starts_with("Unsupported ");
+      }) > 0;
   if (ran.outcome.kind() == OutcomeKind::ok && !gave_up) return simulation;
   if (ran.seconds > options.time_limit || ran.outcome.kind() == OutcomeKind::hang) {
     simulation.end = Simulation::End::too_slow;

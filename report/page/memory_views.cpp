@@ -64,6 +64,16 @@ Json side_json(const Inspection& inspection, const Inspected& shown,
   return side;
 }
 
+/// Says so if the argument holds the bad value, or is the array of the bad access.
+std::string bad_element_in(const Ticket& ticket, const Inspected& shown) {
+  const std::optional<Finding>& fault = ticket.own_finding;
+  if (!fault || fault->work_item.empty() || fault->call != ticket.inspection->call) return "";
+  if (!ticket.own_chain.empty() && ticket.own_chain.front().read.argument == shown.index)
+    return printable(fmt::format("The bad value: {} = {}", element_text(ticket.own_chain.front().read),
+                                 ticket.own_chain.front().value));
+  return fault->argument == shown.index ? printable("The bad access: " + fault->text) : "";
+}
+
 std::string note_on(const Inspection& inspection) {
   if (std::ranges::none_of(inspection.arguments, &Inspected::is_memory)) return "";
   if (inspection.calls_replayed == 0)
@@ -88,7 +98,8 @@ Json inspection_json(const Ticket& ticket) {
                          {"after", side_json(inspection, shown, shown.after)},
                          {"changes", shown.is_memory() && !shown.remark.empty() ? "not shown: " + shown.remark
                                                                                 : changes_text(shown)},
-                         {"first_changes", first_changes(shown)}});
+                         {"first_changes", first_changes(shown)},
+                         {"bad", bad_element_in(ticket, shown)}});
   return {{"call", inspection.call}, {"note", note_on(inspection)}, {"arguments", std::move(arguments)}};
 }
 

@@ -52,12 +52,17 @@ Json facts_json(const Ticket& ticket, const PageCalls& calls) {
   const Metadata& metadata = ticket.trace.metadata;
   const Outcome& outcome = metadata.outcome;
   const auto number = [](const std::optional<std::uint64_t>& value) { return value ? Json(*value) : Json(); };
-  Json facts = {
-      {"calls", metadata.totals.calls},     {"failed", number(outcome.call)},
-      {"failed_as", role_of_call(outcome)}, {"launch", outcome.failed() ? number(outcome.launch) : Json()},
-      {"declarations", calls.declarations}, {"inspection", inspection_json(ticket)},
-      {"previews", previews_json(ticket)},  {"callers", Json::array()},
-      {"sources", Json::array()},           {"history", Json::array()}};
+  Json facts = {{"calls", metadata.totals.calls},
+                {"failed", number(outcome.call)},
+                {"failed_as", role_of_call(outcome)},
+                {"launch", outcome.failed() ? number(outcome.launch) : Json()},
+                {"declarations", calls.declarations},
+                {"explains_original", ticket.explains_original},
+                {"inspection", inspection_json(ticket)},
+                {"previews", previews_json(ticket)},
+                {"callers", Json::array()},
+                {"sources", Json::array()},
+                {"history", Json::array()}};
   for (const CallSite& site : metadata.call_sites) facts["callers"].push_back(to_string(site));
   std::size_t room = most_source_bytes;
   for (const SourceFile& file : ticket.sources) facts["sources"].push_back(file_json(file, room));
@@ -84,7 +89,10 @@ std::string badges(const Ticket& ticket) {
     return errors.empty() ? text : text + badge("bad", errors);
   }
   text += badge(
-      "", verdict == Verdict::unknown ? "cause unknown" : fmt::format("the {}'s bug", name_of(verdict)));
+      "", verdict == Verdict::unknown
+              ? "cause unknown"
+              : fmt::format("{}the {}'s bug", ticket.explanation.not_proven.empty() ? "" : "most likely ",
+                            name_of(verdict)));
   return text + (ticket.program.rate.failures > 0 ? badge("good", "repro.c reproduces it")
                                                   : badge("", "repro.c was not seen to reproduce it"));
 }
@@ -109,9 +117,10 @@ std::string report_page(const Ticket& ticket) {
 <header><p>{}</p><h1>{}</h1></header>
 )",
                   html_escaped(printable(title)), page_style, badges(ticket), html_line(title));
-  page += to_html({"Verdict", summary_of(ticket)}) + to_html(results_section(ticket)) +
-          to_html(build_log_section(ticket, most_log_bytes)) + drawn("kernel", "Kernel") +
-          to_html(stack_section(ticket)) + to_html(steps_section(ticket)) + drawn("program", "repro.c");
+  page += to_html({"Verdict", summary_of(ticket)}) + to_html(chain_section(ticket)) +
+          to_html(results_section(ticket)) + to_html(build_log_section(ticket, most_log_bytes)) +
+          drawn("kernel", "Kernel") + to_html(stack_section(ticket)) + to_html(steps_section(ticket)) +
+          drawn("program", "repro.c");
   page += drawn("timeline", "Timeline") + drawn("calls", "Calls") + drawn("data", "Data") +
           drawn("minimization", "Minimization");
   page +=

@@ -7,6 +7,7 @@
 #include "format/text.h"
 #include "model/memory/numbers.h"
 #include "model/state/state.h"
+#include "report/text/chain.h"
 
 namespace clrepro {
 namespace {
@@ -43,6 +44,22 @@ Section results_section(const Ticket& ticket) {
           {fmt::format("The first values that differ in what call {} reads, as `{}`:", with_commas(read.call),
                        name_of(type)),
            std::move(table)}};
+}
+
+Section chain_section(const Ticket& ticket) {
+  const auto bullets_of = [](const std::vector<ChainStep>& chain, std::string_view whose) {
+    Bullets bullets;
+    for (const auto& [text, line] : chain_sentences({.chain = chain}, SIZE_MAX, whose))
+      bullets.push_back(line.empty() ? text : text + " " + as_code(line));
+    return bullets;
+  };
+  if (ticket.explanation.chain.empty()) return {};
+  if (!ticket.explains_original) return {"The bad value", {bullets_of(ticket.explanation.chain, "")}};
+  Section section{"The bad value",
+                  {"In the original program:", bullets_of(ticket.explanation.chain, " of the recording")}};
+  if (!ticket.own_chain.empty())
+    section.passages.insert(section.passages.end(), {"In the small case:", bullets_of(ticket.own_chain, "")});
+  return section;
 }
 
 Section build_log_section(const Ticket& ticket, std::size_t longest) {

@@ -12,6 +12,8 @@ inline constexpr std::string_view build_log_name = "build.log";
 
 /// Expected beside actual.
 Section results_section(const Ticket& ticket);
+/// Where the bad value came from, in the recording and in the small case.
+Section chain_section(const Ticket& ticket);
 /// A longer log is cut at `longest` bytes.
 Section build_log_section(const Ticket& ticket, std::size_t longest);
 

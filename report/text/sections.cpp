@@ -147,11 +147,16 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   const Metadata& metadata = ticket.trace.metadata;
   const Reduction& reduction = metadata.reduction;
   Facts facts;
+  const Explanation& explanation = ticket.explanation;
+  if (!explanation.reason.empty()) add_fact(facts, "Likely cause", summarize(explanation));
+  if (const Finding* cause = explanation.cause(); cause && !cause->source_line.empty())
+    add_fact(facts, "Line", as_code(quoted_lines(*cause).front()));
+  add_fact(facts, "Not proven", explanation.not_proven);
+  if (explanation.kernel_owner != "program") add_fact(facts, "The kernel is from", explanation.kernel_owner);
   add_fact(facts, "Expected", expectation(ticket));
   add_fact(facts, "Actual", actual_text(metadata.outcome, ticket.trace));
   add_fact(facts, "Reference device", ticket.reference);
   add_fact(facts, metadata.outcome.failed() ? "Other errors" : "Errors", error_list_text(ticket.trace));
-  if (!ticket.explanation.reason.empty()) add_fact(facts, "Likely cause", summarize(ticket.explanation));
   if (const Finding* cause = ticket.explanation.cause(); ticket.explains_original)
     add_fact(
         facts, "Note",
@@ -373,10 +378,11 @@ Bullets disclosures(const Ticket& ticket) {
 
 std::string report_markdown(const Ticket& ticket) {
   std::string text = fmt::format("# {}\n", markdown_line(title_of(ticket)));
-  for (const Section& section : {Section{"Summary", summary_of(ticket)}, results_section(ticket),
-                                 build_log_section(ticket, longest_message), steps_section(ticket),
-                                 stack_section(ticket), evidence_section(ticket), drivers_section(ticket),
-                                 system_section(ticket), program_section(ticket), call_log_section(ticket)})
+  for (const Section& section :
+       {Section{"Summary", summary_of(ticket)}, chain_section(ticket), results_section(ticket),
+        build_log_section(ticket, longest_message), steps_section(ticket), stack_section(ticket),
+        evidence_section(ticket), drivers_section(ticket), system_section(ticket), program_section(ticket),
+        call_log_section(ticket)})
     text += to_markdown(section);
   return text;
 }

@@ -166,7 +166,9 @@ void TicketBuilder::try_program() {
 void TicketBuilder::find_cause() {
   if (!ticket_.trace.metadata.outcome.failed()) return;
   if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
-  ticket_.explanation = explain(file_, explain_options(options_, may_run() && ticket_.replays.rate.runs > 0));
+  ExplainOptions options = explain_options(options_, may_run() && ticket_.replays.rate.runs > 0);
+  options.questions_data = !options_.original || options_.original->verdict != Verdict::application;
+  ticket_.explanation = explain(file_, options);
 }
 
 void TicketBuilder::list_other_drivers() {
@@ -253,6 +255,8 @@ void TicketBuilder::take_original_cause() {
     ticket_.caveats.emplace_back("The small case fails, but no check shows the original's bug in it");
   if (!std::ranges::all_of(ticket_.explanation.findings, &std::string::empty, &Finding::source_line))
     ticket_.leaks.emplace_back("the lines of the original source that the findings quote");
+  if (!ticket_.explanation.chain.empty())
+    ticket_.leaks.emplace_back("the values that lead to the bad access, and the lines that wrote them");
   ticket_.explains_original = !original_.metadata.reduction.history.empty();
 }
 
@@ -278,6 +282,10 @@ void TicketBuilder::redact_findings() {
   }
   for (auto* sentences : {&explanation.unchecked, &ticket_.caveats})
     for (std::string& sentence : *sentences) texts.push_back(&sentence);
+  for (ChainStep& step : explanation.chain) {
+    for (Caller& caller : step.caller) texts.push_back(&caller.file);
+    if (step.write) step.write->place.text = identity_.redact_source(step.write->place.text);
+  }
   for (auto& [call, site] : explanation.call_sites)
     for (Caller& caller : site) texts.push_back(&caller.file);
   for (std::string* text : texts) *text = identity_.redact(*text);
@@ -343,6 +351,8 @@ Ticket TicketBuilder::run() {
     ticket_.caveats.push_back(fmt::format("Not all checks were made: {}", why_cut_short()));
   redact_findings();
   ticket_.sources = source_files(ticket_.trace, ticket_.explanation.findings);
+  ticket_.own_chain = ticket_.explanation.chain;
+  if (!ticket_.explanation.findings.empty()) ticket_.own_finding = ticket_.explanation.findings.front();
   if (options_.original && !ticket_.withheld) {
     take_original_cause();
     redact_findings();

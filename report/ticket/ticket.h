@@ -50,7 +50,10 @@ struct Ticket {
   Reproduction program;
   std::optional<Device> other_device;  ///< that made those runs, if not the recorded one
   Explanation explanation;
-  bool explains_original = false;         ///< so its call numbers are not those of `trace`
+  bool explains_original = false;  ///< so its call numbers are not those of `trace`
+  // Of `trace` itself, whatever the explanation is of.
+  std::vector<ChainStep> own_chain;
+  std::optional<Finding> own_finding;
   std::optional<Inspection> inspection;   ///< of the guilty launch, or else of the failing call
   std::optional<BuildLog> build_log;      ///< of the last build that failed
   std::optional<ChangedRead> wrong_read;  ///< of a wrong result

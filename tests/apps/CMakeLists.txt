@@ -25,6 +25,7 @@ target_link_libraries(app_google_suite PRIVATE GTest::gtest_main)
 
 # Their failures must have a line.
 target_compile_options(app_misuses PRIVATE -g)
+target_compile_options(app_frames PRIVATE -g)
 target_compile_options(app_pages PRIVATE -g)
 target_compile_options(app_callers PRIVATE -g -O0)
 

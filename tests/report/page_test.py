@@ -48,6 +48,11 @@ def ticket(name: str) -> Path:
     elif name == "unordered":
         command = "catch"
         source = ["--check", "--callers", "--", BUILD / "apps/pages", name]
+    elif name == "bad_value":
+        command = "catch"
+        source = ["--check", "--", BUILD / "apps/frames", "short_curve"]
+    elif name == "default_stream":
+        source = [CHECKOUT / "traces/cuda/wild.cltrace", "--no-replay"]
     else:
         limit = ["--timeout", "1"] if name == "hang" else []
         clrepro("record", "-o", f"{name}.cltrace", *limit, "--", BUILD / "apps/pages", name)
@@ -295,6 +300,35 @@ class Page(unittest.TestCase):
         self.assertEqual([link.text for link in self.all("#evidence a")], [])
         self.centred(self.one("#verdict a")).click()
         self.assertRegex(self.text(".detail"), r"clEnqueueReadBuffer[^$]*Made in unordered \(pages.c:\d+\)")
+
+    def test_the_chain_leads_to_its_call_and_the_bad_element_is_marked(self) -> None:
+        self.open("bad_value")
+        self.assertIn("most likely the application's bug", self.text("header"))
+        self.assertRegex(self.text("#the-bad-value"), r"in\[210001\] = 255[^$]*call \d+ of the recording[^$]*small case")
+        self.assertRegex(self.text(".detail"), r"The bad value: in\[\d+\] = 255[^$]*The bad access: .*curve\[252\]")
+        self.centred(self.one("#the-bad-value a")).click()
+        self.assertIn("clCreateBuffer", self.text(".detail b"))
+
+    def test_the_failures_mark_in_the_timeline_opens_the_guilty_launch_in_sight(self) -> None:
+        self.open("crash")
+        self.search("5")
+        self.point_at_timeline(self.one("#timeline canvas").size["width"] - 2, 1, 1).click().perform()
+        self.assertEqual(self.picked(), GUILTY_LAUNCH)
+        self.assertTrue(self.is_in_sight(self.one(".detail b")))
+
+    def test_the_default_stream_has_a_timeline(self) -> None:
+        self.open("default_stream")
+        self.assertTrue(self.one("#timeline canvas").is_displayed())
+
+    def test_a_search_ignores_case_hides_what_it_did_not_find_and_is_undone_by_back(self) -> None:
+        self.open("crash")
+        self.search("212")
+        self.assertEqual(self.picked(), 212)
+        self.browser.back()
+        self.eventually(lambda: self.picked() == GUILTY_LAUNCH)
+        self.search("FILLBUFFER MEM")
+        self.assertIn("FillBuffer", self.text("#calls .row"))
+        self.assertFalse(self.one(".detail").is_displayed())
 
     def test_a_hang_leads_to_the_call_that_never_returned(self) -> None:
         self.open("hang")

@@ -1,13 +1,17 @@
 // Where Oclgrind reports races and uninitialised values in kernels that are right.
 #pragma once
 
+#include <map>
+
 #include "tools/opencl/oclgrind.h"
 
 namespace clrepro {
 
 class FalseReports {
  public:
-  /// What one kernel writes, another may read, so all that the trace launches count.
+  static constexpr std::string_view reads_of_images = "reads of images";
+
+  /// A kernel counts with its own code, and with that of the kernels whose results it is given.
   explicit FalseReports(const Trace& trace);
 
   /// What in the kernels can make Oclgrind give this report wrongly, as "reads of images"; empty if nothing
@@ -15,12 +19,7 @@ class FalseReports {
   std::string_view cause_of(const KernelFault& fault) const;
 
  private:
-  bool lacks_source_ = false;
-  bool reads_images_ = false;
-  bool exchanges_ = false;
-  bool has_atomics_or_copies_ = false;
-  bool has_triples_ = false;
-  bool has_structs_ = false;
+  std::map<std::string, unsigned, std::less<>> constructs_;  ///< by kernel, as a set of bits
 };
 
 }  // namespace clrepro

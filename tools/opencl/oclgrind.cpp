@@ -22,8 +22,9 @@ namespace {
 constexpr std::string_view address_mark = " memory address 0x";
 
 KernelFault fault_of(const std::string& headline) {
-  constexpr std::array<std::pair<std::string_view, FindingKind>, 8> kinds = {
-      {{"not aligned", FindingKind::misaligned},
+  constexpr std::array<std::pair<std::string_view, FindingKind>, 9> kinds = {
+      {{"without waiting for events", FindingKind::missing_wait},
+       {"not aligned", FindingKind::misaligned},
        {"Invalid read", FindingKind::invalid_access},
        {"Invalid write", FindingKind::invalid_access},
        {"exceeds static array", FindingKind::invalid_access},
@@ -179,10 +180,14 @@ std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& t
         told.size() > most_findings)
       continue;
     const std::string_view doubt = false_reports.cause_of(fault);
+    // It reports each value that comes from an image, so such a report says nothing at all.
+    const bool is_noise = doubt == FalseReports::reads_of_images;
     const bool is_sure = fault.kind != FindingKind::other && doubt.empty() && !macros.contains(fault.kernel);
     Finding finding{.kind = fault.kind,
                     .text = fmt::format("Oclgrind finds in `{}`: {}", fault.kernel, fault_text(fault)),
-                    .proof = is_sure ? Proof::proven : Proof::suspected,
+                    .proof = is_sure    ? Proof::proven
+                             : is_noise ? Proof::none
+                                        : Proof::suspected,
                     .kernel = fault.kernel,
                     .line = fault.line,
                     .file = fault.file,

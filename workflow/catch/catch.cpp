@@ -11,9 +11,11 @@
 #include "format/text.h"
 #include "format/trace_marks.h"
 #include "model/api.h"
+#include "model/editing/draft.h"
 #include "model/gaps.h"
 #include "replay/repeat.h"
 #include "replay/runner.h"
+#include "replay/same_failure.h"
 
 namespace clrepro {
 
@@ -222,15 +224,78 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   return first();
 }
 
+std::optional<Outcome> Catch::check() {
+  RunOptions options = ticket_.replay;
+  // A smaller trace has other call numbers.
+  options_.minimize.replay.launches = {.kernel = options.launches.kernel};
+  const MinimizeOptions& minimize = options_.minimize;
+  if (!options.check || first().metadata.outcome.kind() != OutcomeKind::ok || has_own_test() ||
+      !minimize.on.empty() || minimize.slurm)
+    return std::nullopt;
+  options.place.timeout = Seconds(minimize.timeout.value_or(60));
+  const Run run = Runner().run({.trace = first().trace}, options, budget_.for_checks(0));
+  if (run.outcome.failed()) return run.outcome;
+  std::vector<std::string> unchecked = run.unchecked;
+  if (run.outcome.kind() != OutcomeKind::ok)
+    unchecked.push_back(run.obstacle.empty() ? fmt::format("{} before the checks had ended", why_cut_short())
+                                             : run.obstacle);
+  NothingCaught nothing =
+      nothing_caught(nothing_failed() + (!unchecked.empty()       ? ", but not all was checked"
+                                         : run.suspicions.empty() ? ", and no check found a bug"
+                                                                  : ", and no check proved a bug"),
+                     unchecked);
+  nothing.suspicions = run.suspicions;
+  nothing.are_unchecked_told = false;
+  throw NothingCaught(nothing);
+}
+
+static KnownBug known_bug_in(const Explanation& explanation) {
+  const Finding* const cause = explanation.cause();
+  if (explanation.verdict != Verdict::application || cause->kind == FindingKind::source_error ||
+      cause->kind == FindingKind::assertion)
+    return KnownBug::none;
+  if (cause->work_item.empty() || cause->kind == FindingKind::uninitialized) return KnownBug::other;
+  return explanation.chain.empty() ? KnownBug::bad_access : KnownBug::bad_value;
+}
+
+void Catch::start_from_guilty_launch(MinimizeOptions& minimize) const {
+  if (minimize.known_bug == KnownBug::none || !ticket_.original->guilty_launch_alone || has_own_test() ||
+      !minimize.on.empty() || minimize.slurm)
+    return;
+  const Outcome& recorded = first().metadata.outcome;
+  Trace alone = *ticket_.original->guilty_launch_alone;
+  alone.metadata.outcome = recorded;
+  if (recorded.failed())
+    alone.metadata.outcome.call = alone.metadata.outcome.launch = ticket_.original->cause()->call;
+  alone = Draft(alone).finish();
+  const std::filesystem::path file = scratch_.path() / "launch.cltrace";
+  save_trace(alone, file);
+  const Outcome seen =
+      Runner().run({.trace = file}, with_recorded_needs(ticket_.replay, alone.metadata), interrupted).outcome;
+  if (!seen.failed() || (recorded.failed() && !same_failure(recorded, seen, Strictness::smaller_trace)))
+    return;
+  alone.metadata.outcome = seen;
+  save_trace(alone, file);
+  minimize.input = file;
+  minimize.original_totals = first().metadata.totals;
+}
+
 std::optional<MinimizeResult> Catch::shrink(
     const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer) {
   keep_earlier(options_.minimize.output, Keep::everything);
 
   if (!ticket_.why_not_run.empty()) return std::nullopt;
-  const MinimizeOptions limited =
-      budget_.for_minimizing(options_.minimize, first().metadata.totals.data_bytes);
+  if (ticket_.original && !options_.minimize.anonymize &&
+      api_of(first().metadata).traits.driver_compiles_source)
+    options_.minimize.known_bug = known_bug_in(*ticket_.original);
+  if (const Finding* cause = ticket_.original ? ticket_.original->cause() : nullptr)
+    options_.minimize.guilty_work_item = cause->work_item;
+  ticket_.replay.launches = options_.minimize.replay.launches;
   try {
-    MinimizeResult result = run_minimizer(limited);
+    MinimizeOptions minimize = options_.minimize;
+    start_from_guilty_launch(minimize);
+    MinimizeResult result =
+        run_minimizer(budget_.for_minimizing(minimize, first().metadata.totals.data_bytes));
     if (!result.finished)
       ticket_.caveats.push_back(fmt::format("Minimizing {}; this is the smallest trace found until then",
                                             interrupted() ? "was interrupted" : "reached its time limit"));

@@ -16,7 +16,9 @@ struct NothingCaught : Error {
                 std::vector<std::string> not_checked)
       : Error(message, exit_nothing_caught), trace(std::move(recording)), unchecked(std::move(not_checked)) {}
   std::filesystem::path trace;
-  std::vector<std::string> unchecked;  ///< sentences on what the checks did not cover
+  std::vector<std::string> unchecked;   ///< sentences on what the checks did not cover
+  std::vector<std::string> suspicions;  ///< as in Run
+  bool are_unchecked_told = true;       ///< the minimizer has said them
 };
 
 struct CatchOptions {
@@ -46,6 +48,9 @@ class Catch {
   /// show one.
   RecordedProcess record(const CatchDialogue& dialogue);
 
+  /// For a recording without a failure: runs the checks that were asked for, if any. Returns the failure that
+  /// they find, and throws NothingCaught if there is none.
+  std::optional<Outcome> check();
   /// Nothing if the ticket's options forbid replays. Whatever goes wrong costs only a caveat, unless the
   /// failure itself was still to be found.
   std::optional<MinimizeResult> shrink(
@@ -66,6 +71,8 @@ class Catch {
   /// Returns whether there was one to mark.
   bool mark_abandoned_build();
   void require_whole_recording() const;
+  /// Gives the minimizer the guilty launch alone as its input, if that fails as the recording does.
+  void start_from_guilty_launch(MinimizeOptions& minimize) const;
   std::string nothing_failed() const;
   /// It also marks the recording as one that the next `catch` may replace.
   NothingCaught nothing_caught(const std::string& finding, std::vector<std::string> unchecked = {}) const;
@@ -77,6 +84,7 @@ class Catch {
   std::optional<OutputLock> zip_lock_;
   std::optional<OutputLock> trace_lock_;
   Recorded recorded_;
+  ScratchFolder scratch_;
 };
 
 }  // namespace clrepro

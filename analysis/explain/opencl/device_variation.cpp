@@ -65,7 +65,8 @@ std::string aliased_arguments(const State& state, const Call& launch,
 enum class DataFrom : std::uint8_t { any_command, launch, checkpoint };
 
 /// By data that goes back to `origin`.
-bool is_steered(const Trace& trace, std::size_t position, DataFrom origin) {
+bool is_steered(const Trace& trace, std::size_t position, DataFrom origin,
+                std::optional<std::uint32_t> known = std::nullopt) {
   KernelSources sources(*trace.store);
   std::set<ObjectId> computed;
   bool steered = false;
@@ -87,7 +88,7 @@ bool is_steered(const Trace& trace, std::size_t position, DataFrom origin) {
     if (at == position) {
       std::set<std::string, std::less<>> names;
       for (const MemoryUse& use : uses) {
-        if (!is_computed(use)) continue;
+        if (!is_computed(use) || (use.way == MemoryUse::Way::argument && use.argument == known)) continue;
         steered |= !parameter_of(use);
         if (parameter_of(use)) names.insert(parameter_of(use)->name);
       }
@@ -158,9 +159,9 @@ Trace without_contraction(const Trace& recorded) {
   return draft.finish();
 }
 
-Steering steering_of(const Trace& trace, std::size_t launch) {
-  if (!is_steered(trace, launch, DataFrom::any_command)) return Steering::by_host;
-  return is_steered(trace, launch, DataFrom::launch) ? Steering::by_results : Steering::by_transfers;
+Steering steering_of(const Trace& trace, std::size_t launch, std::optional<std::uint32_t> known) {
+  if (!is_steered(trace, launch, DataFrom::any_command, known)) return Steering::by_host;
+  return is_steered(trace, launch, DataFrom::launch, known) ? Steering::by_results : Steering::by_transfers;
 }
 
 bool is_steered_by_checkpoint(const Trace& trace, std::size_t launch) {

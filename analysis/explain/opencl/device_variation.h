@@ -23,7 +23,9 @@ Trace without_contraction(const Trace& recorded);
 
 /// What the driver has done to the memory that can decide an address or a branch in a launch.
 enum class Steering : std::uint8_t { by_host, by_transfers, by_results };
-Steering steering_of(const Trace& trace, std::size_t launch);
+/// The memory of the argument `known` is left out.
+Steering steering_of(const Trace& trace, std::size_t launch,
+                     std::optional<std::uint32_t> known = std::nullopt);
 /// Whether that memory goes back to a checkpoint, whose data no other device can compute again.
 bool is_steered_by_checkpoint(const Trace& trace, std::size_t launch);
 

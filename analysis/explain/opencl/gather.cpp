@@ -2,12 +2,15 @@
 #include <fmt/core.h>
 
 #include "analysis/explain/narrowing.h"
+#include "analysis/explain/opencl/bad_accesses.h"
 #include "analysis/explain/opencl/device_variation.h"
 #include "analysis/explain/opencl/kernel_checks.h"
 #include "format/failure.h"
 #include "model/editing/draft.h"
+#include "model/memory/overlap.h"
 #include "model/programs/source_lines.h"
 #include "monitor/verdict.h"
+#include "replay/opencl/samples.h"
 #include "tools/clang.h"
 
 namespace clrepro::opencl {
@@ -153,6 +156,19 @@ void gather(Inquiry& inquiry, Evidence& facts) {
     if (facts.others.empty() && inquiry.options.reference.empty())
       facts.unchecked.emplace_back("no other driver was there to compare with");
   };
+  facts.misuse = misuse_in(trace, facts.outcome);
+  const auto is_misused = [&] {
+    return std::ranges::count(facts.misuse, Verdict::application, &Finding::against) > 0;
+  };
+  // A small trace costs little to examine further, and may have more to tell.
+  if (is_misused() && !facts.gap && !suits_simulator(trace)) return;
+  if (!is_misused() && can_run && launches > 0 && find_bad_access(inquiry, facts)) return;
+  if (const auto refused =
+          is_refusal(facts.outcome) ? position_of_call(trace, facts.outcome.call) : std::nullopt) {
+    const State state = state_of(trace, StoredPointers::ignored, *refused);
+    facts.copy_is_disjoint = share_bytes(state, state.uses(*call_at(trace, *refused))) == false;
+  }
+
   // The values in the trace show that it fails, but the experiments on its parts need a reference device.
   if (may_compare_results && facts.outcome.kind() == OutcomeKind::wrong_result && inquiry.may_run()) {
     compare_on(inquiry.files);
@@ -162,16 +178,19 @@ void gather(Inquiry& inquiry, Evidence& facts) {
                                                ? find_guard_hit(inquiry, facts)
                                                : std::nullopt;
   facts.misuse = misuse_in(trace, facts.outcome);
-  const bool breaks_rule = std::ranges::count(facts.misuse, Verdict::application, &Finding::against) > 0;
+  const bool breaks_rule = is_misused();
   if (may_compare_results && !facts.outcome.failed() && !breaks_rule &&
       inquiry.begins("looking for wrong results")) {
     compare_on(inquiry.files);
     find_wrong_result(inquiry, facts);
     if (facts.outcome.failed()) facts.misuse = misuse_in(trace, facts.outcome);
   }
-  const Narrowed narrowed = facts.seen.failed() && inquiry.begins("narrowing the failure down")
-                                ? narrow(inquiry, facts)
-                                : Narrowed();
+  Narrowed narrowed = facts.seen.failed() && inquiry.begins("narrowing the failure down")
+                          ? narrow(inquiry, facts)
+                          : Narrowed();
+  if (facts.seen.kind() == OutcomeKind::wrong_result && facts.needs_one_launch &&
+      !suits_simulator(*narrowed.alone))
+    if (std::optional<Trace> group = wrong_work_group(inquiry, *narrowed.alone)) narrowed = {group, group};
   const Trace& smallest = narrowed.small ? *narrowed.small : trace;
 
   const std::optional<SourceProgram> program = guilty_program(trace, facts);
@@ -193,15 +212,11 @@ void gather(Inquiry& inquiry, Evidence& facts) {
           : DeviceVariation();
   facts.variation = variation.reason;
 
-  // A long trace is worth the slow checks only while its failure has no cause.
   const bool is_short = launches <= many_launches || narrowed.small;
-  const bool is_asked_for = with_recorded_needs(inquiry.asked.replay, trace.metadata).check;
-  std::vector<KernelFault> faults;
-  if (is_short || ((facts.outcome.failed() || is_asked_for) && !breaks_rule))
-    faults = simulate_kernels(inquiry, narrowed, facts);
-  else if (inquiry.may_run())
-    facts.leave_unchecked(fmt::format("the kernels of so long a trace were not run on Oclgrind{}",
-                                      is_asked_for ? "" : "; `replay --check` does that"));
+  const std::vector<KernelFault> faults =
+      is_short || !breaks_rule ? simulate_kernels(inquiry, narrowed, facts) : std::vector<KernelFault>();
+  if (facts.access_gaps && !(facts.simulation && facts.simulation->is_clean()))
+    for (const std::string& gap : *facts.access_gaps) facts.leave_unchecked(gap);
   if (const Outcome& hit = guard_hit.value_or(facts.outcome); hit.guard)
     facts.guard_hit = with_line(finding_of_guard_hit(hit), faults, program, facts.kernel);
   facts.guard_hit_was_recorded = trace.metadata.outcome.guard.has_value();

@@ -7,6 +7,7 @@
 #include "model/editing/launch_parts.h"
 #include "monitor/verdict.h"
 #include "replay/opencl/arithmetic.h"
+#include "replay/opencl/samples.h"
 
 namespace clrepro::opencl {
 namespace {
@@ -50,29 +51,27 @@ bool confirms_reference(const Inquiry& inquiry, const Trace& subject) {
   const std::string oclgrind = find_oclgrind()->string();
   const auto compared = [&](const std::string& device, const std::string& reference, bool optimize) {
     const RunPlace place{device, inquiry.asked.simulation_limit, {oclgrind_optimizer(optimize)}};
-    return inquiry.run(files, {.place = place, .reference = reference}).outcome.kind();
+    return inquiry.run(files, {.place = place, .reference = inquiry.options.place.on(reference).device})
+        .outcome.kind();
   };
   // Its optimizer may take the same liberty with undefined code as the reference's, so one run is without it.
   return compared(oclgrind, inquiry.options.reference, true) == OutcomeKind::ok &&
          compared(inquiry.options.place.device, oclgrind, false) == OutcomeKind::wrong_result;
 }
 
-/// Of the first launch before this one whose result differs from the reference's.
-std::optional<Explanation> explain_upstream(Inquiry& inquiry, std::size_t launch,
-                                            const std::string& reference) {
-  ExplainOptions options = inquiry.asked;
-  options.progress = {};
-  options.replay.guard = options.replay.check = false;
-  options.replay.reference = reference;
-  inquiry.options = options.replay;
-  const auto wrong = inquiry.first_differing_launch(launch);
-  const auto alone = wrong ? inquiry.isolate(*wrong) : std::nullopt;
-  if (!alone) return std::nullopt;
-  const ScratchFolder folder;
-  save_trace(*alone, folder.path() / "upstream.cltrace");
-  Explanation upstream = explain(folder.path() / "upstream.cltrace", options);
-  upstream.outcome.launch = wrong;
-  return upstream;
+/// Looks at a few work-groups of each kernel. Returns whether more is wanted.
+bool simulate_samples(const Inquiry& inquiry, Evidence& facts) {
+  const Samples samples(inquiry.trace, inquiry.asked.replay.launches, true);
+  const Run snapshots =
+      inquiry.run(inquiry.files, {.place = inquiry.options.place, .memory = samples.requests()});
+  Samples::Result result = samples.simulate(*find_oclgrind(), {.time_limit = inquiry.asked.simulation_limit},
+                                            snapshots, variants_of(inquiry.files, inquiry.asked.cancelled));
+  if (facts.outcome.failed() && std::ranges::count(result.findings, Proof::proven, &Finding::proof) == 0)
+    return true;
+  facts.simulation = {"Oclgrind", SimulatedKernels::End::partly_checked, std::move(result.findings)};
+  facts.unchecked.emplace_back(Samples::limit);
+  for (std::string& sentence : result.unchecked) facts.leave_unchecked(std::move(sentence));
+  return false;
 }
 
 /// Throws Error with the reason if they cannot be tested.
@@ -93,6 +92,27 @@ std::vector<Finding> undefined_results(const Inquiry& inquiry, const Trace& subj
 
 }  // namespace
 
+Explanation explain_wrong_launch(const Inquiry& inquiry, const Trace& alone, std::uint64_t launch,
+                                 const std::string& reference) {
+  ExplainOptions options = inquiry.asked;
+  options.progress = {};
+  options.replay = {.place = options.replay.place, .reference = reference};
+  const ScratchFolder folder;
+  save_trace(alone, folder.path() / "upstream.cltrace");
+  Explanation upstream = explain(folder.path() / "upstream.cltrace", options);
+  upstream.outcome.launch = launch;
+  return upstream;
+}
+
+std::optional<Explanation> explain_upstream(Inquiry& inquiry, std::size_t launch,
+                                            const std::string& reference) {
+  inquiry.options = {
+      .place = inquiry.asked.replay.place, .reference = reference, .threads = inquiry.asked.replay.threads};
+  const auto wrong = inquiry.first_differing_launch(launch);
+  const auto alone = wrong ? inquiry.isolate(*wrong) : std::nullopt;
+  return alone ? std::optional(explain_wrong_launch(inquiry, *alone, *wrong, reference)) : std::nullopt;
+}
+
 std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed& narrowed, Evidence& facts) {
   const OutcomeKind kind = facts.outcome.kind();
   // It is also the witness that a transfer is valid, and of what that must bring.
@@ -111,6 +131,7 @@ std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed
   Simulation run = narrowed.alone ? simulate_for(inquiry, *narrowed.alone, facts.outcome) : Simulation();
   // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
   const bool needs_whole = !narrowed.alone || (!narrowed.small && run.faults.empty());
+  if (needs_whole && !suits_simulator(inquiry.trace) && !simulate_samples(inquiry, facts)) return {};
   if (needs_whole) run = simulate_for(inquiry, inquiry.trace, facts.outcome);
   using End = SimulatedKernels::End;
   const End end = run.end == Simulation::End::too_slow     ? End::too_slow
@@ -190,9 +211,10 @@ void find_open_results(const Inquiry& inquiry, const Narrowed& narrowed, const D
   for (const Diagnostic& diagnostic : diagnostics)
     if (diagnostic.warning == "unsequenced" || diagnostic.warning == "return-stack-address")
       facts.variation = "clang warns: " + diagnostic.text;
-  facts.remarks = undefined_results(
+  const std::vector<Finding> open = undefined_results(
       inquiry, facts.simulation->covers_whole_trace ? inquiry.trace : *narrowed.alone, failure);
-  if (!facts.remarks.empty()) facts.variation = facts.remarks.front().text;
+  facts.remarks.insert(facts.remarks.begin(), open.begin(), open.end());
+  if (!open.empty()) facts.variation = open.front().text;
 } catch (const Error& error) {
   facts.variation =
       fmt::format("the kernels' arithmetic could not be tested for undefined results: {}", error.what());

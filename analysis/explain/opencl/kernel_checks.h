@@ -16,6 +16,13 @@ std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed
 void examine_inputs(Inquiry& inquiry, const Narrowed& narrowed, const Outcome& fault, bool others_ran_all,
                     Evidence& facts);
 
+/// Of `alone`, a trace that stands for that launch and whose result differs from the reference's.
+Explanation explain_wrong_launch(const Inquiry& inquiry, const Trace& alone, std::uint64_t launch,
+                                 const std::string& reference);
+/// Of the first launch before the one at this position whose result differs from the reference's.
+std::optional<Explanation> explain_upstream(Inquiry& inquiry, std::size_t launch,
+                                            const std::string& reference);
+
 /// Before a driver is blamed for what a kernel computes: looks for operations whose results the specification
 /// leaves open, and sets the evidence's variation for the first.
 void find_open_results(const Inquiry& inquiry, const Narrowed& narrowed, const DeviceVariation& variation,

@@ -52,6 +52,8 @@ void Builds::redirect(ObjectId id, const std::string& name, const Includes& incl
 }
 
 void Builds::prepare_build(Call& call) {
+  if (unoptimized_ && call.meaning() != Meaning::link)
+    call.replace(Role::options, std::string(call.find(Role::options).text()) + " -cl-opt-disable");
   const Includes includes = read_includes(call.find(Role::includes), store_);
   if (!call.find(Role::options).is<Bytes>() && includes.headers.empty()) return;
   const ReplayedOptions options =

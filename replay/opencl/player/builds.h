@@ -11,8 +11,13 @@ namespace clrepro {
 class Builds {
  public:
   Builds(const cl_icd_dispatch& cl, Adaptation& adaptation, Handles& handles, const State& state,
-         ChunkStore& store)
-      : cl_(cl), adaptation_(adaptation), handles_(handles), state_(state), store_(store) {}
+         ChunkStore& store, bool unoptimized)
+      : cl_(cl),
+        adaptation_(adaptation),
+        handles_(handles),
+        state_(state),
+        store_(store),
+        unoptimized_(unoptimized) {}
 
   /// Rewrites a call that makes or builds a program.
   void prepare(Call& call);
@@ -29,6 +34,7 @@ class Builds {
   Handles& handles_;
   const State& state_;
   ChunkStore& store_;
+  const bool unoptimized_;
 };
 
 }  // namespace clrepro

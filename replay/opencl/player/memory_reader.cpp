@@ -9,8 +9,8 @@ MemoryReader::~MemoryReader() {
     if (queue) cl_.clReleaseCommandQueue(queue);
 }
 
-cl_command_queue MemoryReader::queue_for(ObjectId memory) {
-  const ObjectId id = state_.object(memory)->context;
+cl_command_queue MemoryReader::queue_for(ObjectId object) {
+  const ObjectId id = state_.object(object)->context;
   const auto [known, is_new] = queues_.try_emplace(id);
   auto* context = pointer<_cl_context>(handles_[id]);
   if (is_new && context)

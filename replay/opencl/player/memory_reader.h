@@ -29,8 +29,10 @@ class MemoryReader {
   /// Gives a new allocation the zeros that a replay's buffers begin with.
   void clear(const Call& allocation);
 
+  /// In the context of that object; null if there can be none.
+  cl_command_queue queue_for(ObjectId object);
+
  private:
-  cl_command_queue queue_for(ObjectId memory);
   bool copy_allocation(ObjectId id, char* to, const char* from);
   bool read_object(ObjectId id, char* to);
   char* base_of(ObjectId allocation) const;

@@ -44,7 +44,7 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
       state_(recorded),
       blocks_(*store_, job.options.fill),
       adaptation_(driver, device_, recorded, bound_),
-      builds_(cl_, adaptation_, handles_, state_, *store_),
+      builds_(cl_, adaptation_, handles_, state_, *store_, job.options.unoptimized),
       from_source_(*store_, std::uint64_t{1} << 62),
       reads_(state_, blocks_, *store_, job.options.fill, progress),
       copies_(cl_, adaptation_, handles_, state_),
@@ -69,6 +69,14 @@ Player::Player(const PlayerJob& job, const Driver& driver, const Metadata& recor
     if (device.device != ObjectId{}) handles_.bind(device.device, word(local.device));
   }
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
+  if (job.options.access_plan.empty()) return;
+  checked_.emplace(
+      job.options, cl_, state_, handles_, blocks_, memory_, [this](const Call& call, cl_kernel kernel) {
+        Arguments arguments(call, handles_, blocks_, *store_);
+        arguments.words[*call.row().find(Role::kernel)] = word(kernel);
+        return static_cast<cl_int>(clrepro::invoke(functions_[static_cast<std::size_t>(call.function)],
+                                                   arguments.words, call.row().wide.values));
+      });
 }
 
 /// Copying from a pattern needs no queue and no command, so it changes the least.
@@ -185,7 +193,8 @@ void Player::prepare(Playing& playing) {
 /// Another driver cannot load the recorded one's binaries, and a program whose source was edited has none.
 bool Player::build_from_source(Call& call) {
   const auto loading = call.as<Meaning::load_binary>();
-  if (loading && !adaptation_.needed() && !loading[Role::binary].is<Null>()) return true;
+  if (loading && !adaptation_.needed() && !job_.options.unoptimized && !loading[Role::binary].is<Null>())
+    return true;
   auto calls = from_source_.rewrite(call);
   if (!calls) return true;
   adaptation_.note("a program is built from its source, in place of the recorded driver's binary");
@@ -221,6 +230,7 @@ void Player::prepare_adapted(Playing& playing) {
   if (playing.revealed && !Completion::gates(playing.revealed).empty())
     gated_waits_[call.index] = first_id(call.find(Role::queue));
   if (call.row().trait == Trait::launch) announce_launch(call);
+  if (checked_ && call.meaning() == Meaning::launch && checked_->wants(call)) prepare_access_check(playing);
   if (!call.failed()) follow(call);
 }
 
@@ -240,6 +250,15 @@ void Player::invoke(Playing& playing) {
         early_command_buffers_ && call.row().slot < 0 ? without_late_additions(call.row(), given) : given,
         call.row().wide.values);
   };
+  if (playing.checked_kernel) {
+    Words with_tests = words;
+    with_tests[*call.row().find(Role::kernel)] = word(playing.checked_kernel);
+    playing.result = make_call(with_tests);
+    if (static_cast<cl_int>(playing.result) == CL_SUCCESS) return;
+    playing.checked_kernel = nullptr;
+    checked_->give_up(call, "with the tests its launch returns " +
+                                status_name(ApiName::opencl, static_cast<cl_int>(playing.result)));
+  }
   playing.result = make_call(words);
   // Only the driver knows whether such an argument is a null buffer, which has the size of a pointer.
   if (static_cast<cl_int>(playing.result) == CL_INVALID_ARG_SIZE && has_foreign_pointer_size(call) &&
@@ -272,7 +291,7 @@ void Player::check(const Readback& read) {
   const Function& row = describe(recent_functions_[read.call % recent_functions_.size()]);
   if (observed_ && row.trait == Trait::launch)
     observe_range(*read.range, read.call, read.thread, blocks_, *observed_);
-  if (!job_.options.verify) return;
+  if (!job_.options.verify || other_reads_.erase(read.call) != 0) return;
   const auto difference =
       reads_.check(read, adaptation_.needed() || job_.options.strict ? Rounding::excused : Rounding::counted);
   if (difference && job_.options.strict)

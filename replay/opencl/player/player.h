@@ -8,6 +8,7 @@
 #include "model/state/completion_tracker.h"
 #include "replay/opencl/player/arguments.h"
 #include "replay/opencl/player/builds.h"
+#include "replay/opencl/player/checked_launches.h"
 #include "replay/opencl/player/memory_reader.h"
 #include "replay/opencl/player/reads.h"
 #include "replay/opencl/player/sub_buffer_copies.h"
@@ -32,6 +33,7 @@ struct Playing {
   Word result = 0;
   cl_int asked_status = CL_SUCCESS;  ///< of a call that has no place for one
   std::optional<FiniteCheck> finite;
+  cl_kernel checked_kernel = nullptr;  ///< that a launch runs in the place of its own
 };
 
 class Player {
@@ -91,6 +93,12 @@ class Player {
   // In watching.cpp.
   void watch_before(Playing& playing);
   void watch_after(Playing& playing);
+  void prepare_access_check(Playing& playing);
+  void finish_access_check(const Playing& playing);
+  bool is_chosen(const Call& launch) const {
+    return job_.options.launches.has(launch.index, state_.kernel_name(launch));
+  }
+  void follow_chosen_results(const Call& call);
   /// Waits for all commands so far. False if a user event holds some back, or has failed.
   bool settle(std::uint64_t call);
   void send_memory(std::uint64_t before_call);
@@ -120,7 +128,11 @@ class Player {
   ReadChecker reads_;
   SubBufferCopies copies_;
   MemoryReader memory_;
+  std::optional<CheckedLaunches> checked_;
   std::set<std::string> unchecked_;
+  // Where only some launches are chosen.
+  std::set<ObjectId> chosen_results_;    ///< the memory that they, or copies of their results, have written
+  std::set<std::uint64_t> other_reads_;  ///< the calls that read other memory
   CompletionTracker tracker_;
   std::unordered_map<Completion::Ticket, Transfer> transfers_;
   std::vector<BlockHold> just_reached_;  ///< for the Readback steps that follow

@@ -35,7 +35,7 @@ class ReadChecker::Comparison {
     never_written |= unwritten == seen.size();
     if (expected && rounding_ == Rounding::excused) {
       accept_padding(from, *expected, seen);
-      accept_rounding(*expected, seen, type_.element);
+      accept_rounding(*expected, seen, type_.is_made_of_floats ? as_rounded(type_.element) : type_.element);
     }
     if (unwritten == seen.size() || expected == seen) return;
 

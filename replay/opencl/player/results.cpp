@@ -57,6 +57,8 @@ void Player::follow(const Call& call) {
   });
   state_.apply(call.index, call);
   if (job_.options.verify || job_.options.nan) reads_.see(call);
+  if (checked_) checked_->see(call);
+  if (job_.options.strict && job_.options.launches != LaunchChoice()) follow_chosen_results(call);
   const ObjectId queue = call.find(Role::queue).id();
   if (call.row().is_command()) busy_queues_.insert(queue);
   if (call.row().trait == Trait::wait && !call.open) busy_queues_.erase(queue);

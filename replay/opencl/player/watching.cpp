@@ -1,4 +1,5 @@
-// The part of the Player that looks at memory between calls, for --nan, `inspect` and `diff --memory`.
+// The part of the Player that looks at memory between calls, for --nan, --check, `inspect` and `diff
+// --memory`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -47,12 +48,48 @@ void Player::watch_before(Playing& playing) {
   if (!job_.options.nan || call.row().trait != Trait::launch || call.failed()) return;
   if (call.meaning() == Meaning::run_command_buffer)
     return leave_unchecked("the launches of command buffers");
-  if (settle(call.index))
+  if (is_chosen(call) && settle(call.index))
     playing.finite.emplace(state_, call, reads_.contents(), [&](ObjectId id) { return memory_.read(id); });
+}
+
+void Player::follow_chosen_results(const Call& call) {
+  if (const auto source = source_of_read(state_, call);
+      source && !chosen_results_.contains(state_.storage(source->object)))
+    other_reads_.insert(call.index);
+  const std::vector<MemoryUse> uses = state_.uses(call);
+  const auto reads_result = [&](const MemoryUse& use) {
+    return use.reads && chosen_results_.contains(state_.storage(use.object));
+  };
+  const bool passes_on =
+      call.meaning() == Meaning::launch ? is_chosen(call) : std::ranges::any_of(uses, reads_result);
+  for (const MemoryUse& use : uses)
+    if (use.writes && passes_on) chosen_results_.insert(state_.storage(use.object));
+}
+
+void Player::prepare_access_check(Playing& playing) {
+  const Call& launch = playing.call;
+  if (cancelled_ || is_gated(launch.find(Role::queue).id()))
+    return checked_->give_up(launch, "a user event held one of its launches back");
+  const Presence presence(progress_, launch.index, launch.function);
+  playing.checked_kernel = checked_->prepare(launch);
+}
+
+void Player::finish_access_check(const Playing& playing) {
+  const Call& call = playing.call;
+  if (playing.checked_kernel) {
+    flush_queues();
+    // rusticl 22.3 does not wait in clFinish for commands that were flushed before.
+    cl_.clEnqueueMarkerWithWaitList(pointer<_cl_command_queue>(playing.word(Role::queue)), 0, nullptr,
+                                    nullptr);
+    finish_queue(playing.word(Role::queue), call.index);
+  }
+  if ((playing.checked_kernel && checked_->finish(call)) || checked_->is_done_after(call.index))
+    end_with({.signature = {.kind = OutcomeKind::ok}});
 }
 
 void Player::watch_after(Playing& playing) {
   const Call& call = playing.call;
+  if (checked_) finish_access_check(playing);
   const RunOptions& options = job_.options;
   if (call.meaning() == Meaning::allocate &&
       (options.nan || options.hash_launches || !options.memory.empty()))

@@ -85,10 +85,11 @@ function testFor(word) {
 }
 
 function filter(text) {
-  const tests = text.split(" ").filter(Boolean).map(testFor);
+  const tests = text.toLowerCase().split(" ").filter(Boolean).map(testFor);
   found = tests.length ? rows.filter((row) => tests.every((test) => test(row))) : rows;
   const listed = found.reduce((count, row) => count + isCall(row), 0);
   tally.textContent = `${listed === facts.calls ? "" : commas(listed) + " of "}${commas(facts.calls)} calls`;
+  if (!found.includes(picked)) pick(undefined);
   callList.reset(found.length);
   callList.centre(found.indexOf(picked));
 }

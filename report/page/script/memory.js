@@ -34,7 +34,8 @@ function memoryOf(argument) {
   const both = argument.before && argument.after;
   const sides = both && !argument.first_changes.length ? [sideCard("Before and after", argument.after)] :
       [argument.before && sideCard("Before", argument.before), argument.after && sideCard("After", argument.after)];
-  return [make("div", {className: "cards"}, ...sides.filter(Boolean)),
+  return [argument.bad && make("p", {}, make("mark", {className: "guilty"}, argument.bad)),
+          make("div", {className: "cards"}, ...sides.filter(Boolean)),
           make("div", {className: "changes"}, [argument.changes, ...argument.first_changes].join("\n"))];
 }
 

@@ -24,6 +24,17 @@ function jump(hash) {
   history.pushState(currentView(), "", hash);
 }
 
+// All that is typed at one go is one entry.
+let isTyping = false;
+search.addEventListener("beforeinput", () => {
+  if (isTyping) return;
+  isTyping = true;
+  history.replaceState(currentView(), "");
+  history.pushState(currentView(), "");
+});
+search.addEventListener("input", () => history.replaceState(currentView(), ""));
+search.addEventListener("blur", () => isTyping = false);
+
 function bringCallsIntoView() {
   const {top, bottom} = callList.element.getBoundingClientRect();
   if (top < 80 || bottom > innerHeight) document.getElementById("calls").scrollIntoView();
@@ -40,6 +51,7 @@ addEventListener("click", (event) => {
 });
 
 function arrive() {
+  isTyping = false;
   if (history.state && rows.length) restore(history.state);
   else if (follow(location.hash)) bringCallsIntoView();
 }
@@ -54,7 +66,11 @@ function linkCalls(element) {
     }));
 }
 
-if (rows.length) document.querySelectorAll("section:not([id]) :is(p, dd, li)").forEach(linkCalls);
+// The cause and the evidence may have the call numbers of the recording, which this page does not list.
+const isOfRecording = (element) => facts.explains_original &&
+    (element.closest("section").firstChild.textContent === "Evidence" || element.previousSibling?.textContent === "Likely cause");
+for (const element of rows.length ? document.querySelectorAll("section:not([id]) :is(p, dd, li)") : [])
+  if (!isOfRecording(element)) linkCalls(element);
 document.querySelector("nav").append(...[...document.querySelectorAll("section:not([hidden])")].map((section) => {
   const title = section.firstChild.textContent;
   section.id ||= title.toLowerCase().replaceAll(" ", "-");

@@ -25,6 +25,7 @@ class Timeline {
   get step() { return (this.canvas.clientWidth - Timeline.left) / this.span; }
   shows(number) { return number !== null && number >= this.from && number < this.from + this.span; }
   xOf(number) { return Timeline.left + (number - this.from) * this.step; }
+  markOf(number) { return Math.min(this.xOf(number + 0.45), this.xOf(facts.calls) - 1); }
   numberAt(x) { return this.from + (x - Timeline.left) / this.step; }
 
   draw(pen) {
@@ -39,19 +40,21 @@ class Timeline {
     }));
     for (const [number, name] of [[picked?.number, "text"], [facts.failed, "bad"], [facts.launch, "bad"]]) {
       pen.fillStyle = colour(name);
-      if (this.shows(number)) pen.fillRect(Math.min(this.xOf(number + 0.45), this.xOf(facts.calls) - 1) - 1, 0, 2, this.height);
+      if (this.shows(number)) pen.fillRect(this.markOf(number) - 1, 0, 2, this.height);
     }
     pen.fillStyle = colour("line");
     this.queues.forEach((_, i) => pen.fillRect(0, (i + 1) * lane - 1, this.canvas.clientWidth, 1));
     pen.fillStyle = colour("dim");
-    this.queues.forEach((queue, i) => pen.fillText("queue" + queue, 0, (i + 0.5) * lane, left - 4));
+    this.queues.forEach((queue, i) => pen.fillText(queue ? "queue" + queue : "default", 0, (i + 0.5) * lane, left - 4));
     pen.globalAlpha = 0.3;
     if (this.drag?.to !== undefined) pen.fillRect(this.drag.from, 0, this.drag.to - this.drag.from, this.height);
     this.range.textContent = `calls ${commas(this.from)} to ${commas(this.from + this.span - 1)}`;
   }
 
-  // The command in sight that is nearest to the pointer, of the queue and the kind that it is on.
+  // The command in sight that is nearest to the pointer, of the queue and the kind that it is on. The failure's mark comes first.
   commandAt({offsetX, offsetY}) {
+    const marked = [facts.launch, facts.failed].find((number) => this.shows(number) && Math.abs(this.markOf(number) - offsetX) <= 3);
+    if (marked !== undefined) return rowOfCall(marked);
     const commands = this.tracks[Math.floor(offsetY / Timeline.lane)]?.[Math.min(2, Math.floor(offsetY % Timeline.lane / Timeline.track))] ?? [];
     const number = this.numberAt(offsetX) - 0.45, next = firstFrom(number, commands);
     const distance = (row) => Math.abs(row.number - number);
@@ -99,7 +102,9 @@ class Timeline {
     const drag = this.drag, row = this.commandAt(event);
     this.drag = undefined;
     if (drag?.to !== undefined) this.show(this.numberAt(Math.min(drag.from, drag.to)), Math.abs(drag.to - drag.from) / this.step);
-    else if (drag && row) jump("#call=" + row.number);
+    if (!drag || drag.to !== undefined || !row) return;
+    jump("#call=" + row.number);
+    detail.scrollIntoView({block: "nearest"});
   }
 
   leave() {
@@ -132,7 +137,9 @@ function key(name, text) {
 }
 
 function showTimeline() {
-  const commands = rows.filter((row) => row.queue && row.mark > 0);
+  // Launches and transfers without a queue are on the default stream.
+  const hasDefaultStream = rows.some((row) => !row.queue && (row.mark === 1 || row.mark === 2));
+  const commands = rows.filter((row) => (row.queue || hasDefaultStream) && row.mark > 0);
   const queues = [...new Set(commands.map((row) => row.queue))];
   if (!queues.length) return;
   const timeline = new Timeline(commands, queues.slice(-24));

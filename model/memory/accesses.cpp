@@ -1,0 +1,118 @@
+#include "model/memory/accesses.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+
+namespace clrepro {
+namespace {
+
+using Problem = BadAccess::Problem;
+
+std::size_t sides_of(const Triple& region) { return region[2] > 1 ? 3 : region[1] > 1 ? 2 : 1; }
+
+std::string outside_text(const BadAccess& access, std::string_view verb) {
+  if (access.is_image())
+    return fmt::format(
+        "{} {}, but the image is {}", verb, element_text(access),
+        fmt::join(
+            std::span(access.image_region).first(std::max<std::size_t>(sides_of(access.image_region), 2)),
+            " x "));
+  if (access.array.empty())
+    return fmt::format("{} through {}", verb,
+                       access.is_far ? "a pointer that leads into no buffer" : "a null pointer");
+  if (access.argument && access.size == 0)
+    return fmt::format("{} {}, but `{}` is a null pointer", verb, element_text(access), access.array);
+  const bool is_whole = access.size % access.element_size == 0 && access.element_size > 1;
+  return fmt::format(
+      "{} {}, but `{}` has {}{}", verb, element_text(access), access.array,
+      counted(access.size / access.element_size, "element", "elements"),
+      is_whole || access.element_size == 1 ? "" : fmt::format(" ({} bytes)", with_commas(access.size)));
+}
+
+std::pair<FindingKind, std::string> kind_and_text(const BadAccess& access) {
+  const std::string_view verb = access.writes ? "writes" : "reads";
+  switch (access.problem) {
+    case Problem::outside:
+      break;
+    case Problem::misaligned:
+      return {FindingKind::misaligned,
+              fmt::format("{} {} bytes at byte {} of `{}`, an address that is not aligned for that type",
+                          verb, access.bytes, access.offset, access.array)};
+    case Problem::wrong_channel_type:
+      return {FindingKind::argument_type,
+              fmt::format("calls {} on `{}`, whose channel type is not one for that function",
+                          access.function, access.array)};
+    case Problem::not_waited_for:
+      return {FindingKind::missing_wait,
+              "starts an asynchronous copy, and uses the data or ends without wait_group_events"};
+    case Problem::unwritten:
+      return {FindingKind::uninitialized,
+              fmt::format("reads {}, which nothing has written{}", element_text(access),
+                          access.proof == Proof::proven ? ", and its result depends on that" : "")};
+    case Problem::nan_to_integer:
+      return {FindingKind::undefined_result,
+              fmt::format("stores a NaN in {}, an image that cannot hold one", element_text(access))};
+  }
+  return {FindingKind::invalid_access, outside_text(access, verb)};
+}
+
+}  // namespace
+
+std::int64_t MemoryAccess::element() const {
+  const auto step = static_cast<std::int64_t>(element_size);
+  if (offset < 0) return (offset + 1) / step - 1;
+  const auto begin = static_cast<std::uint64_t>(offset);
+  return static_cast<std::int64_t>(begin < size && begin + bytes > size ? size : begin) / step;
+}
+
+std::string element_text(const MemoryAccess& access) {
+  if (!access.is_image()) return fmt::format("{}[{}]", access.array, access.element());
+  const std::size_t sides =
+      access.pixel[2] != 0 ? 3 : std::max<std::size_t>(sides_of(access.image_region), 2);
+  return fmt::format("pixel ({}) of `{}`", fmt::join(std::span(access.pixel).first(sides), ", "),
+                     access.array);
+}
+
+std::string work_item_text(const MemoryAccess& access) {
+  if (access.dimensions == 1) return with_commas(access.work_item[0]);
+  return fmt::format("({})", fmt::join(std::span(access.work_item).first(access.dimensions), ", "));
+}
+
+Finding finding_of(const BadAccess& access) {
+  const auto [kind, text] = kind_and_text(access);
+  Finding finding{.kind = kind,
+                  .text = fmt::format("`{}` {}", access.kernel, text),
+                  .proof = access.proof,
+                  .kernel = access.kernel,
+                  .argument = access.argument,
+                  .line = access.place.line,
+                  .file = access.place.file,
+                  .source_line = access.place.text,
+                  .program = access.program,
+                  .call = access.launch};
+  if (access.overflow) {
+    finding.text +=
+        fmt::format("; the index overflowed `int` in a multiplication on line {}", access.overflow->line);
+    if (access.overflow->line != access.place.line) {
+      finding.other_line = access.overflow->line;
+      finding.other_source_line = access.overflow->text;
+    }
+  }
+  finding.text +=
+      fmt::format(" (line {}{}{})", finding.line, finding.file.empty() ? "" : " of ", finding.file);
+  if (!access.guessed_macro.empty())
+    finding.text += fmt::format(", but that depends on the driver's macro {}, whose value is not known",
+                                access.guessed_macro);
+  if (access.problem == Problem::not_waited_for || access.problem == Problem::wrong_channel_type)
+    return finding;
+  finding.work_item.assign(access.work_item.begin(), access.work_item.begin() + access.dimensions);
+  if (access.is_image())
+    finding.pixel.assign(access.pixel.begin(), access.pixel.begin() + (access.image_region[2] > 1 ? 3 : 2));
+  else if (!access.array.empty())
+    finding.element = access.element();
+  return finding;
+}
+
+}  // namespace clrepro
