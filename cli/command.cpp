@@ -30,7 +30,7 @@ std::string without_commas(std::string text) {
 }  // namespace
 
 Command Command::command(const std::string& name, const std::string& summary, const std::string& example) {
-  return {*app_->add_subcommand(name, summary)->footer("Example:\n  " + example), *choices_};
+  return {*app_->add_subcommand(name, summary)->group(group_)->footer("Example:\n  " + example), *choices_};
 }
 
 Command& Command::flag(const std::string& names, bool& target, const std::string& help) {
@@ -96,7 +96,8 @@ Command& Command::parsed_option(Text names, Text value_name, const std::function
 }
 
 Command& Command::group(Text heading) {
-  app_->option_defaults()->group(heading);
+  group_ = heading;
+  if (app_->get_parent()) app_->option_defaults()->group(heading);
   return *this;
 }
 

@@ -43,7 +43,7 @@ class Command {
   /// `parse` may throw Error.
   Command& parsed_option(const std::string& names, const std::string& value_name,
                          const std::function<void(const std::string&)>& parse, const std::string& help);
-  /// The heading in --help for the options that follow.
+  /// The heading in --help for the options and the commands that follow.
   Command& group(const std::string& heading);
   /// Makes the option declared last a required one.
   Command& required();
@@ -61,6 +61,7 @@ class Command {
 
  private:
   CLI::App* app_;
+  std::string group_ = "Commands";
   Choices* choices_;
 };
 

@@ -13,24 +13,28 @@ constexpr const char* commit =
 
 void declare(clrepro::Command& root) {
   using namespace clrepro;
+  root.group("From a failure to a ticket");
   add_catch(root);
   add_triage(root);
+  add_doctor(root);
+  root.group("One step at a time");
   add_record(root);
   add_attach(root);
   add_replay(root);
+  add_explain(root);
   add_minimize(root);
+  add_report(root);
+  add_export(root);
+  root.group("Looking into a trace");
   add_info(root);
   add_dump(root);
   add_inspect(root);
   add_extract(root);
   add_compare(root);
   add_diff(root);
-  add_explain(root);
+  root.group("Other commands");
   add_mark(root);
   add_devices(root);
-  add_doctor(root);
-  add_export(root);
-  add_report(root);
   add_worker(root);
 }
 

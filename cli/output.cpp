@@ -65,7 +65,8 @@ void print_cause(const Explanation& explanation, std::size_t launches) {
       explanation.chain.empty() ? explanation.cause() : &explanation.findings.front();
   if (cause) print_source(*cause);
   for (const auto& [call, site] : explanation.call_sites)
-    if (cause && (call == cause->call || call == cause->earlier_call))
+    if (cause && (call == cause->call || call == cause->earlier_call) &&
+        (site.size() > 1 || site.front() != explanation.outcome.caller))
       fmt::print("    call {} was made in {}\n", with_commas(call), to_string(site));
   for (const auto& [text, line] : chain_sentences(explanation, launches))
     fmt::print("  {}\n{}", printable(text), line.empty() ? "" : "    " + printable(line) + "\n");

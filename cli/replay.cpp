@@ -181,6 +181,7 @@ void add_replay(Command& root) {
       .option("--repeat", "N", arguments->repeat, "Run N times, each in a fresh process")
       .option("--timeout", "S", arguments->timeout,
               "Call it a hang after S seconds without progress (default: 60)")
+      .group("Checks")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
       .flag("--check", options.check,
             "Fail at any bug of the application that a check finds, such as an overrun or a race")
@@ -188,6 +189,7 @@ void add_replay(Command& root) {
               "Fail if the results differ from this device's; `unoptimized` is the same one without its "
               "optimizer")
       .flag("--nan", options.nan, "Fail at the first launch that makes a NaN or an infinity")
+      .group("Debugging")
       .flag("--threads", options.threads,
             "Rerun the recorded threads, and release overlapping calls together")
       .flag("--sync", arguments->sync, "Name each launch in TRACE.sync, on disk, before the driver sees it")
@@ -196,9 +198,9 @@ void add_replay(Command& root) {
       .option("--break", "N", options.break_at, "With --gdb, stop before call N")
       .sandbox_flags()
       .option("-o,--output", "TRACE", arguments->output, "Record the replay as a new trace");
-  declare_launch_flags(command, options.launches);
   declare_source_flags(command, arguments->edits);
-  command.json(arguments->json).action([arguments] { return replay_command(*arguments); });
+  declare_launch_flags(command.group("Checks"), options.launches);
+  command.group("Options").json(arguments->json).action([arguments] { return replay_command(*arguments); });
 }
 
 }  // namespace clrepro

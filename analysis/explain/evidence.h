@@ -87,6 +87,8 @@ struct Evidence {
   SuspectData suspect_data = SuspectData::none;
   /// For computed data, the explanation of an earlier launch whose result differs from another device's.
   std::optional<Explanation> upstream;
+  /// Where the first difference may be allowed, that of another launch, which is wrong on equal inputs.
+  std::optional<Explanation> wrong_launch;
   std::string variation;  ///< a sentence on why devices may give different results; empty if they may not
   /// For a wrong result, whether the simulator computes what the reference does.
   bool reference_confirmed = false;

@@ -54,7 +54,7 @@ struct Explanation {
 
   std::string not_proven = {};  ///< a sentence on what keeps a verdict from being proven; empty if it is
   std::vector<ChainStep> chain = {};              ///< from the bad access backwards
-  std::optional<Trace> guilty_launch_alone = {};  ///< of a bad access, with the memory that it had
+  std::optional<Trace> guilty_launch_alone = {};  ///< with the memory that it had, where that was at hand
   std::string kernel_owner = {};  ///< "program", or a library's or a generator's name; empty if not known
 
   /// The finding that decides, if one does.

@@ -150,6 +150,13 @@ Weighed checks_were_cut_short(const Case& facts) {
   return doubt_of_fault(facts, "the checks were cut short");
 }
 
+Weighed another_launch_is_wrong(const Case& facts) {
+  if (!facts.wrong_launch) return {};
+  Finding cause = *facts.wrong_launch->cause();
+  cause.call = facts.wrong_launch->outcome.launch;
+  return likely(Ruling{std::move(cause)}, facts.wrong_launch->not_proven);
+}
+
 Weighed only_optimized_code_fails(const Case& facts) {
   if (!facts.passes_unoptimized) return {};
   constexpr std::array doubts = {
@@ -386,6 +393,7 @@ constexpr std::array conditions = {
     application_breaks_a_rule,
     nothing_failed,
     checks_were_cut_short,
+    another_launch_is_wrong,
     only_optimized_code_fails,
     kernel_assert_fails,
     kernel_faults_on_suspect_data,

@@ -32,7 +32,7 @@ std::string outside_text(const BadAccess& access, std::string_view verb) {
 }
 
 std::pair<FindingKind, std::string> kind_and_text(const BadAccess& access) {
-  const std::string_view verb = access.writes ? "writes" : "reads";
+  const std::string_view verb = !access.writes ? "reads" : access.reads ? "reads and writes" : "writes";
   switch (access.problem) {
     case Problem::outside:
       break;

@@ -23,6 +23,7 @@ struct MemoryAccess {
   unsigned dimensions = 1;
   SourcePlace place;
   std::uint32_t site = 0;  ///< the checker's number for that expression
+  bool reads = false;
   bool writes = false;
   ElementType type;  ///< of the numbers that it reads or writes
 

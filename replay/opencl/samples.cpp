@@ -84,6 +84,14 @@ std::vector<MemoryRequest> Samples::requests() const {
   return requests;
 }
 
+std::map<std::uint64_t, Trace> Samples::launches(const Run& snapshots) const {
+  std::map<std::uint64_t, Trace> alone;
+  for (const Sample& sample : samples_)
+    if (auto trace = sample.launch->with(memory_before(snapshots, sample.call)))
+      alone.emplace(sample.call, std::move(*trace));
+  return alone;
+}
+
 Samples::Result Samples::simulate(const std::filesystem::path& oclgrind, const SimulationOptions& options,
                                   const Run& snapshots, const RunVariant& run) const {
   const auto deadline = std::chrono::steady_clock::now() + options.time_limit;

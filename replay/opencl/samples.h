@@ -21,6 +21,9 @@ class Samples {
 
   std::vector<MemoryRequest> requests() const;
 
+  /// Each launch alone, by its call. `snapshots` has made the requests.
+  std::map<std::uint64_t, Trace> launches(const Run& snapshots) const;
+
   struct Result {
     std::vector<Finding> findings;
     std::vector<std::string> unchecked;

@@ -42,6 +42,14 @@ Json file_json(const SourceFile& file, std::size_t& room) {
           {"kernel_line", file.kernel_line}, {"remark", printable(file.remark)}};
 }
 
+/// Whoever edits the source wants the file that repro.c opens, where it has its own.
+std::string name_for_program(const Ticket& ticket, const SourceFile& file) {
+  if (ticket.reproducer)
+    for (const auto& [name, data] : ticket.reproducer->files)
+      if (data.data_size() == file.text.size() && ticket.trace.store->read(data) == file.text) return name;
+  return file.name;
+}
+
 /// What the outcome's call has to do with it.
 std::string_view role_of_call(const Outcome& outcome) {
   if (!outcome.failed() || outcome.site == Site::application) return "last call";
@@ -65,7 +73,10 @@ Json facts_json(const Ticket& ticket, const PageCalls& calls) {
                 {"history", Json::array()}};
   for (const CallSite& site : metadata.call_sites) facts["callers"].push_back(to_string(site));
   std::size_t room = most_source_bytes;
-  for (const SourceFile& file : ticket.sources) facts["sources"].push_back(file_json(file, room));
+  for (SourceFile file : ticket.sources) {
+    file.name = name_for_program(ticket, file);
+    facts["sources"].push_back(file_json(file, room));
+  }
   room = most_source_bytes;
   if (ticket.reproducer) facts["program"] = file_json({"repro.c", ticket.reproducer->program}, room);
   for (const Milestone& milestone : metadata.reduction.history)

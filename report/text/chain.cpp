@@ -8,8 +8,11 @@ namespace clrepro {
 
 static ChainSentence writer_of(const ChainStep& step, std::string_view whose) {
   const std::string call = fmt::format("call {}{}", with_commas(step.call.value()), whose);
-  const std::string place =
-      step.caller.empty() ? "in " + call : fmt::format("at {} ({})", to_string(step.caller.front()), call);
+  // The innermost line is often that of a helper which makes all launches.
+  const std::string outer = step.caller.size() > 1 ? ", from " + to_string(step.caller[1]) : "";
+  const std::string place = step.caller.empty()
+                                ? "in " + call
+                                : fmt::format("at {}{} ({})", to_string(step.caller.front()), outer, call);
   if (step.write)
     return {fmt::format("Kernel `{}` wrote that value{}, launched {}.", step.write->kernel,
                         step.was_copied ? " at the copy's source" : "", place),

@@ -31,7 +31,7 @@ TEST_F(Explain, NamesTheLineOfAQuietOverrun) {
   record({app("guarded"), "plain", "out[id + 1] = in[id];"});
   const Result explained = explain();
   expect_verdict(explained, "application", "out-of-bounds");
-  EXPECT_EQ(explained.field("/reason"), "`work` writes 4 bytes past the end of argument 0 (line 4)");
+  EXPECT_EQ(explained.field("/reason"), "`work` writes out[256], but `out` has 256 elements (line 4)");
   EXPECT_EQ(explained.number("/findings/0/offset"), 4);
 }
 

@@ -33,13 +33,13 @@ TEST_F(DriversGroups, RacesAndDivergenceWithinAGroupAreFound) {
   EXPECT_EQ(divergence.field("/findings/0/kind"), "divergence") << divergence;
 }
 
-TEST_F(DriversGroups, ACrashInGroupsOfAnotherSizeBlamesNobody) {
+TEST_F(DriversGroups, ACrashInGroupsOfTheSizeThatTheDriverPicksIsTheApplications) {
   environment["POCL_MAX_PTHREAD_COUNT"] = "1";
   work_items = "4096";
   const Result result = explained("if (get_local_size(0) > 256) v[1L << 40] = 1;");
   EXPECT_EQ(result.field("/outcome/kind"), "crash") << result;
-  EXPECT_EQ(result.field("/verdict"), "unknown");
-  EXPECT_THAT(result.field("/reason"), HasSubstr("a size that the driver picks"));
+  EXPECT_EQ(result.field("/verdict"), "application");
+  EXPECT_EQ(result.number("/findings/0/element"), 1L << 40);
 }
 
 TEST_F(DriversGroups, TheyFitTheLocalMemoryThatTheHostGives) {

@@ -110,7 +110,7 @@ TEST_F(CudaSession, ACheckpointsMemoryIsNotTheHostsData) {
   ASSERT_LT(recorded().metadata.totals.launches, 400);
   const Result result = clrepro({"explain", "--json", "app.cltrace"});
   EXPECT_EQ(result.field("/verdict"), "unknown") << result;
-  EXPECT_THAT(result.field("/reason"), HasSubstr("the memory of the checkpoint"));
+  EXPECT_THAT(result.field("/reason"), HasSubstr("memory from a checkpoint"));
 
   record({app("cuda_programs"), "assert", "1000"}, {"--keep", "1M"});
   EXPECT_EQ(clrepro({"explain", "--json", "app.cltrace"}).field("/verdict"), "application");

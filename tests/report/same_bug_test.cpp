@@ -38,9 +38,7 @@ class SameBug : public Session {
 TEST_F(SameBug, TheOneWildIndexSurvives) {
   const Result result = expect_kept("needle", "invalid-access", 3);
   EXPECT_LT(result.number("/after/data_bytes"), 4096);
-  // That index times four bytes, wherever shrinking has left it.
-  EXPECT_THAT(clrepro({"explain", "t.zip"}).out,
-              ::testing::ContainsRegex("at byte [0-9]+,[0-9]{3},[0-9]{3}"));
+  EXPECT_THAT(clrepro({"explain", "t.zip"}).out, HasSubstr("writes out[4026531840]"));
 }
 
 TEST_F(SameBug, AMisalignedLoadDoesNotBecomeAnOverrun) {
@@ -59,7 +57,7 @@ TEST_F(SameBug, ARaceStaysInItsSortOfMemory) {
 }
 
 TEST_F(SameBug, ABadReadDoesNotBecomeTheWriteBehindIt) {
-  const std::string fault = "Invalid read of size 4 through a null pointer";
+  const std::string fault = "reads and writes x[0], but `x` is a null pointer";
   EXPECT_THAT(expect_kept("null_buffer", "invalid-access", 2).field("/cause"), HasSubstr(fault));
   EXPECT_THAT(clrepro({"explain", "t.zip", "--json"}).field("/reason"), HasSubstr(fault));
   EXPECT_THAT(run({"unzip", "-p", "t.zip", "report.md"}).out, HasSubstr("sizes of the original program"));
@@ -81,8 +79,9 @@ TEST_F(SameBug, ARefusedBuildKeepsTheReleaseThatMakesItValid) {
 
 TEST_F(SameBug, AnApplicationThatFailsItsOwnTestIsToldItsLineFirst) {
   const Result result = caught("unset_output", {});
-  EXPECT_THAT(result.out, ::testing::ContainsRegex("^invalid[^\n]*\ncause: the application[^\n]*line "
-                                                   "3[^\n]*\n +3 \\| sum\\[i\\] \\+= in\\[i\\];\nminimized"));
+  EXPECT_THAT(result.out, ::testing::ContainsRegex(
+                              "^invalid[^\n]*\ncause: the application[^\n]*line "
+                              "3[^\n]*\n +3 \\| sum\\[i\\] \\+= in\\[i\\];\n +call [^\n]*\nminimized"));
   EXPECT_THAT(result.out, Not(HasSubstr("attach it")));
 }
 

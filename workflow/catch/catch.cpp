@@ -100,6 +100,11 @@ bool Catch::wants_checks() const {
                                    !has_own_test() && first().metadata.outcome.kind() == OutcomeKind::ok);
 }
 
+bool Catch::runs_here() const {
+  const MinimizeOptions& minimize = options_.minimize;
+  return minimize.test.empty() && minimize.on.empty() && !minimize.slurm;
+}
+
 std::string Catch::nothing_failed() const {
   return fmt::format("nothing in {} failed", name_of(first().metadata.api));
 }
@@ -229,12 +234,15 @@ std::optional<Outcome> Catch::check() {
   // A smaller trace has other call numbers.
   options_.minimize.replay.launches = {.kernel = options.launches.kernel};
   const MinimizeOptions& minimize = options_.minimize;
-  if (!options.check || first().metadata.outcome.kind() != OutcomeKind::ok || has_own_test() ||
-      !minimize.on.empty() || minimize.slurm)
+  const bool compares = !options.reference.empty() && !options.check;
+  if (first().metadata.outcome.kind() != OutcomeKind::ok || !runs_here() ||
+      (!compares && (!options.check || has_own_test())))
     return std::nullopt;
   options.place.timeout = Seconds(minimize.timeout.value_or(60));
   const Run run = Runner().run({.trace = first().trace}, options, budget_.for_checks(0));
   if (run.outcome.failed()) return run.outcome;
+  // A difference may come only now and then, and the minimizer tries more often.
+  if (compares) return std::nullopt;
   std::vector<std::string> unchecked = run.unchecked;
   if (run.outcome.kind() != OutcomeKind::ok)
     unchecked.push_back(run.obstacle.empty() ? fmt::format("{} before the checks had ended", why_cut_short())
@@ -259,10 +267,13 @@ static KnownBug known_bug_in(const Explanation& explanation) {
 }
 
 void Catch::start_from_guilty_launch(MinimizeOptions& minimize) const {
-  if (minimize.known_bug == KnownBug::none || !ticket_.original->guilty_launch_alone || has_own_test() ||
-      !minimize.on.empty() || minimize.slurm)
+  if (!ticket_.original || !ticket_.original->cause() || !ticket_.original->guilty_launch_alone ||
+      !runs_here())
     return;
   const Outcome& recorded = first().metadata.outcome;
+  // A crash outside the kernel depends on the layout of the heap, and the minimizer has its own way with
+  // that.
+  if (recorded.kind() == OutcomeKind::crash && recorded.signature.kernel.empty()) return;
   Trace alone = *ticket_.original->guilty_launch_alone;
   alone.metadata.outcome = recorded;
   if (recorded.failed())

@@ -48,8 +48,8 @@ class Catch {
   /// show one.
   RecordedProcess record(const CatchDialogue& dialogue);
 
-  /// For a recording without a failure: runs the checks that were asked for, if any. Returns the failure that
-  /// they find, and throws NothingCaught if there is none.
+  /// For a recording without a failure: runs the checks or the comparison that were asked for, if any.
+  /// Returns the failure that they find. Throws NothingCaught if the checks find none.
   std::optional<Outcome> check();
   /// Nothing if the ticket's options forbid replays. Whatever goes wrong costs only a caveat, unless the
   /// failure itself was still to be found.
@@ -64,6 +64,7 @@ class Catch {
  private:
   bool has_own_test() const;
   bool wants_checks() const;
+  bool runs_here() const;
   void discard_recordings() const;
   /// Fills `recorded_`.
   Rate record_until_failure(const CatchDialogue& dialogue);

@@ -70,8 +70,9 @@ std::vector<Checkup> check_machine() {
   std::ranges::move(tools, std::back_inserter(checkups));
   checkups.push_back(
       check_program("cc", find_program({"cc", "gcc", "clang"}), "a ticket's repro.c cannot be tried"));
-  checkups.push_back(check_program("clang", find_clang(),
-                                   "minimizing source is slower, and not checked for undefined behaviour"));
+  checkups.push_back(
+      check_program("clang", find_clang(),
+                    "the accesses of kernels are not tested, so a cause names no line and no value"));
   for (Checkup& checkup : check_system()) checkups.push_back(std::move(checkup));
 
   return checkups;

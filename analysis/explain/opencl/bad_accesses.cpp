@@ -257,8 +257,9 @@ bool find_bad_access(Inquiry& inquiry, Evidence& facts) {
       return false;
     }
     facts.chain = chain.steps;
-    facts.guilty_launch_alone = chain.guilty.alone;
     if (inquiry.asked.questions_data) check_data(inquiry, *access, chain, facts);
+    // A small case must keep the launches whose wrong result the kernel faults on.
+    if (facts.suspect_data == SuspectData::none) facts.guilty_launch_alone = chain.guilty.alone;
   }
   facts.fault = std::move(fault);
   facts.kernel = access->kernel;

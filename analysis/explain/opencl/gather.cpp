@@ -162,7 +162,11 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   };
   // A small trace costs little to examine further, and may have more to tell.
   if (is_misused() && !facts.gap && !suits_simulator(trace)) return;
-  if (!is_misused() && can_run && launches > 0 && find_bad_access(inquiry, facts)) return;
+  if (!is_misused() && can_run && launches > 0 && find_bad_access(inquiry, facts)) {
+    if (facts.suspect_data != SuspectData::none && launches <= many_launches && inquiry.may_run())
+      compare_on(inquiry.files);
+    return;
+  }
   if (const auto refused =
           is_refusal(facts.outcome) ? position_of_call(trace, facts.outcome.call) : std::nullopt) {
     const State state = state_of(trace, StoredPointers::ignored, *refused);
@@ -229,6 +233,12 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   if (kernel_may_matter && facts.reproduced && facts.variation.empty() && facts.simulation &&
       facts.simulation->is_clean() && facts.suspect_data == SuspectData::none)
     find_open_results(inquiry, narrowed, variation, diagnostics, facts);
+  if (facts.seen.kind() != OutcomeKind::wrong_result || inquiry.options.reference.empty() || launches < 2)
+    return;
+  const bool has_fault =
+      facts.simulation && std::ranges::count(facts.simulation->findings, Proof::proven, &Finding::proof) > 0;
+  if (!facts.variation.empty() && !has_fault && inquiry.begins("comparing each kernel on equal inputs"))
+    find_exact_difference(inquiry, facts);
 }
 
 }  // namespace clrepro::opencl

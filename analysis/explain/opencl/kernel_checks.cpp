@@ -113,6 +113,27 @@ std::optional<Explanation> explain_upstream(Inquiry& inquiry, std::size_t launch
   return alone ? std::optional(explain_wrong_launch(inquiry, *alone, *wrong, reference)) : std::nullopt;
 }
 
+void find_exact_difference(const Inquiry& inquiry, Evidence& facts) {
+  const Samples samples(inquiry.trace, inquiry.asked.replay.launches, true);
+  const Run snapshots =
+      inquiry.run(inquiry.files, {.place = inquiry.options.place, .memory = samples.requests()});
+  for (const auto& [call, alone] : samples.launches(snapshots)) {
+    if (call == facts.outcome.launch || !device_variation_of(alone, LastBits::counted).reason.empty())
+      continue;
+    const std::optional<Trace> reading = with_outputs_read(alone);
+    if (!reading || !inquiry.may_run() || inquiry.run(*reading).outcome.kind() != OutcomeKind::wrong_result)
+      continue;
+    Explanation explanation = explain_wrong_launch(inquiry, *reading, call, inquiry.options.reference);
+    if (!explanation.cause()) continue;
+    facts.guilty_launch_alone = reading;
+    facts.outcome = explanation.outcome;
+    facts.outcome.call = call;
+    facts.outcome.function = call_numbered(inquiry.trace, call)->row().name;
+    facts.wrong_launch = std::move(explanation);
+    return;
+  }
+}
+
 std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed& narrowed, Evidence& facts) {
   const OutcomeKind kind = facts.outcome.kind();
   // It is also the witness that a transfer is valid, and of what that must bring.

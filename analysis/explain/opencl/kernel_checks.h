@@ -23,6 +23,10 @@ Explanation explain_wrong_launch(const Inquiry& inquiry, const Trace& alone, std
 std::optional<Explanation> explain_upstream(Inquiry& inquiry, std::size_t launch,
                                             const std::string& reference);
 
+/// For a difference that the specification may allow: gives the last launch of each exact kernel the same
+/// inputs on both devices, and makes the first that differs with a known cause the evidence's wrong launch.
+void find_exact_difference(const Inquiry& inquiry, Evidence& facts);
+
 /// Before a driver is blamed for what a kernel computes: looks for operations whose results the specification
 /// leaves open, and sets the evidence's variation for the first.
 void find_open_results(const Inquiry& inquiry, const Narrowed& narrowed, const DeviceVariation& variation,

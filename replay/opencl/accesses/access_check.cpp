@@ -175,6 +175,7 @@ class AccessCheck {
                         .dimensions = std::max<unsigned>(call.find(Role::global_size).items().size(), 1),
                         .place = program.place_of(program.code.sites.at(site)),
                         .site = site,
+                        .reads = program.code.sites[site].reads,
                         .writes = program.code.sites[site].writes,
                         .type = program.code.sites[site].type,
                         .size = record.size,

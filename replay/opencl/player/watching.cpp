@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/opencl/query.h"
 #include "replay/opencl/player/player.h"
 
 namespace clrepro {
@@ -72,6 +73,17 @@ void Player::prepare_access_check(Playing& playing) {
     return checked_->give_up(launch, "a user event held one of its launches back");
   const Presence presence(progress_, launch.index, launch.function);
   playing.checked_kernel = checked_->prepare(launch);
+  if (!playing.checked_kernel || !launch.row().has(Role::local_size) ||
+      !launch.find(Role::local_size).is<Null>())
+    return;
+  // rusticl 22.3 picks another size than the kernel requires, and the overruns that follow are not the
+  // kernel's.
+  const auto required = ask<std::array<std::size_t, 3>>(cl_.clGetKernelWorkGroupInfo, playing.checked_kernel,
+                                                        device_.device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+  if (required[0] == 0) return;
+  Word* const sizes = playing.arguments->room(sizeof required);
+  std::memcpy(sizes, required.data(), sizeof required);
+  playing.arguments->words[*launch.row().find(Role::local_size)] = word(sizes);
 }
 
 void Player::finish_access_check(const Playing& playing) {

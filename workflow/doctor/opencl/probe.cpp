@@ -37,8 +37,7 @@ extern constinit const DoctorBackend opencl_doctor = {
     },
     [](bool) -> std::vector<Checkup> {
       if (on_windows) return {};
-      return {check_program("oclgrind", find_program({"oclgrind"}),
-                            "kernels are not checked for overruns and races")};
+      return {check_program("oclgrind", find_program({"oclgrind"}), "kernels are not checked for races")};
     }};
 
 }  // namespace clrepro
