@@ -220,7 +220,8 @@ std::vector<Parameter> parameters_of(const Tree& tree, const Declaration& kernel
       parameter.is_triple |= is_triple_type(tree.word(at));
     if (parameter.size == 0 && tree.dialect == Dialect::c) {
       parameter.struct_size = layout_of(tree, target, Vectors::aligned).value_or(TypeLayout()).size;
-      parameter.unpadded_struct_size = layout_of(tree, target, Vectors::as_arrays).value_or(TypeLayout()).size;
+      parameter.unpadded_struct_size =
+          layout_of(tree, target, Vectors::as_arrays).value_or(TypeLayout()).size;
     }
     // What the pointers behind it lead to is not known.
     if (parameter.pointer && tree.find({star + 1, item.end}, "*") < item.end) parameter.element = {};

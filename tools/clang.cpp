@@ -9,7 +9,6 @@
 #include <sstream>
 
 #include "base/files.h"
-#include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "model/programs/options.h"

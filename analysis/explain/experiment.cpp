@@ -157,8 +157,7 @@ std::optional<Trace> Experiments::isolate(std::uint64_t launch) const {
   if (!snapshot.take([&](const Trace& probe, std::uint64_t) { return observe(probe); })) return std::nullopt;
   Draft loading(beginning);
   snapshot.apply(loading);
-  const Trace loaded = loading.finish();
-  return call_numbered(loaded, launch) ? with_outputs_read(loaded) : std::nullopt;
+  return with_outputs_read(loading.finish());
 }
 
 std::optional<Trace> with_outputs_read(const Trace& alone) {

@@ -80,7 +80,7 @@ def print_confidence(results: list[tuple[Trial, Score]]) -> None:
         hits = [score.verdict == one.mutant.side for one, score in results if score.confidence == confidence]
         print(f"Of {len(hits)} {confidence} verdicts, {hits.count(False)} are wrong.")
     chains = [score.names_writer for trial, score in results if trial.mutant.has_chain]
-    print(f"Of {len(chains)} bugs that act through computed data, {sum(chains)} have their launch in the chain.")
+    print(f"Of {len(chains)} bugs in computed data, {sum(chains)} have their launch in the chain.")
     print(f"The median explanation takes {statistics.median(score.seconds for _, score in results):.1f} s.")
 
 

@@ -75,14 +75,19 @@ TEST_F(RealSize, CallsAndKernelChooseTheLaunches) {
   const long launch = after("short_curve", {"replay", "--check"}).number("/outcome/call");
   EXPECT_EQ(replay({"--check", "--calls", std::to_string(launch) + "-"}).code, 1);
   EXPECT_EQ(replay({"--check", "--kernel", "work", "--calls", "0-" + std::to_string(launch - 1)}).code, 0);
-  for (const std::vector<std::string>& flags : std::vector<std::vector<std::string>>{
-           {"--check", "--kernel", "other"}, {"--check", "--calls", "9-3"}, {"--check", "--calls", "x"}, {"--kernel", "work"}})
+  for (const std::vector<std::string>& flags :
+       std::vector<std::vector<std::string>>{{"--check", "--kernel", "other"},
+                                             {"--check", "--calls", "9-3"},
+                                             {"--check", "--calls", "x"},
+                                             {"--kernel", "work"}})
     EXPECT_EQ(replay(flags).code, 2) << flags.back();
 }
 
 TEST_F(RealSize, EachKindOfBugIsNamedWithItsLine) {
-  for (const auto& [scenario, kind, line] : {std::tuple("no_wait", "missing-wait", 3), {"no_barrier", "race", 3},
-                                             {"unwritten_used", "uninitialized", 2}, {"wrong_channel_type", "argument-type", 3}}) {
+  for (const auto& [scenario, kind, line] : {std::tuple("no_wait", "missing-wait", 3),
+                                             {"no_barrier", "race", 3},
+                                             {"unwritten_used", "uninitialized", 2},
+                                             {"wrong_channel_type", "argument-type", 3}}) {
     const Result result = after(scenario, {"explain"});
     expect_bug(result, kind);
     EXPECT_EQ(result.number("/findings/0/line"), line) << scenario;
@@ -93,14 +98,16 @@ TEST_F(RealSize, EachKindOfBugIsNamedWithItsLine) {
 TEST_F(RealSize, TheRulesNameTheArgumentWithoutAReplay) {
   const Result released = after("released_curve", {"explain", "--no-replay"});
   expect_bug(released, "released-object");
-  EXPECT_THAT(released.field("/reason"), HasSubstr("argument 2 (`curve`) of `work` after its last release, by clReleaseMemObject"));
+  EXPECT_THAT(released.field("/reason"),
+              HasSubstr("argument 2 (`curve`) of `work` after its last release, by clReleaseMemObject"));
   expect_bug(after("image_in_place", {"explain", "--no-replay"}), "argument-type");
 }
 
 TEST_F(RealSize, WhatMayBeMeantIsOnlySuspected) {
-  for (const auto& [scenario, words] : {std::pair("integer_for_float", "the integer 3, which arrive as 4e-45"),
-                                        {"unpadded_struct", "records of 20 bytes where the kernel's have 48"},
-                                        {"unwritten_copied", "reads in[306560], which nothing has written"}}) {
+  for (const auto& [scenario, words] :
+       {std::pair("integer_for_float", "the integer 3, which arrive as 4e-45"),
+        {"unpadded_struct", "records of 20 bytes where the kernel's have 48"},
+        {"unwritten_copied", "reads in[306560], which nothing has written"}}) {
     const Result result = after(scenario, {"replay", "--check"});
     EXPECT_EQ(result.code, 0) << result;
     EXPECT_THAT(result.field("/suspicions/0"), HasSubstr(words));
@@ -129,7 +136,8 @@ TEST_F(RealSize, InspectGivesTheElementsThatALaunchTouchesAndAnImagesPixels) {
   EXPECT_EQ(filler.field("/arguments/1/reads"), "[[0,0]]");
 
   const std::string shading = after("nan_in_image", {"replay", "--nan"}).field("/outcome/call");
-  EXPECT_EQ(clrepro({"inspect", "app.cltrace", "--json", "--call", shading}).field("/arguments/1/shape"), "[640,480]");
+  EXPECT_EQ(clrepro({"inspect", "app.cltrace", "--json", "--call", shading}).field("/arguments/1/shape"),
+            "[640,480]");
   EXPECT_THAT(clrepro({"inspect", "app.cltrace", "--call", shading}).out, HasSubstr("(0, 0).R 0 -> "));
 }
 
@@ -149,7 +157,8 @@ TEST_F(RealSize, AKernelWithoutTestsIsNamedAndTheCheckDoesNotPass) {
   environment["PATH"] = path("nothing").string();
   const Result result = replay({"--check"});
   EXPECT_EQ(result.code, 125) << result;
-  EXPECT_THAT(result.field("/unchecked/0"), HasSubstr("`work` were not tested on the device, since clang is not installed"));
+  EXPECT_THAT(result.field("/unchecked/0"),
+              HasSubstr("`work` were not tested on the device, since clang is not installed"));
   EXPECT_THAT(result.out, Not(HasSubstr("\"complete\": true")));
 }
 

@@ -2,7 +2,8 @@
 #include "scenario.h"
 
 #define ARG(kernel, index, value) OK(clSetKernelArg(kernel, index, sizeof(value), &(value)))
-#define NEAREST "constant sampler_t s = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;\n"
+#define NEAREST \
+  "constant sampler_t s = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;\n"
 
 enum { WIDTH = 640, HEIGHT = 480, PIXELS = WIDTH * HEIGHT, FRAME = PIXELS * sizeof(cl_uint) };
 static cl_uint levels[PIXELS]; /* the last frame, from 0 to 255 */
@@ -15,10 +16,12 @@ static cl_mem holding(size_t size, void* contents) {
   return made;
 }
 
-static cl_mem image_of(cl_channel_order order, cl_channel_type type, size_t width, size_t height, void* contents) {
+static cl_mem image_of(cl_channel_order order, cl_channel_type type, size_t width, size_t height,
+                       void* contents) {
   const cl_image_format format = {order, type};
   const cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, width, height};
-  cl_mem made = clCreateImage(context, contents ? CL_MEM_COPY_HOST_PTR : 0, &format, &shape, contents, &error);
+  cl_mem made =
+      clCreateImage(context, contents ? CL_MEM_COPY_HOST_PTR : 0, &format, &shape, contents, &error);
   OK(error);
   return made;
 }
@@ -30,11 +33,13 @@ static void show_frame(cl_mem memory) {
 }
 
 static cl_mem healthy_frames(void) {
-  cl_kernel widen = kernel_of("kernel void work(global const uchar* raw, global uint* to) {\n"
-                              "  to[get_global_id(0)] = 4 * raw[get_global_id(0)];\n}");
-  cl_kernel smooth = kernel_of("kernel void work(global const uint* from, global uint* to) {\n"
-                               "  int i = get_global_id(0), last = get_global_size(0) - 1;\n"
-                               "  to[i] = (from[max(i - 1, 0)] + 2 * from[i] + from[min(i + 1, last)]) / 4;\n}");
+  cl_kernel widen = kernel_of(
+      "kernel void work(global const uchar* raw, global uint* to) {\n"
+      "  to[get_global_id(0)] = 4 * raw[get_global_id(0)];\n}");
+  cl_kernel smooth = kernel_of(
+      "kernel void work(global const uint* from, global uint* to) {\n"
+      "  int i = get_global_id(0), last = get_global_size(0) - 1;\n"
+      "  to[i] = (from[max(i - 1, 0)] + 2 * from[i] + from[min(i + 1, last)]) / 4;\n}");
   cl_kernel narrow = kernel_of("kernel void work(global uint* level) {\n  level[get_global_id(0)] /= 4;\n}");
   static unsigned char raw[PIXELS];
   cl_mem in = holding(PIXELS, NULL), wide = holding(FRAME, NULL), out = holding(FRAME, NULL);
@@ -65,9 +70,10 @@ static void filter(const char* source, cl_mem in, size_t size, const void* third
   show_frame(out);
 }
 
-static const char* const curve_source = "kernel void work(global const uint* in, global uint* out, global const uint* curve) {\n"
-                                        "  size_t i = get_global_id(0);\n"
-                                        "  out[i] = curve[clamp((int)in[i], 0, 252)];\n}";
+static const char* const curve_source =
+    "kernel void work(global const uint* in, global uint* out, global const uint* curve) {\n"
+    "  size_t i = get_global_id(0);\n"
+    "  out[i] = curve[clamp((int)in[i], 0, 252)];\n}";
 
 static void healthy(void) {
   cl_mem in = healthy_frames(), curve = holding(1024, levels);
@@ -84,7 +90,10 @@ static void uploaded_index(void) {
   levels[1234] = 1U << 30;
   cl_mem staged = holding(FRAME, levels), in = holding(FRAME, NULL);
   OK(clEnqueueCopyBuffer(queue, staged, in, 0, 0, FRAME, 0, NULL, NULL));
-  filter("kernel void work(global const uint* in, global uint* out) {\n  out[get_global_id(0)] = in[in[get_global_id(0)]];\n}", in, 0, NULL);
+  filter(
+      "kernel void work(global const uint* in, global uint* out) {\n  out[get_global_id(0)] = "
+      "in[in[get_global_id(0)]];\n}",
+      in, 0, NULL);
 }
 
 static void released_curve(void) {
@@ -99,20 +108,25 @@ static void released_curve(void) {
 }
 
 static void no_wait(void) {
-  filter("kernel void work(global const uint* in, global uint* out) {\n  local uint tile[64];\n"
-         "  async_work_group_copy(tile, in + 64 * get_group_id(0), 64, 0);\n"
-         "  out[get_global_id(0)] = tile[63 - get_local_id(0)];\n}", healthy_frames(), 0, NULL);
+  filter(
+      "kernel void work(global const uint* in, global uint* out) {\n  local uint tile[64];\n"
+      "  async_work_group_copy(tile, in + 64 * get_group_id(0), 64, 0);\n"
+      "  out[get_global_id(0)] = tile[63 - get_local_id(0)];\n}",
+      healthy_frames(), 0, NULL);
 }
 
 static void no_barrier(void) {
-  filter("kernel void work(global const uint* in, global uint* out) {\n  local uint tile[64];\n"
-         "  tile[get_local_id(0)] = in[get_global_id(0)];\n"
-         "  out[get_global_id(0)] = tile[63 - get_local_id(0)];\n}", healthy_frames(), 0, NULL);
+  filter(
+      "kernel void work(global const uint* in, global uint* out) {\n  local uint tile[64];\n"
+      "  tile[get_local_id(0)] = in[get_global_id(0)];\n"
+      "  out[get_global_id(0)] = tile[63 - get_local_id(0)];\n}",
+      healthy_frames(), 0, NULL);
 }
 
 static void unwritten_row(const char* source) {
   cl_mem frame = healthy_frames(), part = holding(FRAME, NULL);
-  cl_kernel most = kernel_of("kernel void work(global uint* to, global const uint* from) { to[get_global_id(0)] = from[0]; }");
+  cl_kernel most = kernel_of(
+      "kernel void work(global uint* to, global const uint* from) { to[get_global_id(0)] = from[0]; }");
   ARG(most, 0, part);
   ARG(most, 1, frame);
   launch(most, PIXELS - WIDTH);
@@ -120,45 +134,60 @@ static void unwritten_row(const char* source) {
 }
 
 static void unwritten_used(void) {
-  unwritten_row("kernel void work(global const uint* in, global uint* out) {\n  out[get_global_id(0)] = in[get_global_id(0)] * 3;\n}");
+  unwritten_row(
+      "kernel void work(global const uint* in, global uint* out) {\n  out[get_global_id(0)] = "
+      "in[get_global_id(0)] * 3;\n}");
 }
 
 static void unwritten_copied(void) {
-  unwritten_row("kernel void work(global const uint* in, global uint* out) {\n  out[get_global_id(0)] = in[get_global_id(0)];\n}");
+  unwritten_row(
+      "kernel void work(global const uint* in, global uint* out) {\n  out[get_global_id(0)] = "
+      "in[get_global_id(0)];\n}");
 }
 
 static void integer_for_float(void) {
-  filter("kernel void work(global const uint* in, global float* out, float gain) { out[get_global_id(0)] = in[get_global_id(0)] * gain; }",
-         healthy_frames(), sizeof(int), &(int){3});
+  filter(
+      "kernel void work(global const uint* in, global float* out, float gain) { out[get_global_id(0)] = "
+      "in[get_global_id(0)] * gain; }",
+      healthy_frames(), sizeof(int), &(int){3});
 }
 
 static void unpadded_struct(void) {
   cl_mem in = healthy_frames(), grades = holding(16 * sizeof(float[5]), levels);
-  filter("typedef struct { float gain; float3 tint; float lift; } Grade;\n"
-         "kernel void work(global const uint* in, global float* out, global const Grade* grades) { out[get_global_id(0)] = grades[1].lift; }",
-         in, sizeof grades, &grades);
+  filter(
+      "typedef struct { float gain; float3 tint; float lift; } Grade;\n"
+      "kernel void work(global const uint* in, global float* out, global const Grade* grades) { "
+      "out[get_global_id(0)] = grades[1].lift; }",
+      in, sizeof grades, &grades);
 }
 
 #define PIXEL "(int2)(get_global_id(0) % 640, get_global_id(0) / 640)"
 
 static void wrong_channel_type(void) {
   healthy_frames();
-  filter(NEAREST "kernel void work(read_only image2d_t in, global uint* out) {\n  out[get_global_id(0)] = read_imageui(in, s, " PIXEL ").x;\n}",
+  filter(NEAREST
+         "kernel void work(read_only image2d_t in, global uint* out) {\n  out[get_global_id(0)] = "
+         "read_imageui(in, s, " PIXEL ").x;\n}",
          image_of(CL_RGBA, CL_UNORM_INT8, WIDTH, HEIGHT, levels), 0, NULL);
 }
 
 /* Valid. PoCL 3.1 gives alpha 0 outside an image of one channel, where the specification says 1. */
 static void border_alpha(void) {
   healthy_frames();
-  filter(NEAREST "kernel void work(read_only image2d_t in, global uint* out) {\n  out[get_global_id(0)] = read_imageui(in, s, " PIXEL " - 1).w;\n}",
+  filter(NEAREST
+         "kernel void work(read_only image2d_t in, global uint* out) {\n  out[get_global_id(0)] = "
+         "read_imageui(in, s, " PIXEL " - 1).w;\n}",
          image_of(CL_R, CL_UNSIGNED_INT32, WIDTH, HEIGHT, levels), 0, NULL);
 }
 
 static void shade(const char* color, int in_place) {
   healthy_frames();
   char source[512];
-  snprintf(source, sizeof source, "%skernel void work(read_only image2d_t in, write_only image2d_t out) {\n"
-           "  int2 p = (int2)(get_global_id(0), get_global_id(1));\n  float4 c = read_imagef(in, s, p);\n  write_imagef(out, p, %s);\n}", NEAREST, color);
+  snprintf(source, sizeof source,
+           "%skernel void work(read_only image2d_t in, write_only image2d_t out) {\n"
+           "  int2 p = (int2)(get_global_id(0), get_global_id(1));\n  float4 c = read_imagef(in, s, p);\n  "
+           "write_imagef(out, p, %s);\n}",
+           NEAREST, color);
   cl_kernel kernel = kernel_of(source);
   cl_mem in = image_of(CL_RGBA, CL_UNORM_INT8, WIDTH, HEIGHT, levels);
   cl_mem out = in_place ? in : image_of(CL_RGBA, CL_UNORM_INT8, WIDTH, HEIGHT, NULL);
@@ -174,7 +203,8 @@ static void nan_in_image(void) { shade("sqrt(.99f - c)", 0); }
 /* Valid: the two blocks interleave, and share no byte. PoCL 3.1 refuses the copy. */
 static void interleaved_copy(void) {
   cl_mem frame = healthy_frames();
-  OK(clEnqueueCopyBufferRect(queue, frame, frame, (size_t[]){0, 100, 10}, (size_t[]){64, 10, 2}, (size_t[]){8, 20, 300}, 8, 2560, 8, 2560, 0, NULL, NULL));
+  OK(clEnqueueCopyBufferRect(queue, frame, frame, (size_t[]){0, 100, 10}, (size_t[]){64, 10, 2},
+                             (size_t[]){8, 20, 300}, 8, 2560, 8, 2560, 0, NULL, NULL));
 }
 
 /* Each kernel of the source in $FORMS, as cases/access_forms.cl describes them. */
@@ -206,7 +236,8 @@ static void forms(void) {
   }
 }
 
-MAIN(SCENARIO(healthy), SCENARIO(short_curve), SCENARIO(uploaded_index), SCENARIO(released_curve), SCENARIO(no_wait),
-     SCENARIO(no_barrier), SCENARIO(unwritten_used), SCENARIO(unwritten_copied), SCENARIO(integer_for_float),
-     SCENARIO(unpadded_struct), SCENARIO(wrong_channel_type), SCENARIO(border_alpha), SCENARIO(image_in_place),
-     SCENARIO(nan_in_image), SCENARIO(interleaved_copy), SCENARIO(forms))
+MAIN(SCENARIO(healthy), SCENARIO(short_curve), SCENARIO(uploaded_index), SCENARIO(released_curve),
+     SCENARIO(no_wait), SCENARIO(no_barrier), SCENARIO(unwritten_used), SCENARIO(unwritten_copied),
+     SCENARIO(integer_for_float), SCENARIO(unpadded_struct), SCENARIO(wrong_channel_type),
+     SCENARIO(border_alpha), SCENARIO(image_in_place), SCENARIO(nan_in_image), SCENARIO(interleaved_copy),
+     SCENARIO(forms))

@@ -304,8 +304,12 @@ class Page(unittest.TestCase):
     def test_the_chain_leads_to_its_call_and_the_bad_element_is_marked(self) -> None:
         self.open("bad_value")
         self.assertIn("most likely the application's bug", self.text("header"))
-        self.assertRegex(self.text("#the-bad-value"), r"in\[210001\] = 255[^$]*call \d+ of the recording[^$]*small case")
-        self.assertRegex(self.text(".detail"), r"The bad value: in\[\d+\] = 255[^$]*The bad access: .*curve\[252\]")
+        self.assertRegex(
+            self.text("#the-bad-value"), r"in\[210001\] = 255[^$]*call \d+ of the recording[^$]*small case"
+        )
+        self.assertRegex(
+            self.text(".detail"), r"The bad value: in\[\d+\] = 255[^$]*The bad access: .*curve\[252\]"
+        )
         self.centred(self.one("#the-bad-value a")).click()
         self.assertIn("clCreateBuffer", self.text(".detail b"))
 

@@ -276,8 +276,7 @@ void Catch::start_from_guilty_launch(MinimizeOptions& minimize) const {
   if (recorded.kind() == OutcomeKind::crash && recorded.signature.kernel.empty()) return;
   Trace alone = *ticket_.original->guilty_launch_alone;
   alone.metadata.outcome = recorded;
-  if (recorded.failed())
-    alone.metadata.outcome.call = alone.metadata.outcome.launch = ticket_.original->cause()->call;
+  if (recorded.failed()) alone.metadata.outcome.call = alone.metadata.outcome.launch = count(alone).calls - 1;
   alone = Draft(alone).finish();
   const std::filesystem::path file = scratch_.path() / "launch.cltrace";
   save_trace(alone, file);
