@@ -87,10 +87,12 @@ void make_folder(const fs::path& folder) {
 }
 
 void require_no_link_on_the_way(fs::path place, const fs::path& name) {
-  for (const fs::path& part : name.parent_path())
-    if (std::error_code ignored; fs::is_symlink(place /= part, ignored))
+  for (const fs::path& part : name.parent_path()) {
+    place /= part;
+    if (std::error_code ignored; fs::is_symlink(place, ignored))
       throw Error(fmt::format("cannot write in {}: it is a symbolic link; remove it, or name another folder",
                               printable(place.string())));
+  }
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ std::string AccessReport::obstacle() const {
 
 std::vector<std::string> AccessReport::gaps() const {
   std::vector<std::string> sentences;
+  sentences.reserve(unchecked.size() + guesses.size() + 1);
   for (const auto& [kernel, reason] : unchecked)
     sentences.push_back(
         fmt::format("the accesses of `{}` were not tested on the device, since {}", kernel, reason));

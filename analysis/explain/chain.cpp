@@ -25,7 +25,7 @@ struct Input {
   double rarity = 1;  ///< the share of the array's numbers that are as far out as its first, on its side
 };
 
-double rarity_of(std::string_view memory, std::string_view value, ElementType type) {
+double rarity_of(std::string_view memory, const std::string& value, ElementType type) {
   if (type.sort == ElementType::Sort::unknown || value.size() < type.size) return 1;
   const double own = number_at(value.data(), type);
   const std::size_t count = memory.size() / type.size;
@@ -144,8 +144,10 @@ class Follower {
     const IsolatedLaunch isolated(trace_, position_of_call(trace_, call).value());
     RunOptions options{.place = inquiry_.options.place};
     std::uint64_t bytes = 0;
-    for (const auto& [object, size] : isolated.memory())
-      if ((bytes += size) <= most_snapshot_bytes) options.memory.push_back({call, object});
+    for (const auto& [object, size] : isolated.memory()) {
+      bytes += size;
+      if (bytes <= most_snapshot_bytes) options.memory.push_back({call, object});
+    }
     const AccessReport report =
         inquiry_
             .accesses({.launches = {call}, .traced = traced.access, .traces_value = is_about_value}, options)

@@ -10,7 +10,7 @@ namespace {
 
 /// A copy of all of the allocation that `creation` makes, from or to `host`.
 Call copy_all(Row row, const Call& creation, Role device_side, Role host_side, Value host) {
-  const Value size = creation.find(Role::size);
+  const Value& size = creation.find(Role::size);
   const Host device({.block = creation.result.id(),
                      .address = allocation_of(creation)->address,
                      .extent = Extent::linear(size.number())});

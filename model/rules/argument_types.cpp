@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "base/text.h"
 #include "model/rules/rule.h"
@@ -15,7 +14,7 @@ using Sort = ElementType::Sort;
 template <class Number>
 Number read_as(std::string_view bytes) {
   Number number{};
-  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 
@@ -77,7 +76,7 @@ void check_images(Scan& scan, const Call& launch, const Kernel& kernel,
     }
 }
 
-void check_types(Scan& scan, const Call& launch) {
+void check_argument_types(Scan& scan, const Call& launch) {
   const KernelSources::Definition* const definition =
       launch.meaning() == Meaning::launch ? scan.definition(launch) : nullptr;
   if (!definition) return;
@@ -103,6 +102,6 @@ void check_types(Scan& scan, const Call& launch) {
 
 }  // namespace
 
-std::unique_ptr<Rule> argument_types() { return for_each_call(check_types); }
+std::unique_ptr<Rule> argument_types() { return for_each_call(check_argument_types); }
 
 }  // namespace clrepro::rules

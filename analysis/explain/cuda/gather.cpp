@@ -103,7 +103,7 @@ std::optional<Outcome> examine_death(const Inquiry& inquiry, Checks& checks, std
   const auto alone = inquiry.begins("running the guilty launch under compute-sanitizer")
                          ? checks.isolate(launch)
                          : std::nullopt;
-  const Outcome checked = alone ? checks.run(*alone, Sanitizer::memcheck) : Outcome();
+  Outcome checked = alone ? checks.run(*alone, Sanitizer::memcheck) : Outcome();
   if (checked.checker_faults == 0) return std::nullopt;
   fault.text = fmt::format("compute-sanitizer finds in `{}`: {}", death.kernel, checked.signature.text);
   if (checked.fault_address) add_address(fault, inquiry.trace, launch, *checked.fault_address);

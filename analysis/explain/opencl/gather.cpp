@@ -24,7 +24,7 @@ std::optional<Outcome> find_guard_hit(Inquiry& inquiry, Evidence& facts) {
   RunOptions guarded = inquiry.options;
   guarded.guard = true;
   guarded.reference.clear();
-  const Outcome hit = inquiry.options.guard ? facts.seen : inquiry.run(inquiry.files, guarded).outcome;
+  Outcome hit = inquiry.options.guard ? facts.seen : inquiry.run(inquiry.files, guarded).outcome;
   if (hit.kind() != OutcomeKind::out_of_bounds) return std::nullopt;
   if (!facts.outcome.failed() || !facts.seen.failed()) {
     inquiry.options.guard = true;

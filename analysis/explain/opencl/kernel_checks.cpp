@@ -152,8 +152,9 @@ std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed
   Simulation run = narrowed.alone ? simulate_for(inquiry, *narrowed.alone, facts.outcome) : Simulation();
   // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
   const bool needs_whole = !narrowed.alone || (!narrowed.small && run.faults.empty());
-  if (needs_whole && !suits_simulator(inquiry.trace) && !simulate_samples(inquiry, facts)) return {};
-  if (needs_whole) run = simulate_for(inquiry, inquiry.trace, facts.outcome);
+  const Trace& whole = facts.needs_no_kernel && narrowed.small ? *narrowed.small : inquiry.trace;
+  if (needs_whole && !suits_simulator(whole) && !simulate_samples(inquiry, facts)) return {};
+  if (needs_whole) run = simulate_for(inquiry, whole, facts.outcome);
   using End = SimulatedKernels::End;
   const End end = run.end == Simulation::End::too_slow     ? End::too_slow
                   : run.end == Simulation::End::cannot_run ? End::cannot_run

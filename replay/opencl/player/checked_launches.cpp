@@ -153,6 +153,7 @@ void CheckedLaunches::describe_launch(const Call& launch) {
   touched_maps_.clear();
   if (plan_.programs[planned.program].hides_writes) written_.see(state_, launch);
   std::vector<Region> regions;
+  regions.reserve(header.regions);
   for (std::uint32_t i = 0; i < planned.parameters.size(); ++i)
     regions.push_back(region_of(i, planned.parameters[i], kernel.arguments.at(i)));
   regions.insert(regions.end(), allocations.begin(), allocations.end());
