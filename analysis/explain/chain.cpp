@@ -39,9 +39,15 @@ double rarity_of(std::string_view memory, const std::string& value, ElementType 
   return static_cast<double>(std::min(below, above)) / static_cast<double>(count);
 }
 
-/// The only input, or the only one that is an outlier in its array; null if there is none.
-const Input* clear_cause(const std::vector<Input>& inputs) {
+/// The only input, the only one that is the bad index itself, or the only outlier in its array; null if there
+/// is none.
+const Input* clear_cause(const std::vector<Input>& inputs, std::optional<std::int64_t> index) {
   if (inputs.size() < 2) return inputs.empty() ? nullptr : &inputs.front();
+  const auto is_index = [&](const Input& input) {
+    return index && input.bytes.size() == input.read.type.size &&
+           number_at(input.bytes.data(), input.read.type) == static_cast<double>(*index);
+  };
+  if (std::ranges::count_if(inputs, is_index) == 1) return &*std::ranges::find_if(inputs, is_index);
   const Input& rarest = *std::ranges::min_element(inputs, {}, &Input::rarity);
   const auto is_ordinary = [&](const Input& other) {
     return &other == &rarest || other.rarity > 10 * rarest.rarity;
@@ -168,7 +174,9 @@ class Follower {
       if (report.inputs.size() > 1) input.rarity = rarity_of(whole, input.bytes, access.type);
     }
     const Input* const cause =
-        traced.depends_on_other_work_items || report.has_more_inputs ? nullptr : clear_cause(inputs);
+        traced.depends_on_other_work_items || report.has_more_inputs
+            ? nullptr
+            : clear_cause(inputs, is_about_value ? std::nullopt : std::optional(traced.access.element()));
     return cause ? std::optional(*cause) : std::nullopt;
   }
 
@@ -190,6 +198,7 @@ class Follower {
     const Memory& memory = *state_.memory(input.read.memory);
     Byte byte{memory.root, memory.offset_in_root + input.read.start + input.read.offset};
     const bool is_first = chain_.steps.empty();
+    bool was_left_by_launches = false;
     std::size_t end = position_of_call(trace_, input.read.launch).value();
     for (bool is_copied = false;; is_copied = true) {
       const Writers writers = writers_of(trace_, byte, end);
@@ -211,12 +220,15 @@ class Follower {
         if (is_first) chain_.byte_in_root = byte.offset;
         return report.writer;
       }
+      was_left_by_launches |= !writers.launches.empty();
       const Call* const transfer = has_seen_all && writers.is_complete ? writers.transfer : nullptr;
       if (transfer || !is_copied) add_step(input, transfer).was_copied = is_copied;
       if (!transfer) return std::nullopt;
       chain_.steps.back().is_copy = writers.source.has_value();
       if (!writers.source) {
         if (is_first) chain_.is_as_uploaded = was_sent(*transfer, writers.packed, input.bytes);
+        // On a right driver one of those launches might have replaced it.
+        if (was_left_by_launches && chain_.is_as_uploaded == true) chain_.is_as_uploaded.reset();
         return std::nullopt;
       }
       byte = *writers.source;

@@ -12,7 +12,7 @@ ITEMS = 320 * 240
 SLOTS = 64
 # Of a sample `s` from 0 to 999: the right index, and one that is wrong for a few samples.
 INDICES = {
-    "rounded up": ("s * 64 / 1000", "(s * 64 + 32) / 1000"),
+    "rounded up": ("s * 64 / 1000", "(s * 64 + 999) / 1000"),
     "missing mark": ("s ? s % 64 : 0", "s ? s % 64 : -1"),
     "wide clamp": ("clamp(s / 15, 0, 63)", "clamp(s / 15, 0, 64)"),
     "signed rest": ("(s + 62) % 64", "(s - 2) % 64"),

@@ -58,6 +58,15 @@ TEST_F(RealSize, AnUploadedIndexIsFollowedThroughACopyAndProvesTheBug) {
   EXPECT_EQ(result.field("/chain/1/function"), "clCreateBuffer");
 }
 
+TEST_F(RealSize, AnUploadedValueThatALaunchShouldHaveReplacedIsNotTheApplications) {
+  use(Driver::faulty);
+  environment["FAULT"] = "short";
+  environment["FAULT_AT"] = "work";
+  const Result result = after("replaced_marks", {"explain", "--against", "rusticl.icd"});
+  EXPECT_EQ(result.number("/chain/0/value"), -1) << result;
+  EXPECT_EQ(result.field("/verdict"), "driver");
+}
+
 TEST_F(RealSize, CatchTellsTheWholeStoryInAFewLinesAndKeepsTheClampAndTheValue) {
   const Result result = clrepro({"catch", "--check", "-o", "t.zip", "--", app("frames"), "short_curve"});
   EXPECT_THAT(result.out, HasSubstr("cause: most likely the application: `work` reads curve[252]"));

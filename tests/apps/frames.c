@@ -96,6 +96,19 @@ static void uploaded_index(void) {
       in, 0, NULL);
 }
 
+/* Valid, unless the first kernel leaves some of the host's marks. */
+static void replaced_marks(void) {
+  memset(levels, 0xff, sizeof levels);
+  cl_mem marks = holding(FRAME, levels);
+  cl_kernel clear = kernel_of("kernel void work(global int* marks) { marks[get_global_id(0)] = 0; }");
+  ARG(clear, 0, marks);
+  launch(clear, PIXELS);
+  filter(
+      "kernel void work(global const int* in, global int* out) { out[get_global_id(0)] = in[in[307199 - "
+      "get_global_id(0)]]; }",
+      marks, 0, NULL);
+}
+
 static void released_curve(void) {
   cl_mem in = healthy_frames(), curve = holding(1024, levels);
   cl_kernel kernel = kernel_of(curve_source);
@@ -236,8 +249,8 @@ static void forms(void) {
   }
 }
 
-MAIN(SCENARIO(healthy), SCENARIO(short_curve), SCENARIO(uploaded_index), SCENARIO(released_curve),
-     SCENARIO(no_wait), SCENARIO(no_barrier), SCENARIO(unwritten_used), SCENARIO(unwritten_copied),
-     SCENARIO(integer_for_float), SCENARIO(unpadded_struct), SCENARIO(wrong_channel_type),
-     SCENARIO(border_alpha), SCENARIO(image_in_place), SCENARIO(nan_in_image), SCENARIO(interleaved_copy),
-     SCENARIO(forms))
+MAIN(SCENARIO(healthy), SCENARIO(short_curve), SCENARIO(uploaded_index), SCENARIO(replaced_marks),
+     SCENARIO(released_curve), SCENARIO(no_wait), SCENARIO(no_barrier), SCENARIO(unwritten_used),
+     SCENARIO(unwritten_copied), SCENARIO(integer_for_float), SCENARIO(unpadded_struct),
+     SCENARIO(wrong_channel_type), SCENARIO(border_alpha), SCENARIO(image_in_place), SCENARIO(nan_in_image),
+     SCENARIO(interleaved_copy), SCENARIO(forms))

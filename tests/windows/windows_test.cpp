@@ -135,8 +135,10 @@ TEST_P(OnWindows, TheProgramsFilterRunsWhereAThreadCannotBeDiverted) {
 TEST_P(OnWindows, ADamagedHeapIsNotTakenForABreakpoint) {
   record({"apps/endings.exe", "heap"});
   EXPECT_EQ(recorded().metadata.outcome.signature.symptom, Symptom::heap_corruption);
-  record({"apps/endings.exe", "breakpoint"});
-  EXPECT_EQ(recorded().metadata.outcome.signature.signal, SIGTRAP);
+  // Wine lets a program go on after a breakpoint of its own, and so must a recording.
+  const Result recording = record({"apps/endings.exe", "breakpoint"});
+  EXPECT_EQ(recording.code, 0) << recording;
+  EXPECT_EQ(recorded().metadata.outcome.kind(), OutcomeKind::ok);
 }
 
 TEST_P(OnWindows, ACallBeforeTheEntryPointLosesOnlyItself) {
