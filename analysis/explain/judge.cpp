@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/explain/case.h"
 #include "analysis/explain/witnesses.h"
 #include "base/text.h"
 #include "model/api.h"
@@ -11,82 +12,6 @@
 
 namespace clrepro {
 namespace {
-
-/// The evidence, and its findings. Those that can account for the failure are `against` the application.
-struct Case : Evidence {
-  std::vector<Finding> findings;
-
-  std::string_view api() const { return name_of(outcome.signature.api); }
-  bool has_other_drivers() const { return api_of(outcome.signature.api).traits.has_other_drivers; }
-  bool simulated_clean() const { return simulation && simulation->is_clean(); }
-  std::string simulator() const { return simulation ? simulation->simulator : "a simulator"; }
-  std::string kernels() const { return kernel.empty() ? "the kernels" : "`" + kernel + "`"; }
-  /// Whether what kernels do when they run can be the cause.
-  bool kernels_matter() const { return !needs_no_kernel && !(needs_one_launch && in_compiler(outcome)); }
-  /// A kernel's argument is checked, and can do harm, before any kernel runs.
-  bool can_matter(const Finding& finding) const {
-    return finding.kernel.empty() || kernels_matter() ||
-           (finding.kind == FindingKind::invalid_argument && finding.call == outcome.call);
-  }
-  /// The first finding that keeps the driver from being blamed; null if there is none.
-  const Finding* breach() const {
-    const auto found = std::ranges::find_if(
-        findings, [&](const Finding& one) { return one.proof != Proof::none && can_matter(one); });
-    return found == findings.end() ? nullptr : &*found;
-  }
-  bool holds_despite_gap(const Finding& finding) const {
-    return holds_despite_gaps(finding.kind) ||
-           (finding.kind == FindingKind::assertion && is_kernel_assertion(outcome)) ||
-           (finding.kind == FindingKind::out_of_bounds && guard_hit_was_recorded);
-  }
-};
-
-// Which findings can account for the failure.
-
-void add_misuse(Case& facts) {
-  for (Finding finding : facts.misuse) {
-    if (finding.proof == Proof::none && finding.kind != FindingKind::earlier_error) continue;
-    // A replay fills never-written memory with zeros, so a fault that it shows too has no garbage behind it.
-    const bool is_moot =
-        finding.kind == FindingKind::uninitialized && facts.reproduced && is_kernel_fault(facts.outcome);
-    if (is_moot || !facts.can_matter(finding)) finding.against = Verdict::unknown;
-    facts.findings.push_back(std::move(finding));
-  }
-}
-
-void add_guard_hit(Case& facts) {
-  if (!facts.guard_hit) return;
-  Finding& hit = facts.findings.emplace_back(*facts.guard_hit);
-  // If nobody else sees the overrun, the compiler put it there.
-  const bool is_miscompiled =
-      facts.simulated_clean() && others_ending(facts, OutcomeKind::out_of_bounds) == 0 &&
-      (facts.simulation->covers_whole_trace || (facts.needs_one_launch && hit.call == facts.outcome.launch));
-  if (facts.kernels_matter() && !is_miscompiled && facts.suspect_data == SuspectData::none)
-    hit.against = Verdict::application;
-}
-
-void add_simulated_faults(Case& facts) {
-  if (!facts.simulation) return;
-  const Outcome& outcome = facts.outcome;
-  const bool is_about_results = !outcome.failed() || outcome.kind() == OutcomeKind::wrong_result ||
-                                outcome.kind() == OutcomeKind::not_finite;
-  for (Finding finding : facts.simulation->findings) {
-    const FindingKind kind = finding.kind;
-    const bool is_guilty = finding.kernel == facts.kernel || facts.kernel.empty();
-    // A race or an uninitialised value shows in a result, and seldom in a crash.
-    const bool fits = kind == FindingKind::divergence || kind == FindingKind::misaligned ||
-                      finding.is_address || is_about_results;
-    const bool can_cause = kind == FindingKind::invalid_access
-                               ? finding.proof == Proof::proven || (is_guilty && is_kernel_fault(outcome))
-                               : finding.proof == Proof::proven && fits && is_guilty;
-    if (facts.suspect_data != SuspectData::none)
-      finding.proof = Proof::none;
-    else if (can_cause && facts.kernels_matter())
-      finding.against = Verdict::application;
-    if (outcome.launch && finding.kernel == facts.kernel) finding.call = outcome.launch;
-    facts.findings.push_back(std::move(finding));
-  }
-}
 
 /// The finding that decides, with the side that it is `against`; or else why nothing does.
 struct Ruling {
@@ -432,14 +357,8 @@ Ruling after_objections(const Case& facts, Ruling ruling) {
 }  // namespace
 
 Explanation judge(const Evidence& evidence) {
-  Case facts{evidence, {}};
+  Case facts = case_of(evidence);
   std::vector<Finding>& findings = facts.findings;
-  add_misuse(facts);
-  add_guard_hit(facts);
-  add_simulated_faults(facts);
-  std::ranges::copy(facts.remarks, std::back_inserter(findings));
-  std::ranges::copy(facts.source_findings.value_or(std::vector<Finding>()), std::back_inserter(findings));
-
   Weighed weighed;
   for (const auto* condition = conditions.begin(); !weighed; ++condition) weighed = (*condition)(facts);
   const auto [cause, reason, remark, not_proven] = after_objections(facts, *weighed);

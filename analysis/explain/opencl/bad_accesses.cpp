@@ -46,7 +46,7 @@ const BadAccess* guilty_access(const std::vector<BadAccess>& all, const Evidence
                  : 0;
     if (!is_about_address(access)) return 0;
     const bool is_in_guilty_kernel = access.kernel == outcome.signature.kernel;
-    if (!outcome.signature.kernel.empty() && !is_in_guilty_kernel)
+    if (!is_kernel_fault(outcome) || (!outcome.signature.kernel.empty() && !is_in_guilty_kernel))
       return is_overrun && !access.is_image() ? 1 : 0;
     const bool is_deadly = access.is_far || access.size == 0 || access.problem == Problem::misaligned;
     return is_deadly ? 4 : is_overrun ? 3 : is_in_guilty_kernel ? 2 : 0;
@@ -213,13 +213,13 @@ Finding as_overrun(Finding finding, const BadAccess& access) {
 
 }  // namespace
 
-bool find_bad_access(Inquiry& inquiry, Evidence& facts) {
+bool find_bad_access(Inquiry& inquiry, Evidence& facts, bool follows_guard_hit) {
   const Outcome& outcome = facts.outcome;
   const OutcomeKind kind = outcome.kind();
   const bool is_about_results =
       kind == OutcomeKind::ok || kind == OutcomeKind::wrong_result || kind == OutcomeKind::not_finite;
-  const bool may_be_overrun =
-      outcome.guard || is_kernel_fault(outcome) || outcome.signature.symptom == Symptom::heap_corruption;
+  const bool may_be_overrun = follows_guard_hit || outcome.guard || is_kernel_fault(outcome) ||
+                              outcome.signature.symptom == Symptom::heap_corruption;
   if ((!is_about_results && !may_be_overrun) || is_kernel_assertion(outcome) || facts.gap ||
       !inquiry.begins("testing the kernels' accesses"))
     return false;

@@ -6,8 +6,8 @@
 namespace clrepro::opencl {
 
 /// If a bad access can account for the failure, this makes it the evidence's fault, finds out where its data
-/// came from, and returns true.
-bool find_bad_access(Inquiry& inquiry, Evidence& facts);
+/// came from, and returns true. A crash outside the kernels counts only if it `follows_guard_hit`.
+bool find_bad_access(Inquiry& inquiry, Evidence& facts, bool follows_guard_hit = false);
 
 /// For one large launch with a wrong result, the same with only the work-group that writes a wrong element;
 /// nothing unless that is wrong too.

@@ -192,6 +192,10 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   Narrowed narrowed = facts.seen.failed() && inquiry.begins("narrowing the failure down")
                           ? narrow(inquiry, facts)
                           : Narrowed();
+  const bool may_be_damage = guard_hit && facts.outcome.kind() == OutcomeKind::crash &&
+                             !facts.needs_no_kernel && !in_compiler(facts.outcome) &&
+                             !crashed_in_application(facts.outcome);
+  if (may_be_damage && !breaks_rule && !facts.access_gaps && find_bad_access(inquiry, facts, true)) return;
   if (facts.seen.kind() == OutcomeKind::wrong_result && facts.needs_one_launch &&
       !suits_simulator(*narrowed.alone))
     if (std::optional<Trace> group = wrong_work_group(inquiry, *narrowed.alone)) narrowed = {group, group};
