@@ -23,9 +23,10 @@ struct RecordOptions {
   bool guard = false;
   bool check = false;  ///< guards, and a second look at the source of each write before the host waits
 
-  std::string keep;             ///< a size, as in "16M"
-  bool callers = false;         ///< the line of the application behind each call
-  bool launch_callers = false;  ///< the same only for launches and uploads, where that hides no race
+  std::string keep;      ///< a size, as in "16M"
+  bool callers = false;  ///< the line of the application behind each call
+  bool launch_callers =
+      false;  ///< the same only for launches and uploads, with no pause that could hide a race
   bool from_source = false;
   bool keep_earlier = false;  ///< a recording that has the output's name is kept even if it is healthy
   bool dormant = false;

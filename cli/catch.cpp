@@ -12,6 +12,7 @@
 #include "cli/output.h"
 #include "cli/record_flags.h"
 #include "cli/ticket_flags.h"
+#include "format/failure.h"
 #include "format/text.h"
 #include "model/api.h"
 
@@ -62,28 +63,31 @@ int catch_failure(CatchArguments arguments) try {
   const Outcome& outcome = recorded.metadata.outcome;
   warn_of_gaps(recorded.metadata);
   const bool has_failed = outcome.kind() != OutcomeKind::ok;
-  if (has_failed && !ticket.json) fmt::print("{}\n", outcome_line(outcome));
+  // It is worth waiting for the replay that names the kernel, or for the cause that has the same message.
+  const bool is_placed = outcome.caller && (!may_come_late(outcome) || outcome.launch) &&
+                         outcome.kind() != OutcomeKind::build_error &&
+                         outcome.kind() != OutcomeKind::invalid && !is_kernel_assertion(outcome);
+  ticket.failure_printed = has_failed && !ticket.json && (is_placed || !outcome.failed());
+  if (ticket.failure_printed) print_failure(outcome);
   std::fflush(stdout);
 
   ask_before_replaying(recorded.metadata, ticket);
-  const auto find_cause = [&] {
+  const auto find_cause = [&](const Outcome& failure) {
     ticket.options.cancelled = attempt.budget().for_cause();
-    look_for_cause(minimize.input, ticket);
+    look_for_cause(minimize.input, failure, ticket);
   };
   require_chosen_launch(minimize.input, minimize.replay.launches);
   const std::optional<Outcome> found = attempt.check();
-  if (found && !ticket.json) fmt::print("{}\n", outcome_line(*found));
-  if (has_failed || found) find_cause();
+  if (has_failed || found) find_cause(found.value_or(outcome));
   const std::optional<MinimizeResult> result = attempt.shrink(minimize_with_progress);
   Json json = {{"trace", minimize.input.string()}, {"before", read_info(minimize.input)}};
-  // Where one driver is all there is, the small case and its checks are most of the evidence.
-  const bool shows_checks = !api_of(recorded.metadata).traits.has_other_drivers;
-  if (result && !ticket.json && (shows_checks || result->outcome.kind() != found.value_or(outcome).kind()))
-    fmt::print("{}{}\n", has_failed ? "the small case: " : "", outcome_line(result->outcome));
-  if (!has_failed && !found) find_cause();
-  if (result && !ticket.json) fmt::print("minimized: {}\n", describe_shrinking(*result));
-  if (result && !ticket.json && shows_checks)
-    for (const std::string& check : result->checks) fmt::print("check: {}\n", printable(check));
+  if (result && !has_failed && !found) find_cause(result->outcome);
+  if (result && !ticket.json && ticket.failure_printed &&
+      result->outcome.kind() != found.value_or(outcome).kind() && has_failed)
+    fmt::print("In the small case: {}\n", what_happens(result->outcome));
+  // Where one driver is all there is, the small case's checks are most of the evidence.
+  if (result && !ticket.json && !api_of(recorded.metadata).traits.has_other_drivers)
+    for (const std::string& check : result->checks) fmt::print("  {}\n", printable(check));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
   const Trace trace = load_for_ticket(best, ticket.options);

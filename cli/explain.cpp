@@ -27,21 +27,28 @@ struct ExplainArguments {
 };
 
 void print_explanation(const Explanation& explanation) {
-  const bool went_unnoticed =
-      explanation.outcome.kind() == OutcomeKind::ok && explanation.verdict == Verdict::application;
-  fmt::print("{}\n", went_unnoticed ? "no call failed, but the program has a bug"
-                                    : outcome_line(explanation.outcome, explanation.complete));
-  if (const Outcome& outcome = explanation.outcome;
-      outcome.failed() && outcome.launch && outcome.launch != outcome.call)
-    fmt::print("guilty launch: call {}\n", with_commas(*outcome.launch));
-  print_cause(explanation);
-  for (const Finding& finding : explanation.findings) {
-    if (finding.text == explanation.reason) continue;
+  const Outcome& outcome = explanation.outcome;
+  if (outcome.kind() != OutcomeKind::ok)
+    print_failure(outcome, explanation.cause(), "");
+  else if (explanation.verdict == Verdict::application)
+    fmt::print("No call fails, but a check has found a bug.\n");
+  else
+    fmt::print("{}\n", explanation.complete ? what_happens(outcome)
+                                            : "No failure was seen, but not all was checked.");
+  if (outcome.failed() && outcome.launch && outcome.launch != outcome.call &&
+      outcome.signature.kernel.empty())
+    fmt::print("The guilty launch is call {}.\n", with_commas(*outcome.launch));
+  fmt::print("\n");
+  print_cause(explanation, outcome, SIZE_MAX, "");
+  const std::size_t told = explanation.cause() || explanation.tells_fault ? 1 : 0;
+  if (explanation.findings.size() > told) fmt::print("\nOther findings:\n");
+  for (const Finding& finding : std::span(explanation.findings).subspan(told)) {
     fmt::print("  {}: {}\n", name_of(finding.kind), printable(finding.text));
-    print_source(finding);
+    print_source(explanation, finding);
   }
+  if (!explanation.unchecked.empty()) fmt::print("\n");
   for (const std::string& sentence : explanation.unchecked)
-    fmt::print("  not checked: {}\n", printable(sentence));
+    fmt::print("not checked: {}\n", printable(sentence));
 }
 
 int explain_trace(ExplainArguments& arguments) {
@@ -54,6 +61,7 @@ int explain_trace(ExplainArguments& arguments) {
   options.run = !arguments.no_replay;
   options.progress = show_progress;
   options.cancelled = interrupted;
+  options.source_places = {"."};
   const ScratchFolder scratch;
   const std::filesystem::path file =
       arguments.edits.empty() ? arguments.trace : scratch.path() / "edited.cltrace";
@@ -64,6 +72,8 @@ int explain_trace(ExplainArguments& arguments) {
     print_json(explanation);
   else
     print_explanation(explanation);
+  if (!explanation.not_proven.empty() && options.others.empty())
+    hint_at_hidden_drivers(explanation.outcome.signature.api, "--compare");
   return interrupted() ? 130 : 0;
 }
 
@@ -81,7 +91,7 @@ void add_explain(Command& root) {
               "The device that fails (default: the recorded one)")
       .option("--reference", "D", options.replay.reference,
               "A device whose results count as right, or `unoptimized`")
-      .option("--against", "D", options.others,
+      .option("--compare,--against", "D", options.others,
               "Another device to try; repeatable (default: all that are installed)")
       .option("--timeout", "S", arguments->timeout, "Seconds without progress that make a hang (default 20)")
       .option("--oclgrind-limit", "S", arguments->simulation_limit,

@@ -40,14 +40,15 @@ Json minimized_json(const MinimizeOptions& options, const MinimizeResult& result
 }
 
 void print_minimized(const MinimizeOptions& options, const MinimizeResult& result) {
-  fmt::print("{}\n", outcome_line(result.outcome));
-  fmt::print("minimized: {}, in {} replays\n", describe_shrinking(result), with_commas(result.replays));
-  fmt::print("fails: {} of {} replays, the original {} of {}{}\n", result.rate_after.failures,
-             result.rate_after.runs, result.rate_before.failures, result.rate_before.runs,
-             result.threads ? ", with --threads" : "");
+  print_failure(result.outcome);
+  fmt::print("The small case has {}. That took {:.0f} s.\n", size_text(result.after, result.before),
+             result.seconds);
+  fmt::print("It fails in {} of {} replays{}, and the original in {} of {}.\n", result.rate_after.failures,
+             result.rate_after.runs, result.threads ? " with --threads" : "", result.rate_before.failures,
+             result.rate_before.runs);
   for (const std::string& check : result.checks) fmt::print("check: {}\n", printable(check));
   for (const std::string& remainder : result.remains) fmt::print("remains: {}\n", remainder);
-  fmt::print("wrote {}\n", printable(options.output.string()));
+  fmt::print("Wrote {}\n", printable(options.output.string()));
 }
 
 int run_minimize(MinimizeArguments& arguments) {

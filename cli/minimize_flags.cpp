@@ -4,6 +4,7 @@
 
 #include "base/terminal.h"
 #include "format/text.h"
+#include "report/text/answer.h"
 
 namespace clrepro {
 namespace {
@@ -23,10 +24,8 @@ class ProgressLine {
     constexpr double log_interval = 15;
     if (progress.seconds < shown_at_ + (live_ ? 0.05 : log_interval)) return;
     shown_at_ = progress.seconds;
-    const std::string line = fmt::format(
-        "{:.0f} s, {} replays: {} calls, source {}, data {} ({})", progress.seconds,
-        with_commas(progress.replays), with_commas(progress.totals.calls),
-        human_size(progress.totals.source_bytes), human_size(progress.totals.data_bytes), progress.pass);
+    const std::string line = fmt::format("minimizing for {:.0f} s now, and down to {}", progress.seconds,
+                                         size_text(progress.totals, progress.totals));
     if (!live_) return tell(line);
     const unsigned width = terminal_width(stderr);
     fmt::print(stderr, "\r{}\33[K", line.substr(0, width > 1 ? width - 1 : line.size()));
@@ -78,14 +77,6 @@ MinimizeResult minimize_with_progress(MinimizeOptions options) {
     tell("clrepro: " + sentence);
   };
   return minimize(options);
-}
-
-std::string describe_shrinking(const MinimizeResult& result) {
-  return fmt::format("{} calls -> {}, source {} -> {}, data {} -> {} ({:.0f} s)",
-                     with_commas(result.before.calls), with_commas(result.after.calls),
-                     human_size(result.before.source_bytes), human_size(result.after.source_bytes),
-                     human_size(result.before.data_bytes), human_size(result.after.data_bytes),
-                     result.seconds);
 }
 
 }  // namespace clrepro

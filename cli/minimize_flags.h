@@ -16,7 +16,4 @@ void declare_minimize_flags(Command& command, MinimizeOptions& options);
 /// Shows notes and progress on standard error. Ctrl-C ends the search with the best trace so far.
 MinimizeResult minimize_with_progress(MinimizeOptions options);
 
-/// "14,212 calls -> 11, source 6.1 KB -> 142 B, data 35 MB -> 4 B (38 s)".
-std::string describe_shrinking(const MinimizeResult& result);
-
 }  // namespace clrepro

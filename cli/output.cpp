@@ -10,7 +10,6 @@
 #include "base/terminal.h"
 #include "format/text.h"
 #include "replay/backend.h"
-#include "report/text/chain.h"
 
 namespace clrepro {
 
@@ -39,7 +38,7 @@ void print_evidence(const Outcome& outcome) {
   if (outcome.launch && outcome.launch != outcome.call)
     fmt::print("  {} launch: call {}\n", outcome.failed() ? "guilty" : "last", with_commas(*outcome.launch));
   if (outcome.fault_address) fmt::print("  fault address: {:#x}\n", *outcome.fault_address);
-  std::istringstream detail(outcome.detail);
+  std::istringstream detail(without_repeats(outcome.detail));
   std::string line;
   for (std::size_t shown = 0; shown < most_lines && std::getline(detail, line); ++shown)
     fmt::print("  | {}\n", printable(line));
@@ -55,21 +54,43 @@ void print_evidence(const Outcome& outcome) {
   }
 }
 
-void print_source(const Finding& finding) {
-  for (const std::string& line : quoted_lines(finding)) fmt::print("    {}\n", printable(line));
+void print_failure(const Outcome& outcome, const Finding* cause, CallNumbers numbers) {
+  fmt::print("{}\n", coloured(what_happens(outcome, numbers), outcome.failed() ? Colour::red : Colour::bold));
+  if (const std::string message = quoted_message(outcome, cause); !message.empty())
+    fmt::print("  {}\n", printable(message));
 }
 
-void print_cause(const Explanation& explanation, std::size_t launches) {
-  fmt::print("{} {}\n", coloured("cause:", Colour::bold), summarize(explanation));
-  const Finding* const cause =
-      explanation.chain.empty() ? explanation.cause() : &explanation.findings.front();
-  if (cause) print_source(*cause);
-  for (const auto& [call, site] : explanation.call_sites)
-    if (cause && (call == cause->call || call == cause->earlier_call) &&
-        (site.size() > 1 || site.front() != explanation.outcome.caller))
-      fmt::print("    call {} was made in {}\n", with_commas(call), to_string(site));
-  for (const auto& [text, line] : chain_sentences(explanation, launches))
-    fmt::print("  {}\n{}", printable(text), line.empty() ? "" : "    " + printable(line) + "\n");
+static void print_line(const Explanation& explanation, const SourcePlace& place) {
+  fmt::print("      {}\n", printable(quoted_line(explanation, place)));
+}
+
+void print_source(const Explanation& explanation, const Finding& finding) {
+  for (const SourcePlace& place : places_of(finding)) print_line(explanation, place);
+}
+
+void print_cause(const Explanation& explanation, const Outcome& shown, std::size_t launches,
+                 CallNumbers numbers) {
+  const Finding* const cause = explanation.cause();
+  fmt::print("{} {}\n", coloured("cause:", Colour::bold), printable(cause_text(explanation)));
+  if (cause || explanation.tells_fault) print_source(explanation, explanation.findings.front());
+  for (const auto& [call, site] : explanation.call_sites) {
+    const bool is_named = cause && (call == cause->call || call == cause->earlier_call);
+    if (!is_named) continue;
+    const bool is_launch = !cause->kernel.empty() && cause->line != 0;
+    if (cause->earlier_call || (site.front() != shown.caller && (numbers || !is_launch)))
+      fmt::print("  Call {} was made at {}.\n", with_commas(call), nearest_lines(site));
+    else if (site.front() != shown.caller)
+      fmt::print("  `{}` was launched at {}.\n", printable(cause->kernel), nearest_lines(site));
+    else if (site.size() > 1)
+      fmt::print("  {} was reached from {}.\n", to_string(site[0]), to_string(site[1]));
+  }
+  for (const auto& [text, line] : chain_sentences(explanation.chain, numbers, launches)) {
+    fmt::print("  {}\n", printable(text));
+    if (line) print_line(explanation, *line);
+  }
+  if (!explanation.kernel_owner.empty() && explanation.kernel_owner != "program")
+    fmt::print("  The failing kernel is {}'s.\n", printable(explanation.kernel_owner));
+  if (!explanation.not_proven.empty()) fmt::print("  Not proven: {}.\n", printable(explanation.not_proven));
 }
 
 void show_progress(const std::string& step) {

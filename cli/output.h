@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/explain/explain.h"
 #include "format/json.h"
 #include "format/outcome.h"
+#include "report/text/answer.h"
 
 namespace clrepro {
 
@@ -22,10 +22,14 @@ std::string outcome_line(const Outcome& outcome, std::FILE* stream = stdout);
 std::string outcome_line(const Outcome& outcome, bool is_complete);
 /// Its signature, detail and stacks, indented.
 void print_evidence(const Outcome& outcome);
-/// The lines of kernel source that the finding is about, if any.
-void print_source(const Finding& finding);
+/// The failure as a sentence, with its own message below unless the cause will tell that.
+void print_failure(const Outcome& outcome, const Finding* cause = nullptr, CallNumbers numbers = {});
+/// The lines of kernel source that one of its findings is about, if any.
+void print_source(const Explanation& explanation, const Finding& finding);
 /// The verdict with its reason and source, and where the bad value came from, back through so many launches.
-void print_cause(const Explanation& explanation, std::size_t launches = SIZE_MAX);
+/// `shown` is the failure that the user has just been told of.
+void print_cause(const Explanation& explanation, const Outcome& shown, std::size_t launches,
+                 CallNumbers numbers = {});
 /// Says what begins: on a terminal in one line that the next message replaces, and in a log only now and
 /// then.
 void show_progress(const std::string& step);

@@ -70,7 +70,7 @@ void declare_record_flags(Command& command, RecordOptions& options) {
             "Put each launch on disk before the driver sees it, for a machine that freezes")
       .flag("--guard", options.guard, "Surround buffers with guard zones, and name the kernel that hits one")
       .flag("--check", options.check,
-            "Look for bugs of the application that no driver need notice; includes --guard")
+            "Look for bugs of the application that a driver does not report; includes --guard")
       .flag("--callers", options.callers,
             "Note the line behind each call, in C or C++ with debug information and in Python")
       .option("--keep", "SIZE", options.keep,

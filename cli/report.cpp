@@ -32,7 +32,7 @@ Trace anonymized(ReportArguments& arguments) {
                                 .timeout = arguments.timeout,
                                 .anonymize = true,
                                 .keep_others = false};
-  look_for_cause(arguments.trace, arguments.ticket);
+  look_for_cause(arguments.trace, read_info(arguments.trace).metadata.outcome, arguments.ticket);
   minimize_with_progress(options);
   return load_trace(options.output);
 }
@@ -49,7 +49,6 @@ int write_report(ReportArguments arguments) {
   std::optional<OutputLock> lock;
   if (!ticket.zip.empty()) lock.emplace(ticket.zip);
   warn_of_gaps(trace.metadata);
-  if (!ticket.json) fmt::print("{}\n", outcome_line(trace.metadata.outcome));
   if (arguments.timeout) ticket.options.replay.place.timeout = Seconds(*arguments.timeout);
   if (arguments.no_replay) ticket.options.why_not_run = "--no-replay was given";
   ask_before_replaying(trace.metadata, ticket);

@@ -24,40 +24,68 @@ Json reproduction_json(const Reproduction& seen) {
 std::string_view advice_on(const Ticket& ticket) {
   const Finding* cause = ticket.explanation.cause();
   if (cause && cause->kind == FindingKind::outside_api)
-    return "it has the stack, but nothing in it is for the driver's vendor";
+    return "It has the stack, but nothing in it is for the driver's vendor.";
   if (ticket.explanation.verdict == Verdict::application)
-    return "it is for the application's author, not for the driver's vendor";
+    return "It is for the application's author, not for the driver's vendor.";
   if (ticket.replays.rate.runs == 0 && ticket.program.rate.runs == 0)
-    return "its trace and its C program were not run, so it does not show that they fail";
+    return "Its trace and its C program were not run, so it does not show that they fail.";
   if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)
-    return "it holds what was recorded, but nothing in it was seen to fail again";
+    return "It holds what was recorded, but nothing in it was seen to fail again.";
   if (ticket.explanation.verdict == Verdict::unknown)
     return ticket.other_drivers.empty() && api_of(ticket.trace.metadata).traits.has_other_drivers
-               ? "it reproduces the failure, but does not show whose bug it is; next, run `clrepro explain` "
-                 "on it where there is a second driver"
-               : "it reproduces the failure, but does not show whose bug it is; next, look at the failing "
-                 "call's data with `clrepro inspect`";
-  return "attach it to a report to the driver's vendor, and paste its report.md as the text";
+               ? "It does not show whose bug this is. Next, run `clrepro explain` on it where there is a "
+                 "second driver."
+               : "It does not show whose bug this is. Next, look at the failing call's data with `clrepro "
+                 "inspect`.";
+  return "Attach it to a report to the driver's vendor, and paste its report.md as the text.";
 }
 
-void print_ticket(const Ticket& ticket, const TicketArguments& arguments, const std::filesystem::path& zip) {
-  fmt::print("replay: {}\nrepro.c: {}\n", printable(rate_text(ticket.replays)),
-             printable(rate_text(ticket.program)));
-  if (!ticket.explanation.reason.empty() && !arguments.cause_printed) print_cause(ticket.explanation, 1);
+void print_reproduction(const Ticket& ticket) {
+  const Metadata& metadata = ticket.trace.metadata;
+  const auto& history = metadata.reduction.history;
+  if (ticket.withheld) return;
+  fmt::print("The reproducer has {}. ",
+             size_text(metadata.totals, history.empty() ? metadata.totals : history.front().totals));
+  const std::string replay = rate_text(ticket.replays);
+  const std::string program = rate_text(ticket.program);
+  if (replay == program)
+    fmt::print("As a trace and as repro.c, it {}.\n", printable(replay));
+  else
+    fmt::print("Its trace {}.\nrepro.c {}.\n", printable(replay), printable(program));
+}
+
+void print_answer(const Explanation& explanation, const Outcome& outcome, TicketArguments& arguments) {
+  if (!std::exchange(arguments.failure_printed, true)) print_failure(outcome, explanation.cause());
+  if (explanation.reason.empty() || arguments.printed_verdict == explanation.verdict) return;
+  fmt::print("\n{}", arguments.printed_verdict ? "The small case changes that answer.\n" : "");
+  print_cause(explanation, outcome,
+              std::ranges::count_if(explanation.chain,
+                                    [](const ChainStep& step) { return step.write.has_value(); }) > 1
+                  ? 1
+                  : SIZE_MAX);
+  arguments.printed_verdict = explanation.verdict;
+}
+
+void print_ticket(const Ticket& ticket, TicketArguments& arguments, const std::filesystem::path& zip) {
+  print_answer(ticket.explanation, ticket.trace.metadata.outcome, arguments);
   if (const Finding* cause = ticket.explanation.cause();
       cause && !arguments.options.original && !ticket.trace.metadata.reduction.history.empty() &&
       cause->against == Verdict::application && (cause->line != 0 || cause->offset))
     fmt::print(
-        "  (in the minimized kernel; `clrepro explain` on the full recording names the original's line)\n");
+        "  That is in the minimized kernel. `clrepro explain` on the full recording names the original's "
+        "line.\n");
   if (!ticket.complete && ticket.explanation.verdict != Verdict::application)
     for (const std::string& sentence : ticket.explanation.unchecked)
       fmt::print("not checked: {}\n", printable(sentence));
-  for (const std::string& row : ticket.other_drivers) fmt::print("on {}\n", printable(row));
+  fmt::print("\n");
+  print_reproduction(ticket);
+  if (ticket.explanation.verdict != Verdict::application)
+    for (const std::string& row : ticket.other_drivers) fmt::print("On {}\n", printable(row));
   for (const std::string& caveat : ticket.caveats)
     fmt::print("{} {}\n", coloured("note:", Colour::yellow), printable(caveat));
-  fmt::print("the ticket discloses: {}\n", printable(fmt::to_string(fmt::join(disclosures(ticket), "; "))));
-  fmt::print("wrote {} ({}): {}\n", coloured(printable(zip.string()), Colour::bold),
-             human_size(std::filesystem::file_size(zip)), advice_on(ticket));
+  fmt::print("Wrote {} ({}). {}\nIt discloses: {}.\n", coloured(printable(zip.string()), Colour::bold),
+             human_size(std::filesystem::file_size(zip)), advice_on(ticket),
+             printable(fmt::to_string(fmt::join(disclosures(ticket), "; "))));
 }
 
 /// A ticket of a run that was interrupted leaves a finished one where it is.
@@ -105,26 +133,28 @@ void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments) 
   if (!answer.value_or(false)) arguments.options.why_not_run = "a replay might freeze the machine";
 }
 
-void look_for_cause(const std::filesystem::path& recording, TicketArguments& arguments) try {
+void look_for_cause(const std::filesystem::path& recording, Outcome found, TicketArguments& arguments) try {
   const Explanation& original =
       arguments.options.original.emplace(explain_original(recording, with_progress(arguments.options)));
   clear_progress();
-  // Any other verdict waits for the small case, which may speak against it.
-  arguments.cause_printed = original.verdict == Verdict::application && !arguments.json;
-  if (arguments.cause_printed) print_cause(original, 1);
+  if (const auto site = found.call ? original.call_sites.find(*found.call) : original.call_sites.end();
+      site != original.call_sites.end())
+    found.caller = site->second.front();
+  if (!arguments.json && (original.cause() || original.outcome.failed()))
+    print_answer(original, original.outcome.failed() ? original.outcome : found, arguments);
   std::fflush(stdout);
 } catch (const std::exception& error) {
   arguments.options.caveats.push_back(fmt::format("Explaining the recording failed: {}", message_for(error)));
 }
 
-void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json) {
+void deliver_ticket(const Trace& trace, TicketArguments& arguments, Json json) {
   const Ticket ticket = gather_ticket(trace, with_progress(arguments.options));
   clear_progress();
   const Metadata& metadata = ticket.trace.metadata;
   const std::filesystem::path zip = name_for_ticket(arguments.zip, metadata);
   write_ticket(ticket, zip);
   if (arguments.options.others.empty() && ticket.replays.rate.runs > 0 &&
-      ticket.explanation.verdict != Verdict::application)
+      (ticket.explanation.verdict != Verdict::application || !ticket.explanation.not_proven.empty()))
     hint_at_hidden_drivers(metadata.api, "--compare");
   const std::uint64_t size = std::filesystem::file_size(zip);
   if (metadata.outcome.kind() == OutcomeKind::ok)
@@ -134,11 +164,7 @@ void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json j
         fmt::format("the zip is {}, and GitHub takes attachments of up to {}; shrink the trace with `clrepro "
                     "minimize`, or share the zip by a link",
                     human_size(size), human_size(largest_attachment)));
-  if (!arguments.json) {
-    if (metadata.outcome.signature != trace.metadata.outcome.signature)
-      fmt::print("{}\n", outcome_line(metadata.outcome));
-    return print_ticket(ticket, arguments, zip);
-  }
+  if (!arguments.json) return print_ticket(ticket, arguments, zip);
   json.update({{"ticket", zip.string()},
                {"bytes", size},
                {"title", title_of(ticket)},

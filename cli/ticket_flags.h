@@ -12,7 +12,8 @@ struct TicketArguments {
   TicketOptions options;
   bool yes = false;
   bool json = false;
-  bool cause_printed = false;
+  bool failure_printed = false;
+  std::optional<Verdict> printed_verdict;
 };
 
 /// Declares -o, --compare, --json and the sandbox's flags.
@@ -22,11 +23,11 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments);
 /// or the answer is no, it notes in the options that nothing may run.
 void ask_before_replaying(const Metadata& recorded, TicketArguments& arguments);
 
-/// Explains the recording for a ticket that will hold a smaller trace, and prints an application's bug at
-/// once.
-void look_for_cause(const std::filesystem::path& recording, TicketArguments& arguments);
+/// Explains the recording for a ticket that will hold a smaller trace, and prints the failure and its cause.
+/// `found` is what a check has made of a recording in which nothing failed.
+void look_for_cause(const std::filesystem::path& recording, Outcome found, TicketArguments& arguments);
 
 /// Gathers and writes the ticket, and says what it holds. `json` has the caller's own fields.
-void deliver_ticket(const Trace& trace, const TicketArguments& arguments, Json json);
+void deliver_ticket(const Trace& trace, TicketArguments& arguments, Json json);
 
 }  // namespace clrepro

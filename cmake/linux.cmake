@@ -19,10 +19,11 @@ if(NOT CUDA_INCLUDE OR cuda_version LESS 12040)
                  "Set CUDA_HOME to a toolkit, or run scripts/cuda-headers.")
 endif()
 
+# Some systems have only the shared library, which will do for a build that stays on its machine.
 function(static_dependency name)
   add_library(${name} INTERFACE)
   foreach(library ${ARGN})
-    find_library(LIBRARY_${library} lib${library}.a REQUIRED)
+    find_library(LIBRARY_${library} NAMES lib${library}.a ${library} REQUIRED)
     target_link_libraries(${name} INTERFACE ${LIBRARY_${library}})
   endforeach()
 endfunction()

@@ -50,7 +50,8 @@ class BaselineFinder {
     } catch (const Stopped&) {
       settle();
     }
-    if (recorded_.failed() && options_.test.empty() && !is_recorded(baseline_.outcome))
+    if (recorded_.failed() && options_.test.empty() && !options_.is_near_overrun &&
+        !is_recorded(baseline_.outcome))
       runner_.note(fmt::format("the recording ended with {}, and here that shows as {}",
                                to_string(portable_part(recorded_.signature)),
                                to_string(baseline_.signature)));

@@ -64,14 +64,17 @@ bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
   const MinimizeOptions& options = runner.options();
   const Metadata& recorded = input.trace.metadata;
   if (recorded.outcome.kind() != OutcomeKind::crash || recorded.totals.launches == 0 ||
-      options.replay.guard || !options.test.empty() || !options.on.empty() || options.slurm || options.sync ||
-      !recorded.outcome.signature.kernel.empty() || !may_follow_from_overrun(recorded))
+      options.replay.guard || !options.test.empty() || !options.on.empty() || options.slurm || options.sync)
+    return false;
+  if (!options.is_near_overrun &&
+      (!recorded.outcome.signature.kernel.empty() || !may_follow_from_overrun(recorded)))
     return false;
   RunOptions replay = options.replay;
   replay.place.timeout = Seconds(options.timeout.value_or(60));
   // The baseline begins with the same run, and gets it from the journal.
   const auto run = [&] { return runner.replay(input, replay, SearchRunner::first_repeat); };
-  if (recorded.outcome.signature.symptom != Symptom::heap_corruption && same_as_recorded(recorded, run()))
+  if (!options.is_near_overrun && recorded.outcome.signature.symptom != Symptom::heap_corruption &&
+      same_as_recorded(recorded, run()))
     return false;
   replay.guard = true;
   return run().outcome.guard.has_value();
@@ -113,7 +116,7 @@ class Minimization {
                           .original_code = metadata.reduction.history.empty()
                                                ? original_code
                                                : metadata.reduction.original_code};
-    if (options_.known_bug == KnownBug::none)
+    if (options_.verbose)
       runner_.note(
           fmt::format("keeping {} ({} of {} replays)",
                       options_.test.empty() ? to_string(baseline.signature) : "what the test script accepts",
@@ -327,7 +330,8 @@ MinimizeResult minimize(const MinimizeOptions& request) {
   try {
     if (has_guard_hit_behind(input, runner)) {
       options.replay.guard = true;
-      runner.note("the crash depends on the heap's layout, and a kernel overruns a buffer; keeping that");
+      if (!options.is_near_overrun)
+        runner.note("the crash depends on the heap's layout, and a kernel overruns a buffer; keeping that");
     }
     baseline = find_baseline(input, runner);
   } catch (const Stopped&) {

@@ -57,6 +57,8 @@ struct MinimizeOptions {
   std::string slurm_options;
   std::optional<Totals> original_totals;  ///< of the recording, where the input is a part of that
   KnownBug known_bug = KnownBug::none;
+  bool is_near_overrun =
+      false;  ///< that bug is a write just outside a buffer, which only the heap makes a crash
   std::vector<std::uint64_t> guilty_work_item;  ///< its global id, where that is known
 
   // These are called from any thread, one at a time.

@@ -59,6 +59,7 @@ struct Finding {
   std::vector<std::uint64_t> work_item = {};  ///< the global id of the first that made it
   std::optional<std::int64_t> element = {};   ///< counted in the array's own type
   std::vector<std::int64_t> pixel = {};
+  std::string brief = {};  ///< `text` without its line's number, to stand above the quoted line; may be empty
 };
 
 /// "12 | out[i] = 0;", for each line of source that it knows.

@@ -17,7 +17,16 @@ AddressReader::AddressReader(ProcessId process) : process_(process) {}
 AddressReader::~AddressReader() = default;
 
 CallSite AddressReader::lines_of(std::span<const std::uint64_t> addresses, std::uint64_t modules) {
-  if (!state_ || state_->modules != modules) state_ = std::make_unique<State>(process_, modules);
+  if (!state_ || state_->modules != modules) {
+    auto fresh = std::make_unique<State>(process_, modules);
+    // A process that has ended has no modules any more, and the last that were seen must do.
+    const bool has_ended =
+        !addresses.empty() && fresh->image.frame_at(addresses.front(), true).module.empty();
+    if (state_ && has_ended)
+      state_->modules = modules;
+    else
+      state_ = std::move(fresh);
+  }
   Stack stack;
   for (const std::uint64_t address : addresses) {
     const auto [known, is_new] = state_->frames.try_emplace(address);

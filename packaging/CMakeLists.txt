@@ -10,7 +10,7 @@ add_custom_target(manual ALL DEPENDS clrepro.1)
 # A build of the target clrepro alone has no manual page.
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clrepro.1 DESTINATION share/man/man1 OPTIONAL)
 install(FILES clrepro.bash DESTINATION share/bash-completion/completions RENAME clrepro)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/clrepro)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/clrepro)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/licenses DESTINATION share/doc/clrepro OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/clrepro)
 

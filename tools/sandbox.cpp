@@ -31,6 +31,7 @@ void choose_sandbox(SandboxChoice choice) {
 }
 
 void admit_stranger() { met_stranger = true; }
+bool has_admitted_stranger() { return met_stranger; }
 
 void admit_trace(const std::filesystem::path& trace) {
   if (!met_stranger && !has_mark(trace, TraceMark::own)) admit_stranger();

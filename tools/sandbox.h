@@ -26,6 +26,7 @@ void choose_sandbox(SandboxChoice choice);
 /// now on is confined. `admit_stranger` does that without a file.
 void admit_trace(const std::filesystem::path& trace);
 void admit_stranger();
+bool has_admitted_stranger();
 /// Marks a trace or a ticket as the user's own, unless a stranger's trace may have gone into it.
 void vouch_for(const std::filesystem::path& output);
 

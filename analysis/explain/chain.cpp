@@ -25,6 +25,13 @@ struct Input {
   double rarity = 1;  ///< the share of the array's numbers that are as far out as its first, on its side
 };
 
+ChainStep step_for(const Input& input) {
+  constexpr std::uint64_t most_numbers = 16;
+  const std::string numbers = numbers_text(input.bytes, input.read.type, most_numbers);
+  return {.read = input.read,
+          .value = input.bytes.size() > input.read.type.size ? "(" + numbers + ")" : numbers};
+}
+
 double rarity_of(std::string_view memory, const std::string& value, ElementType type) {
   if (type.sort == ElementType::Sort::unknown || value.size() < type.size) return 1;
   const double own = number_at(value.data(), type);
@@ -127,12 +134,12 @@ Writers writers_of(const Trace& trace, Byte byte, std::size_t end) {
 
 class Follower {
  public:
-  Follower(const Inquiry& inquiry, const BadAccess& access)
+  Follower(const Inquiry& inquiry, const MemoryAccess& access)
       : inquiry_(inquiry), trace_(inquiry.trace), chain_{.guilty = {access}} {}
 
-  Chain run() {
+  Chain run(bool is_about_value) {
     const auto began = std::chrono::steady_clock::now();
-    std::optional<Input> input = look_into(chain_.guilty, false);
+    std::optional<Input> input = look_into(chain_.guilty, is_about_value);
     for (std::size_t launches = 0; input && inquiry_.may_run();) {
       const std::optional<MemoryAccess> write = find_writer(*input);
       const bool has_time = launches == 0 || std::chrono::steady_clock::now() - began < patience;
@@ -173,6 +180,8 @@ class Follower {
       traced.depends_on_other_work_items |= access.first_bytes.value_or(first_bytes) != first_bytes;
       if (report.inputs.size() > 1) input.rarity = rarity_of(whole, input.bytes, access.type);
     }
+    if (&traced == &chain_.guilty && !traced.depends_on_other_work_items && !report.has_more_inputs)
+      std::ranges::transform(inputs, std::back_inserter(chain_.inputs), step_for);
     const Input* const cause =
         traced.depends_on_other_work_items || report.has_more_inputs
             ? nullptr
@@ -181,11 +190,7 @@ class Follower {
   }
 
   ChainStep& add_step(const Input& input, const Call* writer) {
-    constexpr std::uint64_t most_numbers = 16;
-    const std::string numbers = numbers_text(input.bytes, input.read.type, most_numbers);
-    ChainStep& step = chain_.steps.emplace_back(
-        ChainStep{.read = input.read,
-                  .value = input.bytes.size() > input.read.type.size ? "(" + numbers + ")" : numbers});
+    ChainStep& step = chain_.steps.emplace_back(step_for(input));
     if (!writer) return step;
     step.call = writer->index;
     step.function = writer->row().name;
@@ -255,7 +260,11 @@ class Follower {
 }  // namespace
 
 Chain follow_chain(const Inquiry& inquiry, const BadAccess& access) {
-  return Follower(inquiry, access).run();
+  return Follower(inquiry, access).run(false);
+}
+
+Chain follow_value(const Inquiry& inquiry, const MemoryAccess& write) {
+  return Follower(inquiry, write).run(true);
 }
 
 }  // namespace clrepro

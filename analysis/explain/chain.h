@@ -22,8 +22,13 @@ struct Chain {
   std::uint64_t byte_in_root = 0;
   /// Where the value came from the host through transfers alone: whether the host sent that value.
   std::optional<bool> is_as_uploaded = {};
+  /// All that the guilty work-item has read for the address or the value, if that is known; with no writers.
+  std::vector<ChainStep> inputs = {};
 };
 
+/// From an access whose address is wrong.
 Chain follow_chain(const Inquiry& inquiry, const BadAccess& access);
+/// From a write whose value is wrong.
+Chain follow_value(const Inquiry& inquiry, const MemoryAccess& write);
 
 }  // namespace clrepro

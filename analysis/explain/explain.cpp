@@ -6,13 +6,15 @@
 
 #include "analysis/backend.h"
 #include "analysis/explain/judge.h"
+#include "analysis/sources/users_files.h"
 #include "base/terminal.h"
-#include "format/text.h"
 #include "model/api.h"
 #include "model/editing/draft.h"
+#include "model/programs/source_lines.h"
 #include "model/programs/source_programs.h"
 #include "model/state/callers.h"
 #include "model/state/state.h"
+#include "tools/sandbox.h"
 
 namespace clrepro {
 
@@ -30,6 +32,27 @@ static std::string owner_of_kernel(const Trace& trace, const Explanation& explan
   return std::string(!library.empty() || source.empty() ? library : "program");
 }
 
+static void find_users_lines(const Trace& trace, const ExplainOptions& options, Explanation& explanation) {
+  std::vector<std::pair<ObjectId, SourcePlace>> quoted;
+  for (const Finding& finding : explanation.findings) {
+    quoted.push_back({finding.program, {finding.file, finding.line, finding.source_line}});
+    quoted.push_back({finding.program, {finding.file, finding.other_line, finding.other_source_line}});
+  }
+  for (const ChainStep& step : explanation.chain)
+    if (step.write) quoted.emplace_back(step.write->program, step.write->place);
+  std::erase_if(quoted, [](const auto& one) { return one.second.text.empty(); });
+  // A stranger's trace must not find out, through a ticket, what the user's files hold.
+  if (quoted.empty() || options.source_places.empty() || has_admitted_stranger()) return;
+  const UsersFiles files(options.source_places);
+  const std::vector<SourceProgram> programs = source_programs(trace);
+  for (const auto& [id, place] : quoted)
+    if (const auto program = std::ranges::find(programs, id, &SourceProgram::id); program != programs.end())
+      if (const auto found = source_line(*program, place.file, place.line) == place.text
+                                 ? files.find(*program, place.file, place.line)
+                                 : files.find(place.text))
+        explanation.users_lines[{place.line, place.text}] = *found;
+}
+
 Explanation explain(const std::filesystem::path& file, const ExplainOptions& options) {
   Inquiry inquiry(file, options);
   const Trace& trace = inquiry.trace;
@@ -43,19 +66,12 @@ Explanation explain(const std::filesystem::path& file, const ExplainOptions& opt
   if (trace.metadata.outcome.kind() == OutcomeKind::invalid) explanation.outcome = trace.metadata.outcome;
   find_caller(explanation.outcome, trace);
   explanation.kernel_owner = owner_of_kernel(trace, explanation);
+  find_users_lines(trace, options, explanation);
   for (const Finding& finding : explanation.findings)
     for (const auto call : {finding.call, finding.earlier_call})
       if (CallSite site = site_of_call(trace, call); !site.empty())
         explanation.call_sites[*call] = std::move(site);
   return explanation;
-}
-
-std::string summarize(const Explanation& explanation) {
-  return fmt::format("{}{}: {}",
-                     explanation.verdict == Verdict::unknown ? ""
-                     : explanation.not_proven.empty()        ? "the "
-                                                             : "most likely the ",
-                     name_of(explanation.verdict), printable(explanation.reason));
 }
 
 void to_json(Json& json, const Explanation& explanation) {

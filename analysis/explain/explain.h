@@ -22,9 +22,10 @@ struct ExplainOptions {
   bool run = true;                         ///< false: replay nothing, and work from what was recorded
   std::function<void(const std::string&)> progress = {};  ///< told what begins, as a sentence
   Cancelled cancelled = never_cancelled;                  ///< ends with the evidence so far
-  /// Whether the driver may be behind a bad access. A small case need not ask once its recording has
-  /// answered.
-  bool questions_data = true;
+  /// For a small case, the verdict on its recording. The checks that gave that are not made again, and the
+  /// result only says where the failure is in this trace, and how other drivers take it.
+  std::optional<Verdict> known = {};
+  std::vector<std::filesystem::path> source_places = {};  ///< files and folders that may hold the kernels
 };
 
 /// A value that a work-item has read, and what wrote it there.
@@ -56,6 +57,9 @@ struct Explanation {
   std::vector<ChainStep> chain = {};              ///< from the bad access backwards
   std::optional<Trace> guilty_launch_alone = {};  ///< with the memory that it had, where that was at hand
   std::string kernel_owner = {};  ///< "program", or a library's or a generator's name; empty if not known
+  bool tells_fault = false;       ///< with no verdict, the reason still begins with the first finding
+  /// Where the quoted lines of kernels stand in the user's own files, by their numbers and texts.
+  std::map<std::pair<unsigned, std::string>, Caller> users_lines = {};
 
   /// The finding that decides, if one does.
   const Finding* cause() const { return verdict == Verdict::unknown ? nullptr : &findings.front(); }
@@ -64,9 +68,6 @@ struct Explanation {
 /// It is quickest, and knows most, on a minimized trace. Throws Error for an unreadable trace, and for a
 /// named device that does not exist.
 Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options);
-
-/// "the application: ", "most likely the driver: " or "unknown: ", and the reason.
-std::string summarize(const Explanation& explanation);
 
 void to_json(Json& json, const Explanation& explanation);
 /// "confidence", "not_proven", "kernel_owner" and "chain", as far as it has them.

@@ -142,16 +142,23 @@ Weighed kernel_faults_on_suspect_data(const Case& facts) {
   if (!upstream.cause()) return doubt(chain + "; " + upstream.reason);
   Finding cause = *upstream.cause();
   cause.text = chain + ": " + cause.text;
+  cause.brief.clear();
   cause.call = upstream.outcome.launch;
   return likely(Ruling{std::move(cause)}, upstream.not_proven);
 }
 
 Weighed kernel_faults_on_hosts_data(const Case& facts) {
   if (!facts.fault) return {};
-  if (facts.fault->proof != Proof::proven) return doubt_of_fault(facts, "no checker shows why");
+  if (facts.fault->proof != Proof::proven)
+    return doubt_of_fault(
+        facts, facts.fault->kind == FindingKind::not_finite
+                   ? "no second device was seen to compute that, so rounding or the driver may be behind it"
+                   : "no checker shows why");
   constexpr std::array not_proven = {
-      "", "Oclgrind computes that value too, but no second driver has checked the launches before it",
-      "the kernel's data is the same without the optimizer, but no second driver has checked it",
+      "",
+      "the driver may have computed an earlier value wrongly; only the last step was checked, on a simulator",
+      "the driver may have computed the kernel's data wrongly, though it gives the same without its "
+      "optimizer",
       "earlier kernels computed the kernel's data, and no second driver has checked that"};
   return likely(blame(Verdict::application, *facts.fault),
                 not_proven.at(static_cast<std::size_t>(facts.data_check)));
@@ -213,6 +220,14 @@ Weighed call_is_refused(const Case& facts) {
     return blame(facts, Verdict::driver, FindingKind::refusal,
                  fmt::format("{} for a call that breaks no rule, and that {} and another driver accept",
                              refusal, facts.simulator()));
+  const Function* const row = find_function(outcome.function);
+  if (row && row->meaning == Meaning::launch && outcome.signature.status().is_foreign_to_launches &&
+      facts.reproduced && another_accepts && !is_refused_alike_elsewhere(facts))
+    return likely(
+        blame(
+            facts, Verdict::driver, FindingKind::refusal,
+            refusal + ", which the specification does not list for it, and another driver runs that launch"),
+        "the launch may exceed a limit of this device that the driver reports with the wrong code");
   if (reason == Refusal::not_built && facts.reproduced && another_accepts)
     return blame(facts, Verdict::driver, FindingKind::refusal,
                  refusal + " for a program that it built, and another driver runs it");
@@ -258,7 +273,7 @@ Weighed fails_without_kernels(const Case& facts) {
   if (independent_failures(facts) > 0)
     return doubt("other vendors' drivers fail too, though no call was found to break a rule");
   return blame(facts, Verdict::driver, FindingKind::valid_calls,
-               fmt::format("it {} in a replay that runs no kernel, and no call was found to break a rule{}",
+               fmt::format("it {} even when no kernel runs, and the calls break no rule that clrepro knows{}",
                            hangs ? "hangs" : "crashes",
                            others_ending(facts, OutcomeKind::ok) > 0 ? "; another driver passes" : ""));
 }
@@ -385,7 +400,8 @@ Explanation judge(const Evidence& evidence) {
           .complete = facts.complete,
           .not_proven = not_proven,
           .chain = facts.chain,
-          .guilty_launch_alone = facts.guilty_launch_alone};
+          .guilty_launch_alone = facts.guilty_launch_alone,
+          .tells_fault = !cause && facts.fault};
 }
 
 bool adopt_verdict(Explanation& small, Explanation of_recording, bool anonymous) {

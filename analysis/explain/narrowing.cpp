@@ -1,5 +1,6 @@
 #include "analysis/explain/narrowing.h"
 
+#include "model/editing/dependencies.h"
 #include "model/editing/draft.h"
 #include "model/editing/launch_parts.h"
 #include "model/state/state.h"
@@ -30,6 +31,18 @@ Trace with_few_work_items(Trace trace, const std::function<bool(const Trace&)>& 
   return trace;
 }
 
+/// The failing call and all that it depends on; nothing if that leaves no launch out.
+std::optional<Trace> slice_for(const Trace& trace, const Outcome& seen) {
+  std::vector<bool> kept(trace.steps.size());
+  for (const auto call : {seen.call, seen.launch})
+    if (const auto position = position_of_call(trace, call)) kept[*position] = true;
+  Draft draft(trace);
+  draft.keep_only(with_needs(trace, std::move(kept), Follow::changes));
+  Trace slice = draft.finish();
+  return count(slice).launches < trace.metadata.totals.launches ? std::optional(std::move(slice))
+                                                                : std::nullopt;
+}
+
 }  // namespace
 
 Narrowed narrow(const Inquiry& inquiry, Evidence& facts) {
@@ -49,10 +62,16 @@ Narrowed narrow(const Inquiry& inquiry, Evidence& facts) {
   if (const Call* call = call_numbered(inquiry.trace, seen.call);
       !seen.launch && call && call->meaning() == Meaning::launch)
     seen.launch = seen.call;
-  if (!seen.launch) return narrowed;
-  if (facts.reproduced) facts.outcome.launch = seen.launch;
-  narrowed.alone = inquiry.isolate(*seen.launch);
-  if (!narrowed.alone || !fails(*narrowed.alone)) return narrowed;
+  if (seen.launch) {
+    if (facts.reproduced) facts.outcome.launch = seen.launch;
+    narrowed.alone = inquiry.isolate(*seen.launch);
+  }
+  if (!narrowed.alone || !fails(*narrowed.alone)) {
+    if (auto slice = slice_for(inquiry.trace, seen); slice && fails(*slice))
+      narrowed.small = std::move(slice);
+    narrowed.is_slice = narrowed.small.has_value();
+    return narrowed;
+  }
   facts.needs_one_launch = facts.reproduced;
   if (is_kernel_fault(seen) || seen.guard) narrowed.alone = with_few_work_items(*narrowed.alone, fails);
   narrowed.small = narrowed.alone;

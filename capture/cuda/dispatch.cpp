@@ -113,8 +113,8 @@ void note_death(Recording* recording, CUresult status) {
 
 /// Under Python, the compiled lines are those of its packages.
 layer::CallStack launcher() {
-  std::string python = layer::python_lines();
-  return python.empty() ? current_stack(layer::Languages::compiled)
+  std::string python = layer::python_lines(layer::PythonLock::wait);
+  return python.empty() ? current_stack(layer::PythonLock::if_free)
                         : layer::CallStack{.python = std::move(python)};
 }
 

@@ -2,18 +2,17 @@
 
 #include "base/libraries.h"
 #include "capture/layer/channel.h"
-#include "capture/layer/python_lines.h"
 
 namespace clrepro::layer {
-CallStack current_stack(Languages languages) {
+CallStack current_stack(PythonLock lock) {
   constexpr std::size_t most_addresses = 25;
   CallStack stack{library_changes(), std::vector<std::uint64_t>(most_addresses)};
   stack.addresses.resize(return_addresses(stack.addresses));
-  if (languages == Languages::also_python) stack.python = python_lines();
+  stack.python = python_lines(lock);
   return stack;
 }
 
-void CallStacks::announce(Channel& channel, std::uint64_t call, const CallStack& stack) {
+void CallStacks::announce(Channel& channel, std::uint64_t call, const CallStack& stack, Pause pause) {
   constexpr std::size_t most_stacks = 16384;
   if (const auto known = numbers_.find(stack); known != numbers_.end())
     return channel.send(MessageKind::call_stack, {call, known->second});
@@ -24,7 +23,7 @@ void CallStacks::announce(Channel& channel, std::uint64_t call, const CallStack&
   for (const std::uint64_t word : {call, number, stack.modules}) message.add(Tag::number, word);
   for (const std::uint64_t address : stack.addresses) message.add(Tag::number, address);
   channel.send(MessageKind::call_stack, message);
-  channel.wait_until_read();
+  if (pause == Pause::at_each || number == 0) channel.wait_until_read();
 }
 
 }  // namespace clrepro::layer

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "capture/layer/python_lines.h"
+
 namespace clrepro::layer {
 
 class Channel;
@@ -19,16 +21,17 @@ struct CallStack {
   auto operator<=>(const CallStack&) const = default;
 };
 
-enum class Languages { compiled, also_python };
-
 /// Of the calling thread, which must hold no lock of the layer's.
-CallStack current_stack(Languages languages);
+CallStack current_stack(PythonLock lock);
+
+/// Whether the application waits at each new stack until the recorder has read it. That can hide a race, but
+/// without it the lines of a library that is loaded just before the process ends may be lost.
+enum class Pause { at_each, at_first };
 
 class CallStacks {
  public:
-  /// With the recording's lock held. For a new stack it waits until the recorder has read the addresses,
-  /// since the call may end the process.
-  void announce(Channel& channel, std::uint64_t call, const CallStack& stack);
+  /// With the recording's lock held.
+  void announce(Channel& channel, std::uint64_t call, const CallStack& stack, Pause pause = Pause::at_each);
 
  private:
   std::map<CallStack, std::uint64_t> numbers_;

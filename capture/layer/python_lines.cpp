@@ -26,6 +26,10 @@ struct Python {
 #define FUNCTION(name, ...) std::add_pointer_t<__VA_ARGS__> const name = python_function<__VA_ARGS__>(#name)
   FUNCTION(Py_IsInitialized, int());
   FUNCTION(PyGILState_GetThisThreadState, void*());
+  FUNCTION(PyGILState_Check, int());
+  FUNCTION(PyThreadState_GetInterpreter, void*(void*));
+  FUNCTION(PyInterpreterState_ThreadHead, void*(void*));
+  FUNCTION(PyThreadState_Next, void*(void*));
   FUNCTION(PyGILState_Ensure, int());
   FUNCTION(PyGILState_Release, void(int));
   FUNCTION(PyGC_Disable, int());  // these two from 3.10
@@ -45,6 +49,13 @@ struct Python {
 
   bool runs_this_thread() const {
     return PyFrame_GetBack && PyErr_Fetch && Py_IsInitialized() != 0 && PyGILState_GetThisThreadState();
+  }
+
+  bool is_lock_free_for_this_thread() const {
+    void* const thread = PyGILState_GetThisThreadState();
+    return PyGILState_Check() != 0 ||
+           (PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(thread)) == thread &&
+            !PyThreadState_Next(thread));
   }
 
   std::string text_of(Ref object, const char* attribute) const {
@@ -95,10 +106,11 @@ bool is_installed(std::string_view path) {
 
 }  // namespace
 
-std::string python_lines() {
+std::string python_lines(PythonLock lock) {
   constexpr int most_frames = 40;
   static const Python python;
-  if (!python.runs_this_thread()) return {};
+  if (!python.runs_this_thread() || (lock == PythonLock::if_free && !python.is_lock_free_for_this_thread()))
+    return {};
   const PythonVisit visit(python);
   std::vector<std::string> own;
   std::vector<std::string> installed;

@@ -149,10 +149,10 @@ void apply(Recording& recording, const Invocation& call) {
   }
 }
 
-/// An error is rare enough to be worth a stack in any recording. Python's lock is not taken unasked.
+/// An error is rare enough to be worth a stack in any recording.
 void announce_stack_of_error(Recording& recording, const Invocation& call) {
   if (call.status == CL_SUCCESS || call.row.trait == Trait::query || recording.wants_stacks) return;
-  const CallStack stack = current_stack(Languages::compiled);
+  const CallStack stack = current_stack(PythonLock::if_free);
   const std::lock_guard lock(recording.mutex);
   recording.stacks.announce(recording.channel, call.number, stack);
 }
@@ -207,7 +207,9 @@ void enter(Recording& recording, Invocation& call) {
       prepare_access(recording, call, param, *object);
   }
   recording.message.add(row.returns == Returns::object ? Tag::handle : Tag::null, call.made);
-  if (call.stack) recording.stacks.announce(recording.channel, call.number, *call.stack);
+  if (call.stack)
+    recording.stacks.announce(recording.channel, call.number, *call.stack,
+                              recording.wants_stacks ? Pause::at_each : Pause::at_first);
   recording.channel.send(MessageKind::entry, recording.message,
                          {EntryKind::enter, static_cast<std::uint16_t>(row.id), call.thread});
   if (row.is_command() || row.trait == Trait::wait) place_in_order(recording, call);

@@ -110,10 +110,8 @@ void settle_sources(Recording& recording, const Invocation& call) {
   if (!queues.empty()) finish_queues(recording, &queues);
 }
 
-bool wants_writer(Recording& recording, const Function& row) {
-  if (!recording.wants_writers.load(std::memory_order_relaxed)) return false;
-  static const std::thread::id first_thread = std::this_thread::get_id();
-  if (std::this_thread::get_id() != first_thread) return recording.wants_writers = false;
+bool wants_writer(const Recording& recording, const Function& row) {
+  if (!recording.wants_writers) return false;
   constexpr std::array writers = {Meaning::launch, Meaning::write,       Meaning::fill,      Meaning::copy,
                                   Meaning::unmap,  Meaning::make_buffer, Meaning::make_image};
   return std::ranges::count(writers, row.meaning) != 0;
@@ -151,7 +149,7 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
     // First, since other threads run while this one waits for Python's lock.
     const bool wants_stack = recording.wants_stacks || wants_writer(recording, row);
     const CallStack stack =
-        wants_stack ? current_stack(recording.wants_stacks ? Languages::also_python : Languages::compiled)
+        wants_stack ? current_stack(recording.wants_stacks ? PythonLock::wait : PythonLock::if_free)
                     : CallStack();
     adopt_arguments(recording, call);
     replayable = !row.is_command() || can_replay(recording, call);

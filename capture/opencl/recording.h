@@ -68,10 +68,7 @@ struct Recording {
   const bool syncs;
   const bool wants_source;
   const bool wants_stacks;
-  /// Stacks of the calls that launch or write, until the application has a second thread or unordered
-  /// commands: the pause at a new stack could hide a race between those.
-  std::atomic<bool> wants_writers;
-  std::atomic<unsigned> queues = 0;
+  const bool wants_writers;  ///< the stacks of the calls that launch or write
   /// The one that it has replaced, as after a fork. LeakSanitizer reports what nothing points to.
   const Recording* earlier = nullptr;
   /// Objects may have been made where we did not see it.

@@ -60,7 +60,6 @@ void add_object(Recording& recording, const Invocation& call) {
         call.row.find(Kind::properties) ? property_value(call, CL_QUEUE_PROPERTIES) : call.get(Role::flags);
     const bool is_unordered = (object.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
     recording.completion.add_queue(object.id, is_unordered);
-    if (is_unordered || ++recording.queues > 1) recording.wants_writers = false;
   }
 }
 

@@ -24,6 +24,7 @@ static StatusMeaning meaning_in_opencl(std::int32_t status) {
                                CL_DEVICE_NOT_AVAILABLE, CL_INVALID_COMMAND_QUEUE, -9999}),
       .is_out_of_memory = is({CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, CL_MEM_OBJECT_ALLOCATION_FAILURE}),
       .says_copy_overlaps = status == CL_MEM_COPY_OVERLAP,
+      .is_foreign_to_launches = status == CL_INVALID_VALUE,
       .names_missing_object =
           is({CL_INVALID_CONTEXT, CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER,
               CL_INVALID_PROGRAM, CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_KERNEL, CL_INVALID_KERNEL_ARGS,

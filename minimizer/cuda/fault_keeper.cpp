@@ -170,7 +170,8 @@ std::vector<std::string> FaultKeeper::describe(const Trace& result) const {
   if (needs_data_ && passes_with_zeros(result)) {
     const std::string data = describe_needed_data(result);
     checks.push_back(
-        fmt::format("It passes once the data that is left is zero too{}{}.", data.empty() ? "" : ": ", data));
+        data.empty() ? "The failure needs the small case's data: with zeros there, the kernel passes."
+                     : fmt::format("The failure needs the value {}. With 0 there, the kernel passes.", data));
   }
   if (is_ambiguous() && !access_ && !needs_data_)
     checks.emplace_back(

@@ -80,38 +80,50 @@ std::string work_item_text(const MemoryAccess& access) {
   return fmt::format("({})", fmt::join(std::span(access.work_item).first(access.dimensions), ", "));
 }
 
-Finding finding_of(const BadAccess& access) {
-  const auto [kind, text] = kind_and_text(access);
+Finding finding_at(const MemoryAccess& access, FindingKind kind, std::string sentence) {
+  const SourcePlace& place = access.place;
   Finding finding{.kind = kind,
-                  .text = fmt::format("`{}` {}", access.kernel, text),
-                  .proof = access.proof,
+                  .text = fmt::format("{} (line {}{}{})", sentence, place.line,
+                                      place.file.empty() ? "" : " of ", place.file),
                   .kernel = access.kernel,
                   .argument = access.argument,
-                  .line = access.place.line,
-                  .file = access.place.file,
-                  .source_line = access.place.text,
+                  .line = place.line,
+                  .file = place.file,
+                  .source_line = place.text,
                   .program = access.program,
-                  .call = access.launch};
-  if (access.overflow) {
-    finding.text +=
-        fmt::format("; the index overflowed `int` in a multiplication on line {}", access.overflow->line);
-    if (access.overflow->line != access.place.line) {
-      finding.other_line = access.overflow->line;
-      finding.other_source_line = access.overflow->text;
-    }
-  }
-  finding.text +=
-      fmt::format(" (line {}{}{})", finding.line, finding.file.empty() ? "" : " of ", finding.file);
-  if (!access.guessed_macro.empty())
-    finding.text += fmt::format(", but that depends on the driver's macro {}, whose value is not known",
-                                access.guessed_macro);
-  if (access.problem == Problem::not_waited_for || access.problem == Problem::wrong_channel_type)
-    return finding;
+                  .call = access.launch,
+                  .brief = std::move(sentence)};
   finding.work_item.assign(access.work_item.begin(), access.work_item.begin() + access.dimensions);
   if (access.is_image())
     finding.pixel.assign(access.pixel.begin(), access.pixel.begin() + (access.image_region[2] > 1 ? 3 : 2));
   else if (!access.array.empty())
     finding.element = access.element();
+  return finding;
+}
+
+Finding finding_of(const BadAccess& access) {
+  const auto [kind, text] = kind_and_text(access);
+  const std::string overflow =
+      access.overflow
+          ? fmt::format("; the index overflowed `int` in a multiplication on line {}", access.overflow->line)
+          : "";
+  Finding finding = finding_at(access, kind, fmt::format("`{}` {}{}", access.kernel, text, overflow));
+  finding.proof = access.proof;
+  if (access.overflow && access.overflow->line != access.place.line) {
+    finding.other_line = access.overflow->line;
+    finding.other_source_line = access.overflow->text;
+  }
+  if (!access.guessed_macro.empty()) {
+    finding.text += fmt::format(", but that depends on the driver's macro {}, whose value is not known",
+                                access.guessed_macro);
+    finding.brief.clear();
+  }
+  // These are wrong for every work-item and every element.
+  if (access.problem == Problem::not_waited_for || access.problem == Problem::wrong_channel_type) {
+    finding.work_item.clear();
+    finding.pixel.clear();
+    finding.element.reset();
+  }
   return finding;
 }
 

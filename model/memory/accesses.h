@@ -70,6 +70,8 @@ struct BadAccess : MemoryAccess {
   std::string guessed_macro;            ///< of the driver's, on which the kernel's code depends
 };
 
+/// With the access's place, work-item and element, and that line's number behind the sentence.
+Finding finding_at(const MemoryAccess& access, FindingKind kind, std::string sentence);
 /// With no side taken.
 Finding finding_of(const BadAccess& access);
 

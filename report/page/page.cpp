@@ -128,10 +128,10 @@ std::string report_page(const Ticket& ticket) {
 <header><p>{}</p><h1>{}</h1></header>
 )",
                   html_escaped(printable(title)), page_style, badges(ticket), html_line(title));
-  page += to_html({"Verdict", summary_of(ticket)}) + to_html(chain_section(ticket)) +
+  page += to_html(verdict_section(ticket)) + to_html(chain_section(ticket)) +
           to_html(results_section(ticket)) + to_html(build_log_section(ticket, most_log_bytes)) +
-          drawn("kernel", "Kernel") + to_html(stack_section(ticket)) + to_html(steps_section(ticket)) +
-          drawn("program", "repro.c");
+          drawn("kernel", "Kernel") + to_html(reproduction_section(ticket)) + to_html(stack_section(ticket)) +
+          to_html(steps_section(ticket)) + drawn("program", "repro.c");
   page += drawn("timeline", "Timeline") + drawn("calls", "Calls") + drawn("data", "Data") +
           drawn("minimization", "Minimization");
   page +=

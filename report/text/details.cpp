@@ -7,7 +7,7 @@
 #include "format/text.h"
 #include "model/memory/numbers.h"
 #include "model/state/state.h"
-#include "report/text/chain.h"
+#include "report/text/answer.h"
 
 namespace clrepro {
 namespace {
@@ -47,10 +47,10 @@ Section results_section(const Ticket& ticket) {
 }
 
 Section chain_section(const Ticket& ticket) {
-  const auto bullets_of = [](const std::vector<ChainStep>& chain, std::string_view whose) {
+  const auto bullets_of = [&](const std::vector<ChainStep>& chain, std::string_view whose) {
     Bullets bullets;
-    for (const auto& [text, line] : chain_sentences({.chain = chain}, SIZE_MAX, whose))
-      bullets.push_back(line.empty() ? text : text + " " + as_code(line));
+    for (const auto& [text, line] : chain_sentences(chain, whose))
+      bullets.push_back(line ? text + " " + as_code(quoted_line(ticket.explanation, *line)) : text);
     return bullets;
   };
   if (ticket.explanation.chain.empty()) return {};

@@ -10,6 +10,7 @@
 #include "model/api.h"
 #include "model/state/callers.h"
 #include "model/state/step_printer.h"
+#include "report/text/answer.h"
 #include "report/text/details.h"
 
 namespace clrepro {
@@ -137,33 +138,43 @@ std::string title_of(const Ticket& ticket) {
 }
 
 std::string rate_text(const Reproduction& seen) {
-  if (seen.rate.runs == 0) return "not run: " + seen.obstacle;
-  const std::string rate =
-      fmt::format("fails in {} of {}", seen.rate.failures, counted(seen.rate.runs, "run", "runs"));
+  if (seen.rate.runs == 0) return "was not run: " + seen.obstacle;
+  const std::string rate = fmt::format("reproduces the failure in {} of {}", seen.rate.failures,
+                                       counted(seen.rate.runs, "run", "runs"));
   return seen.rate.failures > 0 ? rate : fmt::format("{}; instead, {}", rate, seen.other_ending);
 }
 
-std::vector<Passage> summary_of(const Ticket& ticket) {
-  const Metadata& metadata = ticket.trace.metadata;
-  const Reduction& reduction = metadata.reduction;
-  Facts facts;
+Section verdict_section(const Ticket& ticket) {
+  const Outcome& outcome = ticket.trace.metadata.outcome;
   const Explanation& explanation = ticket.explanation;
-  if (!explanation.reason.empty()) add_fact(facts, "Likely cause", summarize(explanation));
-  if (const Finding* cause = explanation.cause(); cause && !cause->source_line.empty())
-    add_fact(facts, "Line", as_code(quoted_lines(*cause).front()));
+  const Finding* const cause = explanation.cause();
+  Facts facts;
+  if (!explanation.reason.empty()) add_fact(facts, "Cause", cause_text(explanation));
+  if (cause || explanation.tells_fault)
+    for (const SourcePlace& place : places_of(explanation.findings.front()))
+      add_fact(facts, "Line", as_code(quoted_line(explanation, place)));
   add_fact(facts, "Not proven", explanation.not_proven);
   if (explanation.kernel_owner != "program") add_fact(facts, "The kernel is from", explanation.kernel_owner);
   add_fact(facts, "Expected", expectation(ticket));
-  add_fact(facts, "Actual", actual_text(metadata.outcome, ticket.trace));
+  add_fact(
+      facts, "Actual",
+      outcome.kind() == OutcomeKind::ok ? actual_text(outcome, ticket.trace) : what_happens(outcome, ""));
   add_fact(facts, "Reference device", ticket.reference);
-  add_fact(facts, metadata.outcome.failed() ? "Other errors" : "Errors", error_list_text(ticket.trace));
-  if (const Finding* cause = ticket.explanation.cause(); ticket.explains_original)
+  add_fact(facts, outcome.failed() ? "Other errors" : "Errors", error_list_text(ticket.trace));
+  if (ticket.explains_original)
     add_fact(
         facts, "Note",
         fmt::format(
-            "The cause{} and the evidence give the calls, lines, arguments and sizes of the original "
-            "program; the rest gives the small case's",
+            "The cause{} and the evidence have the lines, calls and sizes of the original program. The other "
+            "sections have those of the small case",
             cause && cause->call ? fmt::format(" ({})", call_of_explanation(ticket, *cause->call)) : ""));
+  return {"Verdict", {facts}};
+}
+
+Section reproduction_section(const Ticket& ticket) {
+  const Metadata& metadata = ticket.trace.metadata;
+  const Reduction& reduction = metadata.reduction;
+  Facts facts;
   add_fact(facts, "`repro.c`", rate_text(ticket.program));
   const bool ends_too = metadata.outcome.kind() == OutcomeKind::ok &&
                         ticket.replays.other_ending == summarize(metadata.outcome);
@@ -180,7 +191,7 @@ std::vector<Passage> summary_of(const Ticket& ticket) {
   for (const std::string& caveat : ticket.caveats) add_fact(facts, "Note", caveat);
   for (const Gap& gap : std::span(metadata.gaps).first(std::min<std::size_t>(metadata.gaps.size(), 8)))
     add_fact(facts, "Not captured", to_string(gap, reduction.history.empty() ? "" : " of the recording"));
-  return {facts};
+  return {"Reproduction", {facts}};
 }
 
 Section steps_section(const Ticket& ticket) {
@@ -189,6 +200,11 @@ Section steps_section(const Ticket& ticket) {
   if (ticket.reproducer) {
     section.passages = {"Unpack the attached zip, and in its folder run:",
                         Listing{ticket.reproducer->command, "sh"}};
+    if (const Outcome& outcome = ticket.trace.metadata.outcome;
+        outcome.kind() == OutcomeKind::invalid && !outcome.guard)
+      section.passages.emplace_back(
+          "The program has the bug, but may exit with 0, since a driver does not report such a bug. The "
+          "replay below shows it.");
     if (ticket.program.rate.failures > 0)
       section.passages.emplace_back(
           fmt::format("The program needs only {}. It {} while the failure is "
@@ -212,7 +228,10 @@ Section stack_section(const Ticket& ticket) {
   const Outcome& outcome = ticket.trace.metadata.outcome;
   Section section{outcome.stacks.empty() ? "Details" : "Stack"};
   Facts facts;
-  if (outcome.failed()) add_fact(facts, "Signature", to_string(outcome.signature));
+  // The title has the failure's text.
+  Signature signature = outcome.signature;
+  if (signature.kind != OutcomeKind::invalid) signature.text.clear();
+  if (outcome.failed()) add_fact(facts, "Signature", to_string(signature));
   if (outcome.fault_address) add_fact(facts, "Fault address", fmt::format("{:#x}", *outcome.fault_address));
   if (outcome.launch)
     add_fact(facts, outcome.failed() ? "Guilty launch" : "Last launch",
@@ -230,19 +249,22 @@ Section stack_section(const Ticket& ticket) {
       stacks += (stacks.empty() ? "" : "\n") + stack_text(*stack, outcome.stacks.size() == 1 ? 40 : 16);
   if (!stacks.empty()) section.passages.emplace_back(Listing{shortened(stacks, longest_listing)});
   if (!outcome.detail.empty() && !(ticket.build_log && ticket.build_log->text == outcome.detail))
-    section.passages.insert(section.passages.end(),
-                            {"Message:", Listing{shortened(outcome.detail, longest_message)}});
+    section.passages.insert(
+        section.passages.end(),
+        {"Message:", Listing{shortened(without_repeats(outcome.detail), longest_message)}});
   const std::string& output =
       ticket.program.rate.failures > 0 ? ticket.program.output : ticket.replays.output;
   if (!output.empty())
-    section.passages.insert(section.passages.end(), {"A failing run prints:", Listing{output}});
+    section.passages.insert(section.passages.end(),
+                            {"A failing run prints:", Listing{without_repeats(output)}});
   return section;
 }
 
 Section evidence_section(const Ticket& ticket) {
   constexpr std::size_t most_bullets = 20;
   Bullets bullets;
-  for (const Finding& finding : ticket.explanation.findings)
+  for (const Finding& finding :
+       std::span(ticket.explanation.findings).subspan(ticket.explanation.cause() ? 1 : 0))
     bullets.push_back(finding.text +
                       (finding.source_line.empty() ? "" : ": " + as_code(finding.source_line)));
   for (const auto& [call, site] : ticket.explanation.call_sites)
@@ -338,9 +360,9 @@ Bullets disclosures(const Ticket& ticket) {
         for_each_value(call->find(role), [&](const Value& part) { compiled += part.data_size(); });
   }
   Bullets told;
-  if (!ticket.withheld)
-    told.push_back(fmt::format("{} with their arguments, and {} of input data",
-                               counted(totals.calls, "call", "calls"), human_size(totals.data_bytes)));
+  if (!ticket.withheld) told.push_back(counted(totals.calls, "call", "calls") + " with their arguments");
+  if (!ticket.withheld && totals.data_bytes != 0)
+    told.push_back(human_size(totals.data_bytes) + " of input data");
   if (results != 0) told.push_back(human_size(results) + " of results that were read back");
   if (!ticket.sources.empty())
     told.push_back(fmt::format(
@@ -355,7 +377,8 @@ Bullets disclosures(const Ticket& ticket) {
   if (ticket.build_log) told.emplace_back("a build's log");
   if (!metadata.application.name.empty())
     told.push_back("the application's name, " + metadata.application.name);
-  if (metadata.outcome.caller || !metadata.call_sites.empty() || !ticket.explanation.call_sites.empty())
+  if (metadata.outcome.caller || !metadata.call_sites.empty() || !ticket.explanation.call_sites.empty() ||
+      !ticket.explanation.users_lines.empty())
     told.emplace_back("the names of the application's source files and functions, with line numbers");
   // For an anonymized trace it is among the leaks, with its text.
   if (const Outcome& outcome = metadata.outcome; !metadata.reduction.anonymized &&
@@ -379,10 +402,10 @@ Bullets disclosures(const Ticket& ticket) {
 std::string report_markdown(const Ticket& ticket) {
   std::string text = fmt::format("# {}\n", markdown_line(title_of(ticket)));
   for (const Section& section :
-       {Section{"Summary", summary_of(ticket)}, chain_section(ticket), results_section(ticket),
-        build_log_section(ticket, longest_message), steps_section(ticket), stack_section(ticket),
-        evidence_section(ticket), drivers_section(ticket), system_section(ticket), program_section(ticket),
-        call_log_section(ticket)})
+       {verdict_section(ticket), chain_section(ticket), results_section(ticket),
+        build_log_section(ticket, longest_message), reproduction_section(ticket), steps_section(ticket),
+        stack_section(ticket), evidence_section(ticket), drivers_section(ticket), system_section(ticket),
+        program_section(ticket), call_log_section(ticket)})
     text += to_markdown(section);
   return text;
 }

@@ -8,11 +8,13 @@ namespace clrepro {
 
 /// "SIGSEGV in clEnqueueCopyBufferRect on Portable Computing Language 3.1".
 std::string title_of(const Ticket& ticket);
-/// "fails in 5 of 5 runs", or why there were none.
+/// "reproduces the failure in 5 of 5 runs", or why there were none.
 std::string rate_text(const Reproduction& seen);
 
-/// Expected and actual behaviour, the cause, the rates and the caveats.
-std::vector<Passage> summary_of(const Ticket& ticket);
+/// The cause, and the expected and the actual behaviour.
+Section verdict_section(const Ticket& ticket);
+/// The rates, the size and the caveats.
+Section reproduction_section(const Ticket& ticket);
 Section steps_section(const Ticket& ticket);
 Section stack_section(const Ticket& ticket);
 Section evidence_section(const Ticket& ticket);

@@ -181,7 +181,7 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
                                   const Cancelled& cancelled) {
   if (const Outcome& outcome = trace.metadata.outcome;
       outcome.kind() == OutcomeKind::invalid && !outcome.guard)
-    return {.obstacle = "it has the same bug, which no driver need notice"};
+    return {.obstacle = "it has the same bug, but a driver does not report such a bug"};
   const ApiName api = trace.metadata.api;
   std::string library(export_backend(api).library_flag);
   const auto devices = library.empty() || needs_consent() ? list_devices(api) : std::vector<ListedDevice>();

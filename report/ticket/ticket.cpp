@@ -31,7 +31,8 @@ ExplainOptions explain_options(const TicketOptions& options, bool run) {
           .others = options.others,
           .run = run,
           .progress = options.progress,
-          .cancelled = options.cancelled};
+          .cancelled = options.cancelled,
+          .source_places = options.source_places};
 }
 
 /// The small case has lost the source that the failure does without, and a finding must not bring it back.
@@ -167,7 +168,8 @@ void TicketBuilder::find_cause() {
   if (!ticket_.trace.metadata.outcome.failed()) return;
   if (!std::filesystem::exists(file_)) save_trace(ticket_.trace, file_);
   ExplainOptions options = explain_options(options_, may_run() && ticket_.replays.rate.runs > 0);
-  options.questions_data = !options_.original || options_.original->verdict != Verdict::application;
+  if (options_.original || ticket_.anonymous) options.source_places.clear();
+  if (options_.original && options_.original->cause()) options.known = options_.original->verdict;
   ticket_.explanation = explain(file_, options);
 }
 
@@ -276,7 +278,7 @@ void TicketBuilder::redact_findings() {
   for (Reproduction* seen : {&ticket_.replays, &ticket_.program})
     texts.insert(texts.end(), {&seen->obstacle, &seen->other_ending, &seen->output});
   for (Finding& finding : explanation.findings) {
-    texts.push_back(&finding.text);
+    texts.insert(texts.end(), {&finding.text, &finding.brief});
     for (std::string* line : {&finding.source_line, &finding.other_source_line})
       *line = identity_.redact_source(*line);
   }
@@ -288,6 +290,10 @@ void TicketBuilder::redact_findings() {
   }
   for (auto& [call, site] : explanation.call_sites)
     for (Caller& caller : site) texts.push_back(&caller.file);
+  for (auto& [quoted, place] : explanation.users_lines) {
+    place.file = std::filesystem::path(place.file).filename().string();
+    texts.push_back(&place.file);
+  }
   for (std::string* text : texts) *text = identity_.redact(*text);
 }
 

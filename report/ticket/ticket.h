@@ -28,6 +28,7 @@ struct TicketOptions {
   std::optional<Explanation> original;
   std::string why_left_out;  ///< unless this is empty, the trace has only its metadata
   std::vector<std::string> caveats;
+  std::vector<std::filesystem::path> source_places = {"."};  ///< as in ExplainOptions
 
   std::function<void(const std::string&)> progress = [](const std::string&) {};
   Cancelled cancelled = never_cancelled;

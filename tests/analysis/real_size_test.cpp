@@ -69,9 +69,9 @@ TEST_F(RealSize, AnUploadedValueThatALaunchShouldHaveReplacedIsNotTheApplication
 
 TEST_F(RealSize, CatchTellsTheWholeStoryInAFewLinesAndKeepsTheClampAndTheValue) {
   const Result result = clrepro({"catch", "--check", "-o", "t.zip", "--", app("frames"), "short_curve"});
-  EXPECT_THAT(result.out, HasSubstr("cause: most likely the application: `work` reads curve[252]"));
+  EXPECT_THAT(result.out, HasSubstr("cause: most likely a bug in the application: `work` reads curve[252]"));
   EXPECT_THAT(result.out, HasSubstr("had read in[210001] = 255."));
-  EXPECT_THAT(result.out, HasSubstr("wrote that value, launched at scenario.h:"));
+  EXPECT_THAT(result.out, HasSubstr(", launched at scenario.h:"));
   EXPECT_LE(std::ranges::count(result.out, '\n'), 15) << result;
   EXPECT_EQ(clrepro({"info", "--json", "t.zip"}).number("/launches"), 1);
   EXPECT_THAT(clrepro({"dump", "--source", "t.zip"}).out, HasSubstr("clamp("));

@@ -58,7 +58,8 @@ TEST_F(Blaming, TakesAGpusErrorAndACpusSignalInOneKernelForTheSameFault) {
 TEST_F(Blaming, BlamesNeitherSideAcrossAGapOrOnDataThatTheSuspectComputed) {
   other_driver("other", passed);
   facts.gap = {"it was not recorded", 3};
-  EXPECT_THAT(summarize(judge(facts)), ::testing::StartsWith("unknown: the recording has a gap"));
+  EXPECT_EQ(verdict(), Verdict::unknown);
+  EXPECT_THAT(judge(facts).reason, ::testing::StartsWith("the recording has a gap"));
   facts.gap.reset();
   facts.simulation->findings =
       findings_of({{FindingKind::invalid_access, "Invalid write of size 4", "blur", 3}}, {});
@@ -86,9 +87,9 @@ TEST_F(Blaming, BlamesTheApplicationForAnOverrunThatAnotherDriverSurvives) {
                     .line = 3,
                     .offset = -8}},
                   {});
-  EXPECT_EQ(summarize(judge(facts)),
-            "the application: Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer "
-            "(line 3)");
+  EXPECT_EQ(verdict(), Verdict::application);
+  EXPECT_EQ(judge(facts).reason,
+            "Oclgrind finds in `blur`: Invalid write of size 4 at 8 bytes before a buffer (line 3)");
 }
 
 TEST_F(Blaming, DoesNotBlameAnOverrunForACrashThatNeedsNoKernel) {

@@ -151,6 +151,11 @@ TEST_F(Endings, BadInputGetsOneMessageAndSparesTheOldTrace) {
 
 TEST_F(Endings, DoctorTriesThePathForReal) {
   EXPECT_EQ(clrepro({"doctor", "--json"}).field("/healthy"), "true");
+  std::filesystem::create_directory(path("bin"));
+  for (const char* name : {"dnf", "sleep"}) std::filesystem::create_symlink("/bin/sleep", path("bin") / name);
+  environment["PATH"] = path("bin").string();
+  EXPECT_THAT(clrepro({"doctor"}).out,
+              HasSubstr("no line and no value. To get it: `dnf install clang`, or `conda install"));
   use(Driver::none);
   const Result result = clrepro({"doctor"});
   EXPECT_EQ(result.code, 1);

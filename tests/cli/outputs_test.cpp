@@ -47,7 +47,7 @@ TEST_F(Outputs, AnInterruptedRunLeavesTheFinishedTicket) {
     set -m; clrepro catch -o t.zip -- suite pass ready await </dev/null & eventually '[ -e ready ]'
     kill -INT $!; wait $!; cmp copy t.zip)sh");
   EXPECT_EQ(result.code, 0) << result;
-  EXPECT_THAT(result.out, HasSubstr("wrote t.interrupted.zip"));
+  EXPECT_THAT(result.out, HasSubstr("Wrote t.interrupted.zip"));
 }
 
 TEST_F(Outputs, ANewTicketOrSmallCaseKeepsTheEarlierOne) {

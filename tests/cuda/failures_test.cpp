@@ -72,7 +72,7 @@ TEST_F(CudaSession, TheBadIndexIsAllTheDataThatStays) {
   record(program("wild"));
   const Result result = clrepro({"minimize", "app.cltrace", "-o", "small.cltrace", "--json"});
   EXPECT_EQ(result.number("/after/data_bytes"), 8) << result;
-  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too: 4294967280 (as a "
+  EXPECT_THAT(result.out, HasSubstr("The failure needs the value 4294967280 (as a "
                                     "uint) at byte 2,452 of argument"));
   run_exported("small.cltrace");
   EXPECT_THAT(read_file(path("c/repro.c")), HasSubstr("0xfffffff0"));
@@ -215,7 +215,7 @@ TEST_F(CudaTestDriver, AProgramThatStartsItselfAgainForAnAddressStillCounts) {
   record(program("wild"));
   environment["CUDA_FAULT"] = "taken-for-c";
   const Result result = clrepro({"report", "--json", "app.cltrace", "-o", "t.zip"});
-  EXPECT_EQ(result.field("/program/summary"), "fails in 5 of 5 runs") << result;
+  EXPECT_EQ(result.field("/program/summary"), "reproduces the failure in 5 of 5 runs") << result;
 }
 
 TEST_F(CudaTestDriver, ADriverThatIsTooOldOrCannotBeLoadedIsNamed) {

@@ -13,7 +13,7 @@ TEST_F(CudaSamples, SourceShrinksAndKeepsTheBadSample) {
   record_sample(kernels("tally.cu"), "tally");
   const Result result = minimize();
   EXPECT_THAT(result.out, HasSubstr("the original's sort of access, at the same address")) << result;
-  EXPECT_THAT(result.out, HasSubstr("It passes once the data that is left is zero too: -0.02 at element 142 "
+  EXPECT_THAT(result.out, HasSubstr("The failure needs the value -0.02 at element 142 "
                                     "of argument 0 (`samples`)"));
   EXPECT_LE(source::tokenize(small_source()).words.size(), 60) << small_source();
   EXPECT_THAT(clrepro({"dump", "small.cltrace"}).out, HasSubstr("{-0.02, 0}"));

@@ -56,7 +56,8 @@ TEST_F(NotFinite, ShrinksToOneLaunchAndATicket) {
   EXPECT_EQ(result.field("/outcome/kind"), "not-finite");
   EXPECT_EQ(result.field("/after/launches"), "1");
   EXPECT_GT(result.number("/program/failures"), 0);
-  EXPECT_NE(result.field("/verdict"), "driver");
+  EXPECT_EQ(result.field("/verdict"), "application");
+  EXPECT_EQ(result.field("/findings/0/kind"), "not-finite");
   EXPECT_EQ(clrepro({"replay", "ticket.zip", "--json"}).field("/same_as_recorded"), "true");
 }
 

@@ -53,7 +53,8 @@ TEST_F(SameBug, ARaceIsNotSwappedForOneThatShrinkingMakes) {
 
 TEST_F(SameBug, ARaceStaysInItsSortOfMemory) {
   expect_kept("reversed_tile", "race", 4, {"--check"});
-  EXPECT_THAT(clrepro({"explain", "t.zip"}).out, HasSubstr("Read-write data race in local memory"));
+  EXPECT_THAT(clrepro({"explain", "t.zip"}).out,
+              HasSubstr("a data race in local memory: one work-item reads"));
 }
 
 TEST_F(SameBug, ABadReadDoesNotBecomeTheWriteBehindIt) {
@@ -79,9 +80,9 @@ TEST_F(SameBug, ARefusedBuildKeepsTheReleaseThatMakesItValid) {
 
 TEST_F(SameBug, AnApplicationThatFailsItsOwnTestIsToldItsLineFirst) {
   const Result result = caught("unset_output", {});
-  EXPECT_THAT(result.out, ::testing::ContainsRegex(
-                              "^invalid[^\n]*\ncause: the application[^\n]*line "
-                              "3[^\n]*\n +3 \\| sum\\[i\\] \\+= in\\[i\\];\n +call [^\n]*\nminimized"));
+  EXPECT_THAT(result.out,
+              ::testing::ContainsRegex("^Kernel `work`[^\n]*\n\ncause: a bug in the application[^\n]*\n "
+                                       "+line 3 \\| sum\\[i\\] \\+= in\\[i\\];\n"));
   EXPECT_THAT(result.out, Not(HasSubstr("attach it")));
 }
 

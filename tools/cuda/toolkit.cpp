@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <sstream>
 
 #include "base/files.h"
 #include "base/process.h"
@@ -21,6 +22,31 @@ constexpr Seconds compiler_patience{120};
 std::vector<fs::path> toolkit_folders() {
   const char* const home = std::getenv("CUDA_HOME");
   return {home && *home != '\0' ? home : "/usr/local/cuda", "/usr/local/cuda"};
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(folder, missing)) entries.push_back(entry);
+  std::ranges::sort(entries, std::greater());
+  return entries;
+}
+
+/// NVIDIA's pip packages, each like a small toolkit: those beside clrepro itself and beside the user's
+/// Python.
+std::vector<fs::path> pip_folders() {
+  std::vector<fs::path> prefixes = {own_executable().parent_path().parent_path()};
+  if (const auto python = find_program({"python3"})) prefixes.push_back(python->parent_path().parent_path());
+  if (const char* const home = std::getenv("HOME")) prefixes.push_back(fs::path(home) / ".local");
+  prefixes.emplace_back("/usr/local");
+  std::vector<fs::path> folders;
+  for (const fs::path& prefix : prefixes)
+    for (const fs::path& version : entries_of(prefix / "lib")) {
+      if (!version.filename().string().starts_with("python3")) continue;
+      for (const char* site : {"site-packages", "dist-packages"})
+        std::ranges::copy(entries_of(version / site / "nvidia"), std::back_inserter(folders));
+    }
+  return folders;
 }
 
 /// It changes the code, and can neither write a file nor start a program.
@@ -97,6 +123,9 @@ Compiled with_nvrtc(const CompileJob& job, const fs::path& folder) {
       std::getenv("CLREPRO_NVRTC") ? fs::absolute(std::getenv("CLREPRO_NVRTC")).string() : "";
   if (libraries.empty()) {
     for (const fs::path& toolkit : toolkit_folders()) libraries += (toolkit / "lib64/libnvrtc.so\n").string();
+    for (const fs::path& package : pip_folders())
+      for (const char* name : {"lib/libnvrtc.so.13", "lib/libnvrtc.so.12"})
+        if (fs::exists(package / name)) libraries += (package / name).string() + '\n';
     libraries += "libnvrtc.so\nlibnvrtc.so.13\nlibnvrtc.so.12";
   }
   std::string instances;
@@ -106,7 +135,10 @@ Compiled with_nvrtc(const CompileJob& job, const fs::path& folder) {
                 .environment = {{"CUDA_CACHE_DISABLE", "1"}},
                 .folder = folder};
   std::ranges::copy(options_of(job), std::back_inserter(launch.argv));
-  const Needs needs{.writable = {folder}, .libraries = {libraries.substr(0, libraries.find('\n'))}};
+  Needs needs{.writable = {folder}};
+  std::istringstream candidates(libraries);
+  for (std::string library; std::getline(candidates, library);)
+    if (fs::exists(library) && fs::path(library).is_absolute()) needs.libraries.emplace_back(library);
   Finished run = run_tool(confined(std::move(launch), needs), job.step.source, compiler_patience);
   return {run.succeeded() ? std::move(run.out) : "", std::move(run.err)};
 }
@@ -117,6 +149,9 @@ std::optional<fs::path> find_toolkit_program(std::string_view name) {
   if (auto found = find_program({name})) return found;
   for (const fs::path& toolkit : toolkit_folders())
     if (is_executable(toolkit / "bin" / name)) return toolkit / "bin" / name;
+  for (const fs::path& package : pip_folders())
+    for (const fs::path& program : {package / name / name, package / "bin" / name})
+      if (is_executable(program)) return program;
   return std::nullopt;
 }
 

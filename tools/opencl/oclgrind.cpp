@@ -53,10 +53,15 @@ KernelFault fault_of(const std::string& headline) {
 
 void add_place(KernelFault& fault, const std::string& place, const std::string& quoted) {
   const auto line = static_cast<unsigned>(std::strtoul(&place[9], nullptr, 10));
+  const auto column = static_cast<unsigned>(
+      std::strtoul(&place[std::min(place.find("(column "), place.size() - 8) + 8], nullptr, 10));
   if (fault.line != 0 && fault.kind != FindingKind::race) return;
-  if (fault.line != 0) fault.other_line = std::max(fault.line, line);
-  if (fault.line != 0 && fault.line <= line) return;
+  const std::pair known(fault.line, fault.column);
+  if (fault.line != 0)
+    std::tie(fault.other_line, fault.other_column) = std::max(known, std::pair(line, column));
+  if (fault.line != 0 && known <= std::pair(line, column)) return;
   fault.line = line;
+  fault.column = column;
   fault.quoted = quoted.substr(std::min(quoted.find_first_not_of(" \t"), quoted.size()));
   const std::string file = place.substr(std::max(place.find(") of ") + 5, place.rfind('/') + 1));
   fault.file = file == "input.cl:" ? "" : file.substr(0, file.size() - 1);
@@ -73,6 +78,17 @@ std::string fault_text(const KernelFault& fault) {
   const auto bytes = static_cast<std::uint64_t>(std::abs(*fault.offset));
   return *fault.offset >= 0 ? fmt::format("{} at byte {} of a buffer", what, with_commas(bytes))
                             : fmt::format("{} at {} bytes before a buffer", what, with_commas(bytes));
+}
+
+/// For a reader who does not know Oclgrind's terms; empty where those are plain enough.
+std::string plain_text(const KernelFault& fault) {
+  if (fault.kind == FindingKind::divergence)
+    return fmt::format("in `{}`, only some work-items of a group reach a barrier", fault.kernel);
+  if (fault.kind != FindingKind::race) return "";
+  return fmt::format("`{}` has a data race in {} memory: {}, and no barrier or atomic orders them",
+                     fault.kernel, fault.is_local ? "local" : "global",
+                     fault.both_write ? "two work-items write the same element"
+                                      : "one work-item reads an element that another writes");
 }
 
 /// For each launched kernel whose code depends on a macro that Oclgrind may define otherwise, that macro.
@@ -196,7 +212,8 @@ std::vector<Finding> findings_of(std::vector<KernelFault> faults, const Trace& t
                       return other.is_address && other.line == fault.line;
                     })};
     place_fault(finding, fault, trace, state, programs);
-    quote_source(finding, programs);
+    finding.brief = plain_text(fault);
+    quote_source(finding, programs, fault.column, fault.other_column);
     if (!doubt.empty()) finding.text += fmt::format(", but it also says that of harmless {}", doubt);
     if (macros.contains(fault.kernel))
       finding.text +=

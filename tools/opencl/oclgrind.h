@@ -29,6 +29,8 @@ struct KernelFault {
   std::string instructions = {};  ///< of LLVM, a line for each side
   bool is_local = false;          ///< in local memory
   bool both_write = false;        ///< of a race
+  unsigned column = 0;
+  unsigned other_column = 0;
 };
 
 /// The reports in a log of Oclgrind's.

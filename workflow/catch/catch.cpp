@@ -33,8 +33,9 @@ std::string flags_to_try(const CatchOptions& options, bool has_checked, ApiName 
   std::vector<std::string_view> flags;
   if (!options.repeat) flags.emplace_back("--repeat N for a rare failure");
   if (!has_checked) flags.emplace_back("--check for an overrun or another silent bug");
+  if (!options.minimize.replay.nan) flags.emplace_back("--nan for a NaN or an infinity");
   if (options.minimize.replay.reference.empty() && api_of(api).traits.has_other_drivers)
-    flags.emplace_back("--reference D for a wrong result");
+    flags.emplace_back("--reference DEVICE for a result that differs from another driver's");
   return flags.empty() ? "" : fmt::format(". Try {}", fmt::join(flags, ", or "));
 }
 
@@ -76,6 +77,8 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
   ticket.replay = minimize.replay;
   ticket.replay.place.timeout = ticket_timeout;
   ticket.anonymous = minimize.anonymize;
+  for (const fs::path word : record.application)
+    ticket.source_places.insert(ticket.source_places.end(), {word, word.parent_path()});
   std::vector<fs::path> used = files_of(record);
   used.insert(used.end(), {minimize.test, minimize.source});
   if (!zip.empty()) check_output(zip, OutputKind::ticket, used);
@@ -234,14 +237,14 @@ std::optional<Outcome> Catch::check() {
   // A smaller trace has other call numbers.
   options_.minimize.replay.launches = {.kernel = options.launches.kernel};
   const MinimizeOptions& minimize = options_.minimize;
-  const bool compares = !options.reference.empty() && !options.check;
+  const bool compares = (!options.reference.empty() || options.nan) && !options.check;
   if (first().metadata.outcome.kind() != OutcomeKind::ok || !runs_here() ||
       (!compares && (!options.check || has_own_test())))
     return std::nullopt;
   options.place.timeout = Seconds(minimize.timeout.value_or(60));
   const Run run = Runner().run({.trace = first().trace}, options, budget_.for_checks(0));
   if (run.outcome.failed()) return run.outcome;
-  // A difference may come only now and then, and the minimizer tries more often.
+  // A difference or a NaN may come only now and then, and the minimizer tries more often.
   if (compares) return std::nullopt;
   std::vector<std::string> unchecked = run.unchecked;
   if (run.outcome.kind() != OutcomeKind::ok)
@@ -262,7 +265,9 @@ static KnownBug known_bug_in(const Explanation& explanation) {
   if (explanation.verdict != Verdict::application || cause->kind == FindingKind::source_error ||
       cause->kind == FindingKind::assertion)
     return KnownBug::none;
-  if (cause->work_item.empty() || cause->kind == FindingKind::uninitialized) return KnownBug::other;
+  if (cause->work_item.empty() || cause->kind == FindingKind::uninitialized ||
+      cause->kind == FindingKind::not_finite)
+    return KnownBug::other;
   return explanation.chain.empty() ? KnownBug::bad_access : KnownBug::bad_value;
 }
 
@@ -273,7 +278,9 @@ void Catch::start_from_guilty_launch(MinimizeOptions& minimize) const {
   const Outcome& recorded = first().metadata.outcome;
   // A crash outside the kernel depends on the layout of the heap, and the minimizer has its own way with
   // that.
-  if (recorded.kind() == OutcomeKind::crash && recorded.signature.kernel.empty()) return;
+  if (recorded.kind() == OutcomeKind::crash &&
+      (recorded.signature.kernel.empty() || minimize.is_near_overrun))
+    return;
   Trace alone = *ticket_.original->guilty_launch_alone;
   alone.metadata.outcome = recorded;
   if (recorded.failed()) alone.metadata.outcome.call = alone.metadata.outcome.launch = count(alone).calls - 1;
@@ -298,8 +305,12 @@ std::optional<MinimizeResult> Catch::shrink(
   if (ticket_.original && !options_.minimize.anonymize &&
       api_of(first().metadata).traits.driver_compiles_source)
     options_.minimize.known_bug = known_bug_in(*ticket_.original);
-  if (const Finding* cause = ticket_.original ? ticket_.original->cause() : nullptr)
+  if (const Finding* cause = ticket_.original ? ticket_.original->cause() : nullptr) {
     options_.minimize.guilty_work_item = cause->work_item;
+    options_.minimize.is_near_overrun = cause->kind == FindingKind::out_of_bounds;
+    // Other crashes on the way would be of the same bug.
+    options_.minimize.keep_others = cause->against == Verdict::driver;
+  }
   ticket_.replay.launches = options_.minimize.replay.launches;
   try {
     MinimizeOptions minimize = options_.minimize;

@@ -48,11 +48,12 @@ Checkup check_recording(const ListedDevice& listed, const std::filesystem::path&
 }  // namespace
 
 Checkup check_program(const char* name, const std::optional<std::filesystem::path>& found,
-                      std::string_view use) {
-  return {.name = name,
-          .passed = found.has_value(),
-          .needed = false,
-          .text = found ? found->string() : fmt::format("not installed; {}", use)};
+                      std::string_view use, const Packages& packages) {
+  return {
+      .name = name,
+      .passed = found.has_value(),
+      .needed = false,
+      .text = found ? found->string() : fmt::format("not installed, so {}{}", use, how_to_install(packages))};
 }
 
 std::vector<Checkup> check_machine() {
@@ -68,11 +69,12 @@ std::vector<Checkup> check_machine() {
   if (checkups.empty())
     checkups.push_back({"devices", false, true, std::string("none; ") + how_to_get_a_device});
   std::ranges::move(tools, std::back_inserter(checkups));
-  checkups.push_back(
-      check_program("cc", find_program({"cc", "gcc", "clang"}), "a ticket's repro.c cannot be tried"));
-  checkups.push_back(
-      check_program("clang", find_clang(),
-                    "the accesses of kernels are not tested, so a cause names no line and no value"));
+  checkups.push_back(check_program("cc", find_program({"cc", "gcc", "clang"}),
+                                   "a ticket's repro.c cannot be tried",
+                                   {"gcc libc6-dev", "gcc", "gcc", "gcc", "c-compiler"}));
+  checkups.push_back(check_program(
+      "clang", find_clang(), "the accesses of kernels are not tested, and a cause names no line and no value",
+      {"clang", "clang", "clang", "clang", "clang"}));
   for (Checkup& checkup : check_system()) checkups.push_back(std::move(checkup));
 
   return checkups;

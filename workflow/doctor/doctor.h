@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "format/trace.h"
+#include "workflow/doctor/installing.h"
 
 namespace clrepro {
 
@@ -21,6 +22,6 @@ std::vector<Checkup> check_machine();
 std::vector<Checkup> check_system();
 /// `use` says what is lost without the program.
 Checkup check_program(const char* name, const std::optional<std::filesystem::path>& found,
-                      std::string_view use);
+                      std::string_view use, const Packages& packages);
 
 }  // namespace clrepro

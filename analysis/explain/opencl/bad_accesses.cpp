@@ -1,11 +1,10 @@
 #include "analysis/explain/opencl/bad_accesses.h"
 
-#include "analysis/explain/chain.h"
 #include "analysis/explain/opencl/device_variation.h"
 #include "analysis/explain/opencl/kernel_checks.h"
+#include "analysis/explain/opencl/second_opinion.h"
 #include "format/failure.h"
 #include "format/quirks.h"
-#include "model/editing/dependencies.h"
 #include "model/editing/from_source.h"
 #include "model/memory/contents.h"
 #include "model/opencl/work_groups.h"
@@ -16,9 +15,6 @@ namespace clrepro::opencl {
 namespace {
 
 using Problem = BadAccess::Problem;
-
-/// For a second opinion that takes a run of all the launches before the guilty one.
-constexpr Seconds second_opinion_limit{8};
 
 bool is_about_address(const BadAccess& access) {
   return access.problem == Problem::outside || access.problem == Problem::misaligned;
@@ -53,12 +49,6 @@ const BadAccess* guilty_access(const std::vector<BadAccess>& all, const Evidence
   };
   const auto best = std::ranges::max_element(all, {}, weight);
   return best == all.end() || weight(*best) == 0 ? nullptr : &*best;
-}
-
-std::optional<Trace> work_group_of(const TracedLaunch& traced) {
-  if (!traced.alone || traced.depends_on_other_work_items) return std::nullopt;
-  const Trace built = built_from_source(*traced.alone);
-  return with_groups_of(built, built.steps.size() - 1, {traced.access.work_item});
 }
 
 /// The tests went through the suspect's compiler too, which may have got the address wrong.
@@ -119,27 +109,6 @@ Opinion opinion_on_writer(const Inquiry& inquiry, const Chain& chain, const std:
   // A difference within rounding is no wrong result.
   if (facts.upstream && !facts.upstream->outcome.failed()) facts.upstream.reset();
   return facts.upstream ? Opinion::disagrees : Opinion::none;
-}
-
-bool follows_other_launches(const Trace& trace, std::uint64_t launch) {
-  std::vector<bool> kept(trace.steps.size());
-  kept[position_of_call(trace, launch).value()] = true;
-  kept = with_needs(trace, std::move(kept), Follow::changes);
-  bool found = false;
-  for_each_call(trace, [&](std::size_t position, const Call& call) {
-    found |= kept[position] && call.row().trait == Trait::launch && call.index != launch;
-  });
-  return found || !trace.metadata.restores.empty();
-}
-
-std::vector<std::string> independent_devices(const Inquiry& inquiry, const std::string& own_platform) {
-  if (!inquiry.asked.others.empty()) return inquiry.asked.others;
-  for (const ListedDevice& listed :
-       list_devices(ApiName::opencl, inquiry.trace.metadata.application.pointer_bits))
-    if (are_independent(listed.device.platform_name, own_platform) &&
-        !has_quirk(listed.device, QuirkKind::interprets_kernels))
-      return {listed.index};
-  return {};
 }
 
 /// The cheapest opinion first: on the writer's work-group, then on all before the guilty launch.
@@ -250,14 +219,15 @@ bool find_bad_access(Inquiry& inquiry, Evidence& facts, bool follows_guard_hit) 
   if (outcome.guard) fault.offset = outcome.guard->offset;
   if (is_about_address(*access) && inquiry.begins("looking for where the bad value came from")) {
     const Chain chain = follow_chain(inquiry, *access);
-    if (inquiry.asked.questions_data && simulator_disagrees(inquiry, chain.guilty)) {
+    if (!inquiry.asked.known && simulator_disagrees(inquiry, chain.guilty)) {
       fault.proof = Proof::none;
       fault.text = "on this driver " + fault.text + ", and on Oclgrind it does not";
+      fault.brief.clear();
       facts.remarks.push_back(std::move(fault));
       return false;
     }
     facts.chain = chain.steps;
-    if (inquiry.asked.questions_data) check_data(inquiry, *access, chain, facts);
+    if (!inquiry.asked.known) check_data(inquiry, *access, chain, facts);
     // A small case must keep the launches whose wrong result the kernel faults on.
     if (facts.suspect_data == SuspectData::none) facts.guilty_launch_alone = chain.guilty.alone;
   }

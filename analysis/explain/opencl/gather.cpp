@@ -5,6 +5,7 @@
 #include "analysis/explain/opencl/bad_accesses.h"
 #include "analysis/explain/opencl/device_variation.h"
 #include "analysis/explain/opencl/kernel_checks.h"
+#include "analysis/explain/opencl/not_finite.h"
 #include "format/failure.h"
 #include "model/editing/draft.h"
 #include "model/memory/overlap.h"
@@ -154,12 +155,17 @@ void gather(Inquiry& inquiry, Evidence& facts) {
     has_compared = true;
     facts.others = compare_with_others(inquiry, files, device);
     if (facts.others.empty() && inquiry.options.reference.empty())
-      facts.unchecked.emplace_back("no other driver was there to compare with");
+      facts.unchecked.emplace_back("the trace was tried on no other driver");
   };
   facts.misuse = misuse_in(trace, facts.outcome);
   const auto is_misused = [&] {
     return std::ranges::count(facts.misuse, Verdict::application, &Finding::against) > 0;
   };
+  if (inquiry.asked.known == Verdict::driver) {
+    if (!inquiry.may_run()) return;
+    if (facts.reproduced) inquiry.name_guilty_launch(facts.outcome);
+    return compare_on(inquiry.files);
+  }
   // A small trace costs little to examine further, and may have more to tell.
   if (is_misused() && !facts.gap && !suits_simulator(trace)) return;
   if (!is_misused() && can_run && launches > 0 && find_bad_access(inquiry, facts)) {
@@ -167,6 +173,7 @@ void gather(Inquiry& inquiry, Evidence& facts) {
       compare_on(inquiry.files);
     return;
   }
+  if (!is_misused() && find_first_not_finite(inquiry, facts)) return;
   if (const auto refused =
           is_refusal(facts.outcome) ? position_of_call(trace, facts.outcome.call) : std::nullopt) {
     const State state = state_of(trace, StoredPointers::ignored, *refused);

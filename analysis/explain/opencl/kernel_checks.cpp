@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/witnesses.h"
+#include "format/failure.h"
 #include "model/editing/draft.h"
 #include "model/editing/from_source.h"
 #include "model/editing/launch_parts.h"
@@ -66,7 +68,10 @@ bool simulate_samples(const Inquiry& inquiry, Evidence& facts) {
       inquiry.run(inquiry.files, {.place = inquiry.options.place, .memory = samples.requests()});
   Samples::Result result = samples.simulate(*find_oclgrind(), {.time_limit = inquiry.asked.simulation_limit},
                                             snapshots, variants_of(inquiry.files, inquiry.asked.cancelled));
-  if (facts.outcome.failed() && std::ranges::count(result.findings, Proof::proven, &Finding::proof) == 0)
+  // Only to blame the driver must all of it be shown valid.
+  const bool may_blame_driver =
+      facts.reproduced && (!is_refusal(facts.outcome) || is_plain_transfer(facts.outcome));
+  if (may_blame_driver && std::ranges::count(result.findings, Proof::proven, &Finding::proof) == 0)
     return true;
   facts.simulation = {"Oclgrind", SimulatedKernels::End::partly_checked, std::move(result.findings)};
   facts.unchecked.emplace_back(Samples::limit);
@@ -151,8 +156,9 @@ std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed
   inquiry.begins("running on Oclgrind");
   Simulation run = narrowed.alone ? simulate_for(inquiry, *narrowed.alone, facts.outcome) : Simulation();
   // A fault in the launch alone is one in the whole trace. The lack of one counts only if it fails alone.
-  const bool needs_whole = !narrowed.alone || (!narrowed.small && run.faults.empty());
-  const Trace& whole = facts.needs_no_kernel && narrowed.small ? *narrowed.small : inquiry.trace;
+  const bool needs_whole = !narrowed.alone || (!facts.needs_one_launch && run.faults.empty());
+  const Trace& whole =
+      (facts.needs_no_kernel || narrowed.is_slice) && narrowed.small ? *narrowed.small : inquiry.trace;
   if (needs_whole && !suits_simulator(whole) && !simulate_samples(inquiry, facts)) return {};
   if (needs_whole) run = simulate_for(inquiry, whole, facts.outcome);
   using End = SimulatedKernels::End;
@@ -169,7 +175,7 @@ std::vector<KernelFault> simulate_kernels(const Inquiry& inquiry, const Narrowed
   else if (end != End::finished)
     facts.leave_unchecked("Oclgrind did not check all of it: " + run.reason);
   else if (kind == OutcomeKind::wrong_result && !inquiry.options.reference.empty() && facts.variation.empty())
-    facts.reference_confirmed = confirms_reference(inquiry, needs_whole ? inquiry.trace : *narrowed.alone);
+    facts.reference_confirmed = confirms_reference(inquiry, needs_whole ? whole : *narrowed.alone);
   return std::move(run.faults);
 }
 
@@ -233,8 +239,10 @@ void find_open_results(const Inquiry& inquiry, const Narrowed& narrowed, const D
   for (const Diagnostic& diagnostic : diagnostics)
     if (diagnostic.warning == "unsequenced" || diagnostic.warning == "return-stack-address")
       facts.variation = "clang warns: " + diagnostic.text;
-  const std::vector<Finding> open = undefined_results(
-      inquiry, facts.simulation->covers_whole_trace ? inquiry.trace : *narrowed.alone, failure);
+  const Trace& subject = narrowed.is_slice                      ? *narrowed.small
+                         : facts.simulation->covers_whole_trace ? inquiry.trace
+                                                                : *narrowed.alone;
+  const std::vector<Finding> open = undefined_results(inquiry, subject, failure);
   facts.remarks.insert(facts.remarks.begin(), open.begin(), open.end());
   if (!open.empty()) facts.variation = open.front().text;
 } catch (const Error& error) {

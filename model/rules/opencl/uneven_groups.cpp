@@ -25,13 +25,13 @@ void check_groups(Scan& scan, const Call& launch) {
   const auto local = launch.find(Role::local_size).items();
   for (std::size_t i = 0; i < std::min(global.size(), local.size()); ++i)
     if (local[i].number() != 0 && global[i].number() % local[i].number() != 0)
-      scan.report(
-          launch,
-          {FindingKind::invalid_argument,
-           fmt::format("has a local size of {} in dimension {}, which does not divide the global size of {}",
-                       local[i].number(), i, global[i].number()),
-           Proof::proven},
-          Harm::nothing);
+      scan.report(launch,
+                  {FindingKind::invalid_argument,
+                   fmt::format("launches `{}` with a local size of {} in dimension {}, which does not divide "
+                               "the global size of {}",
+                               scan.state.kernel_name(launch), local[i].number(), i, global[i].number()),
+                   Proof::proven},
+                  Harm::nothing);
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ void CheckedProgram::make(const Origin& steps, const std::set<std::string>& kern
   if (!tree) throw Error("clang does not accept its source");
   code = with_tested_accesses(text, *tree);
   options += "-w";
+  text_ = std::move(text);
 }
 
 std::shared_ptr<const CheckedProgram> CheckedProgram::of(const Origin& steps,
@@ -93,7 +94,8 @@ std::shared_ptr<const CheckedProgram> CheckedProgram::of(const Origin& steps,
 
 SourcePlace CheckedProgram::place_of(const Site& site) const {
   const Line& line = std::prev(lines_.upper_bound(site.offset))->second;
-  return {line.file, line.number, source_line(units_[line.unit], line.file, line.number)};
+  const std::string whole = source_line(units_[line.unit], line.file, line.number);
+  return {line.file, line.number, is_crowded(whole) ? statement_at(text_, site.offset) : whole};
 }
 
 }  // namespace clrepro::opencl

@@ -31,6 +31,7 @@ class CheckedProgram {
 
   std::vector<SourceProgram> units_;   ///< several of a linked program, whose texts are joined
   std::map<std::size_t, Line> lines_;  ///< by the offsets at which they begin
+  std::string text_;                   ///< preprocessed
 };
 
 }  // namespace clrepro::opencl

@@ -2,6 +2,7 @@
 #include "model/cuda/calls.h"
 #include "replay/backend.h"
 #include "tools/cuda/sanitizer.h"
+#include "tools/cuda/toolkit.h"
 #include "workflow/doctor/backend.h"
 
 namespace clrepro {
@@ -20,8 +21,12 @@ extern constinit const DoctorBackend cuda_doctor = {
       if (!on_windows && !player_backend(ApiName::cuda).is_built())
         return {{"CUDA", false, false, "this build was made without the CUDA headers"}};
       if (!has_devices) return {};
-      return {check_program("compute-sanitizer", cuda::find_sanitizer(),
-                            "a CUDA kernel's faulting access and line are not found")};
+      return {
+          check_program("compute-sanitizer", cuda::find_sanitizer(),
+                        "a CUDA kernel's faulting access and line are not found",
+                        {.conda = "cuda-sanitizer-api", .pip = "nvidia-cuda-sanitizer-api"}),
+          check_program("nvcc", cuda::find_toolkit_program("nvcc"), "--source cannot shrink a kernel's code",
+                        {.conda = "cuda-nvcc", .pip = "nvidia-cuda-nvcc"})};
     }};
 
 }  // namespace clrepro

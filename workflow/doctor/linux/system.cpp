@@ -17,11 +17,13 @@ static Checkup check_stacks() {
 }
 
 std::vector<Checkup> check_system() {
+  constexpr std::string_view name = "bubblewrap";
   return {check_stacks(),
           {"bubblewrap", why_no_sandbox().empty(), false,
            why_no_sandbox().empty()
                ? "it confines the traces of others"
-               : why_no_sandbox() + "; a trace that is not your own needs --yes on a CPU device"}};
+               : why_no_sandbox() + "; a trace that is not your own needs --yes on a CPU device" +
+                     (find_program({"bwrap"}) ? "" : how_to_install({name, name, name, name, name}))}};
 }
 
 }  // namespace clrepro

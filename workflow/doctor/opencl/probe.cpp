@@ -35,9 +35,11 @@ extern constinit const DoctorBackend opencl_doctor = {
       return "the OpenCL loader honours neither OPENCL_LAYERS nor OCL_ICD_FILENAMES; install ocl-icd 2.3 or "
              "later, and put its folder first in LD_LIBRARY_PATH";
     },
-    [](bool) -> std::vector<Checkup> {
-      if (on_windows) return {};
-      return {check_program("oclgrind", find_program({"oclgrind"}), "kernels are not checked for races")};
+    [](bool has_devices) -> std::vector<Checkup> {
+      if (on_windows || !has_devices) return {};
+      return {check_program("oclgrind", find_program({"oclgrind"}),
+                            "kernels are not checked for races, and a driver is seldom shown to be at fault",
+                            {.apt = "oclgrind", .dnf = "oclgrind", .conda = "oclgrind"})};
     }};
 
 }  // namespace clrepro

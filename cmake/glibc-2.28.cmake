@@ -1,0 +1,9 @@
+# Builds with the compiler and the C library that scripts/package fetches, so that the programs start on any Linux
+# from RHEL 8 and Debian 10 on. The other libraries are the system's static ones, which name no version of glibc.
+cmake_path(SET tools NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../build/portable-tools/bin)
+set(CMAKE_C_COMPILER ${tools}/x86_64-conda-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER ${tools}/x86_64-conda-linux-gnu-g++)
+set(CMAKE_LIBRARY_PATH /usr/lib/x86_64-linux-gnu)
+set(CMAKE_CXX_FLAGS_INIT "-idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-pthread -Wl,--as-needed")
+set(CMAKE_CXX_STANDARD_LIBRARIES "-ldl -lrt -lpthread")
