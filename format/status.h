@@ -26,6 +26,7 @@ struct StatusMeaning {
   bool is_device_failure = false;
   bool is_sticky = false;  ///< after that, every call of the process returns it
   bool is_out_of_memory = false;
+  bool is_hardware_fault = false;
   bool says_copy_overlaps = false;
   bool is_foreign_to_launches = false;  ///< the specification names no case in which a launch returns it
   bool names_missing_object = false;  ///< as when the application goes on without one that it failed to make

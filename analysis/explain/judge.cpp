@@ -70,6 +70,13 @@ Weighed nothing_failed(const Case& facts) {
       facts.complete ? "" : ", but not every check ran to its end"));
 }
 
+Weighed hardware_fails(const Case& facts) {
+  if (!facts.outcome.signature.status().is_hardware_fault) return {};
+  return doubt(
+      "the GPU reports an error in its own memory that it could not correct, which points to the hardware; "
+      "look at its error counters");
+}
+
 Weighed checks_were_cut_short(const Case& facts) {
   if (!facts.cut_short || facts.outcome.site == Site::application) return {};
   return doubt_of_fault(facts, "the checks were cut short");
@@ -332,6 +339,7 @@ Weighed valid_kernel_fails(const Case& facts) {
 constexpr std::array conditions = {
     application_breaks_a_rule,
     nothing_failed,
+    hardware_fails,
     checks_were_cut_short,
     another_launch_is_wrong,
     only_optimized_code_fails,

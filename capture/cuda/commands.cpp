@@ -167,8 +167,17 @@ CUresult record(Recording& recording, const Copy& copy, std::optional<ObjectId> 
   else if (from.shared && !from.pointer.is_invalid())
     recording.memory.record_host_writes(*from.shared, from.pointer.address, from.pointer.extent.span());
   const bool reads = !from.is_plain() && (to.is_plain() || to.shared);
-  // The driver fills plain memory before it returns, even in a copy that has a stream.
-  const bool waits = reads && (to.is_plain() || !stream);
+  // The driver fills plain memory before it returns, even in a copy that has a stream. A small upload may
+  // return before the work ahead of it has ended.
+  constexpr Word largest_queued_upload = 64 << 10;
+  const bool is_large_upload =
+      (from.is_plain() || from.shared) && copy.size[0] * copy.size[1] * copy.size[2] > largest_queued_upload;
+  const bool is_read_at_once = to.is_plain() && !copy.is_node;
+  const bool waits = is_read_at_once || (!stream && (reads || is_large_upload));
+  if (copy.is_node && from.is_plain() &&
+      recording.memory.is_being_written(from.pointer.address, from.pointer.extent.span()))
+    recording.log.note_gap(
+        "a graph uploads host memory that an unfinished graph fills; a replay has its earlier bytes");
   const auto earlier = waits ? recording.streams.work_before(queue) : std::set<std::uint64_t>();
 
   const std::uint64_t call = enter_copy(recording.log, to, from, copy.size, stream);
@@ -179,9 +188,9 @@ CUresult record(Recording& recording, const Copy& copy, std::optional<ObjectId> 
     recording.log.note_gap(unknown_memory);
     return status;
   }
-  if (to.shared && recording.memory.find(to.pointer.address))
+  if ((to.shared && recording.memory.find(to.pointer.address)) || (to.is_plain() && copy.is_node))
     recording.streams.add_work({reads ? Work::Sort::read : Work::Sort::write, call, to.pointer}, queue);
-  if (to.is_plain()) recording.log.readback(call, to.pointer);
+  if (is_read_at_once) recording.log.readback(call, to.pointer);
   recording.memory.finish(earlier);
   if (waits) recording.memory.finish({call});
   return status;

@@ -34,6 +34,7 @@ struct Copy {
   Side to;
   Side from;
   Triple size{0, 1, 1};
+  bool is_node = false;  ///< of a graph, so it has not begun when it is recorded
 };
 
 template <class Description>

@@ -1,7 +1,9 @@
 // Where every call comes in: finds the function's hook, or knows that it needs none, or names it as a gap.
 #include <cerrno>
 #include <climits>
+#include <cstring>
 
+#include "capture/cuda/harmless.h"
 #include "capture/cuda/hooks.h"
 #include "capture/cuda/nvrtc.h"
 #include "capture/layer/python_lines.h"
@@ -14,48 +16,6 @@ const Hook harmless;
 const Hook looks_up;
 const Hook compiles;
 
-bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != name.npos; });
-}
-
-/// Whether a replay does the same without it: it only asks or hints, or the layer reads its effect later.
-bool is_harmless(std::string_view name) {
-  if (has_any(name, {"Ipc", "Import", "Export", "External", "Graphics", "Mipmapped", "GetManaged",
-                     "GetHandleForAddressRange", "UnifiedFunction", "Peer", "CtxRecordEvent", "CtxWaitEvent",
-                     "cuGraphExec"}))
-    return has_any(name, {"CanAccessPeer", "cuGraphExecGetFlags"});
-  return has_any(name, {"Get",
-                        "cuInit",
-                        "cuDevice",
-                        "cuCtx",
-                        "cuGraph",
-                        "cuLink",
-                        "cuOccupancy",
-                        "cuTensorMap",
-                        "cuMemPool",
-                        "cuMemAddress",
-                        "cuMemAdvise",
-                        "cuMemPrefetch",
-                        "cuMemRetain",
-                        "cuMemSet",
-                        "Enumerate",
-                        "Capture",
-                        "IsCapturing",
-                        "cuStreamAttachMem",
-                        "cuStreamSetAttribute",
-                        "cuStreamCopyAttributes",
-                        "cuEventElapsedTime",
-                        "CacheConfig",
-                        "SharedMemConfig",
-                        "cuFuncIsLoaded",
-                        "cuFuncLoad",
-                        "cuPointerSet",
-                        "cuProfiler",
-                        "cuUserObject",
-                        "cuLogs",
-                        "cuCoredump"});
-}
-
 std::string_view plain_name(std::string_view name) { return name.substr(0, name.find('_')); }
 
 CUresult note_unknown(Invocation& call) {
@@ -67,7 +27,8 @@ const Hook unknown = hook<note_unknown>("");
 const Hook* find_hook(const Route& route) {
   static const auto* const hooks = [] {
     auto* all = new std::vector<Hook>;
-    for (const auto& some : {copy_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
+    for (const auto& some :
+         {context_hooks(), copy_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
       all->insert(all->end(), some.begin(), some.end());
     return all;
   }();
@@ -76,7 +37,7 @@ const Hook* find_hook(const Route& route) {
   if (name == "cuGetProcAddress") return &looks_up;
   const auto found = std::ranges::find(*hooks, name, &Hook::name);
   if (found == hooks->end()) return is_harmless(name) ? &harmless : &unknown;
-  const bool is_second_form = route.version >= found->second_form_since || has_any(route.name, {"_v2"});
+  const bool is_second_form = route.version >= found->second_form_since || std::strstr(route.name, "_v2");
   return is_second_form && route.version != INT_MAX ? &*found : &unknown;
 }
 

@@ -98,6 +98,10 @@ struct NodeRecorder {
   void operator()(const auto& command) const {
     record(recording, command, stream, [] { return CUDA_SUCCESS; });
   }
+  void operator()(Copy copy) const {
+    copy.is_node = true;
+    record(recording, copy, stream, [] { return CUDA_SUCCESS; });
+  }
   void operator()(const EventRecord& node) const {
     const ObjectId event = recording.streams.id_of(node.event);
     recording.streams.captured_events.erase(node.event);

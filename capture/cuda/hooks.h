@@ -71,6 +71,7 @@ inline Hook launching(Hook plain) {
 /// Since when pointers and sizes have 64 bits.
 inline constexpr int wide_since = 3020;
 
+std::vector<Hook> context_hooks();
 std::vector<Hook> copy_hooks();
 std::vector<Hook> graph_hooks();
 std::vector<Hook> kernel_hooks();

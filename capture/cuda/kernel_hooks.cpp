@@ -8,7 +8,8 @@ namespace clrepro::cuda_layer {
 namespace {
 
 CUresult load_image(Invocation& call, void** handle, const void* image) {
-  return call.recording.modules.load(handle, image, call.forwarder());
+  const bool is_library = std::string_view(call.route.name).starts_with("cuLibrary");
+  return call.recording.modules.load(handle, image, is_library, call.forwarder());
 }
 
 CUresult load_file(Invocation& call, void** handle, const char* path) {

@@ -52,6 +52,8 @@ void Log::note_device() {
   constexpr std::uint64_t platform_id = 2;
   constexpr std::uint64_t device_id = 3;
   constexpr std::uint64_t gpu = 4;
+  if (CUcontext context = nullptr; driver_.cuCtxGetCurrent(&context) == CUDA_SUCCESS && context)
+    contexts.insert(context);
   CUdevice current = 0;
   if (driver_.cuCtxGetDevice(&current) != CUDA_SUCCESS || device_ == current) return;
   if (device_) return note_gap("the application uses several GPUs; a replay does all their work on one");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <set>
 
 #include "capture/layer/call_stacks.h"
 #include "capture/layer/channel.h"
@@ -33,6 +34,8 @@ class Log {
   explicit Log(const cuda::Driver& driver);
 
   layer::Channel channel{false};
+  std::set<CUcontext> contexts;  ///< in which something was allocated or launched
+  std::optional<CUdevice> device() const { return device_; }
   ObjectId new_id() { return ObjectId{++last_id_}; }
   /// The number of the next call.
   std::uint64_t calls() const { return calls_; }

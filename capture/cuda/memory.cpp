@@ -64,6 +64,24 @@ Pointer Memory::free(Word address) {
   return freed;
 }
 
+void Memory::restore(Block block) {
+  if (block.is_shared() || block.module) watched_[block.address] = block.address + block.size;
+  blocks_[block.address] = std::move(block);
+}
+
+void Memory::free_all() {
+  for (const auto& [address, block] : std::map(blocks_)) {
+    if (block.made_by == Row::MemAllocAsync || block.made_by == Row::MemMap) continue;
+    const Row row = block.made_by == Row::MemHostAlloc      ? Row::MemFreeHost
+                    : block.made_by == Row::MemHostRegister ? Row::MemHostUnregister
+                                                            : Row::MemFree;
+    if (block.module)
+      erase(address);
+    else
+      log_.pretend(row, free(address));
+  }
+}
+
 Block* Memory::find(Word address) {
   const auto after = blocks_.upper_bound(address);
   Block* const block = after == blocks_.begin() ? nullptr : &std::prev(after)->second;
@@ -178,10 +196,11 @@ void Memory::finish(const std::set<std::uint64_t>& calls) {
     if (const auto this_one = work++; calls.contains(this_one->call))
       ended.splice(ended.end(), streams_.works, this_one);
   for (const Work& work : ended) {
-    Block& block = *find(work.range.address);
     const Word size = work.range.extent.span();
     if (work.sort == Work::Sort::read && readable_now(work.range.address, size))
       log_.readback(work.call, work.range);
+    if (work.range.block == cuda::plain_host) continue;
+    Block& block = *find(work.range.address);
     if (work.range.offset == 0 && size == block.size && !block.hashes.empty()) {
       for_each_changed_run(block, block.address, size, [&](const Pointer& run) {
         if (work.sort == Work::Sort::write) log_.readback(work.call, run);

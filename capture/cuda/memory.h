@@ -30,6 +30,10 @@ class Memory {
   void add_variable(Module& module, const char* name, Word address, Word size);
   /// Forgets the block that begins there, and returns a pointer to it.
   Pointer free(Word address);
+  /// Brings back a block that the driver has refused to free.
+  void restore(Block block);
+  /// After the context has ended. What pools and mappings hold belongs to the device, and stays.
+  void free_all();
   Block* find(Word address);
   /// Invalid outside all blocks.
   Pointer pointer_to(Word address, const Extent& extent = {});

@@ -37,15 +37,44 @@ CUresult allocate_in_stream(Invocation& call, const Word* address, Word size) {
   return status;
 }
 
+/// The block goes first, since another thread may get its address as soon as the driver has it.
+template <class... Stream>
+CUresult record_free(Invocation& call, Row row, Word address, Stream... stream) {
+  Memory& memory = call.recording.memory;
+  const auto known = memory.blocks().find(address);
+  const std::optional<Block> block =
+      known == memory.blocks().end() ? std::nullopt : std::optional(known->second);
+  const CUresult status = call.record_as(row, memory.free(address), stream...);
+  if (status != CUDA_SUCCESS && block && !memory.find(address)) memory.restore(*block);
+  return status;
+}
+
 template <Row row>
 CUresult free_block(Invocation& call, Word address) {
-  return address == 0 ? call.forward() : call.record_as(row, call.recording.memory.free(address));
+  return address == 0 ? call.forward() : record_free(call, row, address);
 }
 
 CUresult free_in_stream(Invocation& call, Word address, CUstream stream) {
   if (address == 0 || call.is_capturing(stream)) return call.forward();
   const ObjectId id = call.stream_id(stream);
-  return call.record_as(Row::MemFreeAsync, call.recording.memory.free(address), id);
+  return record_free(call, Row::MemFreeAsync, address, id);
+}
+
+/// Which pages a pool keeps when it may keep some is up to the driver, and a replay keeps them all.
+CUresult trim_pool(Invocation& call, CUmemoryPool, Word bytes_to_keep) {
+  const CUresult status = call.forward();
+  if (status == CUDA_SUCCESS && bytes_to_keep == 0) call.recording.log.pretend(Row::MemPoolTrimTo);
+  return status;
+}
+
+CUresult set_access(Invocation& call, Word, Word, const CUmemAccessDesc* access, std::size_t count) {
+  const CUresult status = call.forward();
+  const auto is_limited = [](const CUmemAccessDesc& one) {
+    return one.flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+  };
+  if (status == CUDA_SUCCESS && std::any_of(access, access + count, is_limited))
+    call.recording.log.note_gap("cuMemSetAccess forbids reads or writes that a replay allows");
+  return status;
 }
 
 CUresult create_physical(Invocation& call, const CUmemGenericAllocationHandle* handle, Word,
@@ -185,6 +214,8 @@ std::vector<Hook> memory_hooks() {
           hook<free_block<Row::MemHostUnregister>>("cuMemHostUnregister"),
           hook<free_in_stream>("cuMemFreeAsync"),
           hook<create_pool>("cuMemPoolCreate"),
+          hook<trim_pool>("cuMemPoolTrimTo"),
+          hook<set_access>("cuMemSetAccess"),
           hook<get_pool>("cuMemGetDefaultMemPool"),
           hook<get_pool>("cuMemGetMemPool"),
           hook<create_physical>("cuMemCreate"),

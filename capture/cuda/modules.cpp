@@ -50,7 +50,8 @@ void Modules::enter_load(const char* image) {
   log_.enter(Row::ModuleLoadData, add_image, add_origin);
 }
 
-CUresult Modules::load(void* const* handle, const void* image, const std::function<CUresult()>& load) {
+CUresult Modules::load(void* const* handle, const void* image, bool is_library,
+                       const std::function<CUresult()>& load) {
   const char* const bytes = unwrapped(image);
   const bool can_wait = bytes != image || is_constant(bytes);
   if (!can_wait) enter_load(bytes);
@@ -58,8 +59,22 @@ CUresult Modules::load(void* const* handle, const void* image, const std::functi
   if (can_wait && status != CUDA_SUCCESS) enter_load(bytes);
   const ObjectId id = can_wait ? ObjectId{} : log_.new_id();
   if (!can_wait || status != CUDA_SUCCESS) log_.leave(Row::ModuleLoadData, status, id);
-  if (status == CUDA_SUCCESS) modules_[*handle] = &all_.emplace_back(Module{bytes, id});
+  if (status == CUDA_SUCCESS)
+    modules_[*handle] = &all_.emplace_back(Module{can_wait ? bytes : nullptr, id, is_library});
   return status;
+}
+
+void Modules::start_afresh() {
+  for (Module& module : all_) {
+    module.unloaded |= !module.is_library;
+    if (module.unloaded || module.id == ObjectId{}) continue;
+    if (!module.image) {
+      log_.note_gap("a library has outlived its context; in a replay its variables keep their values");
+      continue;
+    }
+    module.id = {};
+    for (auto& [name, kernel] : module.kernels) kernel.id = {};
+  }
 }
 
 void Modules::unload(const void* handle) {

@@ -22,8 +22,9 @@ struct Kernel {
 };
 
 struct Module {
-  const char* image = nullptr;  ///< until it is in the trace
+  const char* image = nullptr;  ///< null if the application may have freed it
   ObjectId id{};
+  bool is_library = false;  ///< which outlives a context
   bool unloaded = false;
   std::map<std::string, Kernel, std::less<>> kernels = {};
 };
@@ -33,7 +34,10 @@ class Modules {
   Modules(Log& log, const cuda::Driver& driver) : log_(log), driver_(driver) {}
 
   /// `load` makes the driver's call, and leaves a module or a library in `*handle`.
-  CUresult load(void* const* handle, const void* image, const std::function<CUresult()>& load);
+  CUresult load(void* const* handle, const void* image, bool is_library,
+                const std::function<CUresult()>& load);
+  /// After the context has ended. A library enters the trace again at its next use, with new variables.
+  void start_afresh();
   void unload(const void* handle);
   void add_alias(const void* module, const void* library);
   Module* module(const void* handle);

@@ -31,6 +31,7 @@ struct Recording {
   std::map<Word, std::size_t> limits;
   std::set<CUmemGenericAllocationHandle> mapped_handles;
   std::condition_variable_any host_function_ended;
+  bool has_created_context = false;  ///< beside the primary ones
   const bool wants_launchers;
 
  private:

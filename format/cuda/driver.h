@@ -47,6 +47,7 @@ struct Driver {
   F(cuDeviceTotalMem);
   F(cuDevicePrimaryCtxRetain);
   F(cuCtxSetCurrent);
+  F(cuCtxGetCurrent);
   F(cuCtxGetDevice);
   F(cuCtxSetLimit);
   F(cuCtxSynchronize);

@@ -25,12 +25,14 @@ constexpr Row row_of(FunctionId id) { return static_cast<Row>(id); }
 inline constexpr ObjectId plain_host{1};
 
 /// Statuses that code built without the CUDA headers tells apart.
+inline constexpr std::int32_t uncorrectable_memory_error = 214;
 inline constexpr std::int32_t failed_assert = 710;
 inline constexpr std::int32_t misaligned_address = 716;
 
 /// Whether a kernel has died, after which every call of the process returns this status.
 constexpr bool is_sticky(std::int32_t status) {
-  return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719) || status == 214;
+  constexpr std::array others = {uncorrectable_memory_error, 226, 700, 702, failed_assert, 721, 810, 911};
+  return (status >= 714 && status <= 719) || std::ranges::count(others, status) != 0;
 }
 
 /// "CUDA_ERROR_ILLEGAL_ADDRESS"; empty for a number that is not known.

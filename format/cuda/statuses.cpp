@@ -14,8 +14,10 @@ extern constinit const ApiDescription cuda_description = {
     },
     [](std::int32_t status) {
       const bool is_fatal = cuda::is_sticky(status);
-      return StatusMeaning{
-          .is_device_failure = is_fatal, .is_sticky = is_fatal, .is_out_of_memory = status == 2};
+      return StatusMeaning{.is_device_failure = is_fatal,
+                           .is_sticky = is_fatal,
+                           .is_out_of_memory = status == 2,
+                           .is_hardware_fault = status == cuda::uncorrectable_memory_error};
     },
     wild_accesses};
 

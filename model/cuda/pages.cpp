@@ -97,6 +97,11 @@ Pages::Change Pages::see(const Call& call) {
     change = free(freed.mapped(), stays_in_pool);
     change.waits = !stays_in_pool;
     freeing_streams_.insert(stream);
+  } else if (row_of(call) == Row::MemPoolTrimTo) {
+    for (const auto& [address, known] : mapped_)
+      if (known.users == 0) change.unmap.push_back(known.run);
+    for (const PageRun& run : change.unmap) mapped_.erase(run.address);
+    change.waits = !change.unmap.empty();
   }
   if (change.waits) freeing_streams_.clear();
   return change;

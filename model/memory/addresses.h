@@ -22,7 +22,12 @@ class Addresses {
   void add(ObjectId allocation, std::uint64_t address, std::uint64_t size) {
     by_start_[address] = {allocation, size};
   }
-  void remove(std::uint64_t address) { by_start_.erase(address); }
+  /// Does nothing if another allocation has taken its place.
+  void remove(ObjectId allocation, std::uint64_t address) {
+    if (const auto found = by_start_.find(address);
+        found != by_start_.end() && found->second.first == allocation)
+      by_start_.erase(found);
+  }
   std::vector<ObjectId> all() const;
 
   /// A pointer just past the end belongs to an allocation too, unless another begins there.

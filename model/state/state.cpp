@@ -70,7 +70,7 @@ void State::count(std::size_t position, ObjectId id, int change) {
   if (change < 0) counted->released_at = position;
   if (counted->alive() == was_alive) return;
   count_dependent(*counted, change);
-  if (counted->type == ObjectType::shared_memory) addresses_.remove(memories_[id].address);
+  if (counted->type == ObjectType::shared_memory) addresses_.remove(id, memories_[id].address);
 }
 
 void State::make_memory(const Call& call) {

@@ -25,7 +25,8 @@ TEST_P(CudaRoundTrip, PrintsTheSameAndReplaysEveryRead) {
 INSTANTIATE_TEST_SUITE_P(, CudaRoundTrip,
                          testing::Values("basic", "packed_arguments", "chained_copies", "host_function",
                                          "mapped", "managed", "registered", "stored_pointers", "pitched",
-                                         "virtual_memory", "graph", "looked_up", "healthy"),
+                                         "virtual_memory", "graph", "looked_up", "healthy", "graph_copy",
+                                         "upload_as_wait", "reset", "refused_free"),
                          [](const auto& info) { return std::string(info.param); });
 
 TEST_F(CudaSession, InfoAndDumpNameTheApiAndEachNodeOfAGraph) {
@@ -53,6 +54,20 @@ TEST_F(CudaSession, AFunctionThatIsNotRecordedWorksAndIsAGap) {
   EXPECT_EQ(result.code, 0);
   EXPECT_THAT(result.err, HasSubstr("cuIpcGetMemHandle is not recorded"));
   EXPECT_THAT(result.err, HasSubstr("a pool holds host or managed memory"));
+}
+
+TEST_F(CudaSession, MemoryThatAPoolHasGivenBackIsGoneInAReplayToo) {
+  record(program("freed_pool"));
+  const Result result = replay();
+  EXPECT_EQ(result.field("/same_as_recorded"), "true") << result;
+  EXPECT_EQ(result.field("/outcome/kernel"), "add");
+}
+
+TEST_F(CudaSession, AWaitDuringACaptureIsTheApplicationsBug) {
+  record(program("wait_in_capture"));
+  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out,
+              testing::ContainsRegex(
+                  "a bug in the application: cuStreamSynchronize .* while a stream is being captured"));
 }
 
 TEST_F(CudaSession, DevicesAndDoctorKnowTheGpu) {

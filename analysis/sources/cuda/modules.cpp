@@ -153,9 +153,11 @@ Trace with_edited_modules(const Trace& trace, const SourceEdits& edits) {
 
 Compiled ModuleBuilder::compile_once(const CompileJob& job) {
   constexpr std::size_t most_kept = 256;
-  const std::string key = fingerprint(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", job.step.options, job.to_ptx,
-                                                  job.architecture, fmt::join(job.instances, " "),
-                                                  job.step.includes.headers.size(), job.step.source));
+  std::string key =
+      fingerprint(fmt::format("{}\n{}\n{}\n{}\n{}", job.step.options, job.to_ptx, job.architecture,
+                              fmt::join(job.instances, " "), job.step.source));
+  for (const auto& [name, text] : job.step.includes.headers)
+    key = fingerprint(fmt::format("{}\n{}\n{}", key, name, text));
   std::unique_lock lock(mutex_);
   if (const auto known = compiled_.find(key); known != compiled_.end()) return known->second;
   lock.unlock();

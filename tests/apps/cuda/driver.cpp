@@ -28,6 +28,7 @@ struct CUgraphNode_st {
   CUDA_KERNEL_NODE_PARAMS launch{};
   std::vector<ptx_machine::Bits> values;
   std::vector<void*> pointers;
+  CUDA_MEMCPY3D copy{};  ///< if it has no kernel
 };
 struct CUgraph_st {
   std::vector<CUgraphNode> nodes;
@@ -52,6 +53,9 @@ bool has_fault(std::string_view name) {
 }
 
 std::vector<std::function<void()>> queued;
+int open_captures = 0;
+std::vector<std::pair<CUmodule, std::string>> libraries;  ///< with their text
+std::vector<Address> freed_into_pool;
 CUresult sticky = CUDA_SUCCESS;
 
 template <class T = void>
@@ -86,6 +90,10 @@ CUgraphNode node_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
 CUresult launch_node(CUgraphNode node) {
   return enqueue([node] {
     while (has_fault("hang")) ::pause();
+    if (const CUDA_MEMCPY3D& copy = node->copy; !node->launch.func) {
+      std::memcpy(at(copy.dstDevice), at(copy.srcDevice), copy.WidthInBytes);
+      return;
+    }
     ptx_machine::launch(*node->launch.func, node->values, node->launch.gridDimX, node->launch.blockDimX);
   });
 }
@@ -165,6 +173,16 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
 }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return answer(context, nullptr); }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, reinterpret_cast<CUcontext>(&queued)); }
+/// A library's kernels stay, and get new variables.
+CUresult cuDevicePrimaryCtxReset(CUdevice) {
+  drain();
+  for (const auto& [library, text] : libraries) {
+    static_cast<ptx_machine::Module&>(*library) = ptx_machine::load(text);
+    for (auto& [name, function] : library->functions) function = {library->kernels[name]};
+  }
+  return sticky;
+}
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
 CUresult cuCtxSynchronize() { return drain(); }
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
@@ -208,6 +226,14 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   if (!module->kernels.contains(name)) return CUDA_ERROR_NOT_FOUND;
   return answer(function,
                 &module->functions.try_emplace(name, CUfunc_st{module->kernels[name]}).first->second);
+}
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option*, void**, unsigned,
+                           CUlibraryOption*, void**, unsigned) {
+  cuModuleLoadData(&libraries.emplace_back(nullptr, static_cast<const char*>(image)).first, image);
+  return answer(library, reinterpret_cast<CUlibrary>(libraries.back().first));
+}
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
+  return answer(module, reinterpret_cast<CUmodule>(library));
 }
 CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module, const char* name) {
   if (!module->variables.contains(name)) return CUDA_ERROR_NOT_FOUND;
@@ -263,7 +289,16 @@ CUresult cuMemFree(Address address) {
   if (allocations.contains(address)) allocations[address].second = false;
   return drain();
 }
-CUresult cuMemFreeAsync(Address, CUstream) { return sticky; }
+CUresult cuMemFreeAsync(Address address, CUstream) { return freed_into_pool.push_back(address), sticky; }
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool*, CUdevice) { return CUDA_SUCCESS; }
+CUresult cuMemPoolTrimTo(CUmemoryPool, std::size_t) {
+  for (const Address address : std::exchange(freed_into_pool, {}))
+    if (allocations[address].first >= page) mapped.erase(address);
+  return sticky;
+}
+CUresult cuMemFreeHost(void* address) {
+  return allocations.contains(reinterpret_cast<Address>(address)) ? CUDA_ERROR_INVALID_VALUE : drain();
+}
 CUresult cuMemHostRegister(void* address, std::size_t size, unsigned) {
   return mapped[reinterpret_cast<Address>(address)] = size, sticky;
 }
@@ -297,7 +332,17 @@ CUresult cuMemUnmap(Address address, std::size_t) { return mapped.erase(address)
 CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
 CUresult cuMemSetAccess(Address, std::size_t, const CUmemAccessDesc*, std::size_t) { return CUDA_SUCCESS; }
 
-CUresult cuMemcpyAsync(Address to, Address from, std::size_t size, CUstream) { return copy(to, from, size); }
+CUresult cuMemcpyAsync(Address to, Address from, std::size_t size, CUstream stream) {
+  if (stream <= CU_STREAM_PER_THREAD || !stream->capture) return copy(to, from, size);
+  stream->capture->nodes.push_back(new CUgraphNode_st{.copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                                               .srcDevice = from,
+                                                               .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                                               .dstDevice = to,
+                                                               .WidthInBytes = size,
+                                                               .Height = 1,
+                                                               .Depth = 1}});
+  return CUDA_SUCCESS;
+}
 CUresult cuMemcpyHtoD(Address to, const void* from, std::size_t size) {
   const CUresult status = copy(to, reinterpret_cast<Address>(from), size);
   return status != CUDA_SUCCESS ? status : drain();
@@ -333,7 +378,9 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned, int) {
   return answer(stream, new CUstream_st);
 }
 CUresult cuStreamDestroy(CUstream) { return sticky; }
-CUresult cuStreamSynchronize(CUstream) { return drain(); }
+CUresult cuStreamSynchronize(CUstream) {
+  return open_captures > 0 ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : drain();
+}
 CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return sticky; }
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
 CUresult cuEventDestroy(CUevent) { return sticky; }
@@ -345,9 +392,11 @@ CUresult cuEventQuery(CUevent) {
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  ++open_captures;
   return answer(&stream->capture, new CUgraph_st);
 }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  --open_captures;
   return answer(graph, std::exchange(stream->capture, nullptr));
 }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
@@ -365,8 +414,11 @@ CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, C
   if (to) std::copy(graph->nodes.begin() + 1, graph->nodes.end(), to);
   return answer(count, graph->nodes.size() - 1);
 }
-CUresult cuGraphNodeGetType(CUgraphNode, CUgraphNodeType* type) {
-  return answer(type, CU_GRAPH_NODE_TYPE_KERNEL);
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  return answer(type, node->launch.func ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEMCPY);
+}
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
+  return answer(copy, node->copy);
 }
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* launch) {
   return answer(launch, node->launch);

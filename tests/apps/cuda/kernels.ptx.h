@@ -24,6 +24,10 @@ static const char kernels_ptx[] =
     "4, y;\n"
     "  ld.u32 a, [y]; ld.param.u64 x, [out]; add.u64 x, x, at; st.u32 [x], a; }\n"
 
+    ".visible .entry tick(.param .u64 out, .param .u32 count)\n" BEGIN
+    "  cvta.global.u64 x, counters; add.u64 x, x, at; ld.u32 a, [x]; add.u32 a, a, 1; st.u32 [x], a;\n"
+    "  ld.param.u64 y, [out]; add.u64 y, y, at; st.u32 [y], a; }\n"
+
     ".visible .entry follow(.param .u64 pair, .param .u32 count)\n" BEGIN
     "  ld.param.u64 z, [pair]; ld.u64 x, [z]; ld.u64 y, [z + 8]; add.u64 x, x, at; add.u64 y, y, at;\n"
     "  ld.u32 a, [x]; ld.u32 b, [y]; add.u32 a, a, b; st.u32 [x], a; }\n"

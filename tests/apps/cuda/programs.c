@@ -235,6 +235,83 @@ static void graph(void) {
   }
 }
 
+static void graph_copy(void) {
+  CUdeviceptr data = upload(numbers, bytes);
+  unsigned result[8] = {0};
+  CUgraph original;
+  CUgraphExec executable;
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  add(data, 1, cells);
+  OK(cuMemcpyAsync((CUdeviceptr)result, data, sizeof result, stream));
+  OK(cuStreamEndCapture(stream, &original));
+  OK(cuGraphInstantiateWithFlags(&executable, original, 0));
+  for (int round = 0; round < 3; round++) {
+    OK(cuGraphLaunch(executable, stream));
+    OK(cuStreamSynchronize(stream));
+    print_sum(result, 8);
+  }
+}
+
+/* A large upload on the default stream tells the host that the kernel before it has ended. */
+static void upload_as_wait(void) {
+  static char ballast[1 << 20];
+  CUdeviceptr out = upload(numbers, bytes), slots = upload(numbers, bytes),
+              room = upload(ballast, sizeof ballast);
+  unsigned *table = pinned(), count = cells;
+  stream = NULL;
+  for (unsigned round = 0; round < 2; round++) {
+    table[7] = 1000 + round;
+    launch("gather", cells, (void*[]){&out, &table, &slots, &count});
+    OK(cuMemcpyHtoD(room, ballast, sizeof ballast));
+  }
+  show(out, cells);
+}
+
+/* The variables of a library have their first values again after a reset. */
+static void reset(void) {
+  CUlibrary library;
+  OK(cuLibraryLoadData(&library, kernels_ptx, NULL, NULL, 0, NULL, NULL, 0));
+  stream = NULL;
+  for (int round = 0; round < 2; round++) {
+    CUdeviceptr out = upload(numbers, bytes);
+    unsigned count = 8;
+    CUcontext context;
+    OK(cuLibraryGetModule(&module, library));
+    launch("tick", count, (void*[]){&out, &count});
+    show(out, 8);
+    OK(cuDevicePrimaryCtxReset(0));
+    OK(cuDevicePrimaryCtxRetain(&context, 0));
+    OK(cuCtxSetCurrent(context));
+  }
+}
+
+static void refused_free(void) {
+  CUdeviceptr data = upload(numbers, bytes);
+  if (cuMemFreeHost((void*)data) == CUDA_SUCCESS) exit(2);
+  add(data, 1, cells);
+  show(data, cells);
+}
+
+static void freed_pool(void) {
+  CUdeviceptr data;
+  CUmemoryPool pool;
+  OK(cuMemAllocAsync(&data, 64 << 20, stream));
+  OK(cuMemsetD32Async(data, 0, cells, stream));
+  OK(cuMemFreeAsync(data, stream));
+  OK(cuStreamSynchronize(stream));
+  OK(cuDeviceGetDefaultMemPool(&pool, 0));
+  OK(cuMemPoolTrimTo(pool, 0));
+  add(data, 1, cells);
+  OK(cuStreamSynchronize(stream));
+}
+
+static void wait_in_capture(void) {
+  CUdeviceptr data = upload(numbers, bytes);
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  add(data, 1, cells);
+  OK(cuStreamSynchronize(stream));
+}
+
 /* As the runtime does, with the default stream of each thread. */
 static void looked_up(void) {
   CUresult (*find)(const char*, void**, int, cuuint64_t, void*);
@@ -321,7 +398,10 @@ int main(int argc, char** argv) {
                    SCENARIO(graph),          SCENARIO(looked_up),
                    SCENARIO(unwritten),      SCENARIO(shared_with_others),
                    SCENARIO(long_copy),      SCENARIO(double_free),
-                   SCENARIO(old_index)};
+                   SCENARIO(old_index),      SCENARIO(graph_copy),
+                   SCENARIO(upload_as_wait), SCENARIO(reset),
+                   SCENARIO(refused_free),   SCENARIO(freed_pool),
+                   SCENARIO(wait_in_capture)};
   if (argc < 2) return 2;
   CUcontext context;
   OK(cuInit(0));
