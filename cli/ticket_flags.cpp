@@ -52,6 +52,7 @@ void print_reproduction(const Ticket& ticket) {
     fmt::print("As a trace and as repro.c, it {}.\n", printable(replay));
   else
     fmt::print("Its trace {}.\nrepro.c {}.\n", printable(replay), printable(program));
+  if (!ticket.script.empty()) fmt::print("repro.py {}.\n", rate_text(ticket.script_runs));
 }
 
 void print_answer(const Explanation& explanation, const Outcome& outcome, TicketArguments& arguments) {

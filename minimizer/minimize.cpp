@@ -66,8 +66,8 @@ bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
   if (recorded.outcome.kind() != OutcomeKind::crash || recorded.totals.launches == 0 ||
       options.replay.guard || !options.test.empty() || !options.on.empty() || options.slurm || options.sync)
     return false;
-  if (!options.is_near_overrun &&
-      (!recorded.outcome.signature.kernel.empty() || !may_follow_from_overrun(recorded)))
+  if ((!recorded.outcome.signature.kernel.empty() && !options.is_near_overrun) ||
+      !may_follow_from_overrun(recorded))
     return false;
   RunOptions replay = options.replay;
   replay.place.timeout = Seconds(options.timeout.value_or(60));

@@ -110,11 +110,12 @@ void settle_sources(Recording& recording, const Invocation& call) {
   if (!queues.empty()) finish_queues(recording, &queues);
 }
 
-bool wants_writer(const Recording& recording, const Function& row) {
-  if (!recording.wants_writers) return false;
-  constexpr std::array writers = {Meaning::launch, Meaning::write,       Meaning::fill,      Meaning::copy,
-                                  Meaning::unmap,  Meaning::make_buffer, Meaning::make_image};
-  return std::ranges::count(writers, row.meaning) != 0;
+bool wants_stack_of(const Recording& recording, const Function& row) {
+  if (!recording.wants_command_stacks) return false;
+  constexpr std::array commands = {Meaning::launch, Meaning::read,        Meaning::map,
+                                   Meaning::write,  Meaning::fill,        Meaning::copy,
+                                   Meaning::unmap,  Meaning::make_buffer, Meaning::make_image};
+  return std::ranges::count(commands, row.meaning) != 0;
 }
 
 void follow_recorder(Recording& recording, const ThreadState& thread) {
@@ -147,7 +148,7 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
     refused = recording.wants_source && refuses_binary(recording, call);
     if (refused) return;
     // First, since other threads run while this one waits for Python's lock.
-    const bool wants_stack = recording.wants_stacks || wants_writer(recording, row);
+    const bool wants_stack = recording.wants_stacks || wants_stack_of(recording, row);
     const CallStack stack =
         wants_stack ? current_stack(recording.wants_stacks ? PythonLock::wait : PythonLock::if_free)
                     : CallStack();
@@ -184,7 +185,7 @@ Recording::Recording(bool injected)
     : syncs(variable::is_set(variable::sync)),
       wants_source(variable::is_set(variable::from_source)),
       wants_stacks(variable::is_set(variable::callers)),
-      wants_writers(variable::is_set(variable::launch_callers)),
+      wants_command_stacks(variable::is_set(variable::launch_callers)),
       adopting(injected || has_earlier_objects),
       dormant(injected || variable::is_set(variable::dormant)),
       channel(injected) {

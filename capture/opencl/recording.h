@@ -68,7 +68,7 @@ struct Recording {
   const bool syncs;
   const bool wants_source;
   const bool wants_stacks;
-  const bool wants_writers;  ///< the stacks of the calls that launch or write
+  const bool wants_command_stacks;  ///< of the calls that launch or move data
   /// The one that it has replaced, as after a fork. LeakSanitizer reports what nothing points to.
   const Recording* earlier = nullptr;
   /// Objects may have been made where we did not see it.

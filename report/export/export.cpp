@@ -50,6 +50,14 @@ Reproducer export_c(const Trace& trace, ExportChoices choices) {
   return reproducer;
 }
 
+std::string export_python(const Trace& trace) try {
+  const auto write = export_backend(trace.metadata.api).write_python;
+  if (!write) throw Error(fmt::format("clrepro writes none for {}", name_of(trace.metadata.api)));
+  return write(trace);
+} catch (const Error& error) {
+  throw Error(fmt::format("there is no repro.py for this trace: {}", error.what()));
+}
+
 std::map<std::string, WriteFile> files_of(const Reproducer& reproducer, const ChunkStore& store) {
   std::map<std::string, WriteFile> files;
   files["repro.c"] = [&](const fs::path& path) { write_file(path, reproducer.program); };

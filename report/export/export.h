@@ -38,12 +38,16 @@ ExportChoices usual_choices(const Trace& trace);
 /// Runs none of the trace's code. Throws Error if the files would be too large.
 Reproducer export_c(const Trace& trace, ExportChoices choices);
 
+/// A script that needs no other file. Throws Error with the reason if the trace does not fit into one.
+std::string export_python(const Trace& trace);
+
 /// What each API supplies. Its programs print "NAME error STATUS" when a call fails, and begin the line about
 /// any other failure with that failure's kind and a colon.
 struct ExportBackend {
   Reproducer (*write)(const Trace& trace, ExportChoices choices);
   std::string_view needs;         ///< all that a program needs to run, in words
   std::string_view library_flag;  ///< to link with; empty for the library of the device
+  std::string (*write_python)(const Trace& trace) = nullptr;
 };
 const ExportBackend& export_backend(ApiName api);
 

@@ -175,6 +175,7 @@ Section reproduction_section(const Ticket& ticket) {
   const Metadata& metadata = ticket.trace.metadata;
   const Reduction& reduction = metadata.reduction;
   Facts facts;
+  if (!ticket.script.empty()) add_fact(facts, "`repro.py`", rate_text(ticket.script_runs));
   add_fact(facts, "`repro.c`", rate_text(ticket.program));
   const bool ends_too = metadata.outcome.kind() == OutcomeKind::ok &&
                         ticket.replays.other_ending == summarize(metadata.outcome);
@@ -197,9 +198,12 @@ Section reproduction_section(const Ticket& ticket) {
 Section steps_section(const Ticket& ticket) {
   Section section{"Steps to reproduce"};
   if (ticket.withheld) return section;
+  if (!ticket.script.empty() && ticket.script.size() <= longest_listing)
+    section.passages = {"Run this script, `repro.py`, which needs no other file:",
+                        Listing{ticket.script, "python"}};
   if (ticket.reproducer) {
-    section.passages = {"Unpack the attached zip, and in its folder run:",
-                        Listing{ticket.reproducer->command, "sh"}};
+    section.passages.insert(section.passages.end(), {"Unpack the attached zip, and in its folder run:",
+                                                     Listing{ticket.reproducer->command, "sh"}});
     if (const Outcome& outcome = ticket.trace.metadata.outcome;
         outcome.kind() == OutcomeKind::invalid && !outcome.guard)
       section.passages.emplace_back(

@@ -148,6 +148,28 @@ Launch program_launch(const fs::path& folder, const Application& application, co
   return launch;
 }
 
+Reproduction reproduce_by_running(const Launch& launch, const Trace& trace, const RunOptions& options,
+                                  const Cancelled& cancelled) {
+  Reproduction seen;
+  seen.rate = repeat({.enough = is_measured, .cancelled = cancelled}, [&](Rate) -> std::optional<Rate> {
+    const Device* const device = trace.metadata.device();
+    const ResetPermit permit(device && device->is_cpu() ? std::nullopt : ResetLimit::of_this_system(),
+                             cancelled);
+    if (cancelled()) return std::nullopt;
+    const Watched run =
+        run_watched(launch, true, options.place.timeout + Seconds(5 * exported_timeout), cancelled);
+    if (cancelled()) return std::nullopt;
+    const bool alike = ended_alike(trace.metadata.outcome, run);
+    if (alike)
+      seen.output = last_lines(run.output);
+    else
+      seen.other_ending = ending_text(run);
+    return Rate::of_one(alike);
+  });
+  if (seen.rate.runs == 0) seen.obstacle = why_cut_short();
+  return seen;
+}
+
 }  // namespace
 
 Reproduction reproduce_by_replay(const fs::path& trace, const Metadata& recorded, const RunOptions& options,
@@ -210,25 +232,17 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
                                         (built.ending ? built.output.substr(0, 300) : ending_text(built))};
   }
 
-  Reproduction seen;
-  const Launch launch = program_launch(scratch.path(), trace.metadata.application, options);
-  seen.rate = repeat({.enough = is_measured, .cancelled = cancelled}, [&](Rate) -> std::optional<Rate> {
-    const Device* const device = trace.metadata.device();
-    const ResetPermit permit(device && device->is_cpu() ? std::nullopt : ResetLimit::of_this_system(),
-                             cancelled);
-    if (cancelled()) return std::nullopt;
-    const Watched run =
-        run_watched(launch, true, options.place.timeout + Seconds(5 * exported_timeout), cancelled);
-    if (cancelled()) return std::nullopt;
-    const bool alike = ended_alike(trace.metadata.outcome, run);
-    if (alike)
-      seen.output = last_lines(run.output);
-    else
-      seen.other_ending = ending_text(run);
-    return Rate::of_one(alike);
-  });
-  if (seen.rate.runs == 0) seen.obstacle = why_cut_short();
-  return seen;
+  return reproduce_by_running(program_launch(scratch.path(), trace.metadata.application, options), trace,
+                              options, cancelled);
+}
+
+Reproduction reproduce_by_script(const std::string& script, const fs::path& python, const Trace& trace,
+                                 const RunOptions& options, const Cancelled& cancelled) {
+  const ScratchFolder scratch;
+  write_file(scratch.path() / "repro.py", script);
+  Launch launch = program_launch(scratch.path(), trace.metadata.application, options);
+  launch.argv = {python.string(), "repro.py"};
+  return reproduce_by_running(launch, trace, options, cancelled);
 }
 
 }  // namespace clrepro

@@ -24,4 +24,8 @@ Reproduction reproduce_by_replay(const std::filesystem::path& trace, const Metad
 Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& trace, const RunOptions& options,
                                   const Cancelled& cancelled);
 
+/// Runs the script of `export_python` with that interpreter.
+Reproduction reproduce_by_script(const std::string& script, const std::filesystem::path& python,
+                                 const Trace& trace, const RunOptions& options, const Cancelled& cancelled);
+
 }  // namespace clrepro

@@ -64,6 +64,7 @@ class TicketBuilder {
   void confirm();
   void take_reference_results();
   void try_program();
+  void try_script();
   void find_cause();
   void take_original_cause();
   void list_other_drivers();
@@ -162,6 +163,20 @@ void TicketBuilder::try_program() {
       ticket_.reproducer = std::move(variant);
     }
   }
+}
+
+void TicketBuilder::try_script() {
+  if (options_.python.empty() || !may_run() || ticket_.program.rate.failures == 0) return;
+  std::string script;
+  try {
+    script = export_python(ticket_.trace);
+  } catch (const Error&) {
+    return;  // repro.c has it all
+  }
+  options_.progress("running repro.py");
+  ticket_.script_runs =
+      reproduce_by_script(script, options_.python, ticket_.trace, options_.replay, options_.cancelled);
+  if (ticket_.script_runs.rate.failures > 0) ticket_.script = std::move(script);
 }
 
 void TicketBuilder::find_cause() {
@@ -346,6 +361,7 @@ Ticket TicketBuilder::run() {
     }
     ticket_.program.obstacle = "it could not be written";
     attempt("Exporting the C program", &TicketBuilder::try_program);
+    attempt("Trying the Python script", &TicketBuilder::try_script);
     attempt("Looking for the cause", &TicketBuilder::find_cause);
     list_other_drivers();
     attempt("Inspecting the failing call", &TicketBuilder::inspect_failure);
@@ -406,6 +422,7 @@ void write_ticket(const Ticket& ticket, const std::filesystem::path& zip) {
   if (ticket.build_log) write_file(folder / build_log_name, ticket.build_log->text);
   if (!ticket.withheld) save_trace(ticket.trace, folder / ticket_trace_name);
   if (ticket.reproducer) write_reproducer(*ticket.reproducer, *ticket.trace.store, folder);
+  if (!ticket.script.empty()) write_file(folder / "repro.py", ticket.script);
   for (const SourceFile& file : ticket.sources) {
     std::filesystem::create_directories((folder / file.name).parent_path());
     write_file(folder / file.name, file.text);

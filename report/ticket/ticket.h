@@ -29,6 +29,7 @@ struct TicketOptions {
   std::string why_left_out;  ///< unless this is empty, the trace has only its metadata
   std::vector<std::string> caveats;
   std::vector<std::filesystem::path> source_places = {"."};  ///< as in ExplainOptions
+  std::filesystem::path python;  ///< the interpreter, if the application is a script of Python
 
   std::function<void(const std::string&)> progress = [](const std::string&) {};
   Cancelled cancelled = never_cancelled;
@@ -49,6 +50,8 @@ struct Ticket {
   std::string replay_flags;  ///< that `clrepro replay` needs, each behind a space
   Reproduction replays;
   Reproduction program;
+  std::string script;  ///< repro.py; empty unless it was seen to fail in the same way
+  Reproduction script_runs;
   std::optional<Device> other_device;  ///< that made those runs, if not the recorded one
   Explanation explanation;
   bool explains_original = false;  ///< so its call numbers are not those of `trace`

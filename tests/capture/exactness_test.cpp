@@ -145,7 +145,7 @@ TEST_F(Hazards, AGpusAbortIsAFaultOfTheGuiltyLaunch) {
     const Result replayed = replay();
     EXPECT_EQ(replayed.field("/same_as_recorded"), "true") << replayed;
     const Result explained = clrepro({"explain", "app.cltrace"});
-    EXPECT_THAT(explained.out, HasSubstr("guilty launch: call 12\n")) << explained;
+    EXPECT_THAT(explained.out, HasSubstr("guilty launch is call 12.\n")) << explained;
     EXPECT_THAT(dump(), ContainsRegex(" 12 clEnqueueNDRangeKernel[^\n]*`trigger`"));
   }
 }

@@ -168,10 +168,13 @@ TEST_F(Claims, AWrongResultIsHeldAgainstTheValuesInItsTrace) {
 }
 
 TEST_F(Claims, AnUnknownCauseIsNotSentToAVendor) {
+  use(Driver::faulty);
+  environment["FAULT"] = "refuse";
+  environment["FAULT_AT"] = "root";
   record({app("suite"), "nan"});
-  const Result result = clrepro({"report", "--nan", "app.cltrace"});
+  const Result result = clrepro({"report", "app.cltrace"});
   EXPECT_THAT(result.out, AllOf(HasSubstr("cause: unknown"), HasSubstr("does not show whose bug"),
-                                Not(HasSubstr("attach it"))));
+                                Not(HasSubstr("Attach it"))));
 }
 
 TEST_F(Claims, ATicketQuotesNoSourceThatTheFailureDoesWithout) {

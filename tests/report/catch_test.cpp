@@ -119,7 +119,7 @@ TEST_F(Catch, ReplaysARecordingWithNoVerdictOnlyWhenAllowed) {
   save_trace(cut, path("app.cltrace"));
   const test::Result asked = clrepro({"report", "app.cltrace", "--json"});
   EXPECT_EQ(asked.field("/ticket"), "run_source-cut-off.zip");
-  EXPECT_EQ(asked.field("/replays/summary"), "not run: a replay might freeze the machine");
+  EXPECT_EQ(asked.field("/replays/summary"), "was not run: a replay might freeze the machine");
   EXPECT_EQ(clrepro({"report", "app.cltrace", "--json", "--yes"}).field("/outcome/kind"), "crash");
 }
 
@@ -127,9 +127,9 @@ TEST_F(Catch, NeverClaimsAReproductionThatItDidNotSee) {
   record(haystack("subbuffer_rect.c"));
   environment["PATH"] = path("nothing");
   const test::Result result = clrepro({"report", "app.cltrace", "-o", "ticket.zip", "--json", "--no-replay"});
-  EXPECT_EQ(result.field("/program/summary"), "not run: --no-replay was given");
+  EXPECT_EQ(result.field("/program/summary"), "was not run: --no-replay was given");
   EXPECT_EQ(clrepro({"report", "app.cltrace", "-o", "ticket.zip", "--json"}).field("/program/summary"),
-            "not run: this machine has no C compiler");
+            "was not run: this machine has no C compiler");
 }
 
 TEST_F(Catch, RefusesAnUnwritableTicketBeforeItRunsAnything) {

@@ -271,7 +271,7 @@ class Page(unittest.TestCase):
         while self.browser.current_url.split("#")[1] != "call=20":
             self.browser.back()
         self.eventually(lambda: self.one("#calls input").get_property("value") == "clFinish")
-        self.assertEqual(self.picked(), 20)
+        self.assertIn("clFinish", self.text("#calls .row"))
         self.eventually(lambda: 0 < link.rect["y"] - self.browser.execute_script("return scrollY") < 1000)
 
     def test_a_wrong_result_has_its_reference_and_expected_beside_actual(self) -> None:

@@ -83,7 +83,7 @@ TEST_F(SameBug, AnApplicationThatFailsItsOwnTestIsToldItsLineFirst) {
   EXPECT_THAT(result.out,
               ::testing::ContainsRegex("^Kernel `work`[^\n]*\n\ncause: a bug in the application[^\n]*\n "
                                        "+line 3 \\| sum\\[i\\] \\+= in\\[i\\];\n"));
-  EXPECT_THAT(result.out, Not(HasSubstr("attach it")));
+  EXPECT_THAT(result.out, Not(HasSubstr("Attach it")));
 }
 
 TEST_F(SameBug, NoAdviceNamesAFlagThatWasGiven) {

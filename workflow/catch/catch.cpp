@@ -221,6 +221,15 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   if (rate.runs > 1 && outcome.failed() && !fell_back)
     ticket_.caveats.push_back(fmt::format("The application failed in 1 of {} recorded runs", rate.runs));
 
+  // The application's own interpreter has its packages.
+  if (const std::filesystem::path command = options_.record.application[0];
+      first().metadata.application.name.starts_with("python")) {
+    const bool is_interpreter = command.filename().string().starts_with("python");
+    ticket_.python = is_interpreter && command.has_parent_path()
+                         ? std::filesystem::absolute(command)
+                         : find_program({is_interpreter ? command.string() : "python3"}).value_or("");
+  }
+
   RunOptions& replay = options_.minimize.replay;
   ticket_.replay.check = replay.check =
       rate.failures == 0 ? wants_checks() : outcome.kind() == OutcomeKind::invalid;

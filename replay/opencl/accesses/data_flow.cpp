@@ -12,6 +12,14 @@ static const Json* root_variable(const Json& node) {
   return children(node).empty() ? nullptr : root_variable(children(node)[0]);
 }
 
+bool is_load(const Json& node) {
+  // clang puts no conversion between as_int and its operand.
+  const std::string kind = field(node, "kind");
+  if (kind == "AsTypeExpr" || kind == "ConvertVectorExpr")
+    return field(children(node)[0], "valueCategory") == "lvalue";
+  return field(node, "castKind") == "LValueToRValue";
+}
+
 DataFlow::Key DataFlow::key_of(const Json& node) { return std::stoull(field(node, "id"), nullptr, 16); }
 
 void DataFlow::gather(const Json& node, std::vector<Key>& keys) const {
@@ -19,7 +27,7 @@ void DataFlow::gather(const Json& node, std::vector<Key>& keys) const {
   if (kind == "UnaryExprOrTypeTraitExpr") return;
   if (node.contains("referencedDecl")) return keys.push_back(key_of(node["referencedDecl"]));
   if (field(node, "opcode") == "*" && kind == "BinaryOperator") keys.push_back(key_of(node));
-  if (field(node, "castKind") == "LValueToRValue" && !children(node)[0].contains("referencedDecl")) {
+  if (is_load(node) && !children(node)[0].contains("referencedDecl")) {
     keys.push_back(key_of(node));
     // What decides an index into a table of the program's own decides the value too.
     if (const Space space = space_of(children(node)[0]); space == Space::global || space == Space::local)

@@ -9,6 +9,9 @@
 
 namespace clrepro::opencl {
 
+/// Whether the node reads the lvalue that is its first child.
+bool is_load(const Json& node);
+
 class DataFlow {
  public:
   /// Stands for a node of the syntax tree.

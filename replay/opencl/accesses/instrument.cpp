@@ -100,7 +100,7 @@ class AccessTester : public Rewriter {
     if (kind == "VarDecl" && node.contains("init")) keep_region(node, parts[0]);
     if (operation == "=" && is_variable(parts[0]))
       keep_region(without_parentheses(parts[0])["referencedDecl"], parts[1]);
-    if (field(node, "castKind") == "LValueToRValue") test_lvalue(node, parts[0], reading);
+    if (is_load(node)) test_lvalue(node, parts[0], reading);
     if (operation == "=") test_lvalue(node, parts[0], writing);
     if (kind == "CompoundAssignOperator" || one_of(operation, "++ --"))
       test_lvalue(node, parts[0], reading | writing);
@@ -232,7 +232,7 @@ class AccessTester : public Rewriter {
                                         (how & writing) != 0, callee_of(access)});
     for (const Json* part : address)
       std::ranges::copy(result_.flow.sources_of(*part), std::back_inserter(site.address));
-    site.type = type_of(access).element;
+    site.type = type_of(is_load(access) ? children(access)[0] : access).element;
     if (value) site.value = result_.flow.sources_of(*value);
     return result_.sites.size() - 1;
   }

@@ -9,6 +9,7 @@
 #include "model/editing/from_source.h"
 #include "model/opencl/missing_memory.h"
 #include "report/export/literals.h"
+#include "report/export/opencl/python.h"
 #include "report/export/opencl/steps.h"
 
 namespace clrepro {
@@ -175,7 +176,8 @@ static Reproducer opencl_program(const Trace& recorded, ExportChoices choices) {
 
 namespace opencl {
 const ExportBackend& exporter() {
-  static constexpr ExportBackend backend{opencl_program, "the OpenCL headers and loader", "-lOpenCL"};
+  static constexpr ExportBackend backend{opencl_program, "the OpenCL headers and loader", "-lOpenCL",
+                                         python_program};
   return backend;
 }
 }  // namespace opencl

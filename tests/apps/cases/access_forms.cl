@@ -155,3 +155,6 @@ FORM(overflow) {
   const int at = (in[ME] + 1) * (OVER ? 1 << 26 : 0);
   out[ME] = at < 0 ? in[at] : 0; // bad
 }
+FORM(reinterpreted) {
+  out[ME] = as_uint(in[ME + OVER]); // bad
+}
