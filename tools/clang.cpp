@@ -85,8 +85,8 @@ Finished run_clang(const std::filesystem::path& clang, const SourceProgram& prog
 }  // namespace
 
 std::optional<std::filesystem::path> find_clang() {
-  return find_program({"clang", "clang-22", "clang-21", "clang-20", "clang-19", "clang-18", "clang-17",
-                       "clang-16", "clang-15", "clang-14"});
+  return find_program({"clang", "clang-23", "clang-22", "clang-21", "clang-20", "clang-19", "clang-18",
+                       "clang-17", "clang-16", "clang-15", "clang-14"});
 }
 
 std::vector<Diagnostic> diagnose(const std::filesystem::path& clang, const SourceProgram& program) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -45,7 +46,7 @@ std::size_t return_addresses(std::span<std::uint64_t> addresses) {
   return addresses.size() - rest.size();
 }
 
-int own_thread_id() { return ::gettid(); }
+int own_thread_id() { return static_cast<int>(::syscall(SYS_gettid)); }
 
 void warn_from_inside(std::string_view sentence) {
   const std::string line = "clrepro: warning: " + std::string(sentence) + "\n";

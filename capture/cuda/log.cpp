@@ -2,7 +2,6 @@
 
 #include <link.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include "base/libraries.h"
 #include "capture/variables.h"
@@ -36,7 +35,7 @@ ThreadId Log::thread() {
   ::pthread_setspecific(ending, this);
   this_thread = {this, free_threads_.empty() ? ThreadId{threads_++} : free_threads_.back()};
   if (!free_threads_.empty()) free_threads_.pop_back();
-  channel.send(MessageKind::thread, {static_cast<std::uint64_t>(::gettid())}, this_thread.id);
+  channel.send(MessageKind::thread, {static_cast<std::uint64_t>(own_thread_id())}, this_thread.id);
   return this_thread.id;
 }
 

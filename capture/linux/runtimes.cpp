@@ -37,7 +37,12 @@ Runtimes runtimes_of(ProcessId process) {
 }
 
 void part_from_application() {
-  ::close_range(STDERR_FILENO + 1, ~0U, 0);
+  // Linux has close_range only from 5.9 on.
+  std::vector<int> inherited;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+    inherited.push_back(std::stoi(entry.path().filename().string()));
+  for (const int descriptor : inherited)
+    if (descriptor > STDERR_FILENO) ::close(descriptor);
   const Descriptor nothing = null_stream();
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP, SIGTERM}) std::signal(signal, SIG_IGN);

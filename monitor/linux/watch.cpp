@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/libraries.h"
 #include "base/posix/children.h"
 #include "monitor/linux/faults.h"
 #include "monitor/linux/image.h"
@@ -120,7 +122,7 @@ struct Watch::State {
 void Watch::State::trace() {
   accept_only_wake_signal();
   std::unique_lock lock(mutex);
-  tracer_id = ::gettid();
+  tracer_id = own_thread_id();
   if (seize(pid)) {
     // Threads that are seized bring their new ones along; the others may still be starting some.
     std::set<pid_t> tried = {pid};
@@ -182,7 +184,7 @@ void Watch::State::resume(pid_t thread, int stop, Faults& faults) {
     if (!image) image.emplace(thread);
     stacks[thread] = image->stack(thread);
   }
-  if (event == PTRACE_EVENT_STOP && ::tgkill(pid, thread, 0) != 0) {
+  if (event == PTRACE_EVENT_STOP && ::syscall(SYS_tgkill, pid, thread, 0) != 0) {
     ::ptrace(PTRACE_DETACH, thread, nullptr, nullptr);  // a process of its own, made by clone
   } else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
     ::ptrace(PTRACE_LISTEN, thread, nullptr, nullptr);  // job control has stopped it

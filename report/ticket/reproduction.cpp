@@ -226,6 +226,7 @@ Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& tra
   if (cancelled()) return {.obstacle = why_cut_short()};
   if (!built.ending || built.ending->code != 0) {
     const bool lacks_sdk = built.output.find(".h: No such") != std::string::npos ||
+                           built.output.find(".h' file not found") != std::string::npos ||
                            built.output.find(library) != std::string::npos;
     return {.obstacle = lacks_sdk ? fmt::format("this machine lacks {}", export_backend(api).needs)
                                   : "it did not build here: " +

@@ -166,7 +166,7 @@ void TicketBuilder::try_program() {
 }
 
 void TicketBuilder::try_script() {
-  if (options_.python.empty() || !may_run() || ticket_.program.rate.failures == 0) return;
+  if (options_.python.empty() || !may_run() || ticket_.replays.rate.failures == 0) return;
   std::string script;
   try {
     script = export_python(ticket_.trace);
@@ -374,6 +374,8 @@ Ticket TicketBuilder::run() {
   redact_findings();
   ticket_.sources = source_files(ticket_.trace, ticket_.explanation.findings);
   ticket_.own_chain = ticket_.explanation.chain;
+  // The minimizer may have given a call the data that the application's line did not.
+  for (ChainStep& step : ticket_.own_chain) step.caller.clear();
   if (!ticket_.explanation.findings.empty()) ticket_.own_finding = ticket_.explanation.findings.front();
   if (options_.original && !ticket_.withheld) {
     take_original_cause();

@@ -74,7 +74,7 @@ std::vector<Checkup> check_machine() {
                                    {"gcc libc6-dev", "gcc", "gcc", "gcc", "c-compiler"}));
   checkups.push_back(check_program(
       "clang", find_clang(), "the accesses of kernels are not tested, and a cause names no line and no value",
-      {"clang", "clang", "clang", "clang", "clang"}));
+      {"clang", "clang", "clang", "clang", "clang-19"}));
   for (Checkup& checkup : check_system()) checkups.push_back(std::move(checkup));
 
   return checkups;

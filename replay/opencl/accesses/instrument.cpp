@@ -20,9 +20,11 @@ const Json* body_of(const Json& function) {
   return nullptr;
 }
 
+/// clang 21 has renamed the attribute.
 bool is_kernel(const Json& function) {
-  return std::ranges::any_of(children(function),
-                             [](const Json& part) { return field(part, "kind") == "OpenCLKernelAttr"; });
+  return std::ranges::any_of(children(function), [](const Json& part) {
+    return one_of(field(part, "kind"), "OpenCLKernelAttr DeviceKernelAttr");
+  });
 }
 
 /// Whether the lvalue is a variable, or a part of one that no value at run time can move outside it.

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/libraries.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "format/opencl/query.h"
 #include "replay/device_name.h"
@@ -35,14 +36,26 @@ int version_of(const Device& device) {
   return offered.size() >= 10 ? (offered[7] - '0') * 100 + (offered[9] - '0') * 10 : 100;
 }
 
+/// The system's, or else that of the conda environment which is active or which holds clrepro.
+void* open_loader(std::string& error) {
+  if (void* loader = load_library(on_windows ? "OpenCL.dll" : "libOpenCL.so.1", error)) return loader;
+  std::vector<std::filesystem::path> folders = {own_executable().parent_path().parent_path()};
+  if (const char* prefix = std::getenv("CONDA_PREFIX"))
+    folders.insert(folders.begin(), std::filesystem::path(prefix) / "lib");
+  for (const std::filesystem::path& folder : folders)
+    if (std::string ignored;
+        void* loader = load_library((folder / "libOpenCL.so.1").string().c_str(), ignored))
+      return loader;
+  return nullptr;
+}
+
 }  // namespace
 
 Driver::Driver() {
-  std::string error;
-  void* loader = load_library(on_windows ? "OpenCL.dll" : "libOpenCL.so.1", error);
-  if (!loader)
-    throw Error(fmt::format("cannot load the OpenCL loader ({}); install {}", error,
-                            on_windows ? "the GPU's driver" : "ocl-icd-libopencl1"));
+  // A machine for CUDA alone may have no loader, and then has no OpenCL device.
+  void* const loader = open_loader(loader_error_);
+  if (!loader) return;
+  loader_error_.clear();
   for (const Function& row : functions(ApiName::opencl))
     if (row.slot >= 0)
       reinterpret_cast<void**>(&cl)[row.slot] = find_symbol(loader, std::string(row.name).c_str());
@@ -66,6 +79,10 @@ const LocalDevice& Driver::choose(const std::string& name, const Device* recorde
         (!best || likeness(local.description, recorded) > likeness(best->description, recorded)))
       best = &local;
   if (best) return *best;
+  if (!loader_error_.empty())
+    throw Error(fmt::format("cannot load the OpenCL loader ({}); install {}", loader_error_,
+                            on_windows ? "the GPU's driver" : "the package ocl-icd"),
+                exit_cannot_run);
   if (devices.empty())
     throw Error(fmt::format("there is no OpenCL device{}; {}",
                             sizeof(void*) == 4 ? " for 32-bit programs" : "", how_to_get_a_device),

@@ -19,7 +19,7 @@ struct LocalDevice {
 };
 
 struct Driver {
-  /// Loads libOpenCL.so.1. Throws Error.
+  /// Loads libOpenCL.so.1. Without that it has no devices.
   Driver();
 
   /// The device that `name` picks; without a name, the recorded or the nearest one. Throws Error.
@@ -33,6 +33,9 @@ struct Driver {
 
   cl_icd_dispatch cl{};  ///< the loader's functions
   std::vector<LocalDevice> devices;
+
+ private:
+  std::string loader_error_;
 };
 
 }  // namespace clrepro
