@@ -34,10 +34,17 @@ Trace with_few_work_items(Trace trace, const std::function<bool(const Trace&)>& 
 /// The failing call and all that it depends on; nothing if that leaves no launch out.
 std::optional<Trace> slice_for(const Trace& trace, const Outcome& seen) {
   std::vector<bool> kept(trace.steps.size());
-  for (const auto call : {seen.call, seen.launch})
-    if (const auto position = position_of_call(trace, call)) kept[*position] = true;
+  // A call that was refused here needs its data on a driver that accepts it.
+  Trace accepted = trace;
+  for (const auto number : {seen.call, seen.launch})
+    if (const auto position = position_of_call(trace, number)) {
+      kept[*position] = true;
+      Call call = *call_at(trace, *position);
+      call.status = 0;
+      accepted.steps[*position] = std::make_shared<const Step>(std::move(call));
+    }
   Draft draft(trace);
-  draft.keep_only(with_needs(trace, std::move(kept), Follow::changes));
+  draft.keep_only(with_needs(accepted, std::move(kept), Follow::changes));
   Trace slice = draft.finish();
   return count(slice).launches < trace.metadata.totals.launches ? std::optional(std::move(slice))
                                                                 : std::nullopt;

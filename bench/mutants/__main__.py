@@ -120,7 +120,7 @@ def main() -> int:
         decided = [(trial, score) for trial, score in mutants if score.verdict == trial.mutant.side]
         chosen = Random(options.seed).sample(decided, min(options.tickets, len(decided)))
         flags = ["-j", "1", *(["--time-limit", options.time_limit] if options.time_limit else [])]
-        kept = sum(pool.map(lambda result: caught(*result, flags), chosen))
+        kept = sum(pool.map(lambda result: caught(result[0], result[1], flags), chosen))
         print(f"\nOf {len(chosen)} tickets, {kept} have a small case with the same finding and no other.")
     return 1 if wrong or kept < len(chosen) else 0
 

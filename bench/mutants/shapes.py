@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .program import Buffer, Copy, Fill, KernelBug, Launch, Local, Program, Read, Write
+from .program import Buffer, Copy, Fill, KernelBug, Launch, Local, Program, Read, Step, Write
 
 SHAPES: list[Callable[[int], Program]] = []
 LOCAL_BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
@@ -97,7 +97,7 @@ def stencil(n: int) -> Program:
   out[i] = (left + 2 * in[i] + right) / 4;
 }"""
     buffers = [Buffer("now", "int", n, "i * i % 997"), Buffer("next", "int", n)]
-    steps = [Write("now")]
+    steps: list[Step] = [Write("now")]
     for _ in range(3):
         steps += [Launch("smooth", ["now", "next", n], (n,)), Copy("next", "now")]
     bugs = [
@@ -238,7 +238,7 @@ def bitonic(n: int) -> Program:
   int a = keys[i], b = keys[other];
   if ((a > b) == ((i & size) == 0)) keys[i] = b, keys[other] = a;
 }"""
-    steps = [Write("keys")]
+    steps: list[Step] = [Write("keys")]
     for size in (2, 4, 8):
         steps += [Launch("order", ["keys", size, reach], (n,)) for reach in (4, 2, 1) if reach < size]
     bugs = [

@@ -67,6 +67,17 @@ TEST_F(RealSize, AnUploadedValueThatALaunchShouldHaveReplacedIsNotTheApplication
   EXPECT_EQ(result.field("/verdict"), "driver");
 }
 
+TEST_F(RealSize, ADriverThatLosesWritesMakesUpNoBadAccess) {
+  use(Driver::faulty);
+  environment["FAULT_AT"] = "write";
+  for (const char* fault : {"drop", "short"}) {
+    environment["FAULT"] = fault;
+    const Result result = after("healthy", {"replay", "--check"});
+    EXPECT_EQ(result.code, 125) << result;
+    EXPECT_THAT(result.field("/unchecked"), HasSubstr("does not store what is written"));
+  }
+}
+
 TEST_F(RealSize, CatchTellsTheWholeStoryInAFewLinesAndKeepsTheClampAndTheValue) {
   const Result result = clrepro({"catch", "--check", "-o", "t.zip", "--", app("frames"), "short_curve"});
   EXPECT_THAT(result.out, HasSubstr("cause: most likely a bug in the application: `work` reads curve[252]"));

@@ -172,6 +172,19 @@ bool CheckedLaunches::transfer(bool writes, std::uint64_t word, std::uint64_t si
                                            nullptr)) == CL_SUCCESS;
 }
 
+/// The driver may be the one with the bug, and a log with other contents would make up faults.
+bool CheckedLaunches::can_clear_log(std::uint64_t size) {
+  constexpr char other_byte = 0x5a;
+  std::string seen(size, '\1');
+  for (const char byte : {other_byte, '\0'}) {
+    std::string sent(size, byte);
+    // A device without room for the log fails again at the upload, and is named for that.
+    if (!transfer(true, 0, size, sent.data()) || !transfer(false, 0, size, seen.data())) return true;
+    if (seen != sent) return false;
+  }
+  return true;
+}
+
 cl_kernel CheckedLaunches::prepare(const Call& launch) {
   kernel_ = launch.find(Role::kernel).id();
   const auto parameters =
@@ -198,7 +211,8 @@ cl_kernel CheckedLaunches::prepare(const Call& launch) {
       if (log.buffer) cl_.clReleaseMemObject(log.buffer);
       log = {cl_.clCreateBuffer(pointer<_cl_context>(handles_[context]), 0, needed, nullptr, nullptr),
              needed};
-      transfer(true, 0, header_at * word_bytes, std::string(header_at * word_bytes, '\0').data());
+      if (log.buffer && !can_clear_log(needed))
+        throw Obstacle{"the driver does not store what is written to the log of accesses"};
     }
     if (transfer(true, header_at, upload_.size(), upload_.data()) &&
         cl_.clSetKernelArg(kernel, parameters, sizeof(cl_mem), static_cast<void*>(&log.buffer)) == CL_SUCCESS)

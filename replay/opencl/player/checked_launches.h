@@ -54,6 +54,7 @@ class CheckedLaunches {
   void take_records(std::uint64_t count, std::size_t program);
   void take_maps();
   bool has_run() const;
+  bool can_clear_log(std::uint64_t size);
 
   const opencl::access_log::Plan plan_;
   const std::uint8_t fill_;
