@@ -86,7 +86,8 @@ int catch_failure(CatchArguments arguments) try {
       result->outcome.kind() != found.value_or(outcome).kind() && has_failed)
     fmt::print("In the small case: {}\n", what_happens(result->outcome));
   // Where one driver is all there is, the small case's checks are most of the evidence.
-  if (result && !ticket.json && !api_of(recorded.metadata).traits.has_other_drivers)
+  const bool has_chain = ticket.options.original && !ticket.options.original->chain.empty();
+  if (result && !ticket.json && !has_chain && !api_of(recorded.metadata).traits.has_other_drivers)
     for (const std::string& check : result->checks) fmt::print("  {}\n", printable(check));
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);

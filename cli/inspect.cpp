@@ -78,6 +78,8 @@ void add_inspect(Command& root) {
       .required()
       .flag("--before", options.before, "The state before the call, not after it")
       .option("--arg", "I", options.argument, "Only this argument; the first is 0")
+      .option("--member", "BYTE", options.member,
+              "Only the pointer at this byte of that argument, if it is a struct")
       .option("--object", "NAME", options.object,
               "This buffer, image, allocation or kernel instead, as in mem7")
       .option("--as", "TYPE", options.type, "Read the memory as this type, as in float or uchar4")

@@ -89,7 +89,9 @@ void print_cause(const Explanation& explanation, const Outcome& shown, std::size
     if (line) print_line(explanation, *line);
   }
   if (!explanation.kernel_owner.empty() && explanation.kernel_owner != "program")
-    fmt::print("  The failing kernel is {}'s.\n", printable(explanation.kernel_owner));
+    fmt::print(
+        "  The failing kernel is {}'s{}.\n", printable(explanation.kernel_owner),
+        explanation.operation.empty() ? "" : fmt::format(", for `{}`", printable(explanation.operation)));
   if (!explanation.not_proven.empty()) fmt::print("  Not proven: {}.\n", printable(explanation.not_proven));
 }
 

@@ -46,6 +46,8 @@ class Api {
   virtual CallDetails details_of(const Call& /*call*/) const { return {}; }
   /// A kernel's name for people, given the one in its program.
   virtual std::string kernel_name(std::string_view symbol) const { return std::string(symbol); }
+  /// The operator that a framework's general kernel stands for; empty if its symbol does not say.
+  virtual std::string operation_in(std::string_view /*symbol*/) const { return ""; }
   /// The library or the code generator that a kernel of this name and source is from; empty for any other.
   virtual std::string_view library_behind(std::string_view kernel, std::string_view source) const = 0;
   /// The parameters that this name tells of, as a mangled one does.

@@ -39,6 +39,8 @@ struct RunOptions {
   struct MemoryRequest {
     beforeCall @0 :UInt64;
     object @1 :UInt64;
+    offset @2 :UInt64;
+    size @3 :UInt64;
   }
 
   struct Variable {

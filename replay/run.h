@@ -33,6 +33,9 @@ struct MemoryRequest {
 
   std::uint64_t before_call = at_end;
   ObjectId object{};
+  // To ask for only a part of a CUDA allocation.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;  ///< zero for all
 
   bool operator==(const MemoryRequest&) const = default;
 };

@@ -40,6 +40,8 @@ void put(schema::RunOptions::Builder out, const RunOptions& options) {
   auto memory = out.initMemory(options.memory.size());
   for (unsigned i = 0; i < memory.size(); ++i) {
     memory[i].setBeforeCall(options.memory[i].before_call);
+    memory[i].setOffset(options.memory[i].offset);
+    memory[i].setSize(options.memory[i].size);
     memory[i].setObject(static_cast<std::uint64_t>(options.memory[i].object));
   }
   auto environment = out.initEnvironment(options.place.environment.size());
@@ -54,7 +56,8 @@ RunOptions options_of(schema::RunOptions::Reader in) {
     return std::pair(text(variable.getName()), text(variable.getValue()));
   });
   const auto request_of = [](schema::RunOptions::MemoryRequest::Reader request) {
-    return MemoryRequest{request.getBeforeCall(), ObjectId{request.getObject()}};
+    return MemoryRequest{request.getBeforeCall(), ObjectId{request.getObject()}, request.getOffset(),
+                         request.getSize()};
   };
   return {.place = {text(in.getDevice()), seconds_of(in.getTimeout()), {variables.begin(), variables.end()}},
           .reference = text(in.getReference()),

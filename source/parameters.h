@@ -21,6 +21,9 @@ struct ElementType {
   };
   Sort sort = Sort::unknown;
   std::uint8_t size = 1;  ///< in bytes
+  /// Of the floating-point types that only tensors have.
+  enum class Layout : std::uint8_t { standard, bfloat16, e4m3, e5m2 };
+  Layout layout = Layout::standard;
 
   bool operator==(const ElementType&) const = default;
 };

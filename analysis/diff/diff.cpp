@@ -290,8 +290,10 @@ class Differ {
     for (std::size_t i = 0; i < std::max(first.writes.size(), second.writes.size()); ++i)
       compare_data(DifferenceKind::data, "what the host wrote before it", written(first, i),
                    written(second, i));
-    for (std::size_t i = 0; i < one_->args.size(); ++i)
-      compare_argument(one_->row().params[i], one_->args[i], other_->args[i]);
+    // A launch's tensors come last, and only describe its pointers.
+    for (std::size_t i = 0; i < std::min(one_->args.size(), other_->args.size()); ++i)
+      if (one_->row().params[i].role != Role::tensors)
+        compare_argument(one_->row().params[i], one_->args[i], other_->args[i]);
     compare_headers(one_->find(Role::includes), other_->find(Role::includes));
 
     const auto status_of = [](const Call& call) {

@@ -18,18 +18,19 @@
 
 namespace clrepro {
 
-static std::string owner_of_kernel(const Trace& trace, const Explanation& explanation) {
+static void describe_kernel(const Trace& trace, Explanation& explanation) {
   const Finding* const cause = explanation.findings.empty() ? nullptr : &explanation.findings.front();
   const auto position = position_of_call(
       trace, cause && !cause->kernel.empty() && cause->call ? cause->call : explanation.outcome.launch);
   const State state = state_of(trace, StoredPointers::ignored, position.value_or(0));
   const Kernel* const kernel = position ? state.kernel_of(*call_at(trace, *position)) : nullptr;
-  if (!kernel) return "";
+  if (!kernel) return;
   std::string source;
   for (const BuildStep& step : steps_of(state, kernel->program, *trace.store))
     source += step.source + step.options;
   const std::string_view library = api_of(trace.metadata).library_behind(kernel->name, source);
-  return std::string(!library.empty() || source.empty() ? library : "program");
+  explanation.kernel_owner = !library.empty() || source.empty() ? library : "program";
+  explanation.operation = api_of(trace.metadata).operation_in(kernel->symbol);
 }
 
 static void find_users_lines(const Trace& trace, const ExplainOptions& options, Explanation& explanation) {
@@ -65,7 +66,7 @@ Explanation explain(const std::filesystem::path& file, const ExplainOptions& opt
   Explanation explanation = judge(facts);
   if (trace.metadata.outcome.kind() == OutcomeKind::invalid) explanation.outcome = trace.metadata.outcome;
   find_caller(explanation.outcome, trace);
-  explanation.kernel_owner = owner_of_kernel(trace, explanation);
+  describe_kernel(trace, explanation);
   find_users_lines(trace, options, explanation);
   for (const Finding& finding : explanation.findings)
     for (const auto call : {finding.call, finding.earlier_call})
@@ -99,8 +100,10 @@ void to_json(Json& json, const ChainStep& step) {
   if (step.call) json.update({{"call", *step.call}, {"function", step.function}});
   if (place.argument) json["argument"] = *place.argument;
   if (place.is_image()) json.update({{"x", place.pixel[0]}, {"y", place.pixel[1]}});
-  if (step.write)
-    json.update({{"kernel", place.kernel}, {"line", place.place.line}, {"text", place.place.text}});
+  if (step.write) json["kernel"] = place.kernel;
+  if (step.write && place.place.line != 0)
+    json.update({{"line", place.place.line}, {"text", place.place.text}});
+  if (step.tensor && step.tensor->type != 0) json["shape"] = step.tensor->sizes;
   if (!step.caller.empty()) json["caller"] = step.caller.front();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/diff/compare.h"
+#include "format/api/tensor.h"
 #include "format/trace.h"
 #include "model/finding.h"
 #include "model/memory/accesses.h"
@@ -38,6 +39,13 @@ struct ChainStep {
   std::optional<MemoryAccess> write = {};  ///< by a launch
   bool is_copy = false;                    ///< the next step has the writer of the copy's source
   bool was_copied = false;                 ///< this is such a next step
+
+  // Where no checker has seen the read.
+  std::uint64_t zeroed =
+      0;  ///< the launch passes with so many elements set to zero; none for the first of the NaNs
+  std::optional<Tensor> tensor = {};       ///< that holds the value
+  std::vector<Tensor> other_tensors = {};  ///< of the failing launch
+  std::string operation = {};              ///< of the writer, if that is a framework's general kernel
 };
 void to_json(Json& json, const ChainStep& step);
 
@@ -57,6 +65,7 @@ struct Explanation {
   std::vector<ChainStep> chain = {};              ///< from the bad access backwards
   std::optional<Trace> guilty_launch_alone = {};  ///< with the memory that it had, where that was at hand
   std::string kernel_owner = {};  ///< "program", or a library's or a generator's name; empty if not known
+  std::string operation = {};     ///< that the failing kernel stands for, if it is a framework's general one
   bool tells_fault = false;       ///< with no verdict, the reason still begins with the first finding
   /// Where the quoted lines of kernels stand in the user's own files, by their numbers and texts.
   std::map<std::pair<unsigned, std::string>, Caller> users_lines = {};

@@ -96,15 +96,19 @@ Weighed only_optimized_code_fails(const Case& facts) {
       "the PTX may read a register that nothing has written",
       "without compute-sanitizer nothing shows that the kernels are valid",
       "compute-sanitizer does not show that the kernels are valid",
-      "compute-sanitizer, which finds nothing, sees no race in global memory and no overrun of a local array",
+      "",
       "no launch is known to be guilty, so nothing has checked the kernels that ran before it",
       "that did not hold when both were replayed again"};
   const std::string text = "it fails only when the driver optimizes the PTX, which points to the compiler";
-  const std::string objection = facts.gap ? gap_text(*facts.gap)
-                                : *facts.passes_unoptimized == OptimizerDoubt::none && facts.breach()
-                                    ? facts.breach()->text
-                                    : doubts.at(static_cast<std::size_t>(*facts.passes_unoptimized));
-  if (objection.empty()) return blame(facts, Verdict::driver, FindingKind::compiler, text);
+  std::string objection = doubts.at(static_cast<std::size_t>(*facts.passes_unoptimized));
+  if (objection.empty() && facts.breach()) objection = facts.breach()->text;
+  if (facts.gap) objection = gap_text(*facts.gap);
+  if (objection.empty())
+    return likely(blame(facts, Verdict::driver, FindingKind::compiler, text),
+                  facts.passes_unoptimized == OptimizerDoubt::checker_is_blind
+                      ? "compute-sanitizer, which finds nothing, sees no race in global memory and no "
+                        "overrun of a local array"
+                      : "");
   return Ruling{.doubt = text + ", but " + objection,
                 .remark = blame(facts, Verdict::unknown, FindingKind::compiler, text).cause};
 }

@@ -83,6 +83,8 @@ class Inspector {
       add_arguments(*kernel);
     else
       add_operands();
+    if (options_.member && !options_.argument)
+      throw Error("--member needs --arg, for the struct that it is in");
     if (options_.argument) keep_only(*options_.argument);
   }
 
@@ -149,6 +151,13 @@ class Inspector {
     if (state().memory(call_.result.id())) add_memory(row.arity, "result", call_.result.id());
   }
 
+  void keep_only_member(std::uint64_t offset) {
+    std::erase_if(result_.arguments, [&](const Inspected& shown) { return shown.member != offset; });
+    if (result_.arguments.empty())
+      throw Error(fmt::format("argument {} has no pointer at byte {}; without --member, all are listed",
+                              options_.argument.value_or(0), offset));
+  }
+
   void keep_only(std::uint64_t index) {
     std::string known;
     for (const Inspected& shown : result_.arguments)
@@ -158,6 +167,7 @@ class Inspector {
       throw Error(fmt::format("call {}, {}, has no argument {} to show; it has {}",
                               with_commas(options_.call), result_.function, index,
                               known.empty() ? "none" : known));
+    if (options_.member) keep_only_member(*options_.member);
     if (const Inspected& shown = result_.arguments.front(); shown.is_memory())
       if (const std::string reason = why_absent(shown.memory); !reason.empty()) throw Error(reason);
   }

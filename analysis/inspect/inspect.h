@@ -22,7 +22,8 @@ struct InspectOptions {
   bool run = true;                             ///< false: replay nothing, and so show no memory
   RunOptions replay = {};
   Cancelled cancelled = never_cancelled;
-  bool lists_touched = false;  ///< what a launch reads and writes, which takes a second replay
+  std::optional<std::uint64_t> member = {};  ///< only the pointer at this byte of `argument`
+  bool lists_touched = false;                ///< what a launch reads and writes, which takes a second replay
 };
 
 /// A kernel's argument, or memory that another call names.

@@ -65,6 +65,7 @@ Json argument_json(const Inspected& shown) {
   }
   json.update({{"object", shown.object}, {"bytes", shown.size}, {"element", name_of(shown.element)}});
   json["shape"] = Json::array({shown.size / shown.element.size});
+  if (shown.is_whole_tensor()) json["shape"] = shown.tensor->sizes;
   if (shown.image) json["shape"] = {shown.image->region[0], shown.image->region[1]};
   if (shown.image && shown.image->region[2] > 1) json["shape"].push_back(shown.image->region[2]);
   if (shown.touched)
@@ -109,7 +110,7 @@ Json pixel_fields(const Inspected& shown, std::uint64_t index) {
 }
 
 std::string place_text(const Inspected& shown, std::uint64_t index) {
-  if (!shown.image) return fmt::format("[{}]", index);
+  if (!shown.image) return index_text(shown, index);
   std::string text;
   for (const Json& coordinate : pixel_fields(shown, index))
     text += (text.empty() ? "(" : ", ") + coordinate.dump();
@@ -138,10 +139,12 @@ std::string value_of(const Inspected& shown) {
     text += fmt::format(", {} x {}{} {}", width, height, depth > 1 ? fmt::format(" x {}", depth) : "",
                         shown.channels);
   }
+  if (shown.is_whole_tensor()) return fmt::format("{}, a tensor ({})", text, describe(*shown.tensor));
   if (shown.element.sort == ElementType::Sort::unknown)
     return fmt::format("{}, {} of no known type", text, counted(shown.size, "byte", "bytes"));
-  return fmt::format("{}, {} x {}", text, with_commas(shown.size / shown.element.size),
-                     name_of(shown.element));
+  return fmt::format("{}, {} x {}{}", text, with_commas(shown.size / shown.element.size),
+                     name_of(shown.element),
+                     shown.tensor ? fmt::format(", in a tensor ({})", describe(*shown.tensor)) : "");
 }
 
 std::string statistics_text(const Inspected& shown, std::string_view bytes) {
@@ -155,7 +158,9 @@ std::string statistics_text(const Inspected& shown, std::string_view bytes) {
                         counted(found.inf, "infinity", "infinities"));
   if (found.first_not_finite)
     text += shown.image ? fmt::format(" (the first at pixel {})", place_text(shown, *found.first_not_finite))
-                        : fmt::format(" (the first at element {})", with_commas(*found.first_not_finite));
+                        : fmt::format(" (the first at element {})",
+                                      shown.tensor ? index_text(shown, *found.first_not_finite)
+                                                   : with_commas(*found.first_not_finite));
   return text;
 }
 

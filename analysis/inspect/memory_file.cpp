@@ -1,6 +1,6 @@
 #include "analysis/inspect/memory_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 
 #include <algorithm>
@@ -33,10 +33,24 @@ bool fits(const Triple& shape, const Inspected& shown) {
          values / shape[0] / shape[1] == shape[2];
 }
 
+/// For the types that NumPy lacks.
+std::string as_floats(std::string_view bytes, ElementType type) {
+  std::vector<float> numbers(bytes.size() / type.size);
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = static_cast<float>(number_at(&bytes[i * type.size], type));
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(float)};
+}
+
 /// Version 1.0 of NumPy's format.
 std::string npy_file(const Inspected& shown, const std::optional<Triple>& shape) {
   using enum ElementType::Sort;
-  const ElementType type = shown.element;
+  ElementType type = shown.element;
+  std::string data = shown.bytes()->substr(0, values_in(shown) * shown.lanes * type.size);
+  const auto ordered =
+      !shape && shown.is_whole_tensor() ? in_row_order(*shown.tensor, *shown.bytes()) : std::nullopt;
+  if (ordered) data = *ordered;
+  if (type.layout != ElementType::Layout::standard)
+    data = as_floats(data, std::exchange(type, {floating, 4}));
   const char sort = type.sort == floating                                         ? 'f'
                     : type.sort == signed_integer || type.sort == signed_fraction ? 'i'
                                                                                   : 'u';
@@ -44,12 +58,14 @@ std::string npy_file(const Inspected& shown, const std::optional<Triple>& shape)
       shape ? fmt::format("{}, {},", (*shape)[1], (*shape)[0]) : fmt::format("{},", values_in(shown));
   if (shape && (*shape)[2] > 1) sizes = fmt::format("{}, {}", (*shape)[2], sizes);
   if (shown.lanes > 1) sizes += fmt::format(" {},", shown.lanes);
+  if (ordered)
+    sizes = fmt::format("{}{}", fmt::join(shown.tensor->sizes, ", "), shown.tensor->sizes.empty() ? "" : ",");
   constexpr std::size_t header_size = 182;  // the data then begins at a multiple of 64
   const std::string header =
       fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({})}}", sort, type.size, sizes);
   return fmt::format("\x93NUMPY\1{0}{1}{0}{2:{3}}\n", '\0', static_cast<char>(header_size), header,
                      header_size - 1) +
-         shown.bytes()->substr(0, values_in(shown) * shown.lanes * type.size);
+         data;
 }
 
 void write_png(const Picture& picture, const std::filesystem::path& path) {
@@ -89,8 +105,9 @@ const Inspected& memory_to_write(const Inspection& inspection) {
     if (!shown.is_memory()) continue;
     memory.push_back(&shown);
     if (shown.before && shown.after && shown.before != shown.after) changed.push_back(&shown);
-    choices +=
-        fmt::format("{}--arg {} ({})", choices.empty() ? "" : ", ", shown.index, declaration_of(shown));
+    choices += fmt::format("{}--arg {}{} ({})", choices.empty() ? "" : ", ", shown.index,
+                           shown.member ? fmt::format(" --member {}", *shown.member) : "",
+                           shown.tensor ? describe(*shown.tensor) : declaration_of(shown));
   }
   if (memory.empty())
     throw Error("there is no memory to write here; name some with --arg I or --object NAME");
@@ -157,8 +174,8 @@ const Inspected& write_memory_file(const Inspection& inspection, std::optional<T
         fmt::format("--shape does not fit {}, which holds {} of type {}{}; --as gives it another type",
                     shown.object, counted(values_in(shown), "value", "values"), name_of(shown.element),
                     shown.lanes > 1 ? std::to_string(shown.lanes) : ""));
-  if (!shape) shape = natural_shape(inspection, shown);
   const std::string ending = ending_of(path);
+  if (!shape) shape = natural_shape(inspection, shown);
   if (ending == ".png" && !shape)
     throw Error(fmt::format("a picture needs --shape WxH; {} holds {}", shown.object,
                             counted(values_in(shown), "value", "values")));

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t largest_file = 4 << 20;
 constexpr std::size_t most_bytes = 64 << 20;
-constexpr std::chrono::milliseconds patience{500};
+constexpr std::chrono::milliseconds longest_search{500};
 /// A shorter line, such as a brace, stands in any file.
 constexpr std::size_t shortest_line = 6;
 
@@ -52,7 +52,7 @@ std::vector<std::string_view> lines_in(std::string_view text) {
 }  // namespace
 
 UsersFiles::UsersFiles(std::span<const fs::path> places) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + longest_search;
   std::deque<std::pair<fs::path, unsigned>> open;
   for (const fs::path& place : places) open.emplace_back(place, 0);
   std::set<fs::path> seen;

@@ -57,7 +57,8 @@ void take_source(Recording& recording, Place& source) {
   Pointer& pointer = source.pointer;
   if (source.shared && !pointer.is_invalid()) {
     const Word size = pointer.extent.span();
-    if (recording.memory.is_being_written(pointer.address, size))
+    // Under --check the trace must show the memory, so that a later write to it can be seen.
+    if (recording.watches_uploads || recording.memory.is_being_written(pointer.address, size))
       return recording.memory.record_host_writes(*source.shared, pointer.address, size);
     if (readable_now(pointer.address, size)) pointer = {cuda::plain_host, 0, pointer.address, pointer.extent};
   }
@@ -74,10 +75,24 @@ std::uint64_t enter_copy(Log& log, const Place& to, const Place& from, const Tri
   if (to.array != ObjectId{} || from.array != ObjectId{} || size[1] > 1 || size[2] > 1)
     return enter(Row::Memcpy3D, Row::Memcpy3DAsync, to.pointer, to.array, to.origin, from.pointer, from.array,
                  from.origin, size);
-  if (from.is_plain()) return enter(Row::MemcpyHtoD, Row::MemcpyHtoDAsync, to.pointer, from.pointer, size[0]);
+  if (from.is_plain() || (from.shared && !to.is_plain() && !to.shared))
+    return enter(Row::MemcpyHtoD, Row::MemcpyHtoDAsync, to.pointer, from.pointer, size[0]);
   if (to.is_plain() || to.shared)
     return enter(Row::MemcpyDtoH, Row::MemcpyDtoHAsync, to.pointer, from.pointer, size[0]);
   return enter(Row::MemcpyDtoD, Row::MemcpyDtoDAsync, to.pointer, from.pointer, size[0]);
+}
+
+std::uint64_t enter_launch(Recording& recording, const Launch& launch, ObjectId kernel, ObjectId stream) {
+  std::vector<std::string> tensors = recording.tensors.note_use(launch.arguments);
+  if (launch.is_node) tensors.clear();
+  const auto enter = [&](Row row, const auto&... lists) {
+    return recording.log.enter(row, kernel, launch.grid, launch.block, launch.shared_size, stream,
+                               launch.arguments, lists...);
+  };
+  if (launch.attributes.empty())
+    return tensors.empty() ? enter(Row::LaunchKernel) : enter(Row::LaunchKernel_on_tensors, tensors);
+  return tensors.empty() ? enter(Row::LaunchKernelEx, launch.attributes)
+                         : enter(Row::LaunchKernelEx_on_tensors, launch.attributes, tensors);
 }
 
 }  // namespace
@@ -100,7 +115,6 @@ Launch launch_of(Recording& recording, const void* function, const Triple& grid,
 }
 
 void add_attribute(Recording& recording, Launch& launch, const CUlaunchAttribute& attribute) {
-  // The others are hints, or hold handles.
   CUlaunchAttribute kept{.id = attribute.id};
   switch (attribute.id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
@@ -115,7 +129,20 @@ void add_attribute(Recording& recording, Launch& launch, const CUlaunchAttribute
     case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
       return recording.log.note_gap(
           "a launch records an event through an attribute; a replay does not wait for it");
+    // These change only how fast it runs.
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+      return;
     default:
+      // Headers of CUDA 12.4 lack these: the preferred size of a cluster, of shared memory, and a hint on
+      // NVLink.
+      if (const int id = attribute.id; id != 11 && id != 14 && id != 16)
+        recording.log.note_gap("a launch has attribute " + std::to_string(id) +
+                               ", which a replay leaves out");
       return;
   }
   constexpr std::size_t value_offset = offsetof(CUlaunchAttribute, value);
@@ -131,6 +158,9 @@ CUresult record(Recording& recording, const Launch& launch, ObjectId stream, con
     log.note_gap("a kernel is from no module that the recording saw being loaded; its launches are left out");
     return forward();
   }
+  if (cuda::waits_for_other_ranks(launch.kernel->name))
+    log.note_gap(
+        "NCCL exchanges data with other ranks, which is not recorded; a replay ends before its first kernel");
   recording.streams.enqueue(stream);
   const ObjectId kernel = recording.modules.id_of(*launch.kernel);
   std::vector<Pointer> reached;
@@ -139,11 +169,7 @@ CUresult record(Recording& recording, const Launch& launch, ObjectId stream, con
     reached = recording.memory.prepare_launch(launch.arguments);
   }
   recording.note_launcher();
-  const std::uint64_t call = launch.attributes.empty()
-                                 ? log.enter(Row::LaunchKernel, kernel, launch.grid, launch.block,
-                                             launch.shared_size, stream, launch.arguments)
-                                 : log.enter(Row::LaunchKernelEx, kernel, launch.grid, launch.block,
-                                             launch.shared_size, stream, launch.arguments, launch.attributes);
+  const std::uint64_t call = enter_launch(recording, launch, kernel, stream);
   const CUresult status = forward();
   log.leave(status);
   for (const Pointer& range : reached)
@@ -180,6 +206,9 @@ CUresult record(Recording& recording, const Copy& copy, std::optional<ObjectId> 
         "a graph uploads host memory that an unfinished graph fills; a replay has its earlier bytes");
   const auto earlier = waits ? recording.streams.work_before(queue) : std::set<std::uint64_t>();
 
+  recording.tensors.note_use(copy.to.address);
+  if (waits) recording.memory.record_changed_uploads();
+  recording.note_launcher();
   const std::uint64_t call = enter_copy(recording.log, to, from, copy.size, stream);
   const CUresult status = forward();
   recording.log.leave(status);
@@ -190,6 +219,8 @@ CUresult record(Recording& recording, const Copy& copy, std::optional<ObjectId> 
   }
   if ((to.shared && recording.memory.find(to.pointer.address)) || (to.is_plain() && copy.is_node))
     recording.streams.add_work({reads ? Work::Sort::read : Work::Sort::write, call, to.pointer}, queue);
+  if (recording.watches_uploads && from.shared && stream && !reads)
+    recording.memory.watch_upload(from.pointer);
   if (is_read_at_once) recording.log.readback(call, to.pointer);
   recording.memory.finish(earlier);
   if (waits) recording.memory.finish({call});
@@ -206,6 +237,8 @@ CUresult record(Recording& recording, const Fill& fill, ObjectId stream, const F
   const Row row = fill.element_size == 1   ? Row::MemsetD8Async
                   : fill.element_size == 2 ? Row::MemsetD16Async
                                            : Row::MemsetD32Async;
+  recording.tensors.note_use(fill.address);
+  recording.note_launcher();
   const std::uint64_t call = recording.log.enter(row, range, fill.value, stream);
   const CUresult status = forward();
   recording.log.leave(status);

@@ -16,6 +16,7 @@ struct Launch {
   Word shared_size = 0;
   std::vector<std::string> arguments = {};
   std::vector<std::string> attributes = {};  ///< each a CUlaunchAttribute
+  bool is_node = false;  ///< of a graph, so its pointers are older than the tensors that are alive now
 };
 
 /// A launch without attributes. Its arguments are in one of `pointers` and `extra`.

@@ -6,6 +6,7 @@
 #include "capture/cuda/harmless.h"
 #include "capture/cuda/hooks.h"
 #include "capture/cuda/nvrtc.h"
+#include "capture/cuda/pytorch.h"
 #include "capture/layer/python_lines.h"
 
 namespace clrepro::cuda_layer {
@@ -27,8 +28,8 @@ const Hook unknown = hook<note_unknown>("");
 const Hook* find_hook(const Route& route) {
   static const auto* const hooks = [] {
     auto* all = new std::vector<Hook>;
-    for (const auto& some :
-         {context_hooks(), copy_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
+    std::ranges::transform(copy_hooks(), std::back_inserter(*all), with_line);
+    for (const auto& some : {context_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
       all->insert(all->end(), some.begin(), some.end());
     return all;
   }();
@@ -74,15 +75,15 @@ void note_death(Recording* recording, CUresult status) {
 
 /// Under Python, the compiled lines are those of its packages.
 layer::CallStack launcher() {
-  std::string python = layer::python_lines(layer::PythonLock::wait);
-  return python.empty() ? current_stack(layer::PythonLock::if_free)
-                        : layer::CallStack{.python = std::move(python)};
+  std::string python = layer::python_lines();
+  return python.empty() ? layer::current_stack() : layer::CallStack{.python = std::move(python)};
 }
 
 CUresult record_call(Recording& recording, const Hook& hook, const Route& route, const Words& words) {
   Invocation call{recording, route, words};
-  // First, since other threads run while this one waits for Python's or GoogleTest's lock.
-  if (hook.launches && recording.wants_launchers) launcher_stack() = launcher();
+  // First, since these take the loader's and GoogleTest's locks.
+  if (hook.has_line && recording.wants_launchers) launcher_stack() = launcher();
+  if (!hook.launches) watch_pytorch();
   const auto google_test = recording.log.test().ask_google_test();
   const std::lock_guard lock(recording.mutex);
   try {

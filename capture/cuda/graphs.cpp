@@ -40,10 +40,12 @@ std::vector<CUgraphNode> nodes_in_order(const cuda::Driver& driver, CUgraph grap
 
 template <class Parameters>
 Launch launch_of_node(Recording& recording, const Parameters& node) {
-  return launch_of(recording, node.func ? static_cast<const void*>(node.func) : node.kern,
-                   {node.gridDimX, node.gridDimY, node.gridDimZ},
-                   {node.blockDimX, node.blockDimY, node.blockDimZ}, node.sharedMemBytes, node.kernelParams,
-                   node.extra);
+  Launch launch = launch_of(recording, node.func ? static_cast<const void*>(node.func) : node.kern,
+                            {node.gridDimX, node.gridDimY, node.gridDimZ},
+                            {node.blockDimX, node.blockDimY, node.blockDimZ}, node.sharedMemBytes,
+                            node.kernelParams, node.extra);
+  launch.is_node = true;
+  return launch;
 }
 
 template <class Parameters>

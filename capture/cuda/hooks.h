@@ -39,6 +39,7 @@ struct Hook {
   /// The CUDA version from which cuGetProcAddress gives its second form, if the hook knows only that.
   int second_form_since = 0;
   bool launches = false;
+  bool has_line = false;  ///< `catch` notes where the application called it
 };
 
 template <class T>
@@ -64,7 +65,12 @@ Hook hook(std::string_view name, int second_form_since = 0) {
 }
 
 inline Hook launching(Hook plain) {
-  plain.launches = true;
+  plain.launches = plain.has_line = true;
+  return plain;
+}
+
+inline Hook with_line(Hook plain) {
+  plain.has_line = true;
   return plain;
 }
 

@@ -189,6 +189,16 @@ std::vector<Pointer> Memory::prepare_launch(const std::vector<std::string>& argu
   return reached;
 }
 
+void Memory::watch_upload(const Pointer& source) {
+  uploads_[source.address] = std::max(uploads_[source.address], source.extent.span());
+}
+
+void Memory::record_changed_uploads() {
+  for (const auto& [address, size] : std::exchange(uploads_, {}))
+    if (Block* const block = find(address); block && block->is_shared())
+      record_host_writes(*block, address, size);
+}
+
 void Memory::finish(const std::set<std::uint64_t>& calls) {
   if (calls.empty()) return;
   std::list<Work> ended;

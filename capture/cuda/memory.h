@@ -48,6 +48,10 @@ class Memory {
   /// The same for a part of one block. It leaves out what unfinished work may be writing.
   void record_host_writes(Block& block, Word address, Word size);
   bool is_being_written(Word address, Word size) const;
+  /// For --check: this pinned memory is the source of an upload that may not have run yet.
+  void watch_upload(const Pointer& source);
+  /// Before a wait: records what the host has changed in those sources since.
+  void record_changed_uploads();
   /// Records the results of these calls.
   void finish(const std::set<std::uint64_t>& calls);
   /// For a trace that begins now.
@@ -66,6 +70,7 @@ class Memory {
   Streams& streams_;
   std::map<Word, Block> blocks_;
   std::map<Word, Word> watched_;  ///< the ends of shared blocks and of variables, by their addresses
+  std::map<Word, Word> uploads_;  ///< the sizes of the watched sources, by their addresses
   std::set<Word> exposed_;        ///< the shared blocks that any launch may reach
 };
 

@@ -7,6 +7,7 @@ namespace {
 
 template <Row row>
 CUresult allocate(Invocation& call, const Word* address, Word size) {
+  if (row == Row::MemAlloc) call.recording.note_launcher();
   call.recording.log.enter(row, size);
   const CUresult status = call.forward();
   call.recording.memory.allocated(row, status, status == CUDA_SUCCESS ? *address : 0, size);
@@ -31,7 +32,9 @@ template <int stream_position>
 CUresult allocate_in_stream(Invocation& call, const Word* address, Word size) {
   auto* const stream = argument_as<CUstream>(call.words[stream_position]);
   if (call.is_capturing(stream)) return call.forward();
-  call.recording.log.enter(Row::MemAllocAsync, size, call.stream_id(stream));
+  const ObjectId id = call.stream_id(stream);
+  call.recording.note_launcher();
+  call.recording.log.enter(Row::MemAllocAsync, size, id);
   const CUresult status = call.forward();
   call.recording.memory.allocated(Row::MemAllocAsync, status, status == CUDA_SUCCESS ? *address : 0, size);
   return status;
@@ -201,14 +204,14 @@ CUresult destroy_view(Invocation& call, Word object) {
 
 std::vector<Hook> memory_hooks() {
   constexpr int wide_register_since = 6050;
-  return {hook<allocate<Row::MemAlloc>>("cuMemAlloc", wide_since),
+  return {with_line(hook<allocate<Row::MemAlloc>>("cuMemAlloc", wide_since)),
           hook<allocate_rows>("cuMemAllocPitch", wide_since),
           hook<allocate<Row::MemHostAlloc>>("cuMemAllocHost", wide_since),
           hook<allocate<Row::MemHostAlloc>>("cuMemHostAlloc"),
           hook<allocate<Row::MemAllocManaged>>("cuMemAllocManaged"),
           hook<allocate_at<Row::MemHostRegister>>("cuMemHostRegister", wide_register_since),
-          hook<allocate_in_stream<2>>("cuMemAllocAsync"),
-          hook<allocate_in_stream<3>>("cuMemAllocFromPoolAsync"),
+          with_line(hook<allocate_in_stream<2>>("cuMemAllocAsync")),
+          with_line(hook<allocate_in_stream<3>>("cuMemAllocFromPoolAsync")),
           hook<free_block<Row::MemFree>>("cuMemFree", wide_since),
           hook<free_block<Row::MemFreeHost>>("cuMemFreeHost"),
           hook<free_block<Row::MemHostUnregister>>("cuMemHostUnregister"),

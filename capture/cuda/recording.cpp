@@ -29,7 +29,8 @@ void hook_process_events() {
 
 Recording::Recording(void* driver_library)
     : driver(driver_library),
-      wants_launchers(variable::is_set(variable::callers) || variable::is_set(variable::launch_callers)) {
+      wants_launchers(variable::is_set(variable::callers) || variable::is_set(variable::launch_callers)),
+      watches_uploads(variable::is_set(variable::check)) {
   if (!driver.is_recent()) log.channel.close(cuda::driver_too_old);
   if (variable::is_set(variable::dormant)) log.channel.close("--dormant does not work on CUDA programs yet");
 }

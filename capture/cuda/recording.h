@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "capture/cuda/graphs.h"
+#include "capture/cuda/tensors.h"
 
 namespace clrepro::cuda_layer {
 
@@ -14,7 +15,8 @@ struct Recording {
   /// A host function may fill the pinned memory that the next command reads, so the layer must not look
   /// before it has run. Gives up the lock, for a limited time.
   void await_host_functions(ObjectId stream);
-  /// Before a launch enters the trace: where the application made it, if that is wanted.
+  /// Before a launch, a copy or an allocation enters the trace: where the application made it, if that is
+  /// wanted.
   void note_launcher();
   /// Before a launch, if a flight recorder asks for it: waits for the device, and records all memory again.
   void attempt_checkpoint();
@@ -25,6 +27,7 @@ struct Recording {
   Modules modules{log, driver};
   Streams streams{log, driver};
   Memory memory{log, modules, streams};
+  Tensors tensors;
   std::unordered_map<CUgraphExec, Graph> graphs;
   std::unordered_map<Word, ObjectId> arrays;
   std::map<std::pair<Row, Word>, ObjectId> views;  ///< textures and surfaces, by the row that makes them
@@ -33,6 +36,7 @@ struct Recording {
   std::condition_variable_any host_function_ended;
   bool has_created_context = false;  ///< beside the primary ones
   const bool wants_launchers;
+  const bool watches_uploads;  ///< for changes of their pinned sources, under --check
 
  private:
   void save_block(const Block& block);
@@ -45,7 +49,7 @@ Recording* current_recording();
 /// Null if there can be none.
 Recording* start_recording();
 
-/// Of the launch that this thread is making.
+/// Of the call that this thread is making.
 std::optional<layer::CallStack>& launcher_stack();
 
 }  // namespace clrepro::cuda_layer

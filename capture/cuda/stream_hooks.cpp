@@ -65,6 +65,7 @@ CUresult record_wait(Invocation& call, Row row, End... end) {
   Recording& recording = call.recording;
   const auto awaited = recording.streams.work_before(std::optional<ObjectId>(end...));
   const bool only_asks = row == Row::StreamQuery || row == Row::EventQuery;
+  if (!only_asks) recording.memory.record_changed_uploads();
   const CUresult status = only_asks ? call.forward() : call.record_as(row, end...);
   if (status != CUDA_SUCCESS) return status;
   if (only_asks) recording.log.pretend(row, end...);

@@ -4,11 +4,11 @@
 #include "capture/layer/channel.h"
 
 namespace clrepro::layer {
-CallStack current_stack(PythonLock lock) {
+CallStack current_stack() {
   constexpr std::size_t most_addresses = 25;
   CallStack stack{library_changes(), std::vector<std::uint64_t>(most_addresses)};
   stack.addresses.resize(return_addresses(stack.addresses));
-  stack.python = python_lines(lock);
+  stack.python = python_lines();
   return stack;
 }
 

@@ -22,7 +22,7 @@ struct CallStack {
 };
 
 /// Of the calling thread, which must hold no lock of the layer's.
-CallStack current_stack(PythonLock lock);
+CallStack current_stack();
 
 /// Whether the application waits at each new stack until the recorder has read it. That can hide a race, but
 /// without it the lines of a library that is loaded just before the process ends may be lost.

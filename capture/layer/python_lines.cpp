@@ -1,104 +1,113 @@
+// Only the thread itself changes its frames, so they can be read without the interpreter's lock. Waiting for
+// that lock would slow every launch, and could deadlock. CPython has no public way to do this, so each object
+// is checked for its type: in a build with another layout, as a free-threaded one, there are no lines.
 #include "capture/layer/python_lines.h"
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
 #include "base/libraries.h"
+#include "base/probe.h"
 #include "base/system.h"
+#include "format/api/invoke.h"
 #include "format/limits.h"
 
 namespace clrepro::layer {
 namespace {
 
-struct PythonObject;
+/// Offsets in CPython's structs, in a process of 64 bits.
+struct PythonLayout {
+  int since_minor_version;
+  std::optional<Word> c_frame;  ///< in the thread's state, where the current frame is held in one
+  Word current_frame;
+  Word code;  ///< this and the next two are in a frame
+  Word previous;
+  std::optional<Word> instruction;  ///< without it, frames are objects and know their lines
+  Word file;                        ///< in the code; its function's name follows
+};
 
-template <class Signature>
-Signature* python_function(const char* name) {
-  return reinterpret_cast<Signature*>(find_symbol(nullptr, name));
+constexpr PythonLayout python_layouts[] = {{13, {}, 72, 0, 8, 56, 112},
+                                           {12, 56, 0, 0, 8, 56, 112},
+                                           {11, 56, 8, 32, 48, 56, 112},
+                                           {9, {}, 24, 32, 24, {}, 104}};
+
+/// Zero if it cannot be read.
+Word member_of(Word object, Word offset) {
+  return object != 0 && readable(object + offset, sizeof(Word)) ? *pointer<Word>(object + offset) : 0;
 }
 
-/// CPython's public functions, as they are from 3.9 on. No layout of a struct is assumed.
+bool has_type(Word object, const void* type) { return member_of(object, 8) == word(type); }
+
 struct Python {
-  using Ref = PythonObject*;
-#define FUNCTION(name, ...) std::add_pointer_t<__VA_ARGS__> const name = python_function<__VA_ARGS__>(#name)
+  // None of these allocates.
+#define FUNCTION(name, ...)                    \
+  std::add_pointer_t<__VA_ARGS__> const name = \
+      reinterpret_cast<std::add_pointer_t<__VA_ARGS__>>(find_symbol(nullptr, #name))
+  FUNCTION(Py_GetVersion, const char*());
   FUNCTION(Py_IsInitialized, int());
   FUNCTION(PyGILState_GetThisThreadState, void*());
-  FUNCTION(PyGILState_Check, int());
-  FUNCTION(PyThreadState_GetInterpreter, void*(void*));
-  FUNCTION(PyInterpreterState_ThreadHead, void*(void*));
-  FUNCTION(PyThreadState_Next, void*(void*));
-  FUNCTION(PyGILState_Ensure, int());
-  FUNCTION(PyGILState_Release, void(int));
-  FUNCTION(PyGC_Disable, int());  // these two from 3.10
-  FUNCTION(PyGC_Enable, int());
-  FUNCTION(PyErr_Fetch, void(Ref*, Ref*, Ref*));
-  FUNCTION(PyErr_Restore, void(Ref, Ref, Ref));
-  FUNCTION(PyErr_Clear, void());
-  FUNCTION(PyEval_GetFrame, Ref());
-  FUNCTION(PyFrame_GetBack, Ref(Ref));
-  FUNCTION(PyFrame_GetCode, Ref(Ref));
-  FUNCTION(PyFrame_GetLineNumber, int(Ref));
-  FUNCTION(PyObject_GetAttrString, Ref(Ref, const char*));
-  FUNCTION(PyUnicode_AsUTF8, const char*(Ref));
-  FUNCTION(Py_IncRef, void(Ref));
-  FUNCTION(Py_DecRef, void(Ref));
+  FUNCTION(PyFrame_GetLineNumber, int(void*));
+  FUNCTION(PyCode_Addr2Line, int(void*, int));
+  FUNCTION(PyUnicode_GetLength, std::ptrdiff_t(void*));
+  FUNCTION(PyUnicode_AsUCS4, void*(void*, char32_t*, std::ptrdiff_t, int));
 #undef FUNCTION
+  const void* const code_type = find_symbol(nullptr, "PyCode_Type");
+  const void* const text_type = find_symbol(nullptr, "PyUnicode_Type");
+  const PythonLayout* const layout = find_layout();
 
-  bool runs_this_thread() const {
-    return PyFrame_GetBack && PyErr_Fetch && Py_IsInitialized() != 0 && PyGILState_GetThisThreadState();
+  const PythonLayout* find_layout() const {
+    if (sizeof(void*) != 8 || !code_type || !Py_GetVersion) return nullptr;
+    const long minor = std::strtol(Py_GetVersion() + 2, nullptr, 10);
+    const auto* const found = std::ranges::find_if(
+        python_layouts, [&](const PythonLayout& one) { return one.since_minor_version <= minor; });
+    return found == std::end(python_layouts) ? nullptr : found;
   }
 
-  bool is_lock_free_for_this_thread() const {
-    void* const thread = PyGILState_GetThisThreadState();
-    return PyGILState_Check() != 0 ||
-           (PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(thread)) == thread &&
-            !PyThreadState_Next(thread));
+  Word current_frame() const {
+    const Word thread = layout && Py_IsInitialized() != 0 ? word(PyGILState_GetThisThreadState()) : 0;
+    return thread == 0 ? 0
+                       : member_of(layout->c_frame ? member_of(thread, *layout->c_frame) : thread,
+                                   layout->current_frame);
   }
 
-  std::string text_of(Ref object, const char* attribute) const {
-    PythonObject* const value = PyObject_GetAttrString(object, attribute);
-    const char* const characters = value ? PyUnicode_AsUTF8(value) : nullptr;
-    std::string text = characters ? characters : "";
-    if (!characters) PyErr_Clear();
-    Py_DecRef(value);
+  /// Zero for a frame that only marks a call from C.
+  Word code_of(Word frame) const {
+    constexpr Word tag_bits = 3;
+    const Word code = member_of(frame, layout->code) & ~tag_bits;
+    return has_type(code, code_type) ? code : 0;
+  }
+
+  int line_of(Word frame, Word code) const {
+    if (!layout->instruction) return PyFrame_GetLineNumber(pointer(frame));
+    // The instructions, of two bytes each, are the items of the code object.
+    const Word offset = member_of(frame, *layout->instruction) - code - member_of(word(code_type), 32);
+    return offset < 2 * member_of(code, 16) ? PyCode_Addr2Line(pointer(code), static_cast<int>(offset)) : 0;
+  }
+
+  /// As UTF-8. PyUnicode_AsUTF8 would allocate.
+  std::string text_of(Word object) const {
+    if (!has_type(object, text_type)) return "";
+    std::u32string letters(PyUnicode_GetLength(pointer(object)), U'\0');
+    PyUnicode_AsUCS4(pointer(object), letters.data(), std::ssize(letters), 0);
+    std::string text;
+    for (const char32_t letter : letters) {
+      const int followers = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
+      text += static_cast<char>(std::array{0U, 0xc0U, 0xe0U, 0xf0U}[followers] | letter >> 6 * followers);
+      for (int i = followers - 1; i >= 0; --i) text += static_cast<char>(0x80 | (letter >> 6 * i & 0x3f));
+    }
     return text;
   }
 };
 
-/// Holds the interpreter's lock, and keeps an exception that is on its way. The collector is off, since what
-/// it frees may release OpenCL objects, and the layer does not record calls from inside itself.
-class PythonVisit {
- public:
-  explicit PythonVisit(const Python& python)
-      : python_(python),
-        lock_(python.PyGILState_Ensure()),
-        collects_(python.PyGC_Disable && python.PyGC_Disable() != 0) {
-    python_.PyErr_Fetch(&type_, &value_, &traceback_);
-  }
-  PythonVisit(const PythonVisit&) = delete;
-  PythonVisit& operator=(const PythonVisit&) = delete;
-  ~PythonVisit() {
-    python_.PyErr_Restore(type_, value_, traceback_);
-    if (collects_) python_.PyGC_Enable();
-    python_.PyGILState_Release(lock_);
-  }
-
- private:
-  const Python& python_;
-  int lock_;
-  bool collects_;
-  PythonObject* type_ = nullptr;
-  PythonObject* value_ = nullptr;
-  PythonObject* traceback_ = nullptr;
-};
-
 /// Names in angle brackets are of code that was made at run time, as pyopencl makes it for each kernel.
 bool is_installed(std::string_view path) {
-  constexpr std::array folders = {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
-                                  "/Lib/"};
+  constexpr std::array folders = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                  "/lib64/python3",  "/Lib/",           "/torchinductor_"};
   if (path.starts_with('<'))
     return path != "<string>" && path != "<stdin>" && path.find("python-input") == path.npos;
   return std::ranges::any_of(folders, [&](const char* folder) { return path.find(folder) != path.npos; });
@@ -106,30 +115,27 @@ bool is_installed(std::string_view path) {
 
 }  // namespace
 
-std::string python_lines(PythonLock lock) {
-  constexpr int most_frames = 40;
+std::string python_lines() {
+  constexpr int most_frames = 200;
   static const Python python;
-  if (!python.runs_this_thread() || (lock == PythonLock::if_free && !python.is_lock_free_for_this_thread()))
-    return {};
-  const PythonVisit visit(python);
   std::vector<std::string> own;
   std::vector<std::string> installed;
-  PythonObject* frame = python.PyEval_GetFrame();
-  python.Py_IncRef(frame);
-  for (int i = 0; frame && i < most_frames && own.size() < max_site_lines; ++i) {
-    PythonObject* const code = python.PyFrame_GetCode(frame);
-    std::string path = python.text_of(code, "co_filename");
+  Word frame = python.current_frame();
+  for (int i = 0; frame != 0 && i < most_frames && own.size() < max_site_lines;
+       ++i, frame = member_of(frame, python.layout->previous)) {
+    const Word code = python.code_of(frame);
+    std::string path = python.text_of(member_of(code, python.layout->file));
     if (on_windows) std::ranges::replace(path, '\\', '/');
-    if (const int line = python.PyFrame_GetLineNumber(frame); line > 0 && !path.empty())
-      (is_installed(path) ? installed : own)
-          .push_back(path.substr(path.rfind('/') + 1) + '\0' + std::to_string(line) + '\0' +
-                     python.text_of(code, "co_name") + '\0');
-    python.Py_DecRef(code);
-    PythonObject* const outer = python.PyFrame_GetBack(frame);
-    python.Py_DecRef(frame);
-    frame = outer;
+    std::vector<std::string>& lines = is_installed(path) ? installed : own;
+    if (path.empty() || lines.size() == max_site_lines) continue;
+    if (const int line = python.line_of(frame, code); line > 0)
+      lines.push_back(path.substr(path.rfind('/') + 1) + '\0' + std::to_string(line) + '\0' +
+                      python.text_of(member_of(code, python.layout->file + 8)) + '\0');
   }
-  python.Py_DecRef(frame);
+  // Beside lines of files, "<string>" is not `python -c` but code that a package has made, as torch.compile
+  // does.
+  const auto is_made = [](const std::string& line) { return line.starts_with("<string>"); };
+  if (!std::ranges::all_of(own, is_made)) std::erase_if(own, is_made);
   std::string lines;
   for (const std::string& line : own.empty() ? installed : own) lines += line;
   return lines;

@@ -152,7 +152,7 @@ void apply(Recording& recording, const Invocation& call) {
 /// An error is rare enough to be worth a stack in any recording.
 void announce_stack_of_error(Recording& recording, const Invocation& call) {
   if (call.status == CL_SUCCESS || call.row.trait == Trait::query || recording.wants_stacks) return;
-  const CallStack stack = current_stack(PythonLock::if_free);
+  const CallStack stack = current_stack();
   const std::lock_guard lock(recording.mutex);
   recording.stacks.announce(recording.channel, call.number, stack);
 }

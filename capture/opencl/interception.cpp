@@ -147,11 +147,8 @@ Word record_call(Recording& recording, const Route& route, const Words& words) {
   shielded(recording, [&] {
     refused = recording.wants_source && refuses_binary(recording, call);
     if (refused) return;
-    // First, since other threads run while this one waits for Python's lock.
     const bool wants_stack = recording.wants_stacks || wants_stack_of(recording, row);
-    const CallStack stack =
-        wants_stack ? current_stack(recording.wants_stacks ? PythonLock::wait : PythonLock::if_free)
-                    : CallStack();
+    const CallStack stack = wants_stack ? current_stack() : CallStack();
     adopt_arguments(recording, call);
     replayable = !row.is_command() || can_replay(recording, call);
     if (!replayable) return;

@@ -85,6 +85,7 @@ enum class Role : std::uint8_t {
   global_size,
   local_size,
   grid,       ///< in groups, where `global_size` is in work-items
+  tensors,    ///< see tensor.h
   arguments,  ///< of a launch that brings its own
 };
 inline constexpr std::size_t role_count = static_cast<std::size_t>(Role::arguments) + 1;

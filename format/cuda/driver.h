@@ -146,13 +146,17 @@ inline std::vector<std::string> Driver::describe(CUdevice device) const {
   const bool has_version = ending != path.npos && path.size() > ending + 5;
   const int architecture = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  std::size_t memory = 0;
+  cuDeviceTotalMem(&memory, device);
   return {"CUDA",
           "CUDA " + cuda_version,
           name.data(),
           "NVIDIA",
           "sm_" + std::to_string(architecture),
           has_version ? path.substr(ending + 4) : cuda_version,
-          path};
+          path,
+          "",
+          "0 " + std::to_string(memory)};
 }
 
 }  // namespace clrepro::cuda

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <tuple>
 
 namespace clrepro::cuda {
 namespace {
@@ -21,12 +22,20 @@ struct FatbinHeader {
 
 /// How each entry of a fatbin begins.
 struct FatbinEntry {
-  std::uint16_t kind;  ///< 1 for PTX
+  std::uint16_t kind;  ///< 1 for PTX, 2 for a cubin
   std::uint16_t version;
   std::uint32_t header_size;
   std::uint64_t size;
-  std::uint32_t unused[3];
+  std::uint32_t packed_size;
+  std::uint32_t unused[2];
   std::uint32_t architecture;
+  std::uint64_t name;
+  std::uint64_t flags;
+  std::uint64_t reserved;
+  std::uint64_t unpacked_size;
+
+  bool has_flag(int bit) const { return (flags >> bit & 1) != 0; }
+  char variant() const { return has_flag(20) ? 'a' : has_flag(21) ? 'f' : '\0'; }
 };
 
 struct ElfHeader {
@@ -150,23 +159,38 @@ std::optional<std::vector<ImagePart>> parts_of(std::string_view image) {
     if (entry.header_size < sizeof entry || entry.size > rest.size() ||
         entry.header_size > rest.size() - entry.size)
       return std::nullopt;
-    parts.push_back({entry.kind == 1, entry.architecture, rest.substr(0, entry.header_size + entry.size)});
-    rest.remove_prefix(parts.back().bytes.size());
+    const std::string_view bytes = rest.substr(0, entry.header_size + entry.size);
+    if (entry.kind <= 2) parts.push_back({entry.kind == 1, entry.architecture, bytes, entry.variant()});
+    rest.remove_prefix(bytes.size());
   }
   return parts;
 }
 
+bool ImagePart::runs_on(unsigned gpu) const {
+  if (variant == 'a') return architecture == gpu;
+  return architecture <= gpu && ((is_ptx && variant == 0) || architecture / 10 == gpu / 10);
+}
+
+PartContents contents_of(const ImagePart& part_of_fatbin) {
+  using enum PartContents::Packing;
+  const auto entry = load<FatbinEntry>(part_of_fatbin.bytes);
+  const std::string_view bytes = part_of_fatbin.bytes.substr(entry.header_size);
+  if (!entry.has_flag(13) && !entry.has_flag(15)) return {none, bytes, bytes.size()};
+  return {entry.has_flag(15) ? zstd : lz4, bytes.substr(0, entry.packed_size), entry.unpacked_size};
+}
+
 std::string describe_parts(const std::vector<ImagePart>& parts) {
-  std::vector<std::pair<bool, unsigned>> sorts;
+  std::vector<std::tuple<bool, unsigned, char>> sorts;
   sorts.reserve(parts.size());
-  for (const ImagePart& part : parts) sorts.emplace_back(part.is_ptx, part.architecture);
+  for (const ImagePart& part : parts) sorts.emplace_back(part.is_ptx, part.architecture, part.variant);
   std::ranges::sort(sorts);
   sorts.erase(std::unique(sorts.begin(), sorts.end()), sorts.end());
   std::string text;
-  for (const auto& [is_ptx, architecture] : sorts)
+  for (const auto& [is_ptx, architecture, variant] : sorts)
     text.append(text.empty() ? "" : ", ")
         .append(is_ptx ? "PTX for sm_" : "sm_")
-        .append(std::to_string(architecture));
+        .append(std::to_string(architecture))
+        .append(variant == 0 ? 0 : 1, variant);
   return text;
 }
 

@@ -19,11 +19,15 @@ struct ImagePart {
   bool is_ptx = false;
   unsigned architecture = 0;  ///< 90 for sm_90; zero if it does not say
   std::string_view bytes;     ///< in a fatbin, with the entry's header
+  char variant = 0;  ///< 'a' for code that runs on that architecture alone, 'f' for its family; else zero
+
+  /// Whether a GPU of this architecture can load it.
+  bool runs_on(unsigned gpu) const;
 };
 
 inline constexpr std::size_t most_image_parts = 4096;
 
-/// Nothing for a damaged image.
+/// Nothing for a damaged image. It leaves out code for link-time optimization, which no GPU loads.
 std::optional<std::vector<ImagePart>> parts_of(std::string_view image);
 
 /// The 90 of the first "sm_90" in the text; zero if there is none.
@@ -34,6 +38,15 @@ std::string describe_parts(const std::vector<ImagePart>& parts);
 
 /// A fatbin with this one of another's parts.
 std::string fatbin_of(std::string_view fatbin, const ImagePart& part);
+
+/// What a fatbin holds for one of its parts.
+struct PartContents {
+  enum class Packing : std::uint8_t { none, lz4, zstd };
+  Packing packing = Packing::none;
+  std::string_view bytes;
+  std::uint64_t unpacked_size = 0;
+};
+PartContents contents_of(const ImagePart& part_of_fatbin);
 
 /// As "cubin", "fatbin" or "ptx".
 std::string_view file_ending(std::string_view image);

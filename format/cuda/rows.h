@@ -25,6 +25,7 @@ constexpr Row row_of(FunctionId id) { return static_cast<Row>(id); }
 inline constexpr ObjectId plain_host{1};
 
 /// Statuses that code built without the CUDA headers tells apart.
+inline constexpr std::int32_t out_of_memory = 2;
 inline constexpr std::int32_t uncorrectable_memory_error = 214;
 inline constexpr std::int32_t failed_assert = 710;
 inline constexpr std::int32_t misaligned_address = 716;
@@ -33,6 +34,12 @@ inline constexpr std::int32_t misaligned_address = 716;
 constexpr bool is_sticky(std::int32_t status) {
   constexpr std::array others = {uncorrectable_memory_error, 226, 700, 702, failed_assert, 721, 810, 911};
   return (status >= 714 && status <= 719) || std::ranges::count(others, status) != 0;
+}
+
+/// Whether the kernel of this name or symbol is one of NCCL's, which wait for those of other ranks.
+constexpr bool waits_for_other_ranks(std::string_view kernel) {
+  return kernel.find("ncclDevKernel") != kernel.npos || kernel.find("ncclKernel") != kernel.npos ||
+         kernel.find("ncclSym") != kernel.npos;
 }
 
 /// "CUDA_ERROR_ILLEGAL_ADDRESS"; empty for a number that is not known.

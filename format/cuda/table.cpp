@@ -78,10 +78,12 @@ constexpr auto parameters_of = nullptr;
 #undef FILL
 #undef VIEW
 
+constexpr Name up_to_underscore(Name name) { return name.substr(0, name.find('_')); }
+
 constexpr Function table[] = {
 #define ROW(text, what, how, type, ...)                                                         \
   indexed({.id = id_of(Row::text),                                                              \
-           .name = "cu" #text,                                                                  \
+           .name = up_to_underscore("cu" #text),                                                \
            .trait = Trait::what,                                                                \
            .meaning = Meaning::how,                                                             \
            .returns = ObjectType::type == ObjectType::none ? Returns::status : Returns::object, \
@@ -118,6 +120,7 @@ std::string_view cuda::error_name(std::int32_t status) {
                                        E(218, INVALID_PTX),
                                        E(221, JIT_COMPILER_NOT_FOUND),
                                        E(222, UNSUPPORTED_PTX_VERSION),
+                                       E(226, CONTAINED),
                                        E(300, INVALID_SOURCE),
                                        E(301, FILE_NOT_FOUND),
                                        E(304, OPERATING_SYSTEM),
@@ -139,13 +142,17 @@ std::string_view cuda::error_name(std::int32_t status) {
                                        E(718, INVALID_PC),
                                        E(719, LAUNCH_FAILED),
                                        E(720, COOPERATIVE_LAUNCH_TOO_LARGE),
+                                       E(721, TENSOR_MEMORY_LEAK),
                                        E(800, NOT_PERMITTED),
                                        E(801, NOT_SUPPORTED),
                                        E(803, SYSTEM_DRIVER_MISMATCH),
+                                       E(810, MPS_CLIENT_TERMINATED),
                                        E(900, STREAM_CAPTURE_UNSUPPORTED),
                                        E(901, STREAM_CAPTURE_INVALIDATED),
                                        E(906, STREAM_CAPTURE_IMPLICIT),
+                                       E(907, CAPTURED_EVENT),
                                        E(909, TIMEOUT),
+                                       E(911, EXTERNAL_DEVICE),
                                        E(912, INVALID_CLUSTER_SIZE),
                                        E(999, UNKNOWN)};
 #undef E

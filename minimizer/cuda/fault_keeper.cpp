@@ -4,6 +4,7 @@
 
 #include "minimizer/cuda/needed_data.h"
 #include "minimizer/cuda/uploads.h"
+#include "model/cuda/ptx_images.h"
 #include "replay/same_failure.h"
 #include "tools/cuda/sanitizer.h"
 
@@ -59,6 +60,16 @@ bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
   return plain(draft.finish()).kind() == OutcomeKind::ok;
 }
 
+bool FaultKeeper::passes_unoptimized(const Trace& trace) const {
+  bool has_ptx = false;
+  for_each_call(trace,
+                [&](std::size_t, const Call& call) { has_ptx |= ptx_of_module(trace, call).has_value(); });
+  RunOptions options = search_runner_.run_options(sanitizer_patience, false);
+  options.unoptimized = options.warm = true;
+  return has_ptx &&
+         search_runner_.replay(Candidate(with_ptx(trace)), options).outcome.kind() == OutcomeKind::ok;
+}
+
 std::string FaultKeeper::why_source_stays(const Trace& trace) const {
   Trace rebuilt = trace;
   const auto built = builder_.rebuild(rebuilt, {}, ModuleBuilder::Kernels::keep_parameters);
@@ -75,6 +86,7 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
       seen.checker_faults != 0)
     access_.emplace(seen, state_of(faithful.trace));
   needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
+  needs_optimizer_ = is_sticky(signature.code) && passes_unoptimized(faithful.trace);
   stored_pointers_ = count_stored_pointers(faithful.trace);
   had_source_ = !origin_programs(faithful.trace).empty();
   if (had_source_) source_stays_ = why_source_stays(faithful.trace);
@@ -127,6 +139,8 @@ bool FaultKeeper::keeps_fault(const Trace& candidate, const Pass& pass) const {
 }
 
 bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const {
+  // A candidate that fails without the optimizer too has lost the miscompiled code, and is simply invalid.
+  if (needs_optimizer_ && !passes_unoptimized(candidate.trace)) return false;
   if (pass.is(Pass::faithful)) {
     const bool has_new_source =
         !had_source_ && origin_programs(current_->trace).size() < origin_programs(candidate.trace).size();
@@ -167,6 +181,8 @@ std::vector<std::string> FaultKeeper::describe(const Trace& result) const {
             : fmt::format("In the smaller code, compute-sanitizer finds the original's sort of access, {}.",
                           address));
   }
+  if (needs_optimizer_)
+    checks.emplace_back("Like the original, the small case passes with the optimizer for PTX turned off.");
   if (needs_data_ && passes_with_zeros(result)) {
     const std::string data = describe_needed_data(result);
     checks.push_back(

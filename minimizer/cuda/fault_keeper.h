@@ -22,6 +22,7 @@ class FaultKeeper : public ValidityChecker {
   Outcome sanitized(const Trace& trace) const;
   Outcome plain(const Trace& trace) const;
   bool passes_with_zeros(const Trace& trace) const;
+  bool passes_unoptimized(const Trace& trace) const;
   /// Empty if the trace's modules, compiled again here, fail as they did.
   std::string why_source_stays(const Trace& trace) const;
   std::string why_user_source_is_unused(const Trace& result) const;
@@ -38,6 +39,7 @@ class FaultKeeper : public ValidityChecker {
   bool is_fault_ = false;            ///< and no assert or guard hit, which says itself what it is
   std::optional<FaultSite> access_;  ///< as compute-sanitizer sees it in the original
   bool needs_data_ = false;          ///< the original passes when all its data is zero
+  bool needs_optimizer_ = false;     ///< the original passes when its PTX is compiled without it
   std::size_t stored_pointers_ = 0;
   std::string source_stays_;  ///< why it does
   bool had_source_ = false;

@@ -1,6 +1,6 @@
 // Cuts a fatbin down to the one cubin, or PTX, that the GPU runs.
-#include "format/cuda/image.h"
 #include "minimizer/pass.h"
+#include "model/cuda/ptx_images.h"
 #include "model/state/state.h"
 
 namespace clrepro::passes {
@@ -15,14 +15,12 @@ Proposal cuda_images(const PassInput& input) {
     if (parts.size() < 2 || !device) return;
     // The driver takes the newest cubin of the GPU's generation, and PTX only if there is none.
     const unsigned own = cuda::architecture_named(device->version);
-    std::erase_if(parts, [&](const cuda::ImagePart& part) {
-      return part.architecture > own || (!part.is_ptx && part.architecture / 10 != own / 10);
-    });
+    std::erase_if(parts, [&](const cuda::ImagePart& part) { return !part.runs_on(own); });
     std::ranges::stable_sort(parts, std::greater(), [](const cuda::ImagePart& part) {
       return std::pair(!part.is_ptx, part.architecture);
     });
     for (const cuda::ImagePart& part : parts)
-      edits.add([position, smaller = cuda::fatbin_of(image, part)](Draft& draft) {
+      edits.add([position, smaller = cuda::image_of_part(image, part)](Draft& draft) {
         draft.edit(position).replace(Role::binary, List{draft.store().put(smaller)});
       });
   });

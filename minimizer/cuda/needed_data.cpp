@@ -16,6 +16,7 @@ const KernelArgument* argument_behind(const std::vector<KernelArgument>& argumen
   const KernelArgument* nearest = nullptr;
   for (const KernelArgument& argument : arguments)
     if (argument.memory == allocation && argument.offset <= offset &&
+        (!argument.tensor || offset - argument.offset < argument.size) &&
         (!nearest || argument.offset > nearest->offset))
       nearest = &argument;
   return nearest;
@@ -30,11 +31,14 @@ std::size_t describe_number(std::vector<std::string>& phrases, std::string_view 
   const ElementType type =
       has_type ? argument->element : source::element_named(bytes.size() < 4 ? "uchar" : "uint");
   if (bytes.find_first_not_of('\0') >= type.size) return type.size;
-  const std::string place = !argument  ? "in memory that no argument points to"
-                            : has_type ? fmt::format("at element {} of {}", with_commas(distance / type.size),
-                                                     argument_title(*argument))
-                                       : fmt::format("(as a {}) at byte {} of {}", name_of(type),
-                                                     with_commas(distance), argument_title(*argument));
+  const std::string place = !argument ? "in memory that no argument points to"
+                            : has_type
+                                ? fmt::format("at element {} of {}",
+                                              argument->tensor ? index_text(*argument, distance / type.size)
+                                                               : with_commas(distance / type.size),
+                                              argument_title(*argument))
+                                : fmt::format("(as a {}) at byte {} of {}", name_of(type),
+                                              with_commas(distance), argument_title(*argument));
   phrases.push_back(fmt::format("{} {}", number_text(bytes, 0, type), place));
   return type.size;
 }

@@ -34,6 +34,8 @@ class CudaApi : public Api {
 
   std::string kernel_name(std::string_view symbol) const override { return short_name_of(symbol); }
 
+  std::string operation_in(std::string_view symbol) const override { return cuda::operation_in(symbol); }
+
   std::string_view library_behind(std::string_view kernel, std::string_view) const override {
     constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
         {"at::", "PyTorch"}, {"triton_", "Triton"},  {"cupy_", "CuPy"},        {"cutlass", "CUTLASS"},

@@ -13,6 +13,22 @@ void drop_from(Draft& draft, const Trace& trace, std::size_t first) {
   for (std::size_t position = first; position < trace.steps.size(); ++position) draft.drop(position);
 }
 
+Call upload_to(const Host& destination, const Value& contents) {
+  return make_call(Row::MemcpyHtoD,
+                   {{Role::destination_pointer, destination},
+                    {Role::source_pointer,
+                     Host({.block = plain_host, .extent = destination->extent, .contents = contents})},
+                    {Role::size, Number{destination->extent.width}}});
+}
+
+std::size_t position_of_launch(const Trace& alone) {
+  std::size_t last = 0;
+  for_each_call(alone, [&](std::size_t position, const Call& call) {
+    if (call.meaning() == Meaning::launch) last = position;
+  });
+  return last;
+}
+
 Draft draft_up_to(const Trace& trace, std::size_t launch) {
   Draft draft(trace);
   drop_from(draft, trace, launch + 1);
@@ -56,9 +72,7 @@ Host Isolation::pointer_to(ObjectId allocation, const Window& window) const {
 bool Isolation::take_snapshot(const Observe& observe) {
   constexpr int most_rounds = 4;
   for (int round = 0; round < most_rounds; ++round) {
-    Draft draft(trace_);
-    drop_from(draft, trace_, launch_);
-    Trace probe = draft.finish();
+    Trace probe = before_launch(trace_, launch_);
     probe.append(make_call(Row::CtxSynchronize));
     std::vector<Window*> asked;
     for (auto& [allocation, window] : reached_) {
@@ -122,17 +136,46 @@ void Isolation::apply(Draft& draft, Allocations allocations) const {
   Call& launch = draft.edit(launch_);
   launch.replace(Role::queue, Null{});
   launch.open = false;
-  for (const auto& [allocation, window] : reached_) {
-    if (window.contents.is<Null>()) continue;
-    const Host destination = pointer_to(allocation, window);
-    draft.insert(
-        launch_,
-        make_call(Row::MemcpyHtoD,
-                  {{Role::destination_pointer, destination},
-                   {Role::source_pointer,
-                    Host({.block = plain_host, .extent = destination->extent, .contents = window.contents})},
-                   {Role::size, Number{destination->extent.width}}}));
-  }
+  for (const auto& [allocation, window] : reached_)
+    if (!window.contents.is<Null>())
+      draft.insert(launch_, upload_to(pointer_to(allocation, window), window.contents));
+}
+
+std::vector<KernelArgument> arguments_of_launch(const Trace& alone) {
+  const std::size_t launch = position_of_launch(alone);
+  KernelSources sources(*alone.store);
+  return arguments_of(state_of(alone, StoredPointers::ignored, launch), *call_at(alone, launch), sources);
+}
+
+std::optional<std::string> snapshot_of(const Trace& alone, const KernelArgument& argument) {
+  std::string bytes;
+  for_each_call(alone, [&](std::size_t, const Call& call) {
+    const HostRange* const to = pointer_of(call, Role::destination_pointer);
+    if (!to || to->block != argument.memory || row_of(call) != Row::MemcpyHtoD) return;
+    alone.store->for_each_piece(
+        pointer_of(call, Role::source_pointer)->contents, [&](std::uint64_t from, std::string_view piece) {
+          if (const std::uint64_t skipped = argument.offset + bytes.size() - to->offset - from;
+              skipped < piece.size())
+            bytes += piece.substr(skipped, argument.size - bytes.size());
+        });
+  });
+  return bytes.size() == argument.size ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+Trace with_upload(const Trace& alone, const KernelArgument& argument, std::string_view bytes) {
+  Draft draft(alone);
+  const Host destination({.block = argument.memory,
+                          .offset = argument.offset,
+                          .address = argument.address,
+                          .extent = Extent::linear(bytes.size())});
+  draft.insert(position_of_launch(alone), upload_to(destination, draft.store().put(bytes)));
+  return draft.finish();
+}
+
+Trace before_launch(const Trace& trace, std::size_t launch) {
+  Draft draft(trace);
+  drop_from(draft, trace, launch);
+  return draft.finish();
 }
 
 Trace up_to_launch(const Trace& trace, std::size_t launch) { return draft_up_to(trace, launch).finish(); }

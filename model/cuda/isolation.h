@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/editing/snapshot.h"
-#include "model/state/state.h"
+#include "model/state/kernel_arguments.h"
 
 namespace clrepro::cuda {
 
@@ -36,6 +36,15 @@ class Isolation {
   std::map<ObjectId, Window> reached_;
 };
 
+// For a trace that `apply` has made.
+std::vector<KernelArgument> arguments_of_launch(const Trace& alone);
+/// The argument's bytes; nothing if the snapshot lacks some.
+std::optional<std::string> snapshot_of(const Trace& alone, const KernelArgument& argument);
+/// With these bytes in their place.
+Trace with_upload(const Trace& alone, const KernelArgument& argument, std::string_view bytes);
+
+/// The trace before the launch at this position.
+Trace before_launch(const Trace& trace, std::size_t launch);
 /// The trace up to and with the launch at this position.
 Trace up_to_launch(const Trace& trace, std::size_t launch);
 /// The same without any other launch, or a checkpoint's memory: all that it reads then comes from the host.

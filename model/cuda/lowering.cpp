@@ -105,6 +105,7 @@ void Lowering::lower_row(const Call& call) {
       return add(op::LoadModule{made("module"), images.empty() ? Value() : images.front()});
     }
     case Row::ModuleGetFunction:
+      if (waits_for_other_ranks(name)) collective_kernels_.insert(call.result.id());
       return invoke("cuModuleGetFunction", {made("kernel"), object("module", Role::program), op::Text{name}});
     case Row::ModuleGetGlobal:
       return add(op::FindVariable{object("module", Role::program), name});
@@ -113,6 +114,11 @@ void Lowering::lower_row(const Call& call) {
                     {object("kernel", Role::kernel), as_int(Role::index), as_int(Role::value)});
     case Row::LaunchKernel:
     case Row::LaunchKernelEx:
+    case Row::LaunchKernel_on_tensors:
+    case Row::LaunchKernelEx_on_tensors:
+      if (collective_kernels_.contains(call.find(Role::kernel).id()))
+        return add(
+            op::CannotRun{"it launches a kernel of NCCL, which would wait for ever for the other ranks"});
       return add(op::Launch{object("kernel", Role::kernel), triple_of(call.find(Role::grid)),
                             triple_of(call.find(Role::local_size)), call.find(Role::size).number(),
                             stream_of(call), call.find(Role::arguments).items(),

@@ -94,12 +94,16 @@ struct TryAllocation {
   std::uint64_t size = 0;
 };
 struct BeginGraph {};
+/// In the place of a call that must not be made.
+struct CannotRun {
+  std::string reason;
+};
 
 }  // namespace op
 
 using Operation =
     std::variant<op::Invoke, op::Wait, op::LoadModule, op::FindVariable, op::Launch, op::Copy, op::CreateView,
-                 op::MapPages, op::UnmapPages, op::TryAllocation, op::BeginGraph>;
+                 op::MapPages, op::UnmapPages, op::TryAllocation, op::BeginGraph, op::CannotRun>;
 
 /// It must see all calls of a trace, in order.
 class Lowering {
@@ -120,6 +124,7 @@ class Lowering {
   std::vector<Operation> operations_;  ///< of the call at hand
   Pages pages_;
   std::set<ObjectId> events_;
+  std::set<ObjectId> collective_kernels_;
   std::map<ObjectId, std::int64_t> view_numbers_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <regex>
 
 #include "format/chunk_store.h"
 
@@ -71,6 +72,21 @@ std::string short_name_of(std::string_view symbol) {
   if (name == symbol || name.size() <= longest || name.find('<') == name.npos) return name;
   return outside_brackets(name, '<', '>') + "<#" +
          std::to_string(hash_chunk(name.data(), name.size()).low % 1'000'000) + ">";
+}
+
+std::string operation_in(std::string_view symbol) {
+  constexpr std::size_t longest_searched = 2000;
+  const std::string name = full_name_of(symbol).substr(0, longest_searched);
+  if (!name.starts_with("at::native::")) return "";
+  std::string arguments = name.substr(std::min(name.find('<'), name.size()));
+  // These only wrap the operation.
+  arguments = std::regex_replace(arguments,
+                                 std::regex(R"(gpu_\w+|[AB]?(Unary|Binary)Functor|ReduceOp|launch_\w+)"), "");
+  std::smatch match;
+  std::regex_search(
+      arguments, match,
+      std::regex(R"(CUDAFunctor\w*?_(\w+)|\b_*(\w+?)(_kernel\w*|(_out)?_cuda|_functor|Functor|Ops)\b)"));
+  return match.empty() ? "" : match[match[1].matched ? 1 : 2].str();
 }
 
 std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol) {

@@ -19,6 +19,10 @@ std::string full_name_of(std::string_view symbol);
 /// them.
 std::string short_name_of(std::string_view symbol);
 
+/// What one of PyTorch's general kernels does, by its template arguments: "add", "masked_fill". Empty if they
+/// do not say.
+std::string operation_in(std::string_view symbol);
+
 /// They have types, but no names. Nothing for a name that is not mangled.
 std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol);
 

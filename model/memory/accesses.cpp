@@ -68,6 +68,10 @@ std::int64_t MemoryAccess::element() const {
 }
 
 std::string element_text(const MemoryAccess& access) {
+  if (!access.index.empty())
+    return access.array.empty()
+               ? fmt::format("element {} of argument {}", access.index, access.argument.value_or(0))
+               : access.array + access.index;
   if (!access.is_image()) return fmt::format("{}[{}]", access.array, access.element());
   const std::size_t sides =
       access.pixel[2] != 0 ? 3 : std::max<std::size_t>(sides_of(access.image_region), 2);

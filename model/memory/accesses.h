@@ -19,8 +19,8 @@ struct MemoryAccess {
   std::uint64_t launch = 0;  ///< its call
   std::string kernel;
   ObjectId program{};
-  Triple work_item{};  ///< its global id
-  unsigned dimensions = 1;
+  Triple work_item{};       ///< its global id
+  unsigned dimensions = 1;  ///< zero if the work-item is not known
   SourcePlace place;
   std::uint32_t site = 0;  ///< the checker's number for that expression
   bool reads = false;
@@ -41,6 +41,8 @@ struct MemoryAccess {
   std::array<std::int64_t, 3> pixel{};
   std::optional<std::uint32_t>
       first_bytes;  ///< up to four, as a traced work-item has read them from a buffer
+  std::string index =
+      {};  ///< of an element that no source names, by its tensor's shape if it has one: "[2, 509]"
 
   bool is_image() const { return image_region[0] != 0; }
   /// The index of the first element that it touches, or if it crosses the array's end, of the first beyond.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "base/text.h"
 #include "model/memory/numbers.h"
@@ -12,19 +11,6 @@
 
 namespace clrepro {
 namespace {
-
-/// The first from `index` on whose exponent has all its bits set, or the count. This sees all of a run's
-/// data.
-std::uint64_t next_not_finite(std::string_view bytes, ElementType type, std::uint64_t index) {
-  const std::uint16_t exponent = type.size == 2 ? 0x7c00 : type.size == 4 ? 0x7f80 : 0x7ff0;
-  const char* const tops = bytes.data() + type.size - sizeof exponent;
-  for (const std::uint64_t count = bytes.size() / type.size; index < count; ++index) {
-    std::uint16_t top = 0;
-    std::memcpy(&top, tops + index * type.size, sizeof top);
-    if ((top & exponent) == exponent) break;
-  }
-  return index;
-}
 
 bool is_never_written(const State& state, const Contents& contents, ObjectId id) {
   const std::uint64_t size = state.memory(id)->size;

@@ -30,7 +30,7 @@ void MemoryTypes::see(const State& state, const Call& call, bool replaces) {
   if (call.row().has(Role::arguments))
     for (const KernelArgument& argument : arguments_of(state, call, sources_))
       // An allocation that is entered further in may hold other arrays too.
-      if (argument.memory != ObjectId{} && argument.offset == 0 &&
+      if (argument.memory != ObjectId{} && argument.offset == 0 && !argument.tensor &&
           argument.element.sort != ElementType::Sort::unknown &&
           (replaces || !types_.contains(argument.memory)))
         types_[argument.memory] = {argument.element, argument.lanes};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -25,6 +26,8 @@ long double exact_number(const char* bytes, ElementType type) {
 
 std::string name_of(ElementType type) {
   using enum ElementType::Sort;
+  constexpr const char* layouts[] = {"", "bfloat16", "float8_e4m3fn", "float8_e5m2"};
+  if (type.layout != ElementType::Layout::standard) return layouts[static_cast<int>(type.layout)];
   if (type.sort == floating) return type.size == 2 ? "half" : type.size == 4 ? "float" : "double";
   if (type.sort == signed_fraction || type.sort == unsigned_fraction)
     return fmt::format("{}norm{}", type.sort == signed_fraction ? 's' : 'u', 8 * type.size);
@@ -60,6 +63,27 @@ std::string numbers_text(std::string_view bytes, ElementType type, std::uint64_t
   for (std::uint64_t i = 0; i < std::min(count, most); ++i)
     text += (i == 0 ? "" : ", ") + number_text(bytes, i, type);
   return count > most ? text + ", ..." : text;
+}
+
+std::uint64_t not_finite_bits(ElementType type) {
+  constexpr std::uint64_t of_layouts[] = {0x7c00, 0x7f80, 0x7f, 0x7c};
+  if (type.size > 2) return type.size == 4 ? 0x7f800000 : std::uint64_t{0x7ff} << 52;
+  return of_layouts[static_cast<int>(type.layout)];
+}
+
+template <class Bits>
+static std::uint64_t next_with_bits(std::string_view bytes, std::uint64_t mask, std::uint64_t index) {
+  for (Bits bits = 0; index < bytes.size() / sizeof bits; ++index) {
+    std::memcpy(&bits, bytes.data() + index * sizeof bits, sizeof bits);
+    if ((bits & mask) == mask) break;
+  }
+  return index;
+}
+
+std::uint64_t next_not_finite(std::string_view bytes, ElementType type, std::uint64_t index) {
+  constexpr std::array by_size = {next_with_bits<std::uint8_t>, next_with_bits<std::uint16_t>,
+                                  next_with_bits<std::uint32_t>, next_with_bits<std::uint64_t>};
+  return by_size.at(std::countr_zero(type.size))(bytes, not_finite_bits(type), index);
 }
 
 Statistics statistics_of(std::string_view bytes, ElementType type) {

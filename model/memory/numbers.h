@@ -21,6 +21,11 @@ std::string number_text(std::string_view bytes, std::uint64_t index, ElementType
 /// The first `most` numbers, with commas between them, and "..." if there are more.
 std::string numbers_text(std::string_view bytes, ElementType type, std::uint64_t most);
 
+/// A floating-point number is a NaN or an infinity if it has all these bits set.
+std::uint64_t not_finite_bits(ElementType type);
+/// The index of the first such number from `index` on, or the count of all.
+std::uint64_t next_not_finite(std::string_view bytes, ElementType type, std::uint64_t index);
+
 struct Statistics {
   std::uint64_t count = 0;
   std::uint64_t nan = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -28,6 +29,24 @@ double half_value(unsigned bits) {
   return bits >> 15 != 0 ? -size : size;
 }
 
+/// It has no infinities, and one NaN for each sign.
+double e4m3_value(unsigned bits) {
+  const int exponent = static_cast<int>(bits >> 3 & 15);
+  const double size = (bits & 0x7f) == 0x7f
+                          ? NAN
+                          : std::ldexp((bits & 7) + (exponent != 0 ? 8 : 0), std::max(exponent, 1) - 10);
+  return bits >> 7 != 0 ? -size : size;
+}
+
+double float_at(const char* bytes, ElementType type) {
+  using enum ElementType::Layout;
+  if (type.size > 2) return type.size == 4 ? read_as<float>(bytes) : read_as<double>(bytes);
+  const auto bits = static_cast<std::uint32_t>(type.size == 1 ? read_as<std::uint8_t>(bytes)
+                                                              : read_as<std::uint16_t>(bytes));
+  if (type.layout == bfloat16) return std::bit_cast<float>(bits << 16);
+  return type.layout == e4m3 ? e4m3_value(bits) : half_value(type.layout == e5m2 ? bits << 8 : bits);
+}
+
 }  // namespace
 
 Tolerance tolerance_of(ElementType type) {
@@ -45,10 +64,7 @@ ElementType as_rounded(ElementType type) {
 }
 
 double number_at(const char* bytes, ElementType type) {
-  if (type.sort == Sort::floating)
-    return type.size == 2   ? half_value(static_cast<unsigned>(read_as<std::uint16_t>(bytes)))
-           : type.size == 4 ? read_as<float>(bytes)
-                            : read_as<double>(bytes);
+  if (type.sort == Sort::floating) return float_at(bytes, type);
   const bool is_signed = type.sort == Sort::signed_integer || type.sort == Sort::signed_fraction;
   switch (type.size) {
     case 1:

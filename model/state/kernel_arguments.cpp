@@ -68,15 +68,28 @@ void add_with_pointers(std::vector<KernelArgument>& arguments, const KernelArgum
       arguments.push_back({.index = argument.index, .given = argument.given, .member = at});
     arguments.back().memory = pointer->allocation;
     arguments.back().offset = pointer->offset;
+    arguments.back().address = address;
     arguments.back().size = state.memory(pointer->allocation)->size - pointer->offset;
   }
 }
 
-/// A framework keeps many arrays in one allocation, so each ends where the next of another type begins.
+void end_with_tensors(std::vector<KernelArgument>& arguments, const std::vector<Tensor>& tensors) {
+  for (KernelArgument& argument : arguments)
+    for (const Tensor& tensor : tensors) {
+      if (argument.memory == ObjectId{} || !tensor.holds(argument.address)) continue;
+      argument.tensor = tensor;
+      argument.size = std::min(argument.size, tensor.end() - argument.address);
+      // Kernels take any tensor as bytes.
+      if (argument.element.size == 1 && tensor.type != 0) argument.element = element_of(tensor);
+    }
+}
+
+/// A framework keeps many arrays in one allocation. Without its tensor, each ends where the next of another
+/// type begins.
 void end_at_other_types(std::vector<KernelArgument>& arguments) {
   for (KernelArgument& argument : arguments)
     for (const KernelArgument& other : arguments)
-      if (other.memory == argument.memory && other.offset > argument.offset &&
+      if (!argument.tensor && other.memory == argument.memory && other.offset > argument.offset &&
           other.element != argument.element)
         argument.size = std::min(argument.size, other.offset - argument.offset);
 }
@@ -100,6 +113,7 @@ std::vector<KernelArgument> arguments_of(const State& state, const Call& launch,
     if (mangled && mangled->size() == values.size()) describe_type(argument, (*mangled)[index]);
     add_with_pointers(arguments, argument, state);
   }
+  end_with_tensors(arguments, tensors_of(launch));
   end_at_other_types(arguments);
   return arguments;
 }
@@ -129,6 +143,13 @@ std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state
     ++index;
   }
   return pointers;
+}
+
+std::string index_text(const KernelArgument& argument, std::uint64_t element) {
+  if (!argument.tensor || element_of(*argument.tensor) != argument.element)
+    return fmt::format("[{}]", element);
+  return index_text(*argument.tensor,
+                    (argument.address - argument.tensor->address) / argument.element.size + element);
 }
 
 std::string argument_title(const KernelArgument& argument) {

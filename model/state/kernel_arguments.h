@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/memory/tensors.h"
 #include "model/programs/kernel_sources.h"
 
 namespace clrepro {
@@ -26,6 +27,16 @@ struct KernelArgument {
   // Whether the kernel may do that to the memory.
   bool reads = true;
   bool writes = true;
+
+  /// That it points into. Without a type of its own the argument has the tensor's.
+  std::optional<Tensor> tensor = {};
+  std::uint64_t address = 0;  ///< of a pointer that a launch brings, in the recorded process
+
+  /// Whether its bytes are those of a tensor that has its type.
+  bool is_whole_tensor() const {
+    return tensor && tensor->address == address && tensor->bytes == size && tensor->type != 0 &&
+           element_of(*tensor) == element;
+  }
 };
 
 std::vector<KernelArgument> arguments_of(const State& state, const Kernel& kernel, KernelSources& sources);
@@ -35,6 +46,9 @@ std::vector<KernelArgument> arguments_of(const State& state, const Call& launch,
 
 /// For a launch that brings its own arguments: the allocation that each points into, if it does.
 std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch);
+
+/// Of the element with this index behind the pointer: "[613]", or by its tensor's shape "[2, 509]".
+std::string index_text(const KernelArgument& argument, std::uint64_t element);
 
 /// "argument 1 (`to`)".
 std::string argument_title(const KernelArgument& argument);

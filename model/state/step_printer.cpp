@@ -6,6 +6,7 @@
 
 #include "format/text.h"
 #include "model/memory/memory_types.h"
+#include "model/memory/tensors.h"
 
 namespace clrepro {
 namespace {
@@ -100,6 +101,11 @@ std::string StepPrinter::line(const Step& step) const {
   text += '(';
   for (std::size_t i = 0; i < row.arity; ++i) {
     if (row.params[i].kind == Kind::status_out) continue;
+    if (row.params[i].role == Role::tensors) {
+      for (const Tensor& tensor : tensors_of(*call))
+        text += fmt::format(", tensor at {:#x}=({})", tensor.address, describe(tensor));
+      continue;
+    }
     const std::string numbers = types_ ? types_->values_text(state_, *call, i) : "";
     const bool shows_both = numbers.empty() || call->args[i].is<Host>();
     text += fmt::format("{}{}={}{}", i == 0 ? "" : ", ", row.params[i].name,

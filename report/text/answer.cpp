@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "format/failure.h"
 #include "format/text.h"
+#include "model/memory/tensors.h"
 
 namespace clrepro {
 namespace {
@@ -31,9 +32,18 @@ std::string call_text(const Outcome& outcome, CallNumbers numbers) {
              : function;
 }
 
+/// Without the hash that stands for a long list of template arguments in a kernel's name, and without ABI
+/// tags.
+std::string with_plain_names(std::string text) {
+  for (const auto& [open, close] : {std::pair("<#", '>'), {"[abi:", ']'}})
+    for (std::size_t at = 0; (at = text.find(open, at)) != text.npos && text.find(close, at) != text.npos;)
+      text.erase(at, text.find(close, at) + 1 - at);
+  return text;
+}
+
 /// The guilty kernel or else the call, and then the predicate.
 std::string about_kernel_or_call(const Outcome& outcome, CallNumbers numbers, std::string_view predicate) {
-  const std::string& kernel = outcome.signature.kernel;
+  const std::string kernel = with_plain_names(outcome.signature.kernel);
   if (kernel.empty() || is_refusal(outcome)) {
     const bool has_clause = outcome.caller && !outcome.caller_launched;
     return fmt::format("{}{} {}.", outcome.function.empty() ? "The application" : call_text(outcome, numbers),
@@ -80,11 +90,35 @@ std::string crash_or_hang(const Outcome& outcome, CallNumbers numbers) {
 ChainSentence writer_of(const ChainStep& step, CallNumbers numbers) {
   const std::string place = place_of_call(nearest_lines(step.caller), step.call, numbers);
   if (step.write)
-    return {fmt::format("Kernel `{}`, launched {}, wrote that value{}.", step.write->kernel, place,
-                        step.was_copied ? " at the copy's source" : ""),
-            step.write->place};
+    return {
+        fmt::format("Kernel `{}`{}, launched {}, wrote that value{}.", with_plain_names(step.write->kernel),
+                    step.operation.empty() ? "" : fmt::format(" for `{}`", step.operation), place,
+                    step.was_copied ? " at the copy's source" : ""),
+        step.write->place.line != 0 ? std::optional(step.write->place) : std::nullopt};
   if (step.is_copy) return {fmt::format("{} copied it there {}.", step.function, place)};
   return {fmt::format("The host sent that value, with {} {}.", step.function, place)};
+}
+
+/// Of a value whose read no checker has seen.
+void add_tried_value(std::vector<ChainSentence>& sentences, const ChainStep& step) {
+  constexpr std::size_t most_tensors = 3;
+  const std::string tensor = step.tensor ? fmt::format(" ({})", describe(*step.tensor)) : "";
+  if (step.zeroed == 0)
+    return sentences.push_back({fmt::format(
+        "The launches just before it wrote NaNs. They go back to the {} at element {} of a tensor{}.",
+        step.value == "nan" ? "NaN" : "infinity", step.read.index, tensor)});
+  sentences.push_back({fmt::format(
+      "The bad value is {}, in {}{}. With 0 there{}, the kernel passes.", step.value, element_text(step.read),
+      tensor,
+      step.zeroed == 1
+          ? ""
+          : fmt::format(" and in {} like it", counted(step.zeroed - 1, "element", "elements")))});
+  if (step.other_tensors.empty() || step.other_tensors.size() > most_tensors) return;
+  std::string others;
+  for (const Tensor& other : step.other_tensors)
+    others += fmt::format("{}({})", others.empty() ? "" : " and ", describe(other));
+  sentences.push_back({fmt::format("The kernel's other {} {}.",
+                                   step.other_tensors.size() == 1 ? "tensor is" : "tensors are", others)});
 }
 
 }  // namespace
@@ -147,7 +181,8 @@ std::string cause_text(const Explanation& explanation) {
   const Finding* const cause = explanation.cause();
   const bool is_brief =
       cause && cause->proof == Proof::proven && !cause->brief.empty() && !cause->source_line.empty();
-  return fmt::format("{}: {}", verdict_text(explanation), is_brief ? cause->brief : explanation.reason);
+  return fmt::format("{}: {}", verdict_text(explanation),
+                     is_brief ? cause->brief : with_plain_names(explanation.reason));
 }
 
 std::string quoted_line(const Explanation& explanation, const SourcePlace& place) {
@@ -174,7 +209,9 @@ std::vector<ChainSentence> chain_sentences(const std::vector<ChainStep>& chain, 
   std::vector<ChainSentence> sentences;
   for (const ChainStep& step : chain) {
     if (launches == 0) break;
-    if (!step.was_copied)
+    if (!step.was_copied && step.read.dimensions == 0)
+      add_tried_value(sentences, step);
+    else if (!step.was_copied)
       sentences.push_back(
           {fmt::format("{} {} had read {} = {}.", sentences.empty() ? "Work-item" : "Its work-item",
                        work_item_text(step.read), element_text(step.read), step.value)});

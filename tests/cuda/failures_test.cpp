@@ -109,11 +109,33 @@ TEST_F(CudaSession, ACheckpointsMemoryIsNotTheHostsData) {
   record(program("old_index"), {"--keep", "1M"});
   ASSERT_LT(recorded().metadata.totals.launches, 400);
   const Result result = clrepro({"explain", "--json", "app.cltrace"});
-  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
-  EXPECT_THAT(result.field("/reason"), HasSubstr("memory from a checkpoint"));
+  EXPECT_EQ(result.field("/confidence"), "likely") << result;
+  EXPECT_EQ(result.number("/chain/0/value"), 5000);
+  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out, testing::Not(HasSubstr("The host sent")));
 
   record({app("cuda_programs"), "assert", "1000"}, {"--keep", "1M"});
-  EXPECT_EQ(clrepro({"explain", "--json", "app.cltrace"}).field("/verdict"), "application");
+  EXPECT_EQ(clrepro({"explain", "--json", "app.cltrace"}).field("/confidence"), "proven");
+}
+
+TEST_F(CudaSession, CheckFindsAPinnedSourceThatChangesTooEarly) {
+  const Result caught = clrepro({"catch", "--check", "--", app("cuda_programs"), "staged_too_early"});
+  EXPECT_THAT(caught.out,
+              HasSubstr("a bug in the application: the host changed the pinned source of cuMemcpyHtoDAsync"))
+      << caught;
+  for (const char* scenario : {"staged", "chained_copies", "host_function", "mapped"}) {
+    record(program(scenario), {"--check"});
+    const Result result = replay({"--check"});
+    EXPECT_EQ(result.code, 0) << result;
+    EXPECT_EQ(result.number("/mismatches"), 0) << result;
+  }
+}
+
+TEST_F(CudaSession, NeitherAReplayNorTheCLaunchesAKernelOfNccl) {
+  EXPECT_THAT(record(program("collective")).err, HasSubstr("NCCL exchanges data with other ranks"));
+  const Result result = replay();
+  EXPECT_EQ(result.code, 125) << result;
+  EXPECT_THAT(result.err, HasSubstr("would wait for ever for the other ranks"));
+  EXPECT_EQ(run_exported("app.cltrace").code, 125);
 }
 
 TEST_F(CudaSession, ARefusedLaunchIsExplainedWithItsLimit) {
@@ -126,6 +148,9 @@ TEST_F(CudaSession, ARefusedAllocationIsRefusedAgain) {
   record(program("too-large"));
   EXPECT_EQ(replay().field("/outcome/signature"), "api-error CUDA_ERROR_OUT_OF_MEMORY in cuMemAlloc");
   EXPECT_THAT(run_exported("app.cltrace").err, HasSubstr("CUDA error 2\n"));
+  EXPECT_THAT(clrepro({"catch", "--", app("cuda_programs"), "too-large"}).out,
+              testing::ContainsRegex(
+                  "programs.c.*a bug in the application: cuMemAlloc .* asks for 4.4 TB, and the GPU has"));
 }
 
 TEST_F(CudaSession, CheckFindsAQuietOverrunAndBlamesNoHealthyProgram) {

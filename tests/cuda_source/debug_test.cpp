@@ -1,4 +1,5 @@
 // Explaining, inspecting and editing a CUDA kernel that has source.
+#include "model/cuda/ptx_images.h"
 #include "tests/support/cuda_samples.h"
 
 namespace clrepro::test {
@@ -47,10 +48,29 @@ TEST_F(CudaSamples, ARaceOrAnUnwrittenReadIsShownButDecidesNothing) {
 TEST_F(CudaSamplesOnTestDriver, AFaultThatNeedsTheOptimizerIsNotTheApplications) {
   use_sanitizer();
   environment["CUDA_FAULT"] = "optimizer";
-  record_sample(kernels("quiet.cu"), "backwards");
-  const Result result = clrepro({"explain", "--json", "app.cltrace"});
-  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
-  EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
+  run({NVCC_PROGRAM, "-fatbin", "-arch=sm_90", "--no-compress", kernels("quiet.cu"), "-o", "quiet.fatbin"});
+  for (const std::string& file : {kernels("quiet.cu"), std::string("quiet.fatbin")}) {
+    record_sample(file, "backwards");
+    const Result result = clrepro({"explain", "--json", "app.cltrace"});
+    EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "driver likely") << result;
+    EXPECT_EQ(result.field("/findings/0/kind"), "compiler");
+  }
+  EXPECT_THAT(minimize().out, HasSubstr("the small case passes with the optimizer for PTX turned off"));
+  EXPECT_THAT(run_exported("small.cltrace").err, HasSubstr("CUDA error 700\n"));
+  environment.erase("CUDA_FAULT");
+  EXPECT_EQ(clrepro({"replay", "small.cltrace"}).code, 0);
+}
+
+TEST_F(CudaSamples, ThePtxInAFatbinIsUnpacked) {
+  run({NVCC_PROGRAM, "-fatbin", "-arch=sm_90", kernels("far.cu"), "-o", "far.fatbin"});
+  const std::string fatbin = read_file(path("far.fatbin"));
+  const cuda::ImagePart part = cuda::parts_of(fatbin).value().back();
+  const std::string image = cuda::image_of_part(fatbin, part);
+  // Toolkits before CUDA 13 use LZ4, which stays packed.
+  if (contents_of(part).packing == cuda::PartContents::Packing::lz4)
+    EXPECT_EQ(cuda::describe_parts(cuda::parts_of(image).value()), "PTX for sm_90");
+  else
+    EXPECT_THAT(image, HasSubstr(".entry shifted("));
 }
 
 TEST_F(CudaSamplesOnTestDriver, OnePassWithoutTheOptimizerDoesNotBlameTheDriver) {

@@ -12,12 +12,13 @@ void put(std::string& bytes, std::size_t at, Number number) {
   std::memcpy(&bytes[at], &number, sizeof number);
 }
 
-std::string entry(std::uint16_t kind, std::uint32_t architecture) {
+std::string entry(std::uint16_t kind, std::uint32_t architecture, std::uint64_t flags = 0x11) {
   std::string bytes(64 + 24, 'x');
   put(bytes, 0, kind);
   put(bytes, 4, std::uint32_t{64});
   put(bytes, 8, std::uint64_t{24});
   put(bytes, 28, architecture);
+  put(bytes, 40, flags);
   return bytes;
 }
 
@@ -35,6 +36,17 @@ TEST(CudaImage, AFatbinListsItsPartsAndCanBeCutToOne) {
   ASSERT_TRUE(parts);
   EXPECT_EQ(describe_parts(*parts), "sm_80, sm_90, PTX for sm_90");
   EXPECT_EQ(fatbin_of(whole, parts->at(1)), fatbin(entry(2, 90)));
+}
+
+// The flags are those that nvcc 13.0 writes.
+TEST(CudaImage, CodeForOneArchitectureOrFamilyRunsOnlyThere) {
+  const std::string whole = fatbin(entry(1, 90, 0x108011) + entry(2, 100, 0x1208011) + entry(8, 90, 0x18011));
+  const auto parts = parts_of(whole).value();
+  EXPECT_EQ(describe_parts(parts), "sm_100f, PTX for sm_90a");
+  EXPECT_TRUE(parts[0].runs_on(90));
+  EXPECT_FALSE(parts[0].runs_on(100));
+  EXPECT_TRUE(parts[1].runs_on(103));
+  EXPECT_FALSE(parts[1].runs_on(120));
 }
 
 TEST(CudaImage, EveryCutOfAFatbinIsDamage) {

@@ -63,10 +63,17 @@ Launch under_sanitizer(Launch player, Sanitizer tool) {
 }
 
 std::optional<std::string> first_report(Sanitizer tool, std::string_view output) {
-  const std::size_t first =
-      output.find(std::string(report_mark) + (tool == Sanitizer::racecheck   ? "Error: Race"
-                                              : tool == Sanitizer::initcheck ? "Uninitialized "
-                                                                             : "Invalid "));
+  const auto find_any = [&](std::initializer_list<const char*> beginnings) {
+    std::size_t earliest = output.npos;
+    for (const char* words : beginnings)
+      earliest = std::min(earliest, output.find(std::string(report_mark) + words));
+    return earliest;
+  };
+  const std::size_t first = tool == Sanitizer::racecheck ? find_any({"Error: Race"})
+                            : tool == Sanitizer::initcheck
+                                ? find_any({"Uninitialized "})
+                                : find_any({"Invalid ", "Out-of-range shared or local address",
+                                            "Misaligned shared or local address"});
   if (first == output.npos) {
     const bool is_clean = tool == Sanitizer::racecheck
                               ? output.find("displayed (0 errors") != output.npos

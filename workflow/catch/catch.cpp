@@ -321,6 +321,8 @@ std::optional<MinimizeResult> Catch::shrink(
     options_.minimize.keep_others = cause->against == Verdict::driver;
   }
   ticket_.replay.launches = options_.minimize.replay.launches;
+  // The ticket is about the failure that the application had, and not about a NaN before it.
+  if (first().metadata.outcome.failed()) ticket_.replay.nan = options_.minimize.replay.nan = false;
   try {
     MinimizeOptions minimize = options_.minimize;
     start_from_guilty_launch(minimize);

@@ -71,21 +71,21 @@ bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {
   return false;
 }
 
-void Checks::show_inputs(std::uint64_t launch) {
+void Checks::show_inputs(std::size_t launch) {
   constexpr std::size_t most_shown = 12;
-  if (!inquiry_.begins("reading the kernel's inputs")) return;
-  const RunOptions& how = inquiry_.options;
-  const Inspection inspection = inspect(inquiry_.trace, inquiry_.files.trace,
-                                        {.call = launch,
-                                         .before = true,
-                                         .replay = {.place = how.place},
-                                         .cancelled = inquiry_.asked.cancelled});
-  for (std::size_t shown = 0; const Inspected& argument : inspection.arguments) {
-    if (argument.element.sort == ElementType::Sort::unknown || ++shown > most_shown) continue;
+  constexpr std::uint64_t most_read_bytes = std::uint64_t{64} << 20;
+  const auto alone = inquiry_.begins("reading the kernel's inputs") ? isolate(launch) : std::nullopt;
+  if (!alone) return;
+  const State state = state_of(*alone);
+  for (std::size_t shown = 0; const KernelArgument& given : arguments_of_launch(*alone)) {
+    if (given.element.sort == ElementType::Sort::unknown || ++shown > most_shown) continue;
+    Inspected argument{given};
+    if (argument.is_memory()) argument.object = object_name(state, given.memory);
+    if (argument.is_memory() && given.size <= most_read_bytes) argument.before = snapshot_of(*alone, given);
     facts_.remarks.push_back(
         {.text = fmt::format("{} is {}{}", declaration_of(argument), value_of(argument),
                              argument.bytes() ? ": " + statistics_text(argument, *argument.bytes()) : ""),
-         .kernel = inspection.kernel,
+         .kernel = facts_.kernel,
          .argument = argument.index});
   }
 }

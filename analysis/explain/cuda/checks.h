@@ -20,8 +20,16 @@ class Checks {
   /// Whether the tool saw all of the trace and reported nothing. Racecheck and initcheck report on healthy
   /// libraries too, so their findings are only suspicions.
   bool is_clean(const Trace& variant, Sanitizer tool, bool unoptimized = false);
-  /// Adds a remark for each argument of the launch, with its values.
-  void show_inputs(std::uint64_t launch);
+  /// In a report that `is_clean` has added.
+  bool has_seen_invalid_access() const {
+    return std::ranges::count(facts_.remarks, FindingKind::invalid_access, &Finding::kind) > 0;
+  }
+  /// Whether that ends well. Code that cannot be loaded so does not.
+  bool passes_unoptimized(const Trace& variant) {
+    return run_under(variant, Sanitizer::none, true).outcome.kind() == OutcomeKind::ok;
+  }
+  /// Adds a remark for each argument of the launch at this position, with its values.
+  void show_inputs(std::size_t launch);
 
  private:
   Run run_under(const Trace& variant, Sanitizer tool, bool unoptimized);

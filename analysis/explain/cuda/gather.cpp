@@ -1,12 +1,12 @@
 // The order in which `explain` examines a CUDA trace.
 #include <fmt/core.h>
 
-#include "analysis/explain/cuda/checks.h"
+#include "analysis/explain/cuda/value_origin.h"
 #include "base/text.h"
-#include "format/cuda/image.h"
 #include "format/failure.h"
 #include "model/cuda/calls.h"
 #include "model/cuda/isolation.h"
+#include "model/cuda/ptx_images.h"
 #include "model/state/kernel_arguments.h"
 #include "replay/same_failure.h"
 #include "source/ptx.h"
@@ -16,36 +16,38 @@
 namespace clrepro::cuda {
 namespace {
 
-/// The PTX of the guilty kernel's module, or of the module whose loading fails; none if that has a cubin. A
-/// fatbin's is compressed, and counts as empty.
-std::optional<std::string> ptx_behind(const Trace& trace, const Outcome& outcome) {
+/// The call that loads the guilty kernel's module, or the one that fails to; null if there is none.
+const Call* load_behind(const Trace& trace, const Outcome& outcome) {
   const auto position = position_of_call(trace, outcome.launch ? outcome.launch : outcome.call);
-  if (!position) return {};
+  if (!position) return nullptr;
   const Call& call = *call_at(trace, *position);
   const State state = state_of(trace, StoredPointers::ignored, *position);
   const Kernel* const kernel = state.kernel_of(call);
-  const Call* const load =
-      call.meaning() == Meaning::load_binary
-          ? &call
-          : maker_of(trace, state, kernel ? kernel->program : call.find(Role::program).id());
-  if (!load || load->find(Role::binary).items().empty()) return {};
-  std::string image = trace.store->read(load->find(Role::binary).items().front());
-  const auto parts = parts_of(image).value_or(std::vector<ImagePart>());
-  if (parts.empty() || !std::ranges::all_of(parts, &ImagePart::is_ptx)) return {};
-  return file_ending(image) == "ptx" ? std::move(image) : "";
+  return call.meaning() == Meaning::load_binary
+             ? &call
+             : maker_of(trace, state, kernel ? kernel->program : call.find(Role::program).id());
 }
 
-/// For a trace that passes once `ptx` is compiled without the optimizer.
-OptimizerDoubt doubt_about_optimizer(const Inquiry& inquiry, Checks& checks, const Outcome& seen,
-                                     const std::string& ptx) {
-  const Trace& trace = inquiry.trace;
+/// For a trace that passes once `ptx` is compiled without the optimizer. Nothing if the kernel's access is
+/// invalid then too, and only does no harm.
+std::optional<OptimizerDoubt> doubt_about_optimizer(const Inquiry& inquiry, Checks& checks,
+                                                    const Trace& trace, const Outcome& seen,
+                                                    const std::string& ptx) {
+  if (seen.launch && find_sanitizer() && !checks.is_clean(trace, Sanitizer::memcheck, true))
+    return inquiry.may_run() && checks.has_seen_invalid_access()
+               ? std::nullopt
+               : std::optional(OptimizerDoubt::checker_objects);
   const auto reads_undefined = [](const source::ptx::Item& item) { return !undefined_reads(item).empty(); };
-  if (ptx.empty() || std::ranges::any_of(source::ptx::parse(ptx), reads_undefined))
+  if (file_ending(ptx) != "ptx" || std::ranges::any_of(source::ptx::parse(ptx), reads_undefined))
     return OptimizerDoubt::undefined_register;
   if (seen.launch) {
     if (!find_sanitizer()) return OptimizerDoubt::no_checker;
-    for (const Sanitizer tool : {Sanitizer::memcheck, Sanitizer::racecheck, Sanitizer::initcheck})
+    for (const Sanitizer tool : {Sanitizer::racecheck, Sanitizer::initcheck})
       if (!checks.is_clean(trace, tool, true)) return OptimizerDoubt::checker_objects;
+    // A race comes and goes, and the optimizer changes its odds.
+    for (int run = 0; run < 2; ++run)
+      if (!checks.run(inquiry.trace).failed() || !checks.passes_unoptimized(trace))
+        return OptimizerDoubt::unsteady;
     return OptimizerDoubt::checker_is_blind;
   }
   // The process must die or hang where PTX is compiled, also when no kernel has run.
@@ -56,8 +58,7 @@ OptimizerDoubt doubt_about_optimizer(const Inquiry& inquiry, Checks& checks, con
   // A failure that comes and goes passes one run without the optimizer by luck.
   constexpr int repeats = 4;
   for (int run = 0; run < repeats; ++run)
-    if (!same_failure(seen, checks.run(trace), Strictness::portable) ||
-        checks.run(trace, Sanitizer::none, true).kind() != OutcomeKind::ok)
+    if (!same_failure(seen, checks.run(trace), Strictness::portable) || !checks.passes_unoptimized(trace))
       return OptimizerDoubt::unsteady;
   return OptimizerDoubt::none;
 }
@@ -113,21 +114,38 @@ std::optional<Outcome> examine_death(const Inquiry& inquiry, Checks& checks, std
   return checked;
 }
 
-/// A kernel that fails as in `wanted` on what earlier kernels computed may be innocent.
-SuspectData suspect_data_of(const Trace& trace, Checks& checks, std::size_t launch, const Outcome& wanted) {
+/// The minimizer has put its data in the place of earlier launches, so it says nothing of where a value came
+/// from.
+bool has_snapshot(const Metadata& metadata) {
+  const auto& history = metadata.reduction.history;
+  return !history.empty() && history.front().totals.launches > metadata.totals.launches &&
+         metadata.totals.data_bytes > 0;
+}
+
+/// Whether the launch fails as in `wanted` with no other kernel run, and without a checkpoint's memory.
+bool fails_on_hosts_data(const Trace& trace, Checks& checks, std::size_t launch, const Outcome& wanted) {
   const bool is_checked = wanted.checker_faults != 0;
   const Outcome seen =
       checks.run(without_other_launches(trace, launch), is_checked ? Sanitizer::memcheck : Sanitizer::none);
-  const bool fails_alone =
-      is_checked ? FaultSite(wanted, state_of(trace, StoredPointers::ignored, launch)).has_access_of(seen)
-                 : same_failure(wanted, seen, Strictness::exact) &&
-                       same_failure(seen, wanted, Strictness::exact) && seen.guard == wanted.guard;
-  const Metadata& metadata = trace.metadata;
-  if (!fails_alone) return metadata.restores.empty() ? SuspectData::computed : SuspectData::from_checkpoint;
-  const auto& history = metadata.reduction.history;
-  const bool has_snapshot = !history.empty() && history.front().totals.launches > metadata.totals.launches &&
-                            metadata.totals.data_bytes > 0;
-  return has_snapshot ? SuspectData::from_snapshot : SuspectData::none;
+  return is_checked ? FaultSite(wanted, state_of(trace, StoredPointers::ignored, launch)).has_access_of(seen)
+                    : same_failure(wanted, seen, Strictness::exact) &&
+                          same_failure(seen, wanted, Strictness::exact) && seen.guard == wanted.guard;
+}
+
+std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std::size_t launch,
+                                    const Outcome& seen) {
+  const auto alone = inquiry.begins("looking for the value that the kernel fails on") ? checks.isolate(launch)
+                                                                                      : std::nullopt;
+  if (const auto value = alone ? find_bad_value(inquiry, checks, *alone) : std::nullopt) {
+    inquiry.begins("looking for what wrote that value");
+    return origin_of(inquiry, launch, *value);
+  }
+  const bool may_be_about_nans = (seen.signature.code == failed_assert || inquiry.asked.replay.nan) &&
+                                 call_at(inquiry.trace, launch)->row().has(Role::tensors);
+  const auto first = may_be_about_nans && inquiry.begins("looking for NaNs before that launch")
+                         ? origin_of_nans(inquiry, launch)
+                         : std::nullopt;
+  return first ? std::vector{*first} : std::vector<ChainStep>();
 }
 
 /// Racecheck takes minutes over a library's kernels, so it gets the guilty one alone. Initcheck needs the
@@ -154,17 +172,29 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
                    .kernel = facts.kernel,
                    .call = seen.launch};
     add_line(*facts.fault, seen.kernel_line);
-    checks.show_inputs(*seen.launch);
+    checks.show_inputs(launch);
     wanted = seen;
   } else if (seen.signature.status().is_sticky) {
     wanted = examine_death(inquiry, checks, launch, facts);
   }
-  if (wanted && inquiry.begins("running it on the host's data alone")) {
+  const bool is_small_case = has_snapshot(inquiry.trace.metadata);
+  if (seen.signature.status().is_sticky && !is_small_case)
+    facts.chain = chain_behind(inquiry, checks, launch, seen);
+  if (wanted && inquiry.may_run()) {
     facts.fault->proof = Proof::proven;
-    facts.suspect_data = suspect_data_of(inquiry.trace, checks, launch, *wanted);
-    if (facts.suspect_data == SuspectData::none || facts.suspect_data == SuspectData::from_snapshot) return;
+    const bool is_computed = !facts.chain.empty() && facts.chain.back().write;
+    const bool is_uploaded =
+        !facts.chain.empty() && facts.chain.back().call && !is_computed && !facts.chain.back().is_copy;
+    if (is_small_case) facts.suspect_data = SuspectData::from_snapshot;
+    if (is_small_case || is_uploaded ||
+        (!is_computed && inquiry.begins("running it on the host's data alone") &&
+         fails_on_hosts_data(inquiry.trace, checks, launch, *wanted)))
+      return;
+    // No second device can compute the data again.
+    facts.data_check = DataCheck::none;
   }
-  if (seen.kind() != OutcomeKind::hang) look_for_suspicions(inquiry, checks, launch, facts);
+  if (seen.kind() != OutcomeKind::hang && facts.chain.empty())
+    look_for_suspicions(inquiry, checks, launch, facts);
 }
 
 }  // namespace
@@ -176,6 +206,8 @@ void gather(Inquiry& inquiry, Evidence& facts) {
       crashed_in_application(facts.outcome) || !inquiry.begins("replaying"))
     return;
   inquiry.options.guard = !facts.outcome.failed() || facts.outcome.guard;
+  // A NaN on the way must not take the place of a kernel's death. The chain leads to it.
+  if (facts.outcome.signature.status().is_sticky) inquiry.options.nan = false;
   reproduce(inquiry, facts);
   Checks checks(inquiry, facts);
   if (facts.replayed && !facts.seen.failed()) look_for_suspicions(inquiry, checks, std::nullopt, facts);
@@ -196,12 +228,14 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   }
   // A kernel that the optimizer has broken shows an invalid access like any other, so this comes first. An
   // optimizer may rightly round in another way, and so make an infinity.
-  if (const auto ptx = seen.kind() == OutcomeKind::not_finite ? std::nullopt : ptx_behind(trace, seen);
-      ptx && inquiry.begins("replaying with the optimizer for PTX turned off") &&
-      checks.run(trace, Sanitizer::none, true).kind() == OutcomeKind::ok)
-    facts.passes_unoptimized = doubt_about_optimizer(inquiry, checks, seen, *ptx);
-  else if (launch)
-    examine_launch(inquiry, checks, *launch, facts);
+  const Call* const load = seen.kind() == OutcomeKind::not_finite ? nullptr : load_behind(trace, seen);
+  if (const auto ptx = load ? ptx_of_module(trace, *load) : std::nullopt;
+      ptx && inquiry.begins("replaying with the optimizer for PTX turned off")) {
+    const Trace from_ptx = with_ptx(trace, load->result.id());
+    if (checks.passes_unoptimized(from_ptx))
+      facts.passes_unoptimized = doubt_about_optimizer(inquiry, checks, from_ptx, seen, *ptx);
+  }
+  if (launch && !facts.passes_unoptimized) examine_launch(inquiry, checks, *launch, facts);
 }
 
 }  // namespace clrepro::cuda

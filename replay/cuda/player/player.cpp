@@ -7,7 +7,6 @@
 #include "format/api/invoke.h"
 #include "format/cuda/image.h"
 #include "format/failure.h"
-#include "model/state/kernel_arguments.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -142,7 +141,7 @@ void Player::run(const op::Launch& launch, const Call& call) {
                               narrow(launch.shared_bytes), handle<CUstream>(launch.stream),
                               attributes.data(),           narrow(attributes.size())};
   auto* const function = handle<CUfunction>(launch.kernel);
-  std::optional<FiniteCheck> finite = begin_finite_check(call);
+  LaunchChecks checks = begin_checks(call);
   require(!attributes.empty()
               ? driver_.cuLaunchKernelEx(&config, function, arguments.data(), nullptr)
               : driver_.cuLaunchKernel(function, config.gridDimX, config.gridDimY, config.gridDimZ,
@@ -150,18 +149,11 @@ void Player::run(const op::Launch& launch, const Call& call) {
                                        config.sharedMemBytes, config.hStream, arguments.data(), nullptr));
   Unfinished& unfinished = launches_[call.find(Role::queue).id()];
   unfinished = {unfinished.count + 1, call.index, call.find(Role::kernel).id()};
-  if (!job_.options.finish_each && call.index < stepwise_from_ && !job_.options.guard && !finite) return;
+  if (!job_.options.finish_each && call.index < stepwise_from_ && !job_.options.guard && !job_.options.nan)
+    return;
   require(driver_.cuCtxSynchronize());
   launches_.clear();
-  if (job_.options.guard) check_guards(call);
-  if (finite) end_finite_check(*finite);
-}
-
-void Player::check_guards(const Call& launch) const {
-  for (const auto& [argument, pointer] : pointer_arguments(state_, launch))
-    if (const std::uint64_t damage = memory_.damage_behind(pointer.allocation); damage != 0)
-      end_with(failure_of(launch.function, launch.index, std::string(state_.kernel_name(launch)),
-                          {argument, static_cast<std::int64_t>(damage)}));
+  end_checks(checks, call);
 }
 
 void Player::run(const op::CreateView& view, const Call& call) {
@@ -259,6 +251,7 @@ void Player::finish() {
   const Presence presence(progress_, last_call_.index, last_call_.function);
   if (const CUresult status = driver_.cuCtxSynchronize(); status != CUDA_SUCCESS) fail(last_call_, status);
   send_memory(MemoryRequest::at_end);
+  end_nan_check();
   if (!observed_) return;
   Metadata metadata = recorded_;
   metadata.outcome = {.signature = {.kind = OutcomeKind::ok}};

@@ -3,6 +3,7 @@
 
 #include "format/writer.h"
 #include "model/memory/finite_check.h"
+#include "model/memory/tensor_overrun.h"
 #include "replay/cuda/player/memory.h"
 #include "replay/cuda/player/refusal.h"
 #include "replay/player_support.h"
@@ -39,8 +40,8 @@ class Player {
   void run(const op::BeginGraph&, const Call&) {
     note_adaptation("each graph runs as its nodes, one after the other");
   }
+  static void run(const op::CannotRun& refusal, const Call&) { throw Obstacle{refusal.reason}; }
   void run(const auto& on_memory, const Call&) { memory_.run(on_memory); }
-  void check_guards(const Call& launch) const;
   void note_adaptation(const std::string& sentence);
 
   // In transfers.cpp.
@@ -53,11 +54,19 @@ class Player {
 
   // In watching.cpp.
   void leave_unchecked(const std::string& sentence);
-  std::optional<std::string> read_allocation(ObjectId id);
+  std::string read_address(std::uint64_t recorded, std::uint64_t size) const;
+  std::optional<std::string> read_allocation(ObjectId id) const;
   void send_memory(std::uint64_t before_call);
   void note_contents(const Call& call);
-  std::optional<FiniteCheck> begin_finite_check(const Call& launch);
-  void end_finite_check(FiniteCheck& check);
+  /// What --check and --nan have seen before a launch.
+  struct LaunchChecks {
+    std::optional<FiniteCheck> finite;
+    std::optional<TensorOverrunCheck> overrun;
+    bool follows_nans = false;
+  };
+  LaunchChecks begin_checks(const Call& launch);
+  void end_checks(LaunchChecks& checks, const Call& launch);
+  void end_nan_check();
 
   template <class Handle>
   Handle handle(const op::Object& object) const {
@@ -74,7 +83,11 @@ class Player {
   ReplayMemory memory_;
   Lowering lowering_;
   State state_;
-  Contents contents_;  ///< kept only for --nan
+  const ReadAddress read_address_ = [this](std::uint64_t address, std::uint64_t size) {
+    return read_address(address, size);
+  };
+  Contents contents_;  ///< this and the next are kept only for --nan
+  NanOrigins nan_origins_{read_address_};
   std::unordered_map<ObjectId, void*> handles_;
   std::map<ObjectId, std::string> images_;  ///< by module; a driver may go on using them
   struct Unfinished {

@@ -1,4 +1,5 @@
-// The part of Player that looks at memory between calls, for --nan and `inspect`.
+// The part of Player that looks at memory between calls, for --check, --nan and `inspect`.
+#include "format/failure.h"
 #include "replay/cuda/player/player.h"
 
 namespace clrepro::cuda {
@@ -7,41 +8,90 @@ void Player::leave_unchecked(const std::string& sentence) {
   if (told_.insert(sentence).second) send_note(notes::Unchecked{sentence});
 }
 
-std::optional<std::string> Player::read_allocation(ObjectId id) {
-  const Memory* memory = state_.memory(id);
-  if (!memory || !state_.object(id)->alive() || memory->size > MemoryRequest::largest) return std::nullopt;
-  std::string bytes(memory->size, '\0');
+/// Empty unless both ends lie in living allocations.
+std::string Player::read_address(std::uint64_t recorded, std::uint64_t size) const {
+  if (size > MemoryRequest::largest || !state_.addresses().find(recorded) ||
+      !state_.addresses().find(recorded + size))
+    return "";
+  std::string bytes(size, '\0');
   require(driver_.cuCtxSynchronize());
-  require(driver_.cuMemcpyDtoH(bytes.data(), memory_.actual(memory->address), bytes.size()));
+  require(driver_.cuMemcpyDtoH(bytes.data(), memory_.actual(recorded), bytes.size()));
   return bytes;
 }
 
+std::optional<std::string> Player::read_allocation(ObjectId id) const {
+  const Memory* memory = state_.memory(id);
+  if (!memory || !state_.object(id)->alive() || memory->size > MemoryRequest::largest) return std::nullopt;
+  return read_address(memory->address, memory->size);
+}
+
 void Player::send_memory(std::uint64_t before_call) try {
-  for (const MemoryRequest& request : job_.options.memory)
-    if (request.before_call == before_call)
-      send_in_pieces(request, read_allocation(request.object).value_or(""));
+  for (const MemoryRequest& request : job_.options.memory) {
+    const Memory* const memory = request.before_call == before_call ? state_.memory(request.object) : nullptr;
+    if (memory)
+      send_in_pieces(request, request.size == 0
+                                  ? read_allocation(request.object).value_or("")
+                                  : read_address(memory->address + request.offset, request.size));
+  }
 } catch (const DriverError& error) {
   fail(last_call_, error.status);
 }
 
 void Player::note_contents(const Call& call) {
+  if (!job_.options.nan || call.failed()) return;
   // The host writes the other sorts of memory without a call.
-  const bool stays_unwritten = call.meaning() == Meaning::allocate && home_of(row_of(call)) == Home::device;
-  if (job_.options.nan && !call.failed() && !stays_unwritten) contents_.see(state_, call);
+  if (call.meaning() != Meaning::allocate || home_of(row_of(call)) != Home::device)
+    contents_.see(state_, call);
+  if (call.meaning() != Meaning::copy && call.meaning() != Meaning::fill) return;
+  const Memory* const destination = state_.memory(call.find(Role::destination_pointer).id());
+  if (const auto origin = nan_origins_.see_transfer(call, !destination || destination->host_visible))
+    end_with(*origin);
 }
 
-std::optional<FiniteCheck> Player::begin_finite_check(const Call& launch) {
-  if (!job_.options.nan) return std::nullopt;
-  if (state_.held(ObjectType::sampler).empty())
-    return FiniteCheck(state_, launch, contents_, [&](ObjectId id) { return read_allocation(id); });
-  leave_unchecked("the launches that may read a texture or a surface");
-  return std::nullopt;
+Player::LaunchChecks Player::begin_checks(const Call& launch) {
+  LaunchChecks checks;
+  const RunOptions& options = job_.options;
+  if ((!options.guard && !options.nan) || !options.launches.has(launch.index, state_.kernel_name(launch)))
+    return checks;
+  const bool has_tensors = launch.row().has(Role::tensors);
+  if (options.guard && has_tensors) {
+    if (auto margins = margins_of(state_, launch))
+      checks.overrun.emplace(std::move(*margins), read_address_);
+    else
+      leave_unchecked("writes behind the tensors of kernels that take a struct, as PyTorch's own do");
+  }
+  if (!options.nan) return checks;
+  // A snapshot is taken at the end of a trace, where a NaN would be a failure.
+  if (has_tensors && observed_) return checks;
+  checks.follows_nans = has_tensors;
+  if (has_tensors)
+    nan_origins_.before_launch(launch);
+  else if (state_.held(ObjectType::sampler).empty())
+    checks.finite.emplace(state_, launch, contents_, [&](ObjectId id) { return read_allocation(id); });
+  else
+    leave_unchecked("the launches that may read a texture or a surface");
+  return checks;
 }
 
-void Player::end_finite_check(FiniteCheck& check) {
-  const auto failure = check.failure([&](ObjectId id) { return read_allocation(id); });
-  for (const std::string& sentence : check.unchecked()) leave_unchecked(sentence);
+void Player::end_checks(LaunchChecks& checks, const Call& launch) {
+  const std::string kernel(state_.kernel_name(launch));
+  if (job_.options.guard)
+    for (const auto& [argument, pointer] : pointer_arguments(state_, launch))
+      if (const std::uint64_t damage = memory_.damage_behind(pointer.allocation); damage != 0)
+        end_with(
+            failure_of(launch.function, launch.index, kernel, {argument, static_cast<std::int64_t>(damage)}));
+  if (const auto hit = checks.overrun ? checks.overrun->hit(launch, read_address_) : std::nullopt)
+    end_with(failure_of(launch.function, launch.index, kernel, *hit));
+  if (checks.follows_nans) nan_origins_.after_launch(launch, kernel);
+  if (!checks.finite) return;
+  const auto failure = checks.finite->failure([&](ObjectId id) { return read_allocation(id); });
+  for (const std::string& sentence : checks.finite->unchecked()) leave_unchecked(sentence);
   if (failure) end_with(*failure);
+}
+
+void Player::end_nan_check() {
+  if (const auto origin = nan_origins_.failure_at_end()) end_with(*origin);
+  if (!nan_origins_.remark().empty()) leave_unchecked(nan_origins_.remark());
 }
 
 }  // namespace clrepro::cuda

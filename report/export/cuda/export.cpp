@@ -8,6 +8,8 @@
 #include "format/cuda/image.h"
 #include "model/cuda/lowering.h"
 #include "model/editing/draft.h"
+#include "model/memory/numbers.h"
+#include "model/memory/tensor_overrun.h"
 #include "model/state/kernel_arguments.h"
 #include "report/export/cuda/support.h"
 #include "report/export/literals.h"
@@ -163,6 +165,11 @@ class ProgramWriter {
 
   void write(const op::BeginGraph&, const Call&) { statement("/* A graph, as its nodes. */"); }
 
+  void write(const op::CannotRun& refusal, const Call&) {
+    statement(fmt::format("fputs({}, stderr), exit(125);",
+                          c::string_literal("This cannot run: " + refusal.reason + "\n")));
+  }
+
   void write(const op::TryAllocation& allocation, const Call&) {
     check(fmt::format(
         "cuMemCreate(&(Address){{0}}, {}, &(Properties){{.type = PINNED, .location = {{ON_GPU}}}}, 0)",
@@ -201,6 +208,11 @@ class ProgramWriter {
     if (const auto pointers = pointer_arguments(state_, call);
         is_guilty && outcome_.guard && pointers.contains(outcome_.guard->argument))
       guard = guard_of(state_, pointers.at(outcome_.guard->argument).allocation);
+    std::string comparison;
+    if (is_guilty && outcome_.guard)
+      for (const TensorMargin& margin : margins_of(state_, call).value_or(std::vector<TensorMargin>()))
+        if (margin.argument == outcome_.guard->argument)
+          statement(comparison = fmt::format("compare_margin({:#x}, {});", margin.address, margin.size));
     if (guard)
       check(
           fmt::format("cuMemsetD8Async({:#x}, {}, {}, {})", guard->address, guard_byte, guard->size, stream));
@@ -220,17 +232,22 @@ class ProgramWriter {
     if (guard)
       statement(fmt::format("CHECK(cuCtxSynchronize()), check_guard({:#x}, {}, {});", guard->address,
                             guard->size, guard_byte));
+    if (!comparison.empty()) statement(comparison);
     if (is_guilty && outcome_.kind() == OutcomeKind::not_finite) write_finite_check(call);
   }
 
   void write_finite_check(const Call& launch) {
+    const auto expect_finite = [&](std::uint64_t number, ElementType type) {
+      statement(fmt::format("CHECK(cuCtxSynchronize()), expect_finite({}, {}, {:#x});", address(number),
+                            type.size, not_finite_bits(type)));
+    };
+    for (const Tensor& tensor : tensors_of(launch))
+      if (tensor.holds(outcome_.fault_address.value_or(0)))
+        return expect_finite(*outcome_.fault_address, element_of(tensor));
     KernelSources sources(*trace_.store);
     for (const KernelArgument& argument : arguments_of(state_, launch, sources))
       if (argument.index == outcome_.argument && argument.memory != ObjectId{})
-        statement(fmt::format(
-            "CHECK(cuCtxSynchronize()), expect_finite({}, {});",
-            address(state_.memory(argument.memory)->address + argument.offset + outcome_.offset.value_or(0)),
-            argument.element.size));
+        expect_finite(argument.address + outcome_.offset.value_or(0), argument.element);
   }
 
   std::string plain_memory(const HostRange& range) {

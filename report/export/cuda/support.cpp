@@ -126,13 +126,25 @@ static void *room(size_t size) {
 }
 )"},
     {"expect_finite(", R"(
-/* A half, float or double is a NaN or an infinity if its exponent has all its bits set. */
-static void expect_finite(Address number, size_t size) {
-  const unsigned short exponent = size == 2 ? 0x7c00 : size == 4 ? 0x7f80 : 0x7ff0;
-  unsigned short top;
-  CHECK(cuMemcpyAsync((Address)&top, number + size - 2, 2, NULL));
+/* A number is a NaN or an infinity if its exponent has all its bits set. */
+static void expect_finite(Address number, size_t size, Address exponent) {
+  Address bits = 0;
+  CHECK(cuMemcpyAsync((Address)&bits, number, size, NULL));
   CHECK(cuCtxSynchronize());
-  if ((top & exponent) == exponent) fprintf(stderr, "not-finite: the number at %#llx is not finite\n", number), exit(1);
+  if ((bits & exponent) == exponent) fprintf(stderr, "not-finite: the number at %#llx is not finite\n", number), exit(1);
+}
+)"},
+    {"compare_margin(", R"(
+/* For the memory behind a tensor: the first call notes it, and the second fails if it has changed. */
+static void compare_margin(Address address, size_t size) {
+  static unsigned char bytes[2][65536];
+  static int calls;
+  CHECK(cuCtxSynchronize());
+  CHECK(cuMemcpyAsync((Address)bytes[calls], address, size, NULL));
+  CHECK(cuCtxSynchronize());
+  if (calls++ == 0) return;
+  while (size > 0 && bytes[0][size - 1] == bytes[1][size - 1]) size--;
+  if (size > 0) fprintf(stderr, "out-of-bounds: the kernel wrote %zu bytes past the end\n", size), exit(1);
 }
 )"},
     {"check_guard(", R"(

@@ -148,8 +148,8 @@ except cl.Error as error:
     if (is_pointer || bytes.empty())
       throw Error(argument_title(argument) + " is neither a buffer nor a number");
     const ElementType type = type_for(argument.element, bytes.size());
-    std::vector<std::string> numbers;
-    for (std::uint64_t i = 0; i < bytes.size() / type.size; ++i) numbers.push_back(literal(bytes, i, type));
+    std::vector<std::string> numbers(bytes.size() / type.size);
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = literal(bytes, i, type);
     return numbers.size() == 1
                ? fmt::format("{}({})", numpy_type(type), numbers[0])
                : fmt::format("np.array([{}], {})", fmt::join(numbers, ", "), numpy_type(type));

@@ -145,6 +145,17 @@ CUresult fill(Address to, T value, std::size_t count) {
   return enqueue([=] { std::fill_n(at<T>(to), count, value); });
 }
 
+/// Of a fatbin it takes the last part, which must be PTX that is not compressed.
+std::string ptx_in(const char* image) {
+  if (!std::string_view(image).starts_with("\x50\xED\x55\xBA")) return image;
+  const auto word_at = [&](const char* place) { return *reinterpret_cast<const std::uint32_t*>(place); };
+  const char* entry = image + 16;
+  while (*entry != 1 && entry < image + 16 + word_at(image + 8))
+    entry += word_at(entry + 4) + word_at(entry + 8);
+  if (entry >= image + 16 + word_at(image + 8)) throw CUDA_ERROR_NO_BINARY_FOR_GPU;
+  return entry + word_at(entry + 4);
+}
+
 template <class T>
 CUresult answer(T* place, const std::type_identity_t<T>& value) {
   if (place) *place = value;
@@ -171,6 +182,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
                        : which == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X        ? 1024
                                                                              : 65535);
 }
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice) { return answer(bytes, std::size_t{1} << 40); }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return answer(context, nullptr); }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, reinterpret_cast<CUcontext>(&queued)); }
@@ -204,7 +216,7 @@ CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned options, CUjit_option*,
                             void**) try {
   if (has_fault("old-gpu")) return CUDA_ERROR_INVALID_PTX;
-  std::string text = static_cast<const char*>(image);
+  std::string text = ptx_in(static_cast<const char*>(image));
   // The one option that it is ever given turns the optimizer off.
   if (has_fault("optimizer-crash") && options == 0) std::abort();
   // A crash that has nothing to do with the optimizer, in the first two processes only.

@@ -1,10 +1,16 @@
-/* The kernels of programs.c. Each runs for the threads below its last argument. */
+/* The kernels of programs.c and tensors.c. Each runs for the threads below its last argument. */
 #pragma once
 
 #define BEGIN                                                                              \
   "{ .reg .pred p; .reg .u32 i, a, b; .reg .u64 at, x, y, z;\n"                            \
   "  mov.u32 a, %ctaid.x; mov.u32 b, %ntid.x; mov.u32 i, %tid.x; mad.lo.u32 i, a, b, i;\n" \
   "  ld.param.u32 a, [count]; setp.ge.u32 p, i, a; @p ret; mul.wide.u32 at, i, 4;\n"
+
+#define FAIL                                                                                  \
+  "  cvta.global.u64 x, condition; cvta.global.u64 y, file; cvta.global.u64 z, function;\n"   \
+  "  { .param .b64 c; .param .b64 f; .param .b32 l; .param .b64 n; .param .b64 s;\n"          \
+  "    st.param.b64 [c], x; st.param.b64 [f], y; st.param.b32 [l], 7; st.param.b64 [n], z;\n" \
+  "    st.param.b64 [s], 1; call __assertfail, (c, f, l, n, s); } }\n"
 
 static const char kernels_ptx[] =
     ".version 7.0\n.target sm_75\n.address_size 64\n"
@@ -32,10 +38,18 @@ static const char kernels_ptx[] =
     "  ld.param.u64 z, [pair]; ld.u64 x, [z]; ld.u64 y, [z + 8]; add.u64 x, x, at; add.u64 y, y, at;\n"
     "  ld.u32 a, [x]; ld.u32 b, [y]; add.u32 a, a, b; st.u32 [x], a; }\n"
 
+    ".visible .entry multiply(.param .u64 out, .param .u64 u, .param .u64 v, .param .f32 k, .param .u32 "
+    "count)\n" BEGIN
+    "  .reg .f32 f, g; ld.param.u64 x, [u]; add.u64 x, x, at; ld.f32 f, [x];\n"
+    "  ld.param.u64 x, [v]; add.u64 x, x, at; ld.f32 g, [x]; mul.f32 f, f, g; ld.param.f32 g, [k];\n"
+    "  add.f32 f, f, g; ld.param.u64 x, [out]; add.u64 x, x, at; st.f32 [x], f; }\n"
+
+    ".visible .entry ncclDevKernel_AllReduce(.param .u32 count)\n" BEGIN
+    "}\n"
+
+    ".visible .entry no_nans(.param .u64 values, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [values]; add.u64 x, x, at; ld.u32 a, [x]; and.b32 a, a, 0x7fffffff;\n"
+    "  setp.le.u32 p, a, 0x7f800000; @p ret;\n" FAIL
+
     ".visible .entry _Z7checkedPKjj(.param .u64 slots, .param .u32 count)\n" BEGIN
-    "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x]; setp.lt.u32 p, a, 4096; @p ret;\n"
-    "  cvta.global.u64 x, condition; cvta.global.u64 y, file; cvta.global.u64 z, function;\n"
-    "  { .param .b64 c; .param .b64 f; .param .b32 l; .param .b64 n; .param .b64 s;\n"
-    "    st.param.b64 [c], x; st.param.b64 [f], y; st.param.b32 [l], 7; st.param.b64 [n], z; st.param.b64 "
-    "[s], 1;\n"
-    "    call __assertfail, (c, f, l, n, s); } }\n";
+    "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x]; setp.lt.u32 p, a, 4096; @p ret;\n" FAIL;

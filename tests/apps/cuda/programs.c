@@ -340,6 +340,29 @@ static void shared_with_others(void) {
                                            .location.type = CU_MEM_LOCATION_TYPE_HOST_NUMA});
 }
 
+static void collective(void) {
+  show(upload(numbers, bytes), cells);
+  launch("ncclDevKernel_AllReduce", 1, (void*[]){&(unsigned){1}});
+}
+
+/* Two uploads share a page of pinned memory. The host fills one half while the other is on its way. */
+static void stage(int waits) {
+  enum { half = 100 };
+  CUdeviceptr data = upload(numbers, bytes);
+  unsigned* staging = pinned();
+  for (unsigned round = 0; round < 8; round++) {
+    unsigned* part = staging + (size_t)(round % 2) * half;
+    for (int i = 0; i < half; i++) part[i] = round + i;
+    OK(cuMemcpyAsync(data, (CUdeviceptr)part, half * sizeof *part, stream));
+    add(data, 1, half);
+    if (round % 2 == 1 && (waits || round < 4)) show(data, half);
+  }
+  show(data, half);
+}
+
+static void staged(void) { stage(1); }
+static void staged_too_early(void) { stage(0); }
+
 static void long_copy(void) { OK(cuMemcpyHtoD(upload(numbers, 400) + 100, numbers, 400)); }
 
 static void double_free(void) {
@@ -390,18 +413,19 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {SCENARIO(basic),          SCENARIO(packed_arguments),
-                   SCENARIO(chained_copies), SCENARIO(host_function),
-                   SCENARIO(mapped),         SCENARIO(managed),
-                   SCENARIO(registered),     SCENARIO(stored_pointers),
-                   SCENARIO(pitched),        SCENARIO(virtual_memory),
-                   SCENARIO(graph),          SCENARIO(looked_up),
-                   SCENARIO(unwritten),      SCENARIO(shared_with_others),
-                   SCENARIO(long_copy),      SCENARIO(double_free),
-                   SCENARIO(old_index),      SCENARIO(graph_copy),
-                   SCENARIO(upload_as_wait), SCENARIO(reset),
-                   SCENARIO(refused_free),   SCENARIO(freed_pool),
-                   SCENARIO(wait_in_capture)};
+  } scenarios[] = {SCENARIO(basic),           SCENARIO(packed_arguments),
+                   SCENARIO(chained_copies),  SCENARIO(host_function),
+                   SCENARIO(mapped),          SCENARIO(managed),
+                   SCENARIO(registered),      SCENARIO(stored_pointers),
+                   SCENARIO(pitched),         SCENARIO(virtual_memory),
+                   SCENARIO(graph),           SCENARIO(looked_up),
+                   SCENARIO(unwritten),       SCENARIO(shared_with_others),
+                   SCENARIO(long_copy),       SCENARIO(double_free),
+                   SCENARIO(old_index),       SCENARIO(graph_copy),
+                   SCENARIO(upload_as_wait),  SCENARIO(reset),
+                   SCENARIO(refused_free),    SCENARIO(freed_pool),
+                   SCENARIO(wait_in_capture), SCENARIO(collective),
+                   SCENARIO(staged),          SCENARIO(staged_too_early)};
   if (argc < 2) return 2;
   CUcontext context;
   OK(cuInit(0));

@@ -1,0 +1,9 @@
+// Follows the life of PyTorch's tensors, through the functions that its libraries call in each other.
+#pragma once
+
+namespace clrepro::cuda_layer {
+
+/// Begins to, once PyTorch is loaded, and warns if its version is not known. No lock may be held.
+void watch_pytorch();
+
+}  // namespace clrepro::cuda_layer

@@ -1,0 +1,55 @@
+#include "model/cuda/ptx_images.h"
+
+#include <zstd.h>
+
+#include "format/limits.h"
+#include "model/state/state.h"
+
+namespace clrepro::cuda {
+
+std::string image_of_part(std::string_view fatbin, const ImagePart& part) {
+  using enum PartContents::Packing;
+  const auto [packing, bytes, size] = contents_of(part);
+  if (!part.is_ptx || packing == lz4 || size > max_whole_size) return fatbin_of(fatbin, part);
+  std::string text = packing == none ? std::string(bytes) : std::string(size, '\0');
+  if (packing == zstd &&
+      ZSTD_isError(ZSTD_decompress(text.data(), text.size(), bytes.data(), bytes.size())) != 0)
+    return fatbin_of(fatbin, part);
+  return text.substr(0, text.find('\0')) + '\0';
+}
+
+std::optional<std::string> ptx_of_module(const Trace& trace, const Call& load) {
+  constexpr std::uint64_t most_bytes = std::uint64_t{1} << 20;
+  const auto images = load.find(Role::binary).items();
+  if (images.empty()) return std::nullopt;
+  std::string image = trace.store->read(images.front());
+  const auto parts = parts_of(image).value_or(std::vector<ImagePart>());
+  if (!parts.empty() && file_ending(image) == "ptx") return image;
+  const Device* const device = trace.metadata.device();
+  const ImagePart* newest = nullptr;
+  for (const ImagePart& part : parts)
+    if (part.is_ptx && device && part.runs_on(architecture_named(device->version)) &&
+        (!newest || part.architecture > newest->architecture))
+      newest = &part;
+  if (!newest ||
+      (contents_of(*newest).unpacked_size > most_bytes && !std::ranges::all_of(parts, &ImagePart::is_ptx)))
+    return std::nullopt;
+  return image_of_part(image, *newest);
+}
+
+Trace with_ptx(Trace trace, ObjectId module) {
+  for (std::size_t position = 0; position < trace.steps.size(); ++position) {
+    const Call* const load = call_at(trace, position);
+    if (!load || load->meaning() != Meaning::load_binary ||
+        (module != ObjectId{} && load->result.id() != module))
+      continue;
+    if (const auto ptx = ptx_of_module(trace, *load)) {
+      Call changed = *load;
+      changed.replace(Role::binary, List{trace.store->put(*ptx)});
+      trace.steps[position] = std::make_shared<const Step>(std::move(changed));
+    }
+  }
+  return trace;
+}
+
+}  // namespace clrepro::cuda

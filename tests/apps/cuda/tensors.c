@@ -1,0 +1,105 @@
+/* A job on the tensors of framework.c: cuda_tensors SCENARIO. The last of its steps has the scenario's bug.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "framework.h"
+#include "kernels.ptx.h"
+
+#define OK(call) check(call, __LINE__)
+static void check(CUresult status, int line) {
+  if (status != CUDA_SUCCESS) fprintf(stderr, "CUDA error %d at line %d\n", status, line), exit(1);
+}
+
+enum { rows = 4, columns = 100, cells = rows * columns, steps = 6 };
+static CUmodule module;
+static const char* scenario;
+static int step;
+
+static int now(const char* name) { return step == steps - 1 && !strcmp(scenario, name); }
+
+static void launch(const char* name, void** arguments) {
+  CUfunction kernel;
+  OK(cuModuleGetFunction(&kernel, module, name));
+  OK(cuLaunchKernel(kernel, 2, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
+}
+
+static Tensor uploaded(const void* values, enum DataType dtype) {
+  Tensor tensor = empty(rows, columns, dtype);
+  OK(cuMemcpyHtoD(tensor->data, values, tensor->bytes));
+  return tensor;
+}
+
+/* a * b + constant */
+static Tensor product(Tensor a, Tensor b, float constant, unsigned count) {
+  Tensor out = empty(rows, columns, float32);
+  launch("multiply", (void*[]){&out->data, &a->data, &b->data, &constant, &count});
+  return out;
+}
+
+static void read_back(Tensor tensor) {
+  float values[cells];
+  OK(cuMemcpyDtoH(values, tensor->data, tensor->bytes));
+  printf("%g\n", values[0]);
+}
+
+static void look_up(Tensor table) {
+  unsigned count = cells, shift = now("computed_index") || now("copied_index") ? 3697 : 1;
+  int values[cells];
+  for (int i = 0; i < cells; i++) values[i] = i * 7 % cells;
+  if (now("uploaded_index")) values[209] = 2000000000;
+  Tensor ids = uploaded(values, int32);
+  if (!now("uploaded_index")) launch("add", (void*[]){&ids->data, &shift, &count});
+  /* It is given the tensor, and leaves the bad value alone. */
+  launch("add", (void*[]){&ids->data, &(unsigned){0}, &count});
+  Tensor used = ids;
+  if (now("copied_index"))
+    OK(cuMemcpyAsync((used = empty(rows, columns, int32))->data, ids->data, ids->bytes, NULL));
+  if (!now("uploaded_index")) launch("_Z7checkedPKjj", (void*[]){&used->data, &count});
+  Tensor out = empty_by_columns(rows, columns, float32);
+  launch("gather", (void*[]){&out->data, &table->data, &used->data, &count});
+  read_back(out);
+  release(out);
+}
+
+static void attend(Tensor zeros) {
+  unsigned count = cells;
+  float values[cells];
+  for (int i = 0; i < cells; i++) values[i] = (float)(i % 9);
+  if (now("read_nan") || now("asserted_nan") || now("unread_nan")) values[305] = 1e30F;
+  Tensor input = uploaded(values, float32);
+  Tensor mask = product(zeros, zeros, -INFINITY, cells);
+  read_back(mask);
+  Tensor squares = product(input, input, 0, cells);
+  Tensor result = product(squares, zeros, 1, cells);
+  if (now("asserted_nan")) launch("no_nans", (void*[]){&result->data, &count});
+  if (!now("unread_nan") && !now("asserted_nan")) read_back(result);
+  for (int i = 0; i < 40 && now("unread_nan"); i++) release(product(zeros, zeros, 0, cells));
+  release(result);
+  /* The last block of threads lacks its bound. */
+  if (now("overrun")) product(input, input, 5, 512);
+}
+
+int main(int argc, char** argv) {
+  if (argc < 2) return 2;
+  scenario = argv[1];
+  CUcontext context;
+  OK(cuInit(0));
+  OK(cuDevicePrimaryCtxRetain(&context, 0));
+  OK(cuCtxSetCurrent(context));
+  OK(cuModuleLoadData(&module, kernels_ptx));
+  static float values[64 * 64];
+  Tensor table = empty(64, 64, float32), zeros = uploaded(values, float32);
+  for (int i = 0; i < 64 * 64; i++) values[i] = (float)i;
+  OK(cuMemcpyHtoD(table->data, values, table->bytes));
+  Tensor halves = uploaded((unsigned short[cells]){0x3fc0, 0xff80}, bfloat16);
+  launch("add", (void*[]){&halves->data, &(unsigned){0}, &(unsigned){1}});
+  for (step = 0; step < steps; step++) {
+    look_up(table);
+    attend(zeros);
+  }
+  OK(cuCtxSynchronize());
+  return 0;
+}

@@ -1,0 +1,133 @@
+// A framework's tensors: their shapes in a trace, and the answers that need them.
+#include "model/cuda/symbols.h"
+#include "tests/support/cuda_session.h"
+
+namespace clrepro::test {
+namespace {
+
+using testing::HasSubstr;
+
+class CudaTensors : public CudaSession {
+ protected:
+  CudaTensors() {
+    if (!on_gpu()) environment["PATH"] = source_file("tests/apps/cuda").string() + ":/usr/bin:/bin";
+  }
+
+  static std::vector<std::string> job(const std::string& scenario) { return {app("cuda_tensors"), scenario}; }
+
+  Result explained(const std::string& scenario) const {
+    record(job(scenario), {"--callers"});
+    return clrepro({"explain", "--json", "app.cltrace"});
+  }
+
+  Result caught(const std::string& scenario, std::vector<std::string> flags = {}) const {
+    flags.insert(flags.begin(), {"catch", "-o", "t.zip"});
+    flags.insert(flags.end(), {"--", app("cuda_tensors"), scenario});
+    return clrepro(flags);
+  }
+
+  std::string first_launch_of(const std::string& kernel) const {
+    return clrepro({"dump", "--json", "app.cltrace", "--kernel", kernel, "--function", "cuLaunchKernel"})
+        .field("/calls/0/call");
+  }
+};
+
+TEST_F(CudaTensors, AHealthyJobReplaysAndNoCheckBlamesIt) {
+  EXPECT_EQ(record(job("healthy")).out, run(job("healthy")).out);
+  const Result result = replay({"--check", "--nan"});
+  EXPECT_EQ(result.code, 0) << result;
+  EXPECT_EQ(result.number("/reads/equal"), 18);
+  EXPECT_EQ(run_exported("app.cltrace").code, 0);
+  clrepro({"record", "-o", "again.cltrace", "--", app("cuda_tensors"), "healthy"});
+  EXPECT_EQ(clrepro({"diff", "app.cltrace", "again.cltrace"}).code, 0);
+}
+
+TEST_F(CudaTensors, InspectShowsTensorsWithTheirTypesAndShapes) {
+  record(job("healthy"));
+  EXPECT_THAT(clrepro({"inspect", "app.cltrace", "--call", first_launch_of("add")}).out,
+              testing::ContainsRegex(
+                  "bfloat16, 4 x 100.*1 infinity .the first at element .0, 1.*\n    1.5, -inf, 0"));
+  const std::string gather = first_launch_of("gather");
+  const Result result =
+      clrepro({"inspect", "app.cltrace", "--call", gather, "--arg", "0", "-o", "out.npy", "--json"});
+  EXPECT_EQ(result.number("/arguments/0/shape/1"), 100) << result;
+  // It lies column by column, so the kernel's sixth element is in the second row and the second column.
+  EXPECT_EQ(
+      run({"/usr/bin/python3", "-c", "import numpy; a = numpy.load('out.npy'); print(a.shape, a[1, 1])"}).out,
+      "(4, 100) 36.0\n");
+}
+
+TEST_F(CudaTensors, AnUploadedIndexIsNamedWithItsPlaceAndItsLine) {
+  const Result result = caught("uploaded_index");
+  EXPECT_THAT(result.out, HasSubstr("cause: a bug in the application")) << result;
+  EXPECT_THAT(result.out,
+              HasSubstr("The bad value is 2000000000, in element [2, 9] of argument 2 (int32, 4 x 100)"));
+  EXPECT_THAT(result.out, HasSubstr("(float32, 64 x 64)"));
+  EXPECT_THAT(result.out, HasSubstr("The host sent that value, with cuMemcpyHtoD at tensors.c:"));
+  EXPECT_THAT(result.out, HasSubstr("reproduces the failure in 5 of 5"));
+}
+
+TEST_F(CudaTensors, AComputedIndexLeadsToTheLaunchThatChangedIt) {
+  for (const auto& [scenario, step] :
+       {std::pair("computed_index", "/chain/0"), {"copied_index", "/chain/1"}}) {
+    const Result result = explained(scenario);
+    EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "application likely") << result;
+    EXPECT_EQ(result.number(step + std::string("/value")), 4096);
+    EXPECT_EQ(result.number(step + std::string("/element")), 57);
+    EXPECT_THAT(clrepro({"dump", "app.cltrace", "--calls", result.field(step + std::string("/call"))}).out,
+                testing::ContainsRegex("`add`.*(3697|0xe71)"));
+  }
+}
+
+TEST_F(CudaTensors, ANanThatTheHostReadsGoesBackToTheFirstInfinityAndNotToAMask) {
+  const Result result = caught("read_nan", {"--nan", "--json"});
+  EXPECT_THAT(result.field("/outcome/detail"),
+              HasSubstr("element [3, 5] of a tensor (float32, 4 x 100) became inf"))
+      << result;
+  EXPECT_EQ(result.number("/after/launches"), 1);
+  EXPECT_EQ(result.number("/program/failures"), 5);
+}
+
+TEST_F(CudaTensors, ANanThatNobodyReadsIsNamedButIsNoFailure) {
+  record(job("unread_nan"));
+  const Result result = replay({"--nan"});
+  EXPECT_EQ(result.code, 125) << result;
+  EXPECT_THAT(result.field("/unchecked"), HasSubstr("the host read none"));
+}
+
+TEST_F(CudaTensors, AnAssertOnNansLeadsToTheirOriginWithOrWithoutTheFlag) {
+  EXPECT_EQ(explained("asserted_nan").number("/chain/0/element"), 305);
+  const Result result = caught("asserted_nan", {"--nan"});
+  EXPECT_THAT(result.out,
+              HasSubstr("They go back to the infinity at element [3, 5] of a tensor (float32, 4 x 100)"))
+      << result;
+  EXPECT_THAT(result.out, HasSubstr("reproduces the failure in 5 of 5"));
+}
+
+TEST_F(CudaTensors, CheckFindsAWriteBehindATensorInsideThePool) {
+  const Result result = caught("overrun", {"--check", "--json"});
+  EXPECT_THAT(result.field("/cause"), HasSubstr("`multiply` writes 448 bytes past the end of argument 0"))
+      << result;
+  EXPECT_EQ(result.number("/program/failures"), 5);
+}
+
+// The symbols are those of PyTorch 2.10.
+TEST(CudaKernelNames, AGeneralKernelOfPyTorchHasItsOperation) {
+  for (const auto& [symbol, operation] : std::map<std::string, std::string>{
+           {"_ZN2at6native29vectorized_elementwise_kernelILi2ENS0_15CUDAFunctor_"
+            "addIaEESt5arrayIPcLm3EEEEviT0_T1_",
+            "add"},
+           {"_ZN2at6native29vectorized_elementwise_kernelILi2ENS0_11FillFunctorIaEESt5arrayIPcLm1EEEEviT0_"
+            "T1_",
+            "Fill"},
+           {"_ZN2at6native29vectorized_elementwise_kernelILi2EZZZNS0_17logit_kernel_cudaERNS_"
+            "18TensorIteratorBaseERKN3c106ScalarEENKUlvE_clEvENKUlvE_clEvEUldE_St5arrayIPcLm2EEEEviT0_T1_",
+            "logit"},
+           {"_ZN2at6native29vectorized_elementwise_kernelILi2ENS0_13AUnaryFunctorIaaaNS0_15binary_"
+            "internal10MulFunctorIaEEEESt5arrayIPcLm2EEEEviT0_T1_",
+            "Mul"}})
+    EXPECT_EQ(cuda::operation_in(symbol), operation);
+}
+
+}  // namespace
+}  // namespace clrepro::test
