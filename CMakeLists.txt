@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(clrepro VERSION 0.2.0 DESCRIPTION "Record, replay and minimize OpenCL and CUDA failures" LANGUAGES C CXX)
+project(clrepro VERSION 0.3.0 DESCRIPTION "Record, replay and minimize OpenCL and CUDA failures" LANGUAGES C CXX)
 
 option(CLREPRO_TESTS "Build the tests" ON)
 option(CLREPRO_WERROR "Treat warnings as errors" OFF)

@@ -125,7 +125,7 @@ int dump(const Arguments& arguments) {
     const auto* call = std::get_if<Call>(&*step);
     if (call) index = call->index;
     if (index > range.last) break;
-    if (index < range.first || (call && function && call->function != function->id)) continue;
+    if (index < range.first || (call && function && call->row().name != function->name)) continue;
     const auto thread = static_cast<std::uint32_t>(thread_of(*step));
     const std::string on_thread = thread == 0 ? "" : fmt::format("[thread {}] ", thread);
     if (!call) {

@@ -51,8 +51,10 @@ void report_errors(const RecordedProcess& process) {
   for (const FailedCall& error : process.metadata.errors)
     fmt::print(stderr, "  call {}: {} returned {}\n", error.call, error.function,
                status_name(process.metadata.api, error.status));
-  tell_user(fmt::format("to make one the failure: clrepro mark {} --call {} -o {}", trace,
-                        process.metadata.errors.back().call, marked));
+  if (!process.metadata.outcome.failed() ||
+      process.metadata.outcome.call != process.metadata.errors.back().call)
+    tell_user(fmt::format("to make one the failure: clrepro mark {} --call {} -o {}", trace,
+                          process.metadata.errors.back().call, marked));
 }
 
 bool has_unmarked_errors(const RecordedProcess& process) {
@@ -85,7 +87,7 @@ void declare_record_flags(Command& command, RecordOptions& options) {
 void report_recording(const std::filesystem::path& trace, const Metadata& metadata) {
   warn_of_gaps(metadata);
   const std::string calls =
-      metadata.totals.calls == 0 ? "incomplete" : with_commas(metadata.totals.calls) + " calls";
+      metadata.totals.calls == 0 ? "incomplete" : counted(metadata.totals.calls, "call", "calls");
   fmt::print(stderr, "clrepro: {}\nclrepro: wrote {} ({}, {})\n", outcome_line(metadata.outcome, stderr),
              std::filesystem::proximate(trace).string(), calls,
              human_size(std::filesystem::file_size(trace)));

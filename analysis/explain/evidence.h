@@ -21,7 +21,8 @@ enum class DataCheck : std::uint8_t {
   complete,
   writer_on_simulator,  ///< the launch that wrote it gives the same there, on inputs that are not checked
   without_optimizer,
-  none,  ///< nothing could be tried
+  none,             ///< nothing could be tried
+  one_device_only,  ///< nor is the kernel's own result known to be what another would compute
 };
 
 /// What a simulator has made of the kernels.

@@ -170,7 +170,8 @@ Weighed kernel_faults_on_hosts_data(const Case& facts) {
       "the driver may have computed an earlier value wrongly; only the last step was checked, on a simulator",
       "the driver may have computed the kernel's data wrongly, though it gives the same without its "
       "optimizer",
-      "earlier kernels computed the kernel's data, and no second driver has checked that"};
+      "earlier kernels computed the kernel's data, and no second driver has checked that",
+      "no second driver has computed the same"};
   return likely(blame(Verdict::application, *facts.fault),
                 not_proven.at(static_cast<std::size_t>(facts.data_check)));
 }

@@ -73,6 +73,11 @@ CUresult get_variable(Invocation& call, CUdeviceptr* address, std::size_t* size,
 CUresult set_attribute(Invocation& call, const void* function, int attribute, int value) {
   Kernel* const kernel = call.recording.modules.kernel(function);
   const CUresult status = call.forward();
+  if (kernel && status != CUDA_SUCCESS) {
+    call.recording.log.enter(Row::FuncSetAttribute, call.recording.modules.id_of(*kernel), attribute,
+                             static_cast<std::uint32_t>(value));
+    call.recording.log.leave(status);
+  }
   if (!kernel || status != CUDA_SUCCESS) return status;
   const auto [known, is_new] = kernel->attributes.try_emplace(attribute, value);
   if ((std::exchange(known->second, value) != value || is_new) && kernel->id != ObjectId{})

@@ -68,14 +68,16 @@ void Log::note_libraries() {
   if (const std::uint64_t now = library_changes(); std::exchange(library_changes_, now) == now) return;
   const auto send_if_wanted = [](dl_phdr_info* file, std::size_t, void* log) {
     const std::string_view path = file->dlpi_name;
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    for (const char* stem :
-         {"libcudart.", "libcublas", "libcudnn.", "libcufft.", "libcurand.", "libcusolver.", "libcusparse.",
-          "libnccl.", "libnvrtc.", "libnvJitLink.", "libtorch_cuda."})
-      if (name.starts_with(stem)) static_cast<Log*>(log)->channel.send_text(MessageKind::library, path);
+    for (const char* part : {"/libcudart.", "/libcublas", "/libcudnn.", "/libcufft.", "/libcurand.",
+                             "/libcusolver.", "/libcusparse.", "/libnccl.", "/libnvrtc.", "/libnvJitLink.",
+                             "/libtorch_cuda.", "/libtriton.", "/cupy/_core/core.", "/numba/_dispatcher.",
+                             "/xla_cuda_plugin.", "/libjax_common.", "/libtensorflow_framework."})
+      if (path.find(part) != path.npos) static_cast<Log*>(log)->channel.send_text(MessageKind::library, path);
     return 0;
   };
   ::dl_iterate_phdr(send_if_wanted, this);
+  if (const std::string python = layer::python_version(); !python.empty())
+    channel.send_text(MessageKind::library, "Python " + python);
 }
 
 void Log::add(const Triple& numbers) {

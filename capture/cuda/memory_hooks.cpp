@@ -80,9 +80,15 @@ CUresult set_access(Invocation& call, Word, Word, const CUmemAccessDesc* access,
   return status;
 }
 
-CUresult create_physical(Invocation& call, const CUmemGenericAllocationHandle* handle, Word,
+CUresult create_physical(Invocation& call, const CUmemGenericAllocationHandle* handle, Word size,
                          const CUmemAllocationProp* properties) {
   const CUresult status = call.forward();
+  // Its map stands for it in a trace.
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+    call.recording.note_launcher();
+    call.recording.log.enter(Row::MemMap, size);
+    call.recording.log.leave(status);
+  }
   if (status != CUDA_SUCCESS) return status;
   call.recording.mapped_handles.erase(*handle);
   if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
@@ -221,7 +227,7 @@ std::vector<Hook> memory_hooks() {
           hook<set_access>("cuMemSetAccess"),
           hook<get_pool>("cuMemGetDefaultMemPool"),
           hook<get_pool>("cuMemGetMemPool"),
-          hook<create_physical>("cuMemCreate"),
+          with_line(hook<create_physical>("cuMemCreate")),
           hook<map_physical>("cuMemMap"),
           hook<unmap>("cuMemUnmap"),
           hook<release_physical>("cuMemRelease"),

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "base/libraries.h"
 #include "capture/variables.h"
 
 namespace clrepro::cuda_layer {
@@ -31,6 +32,8 @@ Recording::Recording(void* driver_library)
     : driver(driver_library),
       wants_launchers(variable::is_set(variable::callers) || variable::is_set(variable::launch_callers)),
       watches_uploads(variable::is_set(variable::check)) {
+  // Its first call looks symbols up, which must not happen under our lock.
+  layer::python_version();
   if (!driver.is_recent()) log.channel.close(cuda::driver_too_old);
   if (variable::is_set(variable::dormant)) log.channel.close("--dormant does not work on CUDA programs yet");
 }
@@ -90,12 +93,23 @@ void Recording::save_block(const Block& block) {
   }
 }
 
+bool Recording::has_rested() {
+  if (std::chrono::steady_clock::now() >= earliest_checkpoint_) return true;
+  if (!std::exchange(has_told_of_delay_, true))
+    warn_from_inside(
+        "--keep is too small for this job's memory: checkpoints would take over a twentieth of its time, so "
+        "they come "
+        "later, and the trace grows beyond that size");
+  return false;
+}
+
 void Recording::attempt_checkpoint() {
   if (log.channel.ring().checkpoints_wanted.load(std::memory_order_relaxed) == checkpoints_) return;
   // A host function would wait for our lock, and a capture forbids the wait.
   const bool is_quiet = !log.has_open_calls() && !streams.has_open_capture() &&
                         std::ranges::count(streams.works, Work::Sort::host_function, &Work::sort) == 0;
-  if (!is_quiet || driver.cuCtxSynchronize() != CUDA_SUCCESS) return;
+  if (!is_quiet || !has_rested() || driver.cuCtxSynchronize() != CUDA_SUCCESS) return;
+  const auto began = std::chrono::steady_clock::now();
   log.pretend(Row::CtxSynchronize);
   memory.finish(streams.work_before(std::nullopt));
   ++checkpoints_;
@@ -110,6 +124,9 @@ void Recording::attempt_checkpoint() {
   for (const auto& [address, block] : memory.blocks())
     if (!block.is_shared() && block.id != ObjectId{} && memory.find(address)) save_block(block);
   log.channel.send(MessageKind::restoring, {0});
+  // Nobody notices a shorter pause.
+  if (const auto pause = std::chrono::steady_clock::now() - began; pause > std::chrono::milliseconds(500))
+    earliest_checkpoint_ = began + 20 * pause;
 }
 
 }  // namespace clrepro::cuda_layer

@@ -1,6 +1,7 @@
 // All that the CUDA layer knows of one process. It is never destroyed, since calls come after exit handlers.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 
@@ -41,7 +42,11 @@ struct Recording {
  private:
   void save_block(const Block& block);
 
+  bool has_rested();
+
   std::uint32_t checkpoints_ = 0;
+  std::chrono::steady_clock::time_point earliest_checkpoint_;
+  bool has_told_of_delay_ = false;
 };
 
 /// Null before the first call that is recorded.

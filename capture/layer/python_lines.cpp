@@ -58,11 +58,12 @@ struct Python {
 #undef FUNCTION
   const void* const code_type = find_symbol(nullptr, "PyCode_Type");
   const void* const text_type = find_symbol(nullptr, "PyUnicode_Type");
+  const std::string version = Py_GetVersion ? Py_GetVersion() : "";
   const PythonLayout* const layout = find_layout();
 
   const PythonLayout* find_layout() const {
-    if (sizeof(void*) != 8 || !code_type || !Py_GetVersion) return nullptr;
-    const long minor = std::strtol(Py_GetVersion() + 2, nullptr, 10);
+    if (sizeof(void*) != 8 || !code_type || version.empty()) return nullptr;
+    const long minor = std::strtol(version.c_str() + 2, nullptr, 10);
     const auto* const found = std::ranges::find_if(
         python_layouts, [&](const PythonLayout& one) { return one.since_minor_version <= minor; });
     return found == std::end(python_layouts) ? nullptr : found;
@@ -113,11 +114,19 @@ bool is_installed(std::string_view path) {
   return std::ranges::any_of(folders, [&](const char* folder) { return path.find(folder) != path.npos; });
 }
 
+const Python& interpreter() {
+  // Calls come after the destructors of statics.
+  static const Python* const python = new Python;
+  return *python;
+}
+
 }  // namespace
+
+std::string python_version() { return interpreter().version.substr(0, interpreter().version.find(' ')); }
 
 std::string python_lines() {
   constexpr int most_frames = 200;
-  static const Python python;
+  const Python& python = interpreter();
   std::vector<std::string> own;
   std::vector<std::string> installed;
   Word frame = python.current_frame();

@@ -9,4 +9,7 @@ namespace clrepro::layer {
 /// are left out unless there is nothing else. It takes no lock and changes nothing in the interpreter.
 std::string python_lines();
 
+/// "3.12.1"; empty without an interpreter.
+std::string python_version();
+
 }  // namespace clrepro::layer

@@ -146,7 +146,7 @@ std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state
 }
 
 std::string index_text(const KernelArgument& argument, std::uint64_t element) {
-  if (!argument.tensor || element_of(*argument.tensor) != argument.element)
+  if (!argument.tensor || element_of(*argument.tensor).size != argument.element.size)
     return fmt::format("[{}]", element);
   return index_text(*argument.tensor,
                     (argument.address - argument.tensor->address) / argument.element.size + element);

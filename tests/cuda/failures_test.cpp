@@ -153,6 +153,14 @@ TEST_F(CudaSession, ARefusedAllocationIsRefusedAgain) {
                   "programs.c.*a bug in the application: cuMemAlloc .* asks for 4.4 TB, and the GPU has"));
 }
 
+TEST_F(CudaSession, ARefusedAttributeAndRefusedPagesAreRefusedAgain) {
+  for (const char* scenario : {"refused_attribute", "refused_pages"}) {
+    record(program(scenario));
+    const Result result = replay();
+    EXPECT_EQ(result.field("/outcome/kind") + result.field("/same_as_recorded"), "api-errortrue") << result;
+  }
+}
+
 TEST_F(CudaSession, CheckFindsAQuietOverrunAndBlamesNoHealthyProgram) {
   const Result caught =
       clrepro({"catch", "--check", "--json", "-o", "t.zip", "--", app("cuda_programs"), "overrun"});

@@ -70,6 +70,20 @@ TEST_F(CudaSession, AWaitDuringACaptureIsTheApplicationsBug) {
                   "a bug in the application: cuStreamSynchronize .* while a stream is being captured"));
 }
 
+// ctypes gives up that lock for the call, and a second thread could take it.
+TEST_F(CudaTestDriver, APythonLineIsReadWithoutTheInterpretersLock) {
+  write_file(path("größe.py"),
+             "import ctypes, threading, time\n"
+             "threading.Thread(target=time.sleep, args=(60,), daemon=True).start()\n"
+             "def allocate():\n"
+             "    yield ctypes.CDLL('libcuda.so.1').cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), "
+             "ctypes.c_size_t(64))\n"
+             "list(allocate())\n");
+  record({"/usr/bin/python3", "größe.py"}, {"--callers"});
+  EXPECT_THAT(clrepro({"inspect", "app.cltrace", "--call", "0"}).out,
+              HasSubstr("allocate (größe.py:4), from <module> (größe.py:5)"));
+}
+
 TEST_F(CudaSession, DevicesAndDoctorKnowTheGpu) {
   EXPECT_THAT(clrepro({"devices"}).out, HasSubstr("cuda:0"));
   EXPECT_THAT(clrepro({"doctor"}).out, HasSubstr("ok   record and replay on cuda:0"));

@@ -28,7 +28,7 @@ class CudaTensors : public CudaSession {
 
   std::string first_launch_of(const std::string& kernel) const {
     return clrepro({"dump", "--json", "app.cltrace", "--kernel", kernel, "--function", "cuLaunchKernel"})
-        .field("/calls/0/call");
+        .field("/calls/0/index");
   }
 };
 
@@ -36,7 +36,7 @@ TEST_F(CudaTensors, AHealthyJobReplaysAndNoCheckBlamesIt) {
   EXPECT_EQ(record(job("healthy")).out, run(job("healthy")).out);
   const Result result = replay({"--check", "--nan"});
   EXPECT_EQ(result.code, 0) << result;
-  EXPECT_EQ(result.number("/reads/equal"), 18);
+  EXPECT_EQ(result.number("/reads/equal"), 24);
   EXPECT_EQ(run_exported("app.cltrace").code, 0);
   clrepro({"record", "-o", "again.cltrace", "--", app("cuda_tensors"), "healthy"});
   EXPECT_EQ(clrepro({"diff", "app.cltrace", "again.cltrace"}).code, 0);
@@ -84,6 +84,7 @@ TEST_F(CudaTensors, ANanThatTheHostReadsGoesBackToTheFirstInfinityAndNotToAMask)
   EXPECT_THAT(result.field("/outcome/detail"),
               HasSubstr("element [3, 5] of a tensor (float32, 4 x 100) became inf"))
       << result;
+  EXPECT_EQ(result.field("/confidence"), "likely");
   EXPECT_EQ(result.number("/after/launches"), 1);
   EXPECT_EQ(result.number("/program/failures"), 5);
 }
@@ -109,6 +110,14 @@ TEST_F(CudaTensors, CheckFindsAWriteBehindATensorInsideThePool) {
   EXPECT_THAT(result.field("/cause"), HasSubstr("`multiply` writes 448 bytes past the end of argument 0"))
       << result;
   EXPECT_EQ(result.number("/program/failures"), 5);
+}
+
+TEST_F(CudaTensors, CheckFindsATensorThatIsFreedWhileAnotherStreamNeedsIt) {
+  const Result result = caught("reused", {"--check"});
+  EXPECT_THAT(result.out,
+              testing::ContainsRegex(
+                  "a bug in the application: .* gets a new tensor .* cuMemcpyDtoHAsync .* on another stream"))
+      << result;
 }
 
 // The symbols are those of PyTorch 2.10.

@@ -162,6 +162,17 @@ void look_for_suspicions(const Inquiry& inquiry, Checks& checks, std::optional<s
 
 void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
   const Outcome& seen = facts.seen;
+  if (seen.kind() == OutcomeKind::not_finite) {
+    facts.fault = {.kind = FindingKind::not_finite,
+                   .text = fmt::format("`{}` makes the first {}: {}", facts.kernel, seen.signature.text,
+                                       seen.detail.substr(0, seen.detail.find('\n'))),
+                   .proof = Proof::proven,
+                   .kernel = facts.kernel,
+                   .argument = seen.argument,
+                   .call = seen.launch};
+    facts.data_check = DataCheck::one_device_only;
+    return;
+  }
   std::optional<Outcome> wanted;
   if (seen.guard) {
     facts.fault = finding_of_guard_hit(seen);

@@ -1,9 +1,9 @@
 // The pinned source of an asynchronous copy must stay as it is until the copy has ended. Only a recording
-// with --check shows such a source as memory. Any wait counts as the end of every copy, so this misses a bug
-// behind a wait for another stream, and never blames a program for an order that it does not see.
+// with --check shows such a source as memory.
 #include <fmt/core.h>
 
 #include "model/cuda/calls.h"
+#include "model/cuda/stream_order.h"
 #include "model/rules/rule.h"
 
 namespace clrepro::rules {
@@ -12,18 +12,15 @@ namespace {
 class ChangedPinnedSource : public Rule {
  public:
   void see(Scan& scan, const Call& call) override {
-    const bool is_copy = call.meaning() == Meaning::copy;
-    if (call.failed() || call.row().trait == Trait::wait || call.meaning() == Meaning::free ||
-        (is_copy &&
-         (!call.row().has(Role::queue) || call.find(Role::destination_pointer).id() == cuda::plain_host)))
-      unfinished_.clear();
+    const cuda::StreamOrder::Place place = order_.see(call);
+    std::erase_if(unfinished_, [&](const auto& entry) { return order_.has_ended(entry.second.second); });
     for (const MemoryUse& use : scan.uses)
       if (use.writes) contents_.erase(use.object);
     if (call.meaning() == Meaning::free) contents_.erase(call.find(Role::pointer).id());
     const HostRange* const source = cuda::pointer_of(call, Role::source_pointer);
     if (cuda::row_of(call) == cuda::Row::MemcpyHtoDAsync && !call.failed() && source &&
         contents_.contains(source->block))
-      unfinished_[source->address] = &call;
+      unfinished_[source->address] = {&call, place};
   }
 
   void see_other(Scan& scan, const Step& step) override {
@@ -47,7 +44,8 @@ class ChangedPinnedSource : public Rule {
   void compare(Scan& scan, std::uint64_t address, std::string_view then, std::string_view now) {
     if (then.size() != now.size()) return;
     std::erase_if(unfinished_, [&](const auto& entry) {
-      const auto& [source, copy] = entry;
+      const std::uint64_t source = entry.first;
+      const Call* const copy = entry.second.first;
       const std::uint64_t begin = std::max(source, address);
       const std::uint64_t end = std::min(source + copy->find(Role::size).number(), address + now.size());
       if (begin >= end ||
@@ -65,7 +63,9 @@ class ChangedPinnedSource : public Rule {
   }
 
   std::map<ObjectId, std::map<std::uint64_t, std::string>> contents_;  ///< as the host wrote them, by address
-  std::map<std::uint64_t, const Call*> unfinished_;                    ///< by the address of the source
+  cuda::StreamOrder order_;
+  std::map<std::uint64_t, std::pair<const Call*, cuda::StreamOrder::Place>>
+      unfinished_;  ///< by the address of the source
 };
 
 }  // namespace

@@ -255,6 +255,9 @@ CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module,
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
   return answer(value, which == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? function->local_bytes : 0);
 }
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int value) {
+  return value > 1 << 20 ? CUDA_ERROR_INVALID_VALUE : sticky;
+}
 CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t* offset, std::size_t* size) {
   if (index >= function->sizes.size()) return CUDA_ERROR_INVALID_VALUE;
   *offset = 0;

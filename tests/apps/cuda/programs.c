@@ -340,6 +340,16 @@ static void shared_with_others(void) {
                                            .location.type = CU_MEM_LOCATION_TYPE_HOST_NUMA});
 }
 
+static void refused_attribute(void) {
+  OK(cuFuncSetAttribute(kernel("add"), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 1 << 30));
+}
+
+static void refused_pages(void) {
+  const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                          .location = {CU_MEM_LOCATION_TYPE_DEVICE}};
+  OK(cuMemCreate(&(CUmemGenericAllocationHandle){0}, (size_t)1 << 42, &properties, 0));
+}
+
 static void collective(void) {
   show(upload(numbers, bytes), cells);
   launch("ncclDevKernel_AllReduce", 1, (void*[]){&(unsigned){1}});
@@ -413,19 +423,34 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {SCENARIO(basic),           SCENARIO(packed_arguments),
-                   SCENARIO(chained_copies),  SCENARIO(host_function),
-                   SCENARIO(mapped),          SCENARIO(managed),
-                   SCENARIO(registered),      SCENARIO(stored_pointers),
-                   SCENARIO(pitched),         SCENARIO(virtual_memory),
-                   SCENARIO(graph),           SCENARIO(looked_up),
-                   SCENARIO(unwritten),       SCENARIO(shared_with_others),
-                   SCENARIO(long_copy),       SCENARIO(double_free),
-                   SCENARIO(old_index),       SCENARIO(graph_copy),
-                   SCENARIO(upload_as_wait),  SCENARIO(reset),
-                   SCENARIO(refused_free),    SCENARIO(freed_pool),
-                   SCENARIO(wait_in_capture), SCENARIO(collective),
-                   SCENARIO(staged),          SCENARIO(staged_too_early)};
+  } scenarios[] = {SCENARIO(basic),
+                   SCENARIO(packed_arguments),
+                   SCENARIO(chained_copies),
+                   SCENARIO(host_function),
+                   SCENARIO(mapped),
+                   SCENARIO(managed),
+                   SCENARIO(registered),
+                   SCENARIO(stored_pointers),
+                   SCENARIO(pitched),
+                   SCENARIO(virtual_memory),
+                   SCENARIO(graph),
+                   SCENARIO(looked_up),
+                   SCENARIO(unwritten),
+                   SCENARIO(shared_with_others),
+                   SCENARIO(long_copy),
+                   SCENARIO(double_free),
+                   SCENARIO(old_index),
+                   SCENARIO(graph_copy),
+                   SCENARIO(upload_as_wait),
+                   SCENARIO(reset),
+                   SCENARIO(refused_free),
+                   SCENARIO(freed_pool),
+                   SCENARIO(wait_in_capture),
+                   SCENARIO(collective),
+                   SCENARIO(refused_attribute),
+                   SCENARIO(refused_pages),
+                   SCENARIO(staged),
+                   SCENARIO(staged_too_early)};
   if (argc < 2) return 2;
   CUcontext context;
   OK(cuInit(0));

@@ -82,6 +82,30 @@ static void attend(Tensor zeros) {
   if (now("overrun")) product(input, input, 5, 512);
 }
 
+/* Another stream saves a tensor, whose memory is then given out again. */
+static void offload(Tensor zeros) {
+  static CUstream side;
+  static CUevent made, saved;
+  static void* host;
+  if (!side) {
+    OK(cuStreamCreateWithPriority(&side, CU_STREAM_NON_BLOCKING, 0));
+    OK(cuEventCreate(&made, 0));
+    OK(cuEventCreate(&saved, 0));
+    OK(cuMemHostAlloc(&host, zeros->bytes, 0));
+  }
+  Tensor activation = product(zeros, zeros, 2, cells);
+  OK(cuEventRecord(made, NULL));
+  OK(cuStreamWaitEvent(side, made, 0));
+  OK(cuMemcpyAsync((CUdeviceptr)host, activation->data, activation->bytes, side));
+  OK(cuEventRecord(saved, side));
+  if (step % 3 == 0) OK(cuStreamSynchronize(side));
+  if (step % 3 == 1) OK(cuEventSynchronize(saved));
+  if (step % 3 == 2 && !now("reused")) OK(cuStreamWaitEvent(NULL, saved, 0));
+  release(activation);
+  release(product(zeros, zeros, -7, cells));
+  OK(cuCtxSynchronize());
+}
+
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
   scenario = argv[1];
@@ -98,6 +122,7 @@ int main(int argc, char** argv) {
   launch("add", (void*[]){&halves->data, &(unsigned){0}, &(unsigned){1}});
   for (step = 0; step < steps; step++) {
     look_up(table);
+    offload(zeros);
     attend(zeros);
   }
   OK(cuCtxSynchronize());
