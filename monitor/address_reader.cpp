@@ -8,6 +8,16 @@ namespace clrepro {
 struct AddressReader::State {
   State(ProcessId process, std::uint64_t count) : image(process), modules(count) {}
 
+  CallSite lines_of(std::span<const std::uint64_t> addresses) {
+    Stack stack;
+    for (const std::uint64_t address : addresses) {
+      const auto [known, is_new] = frames.try_emplace(address);
+      if (is_new) known->second = image.frame_at(address, true);
+      stack.frames.push_back(known->second);
+    }
+    return lines_behind_call(stack);
+  }
+
   Image image;
   std::uint64_t modules;
   std::map<std::uint64_t, Frame> frames;
@@ -17,23 +27,18 @@ AddressReader::AddressReader(ProcessId process) : process_(process) {}
 AddressReader::~AddressReader() = default;
 
 CallSite AddressReader::lines_of(std::span<const std::uint64_t> addresses, std::uint64_t modules) {
-  if (!state_ || state_->modules != modules) {
-    auto fresh = std::make_unique<State>(process_, modules);
-    // A process that has ended has no modules any more, and the last that were seen must do.
-    const bool has_ended =
-        !addresses.empty() && fresh->image.frame_at(addresses.front(), true).module.empty();
-    if (state_ && has_ended)
-      state_->modules = modules;
-    else
-      state_ = std::move(fresh);
+  if (state_ && state_->modules == modules) return state_->lines_of(addresses);
+  auto fresh = std::make_unique<State>(process_, modules);
+  CallSite lines = fresh->lines_of(addresses);
+  // A process that has ended, even while it was being read, has no modules any more. The last that were seen
+  // must do.
+  if (state_ && lines.empty() && !addresses.empty() &&
+      Image(process_).frame_at(addresses.front(), true).module.empty()) {
+    state_->modules = modules;
+    return state_->lines_of(addresses);
   }
-  Stack stack;
-  for (const std::uint64_t address : addresses) {
-    const auto [known, is_new] = state_->frames.try_emplace(address);
-    if (is_new) known->second = state_->image.frame_at(address, true);
-    stack.frames.push_back(known->second);
-  }
-  return lines_behind_call(stack);
+  state_ = std::move(fresh);
+  return lines;
 }
 
 }  // namespace clrepro
