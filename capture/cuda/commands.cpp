@@ -140,7 +140,7 @@ void add_attribute(Recording& recording, Launch& launch, const CUlaunchAttribute
     default:
       // Headers of CUDA 12.4 lack these: the preferred size of a cluster, of shared memory, and a hint on
       // NVLink.
-      if (const int id = attribute.id; id != 11 && id != 14 && id != 16)
+      if (const int id = attribute.id; id != 11 && id != 14 && id != 16 && attribute.value.cooperative != 0)
         recording.log.note_gap("a launch has attribute " + std::to_string(id) +
                                ", which a replay leaves out");
       return;

@@ -28,7 +28,7 @@ NotFinite not_finite_in(std::string_view bytes, ElementType type, std::string_vi
     const std::string_view number = bytes.substr(i * type.size, type.size);
     if (!before.empty() && before.substr(i * type.size, type.size) == number) continue;
     std::optional<std::uint64_t>& first =
-        std::isnan(number_at(number.data(), type)) ? found.nan : found.infinity;
+        std::isnan(number_at(&bytes[i * type.size], type)) ? found.nan : found.infinity;
     if (!first) first = i;
   }
   return found;
@@ -99,7 +99,8 @@ void NanOrigins::take_input(const Tensor& tensor, std::string_view bytes) {
   inputs_.has_infinity |= found.infinity.has_value();
   const Marked* const marked = marked_at(tensor.address, tensor.bytes);
   // A workspace may carry the numbers from one kernel of an operator to the next.
-  if (!marked || marked->origin->is_meant || (!found.any() && tensor.type != 0)) return;
+  if (!marked || marked->origin->is_meant || (tensor.type == 0 ? marked->launch != launches_ : !found.any()))
+    return;
   if (!inputs_.origin || marked->origin->outcome.launch < inputs_.origin->outcome.launch)
     inputs_.origin = marked->origin;
 }
@@ -118,7 +119,7 @@ void NanOrigins::before_launch(const Call& launch) {
 }
 
 void NanOrigins::after_launch(const Call& launch, std::string_view kernel) {
-  ++launches_since_nan_;
+  ++launches_;
   made_by_last_launch_.reset();
   for (const auto& [tensor, before] : inputs_.contents) {
     const ElementType type = element_of(tensor);
@@ -144,14 +145,14 @@ void NanOrigins::after_launch(const Call& launch, std::string_view kernel) {
       if (!is_meant && !made_by_last_launch_) made_by_last_launch_ = origin;
     }
     unmark(tensor.address, tensor.bytes);
-    marked_[tensor.address] = {tensor, origin};
+    marked_[tensor.address] = {tensor, origin, launches_};
     if (!made.nan) continue;
     if (!last_nan_)
       remark_ = fmt::format(
           "kernel `{}` wrote a NaN in call {}, but the host read none, so that is not taken for a failure",
           printable(kernel), with_commas(launch.index));
     last_nan_ = origin;
-    launches_since_nan_ = 0;
+    launch_of_last_nan_ = launches_;
   }
   inputs_ = {};
 }
@@ -177,7 +178,7 @@ std::optional<Outcome> NanOrigins::see_transfer(const Call& transfer, bool goes_
 std::optional<Outcome> NanOrigins::failure_at_end() const {
   // Between a NaN and the assert that it trips lie the kernels that reduce it to a truth.
   constexpr std::uint64_t most_launches = 32;
-  if (last_nan_ && launches_since_nan_ < most_launches) return last_nan_->outcome;
+  if (last_nan_ && launches_ - launch_of_last_nan_ < most_launches) return last_nan_->outcome;
   return made_by_last_launch_ ? std::optional(made_by_last_launch_->outcome) : std::nullopt;
 }
 

@@ -38,6 +38,7 @@ class NanOrigins {
   struct Marked {
     Tensor tensor;
     SharedOrigin origin;
+    std::uint64_t launch = 0;  ///< as `launches_` was then
   };
   /// What the tensors of the current launch held before it.
   struct Inputs {
@@ -56,7 +57,8 @@ class NanOrigins {
   std::map<std::uint64_t, Marked> marked_;  ///< by address; they do not overlap
   Inputs inputs_;
   SharedOrigin last_nan_;
-  std::uint64_t launches_since_nan_ = 0;
+  std::uint64_t launches_ = 0;
+  std::uint64_t launch_of_last_nan_ = 0;
   SharedOrigin made_by_last_launch_;
   std::string remark_;
 };

@@ -93,8 +93,9 @@ TEST_F(Claims, AHarmlessOverrunDoesNotReplaceTheApplicationsOwnCrash) {
 }
 
 TEST_F(Claims, AnAssertKeepsItsConditionAndItsDataAndAnonymizingHidesItsText) {
+  // Without the #line, PoCL gives __FILE__ a new name in each build, and never finds one in its cache.
   write_kernel(
-      "kernel void run(global int* x) {\n  int secret_step = x[get_global_id(0)] / 3;\n"
+      "#line 1 \"k.cl\"\nkernel void run(global int* x) {\n  int secret_step = x[get_global_id(0)] / 3;\n"
       "  CLREPRO_ASSERT(secret_step < 21 && \"secret text\");\n  x[get_global_id(0)] = 0;\n}\n");
   const Result result = shell("clrepro triage --json --anonymize -- run_source k.cl");
   const std::string zip = result.field("/failures/0/ticket");

@@ -14,6 +14,12 @@ class ReusedTensor : public Rule {
  public:
   void see(Scan& scan, const Call& call) override {
     const cuda::StreamOrder::Place place = order_.see(call);
+    // The driver's own pools order the next use of what they get back, by means that no call shows.
+    if (const Memory* freed =
+            call.meaning() == Meaning::free ? scan.state.memory(call.find(Role::pointer).id()) : nullptr)
+      for (auto& [stream, uses] : uses_)
+        uses.erase(uses.lower_bound(freed->address),
+                   uses.lower_bound(freed->address + std::min(freed->size, ~freed->address)));
     if (place.number == 0) return;
     // The padding of a struct may hold a stale pointer, which the kernel never follows.
     const bool is_sure = std::ranges::all_of(call.find(Role::arguments).items(), [](const Value& one) {
