@@ -57,6 +57,9 @@ struct MinimizeOptions {
   std::string slurm_options;
   std::optional<Totals> original_totals;  ///< of the recording, where the input is a part of that
   KnownBug known_bug = KnownBug::none;
+  /// The failure is a bad access on what the driver computed wrongly. An edit of that data, or a snapshot of
+  /// it, would make the program invalid on every driver, so only passes that keep its meaning run.
+  bool follows_from_wrong_result = false;
   bool is_near_overrun =
       false;  ///< that bug is a write just outside a buffer, which only the heap makes a crash
   std::vector<std::uint64_t> guilty_work_item;  ///< its global id, where that is known

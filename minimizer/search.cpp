@@ -113,6 +113,9 @@ bool Search::run_stage(Stage stage) {
   for (const Pass& pass : all_passes(current_->trace.metadata.api)) {
     const bool changes_code = pass.is(Pass::compiles) && !pass.is(Pass::faithful);
     if (pass.stage != stage || (pass.is(Pass::freezes_results) && !takes_snapshots_)) continue;
+    if (runner_.options().follows_from_wrong_result &&
+        (!pass.is(Pass::faithful) || pass.is(Pass::freezes_results)))
+      continue;
     if (runner_.options().known_bug == KnownBug::none || !(changes_code || pass.is(Pass::rewords)))
       changed |= run_pass(pass);
   }

@@ -70,7 +70,7 @@ class Trial:
         recorded = self.run(self.clrepro, "record", "-o", "app.cltrace", *flags, "--", *self.command)
         guilty = {int(call) for call in re.findall(r"guilty call (\d+)", recorded.stderr)}
         began = time.monotonic()
-        answer = self.ask("explain", "explain", "app.cltrace", "--against", OTHER_DRIVER)
+        answer = self.ask("explain", "explain", "app.cltrace", "--compare", OTHER_DRIVER)
         cause = answer["findings"][0] if answer["verdict"] != "unknown" else {}
         is_placed = cause.get("line") in self.mutant.lines or bool(guilty & set(cause.get("calls", [])))
         return Score(
@@ -85,16 +85,18 @@ class Trial:
 
     def catch(self, score: Score, flags: list[str]) -> str:
         """What is wrong with the ticket; empty if its small case has the original's finding and no other."""
-        if self.mutant.side == "application":
+        if self.mutant.side == "application" or score.failed == "ok":
             flags = [*flags, "--check"]
         elif score.failed == "wrong-result":
             flags = [*flags, "--reference", OTHER_DRIVER]
         caught = self.ask(
             "catch", "catch", "-o", "t.zip", "--compare", OTHER_DRIVER, *flags, "--", *self.command
         )
+        if "verdict" not in caught:
+            return "catch found no failure"
         if caught["verdict"] != self.mutant.side:
             return f"the ticket says {caught['verdict']}"
-        small = self.ask("small", "explain", "t.zip", "--against", OTHER_DRIVER)
+        small = self.ask("small", "explain", "t.zip", "--compare", OTHER_DRIVER)
         if small["verdict"] != self.mutant.side:
             return f"the small case is {small['verdict']}: {small['reason']}"
         before, after = causes_in(caught), causes_in(small)

@@ -67,6 +67,17 @@ TEST_F(RealSize, AnUploadedValueThatALaunchShouldHaveReplacedIsNotTheApplication
   EXPECT_EQ(result.field("/verdict"), "driver");
 }
 
+TEST_F(RealSize, TheTicketOfABadAccessThatTheDriverCausedIsAValidProgram) {
+  use(Driver::faulty);
+  environment["FAULT"] = "short";
+  environment["FAULT_AT"] = "work";
+  const Result result = clrepro({"catch", "--check", "--json", "--compare", "rusticl.icd", "-o", "t.zip",
+                                 "--", app("frames"), "replaced_marks"});
+  EXPECT_EQ(result.field("/verdict"), "driver") << result;
+  EXPECT_GT(result.number("/replays/failures"), 0);
+  EXPECT_EQ(clrepro({"replay", "t.zip", "--check", "--device", "pocl.icd"}).code, 0);
+}
+
 TEST_F(RealSize, ADriverThatLosesWritesMakesUpNoBadAccess) {
   use(Driver::faulty);
   environment["FAULT_AT"] = "write";

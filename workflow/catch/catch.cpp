@@ -317,6 +317,9 @@ std::optional<MinimizeResult> Catch::shrink(
   if (const Finding* cause = ticket_.original ? ticket_.original->cause() : nullptr) {
     options_.minimize.guilty_work_item = cause->work_item;
     options_.minimize.is_near_overrun = cause->kind == FindingKind::out_of_bounds;
+    options_.minimize.follows_from_wrong_result = cause->against == Verdict::driver &&
+                                                  !ticket_.original->chain.empty() &&
+                                                  !first().metadata.outcome.failed();
     // Other crashes on the way would be of the same bug.
     options_.minimize.keep_others = cause->against == Verdict::driver;
   }
