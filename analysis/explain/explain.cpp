@@ -10,6 +10,7 @@
 #include "base/terminal.h"
 #include "model/api.h"
 #include "model/editing/draft.h"
+#include "model/editing/from_source.h"
 #include "model/programs/source_lines.h"
 #include "model/programs/source_programs.h"
 #include "model/state/callers.h"
@@ -45,7 +46,7 @@ static void find_users_lines(const Trace& trace, const ExplainOptions& options, 
   // A stranger's trace must not find out, through a ticket, what the user's files hold.
   if (quoted.empty() || options.source_places.empty() || has_admitted_stranger()) return;
   const UsersFiles files(options.source_places);
-  const std::vector<SourceProgram> programs = source_programs(trace);
+  const std::vector<SourceProgram> programs = source_programs(built_from_source(trace));
   for (const auto& [id, place] : quoted)
     if (const auto program = std::ranges::find(programs, id, &SourceProgram::id); program != programs.end())
       if (const auto found = source_line(*program, place.file, place.line) == place.text

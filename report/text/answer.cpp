@@ -201,7 +201,8 @@ std::vector<SourcePlace> places_of(const Finding& finding) {
 
 std::string nearest_lines(const CallSite& site) {
   if (site.empty()) return "";
-  return to_string(site.front()) + (site.size() > 1 ? ", from " + to_string(site[1]) : "");
+  return to_string(site.front()) +
+         (site.size() > 1 && to_string(site[1]) != to_string(site[0]) ? ", from " + to_string(site[1]) : "");
 }
 
 std::vector<ChainSentence> chain_sentences(const std::vector<ChainStep>& chain, CallNumbers numbers,

@@ -24,6 +24,10 @@ TEST_F(PythonScript, ATicketOfPyopenclHasAShortOneThatCrashes) {
   EXPECT_THAT(script, HasSubstr("] = 2147483647\n"));
   EXPECT_LE(std::ranges::count(script, '\n'), 50);
   EXPECT_THAT(entry("report.md"), HasSubstr(script));
+  // A second run loads the kernel from pyopencl's cache of binaries.
+  record({"/usr/bin/python3", source_file("tests/apps/sparse_product.py")});
+  std::filesystem::copy(source_file("tests/apps/sparse_product.py"), path("sparse_product.py"));
+  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out, HasSubstr("sparse_product.py:11 | "));
   write_file(path("repro.py"), script);
   EXPECT_EQ(run({"/usr/bin/python3", "repro.py"}).code, 139);
 }
