@@ -4,19 +4,12 @@
 #include "model/editing/draft.h"
 #include "model/editing/launch_parts.h"
 #include "model/state/state.h"
+#include "model/state/suspects.h"
 #include "monitor/verdict.h"
 #include "replay/same_failure.h"
 
 namespace clrepro {
 namespace {
-
-std::size_t last_launch_of(const Trace& trace) {
-  std::size_t last = 0;
-  for_each_call(trace, [&](std::size_t position, const Call& call) {
-    if (call.row().trait == Trait::launch) last = position;
-  });
-  return last;
-}
 
 /// Halves the trace's one launch for as long as one half fails.
 Trace with_few_work_items(Trace trace, const std::function<bool(const Trace&)>& fails) {

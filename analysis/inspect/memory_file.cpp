@@ -174,8 +174,8 @@ const Inspected& write_memory_file(const Inspection& inspection, std::optional<T
         fmt::format("--shape does not fit {}, which holds {} of type {}{}; --as gives it another type",
                     shown.object, counted(values_in(shown), "value", "values"), name_of(shown.element),
                     shown.lanes > 1 ? std::to_string(shown.lanes) : ""));
-  const std::string ending = ending_of(path);
   if (!shape) shape = natural_shape(inspection, shown);
+  const std::string ending = ending_of(path);
   if (ending == ".png" && !shape)
     throw Error(fmt::format("a picture needs --shape WxH; {} holds {}", shown.object,
                             counted(values_in(shown), "value", "values")));

@@ -1,6 +1,7 @@
 #include "model/cuda/isolation.h"
 
 #include "model/cuda/calls.h"
+#include "model/state/suspects.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -19,14 +20,6 @@ Call upload_to(const Host& destination, const Value& contents) {
                     {Role::source_pointer,
                      Host({.block = plain_host, .extent = destination->extent, .contents = contents})},
                     {Role::size, Number{destination->extent.width}}});
-}
-
-std::size_t position_of_launch(const Trace& alone) {
-  std::size_t last = 0;
-  for_each_call(alone, [&](std::size_t position, const Call& call) {
-    if (call.meaning() == Meaning::launch) last = position;
-  });
-  return last;
 }
 
 Draft draft_up_to(const Trace& trace, std::size_t launch) {
@@ -142,7 +135,7 @@ void Isolation::apply(Draft& draft, Allocations allocations) const {
 }
 
 std::vector<KernelArgument> arguments_of_launch(const Trace& alone) {
-  const std::size_t launch = position_of_launch(alone);
+  const std::size_t launch = last_launch_of(alone);
   KernelSources sources(*alone.store);
   return arguments_of(state_of(alone, StoredPointers::ignored, launch), *call_at(alone, launch), sources);
 }
@@ -168,7 +161,7 @@ Trace with_upload(const Trace& alone, const KernelArgument& argument, std::strin
                           .offset = argument.offset,
                           .address = argument.address,
                           .extent = Extent::linear(bytes.size())});
-  draft.insert(position_of_launch(alone), upload_to(destination, draft.store().put(bytes)));
+  draft.insert(last_launch_of(alone), upload_to(destination, draft.store().put(bytes)));
   return draft.finish();
 }
 

@@ -11,6 +11,14 @@ std::size_t failing_position(const Trace& trace) {
   return position_of_call(trace, trace.metadata.outcome.call).value_or(trace.steps.size() - 1);
 }
 
+std::size_t last_launch_of(const Trace& trace) {
+  std::size_t last = 0;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.row().trait == Trait::launch) last = position;
+  });
+  return last;
+}
+
 std::vector<std::size_t> suspect_launches(const Trace& trace) {
   const Outcome& outcome = trace.metadata.outcome;
   if (const auto known = position_of_call(trace, outcome.launch)) return {*known};

@@ -82,7 +82,7 @@ std::optional<BadValue> find_bad_value(const Inquiry& inquiry, Checks& checks, c
     if (!may_hold_indices(argument) || tried.size() == most_arguments ||
         !tried.insert(argument.address).second)
       continue;
-    // With the first trial's result alone, a launch that passes anyway would blame its largest number.
+    // If the launch passed unchanged, every trial would pass too, and the largest number would be blamed.
     if (tried.size() == 1 && !checks.run(alone).failed()) return std::nullopt;
     if (auto bytes = snapshot_of(alone, argument))
       if (auto bad = ZeroingTrial(checks, alone, argument, std::move(*bytes)).smallest_bad_value())

@@ -28,8 +28,8 @@ Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized) {
   return inquiry_.run(inquiry_.files_for(variant), how);
 }
 
-Outcome Checks::run(const Trace& variant, Sanitizer tool, bool unoptimized) {
-  const Run seen = run_under(variant, tool, unoptimized);
+Outcome Checks::run(const Trace& variant, Sanitizer tool) {
+  const Run seen = run_under(variant, tool, false);
   if (!seen.obstacle.empty()) facts_.leave_unchecked("a part of the trace could not run: " + seen.obstacle);
   return seen.outcome;
 }

@@ -14,17 +14,17 @@ class Checks {
   /// They add their remarks to `facts`, and say there what could not be checked.
   Checks(const Inquiry& inquiry, Evidence& facts) : inquiry_(inquiry), facts_(facts) {}
 
-  Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, bool unoptimized = false);
+  Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none);
   /// The launch at this position with a snapshot of its memory; nothing if none can be taken.
   std::optional<Trace> isolate(std::size_t launch);
   /// Whether the tool saw all of the trace and reported nothing. Racecheck and initcheck report on healthy
   /// libraries too, so their findings are only suspicions.
   bool is_clean(const Trace& variant, Sanitizer tool, bool unoptimized = false);
-  /// In a report that `is_clean` has added.
+  /// Whether memcheck has found an invalid access, in a report that `is_clean` has added.
   bool has_seen_invalid_access() const {
     return std::ranges::count(facts_.remarks, FindingKind::invalid_access, &Finding::kind) > 0;
   }
-  /// Whether that ends well. Code that cannot be loaded so does not.
+  /// Whether the trace passes with the optimizer for PTX turned off. False too if its PTX does not load.
   bool passes_unoptimized(const Trace& variant) {
     return run_under(variant, Sanitizer::none, true).outcome.kind() == OutcomeKind::ok;
   }
