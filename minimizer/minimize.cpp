@@ -59,8 +59,8 @@ bool may_follow_from_overrun(const Metadata& recorded) {
 }
 
 /// A crash that depends on the layout of the heap comes and goes as a trace shrinks. An overrun behind it
-/// does not.
-bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
+/// does not. Unless the crash `is_intermittent`, one replay that has it too says that it needs no overrun.
+bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner, bool is_intermittent) {
   const MinimizeOptions& options = runner.options();
   const Metadata& recorded = input.trace.metadata;
   if (recorded.outcome.kind() != OutcomeKind::crash || recorded.totals.launches == 0 ||
@@ -73,8 +73,8 @@ bool has_guard_hit_behind(const Candidate& input, SearchRunner& runner) {
   replay.place.timeout = Seconds(options.timeout.value_or(60));
   // The baseline begins with the same run, and gets it from the journal.
   const auto run = [&] { return runner.replay(input, replay, SearchRunner::first_repeat); };
-  if (!options.is_near_overrun && recorded.outcome.signature.symptom != Symptom::heap_corruption &&
-      same_as_recorded(recorded, run()))
+  if (!is_intermittent && !options.is_near_overrun &&
+      recorded.outcome.signature.symptom != Symptom::heap_corruption && same_as_recorded(recorded, run()))
     return false;
   replay.guard = true;
   return run().outcome.guard.has_value();
@@ -328,12 +328,13 @@ MinimizeResult minimize(const MinimizeOptions& request) {
   runner.show("replaying", input.trace.metadata.totals);
   std::optional<Baseline> baseline;
   try {
-    if (has_guard_hit_behind(input, runner)) {
+    if (!has_guard_hit_behind(input, runner, false)) baseline = find_baseline(input, runner);
+    if (!baseline || (!baseline->rate.steady() && has_guard_hit_behind(input, runner, true))) {
       options.replay.guard = true;
       if (!options.is_near_overrun)
         runner.note("the crash depends on the heap's layout, and a kernel overruns a buffer; keeping that");
+      baseline = find_baseline(input, runner);
     }
-    baseline = find_baseline(input, runner);
   } catch (const Stopped&) {
     if (!runner.journal().resumed()) runner.journal().discard();
     const std::string unchecked = fmt::format("{} before a replay had failed", why_cut_short());

@@ -70,6 +70,13 @@ TEST_F(SameBug, ADamagedHeapGivesWayToTheOverrunBehindIt) {
   EXPECT_EQ(result.field("/program/failures"), result.field("/program/runs"));
 }
 
+TEST_F(SameBug, AnOverrunOfTheHeapDoesNotReachTheLayer) {
+  for (int run = 0; run < 10; ++run) {
+    record({app("misuses"), "padded_grid"}, {"--callers", "--timeout", "10"});
+    EXPECT_THAT(clrepro({"info", "app.cltrace"}).out, HasSubstr("(heap corruption), in clReleaseMemObject"));
+  }
+}
+
 TEST_F(SameBug, ARefusedBuildKeepsTheReleaseThatMakesItValid) {
   use(Driver::faulty);
   environment["FAULT"] = "rebuild";
