@@ -72,4 +72,12 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+std::string ordinal(std::uint64_t number) {
+  const std::uint64_t last_digit = number / 10 % 10 == 1 ? 0 : number % 10;
+  return with_commas(number) + (last_digit == 1   ? "st"
+                                : last_digit == 2 ? "nd"
+                                : last_digit == 3 ? "rd"
+                                                  : "th");
+}
+
 }  // namespace clrepro

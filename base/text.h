@@ -19,4 +19,7 @@ std::string without_byte_order_mark(std::string_view text);
 /// As one word of a shell's command.
 std::string shell_word(std::string_view text);
 
+/// "1st", "12th", "1,002nd".
+std::string ordinal(std::uint64_t number);
+
 }  // namespace clrepro

@@ -97,7 +97,14 @@ void rank_traces(Recorded& recorded, const fs::path& output) {
   std::ranges::stable_sort(processes, std::greater(), [](const RecordedProcess& process) {
     const Metadata& metadata = process.metadata;
     const bool failed = metadata.outcome.failed();
-    return std::tuple(failed, metadata.outcome.kind() == OutcomeKind::cut_off && !process.running,
+    // A rank that has lost its peer hangs, or aborts in its own code, and ends later.
+    const bool is_rank = failed && metadata.ranks != 0;
+    const bool may_follow = is_rank && (metadata.outcome.kind() == OutcomeKind::hang ||
+                                        metadata.outcome.site == Site::application);
+    std::error_code missing;
+    const auto end = is_rank ? fs::last_write_time(process.trace, missing) : fs::file_time_type();
+    return std::tuple(failed, !may_follow, fs::file_time_type() - end,
+                      metadata.outcome.kind() == OutcomeKind::cut_off && !process.running,
                       failed ? 0 : metadata.totals.launches, failed ? 0 : metadata.totals.calls);
   });
   const auto holder = std::ranges::find(processes, output, &RecordedProcess::trace);

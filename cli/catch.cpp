@@ -15,6 +15,7 @@
 #include "format/failure.h"
 #include "format/text.h"
 #include "model/api.h"
+#include "model/state/unfinished_launches.h"
 
 namespace clrepro {
 namespace {
@@ -55,6 +56,27 @@ RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& argum
                          .wants_source = [&] { return agrees_to_run_again(arguments.ticket); }});
 }
 
+/// The replay that names a dead kernel takes about as long as the job did.
+void tell_of_last_launches(const RecordedProcess& recorded) {
+  constexpr std::uint64_t long_job = 1000;
+  constexpr std::size_t most_shown = 4;
+  const Outcome& outcome = recorded.metadata.outcome;
+  if (!outcome.signature.status().is_sticky || recorded.metadata.totals.launches < long_job) return;
+  const std::vector<LaunchGroup> groups = unfinished_launches(recorded.trace);
+  if (groups.empty()) return;
+  fmt::print(
+      stderr,
+      "clrepro: a kernel died of {}. A replay will tell which of the launches since the last wait it was:\n",
+      status_name(outcome.signature.api, outcome.signature.code));
+  for (const LaunchGroup& group : std::span(groups).first(std::min(groups.size(), most_shown)))
+    fmt::print(stderr, "  {}{}\n",
+               group.kernels.size() == 1 ? fmt::format("`{}`", printable(*group.kernels.begin()))
+                                         : counted(group.kernels.size(), "kernel", "kernels"),
+               group.line.empty() ? "" : ", at " + group.line);
+  if (groups.size() > most_shown)
+    fmt::print(stderr, "  and those of {}\n", counted(groups.size() - most_shown, "more line", "more lines"));
+}
+
 int catch_failure(CatchArguments arguments) try {
   TicketArguments& ticket = arguments.ticket;
   Catch attempt(arguments.options, ticket.zip, ticket.options);
@@ -62,11 +84,12 @@ int catch_failure(CatchArguments arguments) try {
   const RecordedProcess recorded = record_with_progress(attempt, arguments);
   const Outcome& outcome = recorded.metadata.outcome;
   warn_of_gaps(recorded.metadata);
+  tell_of_last_launches(recorded);
   const bool has_failed = outcome.kind() != OutcomeKind::ok;
   // It is worth waiting for the replay that names the kernel, or for the cause that has the same message.
   const bool is_placed = outcome.caller && (!may_come_late(outcome) || outcome.launch) &&
-                         outcome.kind() != OutcomeKind::build_error &&
-                         outcome.kind() != OutcomeKind::invalid && !is_kernel_assertion(outcome);
+                         outcome.kind() != OutcomeKind::build_error && !outcome.is_finding() &&
+                         !is_kernel_assertion(outcome);
   ticket.failure_printed = has_failed && !ticket.json && (is_placed || !outcome.failed());
   if (ticket.failure_printed) print_failure(outcome);
   std::fflush(stdout);

@@ -22,6 +22,7 @@ void print_summary(const TraceInfo& info) {
     fmt::print("{:<13}{}\n", label, printable(text));
   };
   row("application", metadata.application.name);
+  if (metadata.ranks != 0) row("rank", fmt::format("{} of {}", metadata.rank, metadata.ranks));
   if (metadata.api != default_api) row("API", name_of(metadata.api));
   if (const Device* device = metadata.device()) row("device", to_string(*device));
   if (!metadata.system.kernel.empty())

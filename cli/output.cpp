@@ -73,21 +73,25 @@ void print_cause(const Explanation& explanation, const Outcome& shown, std::size
   const Finding* const cause = explanation.cause();
   fmt::print("{} {}\n", coloured("cause:", Colour::bold), printable(cause_text(explanation)));
   if (cause || explanation.tells_fault) print_source(explanation, explanation.findings.front());
+  CallSite of_launch;
   for (const auto& [call, site] : explanation.call_sites) {
     const bool is_named = cause && (call == cause->call || call == cause->earlier_call);
     if (!is_named) continue;
+    if (call == explanation.outcome.launch) of_launch = site;
     const bool is_launch = !cause->kernel.empty() && cause->line != 0;
     if (cause->earlier_call || (site.front() != shown.caller && (numbers || !is_launch)))
       fmt::print("  Call {} was made at {}.\n", with_commas(call), nearest_lines(site));
     else if (site.front() != shown.caller)
       fmt::print("  `{}` was launched at {}.\n", printable(cause->kernel), nearest_lines(site));
-    else if (site.size() > 1)
+    else if (site.size() > 1 && explanation.chain.empty())
       fmt::print("  {} was reached from {}.\n", to_string(site[0]), to_string(site[1]));
   }
   for (const auto& [text, line] : chain_sentences(explanation.chain, numbers, launches)) {
     fmt::print("  {}\n", printable(text));
     if (line) print_line(explanation, *line);
   }
+  for (const std::string& sentence : sentences_on_launch(explanation, of_launch))
+    fmt::print("  {}\n", printable(sentence));
   if (!explanation.kernel_owner.empty() && explanation.kernel_owner != "program")
     fmt::print(
         "  The failing kernel is {}'s{}.\n", printable(explanation.kernel_owner),

@@ -19,7 +19,16 @@ void tell_user(const std::string& sentence) { fmt::print(stderr, "clrepro: {}\n"
 std::string near_name(const fs::path& trace) { return fs::proximate(trace).string(); }
 
 std::string process_name(const RecordedProcess& process) {
+  if (process.metadata.ranks != 0) return fmt::format("rank {}", process.metadata.rank);
   return fmt::format("process {} ({})", process.id, printable(process.metadata.application.name));
+}
+
+/// The other ranks end because that one has.
+void report_first_rank(const RecordedProcess& first, std::span<const RecordedProcess> others) {
+  std::vector<std::string> traces;
+  for (const RecordedProcess& other : others) traces.push_back(near_name(other.trace));
+  tell_user(fmt::format("rank {} of {} failed first; the other processes wrote {}", first.metadata.rank,
+                        first.metadata.ranks, fmt::join(traces, ", ")));
 }
 
 void report_others(std::span<const RecordedProcess> others) {
@@ -94,7 +103,13 @@ void report_recording(const std::filesystem::path& trace, const Metadata& metada
 }
 
 void report_processes(const Recorded& recorded, const fs::path& output) {
-  if (!recorded.processes.empty()) report_others(std::span(recorded.processes).subspan(1));
+  if (const std::span all(recorded.processes); all.size() > 1) {
+    const Outcome& outcome = all[0].metadata.outcome;
+    if (all[0].metadata.ranks != 0 && outcome.failed() && outcome.kind() != OutcomeKind::hang)
+      report_first_rank(all[0], all.subspan(1));
+    else
+      report_others(all.subspan(1));
+  }
   report_loose_ends(recorded, output);
   if (recorded.exit_code != 0) report_unmarked_errors(recorded);
 }

@@ -27,6 +27,8 @@ std::string_view advice_on(const Ticket& ticket) {
     return "It has the stack, but nothing in it is for the driver's vendor.";
   if (ticket.explanation.verdict == Verdict::application)
     return "It is for the application's author, not for the driver's vendor.";
+  if (ticket.trace.metadata.outcome.kind() == OutcomeKind::unstable)
+    return "It shows which launch is unstable, and is not for the driver's vendor.";
   if (ticket.replays.rate.runs == 0 && ticket.program.rate.runs == 0)
     return "Its trace and its C program were not run, so it does not show that they fail.";
   if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)

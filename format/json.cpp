@@ -11,6 +11,7 @@ namespace clrepro {
 
 void to_json(Json& json, const Caller& caller) {
   json = {{"file", caller.file}, {"line", caller.line}, {"function", caller.function}};
+  if (!caller.stack.empty()) json["stack"] = caller.stack;
 }
 
 void to_json(Json& json, const Gap& gap) { json = to_string(gap); }
@@ -88,6 +89,7 @@ void to_json(Json& json, const TraceInfo& info) {
     json["errors"].push_back({{"call", error.call},
                               {"function", error.function},
                               {"status", status_name(metadata.api, error.status)}});
+  if (metadata.ranks != 0) json.update({{"rank", metadata.rank}, {"ranks", metadata.ranks}});
   if (!info.damage.empty()) json["damage"] = info.damage;
 }
 

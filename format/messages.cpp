@@ -131,6 +131,8 @@ std::string serialize(const Metadata& metadata) {
   out.setApi(static_cast<schema::Metadata::Api>(metadata.api));
   out.setWindows(metadata.system.os == Os::windows);
   out.setExitCode(metadata.exit_code);
+  out.setRank(metadata.rank);
+  out.setRanks(metadata.ranks);
   out.setNarrow(metadata.application.pointer_bits == 32);
   if (!metadata.system.display_timeout.empty())
     out.setDisplayTimeout(wire::as_data(metadata.system.display_timeout));
@@ -208,7 +210,9 @@ Metadata parse_metadata(const std::string& message) {
         wire::api_of(in.getApi()),
         wire::each(in.getLibraries(), wire::text),
         wire::each(in.getRestores(), [](auto range) { return CallRange{range.getFirst(), range.getEnd()}; }),
-        in.getExitCode()};
+        in.getExitCode(),
+        in.getRank(),
+        in.getRanks()};
     metadata.outcome.signature.api = metadata.api;
     for (unsigned i = 0; i < std::min<std::size_t>(in.getGapFacts().size(), metadata.gaps.size()); ++i) {
       metadata.gaps[i].call = wire::number_in(in.getGapFacts()[i].getCall());

@@ -153,6 +153,8 @@ struct Metadata {
   /// and need not have come from the host. An edited trace has none.
   std::vector<CallRange> restores = {};
   int exit_code = 0;  ///< of the recorded process, if it exited
+  std::uint32_t rank = 0;
+  std::uint32_t ranks = 0;  ///< zero unless a launcher, such as torchrun, started it as one of several
 
   /// Where the application made a call with this `site`; empty if the trace does not say.
   CallSite call_site(std::uint32_t site) const {

@@ -29,7 +29,7 @@ void add(std::string& line, std::string_view prefix, std::string_view text, std:
 std::string_view name_of(OutcomeKind kind) {
   constexpr std::array names = {"ok",          "crash",         "hang",         "api-error",
                                 "build-error", "out-of-bounds", "wrong-result", "cut-off",
-                                "not-finite",  "invalid"};
+                                "not-finite",  "invalid",       "unstable"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

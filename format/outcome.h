@@ -22,8 +22,8 @@ enum class OutcomeKind : std::uint8_t {
   wrong_result,
   cut_off,
   not_finite,
-  invalid,  ///< a check found a bug of the application; the signature's text is the finding's kind
-
+  invalid,   ///< a check found a bug of the application; the signature's text is the finding's kind
+  unstable,  ///< a check found a launch that gives different results on the same inputs
 };
 
 /// As in the JSON: "api-error".
@@ -92,6 +92,8 @@ struct Caller {
   std::string file;  ///< without its folder
   unsigned line = 0;
   std::string function;
+  /// Some frames of installed packages between this line and the call, the innermost first.
+  std::vector<Caller> stack = {};
   bool operator==(const Caller&) const = default;
 };
 /// A line and those that led to it, the innermost first.
@@ -153,6 +155,8 @@ struct Outcome {
   std::string reference = {};  ///< of a wrong result: the device that gave the right values, in words
 
   OutcomeKind kind() const { return signature.kind; }
+  /// Whether it stands for a finding of --check, and so shows in no plain run.
+  bool is_finding() const { return kind() == OutcomeKind::invalid || kind() == OutcomeKind::unstable; }
   bool failed() const { return kind() != OutcomeKind::ok && kind() != OutcomeKind::cut_off; }
   bool operator==(const Outcome&) const = default;
 };

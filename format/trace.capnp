@@ -80,6 +80,8 @@ struct Metadata {
   exitCode @24 :Int32;
   gapFacts @25 :List(Gap);
   hasTypedFacts @26 :Bool;  # Without it, texts stand for the gaps' facts and for the outcome's last five fields.
+  rank @27 :UInt32;
+  ranks @28 :UInt32;        # Zero unless a launcher started the process as one of several.
 
   struct Gap {
     call @0 :List(UInt64);  # One number, or none.
@@ -180,7 +182,7 @@ struct Outcome {
   reference @27 :Data;
 
   enum Kind { ok @0; crash @1; hang @2; apiError @3; buildError @4; outOfBounds @5; wrongResult @6; cutOff @7;
-              notFinite @8; invalid @9; }
+              notFinite @8; invalid @9; unstable @10; }
   enum Symptom { none @0; stackOverflow @1; heapCorruption @2; deviceFault @3; inCompiler @4; kernelAssertion @5;
                  scriptAccepts @6; machineFroze @7; }
   enum CallState { unknown @0; open @1; returned @2; }
@@ -190,6 +192,7 @@ struct Outcome {
     file @0 :Data;
     line @1 :UInt32;
     function @2 :Data;
+    stack @3 :List(Caller);  # These have none of their own.
   }
 
   struct GuardHit {

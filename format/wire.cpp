@@ -7,10 +7,18 @@ void put_caller(schema::Outcome::Caller::Builder out, const Caller& caller) {
   out.setFile(as_data(caller.file));
   out.setLine(caller.line);
   out.setFunction(as_data(caller.function));
+  if (!caller.stack.empty()) put(out.initStack(caller.stack.size()), caller.stack);
+}
+
+Caller line_of(schema::Outcome::Caller::Reader in) {
+  return {text(in.getFile()), in.getLine(), text(in.getFunction())};
 }
 
 Caller caller_of(schema::Outcome::Caller::Reader in) {
-  return {text(in.getFile()), in.getLine(), text(in.getFunction())};
+  if (in.getStack().size() > max_site_lines) throw Error("a call site has too many lines");
+  Caller caller = line_of(in);
+  caller.stack = each(in.getStack(), line_of);
+  return caller;
 }
 
 }  // namespace
@@ -90,7 +98,7 @@ ApiName api_of(schema::Metadata::Api api) {
 }
 
 Outcome outcome_of(schema::Outcome::Reader in) {
-  if (in.getKind() > schema::Outcome::Kind::INVALID || in.getSite() > schema::Outcome::Site::APPLICATION ||
+  if (in.getKind() > schema::Outcome::Kind::UNSTABLE || in.getSite() > schema::Outcome::Site::APPLICATION ||
       in.getSymptom() > schema::Outcome::Symptom::MACHINE_FROZE)
     throw Error("the outcome is of an unknown kind");
   std::uint64_t frames = 0;

@@ -70,8 +70,8 @@ class BaselineFinder {
     if (!recorded_.failed() || same_failure(recorded_, seen, Strictness::smaller_trace)) return true;
     // A check that was asked for stops the replay before the recorded failure, which may follow from what it
     // found.
-    constexpr std::array checked = {OutcomeKind::out_of_bounds, OutcomeKind::invalid, OutcomeKind::not_finite,
-                                    OutcomeKind::wrong_result};
+    constexpr std::array checked = {OutcomeKind::out_of_bounds, OutcomeKind::invalid, OutcomeKind::unstable,
+                                    OutcomeKind::not_finite, OutcomeKind::wrong_result};
     if (std::ranges::count(checked, seen.kind()) != 0)
       return recorded_.kind() != seen.kind() || !options_.replay.place.device.empty();
     // One wild access is a signal on one driver and an error on another, and a driver may not name the

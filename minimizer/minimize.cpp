@@ -210,8 +210,9 @@ class Minimization {
   Trace presentable(const Candidate& candidate) {
     Trace trace = candidate.trace;
     if (trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
-      if (auto observed = runner_.observe(candidate, options_.replay.reference, oracle_.baseline().timeout,
-                                          RunOptions::all_calls)) {
+      if (auto observed =
+              runner_.observe(Candidate(api_of(trace.metadata).reading_wrong_result(trace)),
+                              options_.replay.reference, oracle_.baseline().timeout, RunOptions::all_calls)) {
         observed->metadata = trace.metadata;
         keep_only_wrong_read(*observed);
         trace = std::move(*observed);

@@ -5,6 +5,7 @@
 
 #include "format/call.h"
 #include "format/metadata.h"
+#include "format/trace.h"
 #include "model/state/objects.h"
 #include "source/parameters.h"
 #include "source/preprocessor.h"
@@ -68,6 +69,8 @@ class Api {
   /// Gives the memory all its bytes from `data`, which is a Host, or with Null none. It changes `creation`
   /// where that can take them, and otherwise returns a blocking write.
   virtual std::optional<Call> set_contents(Call& creation, ObjectId queue, Value data) const = 0;
+  /// For a trace whose failure is a wrong result: with a read that shows it, unless it was found by one.
+  virtual Trace reading_wrong_result(Trace trace) const { return trace; }
 
   const ApiTraits traits;
 };

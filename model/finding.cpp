@@ -38,7 +38,7 @@ std::optional<FindingKind> finding_named(std::string_view name) {
 bool is_kernel_finding(FindingKind kind) {
   using enum FindingKind;
   return kind == invalid_access || kind == misaligned || kind == race || kind == uninitialized ||
-         kind == divergence || kind == argument_type || kind == missing_wait;
+         kind == divergence || kind == argument_type || kind == missing_wait || kind == unstable_result;
 }
 
 std::vector<std::string> quoted_lines(const Finding& finding) {

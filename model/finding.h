@@ -23,8 +23,9 @@ enum class FindingKind : std::uint8_t {
 std::string name_of(FindingKind kind);
 std::optional<FindingKind> finding_named(std::string_view name);
 
-/// The kind of finding that an outcome of the kind `invalid` stands for; nothing for any other outcome.
+/// The kind of finding that an outcome stands for; nothing unless it is a finding.
 inline std::optional<FindingKind> recorded_finding(const Outcome& outcome) {
+  if (outcome.kind() == OutcomeKind::unstable) return FindingKind::unstable_result;
   return outcome.kind() == OutcomeKind::invalid ? finding_named(outcome.signature.text) : std::nullopt;
 }
 

@@ -36,6 +36,13 @@ class PlayerBackend {
   /// The last part of --check, for a trace that has passed the others.
   virtual void check_kernels(const Trace& /*trace*/, const RunOptions& /*options*/, const RunWith& /*run*/,
                              const RunVariant& /*run_variant*/, Run& /*result*/) const {}
+  /// Whether `compare_launches` stands for a comparison of what the trace reads back on two devices.
+  virtual bool compares_launches() const { return false; }
+  /// For RunOptions::reference.
+  virtual Run compare_launches(const Trace& /*trace*/, const RunOptions& /*options*/, const RunWith& /*run*/,
+                               const RunVariant& /*run_variant*/) const {
+    return {};
+  }
   /// The names of the installed drivers that the user's environment hides.
   virtual std::vector<std::string> hidden_drivers() const { return {}; }
 };

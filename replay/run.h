@@ -118,6 +118,9 @@ struct RunOptions {
   bool operator==(const RunOptions&) const = default;
 };
 
+/// Moves the `unoptimized_device` in front of the device's name into the flag.
+RunOptions with_plain_device(RunOptions options);
+
 /// `options`, with the threads and the checks without which this trace's failure does not show.
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded);
 
@@ -203,7 +206,8 @@ using RunWith = std::function<Run(const RunOptions&)>;
 /// The memory that the run was asked for before that call. The run must outlive it.
 std::function<std::optional<std::string>(ObjectId)> memory_before(const Run& run, std::uint64_t call);
 
-/// Replays a trace that was made from that one. Any thread may call it.
+/// Replays a trace that was made from that one. Any thread may call it. With RunOptions::observe, it returns
+/// all calls.
 using RunVariant = std::function<Run(const Trace&, const RunOptions&)>;
 
 struct ListedDevice {

@@ -241,7 +241,8 @@ Runner::Runner() : state_(std::make_unique<State>()) {}
 Runner::~Runner() = default;
 
 Run Runner::run(const RunFiles& files, const RunOptions& asked, const Cancelled& cancelled) {
-  const RunOptions options = player_backend(Reader::unchecked(files.trace).metadata().api).resolved(asked);
+  const PlayerBackend& backend = player_backend(Reader::unchecked(files.trace).metadata().api);
+  const RunOptions options = backend.resolved(asked);
   const RunWith run_step = [&](const RunOptions& step) { return run(files, step, cancelled); };
   const RunWith run_aside = [&](const RunOptions& step) {
     return run({.trace = files.trace, .data = files.data}, step, cancelled);
@@ -255,7 +256,12 @@ Run Runner::run(const RunFiles& files, const RunOptions& asked, const Cancelled&
     return replay_with_checks(load_trace(files.trace, files.data), options, run_in_turn,
                               variants_of(files, cancelled));
   }
-  if (!options.reference.empty()) return state_->play_against_reference(files, options, cancelled);
+  if (!options.reference.empty()) {
+    if (backend.compares_launches())
+      return backend.compare_launches(load_trace(files.trace, files.data), options, run_step,
+                                      variants_of(files, cancelled));
+    return state_->play_against_reference(files, options, cancelled);
+  }
   Played played = state_->play(files, options, cancelled);
   state_->name_dead_kernel(played.run.outcome, files, options, cancelled);
   const Replay again = [&](std::uint8_t fill) {
@@ -283,14 +289,27 @@ RunVariant variants_of(RunFiles files, Cancelled cancelled) {
   return [data = std::move(files.data), cancelled = std::move(cancelled)](const Trace& variant,
                                                                           const RunOptions& options) {
     const ScratchFolder folder;
-    save_trace(variant, folder.path() / "variant.cltrace", Writer::Chunks::only_in_memory);
-    return Runner().run({.trace = folder.path() / "variant.cltrace", .data = data}, options, cancelled);
+    const RunFiles own{.trace = folder.path() / "variant.cltrace",
+                       .data = data,
+                       .observed = options.observe > 0 ? folder.path() / "observed.cltrace" : ""};
+    save_trace(variant, own.trace, Writer::Chunks::only_in_memory);
+    Run run = Runner().run(own, options, cancelled);
+    if (options.observe > 0 && run.outcome.kind() == OutcomeKind::ok) run.observed = read_file(own.observed);
+    return run;
   };
+}
+
+RunOptions with_plain_device(RunOptions options) {
+  if (std::string& device = options.place.device; device.starts_with(unoptimized_device)) {
+    device.erase(0, unoptimized_device.size() + 1);
+    options.unoptimized = true;
+  }
+  return options;
 }
 
 RunOptions with_recorded_needs(RunOptions options, const Metadata& recorded) {
   options.threads |= recorded.reduction.threads;
-  options.check |= recorded.outcome.kind() == OutcomeKind::invalid;
+  options.check |= recorded.outcome.is_finding();
   // Without a reference device, the right values are those in the trace.
   options.verify |= recorded.outcome.kind() == OutcomeKind::wrong_result && options.reference.empty();
   options.guard |= recorded.outcome.kind() == OutcomeKind::out_of_bounds;

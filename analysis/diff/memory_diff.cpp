@@ -49,6 +49,7 @@ void refuse_one_driver_for_two(const std::array<Trace, 2>& traces, const std::ar
 
 bool differs(const Inspected& one, const Inspected& other) {
   if (one.is_memory() != other.is_memory()) return true;
+  if (one.tensor && one.tensor->type == 0) return false;  // a library's workspace
   if (one.is_memory()) return one.after && other.after && one.after != other.after;
   return one.remark.empty() && other.remark.empty() && value_of(one) != value_of(other);
 }
@@ -61,7 +62,8 @@ bool is_rounding(const Inspected& one, const Inspected& other) {
 }
 
 std::string argument_lines(const Inspected& one, const Inspected& other) {
-  const std::string title = fmt::format("{:2}  {}", one.index, declaration_of(one));
+  const std::string title = fmt::format("{:2}  {}{}", one.index, declaration_of(one),
+                                        one.tensor ? fmt::format(" ({})", describe(*one.tensor)) : "");
   if (!one.after || !other.after || one.size != other.size)
     return fmt::format("{}\n    - {}\n    + {}\n", title, value_of(one), value_of(other));
   const Changes changes = changes_between(*one.after, *other.after, one.element);

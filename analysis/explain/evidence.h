@@ -72,6 +72,7 @@ struct Evidence {
   /// What the guilty kernel did, as its own assert or a checker on the device says. It is only suspected if
   /// nothing more is known than that the kernel died.
   std::optional<Finding> fault;
+  std::optional<Finding> unstable_result;
   std::optional<Finding> guard_hit;
   bool guard_hit_was_recorded = false;
   std::optional<std::vector<Finding>>

@@ -11,6 +11,7 @@
 #include "model/api.h"
 #include "model/editing/draft.h"
 #include "model/editing/from_source.h"
+#include "model/memory/tensors.h"
 #include "model/programs/source_lines.h"
 #include "model/programs/source_programs.h"
 #include "model/state/callers.h"
@@ -19,6 +20,27 @@
 
 namespace clrepro {
 
+static void describe_place(const Trace& trace, std::size_t position, Explanation& explanation) {
+  const Call& launch = *call_at(trace, position);
+  // A checkpoint and the minimizer leave earlier launches out.
+  const bool is_whole = trace.metadata.restores.empty() && trace.metadata.reduction.history.empty();
+  std::vector<Tensor> unmade = launch.site == 0 ? tensors_of(launch) : std::vector<Tensor>();
+  for (std::size_t at = position + 1; at-- > 0;) {
+    const Call* const call = call_at(trace, at);
+    if (!call || call->meaning() != Meaning::launch) continue;
+    if (is_whole && launch.site != 0 && call->site == launch.site &&
+        call->find(Role::kernel) == launch.find(Role::kernel))
+      ++explanation.launch_ordinal;
+    for (const Tensor& tensor : unmade.empty() ? std::vector<Tensor>() : tensors_of(*call)) {
+      if (!tensor.is_new ||
+          std::erase_if(unmade, [&](const Tensor& own) { return own.address == tensor.address; }) == 0)
+        continue;
+      if (const CallSite site = trace.metadata.call_site(call->site); !site.empty())
+        explanation.tensor_makers.push_back(site.front());
+    }
+  }
+}
+
 static void describe_kernel(const Trace& trace, Explanation& explanation) {
   const Finding* const cause = explanation.findings.empty() ? nullptr : &explanation.findings.front();
   const auto position = position_of_call(
@@ -26,6 +48,7 @@ static void describe_kernel(const Trace& trace, Explanation& explanation) {
   const State state = state_of(trace, StoredPointers::ignored, position.value_or(0));
   const Kernel* const kernel = position ? state.kernel_of(*call_at(trace, *position)) : nullptr;
   if (!kernel) return;
+  describe_place(trace, *position, explanation);
   std::string source;
   for (const BuildStep& step : steps_of(state, kernel->program, *trace.store))
     source += step.source + step.options;
@@ -65,7 +88,7 @@ Explanation explain(const std::filesystem::path& file, const ExplainOptions& opt
   if (facts.cut_short) facts.leave_unchecked(fmt::format("{} before the checks had ended", why_cut_short()));
 
   Explanation explanation = judge(facts);
-  if (trace.metadata.outcome.kind() == OutcomeKind::invalid) explanation.outcome = trace.metadata.outcome;
+  if (trace.metadata.outcome.is_finding()) explanation.outcome = trace.metadata.outcome;
   find_caller(explanation.outcome, trace);
   describe_kernel(trace, explanation);
   find_users_lines(trace, options, explanation);
@@ -105,6 +128,8 @@ void to_json(Json& json, const ChainStep& step) {
   if (step.write && place.place.line != 0)
     json.update({{"line", place.place.line}, {"text", place.place.text}});
   if (step.tensor && step.tensor->type != 0) json["shape"] = step.tensor->sizes;
+  if (step.rank) json["rank"] = *step.rank;
+  if (step.sender) json["sender"] = *step.sender;
   if (!step.caller.empty()) json["caller"] = step.caller.front();
 }
 

@@ -27,6 +27,7 @@ struct ExplainOptions {
   /// result only says where the failure is in this trace, and how other drivers take it.
   std::optional<Verdict> known = {};
   std::vector<std::filesystem::path> source_places = {};  ///< files and folders that may hold the kernels
+  std::vector<std::filesystem::path> other_ranks = {};    ///< the traces of the same job's other processes
 };
 
 /// A value that a work-item has read, and what wrote it there.
@@ -41,11 +42,17 @@ struct ChainStep {
   bool was_copied = false;                 ///< this is such a next step
 
   // Where no checker has seen the read.
-  std::uint64_t zeroed =
-      0;  ///< the launch passes with so many elements set to zero; none for the first of the NaNs
+  std::uint64_t zeroed = 0;                ///< the launch passes with so many elements set to zero
+  bool is_first_not_finite = false;        ///< the NaNs before a failed assert go back to it
   std::optional<Tensor> tensor = {};       ///< that holds the value
   std::vector<Tensor> other_tensors = {};  ///< of the failing launch
   std::string operation = {};              ///< of the writer, if that is a framework's general kernel
+
+  // In a job of several ranks.
+  bool is_delivery = false;  ///< the writer is a function that exchanges data with other ranks
+  std::optional<std::uint64_t> sender =
+      {};                                  ///< the rank that it came from; nothing if all ranks went into it
+  std::optional<std::uint64_t> rank = {};  ///< whose trace has `call`, unless that is the failing one
 };
 void to_json(Json& json, const ChainStep& step);
 
@@ -66,7 +73,11 @@ struct Explanation {
   std::optional<Trace> guilty_launch_alone = {};  ///< with the memory that it had, where that was at hand
   std::string kernel_owner = {};  ///< "program", or a library's or a generator's name; empty if not known
   std::string operation = {};     ///< that the failing kernel stands for, if it is a framework's general one
-  bool tells_fault = false;       ///< with no verdict, the reason still begins with the first finding
+  std::uint64_t launch_ordinal =
+      0;  ///< of the failing launch, among its kernel's from the same line; zero if not known
+  /// For a launch without a line of its own, as in a backward pass: the lines that made its tensors.
+  std::vector<Caller> tensor_makers = {};
+  bool tells_fault = false;  ///< with no verdict, the reason still begins with the first finding
   /// Where the quoted lines of kernels stand in the user's own files, by their numbers and texts.
   std::map<std::pair<unsigned, std::string>, Caller> users_lines = {};
 

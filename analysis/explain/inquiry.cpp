@@ -37,7 +37,7 @@ Evidence recorded_evidence(const Trace& trace) {
                  .replayed = false,
                  .platform = recorded.device() ? recorded.device()->platform_name : ""};
   // What a check has found is looked for afresh.
-  if (facts.outcome.kind() == OutcomeKind::invalid)
+  if (facts.outcome.is_finding())
     facts.outcome = {.signature = {.kind = OutcomeKind::ok, .api = recorded.api}};
   return facts;
 }

@@ -59,6 +59,11 @@ Weighed application_breaks_a_rule(const Case& facts) {
   return cause ? Weighed(Ruling{*cause}) : std::nullopt;
 }
 
+Weighed result_is_unstable(const Case& facts) {
+  if (!facts.unstable_result) return {};
+  return Ruling{.doubt = facts.unstable_result->text, .remark = facts.unstable_result};
+}
+
 Weighed nothing_failed(const Case& facts) {
   if (facts.outcome.failed() || facts.fault) return {};
   if (facts.outcome.kind() == OutcomeKind::cut_off)
@@ -170,7 +175,7 @@ Weighed kernel_faults_on_hosts_data(const Case& facts) {
       "the driver may have computed an earlier value wrongly; only the last step was checked, on a simulator",
       "the driver may have computed the kernel's data wrongly, though it gives the same without its "
       "optimizer",
-      "earlier kernels computed the kernel's data, and no second driver has checked that",
+      "the kernel's data is not all from the host, and no second driver has checked how it was computed",
       "no second driver has computed the same"};
   return likely(blame(Verdict::application, *facts.fault),
                 not_proven.at(static_cast<std::size_t>(facts.data_check)));
@@ -265,6 +270,9 @@ Weighed was_not_reproduced(const Case& facts) {
 
 Weighed has_no_second_opinion(const Case& facts) {
   if (facts.has_other_drivers()) return {};
+  if (facts.outcome.kind() == OutcomeKind::wrong_result)
+    return doubt(
+        "the result differs from the reference's, but no check shows that the optimizer is the reason");
   return doubt(fmt::format(
       "it fails in a replay too, so it needs nothing but {} calls; no check shows whose fault that is",
       facts.api()));
@@ -343,6 +351,7 @@ Weighed valid_kernel_fails(const Case& facts) {
 /// The first that applies decides, so each may take it that none above it does. The last always applies.
 constexpr std::array conditions = {
     application_breaks_a_rule,
+    result_is_unstable,
     nothing_failed,
     hardware_fails,
     checks_were_cut_short,
@@ -377,7 +386,7 @@ Ruling after_objections(const Case& facts, Ruling ruling) {
       !facts.simulation->findings.empty() && facts.kernels_matter())
     return likely(std::move(ruling),
                   facts.simulator() + " cannot see uninitialised variables in a kernel that reads images");
-  if (!ruling.cause && facts.recorded_finding && !facts.fault)
+  if (!ruling.cause && facts.recorded_finding && !facts.fault && !facts.unstable_result)
     return doubt("no check that ran here shows the recorded finding");
   return ruling;
 }

@@ -14,6 +14,7 @@
 #include "model/memory/memory_types.h"
 #include "model/memory/numbers.h"
 #include "model/state/step_printer.h"
+#include "replay/argument_memory.h"
 #include "replay/backend.h"
 #include "replay/runner.h"
 
@@ -197,8 +198,8 @@ class Inspector {
     shown.object = object_name(state(), shown.memory);
     shown.image = memory.image;
     shown.remark = memory.size == 0 ? "its bytes cannot be read" : why_absent(shown.memory);
-    if (pools_memory() && memory.size > MemoryRequest::largest)
-      shown.remark = fmt::format("its allocation is larger than {}", human_size(MemoryRequest::largest));
+    if (pools_memory() && shown.size > MemoryRequest::largest)
+      shown.remark = fmt::format("it is larger than {}", human_size(MemoryRequest::largest));
     if (!memory.image) return;
     const std::uint64_t order =
         triple_of(maker_of(trace_, state(), shown.memory)->find(Role::image_format))[0];
@@ -297,8 +298,16 @@ class Inspector {
     for_each_call(sliced, [&](std::size_t, const Call& call) { numbers.push_back(call.index); });
     const auto own = static_cast<std::uint64_t>(std::ranges::find(numbers, call_.index) - numbers.begin());
     RunOptions options = options_.replay;
+    std::vector<KernelArgument> wanted;
+    for (const Inspected& shown : result_.arguments)
+      if (shown.is_memory() && shown.remark.empty()) wanted.push_back(shown);
+    std::map<ObjectId, MemoryRequest> requests = requests_for(wanted, own);
     for (const std::uint64_t when : {own, MemoryRequest::at_end})
-      for (const ObjectId id : wanted_memory()) options.memory.push_back({when, id});
+      for (auto& [id, request] : requests) {
+        if (!pools_memory()) request = {.object = id};
+        request.before_call = when;
+        options.memory.push_back(request);
+      }
 
     const ScratchFolder scratch;
     const RunFiles files{.trace = scratch.path() / "slice.cltrace", .data = {file}};
@@ -315,9 +324,9 @@ class Inspector {
     }
     for (const SeenMemory& seen : run.memory)
       for (Inspected& shown : result_.arguments)
-        if (shown.memory == seen.object)
+        if (shown.memory == seen.object && shown.remark.empty())
           (seen.call == own || options_.before ? shown.before : shown.after) =
-              seen.bytes.substr(shown.offset, shown.size);
+              seen.bytes.substr(shown.offset - requests.at(seen.object).offset, shown.size);
 
     for (auto* number : {&run.outcome.call, &run.outcome.launch})
       if (*number && **number < numbers.size()) *number = numbers[**number];

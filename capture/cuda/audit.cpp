@@ -1,13 +1,17 @@
 // The way into a CUDA program. Through LD_AUDIT the loader asks this library about every function that is
-// bound or looked up in the driver or in NVRTC, and it answers with a stand-in that leads to the layer.
+// bound or looked up in the driver, in NVRTC or in NCCL, and it answers with a stand-in that leads to the
+// layer.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include "capture/cuda/route.h"
@@ -27,6 +31,53 @@ pthread_mutex_t routes_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool begins_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_recorded_function(std::string_view name) {
+  const bool is_drivers = name.size() > 2 && name.starts_with("cu") && name[2] >= 'A' && name[2] <= 'Z';
+  const bool is_compilers = name == "nvrtcCreateProgram" || name == "nvrtcCompileProgram" ||
+                            name == "nvrtcGetCUBIN" || name == "nvrtcGetPTX" || name == "nvrtcDestroyProgram";
+  // Not all of NCCL's: some take a struct by value, which a stand-in would cut short.
+  return is_drivers || is_compilers ||
+         begins_with_any(name, {"ncclAll", "ncclBcast", "ncclBroadcast", "ncclCommAbort", "ncclCommDestroy",
+                                "ncclGather", "ncclGroupEnd", "ncclGroupStart", "ncclMem", "ncclPut",
+                                "ncclRecv", "ncclReduce", "ncclScatter", "ncclSend"});
+}
+
+/// The loader asks only about relocations for the procedure linkage table, which a caller that was built with
+/// -fno-plt, or that takes a function's address, does not use. On x86-64 the two sorts of relocation store
+/// the same value, so this changes the sort before the loader reads it.
+[[maybe_unused]] void make_imports_audited(const link_map& file) {
+  Word entries[DT_NUM] = {};
+  Word relative_count = 0;
+  for (const auto* entry = file.l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag < DT_NUM) entries[entry->d_tag] = entry->d_un.d_val;
+    if (entry->d_tag == DT_RELACOUNT) relative_count = entry->d_un.d_val;
+  }
+  // In a dynamic section that is read-only, the loader has not added the file's address.
+  if (entries[DT_RELA] == 0 || entries[DT_RELA] < file.l_addr) return;
+  const std::span relocations(pointer<const Elf64_Rela>(entries[DT_RELA]),
+                              entries[DT_RELASZ] / sizeof(Elf64_Rela));
+  for (const Elf64_Rela& relocation : relocations.subspan(std::min(relative_count, relocations.size()))) {
+    if (ELF64_R_TYPE(relocation.r_info) != R_X86_64_GLOB_DAT) continue;
+    const Elf64_Sym& symbol = pointer<Elf64_Sym>(entries[DT_SYMTAB])[ELF64_R_SYM(relocation.r_info)];
+    if (symbol.st_shndx != SHN_UNDEF ||
+        !is_recorded_function(pointer<char>(entries[DT_STRTAB] + symbol.st_name)))
+      continue;
+    // This file can write to a page that is read-only.
+    const int memory = ::open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    const Elf64_Xword changed = ELF64_R_INFO(ELF64_R_SYM(relocation.r_info), R_X86_64_JUMP_SLOT);
+    const bool is_written =
+        ::pwrite(memory, &changed, sizeof changed, static_cast<off_t>(word(&relocation.r_info))) > 0;
+    ::close(memory);
+    if (!is_written) {
+      ::dprintf(2,
+                "clrepro: warning: the CUDA calls of %s may not be recorded, since /proc/self/mem cannot be "
+                "written\n",
+                *file.l_name != '\0' ? file.l_name : "the program");
+      return;
+    }
+  }
 }
 
 void* stand_in(const char* name, void* function, int version, bool per_thread) {
@@ -81,9 +132,12 @@ extern "C" unsigned la_objopen(link_map* map, Lmid_t, std::uintptr_t* cookie) {
   std::string_view name = map->l_name;
   name.remove_prefix(name.rfind('/') + 1);
   // An OpenCL driver's calls are in the OpenCL trace already, and a profiler's are not the application's.
-  *cookie = begins_with_any(name, {"libcuda.so", "libnvrtc.", "libnvrtc-"})                    ? provider
+  *cookie = begins_with_any(name, {"libcuda.so", "libnvrtc.", "libnvrtc-", "libnccl.so"})      ? provider
             : begins_with_any(name, {"libclrepro", "libpocl", "libnvidia-opencl", "libcupti"}) ? unrecorded
                                                                                                : application;
+#ifdef __x86_64__
+  if (*cookie == application) make_imports_audited(*map);
+#endif
   return *cookie == provider ? LA_FLG_BINDTO : *cookie == application ? LA_FLG_BINDFROM : 0;
 }
 
@@ -91,10 +145,7 @@ extern "C" unsigned la_objopen(link_map* map, Lmid_t, std::uintptr_t* cookie) {
 extern "C" std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned, std::uintptr_t* user,
                                        std::uintptr_t* owner, unsigned*, const char* text) {
   const std::string_view name = text;
-  const bool is_drivers = name.size() > 2 && name.starts_with("cu") && name[2] >= 'A' && name[2] <= 'Z';
-  const bool is_compilers = name == "nvrtcCreateProgram" || name == "nvrtcCompileProgram" ||
-                            name == "nvrtcGetCUBIN" || name == "nvrtcGetPTX" || name == "nvrtcDestroyProgram";
-  if (*user != application || *owner != provider || !(is_drivers || is_compilers)) return symbol->st_value;
+  if (*user != application || *owner != provider || !is_recorded_function(name)) return symbol->st_value;
   return clrepro::word(stand_in(text, clrepro::pointer(symbol->st_value), 0,
                                 name.ends_with("_ptds") || name.ends_with("_ptsz")));
 }

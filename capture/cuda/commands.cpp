@@ -160,7 +160,8 @@ CUresult record(Recording& recording, const Launch& launch, ObjectId stream, con
   }
   if (cuda::waits_for_other_ranks(launch.kernel->name))
     log.note_gap(
-        "NCCL exchanges data with other ranks, which is not recorded; a replay ends before its first kernel");
+        "NCCL is not in a libnccl.so of its own, so what it delivers is not recorded; a replay ends before "
+        "its first kernel");
   recording.streams.enqueue(stream);
   const ObjectId kernel = recording.modules.id_of(*launch.kernel);
   std::vector<Pointer> reached;

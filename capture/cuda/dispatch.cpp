@@ -29,7 +29,8 @@ const Hook* find_hook(const Route& route) {
   static const auto* const hooks = [] {
     auto* all = new std::vector<Hook>;
     std::ranges::transform(copy_hooks(), std::back_inserter(*all), with_line);
-    for (const auto& some : {context_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
+    for (const auto& some :
+         {collective_hooks(), context_hooks(), graph_hooks(), kernel_hooks(), memory_hooks(), stream_hooks()})
       all->insert(all->end(), some.begin(), some.end());
     return all;
   }();
@@ -75,7 +76,7 @@ void note_death(Recording* recording, CUresult status) {
 
 /// Under Python, the compiled lines are those of its packages.
 layer::CallStack launcher() {
-  std::string python = layer::python_lines();
+  std::string python = layer::python_lines(layer::LibraryFrames::kept);
   return python.empty() ? layer::current_stack() : layer::CallStack{.python = std::move(python)};
 }
 

@@ -1,5 +1,6 @@
 #include "capture/cuda/graphs.h"
 
+#include "base/probe.h"
 #include "capture/cuda/hooks.h"
 
 namespace clrepro::cuda_layer {
@@ -69,6 +70,12 @@ std::vector<Command> read_node(Recording& recording, CUgraphNode node) {
         if (CUlaunchAttribute attribute{.id = id};
             driver.cuGraphKernelNodeGetAttribute(node, id, &attribute.value) == CUDA_SUCCESS)
           add_attribute(recording, launch, attribute);
+      if (CUlaunchAttributeValue value{};
+          driver.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                               &value) == CUDA_SUCCESS &&
+          value.deviceUpdatableKernelNode.deviceUpdatable != 0)
+        return {std::move(launch),
+                Unrecorded{"kernels may change a node of a graph; the trace has its first form"}};
       return {std::move(launch)};
     }
     case CU_GRAPH_NODE_TYPE_MEMCPY:
@@ -129,9 +136,21 @@ struct NodeRecorder {
 };
 
 CUresult instantiate(Invocation& call, CUgraphExec* executable, CUgraph graph) {
-  const CUresult status = call.forward();
+  const CUresult status = note_refusal<Row::GraphInstantiate>(call);
   if (status == CUDA_SUCCESS) call.recording.graphs[*executable] = read_graph(call.recording, graph);
   return status;
+}
+
+CUresult instantiate_with_flags(Invocation& call, CUgraphExec* executable, CUgraph graph, Word flags) {
+  if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
+    call.recording.log.note_gap("kernels may launch a graph, which is not recorded");
+  return instantiate(call, executable, graph);
+}
+
+CUresult instantiate_with_parameters(Invocation& call, CUgraphExec* executable, CUgraph graph,
+                                     const CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
+  return instantiate_with_flags(call, executable, graph,
+                                readable(word(parameters), sizeof *parameters) ? parameters->flags : 0);
 }
 
 CUresult destroy_graph(Invocation& call, CUgraphExec executable) {
@@ -228,7 +247,7 @@ CUresult begin_capture(Invocation& call) {
 /// A capture that has gone wrong ends too.
 CUresult end_capture(Invocation& call, CUstream stream) {
   const bool was_capturing = call.is_capturing(stream);
-  const CUresult status = call.forward();
+  const CUresult status = note_refusal<Row::StreamEndCapture>(call);
   if (was_capturing && !call.is_capturing(stream)) call.recording.streams.count_capture(-1);
   return status;
 }
@@ -265,8 +284,8 @@ std::vector<Hook> graph_hooks() {
           hook<begin_capture>("cuStreamBeginCaptureToGraph"),
           hook<end_capture>("cuStreamEndCapture"),
           hook<instantiate>("cuGraphInstantiate"),
-          hook<instantiate>("cuGraphInstantiateWithFlags"),
-          hook<instantiate>("cuGraphInstantiateWithParams"),
+          hook<instantiate_with_flags>("cuGraphInstantiateWithFlags"),
+          hook<instantiate_with_parameters>("cuGraphInstantiateWithParams"),
           hook<destroy_graph>("cuGraphExecDestroy"),
           hook<update_graph>("cuGraphExecUpdate"),
           launching(hook<launch_graph>("cuGraphLaunch")),

@@ -24,8 +24,7 @@ static constexpr std::string_view harmless_names =
     " cuStreamUpdateCaptureDependencies cuThreadExchangeStreamCaptureMode cuUserObjectCreate "
     " cuUserObjectRelease cuUserObjectRetain "
     // The linker's result is recorded when it is loaded, and a tensor map when a launch is given its bytes.
-    " cuLinkAddData cuLinkAddFile cuLinkComplete cuLinkCreate cuLinkDestroy cuTensorMapEncodeIm2col "
-    " cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress "
+    " cuLinkCreate cuLinkDestroy cuTensorMapReplaceAddress "
     // These only ask.
     " cuArray3DGetDescriptor cuArrayGetDescriptor cuArrayGetMemoryRequirements cuArrayGetPlane "
     " cuArrayGetSparseProperties cuCheckpointProcessGetRestoreThreadId cuCheckpointProcessGetState "

@@ -64,6 +64,16 @@ Hook hook(std::string_view name, int second_form_since = 0) {
   return {name, [](Invocation& call) { return call_hook(function, call); }, second_form_since};
 }
 
+/// For a function that leaves nothing in a trace unless the driver refuses it.
+template <Row row>
+CUresult note_refusal(Invocation& call) {
+  const CUresult status = call.forward();
+  if (status == CUDA_SUCCESS) return status;
+  call.recording.log.enter(row);
+  call.recording.log.leave(status);
+  return status;
+}
+
 inline Hook launching(Hook plain) {
   plain.launches = plain.has_line = true;
   return plain;
@@ -77,6 +87,7 @@ inline Hook with_line(Hook plain) {
 /// Since when pointers and sizes have 64 bits.
 inline constexpr int wide_since = 3020;
 
+std::vector<Hook> collective_hooks();
 std::vector<Hook> context_hooks();
 std::vector<Hook> copy_hooks();
 std::vector<Hook> graph_hooks();

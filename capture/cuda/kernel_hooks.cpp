@@ -3,6 +3,8 @@
 
 #include "base/probe.h"
 #include "capture/cuda/hooks.h"
+#include "capture/cuda/nvrtc.h"
+#include "format/cuda/image.h"
 
 namespace clrepro::cuda_layer {
 namespace {
@@ -10,6 +12,27 @@ namespace {
 CUresult load_image(Invocation& call, void** handle, const void* image) {
   const bool is_library = std::string_view(call.route.name).starts_with("cuLibrary");
   return call.recording.modules.load(handle, image, is_library, call.forwarder());
+}
+
+/// The options of a cubin change nothing, and most are only about the compiler's log.
+CUresult load_with_options(Invocation& call, void** handle, const void* image, unsigned count,
+                           const CUjit_option* options) {
+  const auto changes_code = [](CUjit_option option) {
+    return option == CU_JIT_MAX_REGISTERS || option == CU_JIT_THREADS_PER_BLOCK ||
+           option == CU_JIT_OPTIMIZATION_LEVEL || option == CU_JIT_GENERATE_DEBUG_INFO ||
+           option == CU_JIT_FAST_COMPILE;
+  };
+  if (count != 0 && readable(word(options), count * sizeof *options) &&
+      std::any_of(options, options + count, changes_code) &&
+      cuda::file_ending(readable_image(static_cast<const char*>(image)).value_or("")) == "ptx")
+    call.recording.log.note_gap(
+        "PTX was compiled with options that change its code; a replay compiles it without them");
+  return load_image(call, handle, image);
+}
+
+CUresult load_library(Invocation& call, void** handle, const void* image, const CUjit_option* options, void**,
+                      unsigned count) {
+  return load_with_options(call, handle, image, count, options);
 }
 
 CUresult load_file(Invocation& call, void** handle, const char* path) {
@@ -125,9 +148,15 @@ CUresult launch_configured(Invocation& call, const CUlaunchConfig* config, const
 
 std::vector<Hook> kernel_hooks() {
   return {hook<load_image>("cuModuleLoadData"),
-          hook<load_image>("cuModuleLoadDataEx"),
+          hook<load_with_options>("cuModuleLoadDataEx"),
           hook<load_image>("cuModuleLoadFatBinary"),
-          hook<load_image>("cuLibraryLoadData"),
+          hook<load_library>("cuLibraryLoadData"),
+          hook<note_refusal<Row::LinkAddData>>("cuLinkAddData"),
+          hook<note_refusal<Row::LinkAddData>>("cuLinkAddFile"),
+          hook<note_refusal<Row::LinkComplete>>("cuLinkComplete"),
+          hook<note_refusal<Row::TensorMapEncodeTiled>>("cuTensorMapEncodeTiled"),
+          hook<note_refusal<Row::TensorMapEncodeIm2col>>("cuTensorMapEncodeIm2col"),
+          hook<note_refusal<Row::TensorMapEncodeIm2col>>("cuTensorMapEncodeIm2colWide"),
           hook<load_file>("cuModuleLoad"),
           hook<load_file>("cuLibraryLoadFromFile"),
           hook<unload>("cuModuleUnload"),

@@ -90,6 +90,11 @@ void Log::add(const std::vector<std::string>& list) {
   for (const std::string& bytes : list) message_.add_bytes(bytes);
 }
 
+void Log::add(const cuda::Collective& collective) {
+  add(std::string_view(collective.function));
+  for (const auto member : cuda::collective_numbers) add(collective.*member);
+}
+
 void Log::add(const Pointer& pointer) {
   if (pointer.is_invalid()) return message_.add_invalid(pointer.address);
   if (pointer.block == ObjectId{}) return message_.add(Tag::null);

@@ -7,6 +7,7 @@
 #include "capture/layer/call_stacks.h"
 #include "capture/layer/channel.h"
 #include "capture/layer/current_test.h"
+#include "format/cuda/collective.h"
 #include "format/cuda/driver.h"
 #include "format/cuda/rows.h"
 
@@ -88,6 +89,7 @@ class Log {
   void add(std::string_view bytes) { message_.add_bytes(bytes); }
   void add(const std::vector<std::string>& list);
   void add(const Pointer& pointer);
+  void add(const cuda::Collective& collective);
   void add(const AddValue& add_value) { add_value(message_); }
 
   std::uint64_t send_enter(Row row);

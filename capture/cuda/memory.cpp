@@ -27,6 +27,7 @@ void Memory::erase(Word address) {
   blocks_.erase(address);
   watched_.erase(address);
   exposed_.erase(address);
+  given_to_kernels_.erase(address);
 }
 
 /// They went with their context or module, or in another way that the layer does not see.
@@ -151,15 +152,42 @@ void Memory::for_each_changed_run(Block& block, Word address, Word size, const V
   end_run(std::min(at, block.size));
 }
 
+void Memory::record_beside_work(Word address, Word size) {
+  const Word end = address + size;
+  std::set<std::pair<Word, Word>> busy = {{end, end}};
+  for (const Work& work : streams_.works)
+    if (work.overlaps(address, size))
+      busy.emplace(work.range.address, work.range.address + work.range.extent.span());
+  for (const auto& [begin, busy_end] : busy) {
+    if (address < begin && readable_now(address, begin - address)) {
+      const Pointer idle = pointer_to(address, Extent::linear(begin - address));
+      note_stored_pointers(idle);
+      log_.host_write(idle);
+    }
+    address = std::max(address, busy_end);
+  }
+}
+
 void Memory::record_host_writes(Block& block, Word address, Word size) {
   for_each_changed_run(block, address, size, [&](const Pointer& run) {
     note_stored_pointers(run);
     log_.host_write(run);
   });
+  // A piece at either end of unfinished work also holds bytes of the host's, and has no hash to tell by.
+  std::set<Word> shared_pieces;
+  for (const Work& work : streams_.works)
+    for (const Word edge : {work.range.address, work.range.address + work.range.extent.span() - 1})
+      if (work.range.block == block.id && edge - block.address < block.size)
+        shared_pieces.insert(edge - (edge - block.address) % piece_size);
+  for (const Word piece : shared_pieces) {
+    const Word begin = std::max(piece, address);
+    const Word end = std::min({piece + piece_size, address + size, block.address + block.size});
+    if (begin < end) record_beside_work(begin, end - begin);
+  }
 }
 
 bool Memory::reaches_shared(const std::vector<std::string>& arguments) {
-  bool reaches = !exposed_.empty();
+  bool reaches = !exposed_.empty() || !given_to_kernels_.empty();
   for (const std::string& argument : arguments)
     for_each_watched(argument, [&](const Block&) { reaches = true; });
   return reaches;
@@ -170,9 +198,13 @@ std::vector<Pointer> Memory::prepare_launch(const std::vector<std::string>& argu
   for (const std::string& argument : arguments)
     for_each_watched(argument, [&](const Block& block) {
       open.insert(block.address);
-      // Kernels store pointers to managed memory, where the layer cannot see them.
-      if (block.made_by == Row::MemAllocManaged) exposed_.insert(block.address);
+      if (block.made_by == Row::MemAllocManaged) given_to_kernels_.insert(block.address);
     });
+  // The launch does not count as writing these, since the host may well fill one while kernels use the
+  // others.
+  for (const Word address : given_to_kernels_)
+    if (!open.contains(address) && !exposed_.contains(address))
+      record_host_writes(blocks_.at(address), address, blocks_.at(address).size);
   std::vector<Pointer> reached;
   // What the host has written may expose more allocations, so each round takes those that are new.
   std::set<Word> done;

@@ -62,6 +62,8 @@ class Memory {
   void for_each_watched(std::string_view bytes, const Visit& visit);
   template <class Visit>
   void for_each_changed_run(Block& block, Word address, Word size, const Visit& visit);
+  /// Records the bytes of this piece that no unfinished work writes.
+  void record_beside_work(Word address, Word size);
   std::vector<Block> take_overlapping(Word address, Word size);
   void erase(Word address);
 
@@ -71,7 +73,10 @@ class Memory {
   std::map<Word, Block> blocks_;
   std::map<Word, Word> watched_;  ///< the ends of shared blocks and of variables, by their addresses
   std::map<Word, Word> uploads_;  ///< the sizes of the watched sources, by their addresses
-  std::set<Word> exposed_;        ///< the shared blocks that any launch may reach
+  std::set<Word> exposed_;        ///< the shared blocks that the host has stored a pointer to
+  /// The managed blocks that a kernel was given. It may have stored the pointer, where the layer cannot see
+  /// that.
+  std::set<Word> given_to_kernels_;
 };
 
 }  // namespace clrepro::cuda_layer

@@ -4,6 +4,7 @@
 
 #include "base/probe.h"
 #include "capture/cuda/nvrtc.h"
+#include "format/cuda/image.h"
 #include "format/limits.h"
 
 namespace clrepro::cuda_layer {
@@ -14,6 +15,7 @@ struct Wrapper {
   std::uint32_t magic;
   std::uint32_t version;
   const char* fatbin;
+  const char* const* unlinked;  ///< in the second version
 };
 
 const char* unwrapped(const void* image) {
@@ -59,8 +61,11 @@ CUresult Modules::load(void* const* handle, const void* image, bool is_library,
   if (can_wait && status != CUDA_SUCCESS) enter_load(bytes);
   const ObjectId id = can_wait ? ObjectId{} : log_.new_id();
   if (!can_wait || status != CUDA_SUCCESS) log_.leave(Row::ModuleLoadData, status, id);
-  if (status == CUDA_SUCCESS)
-    modules_[*handle] = &all_.emplace_back(Module{can_wait ? bytes : nullptr, id, is_library});
+  if (status != CUDA_SUCCESS) return status;
+  const auto* const wrapper = bytes != image ? static_cast<const Wrapper*>(image) : nullptr;
+  modules_[*handle] =
+      &all_.emplace_back(Module{can_wait ? bytes : nullptr, id, is_library,
+                                wrapper && wrapper->version == 2 ? wrapper->unlinked : nullptr});
   return status;
 }
 
@@ -132,9 +137,35 @@ Kernel* Modules::kernel(const void* handle) {
   }
 }
 
+// nvcc links only for the architectures that it is given. For any other, the driver links the files' PTX.
+std::string Modules::linked_for_this_gpu(const Module& module) const {
+  CUdevice device = 0;
+  if (!module.unlinked || driver_.cuCtxGetDevice(&device) != CUDA_SUCCESS) return "";
+  const auto parts =
+      cuda::parts_of(readable_image(module.image).value_or("")).value_or(std::vector<cuda::ImagePart>());
+  const auto runs_here = [&](const cuda::ImagePart& part) {
+    return part.runs_on(driver_.architecture(device));
+  };
+  CUlinkState linker = nullptr;
+  if (std::ranges::any_of(parts, runs_here) ||
+      driver_.cuLinkCreate(0, nullptr, nullptr, &linker) != CUDA_SUCCESS)
+    return "";
+  for (const char* const* file = module.unlinked; *file; ++file)
+    driver_.cuLinkAddData(linker, CU_JIT_INPUT_FATBINARY, const_cast<char*>(*file),
+                          readable_image(*file).value_or("").size(), nullptr, 0, nullptr, nullptr);
+  void* cubin = nullptr;
+  std::size_t size = 0;
+  std::string linked;
+  if (driver_.cuLinkComplete(linker, &cubin, &size) == CUDA_SUCCESS)
+    linked.assign(static_cast<const char*>(cubin), size);
+  driver_.cuLinkDestroy(linker);
+  return linked;
+}
+
 ObjectId Modules::id_of(Module& module) {
   if (module.id != ObjectId{}) return module.id;
-  enter_load(module.image);
+  const std::string linked = linked_for_this_gpu(module);
+  enter_load(linked.empty() ? module.image : linked.c_str());
   log_.leave(Row::ModuleLoadData, CUDA_SUCCESS, module.id = log_.new_id());
   return module.id;
 }

@@ -25,6 +25,8 @@ struct Module {
   const char* image = nullptr;  ///< null if the application may have freed it
   ObjectId id{};
   bool is_library = false;  ///< which outlives a context
+  /// Of separately compiled code: the fatbins of its files, up to a null.
+  const char* const* unlinked = nullptr;
   bool unloaded = false;
   std::map<std::string, Kernel, std::less<>> kernels = {};
 };
@@ -54,6 +56,8 @@ class Modules {
 
  private:
   void enter_load(const char* image);
+  /// Empty if the module's own image runs on this GPU, or none can be made.
+  std::string linked_for_this_gpu(const Module& module) const;
   Kernel* ask_driver(CUfunction function);
 
   Log& log_;

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "capture/cuda/communicators.h"
 #include "capture/cuda/graphs.h"
 #include "capture/cuda/tensors.h"
 
@@ -29,6 +30,7 @@ struct Recording {
   Streams streams{log, driver};
   Memory memory{log, modules, streams};
   Tensors tensors;
+  Communicators communicators;
   std::unordered_map<CUgraphExec, Graph> graphs;
   std::unordered_map<Word, ObjectId> arrays;
   std::map<std::pair<Row, Word>, ObjectId> views;  ///< textures and surfaces, by the row that makes them

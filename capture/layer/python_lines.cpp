@@ -6,15 +6,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <mutex>
+#include <numeric>
 #include <optional>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 #include "base/libraries.h"
 #include "base/probe.h"
 #include "base/system.h"
 #include "format/api/invoke.h"
+#include "format/api/token.h"
 #include "format/limits.h"
 
 namespace clrepro::layer {
@@ -83,6 +87,12 @@ struct Python {
     return has_type(code, code_type) ? code : 0;
   }
 
+  /// It tells the lines of one code object apart.
+  Word place_in(Word frame) const {
+    return layout->instruction ? member_of(frame, *layout->instruction)
+                               : PyFrame_GetLineNumber(pointer(frame));
+  }
+
   int line_of(Word frame, Word code) const {
     if (!layout->instruction) return PyFrame_GetLineNumber(pointer(frame));
     // The instructions, of two bytes each, are the items of the code object.
@@ -120,34 +130,77 @@ const Python& interpreter() {
   return *python;
 }
 
-}  // namespace
+constexpr int most_frames = 200;
+constexpr std::size_t most_library_frames = 3;
 
-std::string python_version() { return interpreter().version.substr(0, interpreter().version.find(' ')); }
-
-std::string python_lines() {
-  constexpr int most_frames = 200;
-  const Python& python = interpreter();
+std::string read_lines(const Python& python, LibraryFrames library_frames) {
   std::vector<std::string> own;
   std::vector<std::string> installed;
+  std::vector<std::string> telling;  // of those that the first own line has called
   Word frame = python.current_frame();
-  for (int i = 0; frame != 0 && i < most_frames && own.size() < max_site_lines;
+  for (int i = 0; frame != 0 && i < most_frames && own.size() < max_site_lines - most_library_frames;
        ++i, frame = member_of(frame, python.layout->previous)) {
     const Word code = python.code_of(frame);
     std::string path = python.text_of(member_of(code, python.layout->file));
     if (on_windows) std::ranges::replace(path, '\\', '/');
-    std::vector<std::string>& lines = is_installed(path) ? installed : own;
-    if (path.empty() || lines.size() == max_site_lines) continue;
-    if (const int line = python.line_of(frame, code); line > 0)
-      lines.push_back(path.substr(path.rfind('/') + 1) + '\0' + std::to_string(line) + '\0' +
-                      python.text_of(member_of(code, python.layout->file + 8)) + '\0');
+    const int number = path.empty() ? 0 : python.line_of(frame, code);
+    if (number <= 0) continue;
+    const std::string line = path.substr(path.rfind('/') + 1) + '\0' + std::to_string(number) + '\0' +
+                             python.text_of(member_of(code, python.layout->file + 8)) + '\0';
+    (is_installed(path) ? installed : own).push_back(line);
+    // Beyond the innermost one, PyTorch's frames only pass the call on.
+    if (own.empty() && !path.starts_with('<') && (telling.empty() || path.find("/torch/") == path.npos))
+      telling.push_back(line);
   }
   // Beside lines of files, "<string>" is not `python -c` but code that a package has made, as torch.compile
   // does.
   const auto is_made = [](const std::string& line) { return line.starts_with("<string>"); };
   if (!std::ranges::all_of(own, is_made)) std::erase_if(own, is_made);
-  std::string lines;
-  for (const std::string& line : own.empty() ? installed : own) lines += line;
-  return lines;
+  const auto joined = [](const std::vector<std::string>& lines, std::size_t most) {
+    return std::accumulate(lines.begin(), lines.begin() + std::min(lines.size(), most), std::string());
+  };
+  if (own.empty()) return joined(installed, max_site_lines);
+  return joined(own, max_site_lines) +
+         (library_frames == LibraryFrames::kept ? '\0' + joined(telling, most_library_frames) : "");
+}
+
+/// Equal for equal lines. A code object's address may be used again, but hardly with the same file and name
+/// too.
+Word hash_of_frames(const Python& python, Word seed) {
+  Word hash = 0;
+  Word frame = python.current_frame();
+  for (int i = 0; frame != 0 && i < most_frames; ++i, frame = member_of(frame, python.layout->previous)) {
+    const Word code = python.code_of(frame);
+    if (code == 0) continue;
+    const auto* const names = pointer<const Word>(code + python.layout->file);
+    const std::array words = {seed, hash, code, names[0], names[1], python.place_in(frame)};
+    hash = hash_chunk(words.data(), sizeof words).low;
+  }
+  return hash;
+}
+
+}  // namespace
+
+std::string python_version() { return interpreter().version.substr(0, interpreter().version.find(' ')); }
+
+std::string python_lines(LibraryFrames library_frames) {
+  constexpr std::size_t most_known = 8192;
+  // A job makes the same calls in each step, from up to a hundred frames deep. It is not destroyed, since
+  // calls come after the destructors of statics, and its lock is only tried, since a fork may have left it
+  // taken.
+  struct KnownLines {
+    std::mutex mutex;
+    std::unordered_map<Word, std::string> by_hash;
+  };
+  static auto* const known = new KnownLines;
+  const Word hash = hash_of_frames(interpreter(), static_cast<Word>(library_frames));
+  if (hash == 0) return "";
+  const std::unique_lock lock(known->mutex, std::try_to_lock);
+  if (!lock) return read_lines(interpreter(), library_frames);
+  if (known->by_hash.size() == most_known) known->by_hash.clear();
+  const auto [lines, is_new] = known->by_hash.try_emplace(hash);
+  if (is_new) lines->second = read_lines(interpreter(), library_frames);
+  return lines->second;
 }
 
 }  // namespace clrepro::layer

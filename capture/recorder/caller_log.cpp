@@ -8,6 +8,8 @@
 namespace clrepro {
 namespace {
 
+constexpr std::size_t longest_name = 160;
+
 CallSite parse_python_lines(std::string_view text) {
   const auto field = [&] {
     const std::string_view first = text.substr(0, text.find('\0'));
@@ -15,11 +17,17 @@ CallSite parse_python_lines(std::string_view text) {
     return first;
   };
   CallSite site;
+  CallSite* lines = &site;
   while (!text.empty()) {
-    Caller& caller = site.emplace_back(Caller{.file = std::string(field())});
+    const std::string_view file = field();
+    if (file.empty()) {
+      lines = &site.at(0).stack;
+      continue;
+    }
+    Caller& caller = lines->emplace_back(Caller{.file = std::string(file.substr(0, longest_name))});
     const std::string_view line = field();
     std::from_chars(line.data(), line.data() + line.size(), caller.line);
-    caller.function = field();
+    caller.function = field().substr(0, longest_name);
   }
   return site;
 }
@@ -29,12 +37,11 @@ CallSite parse_python_lines(std::string_view text) {
 CallerLog::KnownSite* CallerLog::find_or_add(CallSite lines) {
   // With these, the sites fit in one frame of the trace.
   constexpr std::size_t most_sites = 8192;
-  constexpr std::size_t longest_name = 160;
   lines.resize(std::min<std::size_t>(lines.size(), max_site_lines));
   for (Caller& caller : lines)
     for (std::string* name : {&caller.file, &caller.function})
       name->resize(std::min(name->size(), longest_name));
-  const std::string text = to_string(lines);
+  const std::string text = lines.empty() ? "" : to_string(lines) + to_string(lines.front().stack);
   if (lines.empty() || (sites_.size() == most_sites && !sites_.contains(text))) return nullptr;
   return &sites_.try_emplace(text, KnownSite{std::move(lines)}).first->second;
 }

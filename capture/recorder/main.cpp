@@ -45,7 +45,8 @@ class RecorderLoop {
         announcement_(announcement),
         test_runner_(subject_.pid),
         recorder_(subject_.pid, {.name = subject_.name, .pointer_bits = subject_.runtimes.pointer_bits},
-                  variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
+                  {variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
+                   variable::is_set(variable::fit_disk)},
                   dormant_) {
     if (variable::is_set(variable::timeout))
       timer_.emplace(Seconds(std::atof(std::getenv(variable::timeout))));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capture/recorder/versions.h"
+#include "capture/variables.h"
 #include "format/environment.h"
 #include "format/failure.h"
 #include "format/tokens.h"
@@ -19,6 +20,23 @@ Application with_surroundings(Application application) {
     if (auto value = recorded_value(variable, setting)) application.environment[variable] = *value;
   note_own_limits(application);
   return application;
+}
+
+/// From the variables of torchrun, Open MPI, MPICH and Slurm. An inner launcher comes first.
+void note_rank(Metadata& metadata) {
+  for (const auto& [rank, ranks] : {std::pair("RANK", "WORLD_SIZE"),
+                                    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                    {"PMI_RANK", "PMI_SIZE"},
+                                    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+    if (variable::text(rank).empty() || variable::text(ranks).empty()) continue;
+    const auto number = [](const char* name) {
+      return std::strtoul(variable::text(name).data(), nullptr, 10);
+    };
+    if (number(ranks) < 2 || number(rank) >= number(ranks)) return;
+    metadata.rank = number(rank);
+    metadata.ranks = number(ranks);
+    return;
+  }
 }
 
 /// Valid handles and numbers take one token each, and all that stands before `blocking` is of those.
@@ -38,15 +56,16 @@ bool cancels(const Function& row, std::span<const Token> tokens) {
 
 }  // namespace
 
-Recorder::Recorder(ProcessId process, Application application, std::uint64_t keep, bool dormant)
+Recorder::Recorder(ProcessId process, Application application, SizeLimit limit, bool dormant)
     : dormant_(dormant),
       metadata_{.tool_version = std::string(tool_version()),
                 .system = describe_system(),
                 .application = with_surroundings(std::move(application))},
-      files_(keep),
+      files_(limit),
       origins_(process),
       callers_(process) {
-  if (keep != 0 || dormant) state_.emplace();
+  note_rank(metadata_);
+  if (limit.keep != 0 || limit.fits_disk || dormant) state_.emplace();
 }
 
 void Recorder::record_to(const std::filesystem::path& path) {

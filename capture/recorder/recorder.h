@@ -14,7 +14,7 @@ class Recorder {
  public:
   /// `keep` is the size of a flight recorder, or zero. Without it, checkpoints are possible only if
   /// `dormant`.
-  Recorder(ProcessId process, Application application, std::uint64_t keep, bool dormant);
+  Recorder(ProcessId process, Application application, SizeLimit limit, bool dormant);
 
   /// The trace begins now, or if dormant at the next checkpoint.
   void record_to(const std::filesystem::path& path);
@@ -27,7 +27,7 @@ class Recorder {
     return errors_.verdict(process, ending).failed() || !suite_.suite().caught.empty();
   }
   bool writing() const { return !files_.empty(); }
-  bool wants_checkpoint() const { return !path_.empty() && (files_.empty() || files_.wants_checkpoint()); }
+  bool wants_checkpoint() { return !path_.empty() && (files_.empty() || files_.wants_checkpoint()); }
   std::uint32_t checkpoints() const { return checkpoints_; }
   bool header_has_asserts() const { return origins_.header_has_asserts(); }
   TraceFiles& files() { return files_; }

@@ -48,6 +48,7 @@ Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
 void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metadata,
                        const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
   const bool is_first = files_.empty();
+  folder_ = path.parent_path();
   if (files_.size() == 2) files_.pop_front();
   const std::uint64_t oldest = files_.empty() ? call : files_.front().first_call;
   std::erase_if(restores_, [&](const CallRange& range) { return range.end <= oldest; });
@@ -55,7 +56,7 @@ void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metada
       .temporary = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
   file.writer = std::make_unique<Writer>(file.temporary->path(), for_file(metadata, file));
   constexpr std::uint64_t large_keep = std::uint64_t{128} << 20;
-  if (keep_ != 0 && keep_ < large_keep) file.writer->compress_in_turn();
+  if (limit_.keep != 0 && limit_.keep < large_keep) file.writer->compress_in_turn();
   for (const auto& [made, store] : state) file.writer->write(made, *store);
   flush();
   file.state_bytes = file.writer->file_size();
@@ -129,7 +130,7 @@ void TraceFiles::note_restoring(bool restoring, std::uint64_t call) {
 
 void TraceFiles::set_restoring(bool restoring, std::uint64_t call) {
   note_restoring(restoring, call);
-  if (keep_ == 0 || files_.empty()) return;
+  if ((limit_.keep == 0 && !limit_.fits_disk) || files_.empty()) return;
   File& youngest = files_.back();
   youngest.writer->flush();
   const std::uint64_t size = youngest.writer->file_size();
@@ -137,10 +138,20 @@ void TraceFiles::set_restoring(bool restoring, std::uint64_t call) {
   size_before_restoring_ = restoring ? std::optional(size) : std::nullopt;
 }
 
-bool TraceFiles::wants_checkpoint() const {
-  if (keep_ == 0 || files_.empty() || size_before_restoring_) return false;
+bool TraceFiles::wants_checkpoint() {
+  if (files_.empty() || size_before_restoring_) return false;
+  File& youngest = files_.back();
+  const std::uint64_t recorded = youngest.writer->file_size() - youngest.state_bytes;
+  if (limit_.fits_disk && recorded >= youngest.next_look_at_disk) {
+    youngest.next_look_at_disk = recorded + recorded / 16;
+    // The older file goes only at the checkpoint after this one, and other ranks may share the disk.
+    std::error_code unknown;
+    youngest.is_too_large = recorded >= std::filesystem::space(folder_, unknown).available / 3;
+    if (youngest.is_too_large && !std::exchange(has_told_of_disk_, true))
+      warn("the trace would fill the disk, so from now on it keeps only a checkpoint and what follows");
+  }
   // A little short of half, since the checkpoint takes a while to come.
-  return files_.back().writer->file_size() - files_.back().state_bytes >= keep_ / 20 * 9;
+  return youngest.is_too_large || (limit_.keep != 0 && recorded >= limit_.keep / 20 * 9);
 }
 
 }  // namespace clrepro

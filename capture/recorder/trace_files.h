@@ -21,10 +21,14 @@ struct NotedGap {
   Gap::Kind kind = Gap::Kind::other;
 };
 
+struct SizeLimit {
+  std::uint64_t keep = 0;  ///< zero for all of a recording
+  bool fits_disk = false;  ///< keep no more than the disk has room for
+};
+
 class TraceFiles {
  public:
-  /// `keep` is zero for all of a recording.
-  explicit TraceFiles(std::uint64_t keep) : keep_(keep) {}
+  explicit TraceFiles(SizeLimit limit) : limit_(limit) {}
 
   bool empty() const { return files_.empty(); }
   /// Starts a file with the calls of a checkpoint. The next call of the application is number `call`.
@@ -46,7 +50,7 @@ class TraceFiles {
   /// What is written between `true` and `false` is live state, which does not count against the size.
   /// `call` is the number of the application's next.
   void set_restoring(bool restoring, std::uint64_t call);
-  bool wants_checkpoint() const;
+  bool wants_checkpoint();
 
  private:
   struct File {
@@ -55,6 +59,8 @@ class TraceFiles {
     std::uint64_t first_call = 0;  ///< the application's number for the first call behind the checkpoint
     std::uint64_t state_calls = 0;
     std::uint64_t state_bytes = 0;
+    std::uint64_t next_look_at_disk = 1 << 20;  ///< a size of its recording
+    bool is_too_large = false;                  ///< for the disk
 
     std::optional<std::uint64_t> number(std::optional<std::uint64_t> call) const;
   };
@@ -65,7 +71,9 @@ class TraceFiles {
 
   std::vector<NotedGap> gaps_;
   std::vector<CallRange> restores_;  ///< by the application's numbers
-  std::uint64_t keep_;
+  SizeLimit limit_;
+  std::filesystem::path folder_;
+  bool has_told_of_disk_ = false;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
   std::deque<File> files_;                 ///< the trace first
   std::optional<std::uint64_t> size_before_restoring_;

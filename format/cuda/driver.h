@@ -23,6 +23,8 @@ struct Driver {
   explicit Driver(void* opened) : library(opened) {}
   bool is_recent() const { return ::dlsym(library, "cuFuncGetParamInfo") != nullptr; }
   int attribute(CUdevice device, CUdevice_attribute which) const;
+  /// 90 for sm_90.
+  unsigned architecture(CUdevice device) const;
   std::size_t free_memory() const;
   /// In the order of `texts_of(const Device&)`.
   std::vector<std::string> describe(CUdevice device) const;
@@ -65,6 +67,10 @@ struct Driver {
   F(cuKernelGetFunction);
   F(cuKernelGetName);
   F(cuLibraryGetKernelCount);
+  F(cuLinkCreate);
+  F(cuLinkAddData);
+  F(cuLinkComplete);
+  F(cuLinkDestroy);
   F(cuLaunchKernel);
   F(cuLaunchKernelEx);
   F(cuMemGetInfo);
@@ -95,6 +101,7 @@ struct Driver {
   F(cuStreamCreateWithPriority);
   F(cuStreamDestroy);
   F(cuStreamSynchronize);
+  F(cuStreamQuery);
   F(cuStreamWaitEvent);
   F(cuStreamIsCapturing);
   F(cuStreamGetFlags);
@@ -124,6 +131,11 @@ inline int Driver::attribute(CUdevice device, CUdevice_attribute which) const {
   return value;
 }
 
+inline unsigned Driver::architecture(CUdevice device) const {
+  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
 inline std::size_t Driver::free_memory() const {
   std::size_t free = 0;
   std::size_t total = 0;
@@ -144,15 +156,13 @@ inline std::vector<std::string> Driver::describe(CUdevice device) const {
   const std::string path = loaded.dli_fname && ::realpath(loaded.dli_fname, file.data()) ? file.data() : "";
   const std::size_t ending = path.rfind(".so.");
   const bool has_version = ending != path.npos && path.size() > ending + 5;
-  const int architecture = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                           attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   std::size_t memory = 0;
   cuDeviceTotalMem(&memory, device);
   return {"CUDA",
           "CUDA " + cuda_version,
           name.data(),
           "NVIDIA",
-          "sm_" + std::to_string(architecture),
+          "sm_" + std::to_string(architecture(device)),
           has_version ? path.substr(ending + 4) : cuda_version,
           path,
           "",

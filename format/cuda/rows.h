@@ -29,6 +29,7 @@ inline constexpr std::int32_t out_of_memory = 2;
 inline constexpr std::int32_t uncorrectable_memory_error = 214;
 inline constexpr std::int32_t failed_assert = 710;
 inline constexpr std::int32_t misaligned_address = 716;
+inline constexpr std::int32_t forbidden_in_capture = 900;
 
 /// Whether a kernel has died, after which every call of the process returns this status.
 constexpr bool is_sticky(std::int32_t status) {

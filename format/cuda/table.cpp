@@ -55,6 +55,9 @@ constexpr Param source() { return pointer("src", Role::source_pointer, Access::r
       triple("dstOrigin", Role::destination_origin), source(),                                         \
       array("srcArray", Role::source_memory, Access::reads), triple("srcOrigin", Role::source_origin), \
       triple("extent", Role::region)
+#define COLLECTIVE                                                                               \
+  name(), number("comm"), number("rank"), number("nranks"), number("sequence"), number("count"), \
+      number("datatype"), number("peer")
 #define FILL destination(), number("value", Role::value), stream()
 #define VIEW                                                          \
   number("object", Role::index), descriptor("pResDesc", Role::value), \
@@ -75,15 +78,19 @@ constexpr auto parameters_of = nullptr;
 #undef LAUNCH
 #undef COPY
 #undef COPY_3D
+#undef COLLECTIVE
 #undef FILL
 #undef VIEW
 
-constexpr Name up_to_underscore(Name name) { return name.substr(0, name.find('_')); }
+/// NCCL's rows have a prefix of their own.
+constexpr Name shown_name(Name with_cu) {
+  return with_cu.starts_with("cunccl") ? with_cu.substr(2) : with_cu.substr(0, with_cu.find('_'));
+}
 
 constexpr Function table[] = {
 #define ROW(text, what, how, type, ...)                                                         \
   indexed({.id = id_of(Row::text),                                                              \
-           .name = up_to_underscore("cu" #text),                                                \
+           .name = shown_name("cu" #text),                                                      \
            .trait = Trait::what,                                                                \
            .meaning = Meaning::how,                                                             \
            .returns = ObjectType::type == ObjectType::none ? Returns::status : Returns::object, \

@@ -5,6 +5,7 @@
 #include "minimizer/cuda/needed_data.h"
 #include "minimizer/cuda/uploads.h"
 #include "model/cuda/ptx_images.h"
+#include "model/finding.h"
 #include "replay/same_failure.h"
 #include "tools/cuda/sanitizer.h"
 
@@ -12,6 +13,12 @@ namespace clrepro::cuda {
 namespace {
 
 constexpr Seconds sanitizer_patience{60};
+
+/// An edit can make such a failure by accident, and no check would tell.
+bool is_easily_made(const Signature& failure) {
+  return failure.kind == OutcomeKind::hang || failure.kind == OutcomeKind::wrong_result ||
+         failure.kind == OutcomeKind::unstable || recorded_finding({failure}) == FindingKind::race;
+}
 
 /// The allocations that the uploaded data points into.
 std::size_t count_stored_pointers(const Trace& trace) {
@@ -61,13 +68,9 @@ bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
 }
 
 bool FaultKeeper::passes_unoptimized(const Trace& trace) const {
-  bool has_ptx = false;
-  for_each_call(trace,
-                [&](std::size_t, const Call& call) { has_ptx |= ptx_of_module(trace, call).has_value(); });
   RunOptions options = search_runner_.run_options(sanitizer_patience, false);
   options.unoptimized = options.warm = true;
-  return has_ptx &&
-         search_runner_.replay(Candidate(with_ptx(trace)), options).outcome.kind() == OutcomeKind::ok;
+  return search_runner_.replay(Candidate(trace), options).outcome.kind() == OutcomeKind::ok;
 }
 
 std::string FaultKeeper::why_source_stays(const Trace& trace) const {
@@ -86,7 +89,11 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
       seen.checker_faults != 0)
     access_.emplace(seen, state_of(faithful.trace));
   needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
-  needs_optimizer_ = is_sticky(signature.code) && passes_unoptimized(faithful.trace);
+  bool has_ptx = false;
+  for_each_call(faithful.trace, [&](std::size_t, const Call& call) {
+    has_ptx |= ptx_of_module(faithful.trace, call).has_value();
+  });
+  needs_optimizer_ = is_sticky(signature.code) && has_ptx && passes_unoptimized(faithful.trace);
   stored_pointers_ = count_stored_pointers(faithful.trace);
   had_source_ = !origin_programs(faithful.trace).empty();
   if (had_source_) source_stays_ = why_source_stays(faithful.trace);
@@ -97,8 +104,7 @@ bool FaultKeeper::blames_data() const {
 }
 
 bool FaultKeeper::may_change_code() const {
-  // It is easy to make a hang by accident.
-  return failure_.signature.kind != OutcomeKind::hang && (!blames_data() || needs_data_ || access_);
+  return !is_easily_made(failure_.signature) && (!blames_data() || needs_data_ || access_);
 }
 
 bool FaultKeeper::is_ambiguous() const {
@@ -109,7 +115,7 @@ bool FaultKeeper::is_ambiguous() const {
 bool FaultKeeper::admits_edit(const Trace& candidate, const Trace& /*base*/, const Pass& pass) const {
   if (pass.is(Pass::faithful)) return true;
   if (pass.is(Pass::compiles)) return may_change_code();
-  if (failure_.signature.kind == OutcomeKind::hang) return false;
+  if (is_easily_made(failure_.signature)) return false;
   return !is_ambiguous() || access_ || (needs_data_ && count_stored_pointers(candidate) >= stored_pointers_);
 }
 

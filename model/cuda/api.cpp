@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "model/cuda/calls.h"
+#include "model/cuda/isolation.h"
 #include "model/cuda/symbols.h"
 
 namespace clrepro::cuda {
@@ -29,7 +30,8 @@ class CudaApi : public Api {
   MemoryShape shape_of(const Call& creation) const override {
     const Home home = home_of(row_of(creation));
     return {.size = creation.find(Role::size).number(),
-            .host_visible = home == Home::pinned || home == Home::ordinary};
+            .host_visible = home == Home::pinned || home == Home::ordinary,
+            .is_mapping = row_of(creation) == Row::MemMap};
   }
 
   std::string kernel_name(std::string_view symbol) const override { return short_name_of(symbol); }
@@ -38,8 +40,9 @@ class CudaApi : public Api {
 
   std::string_view library_behind(std::string_view kernel, std::string_view) const override {
     constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
-        {"at::", "PyTorch"}, {"triton_", "Triton"},  {"cupy_", "CuPy"},        {"cutlass", "CUTLASS"},
-        {"cub::", "CUB"},    {"thrust::", "Thrust"}, {"cusparse", "cuSPARSE"}, {"nccl", "NCCL"}};
+        {"at::", "PyTorch"},  {"triton_", "Triton"},  {"cupy_", "CuPy"},        {"cutlass", "CUTLASS"},
+        {"cub::", "CUB"},     {"thrust::", "Thrust"}, {"cusparse", "cuSPARSE"}, {"nccl", "NCCL"},
+        {"cublas", "cuBLAS"}, {"nvjet_", "cuBLAS"},   {"cudnn", "cuDNN"}};
     for (const auto& [prefix, library] : prefixes)
       if (kernel.starts_with(prefix)) return library;
     return "";
@@ -47,6 +50,7 @@ class CudaApi : public Api {
   std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol) const override {
     return cuda::parameters_in(symbol);
   }
+  Trace reading_wrong_result(Trace trace) const override { return with_wrong_result_read(std::move(trace)); }
   Call finish(ObjectId) const override { return make_call(Row::CtxSynchronize); }
 
   Call read_all(Call& creation, ObjectId, ObjectId) const override {

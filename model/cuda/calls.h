@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "format/call.h"
+#include "format/cuda/collective.h"
 #include "format/cuda/rows.h"
 
 namespace clrepro::cuda {
@@ -25,6 +26,15 @@ inline const HostRange* pointer_of(const Call& call, Role role) {
 inline const HostRange* allocation_of(const Call& call) {
   const auto* host = call.failed() ? nullptr : call.result.get<Host>();
   return host ? &**host : nullptr;
+}
+
+/// Nothing unless the call is one of NCCL's rows.
+inline std::optional<Collective> collective_of(const Call& call) {
+  if (row_of(call) != Row::ncclCall && row_of(call) != Row::ncclResult) return std::nullopt;
+  Collective collective{std::string(call.find(Role::name).text())};
+  for (std::size_t position = 1; const auto member : collective_numbers)
+    collective.*member = call.args[position++].number();
+  return collective;
 }
 
 /// Where the driver puts what an allocating row makes.

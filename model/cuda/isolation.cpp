@@ -10,6 +10,9 @@ namespace {
 /// saved.
 constexpr std::uint64_t widest_window = std::uint64_t{256} << 20;
 
+/// Of what lies behind a tensor, for a kernel that reads past its end.
+constexpr std::uint64_t tensor_margin = 64 << 10;
+
 void drop_from(Draft& draft, const Trace& trace, std::size_t first) {
   for (std::size_t position = first; position < trace.steps.size(); ++position) draft.drop(position);
 }
@@ -20,6 +23,20 @@ Call upload_to(const Host& destination, const Value& contents) {
                     {Role::source_pointer,
                      Host({.block = plain_host, .extent = destination->extent, .contents = contents})},
                     {Role::size, Number{destination->extent.width}}});
+}
+
+Call read_of(const Host& source) {
+  return make_call(Row::MemcpyDtoH,
+                   {{Role::destination_pointer, Host({.block = plain_host, .extent = source->extent})},
+                    {Role::source_pointer, source},
+                    {Role::size, Number{source->extent.width}}});
+}
+
+Host bytes_of(const KernelArgument& argument) {
+  return Host({.block = argument.memory,
+               .offset = argument.offset,
+               .address = argument.address,
+               .extent = Extent::linear(argument.size)});
 }
 
 Draft draft_up_to(const Trace& trace, std::size_t launch) {
@@ -34,24 +51,40 @@ Draft draft_up_to(const Trace& trace, std::size_t launch) {
 Isolation::Isolation(const Trace& trace, std::size_t launch)
     : trace_(trace), launch_(launch), state_(state_of(trace, StoredPointers::ignored, launch)) {
   const Call& call = *call_at(trace, launch);
-  for (const Value& argument : call.find(Role::arguments).items()) reach(argument, nullptr);
+  const std::vector<Tensor> tensors = tensors_of(call);
+  for (const Value& argument : call.find(Role::arguments).items())
+    for (const AlignedWord& word : words_in(argument.text())) {
+      const auto pointer = state_.addresses().find(word.value);
+      const auto tensor =
+          std::ranges::find_if(tensors, [&](const Tensor& one) { return one.holds(word.value); });
+      const auto first = tensor == tensors.end() ? std::nullopt : state_.addresses().find(tensor->address);
+      if (first && tensor->bytes <= widest_window)
+        reach(*first, tensor->bytes + tensor_margin);
+      else if (pointer)
+        reach_around(*pointer);
+    }
   const Kernel* kernel = state_.kernel_of(call);
   for (const ObjectId id : state_.held(ObjectType::shared_memory))
-    if (kernel && maker_of(trace, state_, id)->find(Role::program).id() == kernel->program) reach(id, 0);
+    if (kernel && maker_of(trace, state_, id)->find(Role::program).id() == kernel->program)
+      reach_around({id, 0});
 }
 
-void Isolation::reach(const Value& data, const ChunkStore* store) {
-  for (const auto& [allocation, offset] : state_.addresses().scan(data, store)) reach(allocation, offset);
+void Isolation::reach_around(Addresses::Pointer pointer) {
+  const std::uint64_t begin = pointer.offset - pointer.offset % widest_window;
+  reach({pointer.allocation, begin}, 2 * widest_window);
 }
 
-void Isolation::reach(ObjectId allocation, std::uint64_t offset) {
-  const std::uint64_t size = state_.memory(allocation)->size;
-  const std::uint64_t begin = size <= widest_window ? 0 : offset - offset % widest_window;
-  const std::uint64_t end = std::min(size, begin + 2 * widest_window);
-  Window& window = reached_.try_emplace(allocation, Window{begin, end}).first->second;
-  if (!window.contents.is<Null>()) return;
-  window.begin = std::min(window.begin, begin);
-  window.end = std::max(window.end, end);
+void Isolation::reach(Addresses::Pointer first, std::uint64_t size) {
+  std::uint64_t left = std::min(size, room_behind(state_, first));
+  for (std::optional<Addresses::Pointer> next = first; next;) {
+    const Memory& memory = *state_.memory(next->allocation);
+    const std::uint64_t end = std::min(memory.size, next->offset + left);
+    Window& window = reached_.try_emplace(next->allocation, Window{next->offset, end}).first->second;
+    if (next->offset < window.begin || end > window.end)
+      window = {std::min(window.begin, next->offset), std::max(window.end, end)};
+    left -= end - next->offset;
+    next = left > 0 ? state_.addresses().find(memory.address + memory.size) : std::nullopt;
+  }
 }
 
 Host Isolation::pointer_to(ObjectId allocation, const Window& window) const {
@@ -70,11 +103,7 @@ bool Isolation::take_snapshot(const Observe& observe) {
     std::vector<Window*> asked;
     for (auto& [allocation, window] : reached_) {
       if (!window.contents.is<Null>() || window.end <= window.begin) continue;
-      const Host source = pointer_to(allocation, window);
-      probe.append(make_call(Row::MemcpyDtoH, {{Role::destination_pointer,
-                                                Host({.block = plain_host, .extent = source->extent})},
-                                               {Role::source_pointer, source},
-                                               {Role::size, Number{source->extent.width}}}));
+      probe.append(read_of(pointer_to(allocation, window)));
       asked.push_back(&window);
     }
     if (asked.empty()) break;
@@ -91,7 +120,13 @@ bool Isolation::take_snapshot(const Observe& observe) {
         if (window->contents.is<Blob>()) trace_.store->put_chunk(piece);
       });
     }
-    for (const Window* window : asked) reach(window->contents, trace_.store.get());
+    std::vector<Addresses::Pointer> stored;
+    for (const Window* window : asked)
+      for (const auto& [allocation, offset] : state_.addresses().scan(window->contents, trace_.store.get()))
+        stored.push_back({allocation, offset});
+    // After the last round, a window that grew would lose its contents.
+    for (const Addresses::Pointer pointer : stored)
+      if (round + 1 < most_rounds || !reached_.contains(pointer.allocation)) reach_around(pointer);
   }
   return true;
 }
@@ -141,28 +176,45 @@ std::vector<KernelArgument> arguments_of_launch(const Trace& alone) {
 }
 
 std::optional<std::string> snapshot_of(const Trace& alone, const KernelArgument& argument) {
-  std::string bytes;
+  std::map<std::uint64_t, const Value*> uploads;  // by address
   for_each_call(alone, [&](std::size_t, const Call& call) {
-    const HostRange* const to = pointer_of(call, Role::destination_pointer);
-    if (!to || to->block != argument.memory || row_of(call) != Row::MemcpyHtoD) return;
-    alone.store->for_each_piece(
-        pointer_of(call, Role::source_pointer)->contents, [&](std::uint64_t from, std::string_view piece) {
-          if (const std::uint64_t skipped = argument.offset + bytes.size() - to->offset - from;
-              skipped < piece.size())
-            bytes += piece.substr(skipped, argument.size - bytes.size());
-        });
+    if (const HostRange* const to = pointer_of(call, Role::destination_pointer);
+        to && row_of(call) == Row::MemcpyHtoD)
+      uploads[to->address] = &pointer_of(call, Role::source_pointer)->contents;
   });
+  std::string bytes;
+  for (const auto& upload : uploads) {
+    const std::uint64_t address = upload.first;
+    if (argument.address + bytes.size() - address >= upload.second->data_size()) continue;
+    alone.store->for_each_piece(*upload.second, [&](std::uint64_t from, std::string_view piece) {
+      if (const std::uint64_t skipped = argument.address + bytes.size() - address - from;
+          skipped < piece.size())
+        bytes += piece.substr(skipped, argument.size - bytes.size());
+    });
+  }
   return bytes.size() == argument.size ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 Trace with_upload(const Trace& alone, const KernelArgument& argument, std::string_view bytes) {
   Draft draft(alone);
-  const Host destination({.block = argument.memory,
-                          .offset = argument.offset,
-                          .address = argument.address,
-                          .extent = Extent::linear(bytes.size())});
-  draft.insert(last_launch_of(alone), upload_to(destination, draft.store().put(bytes)));
+  draft.insert(last_launch_of(alone), upload_to(bytes_of(argument), draft.store().put(bytes)));
   return draft.finish();
+}
+
+Trace with_wrong_result_read(Trace trace) {
+  const Outcome& wrong = trace.metadata.outcome;
+  const auto launch = position_of_call(trace, wrong.launch);
+  if (!launch) return trace;
+  KernelSources sources(*trace.store);
+  for (const KernelArgument& argument :
+       arguments_of(state_of(trace, StoredPointers::ignored, *launch), *call_at(trace, *launch), sources)) {
+    if (argument.memory == ObjectId{} || argument.address + wrong.offset.value_or(0) != wrong.fault_address)
+      continue;
+    Draft draft = draft_up_to(trace, *launch);
+    draft.insert(*launch + 1, read_of(bytes_of(argument)));
+    return draft.finish();
+  }
+  return trace;
 }
 
 Trace before_launch(const Trace& trace, std::size_t launch) {
@@ -177,7 +229,8 @@ Trace without_other_launches(const Trace& trace, std::size_t launch) {
   Draft draft = draft_up_to(trace, launch);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     const bool restores = call.meaning() == Meaning::copy && trace.metadata.is_restore(call.index);
-    if (position < launch && (call.meaning() == Meaning::launch || restores)) draft.drop(position);
+    if (position < launch && (call.meaning() == Meaning::launch || restores || collective_of(call)))
+      draft.drop(position);
   });
   return draft.finish();
 }

@@ -23,11 +23,13 @@ class Isolation {
   struct Window {
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
-    Value contents;
+    Value contents;  ///< Null until all of it has been read
   };
 
-  void reach(const Value& data, const ChunkStore* store);
-  void reach(ObjectId allocation, std::uint64_t offset);
+  /// As much around the pointer as a kernel is likely to use.
+  void reach_around(Addresses::Pointer pointer);
+  /// So many bytes from there on, as far as they are in that allocation or in the mappings behind it.
+  void reach(Addresses::Pointer first, std::uint64_t size);
   Host pointer_to(ObjectId allocation, const Window& window) const;
 
   const Trace& trace_;
@@ -43,11 +45,15 @@ std::optional<std::string> snapshot_of(const Trace& alone, const KernelArgument&
 /// With these bytes in their place.
 Trace with_upload(const Trace& alone, const KernelArgument& argument, std::string_view bytes);
 
+/// For a trace whose failure is a launch's wrong result: with a read of that argument behind the launch.
+Trace with_wrong_result_read(Trace trace);
+
 /// The trace before the launch at this position.
 Trace before_launch(const Trace& trace, std::size_t launch);
 /// The trace up to and with the launch at this position.
 Trace up_to_launch(const Trace& trace, std::size_t launch);
-/// The same without any other launch, or a checkpoint's memory: all that it reads then comes from the host.
+/// The same without any other launch, a checkpoint's memory, or other ranks' data: all that it reads then
+/// comes from the host.
 Trace without_other_launches(const Trace& trace, std::size_t launch);
 
 }  // namespace clrepro::cuda

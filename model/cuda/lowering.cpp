@@ -81,6 +81,20 @@ void Lowering::lower_pages(const Call& call) {
   for (const PageRun& run : change.map) operations_.emplace_back(op::MapPages{run});
 }
 
+// The trace does not hold the capture, but the call's status says that there was one.
+void Lowering::lower_in_capture(const Call& call) {
+  constexpr std::int64_t global_mode = 0;
+  op::Object captured = stream_of(call);
+  if (captured.id == ObjectId{}) {
+    captured.id = plain_host;
+    invoke("cuStreamCreateWithPriority", {op::NewObject{captured}, 0, 0});
+  }
+  invoke("cuStreamBeginCapture_v2", {captured, global_mode});
+  if (call.meaning() != Meaning::allocate) return lower_row(call);
+  invoke("cuMemAlloc_v2",
+         {op::NewObject{{"memory", ObjectId{2}}}, static_cast<std::int64_t>(call.find(Role::size).number())});
+}
+
 void Lowering::lower_row(const Call& call) {
   const auto add = [&](Operation operation) { operations_.push_back(std::move(operation)); };
   const auto number = [&](Role role) { return static_cast<std::int64_t>(call.find(role).number()); };
@@ -125,6 +139,16 @@ void Lowering::lower_row(const Call& call) {
                             call.find(Role::properties).items()});
     case Row::GraphLaunch:
       return add(op::BeginGraph{});
+    case Row::StreamEndCapture:
+    case Row::GraphInstantiate:
+    case Row::TensorMapEncodeTiled:
+    case Row::TensorMapEncodeIm2col:
+    case Row::LinkAddData:
+    case Row::LinkComplete:
+      return add(op::CannotRun{
+          fmt::format("the trace has the status of {}, but not its arguments", call.row().name)});
+    case Row::ncclCall:
+      return;
     case Row::Array3DCreate:
       return invoke("cuArray3DCreate_v2", {made("array"), struct_in(call, Role::image_format)});
     case Row::ArrayDestroy:
@@ -177,7 +201,10 @@ std::vector<Operation> Lowering::lower(const Call& call, bool is_marked) {
                             std::ranges::any_of(call.args, &Value::is<Invalid>);
   // A call with a sticky status has only reported that a kernel had died.
   if (is_sticky(call.status.value_or(0))) return {op::Wait{}};
-  if ((!call.failed() || is_marked) && !lacks_memory) lower_row(call);
+  if (is_marked && call.status == forbidden_in_capture)
+    lower_in_capture(call);
+  else if ((!call.failed() || is_marked) && !lacks_memory)
+    lower_row(call);
   return std::exchange(operations_, {});
 }
 

@@ -117,6 +117,7 @@ class Lowering {
   void lower_row(const Call& call);
   void lower_fill(const Call& call);
   void lower_pages(const Call& call);
+  void lower_in_capture(const Call& call);
   void invoke(std::string symbol, std::vector<op::Operand> operands, ObjectId destroyed = {});
   /// Makes it at its first use, since a checkpoint holds no events.
   op::Object event(ObjectId id);

@@ -18,17 +18,13 @@ std::string image_of_part(std::string_view fatbin, const ImagePart& part) {
   return text.substr(0, text.find('\0')) + '\0';
 }
 
-std::optional<std::string> ptx_of_module(const Trace& trace, const Call& load) {
+std::optional<std::string> ptx_in(std::string image, const Device* gpu) {
   constexpr std::uint64_t most_bytes = std::uint64_t{1} << 20;
-  const auto images = load.find(Role::binary).items();
-  if (images.empty()) return std::nullopt;
-  std::string image = trace.store->read(images.front());
   const auto parts = parts_of(image).value_or(std::vector<ImagePart>());
   if (!parts.empty() && file_ending(image) == "ptx") return image;
-  const Device* const device = trace.metadata.device();
   const ImagePart* newest = nullptr;
   for (const ImagePart& part : parts)
-    if (part.is_ptx && device && part.runs_on(architecture_named(device->version)) &&
+    if (part.is_ptx && gpu && part.runs_on(architecture_named(gpu->version)) &&
         (!newest || part.architecture > newest->architecture))
       newest = &part;
   if (!newest ||
@@ -37,12 +33,15 @@ std::optional<std::string> ptx_of_module(const Trace& trace, const Call& load) {
   return image_of_part(image, *newest);
 }
 
+std::optional<std::string> ptx_of_module(const Trace& trace, const Call& load) {
+  const auto images = load.find(Role::binary).items();
+  return images.empty() ? std::nullopt : ptx_in(trace.store->read(images.front()), trace.metadata.device());
+}
+
 Trace with_ptx(Trace trace, ObjectId module) {
   for (std::size_t position = 0; position < trace.steps.size(); ++position) {
     const Call* const load = call_at(trace, position);
-    if (!load || load->meaning() != Meaning::load_binary ||
-        (module != ObjectId{} && load->result.id() != module))
-      continue;
+    if (!load || load->meaning() != Meaning::load_binary || load->result.id() != module) continue;
     if (const auto ptx = ptx_of_module(trace, *load)) {
       Call changed = *load;
       changed.replace(Role::binary, List{trace.store->put(*ptx)});

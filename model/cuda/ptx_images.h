@@ -10,11 +10,13 @@ namespace clrepro::cuda {
 /// it.
 std::string image_of_part(std::string_view fatbin, const ImagePart& part);
 
-/// An image with nothing but the PTX that the trace's GPU would take of this module. Nothing if it has none,
-/// or beside its cubin so much that compiling it would take minutes.
+/// An image with nothing but the PTX that this GPU would take of a module's image. Nothing if it has none, or
+/// beside its cubin so much that compiling it would take minutes.
+std::optional<std::string> ptx_in(std::string image, const Device* gpu);
+/// The same for a call that loads a module, and the trace's GPU.
 std::optional<std::string> ptx_of_module(const Trace& trace, const Call& load);
 
-/// The trace with that image for the module; with the id zero, for each module that has one.
-Trace with_ptx(Trace trace, ObjectId module = {});
+/// The trace with that image for the module.
+Trace with_ptx(Trace trace, ObjectId module);
 
 }  // namespace clrepro::cuda

@@ -5,6 +5,25 @@
 
 namespace clrepro {
 
+std::vector<AlignedWord> words_in(std::string_view bytes) {
+  std::vector<AlignedWord> words(bytes.size() / sizeof(std::uint64_t));
+  for (std::uint64_t offset = 0; AlignedWord & word : words) {
+    word.offset = offset;
+    std::memcpy(&word.value, &bytes[offset], sizeof word.value);
+    offset += sizeof word.value;
+  }
+  return words;
+}
+
+std::optional<std::uint32_t> argument_into(const Call& launch, std::uint64_t begin, std::uint64_t end) {
+  for (std::uint32_t index = 0; const Value& argument : launch.find(Role::arguments).items()) {
+    for (const AlignedWord& word : words_in(argument.text()))
+      if (begin <= word.value && word.value < end) return index;
+    ++index;
+  }
+  return std::nullopt;
+}
+
 std::vector<ObjectId> Addresses::all() const {
   std::vector<ObjectId> ids;
   ids.reserve(by_start_.size());

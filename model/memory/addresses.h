@@ -11,6 +11,16 @@
 
 namespace clrepro {
 
+struct AlignedWord {
+  std::uint64_t offset = 0;
+  std::uint64_t value = 0;
+};
+/// The words of an argument, each of which may be a pointer.
+std::vector<AlignedWord> words_in(std::string_view bytes);
+
+/// The first of a launch's own arguments that holds a pointer from `begin` up to and without `end`.
+std::optional<std::uint32_t> argument_into(const Call& launch, std::uint64_t begin, std::uint64_t end);
+
 /// The allocations of the recorded process, by their addresses.
 class Addresses {
  public:

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "model/memory/addresses.h"
 #include "model/memory/numbers.h"
 #include "model/memory/rounding.h"
 
@@ -48,18 +49,6 @@ bool has_constant(const Call& launch, double infinity, ElementType type) {
   return false;
 }
 
-std::optional<std::uint32_t> argument_into(const Call& launch, const Tensor& tensor) {
-  for (std::uint32_t index = 0; const Value& argument : launch.find(Role::arguments).items()) {
-    const std::string_view bytes = argument.text();
-    for (std::uint64_t at = 0, pointer = 0; at + sizeof pointer <= bytes.size(); at += sizeof pointer) {
-      std::memcpy(&pointer, &bytes[at], sizeof pointer);
-      if (tensor.holds(pointer)) return index;
-    }
-    ++index;
-  }
-  return std::nullopt;
-}
-
 Outcome outcome_at(const Call& launch, std::string_view kernel, const Tensor& tensor, std::string_view bytes,
                    std::uint64_t element, bool had_infinity) {
   const ElementType type = element_of(tensor);
@@ -70,7 +59,7 @@ Outcome outcome_at(const Call& launch, std::string_view kernel, const Tensor& te
       .function = std::string(launch.row().name),
       .launch = launch.index};
   outcome.signature.text = value == "nan" ? "NaN" : "infinity";
-  outcome.argument = argument_into(launch, tensor);
+  outcome.argument = argument_into(launch, tensor.address, tensor.end());
   outcome.element = element;
   outcome.offset = element * type.size;
   outcome.fault_address = tensor.address + element * type.size;

@@ -52,6 +52,8 @@ double float_at(const char* bytes, ElementType type) {
 Tolerance tolerance_of(ElementType type) {
   if (type.sort == Sort::signed_fraction || type.sort == Sort::unsigned_fraction) return {0, 1};
   if (type.sort != Sort::floating) return {};
+  if (type.layout == ElementType::Layout::bfloat16) return {3e-2, std::numeric_limits<float>::min()};
+  if (type.size == 1) return {0.25, 0x1p-6};
   if (type.size == 2) return {4e-3, 0x1p-14};
   return type.size == 4 ? Tolerance{1e-4, std::numeric_limits<float>::min()}
                         : Tolerance{1e-12, std::numeric_limits<double>::min()};

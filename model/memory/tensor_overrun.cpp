@@ -1,22 +1,17 @@
 #include "model/memory/tensor_overrun.h"
 
+#include "model/state/kernel_arguments.h"
+
 namespace clrepro {
 namespace {
-
-std::uint64_t word_at(std::string_view bytes, std::size_t at = 0) {
-  std::uint64_t word = 0;
-  bytes.copy(reinterpret_cast<char*>(&word), sizeof word, at);
-  return word;
-}
 
 /// As a batched operator has, in a table of its operands.
 bool has_stored_pointer_into(const TensorMargin& margin, const Call& launch, const ReadAddress& read) {
   return std::ranges::any_of(tensors_of(launch), [&](const Tensor& tensor) {
     if (element_of(tensor).sort == ElementType::Sort::floating) return false;
-    const std::string bytes = read(tensor.address, tensor.bytes);
-    for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint64_t))
-      if (word_at(bytes, at) - margin.address < margin.size) return true;
-    return false;
+    return std::ranges::any_of(words_in(read(tensor.address, tensor.bytes)), [&](const AlignedWord& word) {
+      return word.value - margin.address < margin.size;
+    });
   });
 }
 
@@ -24,23 +19,19 @@ bool has_stored_pointer_into(const TensorMargin& margin, const Call& launch, con
 
 std::optional<std::vector<TensorMargin>> margins_of(const State& state, const Call& launch) {
   constexpr std::uint64_t widest = 64 << 10;
-  const auto arguments = launch.find(Role::arguments).items();
-  if (std::ranges::any_of(arguments,
-                          [](const Value& one) { return one.data_size() > sizeof(std::uint64_t); }))
-    return std::nullopt;
+  if (takes_struct(launch)) return std::nullopt;
   const std::vector<Tensor> tensors = tensors_of(launch);
   std::vector<TensorMargin> margins;
   for (const Tensor& tensor : tensors) {
     const auto behind = state.addresses().find(tensor.end());
-    const auto pointer =
-        std::ranges::find_if(arguments, [&](const Value& one) { return tensor.holds(word_at(one.text())); });
-    if (tensor.type == 0 || !behind || pointer == arguments.end()) continue;
-    std::uint64_t size = std::min(widest, state.memory(behind->allocation)->size - behind->offset);
+    const auto argument = argument_into(launch, tensor.address, tensor.end());
+    if (tensor.type == 0 || !behind || !argument) continue;
+    std::uint64_t size = std::min(widest, room_behind(state, *behind));
     // An address before the tensor's end gives a huge distance.
     for (const Tensor& other : tensors) size = std::min(size, other.address - tensor.end());
-    for (const Value& other : arguments) size = std::min(size, word_at(other.text()) - tensor.end());
-    if (size > 0)
-      margins.push_back({static_cast<std::uint32_t>(pointer - arguments.begin()), tensor.end(), size});
+    for (const Value& other : launch.find(Role::arguments).items())
+      for (const AlignedWord& word : words_in(other.text())) size = std::min(size, word.value - tensor.end());
+    if (size > 0) margins.push_back({*argument, tensor.end(), size});
   }
   return margins;
 }

@@ -14,8 +14,7 @@ struct TensorMargin {
   std::uint64_t size = 0;
 };
 
-/// Nothing for a launch that takes a struct, which may hold an address in a form that a scan does not find,
-/// as a tensor map does.
+/// Nothing for a launch that takes a struct.
 std::optional<std::vector<TensorMargin>> margins_of(const State& state, const Call& launch);
 
 class TensorOverrunCheck {

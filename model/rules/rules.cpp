@@ -30,7 +30,7 @@ class Stateless : public Rule {
 
 bool can_account_for(const Outcome& outcome, const Finding& finding, Harm harm) {
   const OutcomeKind kind = outcome.kind();
-  if (harm == Harm::failure || !outcome.failed() || kind == OutcomeKind::invalid) return true;
+  if (harm == Harm::failure || !outcome.failed() || outcome.is_finding()) return true;
   const Function* function = find_function(outcome.function);
   const bool compiles = function && function->trait == Trait::build && outcome.site != Site::driver_thread &&
                         outcome.signature.symptom != Symptom::heap_corruption;
@@ -129,10 +129,10 @@ std::vector<Finding> apply_rules(const Trace& trace) {
 
 bool holds_despite_gaps(FindingKind kind) {
   using enum FindingKind;
-  constexpr std::array kinds = {host_overrun,  freed_host_memory, changed_host_memory,
-                                earlier_error, invalid_argument,  outside_buffer,
-                                shared_kernel, device_limit,      leak,
-                                source_error,  outside_api,       compiler};
+  constexpr std::array kinds = {
+      host_overrun,   freed_host_memory, changed_host_memory, earlier_error, invalid_argument,
+      outside_buffer, shared_kernel,     device_limit,        leak,          source_error,
+      outside_api,    compiler,          collective_mismatch};
   return std::ranges::count(kinds, kind) > 0;
 }
 

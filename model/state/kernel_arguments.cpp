@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include "base/text.h"
@@ -60,8 +59,7 @@ void add_with_pointers(std::vector<KernelArgument>& arguments, const KernelArgum
                        const State& state) {
   arguments.push_back(argument);
   const std::string_view bytes = argument.given->value.text();
-  for (std::uint64_t at = 0, address = 0; at + sizeof address <= bytes.size(); at += sizeof address) {
-    std::memcpy(&address, &bytes[at], sizeof address);
+  for (const auto [at, address] : words_in(bytes)) {
     const auto pointer = state.addresses().find(address);
     if (!pointer) continue;
     if (bytes.size() > sizeof address)
@@ -69,7 +67,7 @@ void add_with_pointers(std::vector<KernelArgument>& arguments, const KernelArgum
     arguments.back().memory = pointer->allocation;
     arguments.back().offset = pointer->offset;
     arguments.back().address = address;
-    arguments.back().size = state.memory(pointer->allocation)->size - pointer->offset;
+    arguments.back().size = room_behind(state, *pointer);
   }
 }
 
@@ -143,6 +141,23 @@ std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state
     ++index;
   }
   return pointers;
+}
+
+std::uint64_t room_behind(const State& state, Addresses::Pointer pointer) {
+  const Memory* last = state.memory(pointer.allocation);
+  const std::uint64_t address = last->address + pointer.offset;
+  while (last->is_mapping) {
+    const auto behind = state.addresses().find(last->address + last->size);
+    const Memory* const next = behind ? state.memory(behind->allocation) : last;
+    if (next == last || !next->is_mapping || next->size == 0) break;
+    last = next;
+  }
+  return last->address + last->size - address;
+}
+
+bool takes_struct(const Call& launch) {
+  return std::ranges::any_of(launch.find(Role::arguments).items(),
+                             [](const Value& one) { return one.data_size() > sizeof(std::uint64_t); });
 }
 
 std::string index_text(const KernelArgument& argument, std::uint64_t element) {

@@ -47,6 +47,13 @@ std::vector<KernelArgument> arguments_of(const State& state, const Call& launch,
 /// For a launch that brings its own arguments: the allocation that each points into, if it does.
 std::map<std::uint32_t, Addresses::Pointer> pointer_arguments(const State& state, const Call& launch);
 
+/// The bytes from there to the end of its allocation, and of the mappings that follow it without a hole.
+std::uint64_t room_behind(const State& state, Addresses::Pointer pointer);
+
+/// Whether one of the launch's own arguments is longer than a pointer. It may then hold an address in a form
+/// that a scan does not find, as a tensor map does.
+bool takes_struct(const Call& launch);
+
 /// Of the element with this index behind the pointer: "[613]", or by its tensor's shape "[2, 509]".
 std::string index_text(const KernelArgument& argument, std::uint64_t element);
 

@@ -46,6 +46,7 @@ struct MemoryShape {
   bool host_reads = true;    ///< through commands
   bool host_writes = true;
   bool host_visible = false;  ///< of an allocation: the host may touch it without a map
+  bool is_mapping = false;    ///< of an allocation: an array may go on in a mapping that begins at its end
 };
 
 /// All its bytes, unless those lie in other memory or their number is not known.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "replay/cuda/kernel_check.h"
+#include "replay/cuda/launch_comparison.h"
 #include "replay/device_name.h"
 #include "replay/protocol.h"
 #include "tools/cuda/sanitizer.h"
@@ -16,10 +18,20 @@ class CudaPlayers : public PlayerBackend {
   bool is_built() const override { return find_shipped_file(cuda_player).has_value(); }
 
   RunOptions resolved(RunOptions options) const override {
-    if (!options.reference.empty() || options.hash_launches)
-      throw Error(fmt::format("{} does not work on CUDA traces yet",
-                              options.hash_launches ? "diff --memory" : "--reference"));
-    return options;
+    if (!options.reference.empty() && options.reference != unoptimized_device)
+      throw Error("CUDA has one driver, so the only reference is --reference unoptimized");
+    return with_plain_device(std::move(options));
+  }
+
+  void check_kernels(const Trace& trace, const RunOptions& options, const RunWith&,
+                     const RunVariant& run_variant, Run& result) const override {
+    cuda::check_kernels(trace, options, run_variant, result);
+  }
+
+  bool compares_launches() const override { return true; }
+  Run compare_launches(const Trace& trace, const RunOptions& options, const RunWith& run,
+                       const RunVariant& run_variant) const override {
+    return cuda::compare_with_unoptimized(trace, options, run, run_variant);
   }
 
   Launch player(const RunOptions& options, const Metadata&, const std::filesystem::path&) const override {

@@ -51,10 +51,7 @@ class OpenclPlayers : public PlayerBackend {
  public:
   // No loader lists Oclgrind, so its name stands for its library.
   RunOptions resolved(RunOptions options) const override {
-    if (std::string& device = options.place.device; device.starts_with(unoptimized_device)) {
-      device.erase(0, unoptimized_device.size() + 1);
-      options.unoptimized = true;
-    }
+    options = with_plain_device(std::move(options));
     for (std::string* name : {&options.place.device, &options.reference}) {
       if (*name != "oclgrind") continue;
       require_linux("Oclgrind");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <sstream>
 
 #include "base/text.h"
@@ -88,7 +89,12 @@ std::string crash_or_hang(const Outcome& outcome, CallNumbers numbers) {
 }
 
 ChainSentence writer_of(const ChainStep& step, CallNumbers numbers) {
-  const std::string place = place_of_call(nearest_lines(step.caller), step.call, numbers);
+  const std::string place = place_of_call(nearest_lines(step.caller), step.call, numbers) +
+                            (step.rank ? fmt::format(" on rank {}", *step.rank) : "");
+  if (step.is_delivery)
+    return {step.sender
+                ? fmt::format("{} delivered it from rank {}, {}.", step.function, *step.sender, place)
+                : fmt::format("{} computed it from the data of all ranks, {}.", step.function, place)};
   if (step.write)
     return {
         fmt::format("Kernel `{}`{}, launched {}, wrote that value{}.", with_plain_names(step.write->kernel),
@@ -103,7 +109,7 @@ ChainSentence writer_of(const ChainStep& step, CallNumbers numbers) {
 void add_tried_value(std::vector<ChainSentence>& sentences, const ChainStep& step) {
   constexpr std::size_t most_tensors = 3;
   const std::string tensor = step.tensor ? fmt::format(" ({})", describe(*step.tensor)) : "";
-  if (step.zeroed == 0)
+  if (step.is_first_not_finite)
     return sentences.push_back({fmt::format(
         "The launches just before it wrote NaNs. They go back to the {} at element {} of a tensor{}.",
         step.value == "nan" ? "NaN" : "infinity", step.read.index, tensor)});
@@ -150,6 +156,8 @@ std::string what_happens(const Outcome& outcome, CallNumbers numbers) {
       return about(fmt::format("makes the first {}{}{}", printable(signature.text), argument, element));
     case OutcomeKind::invalid:
       return about(fmt::format("has a bug that the driver does not report ({})", printable(signature.text)));
+    case OutcomeKind::unstable:
+      return about("gives different results on the same inputs");
     case OutcomeKind::cut_off:
       break;
   }
@@ -179,6 +187,9 @@ std::string verdict_text(const Explanation& explanation) {
 
 std::string cause_text(const Explanation& explanation) {
   const Finding* const cause = explanation.cause();
+  if (!cause && !explanation.findings.empty() &&
+      explanation.findings.front().kind == FindingKind::unstable_result)
+    return with_plain_names(explanation.reason);
   const bool is_brief =
       cause && cause->proof == Proof::proven && !cause->brief.empty() && !cause->source_line.empty();
   return fmt::format("{}: {}", verdict_text(explanation),
@@ -203,6 +214,24 @@ std::string nearest_lines(const CallSite& site) {
   if (site.empty()) return "";
   return to_string(site.front()) +
          (site.size() > 1 && to_string(site[1]) != to_string(site[0]) ? ", from " + to_string(site[1]) : "");
+}
+
+std::vector<std::string> sentences_on_launch(const Explanation& explanation, const CallSite& site) {
+  std::vector<std::string> sentences;
+  std::set<std::string> makers;
+  for (const Caller& maker : explanation.tensor_makers) makers.insert(to_string(maker));
+  if (!makers.empty())
+    sentences.push_back(
+        fmt::format("The launch has no line of its own, as in a backward pass. Its tensors were made at {}.",
+                    fmt::join(makers, " and ")));
+  if (site.empty()) return sentences;
+  if (!site.front().stack.empty())
+    sentences.push_back(
+        fmt::format("{} launched it through {}.", to_string(site.front()), to_string(site.front().stack)));
+  if (explanation.launch_ordinal > 1 && explanation.kernel_owner != "program")
+    sentences.push_back(
+        fmt::format("It is the kernel's {} launch from there.", ordinal(explanation.launch_ordinal)));
+  return sentences;
 }
 
 std::vector<ChainSentence> chain_sentences(const std::vector<ChainStep>& chain, CallNumbers numbers,

@@ -43,4 +43,7 @@ std::string size_text(const Totals& small, const Totals& original);
 /// Of lines that differ only in their digits, as those of an assert in many threads do, one and their count.
 std::string without_repeats(std::string_view text);
 
+/// How the failing launch came about, beyond its line. `site` is that launch's.
+std::vector<std::string> sentences_on_launch(const Explanation& explanation, const CallSite& site);
+
 }  // namespace clrepro

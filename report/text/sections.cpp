@@ -46,6 +46,8 @@ std::string expectation(const Ticket& ticket) {
       return "The kernel writes only inside its buffers.";
     case OutcomeKind::wrong_result:
       return "The results equal the reference device's, apart from rounding.";
+    case OutcomeKind::unstable:
+      return "A kernel gives the same results on the same inputs.";
     case OutcomeKind::not_finite:
       return "A kernel that is given finite numbers gives finite numbers.";
     default:
@@ -204,8 +206,7 @@ Section steps_section(const Ticket& ticket) {
   if (ticket.reproducer) {
     section.passages.insert(section.passages.end(), {"Unpack the attached zip, and in its folder run:",
                                                      Listing{ticket.reproducer->command, "sh"}});
-    if (const Outcome& outcome = ticket.trace.metadata.outcome;
-        outcome.kind() == OutcomeKind::invalid && !outcome.guard)
+    if (const Outcome& outcome = ticket.trace.metadata.outcome; outcome.is_finding() && !outcome.guard)
       section.passages.emplace_back(
           "The program has the bug, but may exit with 0, since a driver does not report such a bug. The "
           "replay below shows it.");
@@ -272,7 +273,9 @@ Section evidence_section(const Ticket& ticket) {
     bullets.push_back(finding.text +
                       (finding.source_line.empty() ? "" : ": " + as_code(finding.source_line)));
   for (const auto& [call, site] : ticket.explanation.call_sites)
-    bullets.push_back(call_of_explanation(ticket, call) + " was made in " + to_string(site));
+    bullets.push_back(call_of_explanation(ticket, call) + " was made in " +
+                      (site.front().stack.empty() ? "" : to_string(site.front().stack) + ", from ") +
+                      to_string(site));
   for (const std::string& check : ticket.trace.metadata.reduction.checks)
     bullets.push_back("While minimizing: " + check);
   for (const std::string& check : ticket.explanation.unchecked) bullets.push_back("Not checked: " + check);

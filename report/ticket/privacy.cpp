@@ -116,7 +116,10 @@ Includes redact_includes(Includes includes, const Identity& identity) {
 }
 
 void redact_files(CallSite& site, const Identity& identity) {
-  for (Caller& caller : site) caller.file = identity.redact(caller.file);
+  for (Caller& caller : site) {
+    caller.file = identity.redact(caller.file);
+    redact_files(caller.stack, identity);
+  }
 }
 
 }  // namespace

@@ -201,8 +201,10 @@ Reproduction reproduce_by_replay(const fs::path& trace, const Metadata& recorded
 
 Reproduction reproduce_by_program(const Reproducer& reproducer, const Trace& trace, const RunOptions& options,
                                   const Cancelled& cancelled) {
-  if (const Outcome& outcome = trace.metadata.outcome;
-      outcome.kind() == OutcomeKind::invalid && !outcome.guard)
+  const Outcome& outcome = trace.metadata.outcome;
+  if (outcome.kind() == OutcomeKind::unstable)
+    return {.obstacle = "it makes the same launch, but does not compare its results"};
+  if (outcome.is_finding() && !outcome.guard)
     return {.obstacle = "it has the same bug, but a driver does not report such a bug"};
   const ApiName api = trace.metadata.api;
   std::string library(export_backend(api).library_flag);

@@ -12,6 +12,7 @@
 #include "format/outputs.h"
 #include "format/reader.h"
 #include "minimizer/privacy.h"
+#include "model/api.h"
 #include "model/editing/draft.h"
 #include "model/state/callers.h"
 #include "model/state/suspects.h"
@@ -123,6 +124,7 @@ void TicketBuilder::confirm() {
 
 /// The exported program needs the right values.
 void TicketBuilder::take_reference_results() {
+  save_trace(api_of(ticket_.trace.metadata).reading_wrong_result(ticket_.trace), file_);
   const std::filesystem::path observed = scratch_.path() / "reference.cltrace";
   const RunOptions on_reference{.place = options_.replay.place.on(options_.replay.reference)};
   const Run run = Runner().run({.trace = file_, .observed = observed}, on_reference, options_.cancelled);
@@ -355,7 +357,8 @@ Ticket TicketBuilder::run() {
         confirm();
     }
     if (ticket_.trace.metadata.outcome.kind() == OutcomeKind::wrong_result) {
-      ticket_.replay_flags += " --reference OTHER_DEVICE";
+      ticket_.replay_flags += api_of(recorded).traits.has_other_drivers ? " --reference OTHER_DEVICE"
+                                                                        : " --reference unoptimized";
       if (may_run() && !replay.reference.empty())
         attempt("Reading the reference device's results", &TicketBuilder::take_reference_results);
     }
@@ -393,7 +396,9 @@ Ticket TicketBuilder::run() {
 }  // namespace
 
 Explanation explain_original(const std::filesystem::path& recording, const TicketOptions& options) {
-  return explain(recording, explain_options(options, options.why_not_run.empty()));
+  ExplainOptions how = explain_options(options, options.why_not_run.empty());
+  how.other_ranks = options.other_ranks;
+  return explain(recording, how);
 }
 
 Trace load_for_ticket(const std::filesystem::path& file, TicketOptions& options) try {

@@ -29,6 +29,7 @@ struct TicketOptions {
   std::string why_left_out;  ///< unless this is empty, the trace has only its metadata
   std::vector<std::string> caveats;
   std::vector<std::filesystem::path> source_places = {"."};  ///< as in ExplainOptions
+  std::vector<std::filesystem::path> other_ranks;            ///< as in ExplainOptions, for the recording
   std::filesystem::path python;  ///< the interpreter, if the application is a script of Python
 
   std::function<void(const std::string&)> progress = [](const std::string&) {};

@@ -131,7 +131,7 @@ TEST_F(CudaSession, CheckFindsAPinnedSourceThatChangesTooEarly) {
 }
 
 TEST_F(CudaSession, NeitherAReplayNorTheCLaunchesAKernelOfNccl) {
-  EXPECT_THAT(record(program("collective")).err, HasSubstr("NCCL exchanges data with other ranks"));
+  EXPECT_THAT(record(program("collective")).err, HasSubstr("NCCL is not in a libnccl.so of its own"));
   const Result result = replay();
   EXPECT_EQ(result.code, 125) << result;
   EXPECT_THAT(result.err, HasSubstr("would wait for ever for the other ranks"));
@@ -182,12 +182,38 @@ TEST_F(CudaSession, TriageTellsFailuresApartByKernel) {
   EXPECT_EQ(result.number("/failures/2/count"), 1);
 }
 
-TEST_F(CudaSession, AFlagThatCudaLacksIsRefusedByName) {
+TEST_F(CudaSession, AReferenceThatCudaLacksIsRefusedByName) {
   record(program("wild"));
   EXPECT_THAT(replay({"--reference", "cuda:0"}).err,
-              HasSubstr("--reference does not work on CUDA traces yet"));
-  EXPECT_THAT(clrepro({"diff", "--memory", "app.cltrace", "app.cltrace"}).err,
-              HasSubstr("diff --memory does not work on CUDA"));
+              HasSubstr("the only reference is --reference unoptimized"));
+}
+
+TEST_F(CudaSession, AnArrayGoesOnInTheNextMapping) {
+  const Result result = clrepro({"catch", "--json", "--", app("cuda_programs"), "index_in_second_mapping"});
+  EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "application proven") << result;
+  EXPECT_EQ(result.number("/chain/0/value"), 4000000000);
+  EXPECT_EQ(result.number("/chain/0/element"), 4091);
+  EXPECT_LE(result.number("/after/data_bytes"), 8);
+  EXPECT_EQ(result.number("/program/failures"), 5);
+}
+
+TEST_F(CudaSession, ALongJobsLastLaunchesAreListedBeforeAnyReplay) {
+  const Result result =
+      clrepro({"catch", "--time-limit", "0.01", "--", app("cuda_programs"), "assert", "400"});
+  EXPECT_THAT(result.err,
+              testing::ContainsRegex("a kernel died of CUDA_ERROR_ASSERT.*\n  .*, at programs.c:[0-9]+\n"))
+      << result;
+}
+
+TEST_F(CudaTestDriver, CatchKeepsATraceWithinTheFreeDisk) {
+  std::filesystem::create_directory(path("small"));
+  const Result result =
+      run({"unshare", "-rm", "sh", "-c",
+           R"(mount -t tmpfs -o size=5M none small && cd small && "$0" catch --json -- "$1" wild 1500)",
+           built_file("bin/clrepro"), app("cuda_programs")});
+  EXPECT_THAT(result.err, HasSubstr("the trace would fill the disk"));
+  EXPECT_EQ(result.field("/outcome/kernel"), "gather") << result;
+  EXPECT_LT(result.number("/before/launches"), 3000);
 }
 
 TEST_F(CudaSession, TheHostsRulesNameARefusedCopyAndASecondFree) {

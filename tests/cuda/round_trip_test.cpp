@@ -29,6 +29,35 @@ INSTANTIATE_TEST_SUITE_P(, CudaRoundTrip,
                                          "upload_as_wait", "reset", "refused_free"),
                          [](const auto& info) { return std::string(info.param); });
 
+TEST_F(CudaSession, RandomProgramsReadTheSameBytesInAReplay) {
+  const char* const chosen = std::getenv("CLREPRO_TEST_SEEDS");
+  for (long seed = 1; seed <= (chosen ? std::strtol(chosen, nullptr, 10) : 30); ++seed) {
+    SCOPED_TRACE(seed);
+    const Result result = record({app("cuda_generated"), std::to_string(seed)});
+    ASSERT_EQ(result.code, 0) << result;
+    EXPECT_THAT(recorded().metadata.gaps, testing::IsEmpty());
+    const Result replayed = replay();
+    EXPECT_GT(replayed.number("/reads_checked"), 4) << replayed;
+    EXPECT_EQ(replayed.number("/reads/equal"), replayed.number("/reads_checked")) << replayed;
+  }
+}
+
+TEST_F(CudaTestDriver, SeparatelyCompiledCodeIsRecordedAsLinkedForThisGpu) {
+  record(program("separately_compiled"));
+  const Result result = replay();
+  EXPECT_EQ(result.number("/reads/equal"), 1) << result;
+}
+
+TEST_F(CudaSession, AnOptionThatChangesTheCodeOfPtxIsAGap) {
+  EXPECT_THAT(record(program("limited_registers")).err, HasSubstr("PTX was compiled with options"));
+}
+
+TEST_F(CudaSession, ARefusedEndOfACaptureIsTheFailureButDoesNotReplay) {
+  EXPECT_THAT(record(program("never_begun_capture")).err,
+              HasSubstr("CUDA_ERROR_ILLEGAL_STATE, in cuStreamEndCapture"));
+  EXPECT_THAT(replay().err, HasSubstr("the status of cuStreamEndCapture, but not its arguments"));
+}
+
 TEST_F(CudaSession, InfoAndDumpNameTheApiAndEachNodeOfAGraph) {
   record(program("graph"));
   const Result info = clrepro({"info", "--json", "app.cltrace"});
@@ -63,11 +92,31 @@ TEST_F(CudaSession, MemoryThatAPoolHasGivenBackIsGoneInAReplayToo) {
   EXPECT_EQ(result.field("/outcome/kernel"), "add");
 }
 
-TEST_F(CudaSession, AWaitDuringACaptureIsTheApplicationsBug) {
-  record(program("wait_in_capture"));
-  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out,
-              testing::ContainsRegex(
-                  "a bug in the application: cuStreamSynchronize .* while a stream is being captured"));
+TEST_F(CudaSession, AWaitOrAnAllocationDuringACaptureReplaysAndIsTheApplicationsBug) {
+  for (const char* scenario : {"wait_in_capture", "allocation_in_capture"}) {
+    const Result result = clrepro({"catch", "-o", "t.zip", "--", app("cuda_programs"), scenario});
+    EXPECT_THAT(result.out,
+                testing::ContainsRegex("a bug in the application: cu.* while a stream is being captured"));
+    EXPECT_THAT(result.out, HasSubstr("As a trace and as repro.c, it reproduces the failure in 5 of 5"))
+        << result;
+  }
+}
+
+TEST_F(CudaTestDriver, APythonLineKeepsTheFramesOfPackagesThatTellSomething) {
+  std::filesystem::create_directories(path("site-packages/torch"));
+  write_file(path("site-packages/torch/ops.py"),
+             "import ctypes\n"
+             "def allocate(): ctypes.CDLL('libcuda.so.1').cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), "
+             "ctypes.c_size_t(1 << 50))\n"
+             "def call(): allocate()\n");
+  write_file(path("site-packages/model.py"), "import torch.ops\ndef forward(): torch.ops.call()\n");
+  write_file(path("train.py"), "import model\nmodel.forward()\nexit(1)\n");
+  environment["PYTHONPATH"] = path("site-packages");
+  record({"/usr/bin/python3", "train.py"}, {"--callers"});
+  const Result info = clrepro({"info", "--json", "app.cltrace"});
+  EXPECT_EQ(info.field("/outcome/caller/file"), "train.py") << info;
+  EXPECT_EQ(info.field("/outcome/caller/stack/0/function"), "allocate");
+  EXPECT_EQ(info.field("/outcome/caller/stack/1/file"), "model.py");
 }
 
 // ctypes gives up that lock for the call, and a second thread could take it.

@@ -120,6 +120,23 @@ TEST_F(CudaTensors, CheckFindsATensorThatIsFreedWhileAnotherStreamNeedsIt) {
       << result;
 }
 
+TEST_F(CudaTensors, DiffNamesTheFirstLaunchAndTensorWhoseMemoryDiffers) {
+  for (const auto& [trace, scenario] :
+       {std::pair("a.cltrace", "healthy"), {"b.cltrace", "healthy"}, {"c.cltrace", "read_nan"}})
+    clrepro({"record", "-o", trace, "--", app("cuda_tensors"), scenario});
+  EXPECT_THAT(clrepro({"diff", "--memory", "a.cltrace", "b.cltrace"}).out,
+              HasSubstr("the memory is the same after each"));
+  EXPECT_THAT(clrepro({"diff", "--memory", "a.cltrace", "c.cltrace"}).out,
+              testing::ContainsRegex(
+                  "kernel `multiply`.*.float32, 4 x 100.: 1 of 400 numbers differ.*- 64  \\+ inf"));
+}
+
+TEST_F(CudaTensors, ASnapshotHoldsTheTensorsAndNotTheirWholeSegment) {
+  record(job("uploaded_index"));
+  EXPECT_THAT(clrepro({"minimize", "-v", "app.cltrace", "-o", "small.cltrace"}).err,
+              testing::ContainsRegex("cuda_isolate x1: [^\n]* data 1?[0-9]{5} B"));
+}
+
 // The symbols are those of PyTorch 2.10.
 TEST(CudaKernelNames, AGeneralKernelOfPyTorchHasItsOperation) {
   for (const auto& [symbol, operation] : std::map<std::string, std::string>{

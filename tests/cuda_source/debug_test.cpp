@@ -33,16 +33,71 @@ TEST_F(CudaSamples, AKernelThatDiesOnTheOnlyStreamIsNamedByOneReplay) {
   EXPECT_EQ(result.number("/outcome/call"), result.number("/outcome/launch"));
 }
 
-TEST_F(CudaSamples, ARaceOrAnUnwrittenReadIsShownButDecidesNothing) {
+TEST_F(CudaSamples, AnUnwrittenReadIsShownButDecidesNothing) {
   use_sanitizer();
-  for (const auto& [kernel, kind, line] :
-       {std::tuple("unfenced", "race", 10), {"unwritten", "uninitialized", 15}}) {
-    record_sample(kernels("quiet.cu"), kernel);
-    const Result result = clrepro({"explain", "--json", "app.cltrace"});
-    EXPECT_EQ(result.field("/verdict"), "unknown") << result;
-    EXPECT_EQ(result.field("/findings/0/kind"), kind);
-    EXPECT_EQ(result.number("/findings/0/line"), line);
+  record_sample(kernels("quiet.cu"), "unwritten");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_EQ(result.field("/findings/0/kind"), "uninitialized");
+  EXPECT_EQ(result.number("/findings/0/line"), 15);
+}
+
+TEST_F(CudaSamples, CheckFindsARaceInSharedMemoryWithBothItsLines) {
+  use_sanitizer();
+  const Result result =
+      clrepro({"catch", "--check", "--json", "--", app("cuda_samples"), kernels("quiet.cu"), "unfenced"});
+  EXPECT_EQ(result.field("/verdict") + " " + result.field("/findings/0/kind"), "application race") << result;
+  EXPECT_EQ(result.number("/findings/0/line"), 10);
+  EXPECT_EQ(result.number("/findings/0/other_line"), 11);
+  EXPECT_EQ(result.number("/after/launches"), 1);
+  EXPECT_EQ(result.number("/replays/failures"), 5);
+}
+
+TEST_F(CudaSamplesOnTestDriver, AnUnstableLaunchFailsOnlyAProgramThatMindsAndBlamesNobody) {
+  use_sanitizer();
+  environment["CUDA_THREADS_IN_ANY_ORDER"] = "1";
+  record_sample(kernels("quiet.cu"), "total");
+  const Result accepted = replay({"--check"});
+  EXPECT_EQ(accepted.code, 0) << accepted;
+  EXPECT_THAT(accepted.field("/limits"), HasSubstr("`total` gives different results on the same inputs"));
+  for (const auto& [kernel, words] :
+       {std::pair("total", "Rounding accounts for all of it"), {"tickets", "more than rounding"}}) {
+    const Result result =
+        clrepro({"catch", "--json", "--", app("cuda_samples"), kernels("quiet.cu"), kernel, "unhappy"});
+    EXPECT_EQ(result.field("/outcome/kind") + " " + result.field("/verdict"), "unstable unknown") << result;
+    EXPECT_EQ(result.field("/findings/0/kind"), "unstable-result");
+    EXPECT_THAT(result.field("/cause"), HasSubstr(words));
+    EXPECT_EQ(result.number("/after/launches"), 1);
   }
+}
+
+TEST_F(CudaSamplesOnTestDriver, AResultThatOnlyTheOptimizerGetsWrongIsTheDrivers) {
+  use_sanitizer();
+  const std::vector<std::string> command = {
+      "catch", "--reference", "unoptimized",       "--json",           "-o",
+      "t.zip", "--",          app("cuda_samples"), kernels("rows.cu"), "rows"};
+  EXPECT_EQ(clrepro(command).code, 1);
+  environment["CUDA_FAULT"] = "optimizer-result";
+  const Result result = clrepro(command);
+  EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "driver likely") << result;
+  EXPECT_THAT(result.field("/outcome/detail"),
+              testing::ContainsRegex("of argument 2 .*is -[0-9]+, and without the optimizer 100"));
+  EXPECT_EQ(result.number("/after/launches"), 1);
+  EXPECT_EQ(result.number("/program/failures"), 5);
+  EXPECT_EQ(clrepro({"replay", "t.zip"}).code, 1);
+  environment.erase("CUDA_FAULT");
+  EXPECT_EQ(clrepro({"replay", "t.zip"}).code, 0);
+  EXPECT_EQ(run_exported("t.zip").code, 0);
+}
+
+TEST_F(CudaSamplesOnTestDriver, AResultThatDiffersByRoundingIsNotTheOptimizers) {
+  environment["CUDA_THREADS_IN_ANY_ORDER"] = "1";
+  record_sample(kernels("quiet.cu"), "total");
+  EXPECT_EQ(replay({"--reference", "unoptimized"}).code, 0);
+  record_sample(kernels("quiet.cu"), "tickets");
+  use_sanitizer();
+  EXPECT_EQ(clrepro({"explain", "--json", "--reference", "unoptimized", "app.cltrace"}).field("/verdict"),
+            "unknown");
 }
 
 TEST_F(CudaSamplesOnTestDriver, AFaultThatNeedsTheOptimizerIsNotTheApplications) {

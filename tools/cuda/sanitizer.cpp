@@ -1,5 +1,6 @@
 #include "tools/cuda/sanitizer.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/files.h"
@@ -89,6 +90,16 @@ std::optional<std::string> first_report(Sanitizer tool, std::string_view output)
     report.append(report.empty() ? "" : "\n").append(line);
   }
   return report;
+}
+
+std::string summary_of(std::string report) {
+  report.erase(std::min(report.find('\n', report.find('\n') + 1), report.size()));
+  std::ranges::replace(report, '\n', ' ');
+  for (std::size_t at = 0; (at = report.find(" in /", at)) != std::string::npos;) {
+    at += 4;
+    report.erase(at, report.rfind('/', report.find(':', at)) + 1 - at);
+  }
+  return report.substr(report.starts_with("Error: ") ? 7 : 0);
 }
 
 std::optional<Caller> line_in_report(std::string_view report) {

@@ -23,4 +23,7 @@ std::optional<Caller> line_in_report(std::string_view report);
 /// bytes", as its place the instruction's offset, the fault's address, and as the detail the whole report.
 void add_sanitizer_report(Outcome& outcome, std::string_view output);
 
+/// The report's first two lines, which name the accesses, as one. Their files lose their folders.
+std::string summary_of(std::string report);
+
 }  // namespace clrepro::cuda

@@ -34,8 +34,10 @@ std::string flags_to_try(const CatchOptions& options, bool has_checked, ApiName 
   if (!options.repeat) flags.emplace_back("--repeat N for a rare failure");
   if (!has_checked) flags.emplace_back("--check for an overrun or another silent bug");
   if (!options.minimize.replay.nan) flags.emplace_back("--nan for a NaN or an infinity");
-  if (options.minimize.replay.reference.empty() && api_of(api).traits.has_other_drivers)
-    flags.emplace_back("--reference DEVICE for a result that differs from another driver's");
+  if (options.minimize.replay.reference.empty())
+    flags.emplace_back(api_of(api).traits.has_other_drivers
+                           ? "--reference DEVICE for a result that differs from another driver's"
+                           : "--reference unoptimized for a result that the compiler gets wrong");
   return flags.empty() ? "" : fmt::format(". Try {}", fmt::join(flags, ", or "));
 }
 
@@ -68,7 +70,7 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
       zip.empty() ? fs::path(file_stem(fs::path(record.application[0]).filename().string())) : zip;
   minimize.input = record.output = fs::path(base).replace_extension("cltrace");
   minimize.output = fs::path(base).replace_extension("best.cltrace");
-  record.launch_callers = true;
+  record.launch_callers = record.fits_disk = true;
   minimize.timeout = record.timeout;
   minimize.sync = record.sync;
   minimize.replay.guard = record.guard;
@@ -221,6 +223,10 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   if (rate.runs > 1 && outcome.failed() && !fell_back)
     ticket_.caveats.push_back(fmt::format("The application failed in 1 of {} recorded runs", rate.runs));
 
+  for (const RecordedProcess& process : std::span(recorded_.processes).subspan(1))
+    if (process.metadata.ranks != 0 && process.metadata.api == first().metadata.api && !process.running)
+      ticket_.other_ranks.push_back(process.trace);
+
   // The application's own interpreter has its packages.
   if (const std::filesystem::path command = options_.record.application[0];
       first().metadata.application.name.starts_with("python")) {
@@ -231,8 +237,7 @@ RecordedProcess Catch::record(const CatchDialogue& dialogue) {
   }
 
   RunOptions& replay = options_.minimize.replay;
-  ticket_.replay.check = replay.check =
-      rate.failures == 0 ? wants_checks() : outcome.kind() == OutcomeKind::invalid;
+  ticket_.replay.check = replay.check = rate.failures == 0 ? wants_checks() : outcome.is_finding();
   if (would_catch_nothing && !fell_back)
     throw nothing_caught(rate.runs < options_.repeat.value_or(1) && budget_.is_half_spent()
                              ? fmt::format("{} in the {} that half of the time limit allowed",
@@ -311,6 +316,10 @@ std::optional<MinimizeResult> Catch::shrink(
   keep_earlier(options_.minimize.output, Keep::everything);
 
   if (!ticket_.why_not_run.empty()) return std::nullopt;
+  // One rank's replay has no peer to disagree with.
+  if (ticket_.original && ticket_.original->cause() &&
+      ticket_.original->cause()->kind == FindingKind::collective_mismatch)
+    return std::nullopt;
   if (ticket_.original && !options_.minimize.anonymize &&
       api_of(first().metadata).traits.driver_compiles_source)
     options_.minimize.known_bug = known_bug_in(*ticket_.original);

@@ -135,7 +135,8 @@ class Grouper {
     if (ending.kind() != OutcomeKind::ok || (!replay.check && !replay.nan)) return std::nullopt;
     const Run run = Runner().run({.trace = trace}, replay, options_.cancelled);
     const OutcomeKind kind = run.outcome.kind();
-    if (kind == OutcomeKind::invalid || kind == OutcomeKind::not_finite || kind == OutcomeKind::out_of_bounds)
+    if (kind == OutcomeKind::invalid || kind == OutcomeKind::unstable || kind == OutcomeKind::not_finite ||
+        kind == OutcomeKind::out_of_bounds)
       return run.outcome;
     if (kind != OutcomeKind::ok)
       leave_undecided(

@@ -47,7 +47,7 @@ std::optional<Trace> Checks::isolate(std::size_t launch) {
 bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {
   if (!inquiry_.begins(fmt::format("running compute-sanitizer's {}", name_of(tool)))) return false;
   const Run seen = run_under(variant, tool, unoptimized);
-  std::optional<std::string> report = first_report(tool, seen.output);
+  const std::optional<std::string> report = first_report(tool, seen.output);
   if (!report || (report->empty() && !seen.obstacle.empty())) {
     facts_.leave_unchecked(fmt::format("compute-sanitizer's {} did not get to the end", name_of(tool)));
     return false;
@@ -58,15 +58,7 @@ bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {
                                                          : FindingKind::invalid_access,
                   .proof = Proof::suspected};
   add_line(finding, line_in_report(*report));
-  // The first two lines name the accesses. Their files lose their folders.
-  report->erase(std::min(report->find('\n', report->find('\n') + 1), report->size()));
-  std::ranges::replace(*report, '\n', ' ');
-  for (std::size_t at = 0; (at = report->find(" in /", at)) != std::string::npos;) {
-    at += 4;
-    report->erase(at, report->rfind('/', report->find(':', at)) + 1 - at);
-  }
-  finding.text =
-      fmt::format("{} reports: {}", name_of(tool), report->substr(report->starts_with("Error: ") ? 7 : 0));
+  finding.text = fmt::format("{} reports: {}", name_of(tool), summary_of(*report));
   facts_.remarks.push_back(std::move(finding));
   return false;
 }

@@ -1,6 +1,7 @@
 // The order in which `explain` examines a CUDA trace.
 #include <fmt/core.h>
 
+#include "analysis/explain/cuda/ranks.h"
 #include "analysis/explain/cuda/value_origin.h"
 #include "base/text.h"
 #include "format/failure.h"
@@ -8,6 +9,7 @@
 #include "model/cuda/isolation.h"
 #include "model/cuda/ptx_images.h"
 #include "model/state/kernel_arguments.h"
+#include "replay/cuda/kernel_check.h"
 #include "replay/same_failure.h"
 #include "source/ptx.h"
 #include "tools/cuda/fault_site.h"
@@ -133,9 +135,11 @@ bool fails_on_hosts_data(const Trace& trace, Checks& checks, std::size_t launch,
 }
 
 std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std::size_t launch,
-                                    const Outcome& seen) {
+                                    Evidence& facts) {
+  const Outcome& seen = facts.seen;
   const auto alone = inquiry.begins("looking for the value that the kernel fails on") ? checks.isolate(launch)
                                                                                       : std::nullopt;
+  facts.guilty_launch_alone = alone;
   if (const auto value = alone ? find_bad_value(inquiry, checks, *alone) : std::nullopt) {
     inquiry.begins("looking for what wrote that value");
     return origin_of(inquiry, launch, *value);
@@ -143,7 +147,7 @@ std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std:
   const bool may_be_about_nans = (seen.signature.code == failed_assert || inquiry.asked.replay.nan) &&
                                  call_at(inquiry.trace, launch)->row().has(Role::tensors);
   const auto first = may_be_about_nans && inquiry.begins("looking for NaNs before that launch")
-                         ? origin_of_nans(inquiry, launch)
+                         ? origin_of_nans(inquiry, launch, facts)
                          : std::nullopt;
   return first ? std::vector{*first} : std::vector<ChainStep>();
 }
@@ -155,9 +159,36 @@ void look_for_suspicions(const Inquiry& inquiry, Checks& checks, std::optional<s
   if (!find_sanitizer())
     return facts.leave_unchecked("races and reads of unwritten memory, for lack of compute-sanitizer");
   if (!inquiry.may_run()) return;
-  if (const std::optional<Trace> narrowed = launch ? checks.isolate(*launch) : inquiry.trace)
-    checks.is_clean(*narrowed, Sanitizer::racecheck);
+  if (const std::optional<Trace> alone = launch ? checks.isolate(*launch) : std::nullopt)
+    checks.is_clean(*alone, Sanitizer::racecheck);
   checks.is_clean(launch ? up_to_launch(inquiry.trace, *launch) : inquiry.trace, Sanitizer::initcheck);
+}
+
+/// For a trace whose replay passes.
+void look_for_quiet_bugs(const Inquiry& inquiry, Checks& checks, Evidence& facts) {
+  const RunVariant run_variant = variants_of(inquiry.files, inquiry.asked.cancelled);
+  const RunOptions& options = inquiry.asked.replay;
+  Run notes;
+  const auto race = facts.recorded_finding != FindingKind::unstable_result && find_sanitizer() &&
+                            inquiry.begins("looking for races in shared memory")
+                        ? find_race(inquiry.trace, options, run_variant, notes)
+                        : std::nullopt;
+  if (race && race->proof == Proof::proven && !facts.outcome.failed()) {
+    facts.fault = race;
+    return;
+  }
+  if (race) facts.remarks.push_back(*race);
+  if (const auto unstable = !facts.outcome.failed() && inquiry.begins("comparing the results of two replays")
+                                ? find_instability(inquiry.trace, options, run_variant, notes)
+                                : std::nullopt)
+    facts.unstable_result = {.kind = FindingKind::unstable_result,
+                             .text = unstable->detail,
+                             .kernel = unstable->signature.kernel,
+                             .argument = unstable->argument,
+                             .call = unstable->launch,
+                             .element = unstable->element};
+  for (std::string& sentence : notes.unchecked) facts.leave_unchecked(std::move(sentence));
+  if (!facts.unstable_result) look_for_suspicions(inquiry, checks, std::nullopt, facts);
 }
 
 void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
@@ -190,7 +221,7 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
   }
   const bool is_small_case = has_snapshot(inquiry.trace.metadata);
   if (seen.signature.status().is_sticky && !is_small_case)
-    facts.chain = chain_behind(inquiry, checks, launch, seen);
+    facts.chain = chain_behind(inquiry, checks, launch, facts);
   if (wanted && inquiry.may_run()) {
     facts.fault->proof = Proof::proven;
     const bool is_computed = !facts.chain.empty() && facts.chain.back().write;
@@ -213,6 +244,9 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
 void gather(Inquiry& inquiry, Evidence& facts) {
   const Trace& trace = inquiry.trace;
   facts.misuse = misuse_in(trace, facts.outcome);
+  if (const auto mismatch =
+          facts.outcome.signature.status().is_sticky ? std::nullopt : find_collective_mismatch(inquiry))
+    facts.misuse.insert(facts.misuse.begin(), *mismatch);
   if (std::ranges::count(facts.misuse, Verdict::application, &Finding::against) > 0 ||
       crashed_in_application(facts.outcome) || !inquiry.begins("replaying"))
     return;
@@ -221,7 +255,7 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   if (facts.outcome.signature.status().is_sticky) inquiry.options.nan = false;
   reproduce(inquiry, facts);
   Checks checks(inquiry, facts);
-  if (facts.replayed && !facts.seen.failed()) look_for_suspicions(inquiry, checks, std::nullopt, facts);
+  if (facts.replayed && !facts.seen.failed()) look_for_quiet_bugs(inquiry, checks, facts);
   if (!facts.reproduced) return;
 
   // Only a replay names the kernel.

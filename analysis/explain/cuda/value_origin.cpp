@@ -1,5 +1,6 @@
 #include "analysis/explain/cuda/value_origin.h"
 
+#include "analysis/explain/cuda/ranks.h"
 #include "model/cuda/calls.h"
 #include "model/cuda/isolation.h"
 #include "model/cuda/symbols.h"
@@ -10,7 +11,7 @@ namespace clrepro::cuda {
 namespace {
 
 constexpr std::size_t most_watched_commands = 256;
-constexpr std::size_t most_copies = 3;
+constexpr std::size_t most_copies = 5;
 
 struct ValuePlace {
   ObjectId allocation{};
@@ -33,13 +34,8 @@ std::optional<bool> is_last_chance(const Call& call, const ValuePlace& place) {
   for (const Tensor& tensor : tensors_of(call))
     if (tensor.holds(place.address)) return tensor.is_new;
   if (call.row().has(Role::tensors)) return std::nullopt;
-  for (const Value& argument : call.find(Role::arguments).items())
-    for (std::uint64_t at = 0, pointer = 0; at + sizeof pointer <= argument.data_size();
-         at += sizeof pointer) {
-      argument.text().copy(reinterpret_cast<char*>(&pointer), sizeof pointer, at);
-      if (place.address - pointer <= place.offset) return false;
-    }
-  return std::nullopt;
+  return argument_into(call, place.address - place.offset, place.address + 1) ? std::optional(false)
+                                                                              : std::nullopt;
 }
 
 /// The latest first.
@@ -96,6 +92,53 @@ void set_writer(ChainStep& step, const Trace& trace, std::size_t position, std::
     }
 }
 
+/// Adds the writers of the value that lies at `place` before the step at `end`. `step` has the failing
+/// launch's read.
+void follow_back(const Inquiry& inquiry, std::size_t end, ValuePlace place, const std::string& value,
+                 ChainStep step, std::vector<ChainStep>& steps);
+
+/// For a value that came with this ncclResult, at that offset in the whole result.
+void follow_to_sender(const Inquiry& inquiry, const Collective& call, std::uint64_t offset,
+                      const std::string& value, ChainStep step, std::vector<ChainStep>& steps) {
+  const auto sent = source_of(call, offset);
+  steps.back().function = call.function;
+  steps.back().is_delivery = true;
+  if (!sent) return;
+  steps.back().sender = sent->rank;
+  const auto sender = find_sender(inquiry, call, sent->rank);
+  if (!sender) return;
+  ExplainOptions options = inquiry.asked;
+  options.other_ranks.push_back(inquiry.files.trace);
+  const Inquiry there(sender->trace, options);
+  const std::size_t position = position_of_call(there.trace, sender->call).value();
+  const HostRange* const buffer = pointer_of(*call_at(there.trace, position), Role::pointer);
+  if (!buffer) return;
+  step.rank = there.trace.metadata.rank;
+  follow_back(there, position, {buffer->block, buffer->offset + sent->offset, buffer->address + sent->offset},
+              value, std::move(step), steps);
+}
+
+void follow_back(const Inquiry& inquiry, std::size_t end, ValuePlace place, const std::string& value,
+                 ChainStep step, std::vector<ChainStep>& steps) {
+  const auto writer =
+      inquiry.may_run() && steps.size() <= most_copies ? writer_of(inquiry, end, place, value) : std::nullopt;
+  if (writer || steps.empty()) steps.push_back(step);
+  if (!writer) return;
+  set_writer(steps.back(), inquiry.trace, *writer, place.address);
+  const Call& call = *call_at(inquiry.trace, *writer);
+  const HostRange* const from = pointer_of(call, Role::source_pointer);
+  const auto collective = collective_of(call);
+  steps.back().is_copy = step.was_copied =
+      call.meaning() == Meaning::copy && (collective || !from || from->block != plain_host);
+  if (!step.was_copied || !from || call.row().has(Role::region)) return;
+  const std::uint64_t distance = place.address - pointer_of(call, Role::destination_pointer)->address;
+  if (collective)
+    return follow_to_sender(inquiry, *collective, call.find(Role::index).number() + distance, value,
+                            std::move(step), steps);
+  follow_back(inquiry, *writer, {from->block, from->offset + distance, from->address + distance}, value,
+              std::move(step), steps);
+}
+
 }  // namespace
 
 std::vector<ChainStep> origin_of(const Inquiry& inquiry, std::size_t launch, const BadValue& value) {
@@ -124,24 +167,12 @@ std::vector<ChainStep> origin_of(const Inquiry& inquiry, std::size_t launch, con
       step.other_tensors.push_back(std::move(tensor));
 
   std::vector<ChainStep> steps;
-  ValuePlace place{argument.memory, argument.offset + offset, argument.address + offset};
-  for (std::size_t end = launch; steps.size() <= most_copies;) {
-    const auto writer = inquiry.may_run() ? writer_of(inquiry, end, place, value.bytes) : std::nullopt;
-    if (writer || steps.empty()) steps.push_back(step);
-    if (!writer) break;
-    set_writer(steps.back(), trace, end = *writer, place.address);
-    const Call& call = *call_at(trace, end);
-    const HostRange* const from = pointer_of(call, Role::source_pointer);
-    steps.back().is_copy = step.was_copied =
-        call.meaning() == Meaning::copy && !(from && from->block == plain_host);
-    if (!step.was_copied || !from || call.row().has(Role::region)) break;
-    const std::uint64_t distance = place.address - pointer_of(call, Role::destination_pointer)->address;
-    place = {from->block, from->offset + distance, from->address + distance};
-  }
+  follow_back(inquiry, launch, {argument.memory, argument.offset + offset, argument.address + offset},
+              value.bytes, std::move(step), steps);
   return steps;
 }
 
-std::optional<ChainStep> origin_of_nans(const Inquiry& inquiry, std::size_t launch) {
+std::optional<ChainStep> origin_of_nans(const Inquiry& inquiry, std::size_t launch, Evidence& facts) {
   const Trace& trace = inquiry.trace;
   // All of a framework's memory is read twice for each launch.
   const RunOptions options{
@@ -149,6 +180,8 @@ std::optional<ChainStep> origin_of_nans(const Inquiry& inquiry, std::size_t laun
       .time_limit = inquiry.asked.replay.nan ? Seconds() : inquiry.asked.simulation_limit / 3,
       .nan = true};
   const Outcome made = inquiry.run(inquiry.files_for(before_launch(trace, launch)), options).outcome;
+  if (made.kind() == OutcomeKind::cut_off && inquiry.may_run())
+    facts.leave_unchecked("the search for NaNs before the assert ran out of time; --nan lifts its limit");
   const auto position =
       made.kind() == OutcomeKind::not_finite ? position_of_call(trace, made.launch) : std::nullopt;
   if (!position || !made.fault_address) return std::nullopt;
@@ -161,6 +194,7 @@ std::optional<ChainStep> origin_of_nans(const Inquiry& inquiry, std::size_t laun
                             .element_size = type.size,
                             .index = index_text(tensor, made.element.value())},
                    .value = made.signature.text == "NaN" ? "nan" : "inf",
+                   .is_first_not_finite = true,
                    .tensor = std::move(tensor)};
     set_writer(step, trace, *position, *made.fault_address);
     return step;

@@ -8,6 +8,7 @@
 #include "model/editing/from_source.h"
 #include "model/memory/contents.h"
 #include "model/opencl/work_groups.h"
+#include "monitor/verdict.h"
 #include "replay/opencl/accesses/access_check.h"
 #include "replay/opencl/samples.h"
 

@@ -6,6 +6,7 @@
 #include "model/cuda/stream_order.h"
 #include "model/memory/tensors.h"
 #include "model/rules/rule.h"
+#include "model/state/kernel_arguments.h"
 
 namespace clrepro::rules {
 namespace {
@@ -22,9 +23,7 @@ class ReusedTensor : public Rule {
                    uses.lower_bound(freed->address + std::min(freed->size, ~freed->address)));
     if (place.number == 0) return;
     // The padding of a struct may hold a stale pointer, which the kernel never follows.
-    const bool is_sure = std::ranges::all_of(call.find(Role::arguments).items(), [](const Value& one) {
-      return one.data_size() <= sizeof(std::uint64_t);
-    });
+    const bool is_sure = !takes_struct(call);
     for (const Tensor& tensor : tensors_of(call)) {
       if (tensor.is_new && tensor.type != 0) check(scan, call, tensor, place.stream);
       uses_[place.stream][tensor.address] = {tensor.end(), place, &call, is_sure};

@@ -7,6 +7,7 @@
 #include "format/api/invoke.h"
 #include "format/cuda/image.h"
 #include "format/failure.h"
+#include "model/cuda/ptx_images.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -85,7 +86,9 @@ void Player::run(const op::FindVariable& variable, const Call& call) {
 }
 
 void Player::run(const op::LoadModule& load, const Call& call) {
-  const std::string& image = images_.try_emplace(call.result.id(), store_->read(load.image)).first->second;
+  std::string& image = images_.try_emplace(call.result.id(), store_->read(load.image)).first->second;
+  if (auto ptx = job_.options.unoptimized ? ptx_in(image, &gpu_.listed.device) : std::nullopt)
+    image = std::move(*ptx);
   if (!parts_of(image) && !call.failed())
     throw Obstacle{fmt::format("the image of the module in call {} is damaged", call.index)};
   CUmodule module = nullptr;
@@ -149,6 +152,7 @@ void Player::run(const op::Launch& launch, const Call& call) {
                                        config.sharedMemBytes, config.hStream, arguments.data(), nullptr));
   Unfinished& unfinished = launches_[call.find(Role::queue).id()];
   unfinished = {unfinished.count + 1, call.index, call.find(Role::kernel).id()};
+  see_arguments(call);
   if (!job_.options.finish_each && call.index < stepwise_from_ && !job_.options.guard && !job_.options.nan)
     return;
   require(driver_.cuCtxSynchronize());

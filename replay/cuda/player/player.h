@@ -50,6 +50,7 @@ class Player {
   void copy_box(const op::Copy& copy, std::string& plain);
   void store(const HostRange& range) const;
   void check(const Readback& read);
+  std::optional<KernelArgument> argument_read_by(std::uint64_t call) const;
   void observe_read(const Call& call);
 
   // In watching.cpp.
@@ -67,6 +68,8 @@ class Player {
   LaunchChecks begin_checks(const Call& launch);
   void end_checks(LaunchChecks& checks, const Call& launch);
   void end_nan_check();
+  /// Remembers the arguments whose types a later read may need, and hashes their memory if that is asked for.
+  void see_arguments(const Call& launch);
 
   template <class Handle>
   Handle handle(const op::Object& object) const {
@@ -95,9 +98,11 @@ class Player {
     std::uint64_t call = 0;  ///< the last, like the kernel
     ObjectId kernel{};
   };
-  std::map<ObjectId, Unfinished> launches_;           ///< by stream
-  std::map<std::uint64_t, std::string> plain_reads_;  ///< by call, until they are checked
-  std::uint64_t stepwise_from_ = UINT64_MAX;          ///< the number of a call
+  std::map<ObjectId, Unfinished> launches_;               ///< by stream
+  std::map<std::uint64_t, std::string> plain_reads_;      ///< by call, until they are checked
+  std::map<std::uint64_t, std::uint64_t> read_sources_;   ///< the addresses of the last reads, by call
+  std::map<std::uint64_t, KernelArgument> typed_memory_;  ///< by address, as the last launch there had it
+  std::uint64_t stepwise_from_ = UINT64_MAX;              ///< the number of a call
   std::size_t free_at_first_ = 0;
   bool has_changed_context_ = false;  ///< for good: a limit, or the numbers that textures get
   std::string staging_;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "format/api/invoke.h"
+#include "model/memory/result_difference.h"
 #include "model/memory/rounding.h"
 #include "replay/cuda/player/player.h"
 
@@ -57,6 +58,8 @@ void Player::run(const op::Copy& copy, const Call& call) {
   // The bytes must stay where they are until the wait that follows a copy to the host.
   if (to.plain && plain_reads_.size() == most_unchecked) plain_reads_.erase(plain_reads_.begin());
   if (!job_.options.verify && !observed_) plain_reads_.clear();
+  if (job_.options.verify && !from.plain && !is_box) read_sources_[call.index] = from.address.recorded;
+  if (read_sources_.size() > 4 * most_unchecked) read_sources_.erase(read_sources_.begin());
   std::string source;
   std::string& plain = to.plain ? plain_reads_[call.index] : source;
   if (to.plain) plain.assign(to.plain->extent.packed_size(), static_cast<char>(job_.options.fill));
@@ -85,6 +88,18 @@ void Player::store(const HostRange& range) const {
   });
 }
 
+/// From the read's first byte on.
+std::optional<KernelArgument> Player::argument_read_by(std::uint64_t call) const {
+  const auto source = read_sources_.find(call);
+  const auto after =
+      source == read_sources_.end() ? typed_memory_.begin() : typed_memory_.upper_bound(source->second);
+  if (after == typed_memory_.begin()) return std::nullopt;
+  KernelArgument argument = std::prev(after)->second;
+  if (source->second - argument.address >= argument.size) return std::nullopt;
+  argument.address = source->second;
+  return argument;
+}
+
 // The wait that told the application of the result has been replayed.
 void Player::check(const Readback& read) {
   const HostRange& range = *read.range;
@@ -104,13 +119,32 @@ void Player::check(const Readback& read) {
     const std::string expected = !wanted                ? std::string(range.contents.text())
                                  : store_->has(*wanted) ? store_->chunk(*wanted)
                                                         : "";
+    std::optional<ResultDifference> difference;
+    if (auto argument = expected.empty() ? std::nullopt : argument_read_by(read.call)) {
+      argument->address += from;
+      difference = difference_in(std::move(*argument), seen, expected);
+    }
+    // The expected values of a wrong result come from code that may round in another way.
+    if (job_.options.strict && difference && difference->is_rounding) continue;
     if (mismatch.chunks.empty())
-      mismatch.sentence = expected.empty() ? fmt::format("the hash of the bytes from {} on differs", from)
-                                           : describe_difference(expected, seen, from, {});
+      mismatch.sentence =
+          expected.empty() ? fmt::format("the hash of the bytes from {} on differs", from)
+          : difference && difference->argument.tensor
+              ? fmt::format("element {} of a tensor ({}) is {}, and was {}",
+                            index_text(difference->argument, difference->element),
+                            describe(*difference->argument.tensor), difference->value,
+                            difference->other_value)
+              : describe_difference(expected, seen, from,
+                                    difference ? difference->argument.element : ElementType());
     mismatch.chunks.push_back({from, hash.low, hash_without_fills(seen, job_.options.fill),
                                expected.empty() ? "" : seen, expected});
   }
-  if (!mismatch.chunks.empty()) send_note(mismatch);
+  if (mismatch.chunks.empty()) return;
+  send_note(mismatch);
+  if (!job_.options.strict) return;
+  Outcome wrong = recorded_.outcome;
+  wrong.detail = mismatch.sentence;
+  end_with(wrong);
 }
 
 void Player::observe_read(const Call& call) {

@@ -1,5 +1,6 @@
 // The part of Player that looks at memory between calls, for --check, --nan and `inspect`.
 #include "format/failure.h"
+#include "replay/argument_memory.h"
 #include "replay/cuda/player/player.h"
 
 namespace clrepro::cuda {
@@ -87,6 +88,34 @@ void Player::end_checks(LaunchChecks& checks, const Call& launch) {
   const auto failure = checks.finite->failure([&](ObjectId id) { return read_allocation(id); });
   for (const std::string& sentence : checks.finite->unchecked()) leave_unchecked(sentence);
   if (failure) end_with(*failure);
+}
+
+void Player::see_arguments(const Call& launch) {
+  const RunOptions& options = job_.options;
+  const bool hashes = options.hash_launches && options.launches.has(launch.index, state_.kernel_name(launch));
+  std::map<std::uint64_t, std::uint64_t> sizes;  // by address
+  // Reading a kernel's declaration takes too long for each launch of a plain replay.
+  if (hashes || options.strict)
+    for (KernelArgument& argument : arguments_of(state_, launch, contents_.sources())) {
+      if (!holds_results(argument) || (!argument.tensor && launch.row().has(Role::tensors))) continue;
+      sizes.try_emplace(argument.address, argument.size);
+      typed_memory_[argument.address] = std::move(argument);
+    }
+  else if (options.verify)
+    for (Tensor& tensor : tensors_of(launch)) {
+      KernelArgument& whole = typed_memory_[tensor.address];
+      whole = {.element = element_of(tensor), .size = tensor.bytes, .address = tensor.address};
+      whole.tensor = std::move(tensor);
+    }
+  if (!hashes) return;
+  // Two recordings have their memory in other places, so the order is that of the hashes.
+  std::vector<std::uint64_t> all;
+  for (const auto& [address, size] : sizes) {
+    const std::string bytes = read_address(address, size);
+    all.push_back(hash_chunk(bytes.data(), bytes.size()).low);
+  }
+  std::ranges::sort(all);
+  send_note(SeenMemory{.call = launch.index, .hash = hash_chunk(all.data(), all.size() * sizeof all[0]).low});
 }
 
 void Player::end_nan_check() {

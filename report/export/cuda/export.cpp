@@ -236,6 +236,21 @@ class ProgramWriter {
     if (is_guilty && outcome_.kind() == OutcomeKind::not_finite) write_finite_check(call);
   }
 
+  /// For a wrong result, whose trace has read back the right values. It compares the first that was wrong.
+  void write_value_check(const Readback& read) {
+    const Call* const copy = call_numbered(trace_, read.call);
+    const HostRange* const source = copy ? pointer_of(*copy, Role::source_pointer) : nullptr;
+    const std::uint64_t offset = source ? outcome_.fault_address.value_or(0) - source->address : UINT64_MAX;
+    if (!read.kept || offset >= read.range->contents.data_size() || read.call < outcome_.launch) return;
+    const std::uint64_t element = outcome_.element.value_or(0);
+    const std::uint64_t size =
+        std::min<std::uint64_t>(element > 0 ? outcome_.offset.value_or(0) / element : 4, 8);
+    std::uint64_t right = 0;
+    const std::size_t copied =
+        trace_.store->read(read.range->contents).copy(reinterpret_cast<char*>(&right), size, offset);
+    statement(fmt::format("expect_value({}, {}, {:#x});", address(source->address + offset), copied, right));
+  }
+
   void write_finite_check(const Call& launch) {
     const auto expect_finite = [&](std::uint64_t number, ElementType type) {
       statement(fmt::format("CHECK(cuCtxSynchronize()), expect_finite({}, {}, {:#x});", address(number),
@@ -295,6 +310,9 @@ class ProgramWriter {
     if (const auto* write = std::get_if<HostWrite>(trace_.steps[position].get()))
       statement(fmt::format("memcpy((void *){:#x}, {}, {});", write->range->address,
                             data(write->range->contents), write->range->contents.data_size()));
+    if (const auto* read = std::get_if<Readback>(trace_.steps[position].get());
+        read && outcome_.kind() == OutcomeKind::wrong_result)
+      write_value_check(*read);
     const Call* const call = call_at(trace_, position);
     if (!call) return;
     if (outcome_.kind() == OutcomeKind::hang && call->row().trait != Trait::plain)

@@ -62,6 +62,8 @@ constexpr SupportPiece support_pieces[] = {
     {"cuSurfObject", "int cuSurfObjectCreate(Address *, const void *), cuSurfObjectDestroy(Address);\n"},
     {"cuStreamCreateWithPriority(",
      "int cuStreamCreateWithPriority(void **, unsigned, int), cuStreamDestroy_v2(void *);\n"},
+    {"cuStreamBeginCapture_v2(",
+     "int cuStreamBeginCapture_v2(void *, int), cuMemAlloc_v2(void **, size_t);\n"},
     {"cuStreamSynchronize(", "int cuStreamSynchronize(void *);\n"},
     {"cuStreamWaitEvent(", "int cuStreamWaitEvent(void *, void *, unsigned);\n"},
     {"cuEventCreate(",
@@ -132,6 +134,14 @@ static void expect_finite(Address number, size_t size, Address exponent) {
   CHECK(cuMemcpyAsync((Address)&bits, number, size, NULL));
   CHECK(cuCtxSynchronize());
   if ((bits & exponent) == exponent) fprintf(stderr, "not-finite: the number at %#llx is not finite\n", number), exit(1);
+}
+)"},
+    {"expect_value(", R"(
+static void expect_value(Address number, size_t size, Address right) {
+  Address bits = 0;
+  CHECK(cuMemcpyAsync((Address)&bits, number, size, NULL));
+  CHECK(cuCtxSynchronize());
+  if (bits != right) fprintf(stderr, "wrong-result: the number at %#llx has the bits %#llx, not %#llx\n", number, bits, right), exit(1);
 }
 )"},
     {"compare_margin(", R"(

@@ -1,6 +1,8 @@
 // A stand-in for libcuda.so.1. It interprets PTX, and runs nothing until
 // something waits, so that a recorder which looks too early sees the wrong bytes. CUDA_FAULT makes it
 // misbehave.
+#include "driver.h"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -18,55 +20,24 @@
 #include <utility>
 #include <vector>
 
-#include "ptx_machine.h"
-
-struct CUfunc_st : ptx_machine::Kernel {};
 struct CUmod_st : ptx_machine::Module {
   std::map<std::string, CUfunc_st> functions;
 };
-struct CUgraphNode_st {
-  CUDA_KERNEL_NODE_PARAMS launch{};
-  std::vector<ptx_machine::Bits> values;
-  std::vector<void*> pointers;
-  CUDA_MEMCPY3D copy{};  ///< if it has no kernel
-};
-struct CUgraph_st {
-  std::vector<CUgraphNode> nodes;
-};
-struct CUgraphExec_st {
-  std::vector<std::pair<CUgraphNode, CUgraphNode>> nodes;  ///< the graph's, and our copy
-};
-struct CUstream_st {
-  CUgraph capture = nullptr;
-};
 struct CUevent_st {};
+struct CUlinkState_st {
+  std::string text;
+};
 
 namespace {
 
-using Address = CUdeviceptr;
 using ptx_machine::is_mapped;
 using ptx_machine::mapped;
 constexpr std::size_t page = 2 << 20;
 
-bool has_fault(std::string_view name) {
-  return name == (std::getenv("CUDA_FAULT") ? std::getenv("CUDA_FAULT") : "");
-}
-
 std::vector<std::function<void()>> queued;
-int open_captures = 0;
 std::vector<std::pair<CUmodule, std::string>> libraries;  ///< with their text
 std::vector<Address> freed_into_pool;
 CUresult sticky = CUDA_SUCCESS;
-
-template <class T = void>
-T* at(Address address) {
-  return reinterpret_cast<T*>(address);
-}
-
-CUresult enqueue(std::function<void()> command) {
-  if (sticky == CUDA_SUCCESS) queued.push_back(std::move(command));
-  return sticky;
-}
 
 CUresult drain() {
   try {
@@ -75,27 +46,6 @@ CUresult drain() {
     sticky = error;
   }
   return sticky;
-}
-
-CUgraphNode node_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
-  auto* node = new CUgraphNode_st{launch, std::vector<ptx_machine::Bits>(launch.func->sizes.size())};
-  for (std::size_t i = 0; i < node->values.size(); ++i) {
-    std::memcpy(&node->values[i], launch.kernelParams[i], launch.func->sizes[i]);
-    node->pointers.push_back(&node->values[i]);
-  }
-  node->launch.kernelParams = node->pointers.data();
-  return node;
-}
-
-CUresult launch_node(CUgraphNode node) {
-  return enqueue([node] {
-    while (has_fault("hang")) ::pause();
-    if (const CUDA_MEMCPY3D& copy = node->copy; !node->launch.func) {
-      std::memcpy(at(copy.dstDevice), at(copy.srcDevice), copy.WidthInBytes);
-      return;
-    }
-    ptx_machine::launch(*node->launch.func, node->values, node->launch.gridDimX, node->launch.blockDimX);
-  });
 }
 
 /// Small allocations share a page, with dirt in it. The addresses differ from one process to the next.
@@ -147,6 +97,9 @@ CUresult fill(Address to, T value, std::size_t count) {
 
 /// Of a fatbin it takes the last part, which must be PTX that is not compressed.
 std::string ptx_in(const char* image) {
+  // Of nvcc's wrapper around separately compiled code, it takes the first file.
+  if (std::string_view(image).starts_with("\xB1\x43\x62\x46"))
+    return ptx_in(reinterpret_cast<const char* const* const*>(image)[2][0]);
   if (!std::string_view(image).starts_with("\x50\xED\x55\xBA")) return image;
   const auto word_at = [&](const char* place) { return *reinterpret_cast<const std::uint32_t*>(place); };
   const char* entry = image + 16;
@@ -156,13 +109,16 @@ std::string ptx_in(const char* image) {
   return entry + word_at(entry + 4);
 }
 
-template <class T>
-CUresult answer(T* place, const std::type_identity_t<T>& value) {
-  if (place) *place = value;
-  return CUDA_SUCCESS;
+}  // namespace
+
+bool has_fault(std::string_view name) {
+  return name == (std::getenv("CUDA_FAULT") ? std::getenv("CUDA_FAULT") : "");
 }
 
-}  // namespace
+CUresult enqueue(std::function<void()> command) {
+  if (sticky == CUDA_SUCCESS) queued.push_back(std::move(command));
+  return sticky;
+}
 
 extern "C" {
 
@@ -226,6 +182,9 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
   for (std::size_t at = 0;
        has_fault("optimizer") && options == 0 && (at = text.find("wide.s32", at)) != text.npos;)
     text.replace(at, 8, "wide.u32");
+  if (const std::size_t at = text.find("add.s32");
+      has_fault("optimizer-result") && options == 0 && at != text.npos)
+    text.replace(at, 3, "sub");
   return answer(module, new CUmod_st{ptx_machine::load(text)});
 } catch (const CUresult error) {
   return error;
@@ -233,6 +192,20 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
 }
+/// It links one file, to its PTX.
+CUresult cuLinkCreate(unsigned, CUjit_option*, void**, CUlinkState* linker) {
+  return answer(linker, new CUlinkState_st);
+}
+CUresult cuLinkAddData(CUlinkState linker, CUjitInputType, void* file, std::size_t, const char*, unsigned,
+                       CUjit_option*, void**) try {
+  return answer(&linker->text, ptx_in(static_cast<const char*>(file)));
+} catch (const CUresult error) {
+  return error;
+}
+CUresult cuLinkComplete(CUlinkState linker, void** image, std::size_t* size) {
+  return answer(image, linker->text.data()), answer(size, linker->text.size());
+}
+CUresult cuLinkDestroy(CUlinkState linker) { return delete linker, CUDA_SUCCESS; }
 CUresult cuModuleUnload(CUmodule) { return sticky; }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   if (!module->kernels.contains(name)) return CUDA_ERROR_NOT_FOUND;
@@ -274,16 +247,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned, unsigned, 
   for (std::size_t offset = 0, size = 0;
        extra && cuFuncGetParamInfo(function, unpacked.size(), &offset, &size) == CUDA_SUCCESS;)
     unpacked.push_back(static_cast<char*>(extra[1]) + offset);
-  CUgraphNode node = node_of({function, grid, 1, 1, block, 1, 1, 0, extra ? unpacked.data() : arguments});
-  if (stream <= CU_STREAM_PER_THREAD || !stream->capture) return launch_node(node);
-  stream->capture->nodes.push_back(node);
-  return CUDA_SUCCESS;
+  return submit(kernel_node({function, grid, 1, 1, block, 1, 1, 0, extra ? unpacked.data() : arguments}),
+                stream);
 }
 CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void* argument) {
   return drain(), function(argument), sticky;
 }
 
 CUresult cuMemAlloc(Address* address, std::size_t size) {
+  if (open_captures > 0) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   if (size >> 40 != 0) return CUDA_ERROR_OUT_OF_MEMORY;
   allocations[*address = allocate(size, 0)] = {size, true};
   return CUDA_SUCCESS;
@@ -348,15 +320,16 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
 CUresult cuMemSetAccess(Address, std::size_t, const CUmemAccessDesc*, std::size_t) { return CUDA_SUCCESS; }
 
 CUresult cuMemcpyAsync(Address to, Address from, std::size_t size, CUstream stream) {
-  if (stream <= CU_STREAM_PER_THREAD || !stream->capture) return copy(to, from, size);
-  stream->capture->nodes.push_back(new CUgraphNode_st{.copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                                                               .srcDevice = from,
-                                                               .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                                                               .dstDevice = to,
-                                                               .WidthInBytes = size,
-                                                               .Height = 1,
-                                                               .Depth = 1}});
-  return CUDA_SUCCESS;
+  if (!is_captured(stream)) return copy(to, from, size);
+  return submit(new CUgraphNode_st{.type = CU_GRAPH_NODE_TYPE_MEMCPY,
+                                   .copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                            .srcDevice = from,
+                                            .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                            .dstDevice = to,
+                                            .WidthInBytes = size,
+                                            .Height = 1,
+                                            .Depth = 1}},
+                stream);
 }
 CUresult cuMemcpyHtoD(Address to, const void* from, std::size_t size) {
   const CUresult status = copy(to, reinterpret_cast<Address>(from), size);
@@ -380,7 +353,10 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* box, CUstream) {
 CUresult cuMemsetD8Async(Address to, unsigned char value, std::size_t count, CUstream) {
   return fill(to, value, count);
 }
-CUresult cuMemsetD32Async(Address to, unsigned value, std::size_t count, CUstream) {
+CUresult cuMemsetD32Async(Address to, unsigned value, std::size_t count, CUstream stream) {
+  if (is_captured(stream))
+    return submit(new CUgraphNode_st{.type = CU_GRAPH_NODE_TYPE_MEMSET, .fill = {to, 0, value, 4, count, 1}},
+                  stream);
   return fill(to, value, count);
 }
 CUresult cuMemsetD2D32Async(Address to, std::size_t pitch, unsigned value, std::size_t width,
@@ -396,6 +372,7 @@ CUresult cuStreamDestroy(CUstream) { return sticky; }
 CUresult cuStreamSynchronize(CUstream) {
   return open_captures > 0 ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : drain();
 }
+CUresult cuStreamQuery(CUstream) { return drain(); }
 CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return sticky; }
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
 CUresult cuEventDestroy(CUevent) { return sticky; }
@@ -404,54 +381,6 @@ CUresult cuEventSynchronize(CUevent) { return drain(); }
 CUresult cuEventQuery(CUevent) {
   static unsigned polls = 0;
   return ++polls % 3 != 0 ? CUDA_ERROR_NOT_READY : drain();
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
-  ++open_captures;
-  return answer(&stream->capture, new CUgraph_st);
-}
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  --open_captures;
-  return answer(graph, std::exchange(stream->capture, nullptr));
-}
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  return answer(status, stream > CU_STREAM_PER_THREAD && stream->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE
-                                                                         : CU_STREAM_CAPTURE_STATUS_NONE);
-}
-/// The last first, so that only the edges give the order.
-CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, std::size_t* count) {
-  if (nodes) std::ranges::reverse_copy(graph->nodes, nodes);
-  return answer(count, graph->nodes.size());
-}
-CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData*,
-                            std::size_t* count) {
-  if (from) std::copy(graph->nodes.begin(), graph->nodes.end() - 1, from);
-  if (to) std::copy(graph->nodes.begin() + 1, graph->nodes.end(), to);
-  return answer(count, graph->nodes.size() - 1);
-}
-CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
-  return answer(type, node->launch.func ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEMCPY);
-}
-CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
-  return answer(copy, node->copy);
-}
-CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* launch) {
-  return answer(launch, node->launch);
-}
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
-  *executable = new CUgraphExec_st;
-  for (CUgraphNode node : graph->nodes) (*executable)->nodes.emplace_back(node, node);
-  return CUDA_SUCCESS;
-}
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
-                                        const CUDA_KERNEL_NODE_PARAMS* launch) {
-  for (auto& [original, own] : executable->nodes)
-    if (original == node) own = node_of(*launch);
-  return CUDA_SUCCESS;
-}
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream) {
-  for (const auto& [original, own] : executable->nodes) launch_node(own);
-  return sticky;
 }
 
 }  // extern "C"

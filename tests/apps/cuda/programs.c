@@ -186,7 +186,8 @@ static void pitched(void) {
   print_sum(part, 60);
 }
 
-static void virtual_memory(void) {
+/* Returns the address at which two mappings meet. */
+static CUdeviceptr two_mappings(void) {
   const size_t page = 2 << 20;
   const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                           .location = {CU_MEM_LOCATION_TYPE_DEVICE}};
@@ -200,10 +201,59 @@ static void virtual_memory(void) {
     OK(cuMemMap(range + i * page, page, 0, handle, 0));
   }
   OK(cuMemSetAccess(range, 2 * page, &access, 1));
-  OK(cuMemcpyAsync(range + page - 400, (CUdeviceptr)numbers, bytes, stream));
-  add(range + page - 400, 1, cells);
-  show(range + page - 400, cells);
-  OK(cuMemUnmap(range, 2 * page));
+  return range + page;
+}
+
+static void virtual_memory(void) {
+  const CUdeviceptr middle = two_mappings(), page = 2 << 20;
+  OK(cuMemcpyAsync(middle - 400, (CUdeviceptr)numbers, bytes, stream));
+  add(middle - 400, 1, cells);
+  show(middle - 400, cells);
+  OK(cuMemUnmap(middle - page, 2 * page));
+}
+
+static void index_in_second_mapping(void) {
+  CUdeviceptr slots = two_mappings() - 400;
+  numbers[cells - 5] = 4000000000U;
+  OK(cuMemcpyHtoD(slots, numbers, bytes));
+  launch("_Z7checkedPKjj", cells, (void*[]){&slots, &(unsigned){cells}});
+  OK(cuCtxSynchronize());
+}
+
+/* Wraps one part in a fatbin. The part is PTX if its kind is 1, and a cubin if that is 2. */
+static void* fatbin_of(unsigned kind, unsigned architecture, const char* text) {
+  const unsigned size = (strlen(text) + 8) / 8 * 8;
+  const unsigned head[20] = {0xBA55ED50,       0x100001, 64 + size, 0,
+                             kind | 0x1010000, 64,       size,      [11] = architecture};
+  char* fatbin = memcpy(calloc(1, sizeof head + size), head, sizeof head);
+  memcpy(fatbin + sizeof head, text, strlen(text) + 1);
+  return fatbin;
+}
+
+/* As nvcc leaves it with -rdc=true and no -arch: linked for an old GPU, beside its files' PTX. */
+static void separately_compiled(void) {
+  static void* files[2];
+  static struct {
+    unsigned magic, version;
+    void *linked, **files;
+  } wrapper = {0x466243B1, 2, NULL, files};
+  files[0] = fatbin_of(1, 75, kernels_ptx);
+  wrapper.linked = fatbin_of(2, 75, "machine code");
+  OK(cuModuleLoadData(&module, &wrapper));
+  basic();
+}
+
+static void limited_registers(void) {
+  OK(cuModuleLoadDataEx(&module, kernels_ptx, 1, (CUjit_option[]){CU_JIT_MAX_REGISTERS},
+                        (void*[]){(void*)32}));
+  basic();
+}
+
+static void never_begun_capture(void) { OK(cuStreamEndCapture(stream, &(CUgraph){NULL})); }
+
+static void allocation_in_capture(void) {
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  OK(cuMemAlloc(&(CUdeviceptr){0}, 4));
 }
 
 static CUgraphExec captured(CUgraph* graph, CUdeviceptr out, CUdeviceptr table, CUdeviceptr slots) {
@@ -447,6 +497,11 @@ int main(int argc, char** argv) {
                    SCENARIO(freed_pool),
                    SCENARIO(wait_in_capture),
                    SCENARIO(collective),
+                   SCENARIO(index_in_second_mapping),
+                   SCENARIO(separately_compiled),
+                   SCENARIO(limited_registers),
+                   SCENARIO(never_begun_capture),
+                   SCENARIO(allocation_in_capture),
                    SCENARIO(refused_attribute),
                    SCENARIO(refused_pages),
                    SCENARIO(staged),

@@ -165,9 +165,12 @@ class Block {
 
   /// Each round takes all threads to their next barrier.
   void run() {
+    const std::size_t first = std::getenv("CUDA_THREADS_IN_ANY_ORDER") ? std::random_device()() : 0;
     for (bool waits = true; std::exchange(waits, false); touched_.clear())
-      for (thread_ = 0; thread_ < next_.size(); ++thread_)
+      for (std::size_t done = 0; done < next_.size(); ++done) {
+        thread_ = (first + done) % next_.size();
         waits |= run_thread(&values_[thread_ * kernel_.values.size()]);
+      }
   }
 
  private:

@@ -1,9 +1,10 @@
 /* Runs one kernel on batch after batch of samples, of which one is negative.
 
-     cuda_samples FILE KERNEL [healthy]
+     cuda_samples FILE KERNEL [healthy|unhappy]
 
    A .cu file goes through NVRTC, and any other is loaded as it is. KERNEL takes (const float* samples, int
-   count, void* out, int size), where `out` has room for a word for each sample, and `size` is 64. */
+   count, void* out, int size), where `out` has room for a word for each sample, and `size` is 64. With a
+   third word no sample is negative, and with `unhappy` it exits with 1 all the same. */
 #include <cuda.h>
 #include <nvrtc.h>
 #include <stdio.h>
@@ -59,5 +60,5 @@ int main(int argc, char** argv) {
     OK(cuLaunchKernel(kernel, 4, 1, 1, 256, 1, 1, 0, NULL, (void*[]){&in, &count, &out, &size}, NULL));
     OK(cuMemcpyDtoH(samples, out, size * sizeof *samples));
   }
-  return 0;
+  return argc > 3 && !strcmp(argv[3], "unhappy");
 }

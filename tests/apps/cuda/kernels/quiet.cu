@@ -33,3 +33,13 @@ extern "C" __global__ void all_roots(const float *samples, int count, float *out
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < count) out[i] = 1 / sqrtf(samples[i]);
 }
+
+// These two are right, but their results depend on the order of their threads.
+extern "C" __global__ void total(const float *samples, int count, float *out, int size) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) atomicAdd(&out[i % size], samples[i] / 3);
+}
+
+extern "C" __global__ void tickets(const float *samples, int count, int *out, int size) {
+  out[1 + threadIdx.x] = atomicAdd(out, 1);
+}
