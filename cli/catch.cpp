@@ -25,35 +25,40 @@ struct CatchArguments {
   TicketArguments ticket;
 };
 
-bool agrees_to_run_again(const TicketArguments& arguments) {
-  fmt::print(
-      stderr,
-      "clrepro: the application failed, but it loaded cached binaries, whose source the ticket would lack\n");
+/// `purpose` follows "run it again".
+bool agrees_to_run_again(const TicketArguments& arguments, std::string_view reason,
+                         std::string_view purpose) {
+  fmt::print(stderr, "clrepro: {}\n", reason);
   if (arguments.yes) {
-    fmt::print(stderr, "clrepro: running it again with --from-source\n");
+    fmt::print(stderr, "clrepro: running it again {}\n", purpose);
     return true;
   }
-  const std::optional<bool> answer = ask_yes_or_no("Run it again with --from-source?");
+  const std::optional<bool> answer = ask_yes_or_no(fmt::format("Run it again {}?", purpose));
   if (!answer)
-    fmt::print(stderr,
-               "clrepro: there is no terminal to ask on; --yes would run it again with --from-source\n");
+    fmt::print(stderr, "clrepro: there is no terminal to ask on; --yes would run it again {}\n", purpose);
   return answer.value_or(false);
 }
 
 RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& arguments) {
   std::optional<DivertedOutput> diverted;
   if (arguments.ticket.json) diverted.emplace();
-  return attempt.record({.passed =
-                             [&](unsigned run) {
-                               fmt::print(stderr, "clrepro: run {} of {} did not fail\n", run,
-                                          *arguments.options.repeat);
-                             },
-                         .recorded =
-                             [&](const Recorded& recorded) {
-                               report_processes(recorded, attempt.minimize_options().input);
-                               if (recorded.exit_code == 0) report_unmarked_errors(recorded);
-                             },
-                         .wants_source = [&] { return agrees_to_run_again(arguments.ticket); }});
+  return attempt.record(
+      {.passed =
+           [&](unsigned run) {
+             fmt::print(stderr, "clrepro: run {} of {} did not fail\n", run, *arguments.options.repeat);
+           },
+       .recorded =
+           [&](const Recorded& recorded) {
+             report_processes(recorded, attempt.minimize_options().input);
+             if (recorded.exit_code == 0) report_unmarked_errors(recorded);
+           },
+       .wants_source =
+           [&] {
+             return agrees_to_run_again(
+                 arguments.ticket,
+                 "the application failed, but it loaded cached binaries, whose source the ticket would lack",
+                 "with --from-source");
+           }});
 }
 
 /// The replay that names a dead kernel takes about as long as the job did.
@@ -112,6 +117,10 @@ int catch_failure(CatchArguments arguments) try {
   const bool has_chain = ticket.options.original && !ticket.options.original->chain.empty();
   if (result && !ticket.json && !has_chain && !api_of(recorded.metadata).traits.has_other_drivers)
     for (const std::string& check : result->checks) fmt::print("  {}\n", printable(check));
+  attempt.run_again_for_script([&] {
+    return agrees_to_run_again(
+        ticket, "a Python script of the failing call takes a second run of the application", "for repro.py");
+  });
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
   const Trace trace = load_for_ticket(best, ticket.options);

@@ -118,8 +118,9 @@ void declare_ticket_flags(Command& command, TicketArguments& arguments) {
   command.option("-o,--output", "ZIP", arguments.zip, "The ticket to write (default: APPLICATION-KIND.zip)")
       .option("--compare", "D", arguments.options.others,
               "Another driver to try; repeatable (default: all that are installed)")
-      .sandbox_flags(&arguments.yes,
-                     ", to replay after a freeze, and to run the application again with --from-source")
+      .sandbox_flags(
+          &arguments.yes,
+          ", to replay after a freeze, and to run the application again for its source or for repro.py")
       .json(arguments.json);
 }
 

@@ -30,7 +30,7 @@ void note_rank(Metadata& metadata) {
                                     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
     if (variable::text(rank).empty() || variable::text(ranks).empty()) continue;
     const auto number = [](const char* name) {
-      return std::strtoul(variable::text(name).data(), nullptr, 10);
+      return std::strtoul(std::string(variable::text(name)).c_str(), nullptr, 10);
     };
     if (number(ranks) < 2 || number(rank) >= number(ranks)) return;
     metadata.rank = number(rank);

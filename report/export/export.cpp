@@ -51,9 +51,7 @@ Reproducer export_c(const Trace& trace, ExportChoices choices) {
 }
 
 std::string export_python(const Trace& trace) try {
-  const auto write = export_backend(trace.metadata.api).write_python;
-  if (!write) throw Error(fmt::format("clrepro writes none for {}", name_of(trace.metadata.api)));
-  return write(trace);
+  return export_backend(trace.metadata.api).write_python(trace);
 } catch (const Error& error) {
   throw Error(fmt::format("there is no repro.py for this trace: {}", error.what()));
 }

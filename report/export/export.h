@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "format/outputs.h"
@@ -41,13 +42,28 @@ Reproducer export_c(const Trace& trace, ExportChoices choices);
 /// A script that needs no other file. Throws Error with the reason if the trace does not fit into one.
 std::string export_python(const Trace& trace);
 
+struct Explanation;
+
+/// A module that Python loads as `sitecustomize`, and that writes repro.py beside itself when the application
+/// fails.
+struct ScriptWatcher {
+  std::string_view source;
+  std::map<std::string, std::string> environment;
+};
+
 /// What each API supplies. Its programs print "NAME error STATUS" when a call fails, and begin the line about
 /// any other failure with that failure's kind and a colon.
 struct ExportBackend {
   Reproducer (*write)(const Trace& trace, ExportChoices choices);
   std::string_view needs;         ///< all that a program needs to run, in words
   std::string_view library_flag;  ///< to link with; empty for the library of the device
-  std::string (*write_python)(const Trace& trace) = nullptr;
+  std::string (*write_python)(const Trace& trace);
+  /// For a script that the trace cannot give. Nothing if a second run would not give one either.
+  std::optional<ScriptWatcher> (*watch_for_script)(const Metadata& recorded, const Explanation& explanation,
+                                                   bool anonymous) = nullptr;
+  /// Python that runs repro.py and reports its failure as a program would; empty if the script does that
+  /// itself.
+  std::string_view script_runner = {};
 };
 const ExportBackend& export_backend(ApiName api);
 

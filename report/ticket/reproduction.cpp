@@ -245,6 +245,8 @@ Reproduction reproduce_by_script(const std::string& script, const fs::path& pyth
   write_file(scratch.path() / "repro.py", script);
   Launch launch = program_launch(scratch.path(), trace.metadata.application, options);
   launch.argv = {python.string(), "repro.py"};
+  if (const std::string_view runner = export_backend(trace.metadata.api).script_runner; !runner.empty())
+    launch.argv = {python.string(), "-c", std::string(runner)};
   return reproduce_by_running(launch, trace, options, cancelled);
 }
 

@@ -169,9 +169,9 @@ void TicketBuilder::try_program() {
 
 void TicketBuilder::try_script() {
   if (options_.python.empty() || !may_run() || ticket_.replays.rate.failures == 0) return;
-  std::string script;
+  std::string script = identity_.redact_source(options_.script);
   try {
-    script = export_python(ticket_.trace);
+    if (script.empty()) script = export_python(ticket_.trace);
   } catch (const Error&) {
     return;  // repro.c has it all
   }
@@ -179,6 +179,12 @@ void TicketBuilder::try_script() {
   ticket_.script_runs =
       reproduce_by_script(script, options_.python, ticket_.trace, options_.replay, options_.cancelled);
   if (ticket_.script_runs.rate.failures > 0) ticket_.script = std::move(script);
+  if (options_.script.empty()) return;
+  if (ticket_.script.empty())
+    ticket_.caveats.emplace_back("repro.py is left out, since it did not fail in the same way");
+  else
+    ticket_.leaks.emplace_back(
+        "in repro.py, the failing call's shapes and values, and the source of a Triton kernel");
 }
 
 void TicketBuilder::find_cause() {

@@ -31,6 +31,7 @@ struct TicketOptions {
   std::vector<std::filesystem::path> source_places = {"."};  ///< as in ExplainOptions
   std::vector<std::filesystem::path> other_ranks;            ///< as in ExplainOptions, for the recording
   std::filesystem::path python;  ///< the interpreter, if the application is a script of Python
+  std::string script;            ///< a repro.py from a second run of the application, still to be tried
 
   std::function<void(const std::string&)> progress = [](const std::string&) {};
   Cancelled cancelled = never_cancelled;

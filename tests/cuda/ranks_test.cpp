@@ -7,7 +7,7 @@ namespace {
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-class CudaRanks : public CudaTestDriver {
+class CudaRanksOnTestDriver : public CudaTestDriver {
  protected:
   /// Like torchrun, the launcher ends the other rank once one has failed.
   Result launched(std::vector<std::string> command, const std::string& scenario) const {
@@ -20,7 +20,7 @@ class CudaRanks : public CudaTestDriver {
   }
 };
 
-TEST_F(CudaRanks, EachRankReplaysAloneWithWhatItWasSent) {
+TEST_F(CudaRanksOnTestDriver, EachRankReplaysAloneWithWhatItWasSent) {
   ASSERT_EQ(launched({"record", "-o", "app.cltrace"}, "healthy").code, 0);
   EXPECT_THAT(read_file(path("out1")), HasSubstr("rank 1: 47\nrank 1: 47\nrank 1: 194\n"));
   std::set<long> ranks;
@@ -36,7 +36,7 @@ TEST_F(CudaRanks, EachRankReplaysAloneWithWhatItWasSent) {
   EXPECT_EQ(run_exported("app.cltrace").code, 0);
 }
 
-TEST_F(CudaRanks, AGatheredValueIsFollowedToTheSendersUpload) {
+TEST_F(CudaRanksOnTestDriver, AGatheredValueIsFollowedToTheSendersUpload) {
   const Result result = launched({"catch", "-o", "t.zip"}, "gathered");
   EXPECT_THAT(result.err, HasSubstr("rank 1 of 2 failed first"));
   EXPECT_THAT(result.out,
@@ -47,7 +47,7 @@ TEST_F(CudaRanks, AGatheredValueIsFollowedToTheSendersUpload) {
   EXPECT_EQ(clrepro({"info", "--json", "t.zip"}).number("/launches"), 1);
 }
 
-TEST_F(CudaRanks, AReceivedValueIsFollowedToTheSendersKernel) {
+TEST_F(CudaRanksOnTestDriver, AReceivedValueIsFollowedToTheSendersKernel) {
   const Result result = launched({"catch", "--json"}, "sent");
   EXPECT_EQ(result.number("/before/rank"), 0) << result;
   EXPECT_EQ(result.field("/confidence"), "likely");
@@ -56,14 +56,14 @@ TEST_F(CudaRanks, AReceivedValueIsFollowedToTheSendersKernel) {
   EXPECT_EQ(result.number("/chain/1/rank"), 1);
 }
 
-TEST_F(CudaRanks, ASumIsNotTakenForTheHostsData) {
+TEST_F(CudaRanksOnTestDriver, ASumIsNotTakenForTheHostsData) {
   EXPECT_THAT(
       launched({"catch"}, "summed").out,
       ContainsRegex(
           "most likely a bug in the application.*ncclAllReduce computed it from the data of all ranks"));
 }
 
-TEST_F(CudaRanks, AHangIsPutDownToTheFirstCollectiveThatTheRanksDisagreeOn) {
+TEST_F(CudaRanksOnTestDriver, AHangIsPutDownToTheFirstCollectiveThatTheRanksDisagreeOn) {
   for (const auto& [scenario, words] :
        {std::pair("shorter", "rank 1 calls ncclAllReduce on 31 x int32 at ranks.c:"),
         {"skipped", "rank 1 has exited without it"}}) {

@@ -16,6 +16,7 @@
 #include "replay/repeat.h"
 #include "replay/runner.h"
 #include "replay/same_failure.h"
+#include "workflow/catch/second_run.h"
 
 namespace clrepro {
 
@@ -357,6 +358,17 @@ std::optional<MinimizeResult> Catch::shrink(
     ticket_.caveats.push_back(fmt::format("Minimizing failed: {}", message_for(exception)));
     return std::nullopt;
   }
+}
+
+void Catch::run_again_for_script(const std::function<bool()>& agrees) {
+  const auto watch = export_backend(first().metadata.api).watch_for_script;
+  if (!watch || ticket_.python.empty() || !ticket_.original || budget_.is_half_spent() || interrupted())
+    return;
+  const auto watcher = watch(first().metadata, *ticket_.original, ticket_.anonymous);
+  if (!watcher || !agrees()) return;
+  ticket_.script = script_from_second_run(options_.record.application, *watcher, budget_.for_cause());
+  if (ticket_.script.empty())
+    ticket_.caveats.emplace_back("The second run of the application gave no repro.py");
 }
 
 std::filesystem::path Catch::best_trace() const {

@@ -56,6 +56,10 @@ class Catch {
   std::optional<MinimizeResult> shrink(
       const std::function<MinimizeResult(const MinimizeOptions&)>& run_minimizer);
 
+  /// Gives the ticket a repro.py from a second run of the application, where only that can give one and the
+  /// user agrees.
+  void run_again_for_script(const std::function<bool()>& agrees);
+
   /// The minimizer's output, or else the recording.
   std::filesystem::path best_trace() const;
   const TimeBudget& budget() const { return budget_; }

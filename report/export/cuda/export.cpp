@@ -11,6 +11,7 @@
 #include "model/memory/numbers.h"
 #include "model/memory/tensor_overrun.h"
 #include "model/state/kernel_arguments.h"
+#include "report/export/cuda/python.h"
 #include "report/export/cuda/support.h"
 #include "report/export/literals.h"
 
@@ -344,7 +345,10 @@ const ExportBackend& exporter() {
   static constexpr ExportBackend backend{
       .write = [](const Trace& trace, ExportChoices) { return ProgramWriter(trace).program(); },
       .needs = "NVIDIA's driver",
-      .library_flag = ""};
+      .library_flag = "",
+      .write_python = cupy_program,
+      .watch_for_script = script_watcher,
+      .script_runner = script_runner};
   return backend;
 }
 

@@ -3,53 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/text.h"
 #include "model/editing/draft.h"
-#include "model/memory/numbers.h"
 #include "model/programs/options.h"
 #include "model/programs/source_programs.h"
-#include "model/state/kernel_arguments.h"
+#include "report/export/python_text.h"
 
 namespace clrepro::opencl {
 namespace {
-
-constexpr std::uint64_t largest_buffer = std::uint64_t{1} << 30;
-constexpr std::size_t most_values = 16;  ///< other than zero, in one buffer
-
-/// The inside of a Python string, which has only printable ASCII and perhaps line ends.
-std::string escaped(std::string_view text, bool keeps_lines) {
-  std::string inside;
-  for (const unsigned char letter : text) {
-    const bool is_plain = (letter >= ' ' && letter <= '~') || (keeps_lines && letter == '\n');
-    if (letter == '\\' || letter == '"') inside += '\\';
-    inside += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\x{:02x}", letter);
-  }
-  return inside;
-}
-
-std::string python_string(std::string_view text) { return fmt::format("\"{}\"", escaped(text, false)); }
-
-/// The numbers in which bytes are written: the kernel's own where they fit, else words or bytes.
-ElementType type_for(ElementType declared, std::uint64_t bytes) {
-  using Sort = ElementType::Sort;
-  const bool is_number = declared.sort != Sort::unknown && declared.sort < Sort::signed_fraction;
-  if (is_number && bytes % declared.size == 0) return declared;
-  return {Sort::unsigned_integer, static_cast<std::uint8_t>(bytes % 4 == 0 ? 4 : 1)};
-}
-
-std::string numpy_type(ElementType type) {
-  using Sort = ElementType::Sort;
-  const char* const stem = type.sort == Sort::floating         ? "float"
-                           : type.sort == Sort::signed_integer ? "int"
-                                                               : "uint";
-  return fmt::format("np.{}{}", stem, 8 * type.size);
-}
-
-std::string literal(std::string_view bytes, std::uint64_t index, ElementType type) {
-  const std::string text = number_text(bytes, index, type);
-  const bool is_word = text.ends_with("nan") || text.ends_with("inf");
-  return is_word || text == "-0" ? fmt::format("float(\"{}\")", text) : text;
-}
 
 /// What the host has put into the buffer before the launch.
 std::string contents_of(const Trace& trace, ObjectId buffer, std::uint64_t size, std::size_t launch) {
@@ -77,17 +37,11 @@ std::string contents_of(const Trace& trace, ObjectId buffer, std::uint64_t size,
 
 class ScriptWriter {
  public:
-  explicit ScriptWriter(const Trace& trace) : trace_(trace) {
-    for_each_call(trace, [&](std::size_t position, const Call& call) {
-      if (call.row().trait != Trait::launch) return;
-      if (launch_ || call.meaning() != Meaning::launch)
-        throw Error("the trace has more than one launch; minimize it first");
-      launch_ = &call;
-      position_ = position;
-    });
-    if (!launch_) throw Error("the trace launches no kernel");
-    state_ = state_of(trace, StoredPointers::ignored, position_);
-  }
+  explicit ScriptWriter(const Trace& trace)
+      : trace_(trace),
+        position_(python::only_launch_of(trace)),
+        launch_(call_at(trace, position_)),
+        state_(state_of(trace, StoredPointers::ignored, position_)) {}
 
   std::string script() {
     const Kernel* const kernel = state_.kernel_of(*launch_);
@@ -104,8 +58,7 @@ class ScriptWriter {
 import numpy as np
 import pyopencl as cl
 
-SOURCE = """\
-{}"""
+SOURCE = {}
 
 platforms = cl.get_platforms()
 platform = next((p for p in platforms if p.name == {}), platforms[0])
@@ -122,9 +75,8 @@ try:
 except cl.Error as error:
     raise SystemExit(f"OpenCL error {{error.code}}")
 )py",
-        escaped(without_byte_order_mark(steps[0].source), true),
-        python_string(device ? device->platform_name : ""), buffers_,
-        python_string(join_options(portable_options(steps[0].options))), python_string(kernel->name),
+        python::long_string(steps[0].source), python::string(device ? device->platform_name : ""), buffers_,
+        python::string(join_options(portable_options(steps[0].options))), python::string(kernel->name),
         fmt::join(arguments, ", "), sizes(Role::global_size), sizes(Role::local_size),
         sizes(Role::global_offset));
   }
@@ -147,12 +99,7 @@ except cl.Error as error:
     if (is_pointer && bytes.find_first_not_of('\0') == std::string_view::npos) return "None";
     if (is_pointer || bytes.empty())
       throw Error(argument_title(argument) + " is neither a buffer nor a number");
-    const ElementType type = type_for(argument.element, bytes.size());
-    std::vector<std::string> numbers(bytes.size() / type.size);
-    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = literal(bytes, i, type);
-    return numbers.size() == 1
-               ? fmt::format("{}({})", numpy_type(type), numbers[0])
-               : fmt::format("np.array([{}], {})", fmt::join(numbers, ", "), numpy_type(type));
+    return python::numbers(bytes, argument.element);
   }
 
   /// Returns the name of its variable.
@@ -160,44 +107,25 @@ except cl.Error as error:
     const auto [known, is_new] = names_.try_emplace(argument.memory, fmt::format("buffer{}", argument.index));
     if (!is_new) return known->second;
     const Memory& memory = *state_.memory(argument.memory);
-    if (memory.image || memory.parent != ObjectId{} || memory.address != 0 || memory.size > largest_buffer)
+    if (memory.image || memory.parent != ObjectId{} || memory.address != 0 ||
+        memory.size > python::largest_array)
       throw Error(argument_title(argument) + " is not a plain buffer of up to 1 GiB");
     const std::string bytes = contents_of(trace_, argument.memory, memory.size, position_);
-    const ElementType type = type_for(argument.element, bytes.size());
-    buffers_ += fmt::format("data = np.zeros({}, {}){}\n", bytes.size() / type.size, numpy_type(type),
-                            argument.name.empty() ? "" : "  # " + escaped(argument.name, false));
-    std::vector<std::uint64_t> indices;
-    std::vector<std::string> values;
-    for (std::size_t at = bytes.find_first_not_of('\0'); at != std::string::npos;
-         at = bytes.find_first_not_of('\0', (indices.back() + 1) * type.size)) {
-      if (indices.size() == most_values)
-        throw Error(fmt::format("{} holds more than {} numbers that are not zero", argument_title(argument),
-                                most_values));
-      indices.push_back(at / type.size);
-      values.push_back(literal(bytes, indices.back(), type));
-    }
-    if (indices.size() == 1) buffers_ += fmt::format("data[{}] = {}\n", indices[0], values[0]);
-    if (indices.size() > 1)
-      buffers_ += fmt::format("data[[{}]] = [{}]\n", fmt::join(indices, ", "), fmt::join(values, ", "));
+    buffers_ += python::array_lines("data", argument, bytes);
     buffers_ += fmt::format("{} = cl.Buffer(context, COPY, hostbuf=data)\n", known->second);
     return known->second;
   }
 
   const Trace& trace_;
-  const Call* launch_ = nullptr;
-  std::size_t position_ = 0;
-  State state_;
+  const std::size_t position_;
+  const Call* const launch_;
+  const State state_;
   std::map<ObjectId, std::string> names_;  ///< of the buffers' variables
   std::string buffers_;                    ///< the lines that make them
 };
 
 }  // namespace
 
-std::string python_program(const Trace& trace) {
-  const OutcomeKind kind = trace.metadata.outcome.kind();
-  if (kind != OutcomeKind::ok && kind != OutcomeKind::crash && kind != OutcomeKind::api_error)
-    throw Error(fmt::format("it would not show a failure of the kind {}", name_of(kind)));
-  return ScriptWriter(trace).script();
-}
+std::string python_program(const Trace& trace) { return ScriptWriter(trace).script(); }
 
 }  // namespace clrepro::opencl

@@ -1,0 +1,3 @@
+import frameworks
+
+TorchDispatchMode = frameworks.TorchDispatchMode

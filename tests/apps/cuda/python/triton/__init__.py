@@ -1,0 +1,3 @@
+import triton.runtime.jit
+
+jit = triton.runtime.jit.JITFunction

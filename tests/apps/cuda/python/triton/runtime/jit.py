@@ -1,0 +1,3 @@
+import frameworks
+
+JITFunction = frameworks.JITFunction
