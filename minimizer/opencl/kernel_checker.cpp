@@ -149,14 +149,14 @@ bool KernelChecker::keeps_assert_condition(const Trace& candidate, const Trace& 
 
 bool KernelChecker::passes_with_zeros(const Candidate& candidate) const {
   const RunOptions options = runner_.run_options(baseline_.short_timeout, baseline_.threads);
-  return !is_kernel_assertion(
-      runner_.replay(Candidate(with_zeros_for_input(candidate.trace)), options).outcome);
+  const Outcome outcome = runner_.replay(Candidate(with_zeros_for_input(candidate.trace)), options).outcome;
+  return is_opaque_ ? !outcome.failed() : !is_kernel_assertion(outcome);
 }
 
 bool KernelChecker::admits_edit(const Trace& candidate, const Trace& base, const Pass& pass) const {
   if (const std::size_t launches = pass.is(Pass::faithful) ? 0 : count_launches(candidate); launches > 0) {
     if (depth_ == Depth::unset && (launches > 1 || !oclgrind_)) return false;
-    if (depth_ == Depth::sample && pass.is(Pass::cuts_memory)) return false;
+    if ((depth_ == Depth::sample || is_opaque_) && pass.is(Pass::cuts_memory)) return false;
     if (depth_ == Depth::none && baseline_.signature.kind == OutcomeKind::hang && !has_reference_)
       return false;
   }
@@ -186,7 +186,9 @@ void KernelChecker::learn_original(const Candidate& faithful) {
   depth_ = Depth::none;
   unchecked_ = "it is not installed";
   if (count_launches(faithful.trace) == 0) return;
-  assert_needs_data_ = is_kernel_assertion(baseline_.outcome) && passes_with_zeros(faithful);
+  is_opaque_ =
+      is_kernel_fault(baseline_.outcome) && source_programs(built_from_source(faithful.trace)).empty();
+  needs_data_ = (is_opaque_ || is_kernel_assertion(baseline_.outcome)) && passes_with_zeros(faithful);
   if (learn_bad_access(faithful)) return;
   for (const Depth depth : {Depth::whole, Depth::sample}) {
     if (!oclgrind_) break;
@@ -292,7 +294,7 @@ bool KernelChecker::runs_clean(const Candidate& candidate, const Pass& pass) con
   if (needs_no_check(candidate, pass)) return true;
   // A constant in the place of the data would fail the assert just as well, and hide where the value came
   // from.
-  if (assert_needs_data_ && !passes_with_zeros(candidate)) return false;
+  if (needs_data_ && !passes_with_zeros(candidate)) return false;
   if (accesses_) {
     const SimulationSummary run = test_accesses(candidate);
     const auto is_old = [&](const auto& fault) {

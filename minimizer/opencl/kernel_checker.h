@@ -69,8 +69,9 @@ class KernelChecker : public ValidityChecker {
   /// The original's bad accesses on its own device, where those take the place of Oclgrind's checks.
   std::optional<SimulationSummary> accesses_;
   bool distrusts_results_ = false;
-  bool assert_needs_data_ = false;         ///< the original's holds once all its input is zero
-  bool has_race_ = false;                  ///< the original has one that can be its failure
+  bool needs_data_ = false;  ///< the original passes once all its input is zero, and no checker says more
+  bool is_opaque_ = false;   ///< a kernel faults, and has no source for any checker
+  bool has_race_ = false;    ///< the original has one that can be its failure
   bool keeps_arithmetic_defined_ = false;  ///< as it is in the original
   FaultMarks faults_;                      ///< of the original
   std::optional<FaultMark> first_access_;

@@ -41,6 +41,31 @@ TEST_F(SameBug, TheOneWildIndexSurvives) {
   EXPECT_THAT(clrepro({"explain", "t.zip"}).out, HasSubstr("writes out[4026531840]"));
 }
 
+TEST_F(SameBug, AKernelWithoutSourceKeepsItsWildIndex) {
+  write_file(path("app.py"), R"py(
+import os, numpy as np, pyopencl as cl
+context = cl.Context(cl.get_platforms()[0].get_devices())
+if not os.path.exists("work.bin"):
+    source = "kernel void work(global int* out, global uint* in) { out[in[get_global_id(0)]] = 1; }"
+    open("work.bin", "wb").write(cl.Program(context, source).build().binaries[0])
+    exit()
+program = cl.Program(context, context.devices, [open("work.bin", "rb").read()]).build()
+slots = np.arange(4096, dtype=np.uint32) % 200
+slots[1234] = 0xf0000000
+queue = cl.CommandQueue(context)
+program.work(queue, [4096], None, cl.Buffer(context, 1, 1024), cl.Buffer(context, 33, hostbuf=slots)).wait()
+)py");
+  ASSERT_EQ(run({"/usr/bin/python3", "app.py"}).code, 0);
+  record({"/usr/bin/python3", "app.py"});
+  const Result small = clrepro({"minimize", "app.cltrace", "-o", "small.cltrace", "--json"});
+  ASSERT_EQ(small.number("/after/source_bytes"), 0) << small;
+  const Result shown =
+      clrepro({"inspect", "small.cltrace", "--before", "--as", "uint", "--json", "--call",
+               clrepro({"dump", "--json", "small.cltrace", "--function", "clEnqueueNDRangeKernel"})
+                   .field("/calls/0/index")});
+  EXPECT_EQ(shown.number("/arguments/1/max"), 0xf0000000) << shown;
+}
+
 TEST_F(SameBug, AMisalignedLoadDoesNotBecomeAnOverrun) {
   expect_kept("vector_cast", "misaligned", 3, {"--check"});
   EXPECT_THAT(bugs_of_small_case(), ::testing::ElementsAre("misaligned"));
