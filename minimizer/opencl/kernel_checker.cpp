@@ -186,8 +186,10 @@ void KernelChecker::learn_original(const Candidate& faithful) {
   depth_ = Depth::none;
   unchecked_ = "it is not installed";
   if (count_launches(faithful.trace) == 0) return;
-  is_opaque_ =
-      is_kernel_fault(baseline_.outcome) && source_programs(built_from_source(faithful.trace)).empty();
+  // Intel's runtime runs kernels on the thread that waits, in code without a name, so any crash may be a
+  // kernel's.
+  is_opaque_ = (baseline_.outcome.kind() == OutcomeKind::crash || is_kernel_fault(baseline_.outcome)) &&
+               !in_compiler(baseline_.outcome) && source_programs(built_from_source(faithful.trace)).empty();
   needs_data_ = (is_opaque_ || is_kernel_assertion(baseline_.outcome)) && passes_with_zeros(faithful);
   if (learn_bad_access(faithful)) return;
   for (const Depth depth : {Depth::whole, Depth::sample}) {
