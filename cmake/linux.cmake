@@ -19,6 +19,7 @@ if(NOT CUDA_INCLUDE OR cuda_version LESS 12040)
                  "Set CUDA_HOME to a toolkit, or run scripts/cuda-headers.")
 endif()
 
+# Libraries are linked statically: the packages then need only glibc, and Intel's runtime can have its newer libstdc++.
 # Some systems have only the shared library, which will do for a build that stays on its machine.
 function(static_dependency name)
   add_library(${name} INTERFACE)

@@ -1,4 +1,24 @@
 // The frames of a trace file: independent, compressed and checksummed, so that any intact prefix is usable.
+//
+// Integers are little-endian, and a checksum is the low half of XXH3-128. The file starts with the bytes
+// 89 43 4C 54 52 0D 0A 1A, the format version in 4 bytes, and that version with its bits inverted. Each frame
+// has:
+//
+//   bytes       holding
+//   4           its kind
+//   4           the size of its contents
+//   4           the size of its payload
+//   4           the number of chunks
+//   8           the checksum of the payload
+//   8           the checksum of these 32 bytes and the listing, taken with the frame's offset in this field
+//   24 a chunk  the listing: its hash, low half first, and its size
+//   the rest    the payload: one zstd frame, padded with zeros to 1/512 of the contents
+//
+// The first frame is metadata, and a later one replaces it. The closing frame is the last metadata, with the
+// totals and the outcome; without it the outcome is cut-off. A frame of chunks has their bytes one after
+// another, and stands before the batch that first names them. There is no index: a reader finds the chunks
+// from the listings, and decompresses a frame only when its data is wanted. A file of up to 256 MiB is
+// checked whole when it is opened.
 #pragma once
 
 #include <filesystem>

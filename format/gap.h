@@ -1,4 +1,15 @@
-// Something that the application did and the trace does not hold.
+// Something that the application did and the trace does not hold. Its sentence says what is missing. A replay
+// of OpenCL makes up for it in one of these ways:
+//
+//   a pointer or a handle that could not be read, or is of no recorded allocation: it passes an invalid one,
+//   and
+//     leaves out a launch on it unless that may be the recorded failure
+//   a transfer to a mip level of a 3D image or a 2D array: it uses level 0
+//   a write whose source a held-back read would fill: it writes the bytes from before that read
+//   host memory that was freed during a transfer: it keeps the memory
+//   a function without a row: it makes that function's objects as plain ones
+//   a launch with an unknown argument, a native kernel, an unmap of an earlier map: a marker, and the results
+//   contents that a checkpoint could not read: they stay unwritten, and a program's variables begin afresh
 #pragma once
 
 #include <cstdint>

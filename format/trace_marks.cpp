@@ -22,6 +22,7 @@ std::filesystem::path file_of_mark(const std::filesystem::path& trace, TraceMark
   if (state_folder().empty()) throw Error("there is no folder for the marks");
   const Descriptor file = open_trace(trace);
   const std::uint64_t size = size_of(file);
+  // The hash of a large trace would take longer than its replay.
   std::string known_by = size <= largest_hashed ? "whole\n" + read_head(file, size)
                                                 : identity_of(file) + '\n' + read_head(file, start_size);
   const auto digest = sha512(known_by.append(host_name()));

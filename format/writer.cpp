@@ -109,6 +109,8 @@ struct Writer::State {
         noise += frame.size;
       } else {
         noise = payload.size() > frame.size - frame.size / 100 ? noise + frame.size : 0;
+        // zstd copies noise three times before it gives up, so some of the next frames are stored without
+        // trying.
         untried = std::min(noise / 8, most_untried);
       }
       frame.size = 0;

@@ -1,5 +1,6 @@
 // What the host may conclude about unfinished commands from the calls it made: which have finished once a
-// wait returns, and which cannot start until a user event is set. It asks the driver nothing.
+// wait returns, and which cannot start until a user event is set. It asks the driver nothing,
+// since markers and callbacks of its own would change what the driver does.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 // The three ways into an application: as a layer; as a driver without platforms, for a loader that ignores
-// layers; and through `clrepro attach`. The last two patch the real drivers' dispatch tables.
+// layers; and through `clrepro attach`. The last two patch the real drivers' dispatch tables. Preloading
+// would miss dlopen, and stop programs that have ASan.
 
 #include <dlfcn.h>
 #include <glob.h>

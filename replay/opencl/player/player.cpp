@@ -94,6 +94,7 @@ void Player::fill_new_memory(Playing& playing) {
     return;
   const std::uint64_t size = shape.size;
   if (size == 0 || size > largest_filled) return;
+  // This way needs no queue and no further command.
   playing.arguments->words[*host] = word(blocks_.pattern(size));
   playing.arguments->words[*row.find(Role::flags)] |= CL_MEM_COPY_HOST_PTR;
 }

@@ -1,5 +1,6 @@
 // Sub-buffers at offsets that this device cannot take. Each becomes a buffer of its own, which is filled from
-// its parent before every command that uses it, and copied back afterwards.
+// its parent before every command that uses it, and copied back afterwards. Alignments range from 128 to 4096
+// bytes.
 #pragma once
 
 #include <map>
