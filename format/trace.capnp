@@ -1,4 +1,4 @@
-# What the frames of a trace hold once they are decompressed. docs/format.md describes the frames.
+# What the frames of a trace hold once they are decompressed. container.h describes the frames.
 # Fields are only ever added. Text from outside is Data, since it need not be UTF-8.
 @0xd3b5a7c41e9f6a21;
 
