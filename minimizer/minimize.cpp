@@ -136,6 +136,7 @@ class Minimization {
       if (options_.anonymize) anonymize(search);
       const bool was_steady = !oracle_.intermittent();
       rate_ = oracle_.measure(*best_);
+      if (was_steady && rate_.failures == 0) search_again(search);
       if (was_steady && oracle_.intermittent()) {
         search.converge();
         rate_ = oracle_.measure(*best_);
@@ -149,6 +150,15 @@ class Minimization {
   }
 
  private:
+  void search_again(Search& search) {
+    runner_.note("the smallest trace failed only by chance, so the search goes on from a larger one");
+    anonymized_ = false;
+    search.undo_lucky_edits();
+    search.converge();
+    if (options_.anonymize) anonymize(search);
+    rate_ = oracle_.measure(*best_);
+  }
+
   void anonymize(Search& search) {
     search.anonymize();
     anonymized_ = true;

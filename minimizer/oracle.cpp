@@ -64,7 +64,8 @@ bool Oracle::could_fail(const Trace& trace, const Pass& pass) const {
 }
 
 std::uint32_t Oracle::steady_runs() const {
-  return baseline_.signature.symptom == Symptom::stack_overflow ? overflow_runs : 1;
+  if (baseline_.signature.symptom == Symptom::stack_overflow) return overflow_runs;
+  return distrusts_one_run_ ? 2 : 1;
 }
 
 unsigned Oracle::tries() const {
@@ -190,6 +191,11 @@ Rate Oracle::measure(const Candidate& candidate) {
   Rate rate = count(candidate, {.runs = runs}, hang ? baseline_.short_timeout : baseline_.timeout);
   if (!intermittent() && !rate.steady()) {
     rate += count(candidate, {.runs = 40, .failures = 6}, baseline_.short_timeout);
+    // It may have failed only in the run that compiled its kernel, on what the compiler left in the heap.
+    if (rate.failures == 0) {
+      wary_ = distrusts_one_run_ = true;
+      return rate;
+    }
     rate_ = rate;
     floor_ = rate.share();
     runner_.note(fmt::format("the trace now fails only in {} of {} replays", rate.failures, rate.runs));

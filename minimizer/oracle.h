@@ -35,6 +35,7 @@ class Oracle {
   /// After a confirmation failed: learns whether `trusted`, which had passed one, fails every time, and
   /// makes `judge` stricter.
   void reconsider(const Candidate& trusted);
+  /// If a failure that was steady never shows, each candidate must fail twice from then on.
   Rate measure(const Candidate& candidate);
 
   /// A candidate that waits much longer than the trace that it came from has an endless loop.
@@ -69,6 +70,7 @@ class Oracle {
   Rate rate_;     ///< of the recent traces
   double floor_;  ///< the original's rate
   bool wary_ = false;
+  bool distrusts_one_run_ = false;
   bool thorough_ = false;
 };
 

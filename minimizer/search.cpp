@@ -13,6 +13,7 @@ namespace {
 /// Where an intermittent failure needs hundreds of calls, each adds a little to its chance, and none is
 /// needed.
 constexpr std::size_t most_intermittent_groups = 48;
+constexpr std::size_t most_earlier_traces = 16;
 constexpr Seconds deeper_simulation{3};
 
 std::string judgement_line(const Pass& pass, std::size_t edits, const Trace& trace,
@@ -51,6 +52,7 @@ void Search::shrink() {
   if (unfrozen_ && checker_.faults_follow_from_driver(*unfrozen_)) {
     runner_.note("the kernel faults only on what this driver computes, so the launches before it stay");
     confirmed_ = unfrozen_;
+    earlier_.resize(std::min<std::size_t>(earlier_.size(), 1));
     retreat();
     listener_.confirmed(confirmed_, oracle_.baseline().rate);
   }
@@ -99,8 +101,28 @@ void Search::retreat() {
 
 void Search::go_back_to(const Candidate& earlier, Rate rate) {
   takes_snapshots_ = false;
+  earlier_.resize(std::min<std::size_t>(earlier_.size(), 1));
   confirmed_ = std::make_shared<Candidate>(earlier);
   retreat();
+  listener_.confirmed(confirmed_, rate);
+}
+
+void Search::undo_lucky_edits() {
+  for (; !earlier_.empty(); earlier_.pop_back()) {
+    const std::optional<Rate> rate = oracle_.confirm(*earlier_.back());
+    if (!rate) continue;
+    confirmed_ = earlier_.back();
+    earlier_.pop_back();
+    retreat();
+    listener_.confirmed(confirmed_, *rate);
+    return;
+  }
+}
+
+void Search::confirm_current(Rate rate) {
+  if (earlier_.size() == most_earlier_traces) earlier_.erase(earlier_.begin() + 1);
+  earlier_.push_back(std::exchange(confirmed_, current_));
+  unconfirmed_cost_ = {};
   listener_.confirmed(confirmed_, rate);
 }
 
@@ -308,13 +330,10 @@ bool Search::accept(const Pass& pass, const std::shared_ptr<Candidate>& candidat
   checker_.move_to(current_);
 
   unconfirmed_cost_ += accepted_cost_ = judgement.cost;
-  if (rate) {
-    confirmed_ = current_;
-    unconfirmed_cost_ = {};
-    listener_.confirmed(confirmed_, *rate);
-  } else {
+  if (rate)
+    confirm_current(*rate);
+  else
     ++unconfirmed_hits_;
-  }
   return true;
 }
 
@@ -335,9 +354,7 @@ bool Search::checkpoint() {
     oracle_.reconsider(*confirmed_);
     return false;
   }
-  confirmed_ = current_;
-  unconfirmed_cost_ = {};
-  listener_.confirmed(confirmed_, *rate);
+  confirm_current(*rate);
   return true;
 }
 

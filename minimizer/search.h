@@ -34,6 +34,9 @@ class Search {
   /// Goes back to a trace that was confirmed earlier, and takes no snapshot from then on.
   void go_back_to(const Candidate& earlier, Rate rate);
 
+  /// Gives up the confirmed trace, which does not fail after all, for the last one before it that does.
+  void undo_lucky_edits();
+
  private:
   using Group = std::vector<std::size_t>;
   struct Attempt {
@@ -64,6 +67,7 @@ class Search {
   bool conclude(const Offer& offer, Attempt& attempt);
   bool merge(const Offer& offer, const std::vector<Attempt>& hits);
   bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Judgement& judgement);
+  void confirm_current(Rate rate);
   bool is_checkpoint_due() const;
   /// Confirms the current trace, or retreats and returns false.
   bool checkpoint();
@@ -75,7 +79,8 @@ class Search {
   Listener listener_;
   std::shared_ptr<Candidate> current_;
   std::shared_ptr<Candidate> confirmed_;
-  std::shared_ptr<Candidate> unfrozen_;  ///< the last trace of the opening without a snapshot
+  std::vector<std::shared_ptr<Candidate>> earlier_;  ///< the input, and the last few that were confirmed
+  std::shared_ptr<Candidate> unfrozen_;              ///< the last trace of the opening without a snapshot
   Seconds unconfirmed_cost_{};
   Seconds accepted_cost_{};           ///< of the current trace's run
   std::size_t unconfirmed_hits_ = 0;  ///< in the whole search

@@ -96,16 +96,13 @@ SimulationSummary KernelChecker::test_accesses(const Candidate& candidate) const
       });
 }
 
-/// On a small trace Oclgrind is quicker than a second build for the device.
 bool KernelChecker::learn_bad_access(const Candidate& original) {
   const MinimizeOptions& options = runner_.options();
   const OutcomeKind kind = baseline_.signature.kind;
   const bool can_matter = is_kernel_fault(baseline_.outcome) || baseline_.outcome.guard ||
                           kind == OutcomeKind::invalid || kind == OutcomeKind::wrong_result;
   const bool runs_here = options.test.empty() && options.on.empty() && !options.slurm;
-  if (!clang_ || !can_matter || !runs_here ||
-      (options.known_bug < KnownBug::bad_access && opencl::suits_simulator(original.trace) && oclgrind_))
-    return false;
+  if (!clang_ || !can_matter || !runs_here) return false;
   const SimulationSummary run = test_accesses(original);
   if (!run.finished || !run.first_access) return false;
   accesses_ = run;
@@ -191,7 +188,10 @@ void KernelChecker::learn_original(const Candidate& faithful) {
   is_opaque_ = (baseline_.outcome.kind() == OutcomeKind::crash || is_kernel_fault(baseline_.outcome)) &&
                !in_compiler(baseline_.outcome) && source_programs(built_from_source(faithful.trace)).empty();
   needs_data_ = (is_opaque_ || is_kernel_assertion(baseline_.outcome)) && passes_with_zeros(faithful);
-  if (learn_bad_access(faithful)) return;
+  // On a small trace Oclgrind is quicker than a second build for the device, if it can run the trace at all.
+  const bool simulates_first = oclgrind_ && runner_.options().known_bug < KnownBug::bad_access &&
+                               opencl::suits_simulator(faithful.trace);
+  if (!simulates_first && learn_bad_access(faithful)) return;
   for (const Depth depth : {Depth::whole, Depth::sample}) {
     if (!oclgrind_) break;
 
@@ -208,6 +208,7 @@ void KernelChecker::learn_original(const Candidate& faithful) {
     if (run.finished) take(run, depth);
     if (run.finished) break;
   }
+  if (simulates_first && depth_ == Depth::none && learn_bad_access(faithful)) return;
   if (depth_ != Depth::whole && is_kernel_fault(baseline_.outcome) && runner_.options().test.empty())
     guarded_ = guarded(faithful);
   learn_arithmetic(faithful);

@@ -188,6 +188,19 @@ TEST_F(Minimize, GivesAScriptCandidatesThatStillMarkTheFailingCall) {
   EXPECT_EQ(result.field("/outcome/kind"), "api-error");
 }
 
+TEST_F(Minimize, GoesBackFromATraceThatFailsOnlyInItsFirstRun) {
+  record_copies("twins");
+  environment["CLREPRO"] = built_file("bin/clrepro");
+  environment["SEEN"] = path("seen");
+  write_script("test", R"sh(calls=$("$CLREPRO" dump "$1")
+      [ $(echo "$calls" | wc -l) -ge 6 ] || mkdir "$SEEN$(echo "$calls" | cksum)")sh");
+  const Result result = minimize({"--test", "./test", "-j", "1"});
+  EXPECT_THAT(result.err, HasSubstr("failed only by chance"));
+  EXPECT_GE(result.number("/after/calls"), 5) << result;
+  EXPECT_LE(result.number("/after/calls"), 7) << result;
+  EXPECT_EQ(result.number("/rate_after/failures"), 5) << result;
+}
+
 TEST_F(Minimize, LeavesNoScratchFolderWhenItsOutputIsClosed) {
   record_copies("twins");
   std::filesystem::create_directory(path("scratch"));

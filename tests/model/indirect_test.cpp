@@ -36,6 +36,8 @@ TEST_F(Indirect, ACrashBehindStoredPointersShrinksToOneLaunch) {
   ASSERT_EQ(result.field("/outcome/kernel"), "use") << result;
   EXPECT_EQ(result.number("/after/launches"), 1) << result;
   EXPECT_LE(result.number("/after/data_bytes"), 64) << result;
+  // Oclgrind has no SVM, so the tests of each access must keep the wild write from becoming another bug.
+  EXPECT_THAT(result.out, testing::HasSubstr("makes the original's bad access and no other"));
 }
 
 }  // namespace
