@@ -11,6 +11,7 @@
 #include "model/api.h"
 #include "model/editing/dependencies.h"
 #include "model/editing/draft.h"
+#include "model/editing/isolated_launch.h"
 #include "model/memory/memory_types.h"
 #include "model/memory/numbers.h"
 #include "model/state/step_printer.h"
@@ -279,9 +280,15 @@ class Inspector {
     return !options_.before && (call_.row().is_command() || !call_.result.is<Null>());
   }
 
-  void list_touched(const Trace& sliced, const RunFiles& files) {
+  bool lists_touched() const {
+    return options_.lists_touched && call_.meaning() == Meaning::launch && plays_call() &&
+           options_.object.empty() && !pools_memory();
+  }
+
+  void list_touched(const Trace& launch, const RunFiles& files) {
+    save_trace(launch, files.trace, Writer::Chunks::only_in_memory);
     const auto report = player_backend(trace_.metadata.api)
-                            .check_accesses(sliced, {.launches = {call_.index}, .lists_touched = true},
+                            .check_accesses(launch, {.launches = {call_.index}, .lists_touched = true},
                                             options_.replay, [&](const RunOptions& how) {
                                               return Runner().run(files, how, options_.cancelled);
                                             });
@@ -309,6 +316,14 @@ class Inspector {
         options.memory.push_back(request);
       }
 
+    // The same replay takes a snapshot, so that the second one is of this launch alone.
+    std::optional<IsolatedLaunch> isolated;
+    if (const auto position = position_of_call(sliced, own); position && lists_touched()) {
+      isolated.emplace(sliced, *position);
+      for (const auto& [id, size] : isolated->memory())
+        if (!requests.contains(id)) options.memory.push_back({own, id});
+    }
+
     const ScratchFolder scratch;
     const RunFiles files{.trace = scratch.path() / "slice.cltrace", .data = {file}};
     save_trace(sliced, files.trace, Writer::Chunks::only_in_memory);
@@ -332,9 +347,7 @@ class Inspector {
       if (*number && **number < numbers.size()) *number = numbers[**number];
     result_.failure = run.outcome;
     result_.before |= run.outcome.kind() != OutcomeKind::ok;
-    if (options_.lists_touched && call_.meaning() == Meaning::launch && plays_call() &&
-        options_.object.empty())
-      list_touched(sliced, files);
+    if (isolated) list_touched(isolated->with(memory_before(run, own)).value_or(sliced), files);
     result_.device = run.device;
     result_.output = std::move(run.output);
     result_.calls_replayed = numbers.size();

@@ -23,7 +23,7 @@ struct InspectOptions {
   RunOptions replay = {};
   Cancelled cancelled = never_cancelled;
   std::optional<std::uint64_t> member = {};  ///< only the pointer at this byte of `argument`
-  bool lists_touched = false;                ///< what a launch reads and writes, which takes a second replay
+  bool lists_touched = false;  ///< what a launch reads and writes, which takes a second run of it
 };
 
 /// A kernel's argument, or memory that another call names.
