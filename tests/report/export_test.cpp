@@ -88,6 +88,19 @@ TEST_F(Export, AnOverrunIsFoundByGuardsOfItsOwn) {
   EXPECT_EQ(run_on(Driver::pocl).code, 0);
 }
 
+TEST_F(Export, SurvivesADamagedTraceWhoseGuardedBufferHasNoId) {
+  record_source("kernel void run(global int *a) { a[get_global_id(0) + 1] = 1; }", {"--guard"});
+  Trace trace = recorded();
+  for (auto& step : trace.steps)
+    if (const auto* call = std::get_if<Call>(step.get()); call && call->meaning() == Meaning::make_buffer) {
+      Call damaged = *call;
+      damaged.result = Handle{};
+      step = std::make_shared<Step>(std::move(damaged));
+    }
+  save_trace(trace, path("damaged.cltrace"));
+  EXPECT_EQ(clrepro({"export", "damaged.cltrace", "-o", "."}).code, 0);
+}
+
 TEST_F(Export, AKernelsAssertionAborts) {
   record_source(
       "#include \"clrepro_assert.h\"\nkernel void run(global int *a) { CLREPRO_ASSERT(a[get_global_id(0)] != "

@@ -290,7 +290,8 @@ void CallWriter::write(PendingCall pending) {
 void CallWriter::check_guards(ObjectId queue) {
   const State& state = lookahead_.last_state;
   for (const auto& [buffer, whole] : wholes_)
-    if (state.object(queue) && state.object(queue)->context == state.object(buffer)->context)
+    if (state.object(queue) && state.memory(buffer) &&
+        state.object(queue)->context == state.object(buffer)->context)
       file_.add(
           fmt::format("check_guards({}, {}, {});", file_.name(queue), whole, state.memory(buffer)->size));
 }
