@@ -51,10 +51,7 @@ void Search::shrink() {
   checker_.learn_original(*current_);
   if (unfrozen_ && checker_.faults_follow_from_driver(*unfrozen_)) {
     runner_.note("the kernel faults only on what this driver computes, so the launches before it stay");
-    confirmed_ = unfrozen_;
-    earlier_.resize(std::min<std::size_t>(earlier_.size(), 1));
-    retreat();
-    listener_.confirmed(confirmed_, oracle_.baseline().rate);
+    return_to(unfrozen_, oracle_.baseline().rate, 1);
   }
   unfrozen_.reset();
 
@@ -101,22 +98,20 @@ void Search::retreat() {
 
 void Search::go_back_to(const Candidate& earlier, Rate rate) {
   takes_snapshots_ = false;
-  earlier_.resize(std::min<std::size_t>(earlier_.size(), 1));
-  confirmed_ = std::make_shared<Candidate>(earlier);
+  return_to(std::make_shared<Candidate>(earlier), rate, 1);
+}
+
+void Search::return_to(std::shared_ptr<Candidate> confirmed, Rate rate, std::size_t earlier_kept) {
+  earlier_.resize(std::min(earlier_.size(), earlier_kept));
+  confirmed_ = std::move(confirmed);
   retreat();
   listener_.confirmed(confirmed_, rate);
 }
 
 void Search::undo_lucky_edits() {
-  for (; !earlier_.empty(); earlier_.pop_back()) {
-    const std::optional<Rate> rate = oracle_.confirm(*earlier_.back());
-    if (!rate) continue;
-    confirmed_ = earlier_.back();
-    earlier_.pop_back();
-    retreat();
-    listener_.confirmed(confirmed_, *rate);
-    return;
-  }
+  for (; !earlier_.empty(); earlier_.pop_back())
+    if (const std::optional<Rate> rate = oracle_.confirm(*earlier_.back()))
+      return return_to(earlier_.back(), *rate, earlier_.size() - 1);
 }
 
 void Search::confirm_current(Rate rate) {

@@ -68,6 +68,8 @@ class Search {
   bool merge(const Offer& offer, const std::vector<Attempt>& hits);
   bool accept(const Pass& pass, const std::shared_ptr<Candidate>& candidate, const Judgement& judgement);
   void confirm_current(Rate rate);
+  /// Keeps only the first `earlier_kept` of the traces that were confirmed before.
+  void return_to(std::shared_ptr<Candidate> confirmed, Rate rate, std::size_t earlier_kept);
   bool is_checkpoint_due() const;
   /// Confirms the current trace, or retreats and returns false.
   bool checkpoint();

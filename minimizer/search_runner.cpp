@@ -8,6 +8,7 @@
 #include "format/outputs.h"
 #include "minimizer/workers/protocol.h"
 #include "model/editing/draft.h"
+#include "replay/observed_trace.h"
 #include "tools/clang.h"
 #include "tools/sandbox.h"
 
@@ -127,11 +128,7 @@ std::optional<Trace> SearchRunner::observe(const Candidate& candidate, const std
   const Run run =
       replay(candidate,
              {.place = {device, timeout, options_.replay.place.environment}, .warm = true, .observe = calls});
-  if (run.observed.empty()) return std::nullopt;
-  // The store holds the file open.
-  const ScratchFolder folder;
-  write_file(folder.path() / "observed.cltrace", run.observed);
-  return load_trace(folder.path() / "observed.cltrace");
+  return observed_trace(run);
 }
 
 SimulationSummary SearchRunner::simulate(const Candidate& candidate, const std::string& question,

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "model/cuda/isolation.h"
 #include "model/cuda/ptx_images.h"
 #include "replay/argument_memory.h"
+#include "replay/observed_trace.h"
 
 namespace clrepro::cuda {
 namespace {
@@ -96,12 +96,8 @@ std::set<ObjectId> modules_with_ptx(const Trace& trace, const LaunchChoice& choi
 
 std::optional<Trace> isolated(const Trace& trace, std::size_t launch, const RunPlace& place,
                               const RunVariant& run_variant) {
-  const auto observe = [&](const Trace& probe, std::uint64_t calls) -> std::optional<Trace> {
-    const Run run = run_variant(probe, {.place = place, .observe = calls});
-    if (run.observed.empty()) return std::nullopt;
-    const ScratchFolder folder;
-    write_file(folder.path() / "observed.cltrace", run.observed);
-    return load_trace(folder.path() / "observed.cltrace");
+  const auto observe = [&](const Trace& probe, std::uint64_t calls) {
+    return observed_trace(run_variant(probe, {.place = place, .observe = calls}));
   };
   Isolation isolation(trace, launch);
   if (!isolation.take_snapshot(observe)) return std::nullopt;

@@ -58,11 +58,11 @@ std::string cupy_program(const Trace& trace) {
   if (steps.size() != 1 || steps[0].source.find("#include \"") != std::string::npos)
     throw Error("its kernel is not compiled from one text of source");
   if (launch.row().has(Role::properties)) throw Error("its launch has attributes");
+  if (takes_struct(launch)) throw Error("its kernel takes a struct");
   KernelSources sources(*trace.store);
   std::string arrays;
   std::vector<std::string> arguments;
   for (const KernelArgument& argument : arguments_of(state, launch, sources)) {
-    if (takes_struct(launch)) throw Error("its kernel takes a struct");
     const std::string name = fmt::format("array{}", argument.index);
     if (argument.memory != ObjectId{})
       arrays += python::array_lines(name, argument, contents_of(trace, argument));
