@@ -22,8 +22,13 @@ enum class MessageKind : std::uint32_t {
   remark,  ///< a build log, or the message to a context's callback
   binary,  ///< a program's id, and the two halves of the hash of a binary that was fetched from it
   sync,    ///< put all on disk
-  checkpoint,  ///< a quiet moment: all memory will be recorded again before its next use
-  restoring,   ///< 1 before the calls that do so, 0 after them
+  /// A quiet moment, at which a trace can begin. Its memory comes in so many `restored_call`s, if it has that
+  /// number; otherwise all memory will be recorded again before its next use.
+  checkpoint,
+  restoring,       ///< 1 before the calls that do so, 0 after them
+  restored_call,   ///< an entry that belongs at the last checkpoint, and only in the trace that begins there
+  restored_chunk,  ///< data for such an entry
+  checkpoint_abandoned,  ///< the rest of those entries will not come
   guard_hit,   ///< the launch's function and number, the argument and the offset; the bytes name the kernel
   call_stack,  ///< a call's number and its stack's; of a new stack, the rest of a layer::CallStack too
   test,        ///< the name of the test that the following calls belong to
@@ -39,7 +44,10 @@ struct MessageHeader {
 
   std::uint64_t used() const { return sizeof *this + std::uint64_t{entry.tokens} * sizeof(Token) + bytes; }
   std::uint64_t size() const { return (used() + 15) & ~std::uint64_t{15}; }
-  bool is_chunk() const { return kind == MessageKind::chunk || kind == MessageKind::source_chunk; }
+  bool is_chunk() const {
+    return kind == MessageKind::chunk || kind == MessageKind::source_chunk ||
+           kind == MessageKind::restored_chunk;
+  }
   /// Of the message at `place`, of which this is a private copy.
   ChunkId hash(const MessageHeader& place) const {
     return is_chunk() ? hash_chunk(&place + 1, bytes) : hash_chunk(&place.position, used() - sizeof check);

@@ -32,6 +32,8 @@ void print_explanation(const Explanation& explanation) {
     print_failure(outcome, explanation.cause(), "");
   else if (explanation.verdict == Verdict::application)
     fmt::print("No call fails, but a check has found a bug.\n");
+  else if (explanation.tells_fault)
+    fmt::print("No call fails, but a check has found this.\n");
   else
     fmt::print("{}\n", explanation.complete ? what_happens(outcome)
                                             : "No failure was seen, but not all was checked.");
@@ -43,7 +45,7 @@ void print_explanation(const Explanation& explanation) {
   const std::size_t told = explanation.cause() || explanation.tells_fault ? 1 : 0;
   if (explanation.findings.size() > told) fmt::print("\nOther findings:\n");
   for (const Finding& finding : std::span(explanation.findings).subspan(told)) {
-    fmt::print("  {}: {}\n", name_of(finding.kind), printable(finding.text));
+    fmt::print("  {}: {}\n", name_of(finding.kind), printable(with_plain_names(finding.text)));
     print_source(explanation, finding);
   }
   if (!explanation.unchecked.empty()) fmt::print("\n");

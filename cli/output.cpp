@@ -92,7 +92,10 @@ void print_cause(const Explanation& explanation, const Outcome& shown, std::size
   }
   for (const std::string& sentence : sentences_on_launch(explanation, of_launch))
     fmt::print("  {}\n", printable(sentence));
-  if (!explanation.kernel_owner.empty() && explanation.kernel_owner != "program")
+  if (explanation.is_kernel_generated)
+    fmt::print("  {0} generated the failing kernel. If the program is right without {0}, the bug is there.\n",
+               explanation.kernel_owner);
+  else if (!explanation.kernel_owner.empty() && explanation.kernel_owner != "program")
     fmt::print(
         "  The failing kernel is {}'s{}.\n", printable(explanation.kernel_owner),
         explanation.operation.empty() ? "" : fmt::format(", for `{}`", printable(explanation.operation)));

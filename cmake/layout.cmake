@@ -47,6 +47,17 @@ function(folder_library target)
   publish_headers(${target})
 endfunction()
 
+# embed_texts(target file...): `#include "NAME.inc"` then gives the text of the file NAME as a string literal.
+function(embed_texts target)
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    cmake_path(GET file FILENAME name)
+    file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"file(\n@text@)file\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # share_library_headers(name header... [FLAGS flag...] [LIBRARIES target...] [USERS target...]):
 # precompiles the headers once for those targets.
 function(share_library_headers name)

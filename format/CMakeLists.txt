@@ -7,7 +7,7 @@ string(JOIN "" constants ${constants})
 file(CONFIGURE OUTPUT constants.inc CONTENT "${constants}")
 
 folder_library(format USES base api dep_capnp dep_zstd dep_zip)
-target_sources(format PRIVATE opencl/constants.cpp opencl/statuses.cpp cuda/statuses.cpp)
+target_sources(format PRIVATE opencl/constants.cpp opencl/statuses.cpp cuda/cubin_lines.cpp cuda/statuses.cpp)
 capnp_schema(format trace.capnp)
 target_include_directories(format SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(format PRIVATE CLREPRO_VERSION="${PROJECT_VERSION}")

@@ -12,6 +12,7 @@ namespace clrepro {
 void to_json(Json& json, const Caller& caller) {
   json = {{"file", caller.file}, {"line", caller.line}, {"function", caller.function}};
   if (!caller.stack.empty()) json["stack"] = caller.stack;
+  if (!caller.module.empty()) json["module"] = caller.module;
 }
 
 void to_json(Json& json, const Gap& gap) { json = to_string(gap); }

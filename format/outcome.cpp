@@ -45,6 +45,16 @@ std::string message_of(const Signature& signature) {
   return words_for(signature.symptom).empty() ? signature.text : std::string(words_for(signature.symptom));
 }
 
+std::string with_plain_names(std::string text) {
+  for (const auto& [open, close] : {std::pair("<#", '>'), {"[abi:", ']'}, {"__main__:", ':'}})
+    for (std::size_t at = 0; (at = text.find(open, at)) != text.npos;) {
+      const std::size_t end = text.find(close, at + std::string_view(open).size());
+      if (end == text.npos) break;
+      text.erase(at, end + 1 - at);
+    }
+  return text;
+}
+
 std::string to_string(const Signature& signature) {
   std::string line(name_of(signature.kind));
   add(line, " ", event_of(signature));
@@ -111,7 +121,7 @@ std::string summarize(const Outcome& outcome) {
     add(what, " ", signature.text);
   else
     add(what, " (", message_of(signature), ")");
-  add(what, " in kernel `", signature.kernel, "`");
+  add(what, " in kernel `", with_plain_names(signature.kernel), "`");
   if (outcome.kind() == OutcomeKind::cut_off && what.empty()) what = " the run ends with no verdict";
   if (outcome.kind() == OutcomeKind::hang && what.empty()) what = " no progress";
   if (outcome.guard)

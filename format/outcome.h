@@ -79,6 +79,10 @@ struct Signature {
 /// The signature's text, or else its symptom in words.
 std::string message_of(const Signature& signature);
 
+/// The text without what its kernels' names have only to tell them apart: the hash that stands for a long
+/// list of template arguments, and ABI tags.
+std::string with_plain_names(std::string text);
+
 /// One line, equal for equal signatures.
 std::string to_string(const Signature& signature);
 Signature portable_part(Signature signature);
@@ -94,6 +98,7 @@ struct Caller {
   std::string function;
   /// Some frames of installed packages between this line and the call, the innermost first.
   std::vector<Caller> stack = {};
+  std::string module = {};  ///< the path of the torch.nn.Module that made the call, as "transformer.wte"
   bool operator==(const Caller&) const = default;
 };
 /// A line and those that led to it, the innermost first.

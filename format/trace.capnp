@@ -193,6 +193,7 @@ struct Outcome {
     line @1 :UInt32;
     function @2 :Data;
     stack @3 :List(Caller);  # These have none of their own.
+    module @4 :Data;
   }
 
   struct GuardHit {

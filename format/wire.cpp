@@ -7,6 +7,7 @@ void put_caller(schema::Outcome::Caller::Builder out, const Caller& caller) {
   out.setFile(as_data(caller.file));
   out.setLine(caller.line);
   out.setFunction(as_data(caller.function));
+  if (!caller.module.empty()) out.setModule(as_data(caller.module));
   if (!caller.stack.empty()) put(out.initStack(caller.stack.size()), caller.stack);
 }
 
@@ -17,6 +18,7 @@ Caller line_of(schema::Outcome::Caller::Reader in) {
 Caller caller_of(schema::Outcome::Caller::Reader in) {
   if (in.getStack().size() > max_site_lines) throw Error("a call site has too many lines");
   Caller caller = line_of(in);
+  caller.module = text(in.getModule());
   caller.stack = each(in.getStack(), line_of);
   return caller;
 }

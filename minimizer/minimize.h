@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "format/metadata.h"
+#include "model/memory/accesses.h"
 #include "replay/run.h"
 
 namespace clrepro {
@@ -63,6 +64,7 @@ struct MinimizeOptions {
   bool is_near_overrun =
       false;  ///< that bug is a write just outside a buffer, which only the heap makes a crash
   std::vector<std::uint64_t> guilty_work_item;  ///< its global id, where that is known
+  std::optional<MemoryAccess> bad_value;        ///< the guilty launch's read of the value that it fails on
 
   // These are called from any thread, one at a time.
   std::function<void(const std::string&)> note = {};  ///< a sentence for the user

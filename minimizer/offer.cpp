@@ -14,8 +14,8 @@ Trace with_own_store(Trace trace) {
 Offer::Offer(const Pass& proposer, const PassInput& input)
     : pass(proposer), base_(with_own_store(input.trace)) {
   if (!pass.is(Pass::sees_rounds)) folding_ = Folding(base_);
-  proposal = pass.propose(
-      {base_, input.level, input.observe, input.clang, input.user_source, input.guilty_work_item});
+  proposal = pass.propose({base_, input.level, input.observe, input.clang, input.user_source,
+                           input.guilty_work_item, input.bad_value});
 }
 
 Trace Offer::with_edits(std::span<const std::size_t> edits) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/editing/snapshot.h"
+#include "model/memory/accesses.h"
 
 namespace clrepro {
 
@@ -20,6 +21,7 @@ struct PassInput {
   std::optional<std::filesystem::path> clang;
   std::filesystem::path user_source = {};  ///< MinimizeOptions::source
   std::span<const std::uint64_t> guilty_work_item = {};
+  std::optional<MemoryAccess> bad_value = {};  ///< as in MinimizeOptions
 };
 
 enum class Grouping {

@@ -164,7 +164,7 @@ bool Search::run_level(const Pass& pass, unsigned level, bool& deeper) {
   std::optional<EditCursor> cursor;
   for (bool changed = false;; changed = true) {
     const Offer offer(pass, {current_->trace, level, observe, checker_.clang(), runner_.options().source,
-                             runner_.options().guilty_work_item});
+                             runner_.options().guilty_work_item, runner_.options().bad_value});
     const Proposal& proposal = offer.proposal;
     deeper = proposal.deeper;
     if (!cursor)

@@ -21,6 +21,9 @@ struct ApiTraits {
   /// What a launch uses is then only a guess.
   bool pools_memory;
   bool has_other_drivers;  ///< that could run the same trace, for a second opinion
+  /// The owner of kernels that are generated from code which the user could also run as it is; empty if none
+  /// is.
+  std::string_view optional_generator = {};
 };
 
 /// What a call's flags and answers say beyond its row.

@@ -38,7 +38,8 @@ std::optional<FindingKind> finding_named(std::string_view name) {
 bool is_kernel_finding(FindingKind kind) {
   using enum FindingKind;
   return kind == invalid_access || kind == misaligned || kind == race || kind == uninitialized ||
-         kind == divergence || kind == argument_type || kind == missing_wait || kind == unstable_result;
+         kind == divergence || kind == argument_type || kind == missing_wait || kind == freed_tensor ||
+         kind == unstable_result;
 }
 
 std::vector<std::string> quoted_lines(const Finding& finding) {

@@ -12,6 +12,7 @@ if(NOT NARROW)
   list(TRANSFORM shared PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   list(REMOVE_ITEM sources ${shared})
   set_target_properties(replay PROPERTIES SOURCES "${sources}")
+  embed_texts(replay cuda/patches/patches.h cuda/patches/tables.h)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS opencl/player/*.cpp)

@@ -26,6 +26,7 @@ std::optional<Outcome> first_proven(const std::vector<Finding>& findings, const 
                   .call = found->call,
                   .detail = found->text,
                   .argument = found->argument};
+  if (found->line != 0 && found->source_line.empty()) outcome.kernel_line = {found->file, found->line};
   if (found->element >= 0) outcome.element = found->element;
   for (const std::string& line : quoted_lines(*found)) outcome.detail += "\n    " + line;
   if (!found->work_item.empty())
@@ -65,8 +66,11 @@ static Outcome with_access(Outcome hit, const Trace& trace, const RunOptions& op
                                    : std::nullopt;
   for (const BadAccess& bad : accesses ? accesses->bad : std::vector<BadAccess>())
     if (bad.writes && bad.argument == hit.guard->argument) {
-      hit.detail += fmt::format("{}{}\n    {} | {}", hit.detail.empty() ? "" : "\n", finding_of(bad).text,
-                                bad.place.line, bad.place.text);
+      const Finding finding = finding_of(bad);
+      hit.detail += (hit.detail.empty() ? "" : "\n") + finding.text;
+      for (const std::string& line : quoted_lines(finding)) hit.detail += "\n    " + line;
+      // A write can leave a byte of a guard as it was.
+      hit.guard->offset = finding.offset.value_or(hit.guard->offset);
       break;
     }
   return hit;

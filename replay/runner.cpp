@@ -186,8 +186,9 @@ std::vector<ListedDevice> devices_offered_for(const std::string& name, const Met
 struct Runner::State {
   /// Runs of another kind have a player of their own, so that they do not cost these their warm one.
   Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
-    PlayerSlot& slot = slots[{options.place.device, options.threads, options.guard, options.keep_context,
-                              files.observed.empty(), options.sanitizer}];
+    PlayerSlot& slot =
+        slots[{options.place.device, options.threads, options.guard, options.keep_context,
+               files.observed.empty(), options.sanitizer, !options.warm && !options.access_plan.empty()}];
     return slot.play(files, options, cancelled);
   }
 
@@ -234,7 +235,7 @@ struct Runner::State {
   }
 
   ScratchFolder scratch;
-  std::map<std::tuple<std::string, bool, bool, bool, bool, Sanitizer>, PlayerSlot> slots;
+  std::map<std::tuple<std::string, bool, bool, bool, bool, Sanitizer, bool>, PlayerSlot> slots;
 };
 
 Runner::Runner() : state_(std::make_unique<State>()) {}

@@ -52,8 +52,12 @@ static void describe_kernel(const Trace& trace, Explanation& explanation) {
   std::string source;
   for (const BuildStep& step : steps_of(state, kernel->program, *trace.store))
     source += step.source + step.options;
-  const std::string_view library = api_of(trace.metadata).library_behind(kernel->name, source);
+  const std::string_view library = !kernel->library.empty()
+                                       ? kernel->library
+                                       : api_of(trace.metadata).library_behind(kernel->name, source);
   explanation.kernel_owner = !library.empty() || source.empty() ? library : "program";
+  explanation.is_kernel_generated =
+      library == api_of(trace.metadata).traits.optional_generator && !library.empty();
   explanation.operation = api_of(trace.metadata).operation_in(kernel->symbol);
 }
 
@@ -111,6 +115,9 @@ Json origin_fields(const Explanation& explanation) {
   Json json = {{"chain", explanation.chain}};
   if (explanation.verdict != Verdict::unknown)
     json["confidence"] = explanation.not_proven.empty() ? "proven" : "likely";
+  if (const Finding* cause = explanation.cause();
+      cause && cause->call && explanation.call_sites.contains(*cause->call))
+    json["caller"] = explanation.call_sites.at(*cause->call).front();
   if (!explanation.not_proven.empty()) json["not_proven"] = explanation.not_proven;
   if (!explanation.kernel_owner.empty()) json["kernel_owner"] = explanation.kernel_owner;
   return json;

@@ -71,8 +71,9 @@ struct Explanation {
   std::string not_proven = {};  ///< a sentence on what keeps a verdict from being proven; empty if it is
   std::vector<ChainStep> chain = {};              ///< from the bad access backwards
   std::optional<Trace> guilty_launch_alone = {};  ///< with the memory that it had, where that was at hand
-  std::string kernel_owner = {};  ///< "program", or a library's or a generator's name; empty if not known
-  std::string operation = {};     ///< that the failing kernel stands for, if it is a framework's general one
+  std::string kernel_owner = {};     ///< "program", or a library's or a generator's name; empty if not known
+  bool is_kernel_generated = false;  ///< by that owner, from code that runs without it too
+  std::string operation = {};  ///< that the failing kernel stands for, if it is a framework's general one
   std::uint64_t launch_ordinal =
       0;  ///< of the failing launch, among its kernel's from the same line; zero if not known
   /// For a launch without a line of its own, as in a backward pass: the lines that made its tensors.
@@ -90,7 +91,7 @@ struct Explanation {
 Explanation explain(const std::filesystem::path& trace, const ExplainOptions& options);
 
 void to_json(Json& json, const Explanation& explanation);
-/// "confidence", "not_proven", "kernel_owner" and "chain", as far as it has them.
+/// "confidence", "not_proven", the cause's "caller", "kernel_owner" and "chain", as far as it has them.
 Json origin_fields(const Explanation& explanation);
 
 }  // namespace clrepro

@@ -423,7 +423,7 @@ Explanation judge(const Evidence& evidence) {
           .not_proven = not_proven,
           .chain = facts.chain,
           .guilty_launch_alone = facts.guilty_launch_alone,
-          .tells_fault = !cause && facts.fault};
+          .tells_fault = !cause && (facts.fault || facts.unstable_result)};
 }
 
 bool adopt_verdict(Explanation& small, Explanation of_recording, bool anonymous) {

@@ -83,8 +83,7 @@ std::uint64_t enter_copy(Log& log, const Place& to, const Place& from, const Tri
 }
 
 std::uint64_t enter_launch(Recording& recording, const Launch& launch, ObjectId kernel, ObjectId stream) {
-  std::vector<std::string> tensors = recording.tensors.note_use(launch.arguments);
-  if (launch.is_node) tensors.clear();
+  const std::vector<std::string> tensors = recording.tensors.note_use(launch);
   const auto enter = [&](Row row, const auto&... lists) {
     return recording.log.enter(row, kernel, launch.grid, launch.block, launch.shared_size, stream,
                                launch.arguments, lists...);

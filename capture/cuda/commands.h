@@ -4,10 +4,17 @@
 #include <variant>
 
 #include "capture/cuda/memory.h"
+#include "format/api/tensor.h"
 
 namespace clrepro::cuda_layer {
 
 struct Recording;
+
+struct KnownTensor : Tensor {
+  std::uint64_t serial = 0;  ///< tells it from a later one at its address
+  /// It was made during a capture, so its memory stays the graph's when it is freed.
+  bool belongs_to_graph = false;
+};
 
 struct Launch {
   Kernel* kernel = nullptr;
@@ -17,6 +24,7 @@ struct Launch {
   std::vector<std::string> arguments = {};
   std::vector<std::string> attributes = {};  ///< each a CUlaunchAttribute
   bool is_node = false;  ///< of a graph, so its pointers are older than the tensors that are alive now
+  std::vector<KnownTensor> captured_tensors = {};  ///< of a node
 };
 
 /// A launch without attributes. Its arguments are in one of `pointers` and `extra`.

@@ -12,6 +12,7 @@ CUresult create_context(Invocation& call) {
 /// `is_the_one` says that all the work so far was in this context.
 CUresult end_context(Invocation& call, bool is_the_one) {
   Recording& recording = call.recording;
+  recording.checkpoints.give_up();
   const CUresult status = call.forward();
   if (status != CUDA_SUCCESS || recording.log.contexts.empty()) return status;
   if (!is_the_one) {

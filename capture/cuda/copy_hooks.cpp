@@ -14,6 +14,7 @@ CUresult record_copy(Invocation& call, const Copy& copy, int stream_position) {
     return record(recording, copy, std::nullopt, call.forwarder());
   auto* const stream =
       stream_position == no_stream ? nullptr : argument_as<CUstream>(call.words[stream_position]);
+  recording.tensors.note_use(copy.to.address);
   if (call.is_capturing(stream)) return call.forward();
   const ObjectId id = call.stream_id(stream);
   const CUresult status = record(recording, copy, id, call.forwarder());
@@ -75,6 +76,7 @@ CUresult copy_batch(Invocation& call, const Word* to, const Word* from, const Wo
 }
 
 CUresult record_fill(Invocation& call, const Fill& fill, CUstream stream) {
+  call.recording.tensors.note_use(fill.address);
   if (call.is_capturing(stream)) return call.forward();
   const ObjectId id = call.stream_id(stream);
   return record(call.recording, fill, id, call.forwarder());

@@ -57,6 +57,8 @@ bool has_newer_form(const Route& route, Words words) {
 Word look_up(const Route& route, const Words& words, StandIn* stand_in) {
   const Word status = invoke(route.function, words);
   if (static_cast<CUresult>(status) != CUDA_SUCCESS || !*pointer<void*>(words[1])) return status;
+  // The runtime looks its functions up before the first tensor is made.
+  watch_pytorch();
   const int version = static_cast<int>(words[2]);
   void*& function = *pointer<void*>(words[1]);
   function = stand_in(pointer<char>(words[0]), function,
@@ -90,7 +92,7 @@ CUresult record_call(Recording& recording, const Hook& hook, const Route& route,
   try {
     if (!recording.log.channel.open()) return call.forward();
     recording.log.note_test(google_test);
-    if (hook.launches) recording.attempt_checkpoint();
+    if (hook.launches) recording.checkpoints.attempt();
     return hook.record(call);
   } catch (const std::exception& exception) {
     recording.log.channel.close(std::string("recording failed: ") + exception.what());
@@ -104,7 +106,7 @@ CUresult Invocation::forward() {
   recording.mutex.unlock();
   status = static_cast<CUresult>(invoke(route.function, words));
   recording.mutex.lock();
-  return *status;
+  return status == CUDA_ERROR_OUT_OF_MEMORY && recording.checkpoints.give_up() ? forward() : *status;
 }
 
 extern "C" Word clrepro_cuda_intercept(Route& route, const Words& words, StandIn* stand_in) {

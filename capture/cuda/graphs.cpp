@@ -46,6 +46,7 @@ Launch launch_of_node(Recording& recording, const Parameters& node) {
                             {node.blockDimX, node.blockDimY, node.blockDimZ}, node.sharedMemBytes,
                             node.kernelParams, node.extra);
   launch.is_node = true;
+  launch.captured_tensors = recording.tensors.captured_with(launch);
   return launch;
 }
 
@@ -238,6 +239,7 @@ CUresult enable_node(Invocation& call, CUgraphExec graph, CUgraphNode handle, un
 }
 
 CUresult begin_capture(Invocation& call) {
+  if (!call.recording.streams.has_open_capture()) call.recording.tensors.forget_captures();
   call.recording.streams.count_capture(1);
   const CUresult status = call.forward();
   if (status != CUDA_SUCCESS) call.recording.streams.count_capture(-1);

@@ -41,7 +41,7 @@ static constexpr std::string_view harmless_names =
     " cuGetErrorName cuGetErrorString cuGreenCtxGetDevResource cuGreenCtxGetId cuKernelGetAttribute "
     " cuKernelGetLibrary cuKernelGetName cuKernelGetParamInfo cuLibraryGetKernelCount cuMemGetAccess "
     " cuMemGetAddressRange cuMemGetAllocationGranularity cuMemGetAllocationPropertiesFromHandle "
-    " cuMemGetInfo cuMemHostGetFlags cuMemPoolGetAccess cuMemPoolGetAttribute cuMemRangeGetAttribute "
+    " cuMemHostGetFlags cuMemPoolGetAccess cuMemPoolGetAttribute cuMemRangeGetAttribute "
     " cuMemRangeGetAttributes cuModuleEnumerateFunctions cuModuleGetFunctionCount cuModuleGetLoadingMode "
     " cuModuleGetSurfRef cuModuleGetTexRef cuMulticastGetGranularity "
     " cuOccupancyAvailableDynamicSMemPerBlock cuOccupancyMaxActiveBlocksPerMultiprocessor "

@@ -3,6 +3,7 @@
 
 #include "base/probe.h"
 #include "capture/cuda/hooks.h"
+#include "capture/cuda/module_owner.h"
 #include "capture/cuda/nvrtc.h"
 #include "format/cuda/image.h"
 
@@ -11,7 +12,13 @@ namespace {
 
 CUresult load_image(Invocation& call, void** handle, const void* image) {
   const bool is_library = std::string_view(call.route.name).starts_with("cuLibrary");
-  return call.recording.modules.load(handle, image, is_library, call.forwarder());
+  Recording& recording = call.recording;
+  recording.mutex.unlock();
+  std::string owner = owner_of_module(Modules::unwrapped(image));
+  recording.mutex.lock();
+  const CUresult status = recording.modules.load(handle, image, is_library, call.forwarder());
+  if (status == CUDA_SUCCESS) recording.modules.module(*handle)->owner = std::move(owner);
+  return status;
 }
 
 /// The options of a cubin change nothing, and most are only about the compiler's log.
@@ -119,13 +126,18 @@ CUresult set_limit(Invocation& call, unsigned limit, std::size_t value) {
   return status;
 }
 
+CUresult capture_launch(Invocation& call, const Launch& launch) {
+  call.recording.tensors.note_capture(launch);
+  return call.forward();
+}
+
 template <bool cooperative>
 CUresult launch_kernel(Invocation& call, const void* function, unsigned grid_x, unsigned grid_y,
                        unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                        unsigned shared_size, CUstream stream, void** arguments, void** extra) {
-  if (call.is_capturing(stream)) return call.forward();
   Launch launch = launch_of(call.recording, function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
                             shared_size, arguments, cooperative ? nullptr : extra);
+  if (call.is_capturing(stream)) return capture_launch(call, launch);
   if (cooperative)
     add_attribute(call.recording, launch,
                   {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
@@ -134,10 +146,11 @@ CUresult launch_kernel(Invocation& call, const void* function, unsigned grid_x, 
 
 CUresult launch_configured(Invocation& call, const CUlaunchConfig* config, const void* function,
                            void** arguments, void** extra) {
-  if (!readable(word(config), sizeof *config) || call.is_capturing(config->hStream)) return call.forward();
+  if (!readable(word(config), sizeof *config)) return call.forward();
   Launch launch = launch_of(call.recording, function, {config->gridDimX, config->gridDimY, config->gridDimZ},
                             {config->blockDimX, config->blockDimY, config->blockDimZ}, config->sharedMemBytes,
                             arguments, extra);
+  if (call.is_capturing(config->hStream)) return capture_launch(call, launch);
   if (const std::span attributes(config->attrs, config->numAttrs);
       readable(word(config->attrs), attributes.size_bytes()))
     for (const CUlaunchAttribute& attribute : attributes) add_attribute(call.recording, launch, attribute);

@@ -134,6 +134,21 @@ void Log::leave(CUresult status) {
                {.kind = EntryKind::leave, .thread = thread(), .status = status});
 }
 
+void Log::restore(const Pointer& destination, std::string_view bytes, std::span<const ChunkId> chunks) {
+  add(destination);
+  add(Pointer{cuda::plain_host, 0, 0, destination.extent});
+  // The contents take the place of the null that the pointer ends with.
+  message_.tokens.pop_back();
+  message_.add(chunks.empty() ? Tag::bytes : Tag::blob, bytes.size());
+  message_.bytes += chunks.empty()
+                        ? bytes
+                        : std::string_view(reinterpret_cast<const char*>(chunks.data()), chunks.size_bytes());
+  add(bytes.size());
+  message_.add(Tag::null);
+  channel.send(MessageKind::restored_call, message_,
+               {.kind = EntryKind::enter, .function = static_cast<std::uint16_t>(Row::MemcpyHtoD)});
+}
+
 void Log::host_write(Pointer range) {
   range.contents = Pointer::Contents::stored;
   add(range);

@@ -77,6 +77,9 @@ class Log {
     leave(row, CUDA_SUCCESS, made);
   }
 
+  /// An upload for the trace that begins at the last checkpoint. The chunks of its bytes have been sent, and
+  /// have these ids, unless there are so few bytes that they go into the call.
+  void restore(const Pointer& destination, std::string_view bytes, std::span<const ChunkId> chunks);
   void host_write(Pointer range);
   void readback(std::uint64_t call, Pointer range);
   /// For a thread that ends.

@@ -91,6 +91,12 @@ Block* Memory::find(Word address) {
              : nullptr;
 }
 
+void Memory::note_pool(Word address, Word size) {
+  for (Block* block = find(address); block && block->address < address + size;
+       block = find(block->address + block->size))
+    block->is_pool = true;
+}
+
 Pointer Memory::pointer_to(Word address, const Extent& extent) {
   Block* const block = find(address);
   if (!block || !extent.sound()) return {.address = address};

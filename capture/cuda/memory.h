@@ -16,6 +16,8 @@ struct Block {
   /// Of each piece of shared memory as a replay has it; empty before the first is recorded.
   std::vector<std::uint64_t> hashes = {};
 
+  bool is_pool = false;  ///< a framework hands out its memory as tensors
+
   bool is_shared() const {
     return made_by == Row::MemHostAlloc || made_by == Row::MemHostRegister || made_by == Row::MemAllocManaged;
   }
@@ -35,6 +37,8 @@ class Memory {
   /// After the context has ended. What pools and mappings hold belongs to the device, and stays.
   void free_all();
   Block* find(Word address);
+  /// For the bytes of a new tensor.
+  void note_pool(Word address, Word size);
   /// Invalid outside all blocks.
   Pointer pointer_to(Word address, const Extent& extent = {});
   std::map<Word, Block>& blocks() { return blocks_; }

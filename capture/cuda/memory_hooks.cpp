@@ -206,6 +206,13 @@ CUresult destroy_view(Invocation& call, Word object) {
   return known ? call.record_as(row, known.mapped()) : call.forward();
 }
 
+/// What a checkpoint holds is the application's whenever it asks for it.
+CUresult tell_free_memory(Invocation& call, std::size_t* free) {
+  const CUresult status = call.forward();
+  if (status == CUDA_SUCCESS && free) *free += call.recording.checkpoints.spare_bytes();
+  return status;
+}
+
 }  // namespace
 
 std::vector<Hook> memory_hooks() {
@@ -222,6 +229,7 @@ std::vector<Hook> memory_hooks() {
           hook<free_block<Row::MemFreeHost>>("cuMemFreeHost"),
           hook<free_block<Row::MemHostUnregister>>("cuMemHostUnregister"),
           hook<free_in_stream>("cuMemFreeAsync"),
+          hook<tell_free_memory>("cuMemGetInfo", wide_since),
           hook<create_pool>("cuMemPoolCreate"),
           hook<trim_pool>("cuMemPoolTrimTo"),
           hook<set_access>("cuMemSetAccess"),

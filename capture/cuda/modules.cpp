@@ -1,8 +1,7 @@
 #include "capture/cuda/modules.h"
 
-#include <link.h>
-
 #include "base/probe.h"
+#include "capture/cuda/module_owner.h"
 #include "capture/cuda/nvrtc.h"
 #include "format/cuda/image.h"
 #include "format/limits.h"
@@ -18,24 +17,13 @@ struct Wrapper {
   const char* const* unlinked;  ///< in the second version
 };
 
-const char* unwrapped(const void* image) {
+}  // namespace
+
+const char* Modules::unwrapped(const void* image) {
   const auto* wrapper = static_cast<const Wrapper*>(image);
   const bool is_wrapper = readable_now(word(image), sizeof(Wrapper)) && wrapper->magic == 0x466243B1;
   return is_wrapper ? wrapper->fatbin : static_cast<const char*>(image);
 }
-
-/// Then it stays as it is for as long as its module is loaded.
-bool is_constant(const void* image) {
-  const auto holds = [](dl_phdr_info* file, std::size_t, void* wanted) -> int {
-    return std::any_of(file->dlpi_phdr, file->dlpi_phdr + file->dlpi_phnum, [&](const auto& segment) {
-      return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 &&
-             word(wanted) - (file->dlpi_addr + segment.p_vaddr) < segment.p_memsz;
-    });
-  };
-  return ::dl_iterate_phdr(holds, const_cast<void*>(image)) != 0;
-}
-
-}  // namespace
 
 void Modules::enter_load(const char* image) {
   const auto bytes = readable_image(image);
@@ -55,7 +43,8 @@ void Modules::enter_load(const char* image) {
 CUresult Modules::load(void* const* handle, const void* image, bool is_library,
                        const std::function<CUresult()>& load) {
   const char* const bytes = unwrapped(image);
-  const bool can_wait = bytes != image || is_constant(bytes);
+  // A constant stays as it is for as long as its module is loaded.
+  const bool can_wait = bytes != image || !file_with_constant(bytes).empty();
   if (!can_wait) enter_load(bytes);
   const CUresult status = load();
   if (can_wait && status != CUDA_SUCCESS) enter_load(bytes);
@@ -173,8 +162,12 @@ ObjectId Modules::id_of(Module& module) {
 ObjectId Modules::id_of(Kernel& kernel) {
   if (kernel.id != ObjectId{}) return kernel.id;
   const ObjectId module = id_of(*kernel.module);
-  log_.pretend_making(kernel.id = log_.new_id(), Row::ModuleGetFunction, module,
-                      std::string_view(kernel.name));
+  const std::string_view name = kernel.name;
+  kernel.id = log_.new_id();
+  if (const std::string_view owner = kernel.module->owner; !owner.empty())
+    log_.pretend_making(kernel.id, Row::ModuleGetFunction_of_library, module, name, owner);
+  else
+    log_.pretend_making(kernel.id, Row::ModuleGetFunction, module, name);
   for (const auto& [attribute, value] : kernel.attributes)
     log_.pretend(Row::FuncSetAttribute, kernel.id, attribute, static_cast<std::uint32_t>(value));
   return kernel.id;

@@ -27,6 +27,7 @@ struct Module {
   bool is_library = false;  ///< which outlives a context
   /// Of separately compiled code: the fatbins of its files, up to a null.
   const char* const* unlinked = nullptr;
+  std::string owner = {};  ///< as `owner_of_module` gives it
   bool unloaded = false;
   std::map<std::string, Kernel, std::less<>> kernels = {};
 };
@@ -35,6 +36,8 @@ class Modules {
  public:
   Modules(Log& log, const cuda::Driver& driver) : log_(log), driver_(driver) {}
 
+  /// What nvcc's wrapper around an image holds, or else the image itself.
+  static const char* unwrapped(const void* image);
   /// `load` makes the driver's call, and leaves a module or a library in `*handle`.
   CUresult load(void* const* handle, const void* image, bool is_library,
                 const std::function<CUresult()>& load);

@@ -98,9 +98,9 @@ void give_shape(std::int32_t dtype, std::span<const std::uint64_t> sizes,
 [[gnu::noinline]] void note_block(Word address, std::int64_t change) noexcept {
   change_tensors([&](Recording& recording) {
     if (change < 0) return recording.tensors.remove(address);
-    // A graph uses the memory of a capture for other tensors at other moments of each launch.
-    if (recording.streams.has_open_capture()) return;
-    recording.tensors.add({address, static_cast<Word>(change), 0, true});
+    recording.tensors.add({address, static_cast<Word>(change), 0, true},
+                          recording.streams.has_open_capture());
+    recording.memory.note_pool(address, change);
     last_block = address;
   });
 }

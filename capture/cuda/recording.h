@@ -1,10 +1,10 @@
 // All that the CUDA layer knows of one process. It is never destroyed, since calls come after exit handlers.
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <mutex>
 
+#include "capture/cuda/checkpoints.h"
 #include "capture/cuda/communicators.h"
 #include "capture/cuda/graphs.h"
 #include "capture/cuda/tensors.h"
@@ -20,8 +20,6 @@ struct Recording {
   /// Before a launch, a copy or an allocation enters the trace: where the application made it, if that is
   /// wanted.
   void note_launcher();
-  /// Before a launch, if a flight recorder asks for it: waits for the device, and records all memory again.
-  void attempt_checkpoint();
 
   std::mutex mutex;  ///< for all below; not held while the driver has the application's call
   const cuda::Driver driver;
@@ -31,6 +29,7 @@ struct Recording {
   Memory memory{log, modules, streams};
   Tensors tensors;
   Communicators communicators;
+  Checkpoints checkpoints{*this};
   std::unordered_map<CUgraphExec, Graph> graphs;
   std::unordered_map<Word, ObjectId> arrays;
   std::map<std::pair<Row, Word>, ObjectId> views;  ///< textures and surfaces, by the row that makes them
@@ -40,15 +39,6 @@ struct Recording {
   bool has_created_context = false;  ///< beside the primary ones
   const bool wants_launchers;
   const bool watches_uploads;  ///< for changes of their pinned sources, under --check
-
- private:
-  void save_block(const Block& block);
-
-  bool has_rested();
-
-  std::uint32_t checkpoints_ = 0;
-  std::chrono::steady_clock::time_point earliest_checkpoint_;
-  bool has_told_of_delay_ = false;
 };
 
 /// Null before the first call that is recorded.

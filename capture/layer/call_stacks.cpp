@@ -23,7 +23,7 @@ void CallStacks::announce(Channel& channel, std::uint64_t call, const CallStack&
   for (const std::uint64_t word : {call, number, stack.modules}) message.add(Tag::number, word);
   for (const std::uint64_t address : stack.addresses) message.add(Tag::number, address);
   channel.send(MessageKind::call_stack, message);
-  if (pause == Pause::at_each || number == 0) channel.wait_until_read();
+  if (!stack.addresses.empty() && (pause == Pause::at_each || number == 0)) channel.wait_until_read();
 }
 
 }  // namespace clrepro::layer

@@ -194,6 +194,22 @@ ChunkId Channel::send_chunk(Word address, const Extent& extent, std::uint64_t fr
   return header.check;
 }
 
+void Channel::send_restored_chunk(const ChunkId& id, std::string_view bytes) {
+  const MessageHeader header{
+      id, written_, MessageKind::restored_chunk, static_cast<std::uint32_t>(bytes.size()), {}};
+  MessageHeader* const place = reserve(header.size());
+  if (!place) return;
+  *place = header;
+  std::memcpy(static_cast<void*>(place + 1), bytes.data(), bytes.size());
+  commit(header);
+}
+
+bool Channel::is_nearly_empty() const {
+  if (!open() || ring_->written - ring_->read < most_backlog_ / 2) return true;
+  Ring::wake(ring_->recorder_asleep);
+  return false;
+}
+
 void Channel::add_data(Payload& message, Word address, const Extent& extent, Chunking chunking,
                        std::span<const ChunkId> hashes) {
   const std::uint64_t size = extent.packed_size();

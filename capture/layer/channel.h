@@ -61,6 +61,10 @@ class Channel {
   /// if they are known.
   void add_data(Payload& message, Word address, const Extent& extent, Chunking chunking = Chunking::once,
                 std::span<const ChunkId> hashes = {});
+  /// For the trace that begins at the last checkpoint, and for no other.
+  void send_restored_chunk(const ChunkId& id, std::string_view bytes);
+  /// Wakes the recorder if it is not. Safe without the lock.
+  bool is_nearly_empty() const;
   /// For a new trace: chunks and gaps are sent again.
   void start_afresh();
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 #include <numeric>
@@ -33,12 +34,14 @@ struct PythonLayout {
   Word previous;
   std::optional<Word> instruction;  ///< without it, frames are objects and know their lines
   Word file;                        ///< in the code; its function's name follows
+  std::optional<Word> first_local;  ///< in a frame, where objects keep their dictionaries before themselves
 };
 
-constexpr PythonLayout python_layouts[] = {{13, {}, 72, 0, 8, 56, 112},
-                                           {12, 56, 0, 0, 8, 56, 112},
-                                           {11, 56, 8, 32, 48, 56, 112},
-                                           {9, {}, 24, 32, 24, {}, 104}};
+constexpr PythonLayout python_layouts[] = {
+    {15, {}, 72, 0, 8, 56, 112, {}}, {14, {}, 72, 0, 8, 56, 112, 80},  {13, {}, 72, 0, 8, 56, 112, 72},
+    {12, 56, 0, 0, 8, 56, 112, 72},  {11, 56, 8, 32, 48, 56, 112, 72}, {9, {}, 24, 32, 24, {}, 104, {}}};
+
+constexpr Word tag_bits = 3;
 
 /// Zero if it cannot be read.
 Word member_of(Word object, Word offset) {
@@ -46,6 +49,9 @@ Word member_of(Word object, Word offset) {
 }
 
 bool has_type(Word object, const void* type) { return member_of(object, 8) == word(type); }
+
+/// Of its type.
+Word flags_of(Word object) { return member_of(member_of(object, 8), 168); }
 
 struct Python {
   // None of these allocates.
@@ -59,6 +65,7 @@ struct Python {
   FUNCTION(PyCode_Addr2Line, int(void*, int));
   FUNCTION(PyUnicode_GetLength, std::ptrdiff_t(void*));
   FUNCTION(PyUnicode_AsUCS4, void*(void*, char32_t*, std::ptrdiff_t, int));
+  FUNCTION(PyDict_Next, int(Word, std::ptrdiff_t*, Word*, Word*));
 #undef FUNCTION
   const void* const code_type = find_symbol(nullptr, "PyCode_Type");
   const void* const text_type = find_symbol(nullptr, "PyUnicode_Type");
@@ -82,7 +89,6 @@ struct Python {
 
   /// Zero for a frame that only marks a call from C.
   Word code_of(Word frame) const {
-    constexpr Word tag_bits = 3;
     const Word code = member_of(frame, layout->code) & ~tag_bits;
     return has_type(code, code_type) ? code : 0;
   }
@@ -98,6 +104,30 @@ struct Python {
     // The instructions, of two bytes each, are the items of the code object.
     const Word offset = member_of(frame, *layout->instruction) - code - member_of(word(code_type), 32);
     return offset < 2 * member_of(code, 16) ? PyCode_Addr2Line(pointer(code), static_cast<int>(offset)) : 0;
+  }
+
+  Word first_local_of(Word frame) const {
+    return layout->first_local ? member_of(frame, *layout->first_local) & ~tag_bits : 0;
+  }
+
+  /// The entries of a dictionary whose keys are strings; none for any other object.
+  std::vector<std::pair<std::string, Word>> entries_of(Word dictionary) const {
+    constexpr Word is_dictionary = Word{1} << 29;
+    std::vector<std::pair<std::string, Word>> entries;
+    if ((dictionary & tag_bits) != 0 || (flags_of(dictionary) & is_dictionary) == 0) return entries;
+    std::ptrdiff_t position = 0;
+    for (Word key = 0, value = 0; PyDict_Next(dictionary, &position, &key, &value) != 0;)
+      entries.emplace_back(text_of(key), value);
+    return entries;
+  }
+
+  /// Zero if the object has none of that name.
+  Word attribute_of(Word object, std::string_view name) const {
+    constexpr Word keeps_dictionary_before = Word{1} << 4;
+    if ((flags_of(object) & keeps_dictionary_before) == 0) return 0;
+    for (const auto& [key, value] : entries_of(member_of(object - 3 * sizeof(Word), 0)))
+      if (key == name) return value;
+    return 0;
   }
 
   /// As UTF-8. PyUnicode_AsUTF8 would allocate.
@@ -133,24 +163,68 @@ const Python& interpreter() {
 constexpr int most_frames = 200;
 constexpr std::size_t most_library_frames = 3;
 
+/// The code of the method through which each torch.nn.Module is called, once it has been seen.
+std::atomic<Word> module_call_code;
+
+/// ".h.3"; empty unless `child` lies exactly so many levels below `parent`.
+std::string path_below(const Python& python, Word parent, Word child, int levels) {
+  for (const auto& [name, module] : python.entries_of(python.attribute_of(parent, "_modules"))) {
+    if (levels == 1 && module == child) return '.' + name;
+    if (levels == 1) continue;
+    if (const std::string rest = path_below(python, module, child, levels - 1); !rest.empty())
+      return ('.' + name) += rest;
+  }
+  return "";
+}
+
+/// From the outermost of these modules that the others are parts of. The innermost comes first.
+std::string path_of_module(const Python& python, const std::vector<Word>& running) {
+  // Containers such as ModuleList lie between two modules that call each other.
+  constexpr int most_levels = 3;
+  std::string path;
+  for (std::size_t i = 1; i < running.size(); ++i) {
+    std::string step;
+    for (int levels = 1; levels <= most_levels && step.empty(); ++levels)
+      step = path_below(python, running[i], running[i - 1], levels);
+    if (step.empty() && running[i] != running[i - 1]) break;
+    path.insert(0, step);
+  }
+  return path.erase(0, 1);
+}
+
+/// Whether an installed frame does nothing but pass the call on. `is_innermost` if none before it was kept.
+bool only_passes_on(std::string_view path, std::string_view function, bool is_innermost) {
+  const auto is_in = [&](std::string_view package) {
+    return path.find("-packages/" + std::string(package)) != path.npos;
+  };
+  if (path.starts_with('<') || path.find("/torchinductor_") != path.npos || function.starts_with("wrap"))
+    return true;
+  return std::ranges::any_of(std::array{"triton/", "numba", "torch/_"}, is_in) ||
+         (is_in("torch/") && (!is_innermost || is_in("torch/nn/modules/module.py")));
+}
+
 std::string read_lines(const Python& python, LibraryFrames library_frames) {
   std::vector<std::string> own;
   std::vector<std::string> installed;
   std::vector<std::string> telling;  // of those that the first own line has called
+  std::vector<Word> modules;
   Word frame = python.current_frame();
-  for (int i = 0; frame != 0 && i < most_frames && own.size() < max_site_lines - most_library_frames;
-       ++i, frame = member_of(frame, python.layout->previous)) {
+  for (int i = 0; frame != 0 && i < most_frames; ++i, frame = member_of(frame, python.layout->previous)) {
     const Word code = python.code_of(frame);
     std::string path = python.text_of(member_of(code, python.layout->file));
     if (on_windows) std::ranges::replace(path, '\\', '/');
     const int number = path.empty() ? 0 : python.line_of(frame, code);
     if (number <= 0) continue;
-    const std::string line = path.substr(path.rfind('/') + 1) + '\0' + std::to_string(number) + '\0' +
-                             python.text_of(member_of(code, python.layout->file + 8)) + '\0';
+    const std::string function = python.text_of(member_of(code, python.layout->file + 8));
+    if (function == "_wrapped_call_impl" && path.ends_with("torch/nn/modules/module.py")) {
+      module_call_code = code;
+      modules.push_back(python.first_local_of(frame));
+    }
+    if (own.size() == max_site_lines - most_library_frames) continue;
+    std::string line = path.substr(path.rfind('/') + 1) + '\0' + std::to_string(number) + '\0';
+    (line += function) += '\0';
     (is_installed(path) ? installed : own).push_back(line);
-    // Beyond the innermost one, PyTorch's frames only pass the call on.
-    if (own.empty() && !path.starts_with('<') && (telling.empty() || path.find("/torch/") == path.npos))
-      telling.push_back(line);
+    if (own.empty() && !only_passes_on(path, function, telling.empty())) telling.push_back(line);
   }
   // Beside lines of files, "<string>" is not `python -c` but code that a package has made, as torch.compile
   // does.
@@ -160,8 +234,9 @@ std::string read_lines(const Python& python, LibraryFrames library_frames) {
     return std::accumulate(lines.begin(), lines.begin() + std::min(lines.size(), most), std::string());
   };
   if (own.empty()) return joined(installed, max_site_lines);
-  return joined(own, max_site_lines) +
-         (library_frames == LibraryFrames::kept ? '\0' + joined(telling, most_library_frames) : "");
+  if (library_frames == LibraryFrames::left_out) return joined(own, max_site_lines);
+  return joined(own, max_site_lines) + '\0' + joined(telling, most_library_frames) + '\0' +
+         path_of_module(python, modules);
 }
 
 /// Equal for equal lines. A code object's address may be used again, but hardly with the same file and name
@@ -173,7 +248,9 @@ Word hash_of_frames(const Python& python, Word seed) {
     const Word code = python.code_of(frame);
     if (code == 0) continue;
     const auto* const names = pointer<const Word>(code + python.layout->file);
-    const std::array words = {seed, hash, code, names[0], names[1], python.place_in(frame)};
+    const Word module =
+        code == module_call_code.load(std::memory_order_relaxed) ? python.first_local_of(frame) : 0;
+    const std::array words = {seed, hash, code, names[0], names[1], python.place_in(frame), module};
     hash = hash_chunk(words.data(), sizeof words).low;
   }
   return hash;

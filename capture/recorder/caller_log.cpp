@@ -20,6 +20,10 @@ CallSite parse_python_lines(std::string_view text) {
   CallSite* lines = &site;
   while (!text.empty()) {
     const std::string_view file = field();
+    if (file.empty() && lines != &site) {
+      site.front().module = field().substr(0, longest_name);
+      break;
+    }
     if (file.empty()) {
       lines = &site.at(0).stack;
       continue;
@@ -41,7 +45,13 @@ CallerLog::KnownSite* CallerLog::find_or_add(CallSite lines) {
   for (Caller& caller : lines)
     for (std::string* name : {&caller.file, &caller.function})
       name->resize(std::min(name->size(), longest_name));
-  const std::string text = lines.empty() ? "" : to_string(lines) + to_string(lines.front().stack);
+  // Each layer of a network has sites of its own, and those must leave room for other lines.
+  const auto text_of = [&] {
+    return lines.empty() ? "" : to_string(lines) + to_string(lines.front().stack) + lines.front().module;
+  };
+  if (!lines.empty() && sites_.size() > most_sites / 4 * 3 && !sites_.contains(text_of()))
+    lines.front().module.clear();
+  const std::string text = text_of();
   if (lines.empty() || (sites_.size() == most_sites && !sites_.contains(text))) return nullptr;
   return &sites_.try_emplace(text, KnownSite{std::move(lines)}).first->second;
 }

@@ -248,8 +248,15 @@ void Recorder::take(const Received& message) {
     case MessageKind::checkpoint:
       ++checkpoints_;
       if (files_.empty()) errors_ = {};
-      if (state_ && !path_.empty()) files_.begin(path_, metadata_, state_->calls(), calls_);
+      if (state_ && !path_.empty())
+        files_.begin(path_, metadata_, state_->calls(), calls_, message.tokens.empty() ? 0 : number(0));
       return;
+    case MessageKind::restored_call:
+      return files_.write_restored_call(message.header.entry, message.tokens, message.bytes);
+    case MessageKind::restored_chunk:
+      return files_.write_restored_chunk(message.header.check, message.bytes);
+    case MessageKind::checkpoint_abandoned:
+      return files_.abandon_checkpoint();
     case MessageKind::guard_hit:
       return errors_.see_guard_hit(
           failure_of(static_cast<FunctionId>(number(0)), number(1), std::string(message.bytes),

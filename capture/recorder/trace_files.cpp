@@ -14,6 +14,12 @@ std::optional<std::uint64_t> TraceFiles::File::number(std::optional<std::uint64_
   return call && *call >= first_call ? std::optional(*call - first_call + state_calls) : std::nullopt;
 }
 
+void TraceFiles::File::write_entry(const Entry& entry, std::span<const Token> tokens,
+                                   std::string_view bytes) {
+  if (awaited_calls == 0) return writer->write_entry(entry, tokens, bytes);
+  held.push_back({entry, {tokens.begin(), tokens.end()}, std::string(bytes)});
+}
+
 void TraceFiles::add_gap(NotedGap gap) {
   // Each file lists where a gap first occurs after its own start, so an occurrence before the oldest file's
   // start can go once there is a later one.
@@ -39,6 +45,8 @@ Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
   for (const NotedGap& gap : gaps_)
     if (!gap.of_checkpoint && listed.insert(gap.sentence).second)
       metadata.gaps.push_back({gap.sentence, std::nullopt, gap.kind});
+  if (file.restored_calls != 0)
+    metadata.restores.push_back({file.state_calls - file.restored_calls, file.state_calls});
   for (const auto [first, end] : restores_)
     if (end > file.first_call)
       metadata.restores.push_back({*file.number(std::max(first, file.first_call)), *file.number(end)});
@@ -46,14 +54,18 @@ Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
 }
 
 void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metadata,
-                       const std::vector<LiveState::StoredCall>& state, std::uint64_t call) {
+                       const std::vector<LiveState::StoredCall>& state, std::uint64_t call,
+                       std::uint64_t restored_calls) {
   const bool is_first = files_.empty();
   folder_ = path.parent_path();
   if (files_.size() == 2) files_.pop_front();
   const std::uint64_t oldest = files_.empty() ? call : files_.front().first_call;
   std::erase_if(restores_, [&](const CallRange& range) { return range.end <= oldest; });
-  File& file = files_.emplace_back(File{
-      .temporary = std::make_unique<ReplacingFile>(path), .first_call = call, .state_calls = state.size()});
+  File& file = files_.emplace_back(File{.temporary = std::make_unique<ReplacingFile>(path),
+                                        .first_call = call,
+                                        .state_calls = state.size() + restored_calls,
+                                        .restored_calls = restored_calls,
+                                        .awaited_calls = restored_calls});
   file.writer = std::make_unique<Writer>(file.temporary->path(), for_file(metadata, file));
   constexpr std::uint64_t large_keep = std::uint64_t{128} << 20;
   if (limit_.keep != 0 && limit_.keep < large_keep) file.writer->compress_in_turn();
@@ -67,6 +79,27 @@ void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metada
     temporary.reset();
     unsynced_folder_ = path.parent_path();
   }
+}
+
+void TraceFiles::write_restored_call(const Entry& entry, std::span<const Token> tokens,
+                                     std::string_view bytes) {
+  if (files_.empty() || files_.back().awaited_calls == 0) return;
+  File& file = files_.back();
+  file.writer->write_entry(entry, tokens, bytes);
+  file.writer->write_entry({.kind = EntryKind::leave}, {}, "");
+  if (--file.awaited_calls > 0) return;
+  file.writer->flush();
+  file.state_bytes = file.writer->file_size();
+  for (const HeldEntry& held : std::exchange(file.held, {}))
+    file.write_entry(held.entry, held.tokens, held.bytes);
+}
+
+void TraceFiles::write_restored_chunk(const ChunkId& id, std::string_view bytes) {
+  if (!files_.empty()) files_.back().writer->write_chunk(id, bytes);
+}
+
+void TraceFiles::abandon_checkpoint() {
+  if (files_.size() == 2) files_.pop_back();
 }
 
 void TraceFiles::finish(Metadata metadata) {
@@ -83,13 +116,13 @@ void TraceFiles::finish(Metadata metadata) {
 }
 
 void TraceFiles::write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes) {
-  for (const File& file : files_) {
+  for (File& file : files_) {
     if (entry.kind != EntryKind::readback || file.first_call == file.state_calls) {
-      file.writer->write_entry(entry, tokens, bytes);
+      file.write_entry(entry, tokens, bytes);
     } else if (const auto call = file.number(tokens.front().number)) {
       std::vector<Token> renumbered(tokens.begin(), tokens.end());
       renumbered.front().number = *call;
-      file.writer->write_entry(entry, renumbered, bytes);
+      file.write_entry(entry, renumbered, bytes);
     }
   }
 }
@@ -139,7 +172,7 @@ void TraceFiles::set_restoring(bool restoring, std::uint64_t call) {
 }
 
 bool TraceFiles::wants_checkpoint() {
-  if (files_.empty() || size_before_restoring_) return false;
+  if (files_.empty() || size_before_restoring_ || files_.back().awaited_calls > 0) return false;
   File& youngest = files_.back();
   const std::uint64_t recorded = youngest.writer->file_size() - youngest.state_bytes;
   if (limit_.fits_disk && recorded >= youngest.next_look_at_disk) {

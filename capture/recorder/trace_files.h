@@ -32,8 +32,14 @@ class TraceFiles {
 
   bool empty() const { return files_.empty(); }
   /// Starts a file with the calls of a checkpoint. The next call of the application is number `call`.
+  /// Before that come `restored_calls`, which may arrive later.
   void begin(const std::filesystem::path& path, const Metadata& metadata,
-             const std::vector<LiveState::StoredCall>& state, std::uint64_t call);
+             const std::vector<LiveState::StoredCall>& state, std::uint64_t call,
+             std::uint64_t restored_calls = 0);
+  void write_restored_call(const Entry& entry, std::span<const Token> tokens, std::string_view bytes);
+  void write_restored_chunk(const ChunkId& id, std::string_view bytes);
+  /// Deletes the file that still waits for those.
+  void abandon_checkpoint();
   /// Call numbers in `metadata` are the application's.
   void finish(Metadata metadata);
 
@@ -53,15 +59,24 @@ class TraceFiles {
   bool wants_checkpoint();
 
  private:
+  struct HeldEntry {
+    Entry entry;
+    std::vector<Token> tokens;
+    std::string bytes;
+  };
   struct File {
     std::unique_ptr<ReplacingFile> temporary;  ///< until it has the trace's name
     std::unique_ptr<Writer> writer;
     std::uint64_t first_call = 0;  ///< the application's number for the first call behind the checkpoint
     std::uint64_t state_calls = 0;
+    std::uint64_t restored_calls = 0;  ///< the last of those
+    std::uint64_t awaited_calls = 0;   ///< of those, not here yet
+    std::vector<HeldEntry> held = {};  ///< the application's entries, until they are
     std::uint64_t state_bytes = 0;
     std::uint64_t next_look_at_disk = 1 << 20;  ///< a size of its recording
     bool is_too_large = false;                  ///< for the disk
 
+    void write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes);
     std::optional<std::uint64_t> number(std::optional<std::uint64_t> call) const;
   };
 

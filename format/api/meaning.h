@@ -81,6 +81,7 @@ enum class Role : std::uint8_t {
   name,    ///< of a kernel
   names,
   // Launches.
+  library,  ///< whose code a kernel is
   global_offset,
   global_size,
   local_size,

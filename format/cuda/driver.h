@@ -74,6 +74,8 @@ struct Driver {
   F(cuLaunchKernel);
   F(cuLaunchKernelEx);
   F(cuMemGetInfo);
+  F(cuMemAlloc);
+  F(cuMemFree);
   F(cuMemAddressReserve);
   F(cuMemAddressFree);
   F(cuMemCreate);
@@ -105,6 +107,7 @@ struct Driver {
   F(cuStreamWaitEvent);
   F(cuStreamIsCapturing);
   F(cuStreamGetFlags);
+  F(cuThreadExchangeStreamCaptureMode);
   F(cuEventCreate);
   F(cuEventDestroy);
   F(cuEventRecord);

@@ -201,6 +201,22 @@ std::string fatbin_of(std::string_view fatbin, const ImagePart& part) {
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(part.bytes);
 }
 
+std::string_view section_of_cubin(std::string_view cubin, std::string_view name) {
+  const auto from = [](std::string_view bytes, std::uint64_t offset) {
+    return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()));
+  };
+  const auto header = load<ElfHeader>(cubin);
+  const auto section = [&](std::uint64_t index) {
+    return load<ElfSection>(from(from(cubin, header.sections), index * sizeof(ElfSection)));
+  };
+  const std::string_view names = from(cubin, section(header.names).offset);
+  for (std::uint64_t i = 1; magic_of(cubin) == elf_magic && i < header.section_count; ++i)
+    if (const std::string_view own = from(names, section(i).name);
+        own.starts_with(name) && own.substr(name.size()).starts_with('\0'))
+      return from(cubin, section(i).offset).substr(0, std::min<std::uint64_t>(section(i).size, cubin.size()));
+  return {};
+}
+
 std::string_view file_ending(std::string_view image) {
   return magic_of(image) == elf_magic ? "cubin" : magic_of(image) == fatbin_magic ? "fatbin" : "ptx";
 }

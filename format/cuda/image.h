@@ -48,6 +48,9 @@ struct PartContents {
 };
 PartContents contents_of(const ImagePart& part_of_fatbin);
 
+/// Empty if it has none of that name, or is no cubin.
+std::string_view section_of_cubin(std::string_view cubin, std::string_view name);
+
 /// As "cubin", "fatbin" or "ptx".
 std::string_view file_ending(std::string_view image);
 

@@ -19,6 +19,7 @@ constexpr Param descriptor(Name name, Role role) {
   return {.name = name, .kind = Kind::argument, .role = role};
 }
 constexpr Param name() { return {.name = "name", .kind = Kind::text, .role = Role::name}; }
+constexpr Param library() { return {.name = "library", .kind = Kind::text, .role = Role::library}; }
 constexpr Param image() { return {.name = "image", .kind = Kind::sources, .role = Role::binary}; }
 constexpr Param origin() { return {.name = "origin", .kind = Kind::attached, .role = Role::binary_origin}; }
 

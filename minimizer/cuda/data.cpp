@@ -1,9 +1,9 @@
-// Two passes over what is uploaded. One turns to zero the pages, then the bytes, that the failure does
-// without. The other leaves the zeros out, where a replay's memory has them anyway.
+// The passes over what is uploaded. They turn to zero the pages, then the bytes, that the failure does
+// without, and leave the zeros out, where a replay's memory has them anyway.
 #include <fmt/core.h>
 
-#include "minimizer/cuda/uploads.h"
 #include "minimizer/pass.h"
+#include "model/cuda/uploads.h"
 
 namespace clrepro::passes {
 namespace {
@@ -69,6 +69,26 @@ Call part_of_upload(Call upload, const Piece& piece, ChunkStore& store) {
 }
 
 }  // namespace
+
+// Most such failures need nothing else, and one run then does the work of dozens.
+Proposal cuda_bad_value(const PassInput& input) {
+  if (!input.bad_value || count(input.trace).launches != 1 ||
+      count(input.trace).data_bytes <= input.bad_value->bytes)
+    return {};
+  const MemoryAccess& read = *input.bad_value;
+  Edits edits;
+  edits.add([&trace = input.trace, read](Draft& draft) {
+    for_each_call(trace, [&](std::size_t position, const Call& call) {
+      if (!cuda::upload_of(call)) return;
+      const HostRange& to = *cuda::pointer_of(call, Role::destination_pointer);
+      draft.drop(position);
+      if (const std::uint64_t begin = read.start + read.offset - to.offset;
+          to.block == read.memory && begin < to.extent.width && begin + read.bytes <= to.extent.width)
+        draft.insert(position, part_of_upload(call, {position, begin, read.bytes}, draft.store()));
+    });
+  });
+  return edits.propose(Grouping::first);
+}
 
 Proposal cuda_data(const PassInput& input) {
   constexpr std::array<std::uint64_t, 3> units = {chunk_size, 512, 4};

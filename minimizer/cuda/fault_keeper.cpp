@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "minimizer/cuda/needed_data.h"
-#include "minimizer/cuda/uploads.h"
 #include "model/cuda/ptx_images.h"
+#include "model/cuda/uploads.h"
 #include "model/finding.h"
 #include "replay/same_failure.h"
 #include "tools/cuda/sanitizer.h"
@@ -12,12 +12,13 @@
 namespace clrepro::cuda {
 namespace {
 
-constexpr Seconds sanitizer_patience{60};
+constexpr Seconds unoptimized_patience{60};
 
 /// An edit can make such a failure by accident, and no check would tell.
 bool is_easily_made(const Signature& failure) {
   return failure.kind == OutcomeKind::hang || failure.kind == OutcomeKind::wrong_result ||
-         failure.kind == OutcomeKind::unstable || recorded_finding({failure}) == FindingKind::race;
+         failure.kind == OutcomeKind::unstable || recorded_finding({failure}) == FindingKind::race ||
+         recorded_finding({failure}) == FindingKind::uninitialized;
 }
 
 /// The allocations that the uploaded data points into.
@@ -42,7 +43,7 @@ std::size_t count_doubts(std::string_view log) {
 }  // namespace
 
 Outcome FaultKeeper::sanitized(const Trace& trace) const {
-  RunOptions options = search_runner_.run_options(sanitizer_patience, false);
+  RunOptions options = search_runner_.run_options(sanitizer_patience_, false);
   options.sanitizer = Sanitizer::memcheck;
   options.warm = true;
   return search_runner_.replay(Candidate(trace), options).outcome;
@@ -68,7 +69,7 @@ bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
 }
 
 bool FaultKeeper::passes_unoptimized(const Trace& trace) const {
-  RunOptions options = search_runner_.run_options(sanitizer_patience, false);
+  RunOptions options = search_runner_.run_options(unoptimized_patience, false);
   options.unoptimized = options.warm = true;
   return search_runner_.replay(Candidate(trace), options).outcome.kind() == OutcomeKind::ok;
 }
@@ -85,9 +86,15 @@ std::string FaultKeeper::why_source_stays(const Trace& trace) const {
 void FaultKeeper::learn_original(const Candidate& faithful) {
   const Signature& signature = failure_.signature;
   is_fault_ = is_sticky(signature.code) && signature.text.empty();
+  const auto began = std::chrono::steady_clock::now();
   if (const Outcome seen = is_fault_ && find_sanitizer() ? sanitized(faithful.trace) : Outcome();
-      seen.checker_faults != 0)
+      seen.checker_faults != 0) {
     access_.emplace(seen, state_of(faithful.trace));
+    sanitizer_patience_ = Seconds(1) + 2 * (std::chrono::steady_clock::now() - began);
+  }
+  if (recorded_finding({signature}) == FindingKind::invalid_access ||
+      recorded_finding({signature}) == FindingKind::freed_tensor)
+    quiet_access_ = plain(faithful.trace);
   needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
   bool has_ptx = false;
   for_each_call(faithful.trace, [&](std::size_t, const Call& call) {
@@ -104,7 +111,7 @@ bool FaultKeeper::blames_data() const {
 }
 
 bool FaultKeeper::may_change_code() const {
-  return !is_easily_made(failure_.signature) && (!blames_data() || needs_data_ || access_);
+  return !is_easily_made(failure_.signature) && !quiet_access_ && (!blames_data() || needs_data_ || access_);
 }
 
 bool FaultKeeper::is_ambiguous() const {
@@ -151,6 +158,10 @@ bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const
     const bool has_new_source =
         !had_source_ && origin_programs(current_->trace).size() < origin_programs(candidate.trace).size();
     return !has_new_source || keeps_fault(candidate.trace, pass);
+  }
+  if (quiet_access_) {
+    const Outcome seen = plain(candidate.trace);
+    return seen.argument == quiet_access_->argument && seen.kernel_line == quiet_access_->kernel_line;
   }
   // An assert says itself what it is, but other code could break it for another reason.
   return !(is_ambiguous() || pass.is(Pass::compiles)) || keeps_fault(candidate.trace, pass);

@@ -38,8 +38,11 @@ class FaultKeeper : public ValidityChecker {
   SearchRunner& search_runner_;
   bool is_fault_ = false;            ///< and no assert or guard hit, which says itself what it is
   std::optional<FaultSite> access_;  ///< as compute-sanitizer sees it in the original
-  bool needs_data_ = false;          ///< the original passes when all its data is zero
-  bool needs_optimizer_ = false;     ///< the original passes when its PTX is compiled without it
+  std::optional<Outcome>
+      quiet_access_;                ///< the original's, if its failure is a finding of the checks of accesses
+  Seconds sanitizer_patience_{60};  ///< memcheck takes long over a candidate whose every thread faults
+  bool needs_data_ = false;         ///< the original passes when all its data is zero
+  bool needs_optimizer_ = false;    ///< the original passes when its PTX is compiled without it
   std::size_t stored_pointers_ = 0;
   std::string source_stays_;  ///< why it does
   bool had_source_ = false;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "minimizer/cuda/uploads.h"
+#include "model/cuda/uploads.h"
 #include "model/memory/numbers.h"
 #include "model/state/kernel_arguments.h"
 

@@ -25,7 +25,8 @@ class CudaApi : public Api {
              .source_ending = ".cu",
              .driver_compiles_source = false,
              .pools_memory = true,
-             .has_other_drivers = false}) {}
+             .has_other_drivers = false,
+             .optional_generator = generated_by_torch}) {}
 
   MemoryShape shape_of(const Call& creation) const override {
     const Home home = home_of(row_of(creation));
@@ -40,9 +41,12 @@ class CudaApi : public Api {
 
   std::string_view library_behind(std::string_view kernel, std::string_view) const override {
     constexpr std::pair<std::string_view, std::string_view> prefixes[] = {
-        {"at::", "PyTorch"},  {"triton_", "Triton"},  {"cupy_", "CuPy"},        {"cutlass", "CUTLASS"},
-        {"cub::", "CUB"},     {"thrust::", "Thrust"}, {"cusparse", "cuSPARSE"}, {"nccl", "NCCL"},
-        {"cublas", "cuBLAS"}, {"nvjet_", "cuBLAS"},   {"cudnn", "cuDNN"}};
+        {"at::", "PyTorch"},      {"triton_", generated_by_torch},
+        {"cupy_", "CuPy"},        {"cutlass", "CUTLASS"},
+        {"cub::", "CUB"},         {"thrust::", "Thrust"},
+        {"cusparse", "cuSPARSE"}, {"nccl", "NCCL"},
+        {"cublas", "cuBLAS"},     {"nvjet_", "cuBLAS"},
+        {"cudnn", "cuDNN"}};
     for (const auto& [prefix, library] : prefixes)
       if (kernel.starts_with(prefix)) return library;
     return "";

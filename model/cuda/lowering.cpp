@@ -119,6 +119,7 @@ void Lowering::lower_row(const Call& call) {
       return add(op::LoadModule{made("module"), images.empty() ? Value() : images.front()});
     }
     case Row::ModuleGetFunction:
+    case Row::ModuleGetFunction_of_library:
       if (waits_for_other_ranks(name)) collective_kernels_.insert(call.result.id());
       return invoke("cuModuleGetFunction", {made("kernel"), object("module", Role::program), op::Text{name}});
     case Row::ModuleGetGlobal:

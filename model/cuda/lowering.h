@@ -108,6 +108,8 @@ using Operation =
 /// It must see all calls of a trace, in order.
 class Lowering {
  public:
+  explicit Lowering(const Reservations& reservations) : pages_(reservations) {}
+
   /// The operations refer to the call. A call that failed has none, unless it `is_marked` as the trace's
   /// failure.
   std::vector<Operation> lower(const Call& call, bool is_marked);

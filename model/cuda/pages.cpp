@@ -19,21 +19,41 @@ std::optional<PageRun> pages_of(const Call& call, std::uint64_t unit) {
   return PageRun{begin, (made->address + size + unit - 1) / unit * unit - begin, home};
 }
 
+std::vector<PageRun> merged(const std::map<std::uint64_t, std::uint64_t>& ends) {
+  std::vector<PageRun> runs;
+  for (const auto& [begin, end] : ends)
+    if (runs.empty() || begin > runs.back().address + runs.back().size)
+      runs.push_back({begin, end - begin});
+    else
+      runs.back().size = std::max(runs.back().size, end - runs.back().address);
+  return runs;
+}
+
 }  // namespace
 
 void Reservations::see(const Call& call) {
-  if (const auto blocks = pages_of(call, reserved_block); blocks && blocks->home != Home::ordinary)
-    ends_[blocks->address] = std::max(ends_[blocks->address], blocks->address + blocks->size);
+  const auto blocks = pages_of(call, reserved_block);
+  if (!blocks || row_of(call) == Row::MemHostRegister) return;
+  std::uint64_t& end = (blocks->home == Home::ordinary ? managed_ends_ : ends_)[blocks->address];
+  end = std::max(end, blocks->address + blocks->size);
 }
 
 std::vector<PageRun> Reservations::ranges() const {
-  std::vector<PageRun> merged;
-  for (const auto& [begin, end] : ends_)
-    if (merged.empty() || begin > merged.back().address + merged.back().size)
-      merged.push_back({begin, end - begin});
-    else
-      merged.back().size = std::max(merged.back().size, end - merged.back().address);
-  return merged;
+  std::map<std::uint64_t, std::uint64_t> ends = ends_;
+  const std::vector<PageRun> own = merged(ends_);
+  for (const PageRun& managed : merged(managed_ends_)) {
+    const std::uint64_t end = managed.address + managed.size;
+    const auto overlaps = [&](const PageRun& run) {
+      return run.address < end && managed.address < run.address + run.size;
+    };
+    if (std::ranges::any_of(own, overlaps)) ends[managed.address] = std::max(ends[managed.address], end);
+  }
+  return merged(ends);
+}
+
+bool is_among(const std::vector<PageRun>& ranges, std::uint64_t address) {
+  const auto after = std::ranges::upper_bound(ranges, address, {}, &PageRun::address);
+  return after != ranges.begin() && address - std::prev(after)->address < std::prev(after)->size;
 }
 
 Pages::Place Pages::first_at(std::uint64_t address) {
@@ -85,8 +105,11 @@ Pages::Change Pages::free(const PageRun& pages, bool stays_in_pool) {
 Pages::Change Pages::see(const Call& call) {
   const ObjectId stream = call.find(Role::queue).id();
   Change change;
-  if (const auto pages = pages_of(call, device_page);
-      pages && allocations_.emplace(call.result.id(), *pages).second) {
+  auto pages = pages_of(call, device_page);
+  // Only the driver can map memory in its own ranges.
+  if (pages && row_of(call) == Row::MemAllocManaged && is_among(reserved_, pages->address))
+    pages->home = Home::pinned;
+  if (pages && allocations_.emplace(call.result.id(), *pages).second) {
     change = allocate(*pages);
     // A pool gives one stream another's memory only once that has finished with it.
     change.waits = !change.unmap.empty() || freeing_streams_.size() > freeing_streams_.count(stream);

@@ -24,11 +24,17 @@ struct PageRun {
 class Reservations {
  public:
   void see(const Call& call);
+  /// They include the managed memory whose addresses are the driver's own at another time, as after a reset.
   std::vector<PageRun> ranges() const;
 
  private:
-  std::map<std::uint64_t, std::uint64_t> ends_;  ///< by beginning; they may overlap
+  // By beginning; they may overlap.
+  std::map<std::uint64_t, std::uint64_t> ends_;
+  std::map<std::uint64_t, std::uint64_t> managed_ends_;
 };
+
+/// Whether the address lies in one of these ranges, which are in order.
+bool is_among(const std::vector<PageRun>& ranges, std::uint64_t address);
 
 /// Small allocations share a page, as in the driver's own allocator, so the same overruns fault.
 class Pages {
@@ -38,6 +44,9 @@ class Pages {
     std::vector<PageRun> unmap;
     std::vector<PageRun> map;
   };
+  explicit Pages(const Reservations& reservations) : reserved_(reservations.ranges()) {}
+
+  const std::vector<PageRun>& reserved() const { return reserved_; }
   /// For any call.
   Change see(const Call& call);
   bool holds(ObjectId allocation) const { return allocations_.contains(allocation); }
@@ -54,6 +63,7 @@ class Pages {
   Change allocate(PageRun pages);
   Change free(const PageRun& pages, bool stays_in_pool);
 
+  std::vector<PageRun> reserved_;
   std::map<std::uint64_t, Mapped> mapped_;
   std::map<ObjectId, PageRun> allocations_;
   std::set<ObjectId> freeing_streams_;  ///< since the last wait

@@ -89,6 +89,10 @@ std::string operation_in(std::string_view symbol) {
   return match.empty() ? "" : match[match[1].matched ? 1 : 2].str();
 }
 
+bool only_copies(std::string_view kernel, std::string_view operation) {
+  return operation == "direct_copy" || kernel.starts_with("at::native::CatArrayBatchedCopy");
+}
+
 std::optional<std::vector<source::Parameter>> parameters_in(std::string_view symbol) {
   const std::string declaration = declaration_of(symbol);
   if (declaration == symbol || !declaration.ends_with(')')) return std::nullopt;

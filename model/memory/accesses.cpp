@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "format/outcome.h"
 
 namespace clrepro {
 namespace {
@@ -12,7 +13,23 @@ using Problem = BadAccess::Problem;
 
 std::size_t sides_of(const Triple& region) { return region[2] > 1 ? 3 : region[1] > 1 ? 2 : 1; }
 
+/// For an array that no source names.
+std::string argument_text(const BadAccess& access) {
+  return fmt::format("argument {}{}", access.argument.value_or(0),
+                     access.tensor.empty() ? "" : " (" + access.tensor + ")");
+}
+
+std::string place_text(const SourcePlace& place) {
+  return fmt::format("line {}{}{}", place.line, place.file.empty() ? "" : " of ", place.file);
+}
+
 std::string outside_text(const BadAccess& access, std::string_view verb) {
+  if (access.array.empty() && access.argument && access.dimensions == 0) {
+    const auto past_end = access.offset + static_cast<std::int64_t>(access.bytes - access.size);
+    return fmt::format("{} {} of {}", verb,
+                       reach_of({.offset = access.offset < 0 ? access.offset : past_end}),
+                       argument_text(access));
+  }
   if (access.is_image())
     return fmt::format(
         "{} {}, but the image is {}", verb, element_text(access),
@@ -36,6 +53,19 @@ std::pair<FindingKind, std::string> kind_and_text(const BadAccess& access) {
   switch (access.problem) {
     case Problem::outside:
       break;
+    case Problem::wrapped:
+      return {FindingKind::invalid_access, fmt::format("{} {}", verb, wrapped_offset_text(access))};
+    case Problem::elsewhere:
+      return {FindingKind::invalid_access,
+              fmt::format("{} memory that is far from every array that it was given", verb)};
+    case Problem::freed:
+      return {FindingKind::freed_tensor,
+              fmt::format("{} a tensor that has been freed, through {}", verb, argument_text(access))};
+    case Problem::race:
+      return {FindingKind::race,
+              fmt::format("has a data race in shared memory: with no barrier between, one thread uses a "
+                          "word{} that another writes",
+                          access.other_place.line == 0 ? "" : " (" + place_text(access.other_place) + ")")};
     case Problem::misaligned:
       return {FindingKind::misaligned,
               fmt::format("{} {} bytes at byte {} of `{}`, an address that is not aligned for that type",
@@ -49,7 +79,8 @@ std::pair<FindingKind, std::string> kind_and_text(const BadAccess& access) {
               "starts an asynchronous copy, and uses the data or ends without wait_group_events"};
     case Problem::unwritten:
       return {FindingKind::uninitialized,
-              fmt::format("reads {}, which nothing has written{}", element_text(access),
+              fmt::format("reads {}{}, which nothing has written{}", element_text(access),
+                          access.tensor.empty() ? "" : " (" + access.tensor + ")",
                           access.proof == Proof::proven ? ", and its result depends on that" : "")};
     case Problem::nan_to_integer:
       return {FindingKind::undefined_result,
@@ -84,11 +115,16 @@ std::string work_item_text(const MemoryAccess& access) {
   return fmt::format("({})", fmt::join(std::span(access.work_item).first(access.dimensions), ", "));
 }
 
+std::string wrapped_offset_text(const BadAccess& access) {
+  return fmt::format("{} before {}, as if the offset of its element {} had overflowed 32 bits",
+                     human_size(0 - static_cast<std::uint64_t>(access.offset)), argument_text(access),
+                     access.index);
+}
+
 Finding finding_at(const MemoryAccess& access, FindingKind kind, std::string sentence) {
   const SourcePlace& place = access.place;
   Finding finding{.kind = kind,
-                  .text = fmt::format("{} (line {}{}{})", sentence, place.line,
-                                      place.file.empty() ? "" : " of ", place.file),
+                  .text = place.line == 0 ? sentence : fmt::format("{} ({})", sentence, place_text(place)),
                   .kernel = access.kernel,
                   .argument = access.argument,
                   .line = place.line,
@@ -111,8 +147,14 @@ Finding finding_of(const BadAccess& access) {
       access.overflow
           ? fmt::format("; the index overflowed `int` in a multiplication on line {}", access.overflow->line)
           : "";
-  Finding finding = finding_at(access, kind, fmt::format("`{}` {}{}", access.kernel, text, overflow));
+  Finding finding =
+      finding_at(access, kind, fmt::format("`{}` {}{}", with_plain_names(access.kernel), text, overflow));
   finding.proof = access.proof;
+  finding.other_line = access.other_place.line;
+  if (access.problem == Problem::outside && access.argument && access.dimensions == 0)
+    finding.offset = access.offset < 0
+                         ? access.offset
+                         : access.offset + static_cast<std::int64_t>(access.bytes - access.size);
   if (access.overflow && access.overflow->line != access.place.line) {
     finding.other_line = access.overflow->line;
     finding.other_source_line = access.overflow->text;

@@ -62,6 +62,10 @@ struct BadAccess : MemoryAccess {
     not_waited_for,  ///< an asynchronous copy
     unwritten,       ///< it reads what nothing has written
     nan_to_integer,  ///< it stores a NaN in an image of integers
+    wrapped,    ///< it lies where a 32-bit offset of the element at `index` leads once that has overflowed
+    elsewhere,  ///< far from all of the launch's arrays
+    freed,      ///< at a pointer into a framework's pool, where it has no tensor
+    race,       ///< a write to memory that a work-group shares, with no barrier between it and `other_place`
   };
   Problem problem = Problem::outside;
   Proof proof = Proof::proven;
@@ -70,7 +74,12 @@ struct BadAccess : MemoryAccess {
   std::optional<SourcePlace> overflow;  ///< of a signed multiplication that went into the index
   std::string function;                 ///< the built-in one that made it, if one did
   std::string guessed_macro;            ///< of the driver's, on which the kernel's code depends
+  std::string tensor = {};              ///< its type and shape, if the array is one
+  SourcePlace other_place = {};
 };
+
+/// For Problem::wrapped: "4.3 GB before argument 2, as if ...".
+std::string wrapped_offset_text(const BadAccess& access);
 
 /// With the access's place, work-item and element, and that line's number behind the sentence.
 Finding finding_at(const MemoryAccess& access, FindingKind kind, std::string sentence);

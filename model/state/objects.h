@@ -113,6 +113,7 @@ struct Kernel {
   std::map<std::uint64_t, Argument> settings;   ///< by what they set
   bool follows_any_pointer = false;             ///< the application has said that it may
   std::string symbol = {};                      ///< its name in the program
+  std::string library = {};                     ///< that brought it, where the trace says so
 };
 
 /// Bytes that a command may touch.

@@ -98,9 +98,11 @@ void State::make_memory(const Call& call) {
 void State::make_kernels(const Call& call) {
   const auto add = [&](const Value& made, const Value& name) {
     const std::string_view symbol = name.text().substr(0, max_name_size);
-    kernels_.emplace(made.id(), Kernel{.name = api_of(call).kernel_name(symbol),
-                                       .program = call.find(Role::program).id(),
-                                       .symbol = std::string(symbol)});
+    kernels_.emplace(
+        made.id(), Kernel{.name = api_of(call).kernel_name(symbol),
+                          .program = call.find(Role::program).id(),
+                          .symbol = std::string(symbol),
+                          .library = std::string(call.find(Role::library).text().substr(0, max_name_size))});
   };
   if (const auto one = call.as<Meaning::make_kernel>()) {
     add(call.result, one[Role::name]);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "replay/cuda/access_check.h"
 #include "replay/cuda/kernel_check.h"
 #include "replay/cuda/launch_comparison.h"
 #include "replay/device_name.h"
@@ -23,9 +24,20 @@ class CudaPlayers : public PlayerBackend {
     return with_plain_device(std::move(options));
   }
 
-  void check_kernels(const Trace& trace, const RunOptions& options, const RunWith&,
+  void add_needs(const RunOptions& options, Needs& needs) const override {
+    if (const auto library = options.access_plan.empty() ? std::nullopt : cuda::find_sanitizer_api())
+      needs.libraries.push_back(*library);
+  }
+
+  std::optional<AccessReport> check_accesses(const Trace&, const AccessQuestion& question,
+                                             const RunOptions& options, const RunWith& run) const override {
+    if (question.only_nan || question.lists_touched) return std::nullopt;
+    return cuda::check_accesses(question, options, run);
+  }
+
+  void check_kernels(const Trace& trace, const RunOptions& options, const RunWith& run,
                      const RunVariant& run_variant, Run& result) const override {
-    cuda::check_kernels(trace, options, run_variant, result);
+    cuda::check_kernels(trace, options, run, run_variant, result);
   }
 
   bool compares_launches() const override { return true; }

@@ -1,4 +1,4 @@
-// The last part of --check for CUDA: races in shared memory, and results that differ from run to run.
+// The last part of --check for CUDA: bad accesses, and results that differ from run to run.
 #pragma once
 
 #include "format/trace.h"
@@ -7,16 +7,12 @@
 
 namespace clrepro::cuda {
 
-/// Runs one block of each of the last few kernels under racecheck, until one has a race. It says in `result`
-/// what it has left out. A race is proven only in a kernel that has lines of C++ and is no library's.
-std::optional<Finding> find_race(const Trace& trace, const RunOptions& options, const RunVariant& run_variant,
-                                 Run& result);
-
 /// Nothing unless replays read back different values, or the trace's own failure is such a launch.
 std::optional<Outcome> find_instability(const Trace& trace, const RunOptions& options,
                                         const RunVariant& run_variant, Run& result);
 
 /// Unstable results are a failure only if the application has failed too, since many programs accept them.
-void check_kernels(const Trace& trace, const RunOptions& options, const RunVariant& run_variant, Run& result);
+void check_kernels(const Trace& trace, const RunOptions& options, const RunWith& run,
+                   const RunVariant& run_variant, Run& result);
 
 }  // namespace clrepro::cuda

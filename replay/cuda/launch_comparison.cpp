@@ -92,8 +92,7 @@ std::set<ObjectId> modules_with_ptx(const Trace& trace, const LaunchChoice& choi
   return modules;
 }
 
-}  // namespace
-
+/// The launch at this position with a snapshot of its memory; nothing if none can be taken.
 std::optional<Trace> isolated(const Trace& trace, std::size_t launch, const RunPlace& place,
                               const RunVariant& run_variant) {
   const auto observe = [&](const Trace& probe, std::uint64_t calls) {
@@ -107,6 +106,8 @@ std::optional<Trace> isolated(const Trace& trace, std::size_t launch, const RunP
   alone.metadata.outcome = {};
   return alone;
 }
+
+}  // namespace
 
 std::optional<Outcome> first_unstable_launch(const Trace& trace, const RunOptions& options,
                                              const RunVariant& run_variant) {
@@ -128,7 +129,7 @@ std::optional<Outcome> first_unstable_launch(const Trace& trace, const RunOption
         outcome_of(*difference, OutcomeKind::unstable, *call_at(trace, launch.position), launch.kernel);
     outcome.detail = fmt::format(
         "`{}` gives different results on the same inputs: {}, and {} is {} in one run and {} in another. {}",
-        launch.kernel, amount_of(*difference), element_text(*difference), difference->value,
+        with_plain_names(launch.kernel), amount_of(*difference), element_text(*difference), difference->value,
         difference->other_value,
         difference->is_rounding
             ? "Rounding accounts for all of it, as when atomics add in any order, so it is nobody's bug"

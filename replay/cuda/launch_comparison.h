@@ -7,10 +7,6 @@
 
 namespace clrepro::cuda {
 
-/// The launch at this position with a snapshot of its memory; nothing if none can be taken.
-std::optional<Trace> isolated(const Trace& trace, std::size_t launch, const RunPlace& place,
-                              const RunVariant& run_variant);
-
 /// An outcome of the kind `unstable`, for the first launch that gives different results on the same inputs.
 std::optional<Outcome> first_unstable_launch(const Trace& trace, const RunOptions& options,
                                              const RunVariant& run_variant);

@@ -33,15 +33,6 @@ std::string call_text(const Outcome& outcome, CallNumbers numbers) {
              : function;
 }
 
-/// Without the hash that stands for a long list of template arguments in a kernel's name, and without ABI
-/// tags.
-std::string with_plain_names(std::string text) {
-  for (const auto& [open, close] : {std::pair("<#", '>'), {"[abi:", ']'}})
-    for (std::size_t at = 0; (at = text.find(open, at)) != text.npos && text.find(close, at) != text.npos;)
-      text.erase(at, text.find(close, at) + 1 - at);
-  return text;
-}
-
 /// The guilty kernel or else the call, and then the predicate.
 std::string about_kernel_or_call(const Outcome& outcome, CallNumbers numbers, std::string_view predicate) {
   const std::string kernel = with_plain_names(outcome.signature.kernel);
@@ -89,12 +80,19 @@ std::string crash_or_hang(const Outcome& outcome, CallNumbers numbers) {
 }
 
 ChainSentence writer_of(const ChainStep& step, CallNumbers numbers) {
-  const std::string place = place_of_call(nearest_lines(step.caller), step.call, numbers) +
-                            (step.rank ? fmt::format(" on rank {}", *step.rank) : "");
+  // Where a library made the call, the application's line says little.
+  const bool is_in_library = !step.caller.empty() && !step.caller.front().stack.empty();
+  const std::string line = is_in_library
+                               ? fmt::format("{}, from {}", to_string(step.caller.front().stack.front()),
+                                             to_string(step.caller.front()))
+                               : nearest_lines(step.caller);
+  const std::string place =
+      place_of_call(line, step.call, numbers) + (step.rank ? fmt::format(" on rank {}", *step.rank) : "");
   if (step.is_delivery)
     return {step.sender
                 ? fmt::format("{} delivered it from rank {}, {}.", step.function, *step.sender, place)
                 : fmt::format("{} computed it from the data of all ranks, {}.", step.function, place)};
+  if (step.write && step.is_copy) return {fmt::format("A kernel copied it there, launched {}.", place)};
   if (step.write)
     return {
         fmt::format("Kernel `{}`{}, launched {}, wrote that value{}.", with_plain_names(step.write->kernel),
@@ -120,11 +118,13 @@ void add_tried_value(std::vector<ChainSentence>& sentences, const ChainStep& ste
           ? ""
           : fmt::format(" and in {} like it", counted(step.zeroed - 1, "element", "elements")))});
   if (step.other_tensors.empty() || step.other_tensors.size() > most_tensors) return;
-  std::string others;
+  std::vector<std::string> others;
+  others.reserve(step.other_tensors.size());
   for (const Tensor& other : step.other_tensors)
-    others += fmt::format("{}({})", others.empty() ? "" : " and ", describe(other));
-  sentences.push_back({fmt::format("The kernel's other {} {}.",
-                                   step.other_tensors.size() == 1 ? "tensor is" : "tensors are", others)});
+    others.push_back(fmt::format("{}({})", other.is_new ? "a new one " : "", describe(other)));
+  sentences.push_back(
+      {fmt::format("The kernel's other {} {}.", others.size() == 1 ? "tensor is" : "tensors are",
+                   fmt::join(others, ", "))});
 }
 
 }  // namespace
@@ -225,9 +225,12 @@ std::vector<std::string> sentences_on_launch(const Explanation& explanation, con
         fmt::format("The launch has no line of its own, as in a backward pass. Its tensors were made at {}.",
                     fmt::join(makers, " and ")));
   if (site.empty()) return sentences;
-  if (!site.front().stack.empty())
+  const Caller& own = site.front();
+  if (!own.stack.empty() || !own.module.empty())
     sentences.push_back(
-        fmt::format("{} launched it through {}.", to_string(site.front()), to_string(site.front().stack)));
+        fmt::format("{} launched it{}{}.", to_string(own),
+                    own.module.empty() ? "" : fmt::format(" in module `{}`", printable(own.module)),
+                    own.stack.empty() ? "" : " through " + to_string(own.stack)));
   if (explanation.launch_ordinal > 1 && explanation.kernel_owner != "program")
     sentences.push_back(
         fmt::format("It is the kernel's {} launch from there.", ordinal(explanation.launch_ordinal)));
@@ -246,7 +249,7 @@ std::vector<ChainSentence> chain_sentences(const std::vector<ChainStep>& chain, 
           {fmt::format("{} {} had read {} = {}.", sentences.empty() ? "Work-item" : "Its work-item",
                        work_item_text(step.read), element_text(step.read), step.value)});
     if (step.call) sentences.push_back(writer_of(step, numbers));
-    if (step.write) --launches;
+    if (step.write && !step.is_copy) --launches;
   }
   return sentences;
 }

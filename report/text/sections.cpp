@@ -275,7 +275,8 @@ Section evidence_section(const Ticket& ticket) {
   for (const auto& [call, site] : ticket.explanation.call_sites)
     bullets.push_back(call_of_explanation(ticket, call) + " was made in " +
                       (site.front().stack.empty() ? "" : to_string(site.front().stack) + ", from ") +
-                      to_string(site));
+                      to_string(site) +
+                      (site.front().module.empty() ? "" : ", by module " + as_code(site.front().module)));
   for (const std::string& check : ticket.trace.metadata.reduction.checks)
     bullets.push_back("While minimizing: " + check);
   for (const std::string& check : ticket.explanation.unchecked) bullets.push_back("Not checked: " + check);

@@ -51,6 +51,13 @@ if(CUDA_INCLUDE)
     target_compile_options(app_cuda_${name} PRIVATE -g)
   endforeach()
 
+  add_library(app_sanitizer_api MODULE cuda/sanitizer_api.cpp)
+  set_target_properties(app_sanitizer_api PROPERTIES OUTPUT_NAME sanitizer-public LIBRARY_OUTPUT_DIRECTORY ${TEST_APPS}/sanitizer)
+  target_compile_options(app_sanitizer_api PRIVATE -O1 -fno-sanitize=all)
+  target_link_options(app_sanitizer_api PRIVATE -fno-sanitize=all)
+  target_link_libraries(app_sanitizer_api PRIVATE app_cuda_driver)
+  add_dependencies(test_programs app_sanitizer_api)
+
   add_library(app_nccl SHARED cuda/nccl.c)
   set_target_properties(app_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY ${TEST_APPS}/cuda)
   target_compile_options(app_nccl PRIVATE -Wno-unused-parameter -fno-sanitize=all)

@@ -148,9 +148,10 @@ TEST_F(CudaSession, ARefusedAllocationIsRefusedAgain) {
   record(program("too-large"));
   EXPECT_EQ(replay().field("/outcome/signature"), "api-error CUDA_ERROR_OUT_OF_MEMORY in cuMemAlloc");
   EXPECT_THAT(run_exported("app.cltrace").err, HasSubstr("CUDA error 2\n"));
-  EXPECT_THAT(clrepro({"catch", "--", app("cuda_programs"), "too-large"}).out,
-              testing::ContainsRegex(
-                  "programs.c.*a bug in the application: cuMemAlloc .* asks for 4.4 TB, and the GPU has"));
+  EXPECT_THAT(
+      clrepro({"catch", "--", app("cuda_programs"), "too-large"}).out,
+      testing::ContainsRegex(
+          "programs.c.*a bug in the application: cuMemAlloc .* asks for 4096.0 GiB, and the GPU has"));
 }
 
 TEST_F(CudaSession, ARefusedAttributeAndRefusedPagesAreRefusedAgain) {

@@ -1,4 +1,6 @@
 // Healthy CUDA programs: recorded, replayed, exported and compared.
+#include "model/cuda/given_arrays.h"
+#include "model/cuda/pages.h"
 #include "tests/support/cuda_session.h"
 
 namespace clrepro::test {
@@ -31,7 +33,9 @@ INSTANTIATE_TEST_SUITE_P(, CudaRoundTrip,
 
 TEST_F(CudaSession, RandomProgramsReadTheSameBytesInAReplay) {
   const char* const chosen = std::getenv("CLREPRO_TEST_SEEDS");
-  for (long seed = 1; seed <= (chosen ? std::strtol(chosen, nullptr, 10) : 30); ++seed) {
+  const char* const first = std::getenv("CLREPRO_TEST_FIRST_SEED");
+  const long skipped = first ? std::strtol(first, nullptr, 10) - 1 : 0;
+  for (long seed = skipped + 1; seed <= skipped + (chosen ? std::strtol(chosen, nullptr, 10) : 30); ++seed) {
     SCOPED_TRACE(seed);
     const Result result = record({app("cuda_generated"), std::to_string(seed)});
     ASSERT_EQ(result.code, 0) << result;
@@ -117,6 +121,60 @@ TEST_F(CudaTestDriver, APythonLineKeepsTheFramesOfPackagesThatTellSomething) {
   EXPECT_EQ(info.field("/outcome/caller/file"), "train.py") << info;
   EXPECT_EQ(info.field("/outcome/caller/stack/0/function"), "allocate");
   EXPECT_EQ(info.field("/outcome/caller/stack/1/file"), "model.py");
+}
+
+TEST_F(CudaTestDriver, APythonLineHasThePathOfTheModuleThatIsRunning) {
+  std::filesystem::create_directories(path("site-packages/torch/nn/modules"));
+  write_file(
+      path("site-packages/torch/nn/modules/module.py"),
+      "class Module:\n"
+      "    def __init__(self, forward=None, **parts): self.__dict__.update(forward=forward, _modules=parts)\n"
+      "    def _wrapped_call_impl(self, *args): return self.forward(*args)\n"
+      "    __call__ = _wrapped_call_impl\n");
+  write_file(path("train.py"),
+             "import ctypes\n"
+             "from torch.nn.modules.module import Module\n"
+             "def allocate(size): ctypes.CDLL('libcuda.so.1').cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), "
+             "ctypes.c_size_t(size))\n"
+             "layers = [Module(allocate) for _ in range(3)]\n"
+             "body = Module(lambda: [one(size) for one, size in zip(layers, (64, 64, 1 << 50))],\n"
+             "              h=Module(**{str(i): one for i, one in enumerate(layers)}))\n"
+             "Module(lambda: body(), transformer=body)()\n"
+             "exit(1)\n");
+  environment["PYTHONPATH"] = path("site-packages");
+  record({"/usr/bin/python3", "train.py"}, {"--callers"});
+  const Result info = clrepro({"info", "--json", "app.cltrace"});
+  EXPECT_EQ(info.field("/outcome/caller/module"), "transformer.h.2") << info;
+}
+
+Call allocation(cuda::Row row, std::uint64_t id, std::uint64_t address, std::uint64_t size) {
+  Call call = cuda::make_call(row, {{Role::size, Number{size}}});
+  call.result = Host({.block = ObjectId{id}, .address = address});
+  return call;
+}
+
+// NVIDIA's driver gives out such addresses after a reset.
+TEST(CudaPages, ManagedMemoryAtAnAddressThatDeviceMemoryHasTooIsMappedByTheDriver) {
+  constexpr std::uint64_t shared = 0x7f9be4000000;
+  const std::array calls = {allocation(cuda::Row::MemAllocManaged, 5, shared, 4096),
+                            allocation(cuda::Row::MemAllocManaged, 6, shared + (1 << 30), 4096),
+                            allocation(cuda::Row::MemAlloc, 7, shared + cuda::device_page, 4096)};
+  cuda::Reservations reservations;
+  for (const Call& call : calls) reservations.see(call);
+  cuda::Pages pages(reservations);
+  EXPECT_EQ(pages.see(calls[0]).map.at(0).home, cuda::Home::pinned);
+  EXPECT_EQ(pages.see(calls[1]).map.at(0).home, cuda::Home::ordinary);
+}
+
+TEST(CudaAddresses, AnAddressBeforeAHugeTensorIsKnownForAnOffsetThatOverflowed) {
+  constexpr std::uint64_t begin = std::uint64_t{1} << 40;
+  const Tensor gradient{begin, std::uint64_t{2'100'000} * 1024 * 2, 10, false, {2'100'000, 1024}, {1024, 1}};
+  const std::vector<cuda::GivenArray> arrays = {{2, ObjectId{5}, {begin, gradient.end()}, gradient}};
+  const std::int64_t narrowed = static_cast<std::int32_t>(std::int64_t{2'099'003} * 1024 + 7);
+  EXPECT_EQ(wrapped_offset_text(cuda::as_wrapped_offset(arrays, begin + 2 * narrowed).value()),
+            "4.3 GB before argument 2 (float16, 2,100,000 x 1,024), as if the offset of its element "
+            "[2099003, 7] had overflowed 32 bits");
+  EXPECT_FALSE(cuda::as_wrapped_offset(arrays, begin - 64));
 }
 
 // ctypes gives up that lock for the call, and a second thread could take it.

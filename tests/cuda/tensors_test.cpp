@@ -1,5 +1,9 @@
 // A framework's tensors: their shapes in a trace, and the answers that need them.
+#include "model/memory/tensors.h"
+
 #include "model/cuda/symbols.h"
+#include "model/state/state.h"
+#include "model/state/suspects.h"
 #include "tests/support/cuda_session.h"
 
 namespace clrepro::test {
@@ -69,7 +73,7 @@ TEST_F(CudaTensors, AnUploadedIndexIsNamedWithItsPlaceAndItsLine) {
 
 TEST_F(CudaTensors, AComputedIndexLeadsToTheLaunchThatChangedIt) {
   for (const auto& [scenario, step] :
-       {std::pair("computed_index", "/chain/0"), {"copied_index", "/chain/1"}}) {
+       {std::pair("computed_index", "/chain/0"), {"copied_index", "/chain/1"}, {"tuned_index", "/chain/0"}}) {
     const Result result = explained(scenario);
     EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "application likely") << result;
     EXPECT_EQ(result.number(step + std::string("/value")), 4096);
@@ -110,6 +114,78 @@ TEST_F(CudaTensors, CheckFindsAWriteBehindATensorInsideThePool) {
   EXPECT_THAT(result.field("/cause"), HasSubstr("`multiply` writes 448 bytes past the end of argument 0"))
       << result;
   EXPECT_EQ(result.number("/program/failures"), 5);
+}
+
+TEST_F(CudaTensors, CheckFindsAReadBehindATensor) {
+  const Result result = caught("overread", {"--check", "--json"});
+  EXPECT_THAT(result.field("/cause"),
+              HasSubstr("`multiply` reads 12 bytes past the end of argument 2 (float32, 4 x 100)"))
+      << result;
+  EXPECT_EQ(result.field("/confidence"), "proven");
+  EXPECT_EQ(result.number("/after/launches"), 1);
+  EXPECT_EQ(result.number("/replays/failures"), 5);
+}
+
+TEST_F(CudaTensors, AnIndexThatLeadsIntoOtherMemoryIsNamedThoughNothingFails) {
+  const Result result = caught("quiet_index", {"--check"});
+  EXPECT_THAT(result.out,
+              HasSubstr("a bug in the application: `gather` reads memory that is far from every array"))
+      << result;
+  EXPECT_THAT(result.out, HasSubstr("The bad value is 200000, in element [2, 9] of argument 2"));
+  EXPECT_THAT(result.out, HasSubstr("4 B of data"));
+}
+
+TEST_F(CudaTensors, CheckFindsAFreedTensorInALaunchAndInAGraph) {
+  for (const auto& [scenario, words] :
+       {std::pair("freed", "`add` writes a tensor that has been freed, through argument 0"),
+        {"freed_in_graph", "`multiply` reads a tensor that has been freed, through argument 2"}}) {
+    const Result result = explained(scenario);
+    EXPECT_EQ(result.field("/verdict") + " " + result.field("/findings/0/kind"), "application freed-tensor")
+        << result;
+    EXPECT_THAT(result.field("/reason"), HasSubstr(words));
+  }
+}
+
+TEST_F(CudaTensors, AGraphsNodesHaveTheTensorsThatTheyWereCapturedWith) {
+  record(job("graph"));
+  const Result result = replay({"--check", "--nan"});
+  EXPECT_EQ(result.code, 0) << result;
+  const Trace trace = recorded();
+  const auto last = tensors_of(*call_at(trace, last_launch_of(trace)));
+  ASSERT_EQ(last.size(), 3);
+  EXPECT_EQ(describe(last[1]), "float32, 4 x 100");
+}
+
+TEST_F(CudaTensors, AReadOfAnEmptyTensorIsABugOnceItsResultIsUsed) {
+  const Result result = explained("unwritten");
+  EXPECT_EQ(result.field("/verdict") + " " + result.field("/findings/0/kind"), "application uninitialized")
+      << result;
+  EXPECT_THAT(result.field("/reason"),
+              HasSubstr("of argument 1 (float32, 4 x 100), which nothing has written"));
+  EXPECT_GT(result.number("/findings/0/call"), 150);
+}
+
+TEST_F(CudaTensors, ACheckpointThatIsSentWhileTheJobGoesOnHasTheMemoryOfItsMoment) {
+  environment["CUDA_FAULT"] = "slow-copies";
+  EXPECT_EQ(record(job("long"), {"--keep", "1M"}).out, run(job("long")).out);
+  environment.erase("CUDA_FAULT");
+  EXPECT_FALSE(recorded().metadata.restores.empty());
+  const Result result = replay();
+  EXPECT_GT(result.number("/reads/equal"), 50) << result;
+  EXPECT_EQ(result.number("/reads/equal"), result.number("/reads_checked"));
+}
+
+TEST_F(CudaTestDriver, CheckSaysWhatIsLostWithoutTheSanitizerApi) {
+  record({app("cuda_tensors"), "overread"});
+  environment["CUDA_FAULT"] = "unpatchable";
+  EXPECT_THAT(replay({"--check"}).field("/unchecked"),
+              HasSubstr("the accesses of `multiply` were not tested"));
+  environment["LD_LIBRARY_PATH"] = app("cuda");
+  environment["CLREPRO_NVRTC"] = "/nowhere";
+  const Result result = replay({"--check"});
+  EXPECT_EQ(result.code, 125) << result;
+  EXPECT_THAT(result.field("/unchecked"),
+              HasSubstr("races, and all accesses but writes just behind an array"));
 }
 
 TEST_F(CudaTensors, CheckFindsATensorThatIsFreedWhileAnotherStreamNeedsIt) {

@@ -1,4 +1,5 @@
 // Explaining, inspecting and editing a CUDA kernel that has source.
+#include "format/cuda/cubin_lines.h"
 #include "model/cuda/ptx_images.h"
 #include "tests/support/cuda_samples.h"
 
@@ -51,6 +52,43 @@ TEST_F(CudaSamples, CheckFindsARaceInSharedMemoryWithBothItsLines) {
   EXPECT_EQ(result.number("/findings/0/other_line"), 11);
   EXPECT_EQ(result.number("/after/launches"), 1);
   EXPECT_EQ(result.number("/replays/failures"), 5);
+}
+
+TEST_F(CudaSamples, CheckBlamesNeitherFencedSharedMemoryNorOneValueThatAllThreadsWrite) {
+  record_sample(kernels("quiet.cu"), "fenced");
+  const Result result = replay({"--check"});
+  EXPECT_EQ(result.code, 0) << result;
+  EXPECT_EQ(result.field("/suspicions"), "[]");
+  EXPECT_EQ(result.number("/kernels_checked"), 1);
+}
+
+TEST_F(CudaSamples, CheckFindsAReadBehindAnAllocationWithItsLine) {
+  record_sample(kernels("quiet.cu"), "differences");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_THAT(result.field("/reason"),
+              HasSubstr("`differences` reads 4 bytes past the end of argument 0 (line 49 of"))
+      << result;
+  EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "application proven");
+}
+
+TEST_F(CudaSamples, EachFunctionOfACubinHasItsOwnLinesAndNoneOfTheToolkits) {
+  for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
+    ASSERT_EQ(
+        run({NVCC_PROGRAM, "-cubin", "-lineinfo", architecture, kernels("quiet.cu"), "-o", "quiet.cubin"})
+            .code,
+        0);
+    const std::string cubin = read_file(path("quiet.cubin"));
+    const auto lines_of = [&](const char* kernel) {
+      std::set<std::string> lines;
+      for (std::uint64_t offset = 0; const auto line = cuda::line_in_cubin(cubin, kernel, offset);
+           offset += 16)
+        lines.insert(line->file + ":" + std::to_string(line->line));
+      return lines;
+    };
+    EXPECT_THAT(lines_of("tickets"), testing::ElementsAre("quiet.cu:43", "quiet.cu:44", "quiet.cu:45"));
+    EXPECT_THAT(lines_of("unwritten"), testing::ElementsAre("quiet.cu:14", "quiet.cu:15", "quiet.cu:16"));
+    EXPECT_THAT(lines_of("absent"), testing::IsEmpty());
+  }
 }
 
 TEST_F(CudaSamplesOnTestDriver, AnUnstableLaunchFailsOnlyAProgramThatMindsAndBlamesNobody) {

@@ -2,11 +2,13 @@
 // part.
 #include <cstdlib>
 
+#include "format/cuda/cubin_lines.h"
 #include "format/cuda/image.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace clrepro::cuda;
   const std::string_view image(reinterpret_cast<const char*>(data), size);
+  line_in_cubin(image, "tally", size % 512);
   const auto parts = parts_of(image);
   if (!parts) return 0;
   describe_parts(*parts);

@@ -16,7 +16,10 @@ class CudaSession : public Session {
 
   static bool on_gpu() { return std::getenv("CLREPRO_TEST_GPU") != nullptr; }
 
-  void use_test_driver() { environment["LD_LIBRARY_PATH"] = app("cuda"); }
+  void use_test_driver() {
+    environment["LD_LIBRARY_PATH"] = app("cuda").string() + ":" + app("sanitizer").string();
+    environment.try_emplace("CLREPRO_NVRTC", app("sanitizer/libsanitizer-public.so"));
+  }
 
   static std::vector<std::string> program(const std::string& scenario) {
     return {app("cuda_programs"), scenario};

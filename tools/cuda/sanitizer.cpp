@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
+#include <sstream>
 
 #include "base/files.h"
 #include "format/cuda/rows.h"
@@ -42,6 +44,23 @@ void add_assertion(Outcome& outcome, std::string_view output) {
 }
 
 std::optional<std::filesystem::path> find_sanitizer() { return find_toolkit_program("compute-sanitizer"); }
+
+std::optional<std::filesystem::path> find_sanitizer_api() {
+  std::vector<std::filesystem::path> folders;
+  std::istringstream library_path(std::getenv("LD_LIBRARY_PATH") ? std::getenv("LD_LIBRARY_PATH") : "");
+  for (std::string folder; std::getline(library_path, folder, ':');)
+    if (!folder.empty()) folders.push_back(std::filesystem::absolute(folder));
+  // The program in a toolkit's bin only starts the one in the sanitizer's own folder.
+  if (const auto program = find_sanitizer()) {
+    const std::filesystem::path folder = std::filesystem::canonical(*program).parent_path();
+    folders.insert(folders.end(), {folder, folder.parent_path() / "compute-sanitizer"});
+  }
+  std::error_code unreadable;
+  for (const std::filesystem::path& folder : folders)
+    if (const auto library = folder / "libsanitizer-public.so"; std::filesystem::exists(library, unreadable))
+      return library;
+  return std::nullopt;
+}
 
 std::string_view name_of(Sanitizer tool) {
   return tool == Sanitizer::racecheck ? "racecheck" : tool == Sanitizer::initcheck ? "initcheck" : "memcheck";

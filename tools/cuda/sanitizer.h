@@ -9,6 +9,8 @@ namespace clrepro::cuda {
 void add_assertion(Outcome& outcome, std::string_view output);
 
 std::optional<std::filesystem::path> find_sanitizer();
+/// The library of its Sanitizer API: in a folder of LD_LIBRARY_PATH, or beside that program.
+std::optional<std::filesystem::path> find_sanitizer_api();
 Launch under_sanitizer(Launch player, Sanitizer tool);
 std::string_view name_of(Sanitizer tool);
 

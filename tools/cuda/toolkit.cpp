@@ -93,6 +93,7 @@ std::vector<std::string> options_of(const CompileJob& job) {
   std::vector<std::string> options = {
       fmt::format("-arch={}_{}{}", job.to_ptx ? "compute" : "sm", job.architecture, has_variant ? "a" : ""),
       "-Iheaders"};
+  if (job.as_patches) options.emplace_back("-Xptxas=--compile-as-tools-patch");
   for (std::string& option : split_options(job.step.options)) {
     if (option.size() > 2 && option[2] == ' ') option.erase(2, 1);
     if (is_harmless_for_cuda(option, job.step.meaning == for_nvcc)) options.push_back(std::move(option));

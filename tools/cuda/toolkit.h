@@ -19,6 +19,7 @@ struct CompileJob {
   bool to_ptx = false;
   std::string architecture;            ///< "90", unless the options name a variant such as 90a
   std::vector<std::string> instances;  ///< of kernel templates, as "add<float>"
+  bool as_patches = false;             ///< for the Sanitizer API, through NVRTC
 };
 
 struct Compiled {

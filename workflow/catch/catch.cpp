@@ -326,6 +326,8 @@ std::optional<MinimizeResult> Catch::shrink(
     options_.minimize.known_bug = known_bug_in(*ticket_.original);
   if (const Finding* cause = ticket_.original ? ticket_.original->cause() : nullptr) {
     options_.minimize.guilty_work_item = cause->work_item;
+    if (const auto& chain = ticket_.original->chain; !chain.empty())
+      options_.minimize.bad_value = chain.front().read;
     options_.minimize.is_near_overrun = cause->kind == FindingKind::out_of_bounds;
     options_.minimize.follows_from_wrong_result = cause->against == Verdict::driver &&
                                                   !ticket_.original->chain.empty() &&

@@ -47,7 +47,7 @@ class ZeroingTrial {
     std::string changed = bytes_;
     for (std::uint64_t i = 0; i < count(); ++i)
       if (number(i) >= limit) std::memset(&changed[i * width()], 0, width());
-    return checks_.run(with_upload(alone_, argument_, changed)).kind() == OutcomeKind::ok;
+    return checks_.passes(with_upload(alone_, argument_, changed));
   }
 
   BadValue described(std::uint64_t value) const {
@@ -83,7 +83,7 @@ std::optional<BadValue> find_bad_value(const Inquiry& inquiry, Checks& checks, c
         !tried.insert(argument.address).second)
       continue;
     // If the launch passed unchanged, every trial would pass too, and the largest number would be blamed.
-    if (tried.size() == 1 && !checks.run(alone).failed()) return std::nullopt;
+    if (tried.size() == 1 && checks.passes(alone)) return std::nullopt;
     if (auto bytes = snapshot_of(alone, argument))
       if (auto bad = ZeroingTrial(checks, alone, argument, std::move(*bytes)).smallest_bad_value())
         found.push_back(std::move(*bad));

@@ -7,6 +7,7 @@
 
 #include "analysis/inspect/inspect_text.h"
 #include "model/cuda/isolation.h"
+#include "replay/cuda/access_check.h"
 #include "tools/cuda/sanitizer.h"
 
 namespace clrepro::cuda {
@@ -18,8 +19,9 @@ void add_line(Finding& finding, const std::optional<Caller>& line) {
   finding.text += fmt::format(" ({})", to_string(*line));
 }
 
-Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized) {
+Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized, std::uint8_t fill) {
   RunOptions how = inquiry_.options;
+  how.fill = fill;
   how.sanitizer = tool;
   how.unoptimized = unoptimized;
   // The other tools only raise suspicions, which are not worth as long a wait.
@@ -28,8 +30,27 @@ Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized) {
   return inquiry_.run(inquiry_.files_for(variant), how);
 }
 
-Outcome Checks::run(const Trace& variant, Sanitizer tool) {
-  const Run seen = run_under(variant, tool, false);
+AccessReport Checks::accesses_in(const Trace& variant) const {
+  // The player counts the calls of its file afresh.
+  std::uint64_t calls = 0;
+  std::uint64_t last_launch = 0;
+  for_each_call(variant, [&](std::size_t, const Call& call) {
+    if (call.meaning() == Meaning::launch) last_launch = calls;
+    ++calls;
+  });
+  const RunFiles files = inquiry_.files_for(variant);
+  return check_accesses({.launches = {last_launch}}, {.place = inquiry_.options.place},
+                        [&](const RunOptions& how) { return inquiry_.run(files, how); });
+}
+
+bool Checks::passes(const Trace& alone) {
+  if (!counts_quiet_accesses_) return run(alone).kind() == OutcomeKind::ok;
+  const AccessReport report = accesses_in(alone);
+  return report.bad.empty() && report.gaps().empty();
+}
+
+Outcome Checks::run(const Trace& variant, Sanitizer tool, std::uint8_t fill) {
+  const Run seen = run_under(variant, tool, false, fill);
   if (!seen.obstacle.empty()) facts_.leave_unchecked("a part of the trace could not run: " + seen.obstacle);
   return seen.outcome;
 }

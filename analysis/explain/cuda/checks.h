@@ -14,7 +14,13 @@ class Checks {
   /// They add their remarks to `facts`, and say there what could not be checked.
   Checks(const Inquiry& inquiry, Evidence& facts) : inquiry_(inquiry), facts_(facts) {}
 
-  Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none);
+  Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, std::uint8_t fill = 0);
+  /// The accesses of the variant's last launch.
+  AccessReport accesses_in(const Trace& variant) const;
+  /// Whether a launch that is alone in its trace ends well.
+  bool passes(const Trace& alone);
+  /// From now on a launch passes only without a bad access, also one that does it no harm.
+  void count_quiet_accesses() { counts_quiet_accesses_ = true; }
   /// The launch at this position with a snapshot of its memory; nothing if none can be taken.
   std::optional<Trace> isolate(std::size_t launch);
   /// Whether the tool saw all of the trace and reported nothing. Racecheck and initcheck report on healthy
@@ -32,8 +38,9 @@ class Checks {
   void show_inputs(std::size_t launch);
 
  private:
-  Run run_under(const Trace& variant, Sanitizer tool, bool unoptimized);
+  Run run_under(const Trace& variant, Sanitizer tool, bool unoptimized, std::uint8_t fill = 0);
 
+  bool counts_quiet_accesses_ = false;
   const Inquiry& inquiry_;
   Evidence& facts_;
   std::map<std::size_t, Trace> isolated_;

@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "format/failure.h"
 #include "model/cuda/calls.h"
+#include "model/cuda/given_arrays.h"
 #include "model/cuda/isolation.h"
 #include "model/cuda/ptx_images.h"
 #include "model/state/kernel_arguments.h"
+#include "replay/cuda/access_check.h"
 #include "replay/cuda/kernel_check.h"
 #include "replay/same_failure.h"
 #include "source/ptx.h"
@@ -78,6 +80,11 @@ void add_address(Finding& finding, const Trace& trace, std::size_t launch, std::
                                   with_commas(call_at(trace, object.released_at)->index));
       return;
     }
+  if (const auto wrapped = as_wrapped_offset(arrays_given_to(state, *call_at(trace, launch)), address)) {
+    finding.text += ", " + wrapped_offset_text(*wrapped);
+    finding.argument = wrapped->argument;
+    return;
+  }
   for (const auto& [argument, pointer] : pointer_arguments(state, *call_at(trace, launch)))
     if (const auto distance =
             static_cast<std::int64_t>(address - state.memory(pointer.allocation)->address - pointer.offset);
@@ -127,11 +134,16 @@ bool has_snapshot(const Metadata& metadata) {
 /// Whether the launch fails as in `wanted` with no other kernel run, and without a checkpoint's memory.
 bool fails_on_hosts_data(const Trace& trace, Checks& checks, std::size_t launch, const Outcome& wanted) {
   const bool is_checked = wanted.checker_faults != 0;
-  const Outcome seen =
-      checks.run(without_other_launches(trace, launch), is_checked ? Sanitizer::memcheck : Sanitizer::none);
-  return is_checked ? FaultSite(wanted, state_of(trace, StoredPointers::ignored, launch)).has_access_of(seen)
-                    : same_failure(wanted, seen, Strictness::exact) &&
-                          same_failure(seen, wanted, Strictness::exact) && seen.guard == wanted.guard;
+  const Trace hosts_data = without_other_launches(trace, launch);
+  if (is_checked)
+    return FaultSite(wanted, state_of(trace, StoredPointers::ignored, launch))
+        .has_access_of(checks.run(hosts_data, Sanitizer::memcheck));
+  // What the other launches would have written is missing, and a flag that is zero fails many an assert.
+  return std::ranges::all_of(std::array<std::uint8_t, 2>{0, 1}, [&](std::uint8_t fill) {
+    const Outcome seen = checks.run(hosts_data, Sanitizer::none, fill);
+    return same_failure(wanted, seen, Strictness::exact) && same_failure(seen, wanted, Strictness::exact) &&
+           seen.guard == wanted.guard;
+  });
 }
 
 std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std::size_t launch,
@@ -152,8 +164,16 @@ std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std:
   return first ? std::vector{*first} : std::vector<ChainStep>();
 }
 
+bool has_tensors(const Trace& trace) {
+  return std::ranges::any_of(trace.steps, [](const auto& step) {
+    const auto* call = std::get_if<Call>(step.get());
+    return call && call->row().has(Role::tensors);
+  });
+}
+
 /// Racecheck takes minutes over a library's kernels, so it gets the guilty one alone. Initcheck needs the
-/// calls that wrote the memory, and not a snapshot of it.
+/// calls that wrote the memory, and not a snapshot of it. It cannot tell a new tensor from the last one
+/// there.
 void look_for_suspicions(const Inquiry& inquiry, Checks& checks, std::optional<std::size_t> launch,
                          Evidence& facts) {
   if (!find_sanitizer())
@@ -161,23 +181,56 @@ void look_for_suspicions(const Inquiry& inquiry, Checks& checks, std::optional<s
   if (!inquiry.may_run()) return;
   if (const std::optional<Trace> alone = launch ? checks.isolate(*launch) : std::nullopt)
     checks.is_clean(*alone, Sanitizer::racecheck);
-  checks.is_clean(launch ? up_to_launch(inquiry.trace, *launch) : inquiry.trace, Sanitizer::initcheck);
+  if (!has_tensors(inquiry.trace))
+    checks.is_clean(launch ? up_to_launch(inquiry.trace, *launch) : inquiry.trace, Sanitizer::initcheck);
+}
+
+/// Says how far the data on which the launch faults is known to be the application's.
+void weigh_data(const Inquiry& inquiry, Evidence& facts, const std::function<bool()>& faults_on_hosts_data) {
+  const std::vector<ChainStep>& chain = facts.chain;
+  const bool is_uploaded =
+      !chain.empty() && chain.back().call && !chain.back().write && !chain.back().is_copy;
+  if (has_snapshot(inquiry.trace.metadata)) facts.suspect_data = SuspectData::from_snapshot;
+  // Without the launch that wrote a bad value, its memory has whatever an earlier upload left there.
+  else if (!is_uploaded && !(chain.empty() && inquiry.begins("running it on the host's data alone") &&
+                             faults_on_hosts_data()))
+    facts.data_check = DataCheck::none;
+}
+
+/// For an access that `facts.fault` tells of, and that does not kill its kernel.
+void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
+  checks.count_quiet_accesses();
+  if (!has_snapshot(inquiry.trace.metadata)) facts.chain = chain_behind(inquiry, checks, launch, facts);
+  weigh_data(inquiry, facts, [&] {
+    const std::vector<Finding> again =
+        checks.accesses_in(without_other_launches(inquiry.trace, launch)).findings();
+    const auto place = [](const Finding& found) {
+      return std::tuple(found.argument, found.offset, found.line);
+    };
+    return facts.fault->offset && !again.empty() && place(again.front()) == place(*facts.fault);
+  });
 }
 
 /// For a trace whose replay passes.
 void look_for_quiet_bugs(const Inquiry& inquiry, Checks& checks, Evidence& facts) {
   const RunVariant run_variant = variants_of(inquiry.files, inquiry.asked.cancelled);
+  const RunWith run = [&](const RunOptions& how) { return inquiry.run(inquiry.files, how); };
   const RunOptions& options = inquiry.asked.replay;
   Run notes;
-  const auto race = facts.recorded_finding != FindingKind::unstable_result && find_sanitizer() &&
-                            inquiry.begins("looking for races in shared memory")
-                        ? find_race(inquiry.trace, options, run_variant, notes)
-                        : std::nullopt;
-  if (race && race->proof == Proof::proven && !facts.outcome.failed()) {
-    facts.fault = race;
+  const std::vector<Finding> accesses =
+      facts.recorded_finding != FindingKind::unstable_result &&
+              inquiry.begins("watching the kernels' accesses")
+          ? find_bad_accesses(inquiry.trace, options, run, run_variant, notes)
+          : std::vector<Finding>();
+  if (!accesses.empty() && accesses.front().proof == Proof::proven && !facts.outcome.failed()) {
+    facts.fault = accesses.front();
+    // The other sorts are wrong whatever the data is.
+    if (facts.fault->kind == FindingKind::invalid_access)
+      examine_quiet_access(inquiry, checks, position_of_call(inquiry.trace, facts.fault->call).value(),
+                           facts);
     return;
   }
-  if (race) facts.remarks.push_back(*race);
+  for (Finding finding : accesses) facts.remarks.emplace_back(std::move(finding)).proof = Proof::suspected;
   if (const auto unstable = !facts.outcome.failed() && inquiry.begins("comparing the results of two replays")
                                 ? find_instability(inquiry.trace, options, run_variant, notes)
                                 : std::nullopt)
@@ -206,6 +259,14 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
   }
   std::optional<Outcome> wanted;
   if (seen.guard) {
+    for (Finding& access :
+         inquiry.accesses({.launches = {*seen.launch}}, {.place = inquiry.options.place}).value().findings())
+      if (access.offset && access.argument == seen.guard->argument) {
+        access.kind = FindingKind::out_of_bounds;
+        access.proof = Proof::proven;
+        facts.fault = std::move(access);
+        return examine_quiet_access(inquiry, checks, launch, facts);
+      }
     facts.fault = finding_of_guard_hit(seen);
     wanted = seen;
   } else if (seen.signature.status().is_sticky && !seen.signature.text.empty()) {
@@ -219,21 +280,12 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
   } else if (seen.signature.status().is_sticky) {
     wanted = examine_death(inquiry, checks, launch, facts);
   }
-  const bool is_small_case = has_snapshot(inquiry.trace.metadata);
-  if (seen.signature.status().is_sticky && !is_small_case)
+  if (seen.signature.status().is_sticky && !has_snapshot(inquiry.trace.metadata))
     facts.chain = chain_behind(inquiry, checks, launch, facts);
   if (wanted && inquiry.may_run()) {
     facts.fault->proof = Proof::proven;
-    const bool is_computed = !facts.chain.empty() && facts.chain.back().write;
-    const bool is_uploaded =
-        !facts.chain.empty() && facts.chain.back().call && !is_computed && !facts.chain.back().is_copy;
-    if (is_small_case) facts.suspect_data = SuspectData::from_snapshot;
-    if (is_small_case || is_uploaded ||
-        (!is_computed && inquiry.begins("running it on the host's data alone") &&
-         fails_on_hosts_data(inquiry.trace, checks, launch, *wanted)))
-      return;
-    // No second device can compute the data again.
-    facts.data_check = DataCheck::none;
+    weigh_data(inquiry, facts, [&] { return fails_on_hosts_data(inquiry.trace, checks, launch, *wanted); });
+    if (facts.data_check != DataCheck::none) return;
   }
   if (seen.kind() != OutcomeKind::hang && facts.chain.empty())
     look_for_suspicions(inquiry, checks, launch, facts);

@@ -1,17 +1,22 @@
 #include "analysis/explain/cuda/value_origin.h"
 
 #include "analysis/explain/cuda/ranks.h"
+#include "format/limits.h"
 #include "model/cuda/calls.h"
 #include "model/cuda/isolation.h"
 #include "model/cuda/symbols.h"
+#include "model/cuda/uploads.h"
 #include "model/memory/numbers.h"
 #include "model/state/callers.h"
+#include "replay/argument_memory.h"
 
 namespace clrepro::cuda {
 namespace {
 
 constexpr std::size_t most_watched_commands = 256;
 constexpr std::size_t most_copies = 5;
+/// For the replays that follow a value through kernels that only copy it.
+constexpr Seconds patience_with_copies{2};
 
 struct ValuePlace {
   ObjectId allocation{};
@@ -38,17 +43,28 @@ std::optional<bool> is_last_chance(const Call& call, const ValuePlace& place) {
                                                                               : std::nullopt;
 }
 
-/// The latest first.
+/// The latest first. Of very many, as when a kernel is tuned, only the latest and the earliest.
 std::vector<PossibleWriter> possible_writers(const Trace& trace, std::size_t end, const ValuePlace& place) {
   std::vector<PossibleWriter> writers;
-  for (std::size_t position = end; position-- > 0 && writers.size() < most_watched_commands;) {
+  for (std::size_t position = end; position-- > 0;) {
     const Call* const call = call_at(trace, position);
     if (!call || call->failed()) continue;
     if (call->result.id() == place.allocation || trace.metadata.is_restore(call->index)) break;
     if (const auto is_last = is_last_chance(*call, place)) writers.push_back({position, *is_last});
     if (!writers.empty() && writers.back().is_last_chance) break;
   }
+  if (writers.size() > most_watched_commands)
+    writers.erase(writers.begin() + most_watched_commands / 2, writers.end() - most_watched_commands / 2);
   return writers;
+}
+
+/// Whether the call is an upload that has these bytes for that place.
+bool uploads(const Trace& trace, const Call& call, const ValuePlace& place, const std::string& value) {
+  const HostRange* const source = collective_of(call) ? nullptr : upload_of(call);
+  if (!source || source->contents.data_size() > max_whole_size) return false;
+  const std::uint64_t distance = place.address - pointer_of(call, Role::destination_pointer)->address;
+  return distance < source->contents.data_size() &&
+         trace.store->read(source->contents).substr(distance, value.size()) == value;
 }
 
 /// Nothing if the value is not what any of those commands left there, as when a kernel wrote it through a
@@ -57,6 +73,9 @@ std::optional<std::size_t> writer_of(const Inquiry& inquiry, std::size_t end, co
                                      const std::string& value) {
   const std::vector<PossibleWriter> writers = possible_writers(inquiry.trace, end, place);
   if (writers.empty()) return std::nullopt;
+  // That spares a replay of the whole trace.
+  if (uploads(inquiry.trace, *call_at(inquiry.trace, writers.back().position), place, value))
+    return writers.back().position;
   std::map<std::uint64_t, std::string> seen;  // before each of these calls
   for (const PossibleWriter& writer : writers)
     for (const std::uint64_t later : {0, 1}) seen[call_at(inquiry.trace, writer.position)->index + later];
@@ -92,6 +111,47 @@ void set_writer(ChainStep& step, const Trace& trace, std::size_t position, std::
     }
 }
 
+struct CopiedValue {
+  ValuePlace place;
+  std::string bytes;
+};
+
+/// For a launch of a kernel that only copies: where its inputs have the value that it wrote to `address`.
+/// Nothing unless exactly one of them does.
+std::optional<CopiedValue> source_in_inputs(const Inquiry& inquiry, std::size_t position,
+                                            std::uint64_t address, const ChainStep& step) {
+  constexpr std::uint64_t most_searched_bytes = 4 << 20;
+  using enum ElementType::Sort;
+  const Call& launch = *call_at(inquiry.trace, position);
+  KernelSources sources(*inquiry.trace.store);
+  std::vector<KernelArgument> inputs =
+      arguments_of(state_of(inquiry.trace, StoredPointers::ignored, position), launch, sources);
+  std::erase_if(inputs, [&](const KernelArgument& input) {
+    return !input.tensor || input.tensor->holds(address) || input.size > most_searched_bytes ||
+           (input.element.sort != signed_integer && input.element.sort != unsigned_integer);
+  });
+  if (inputs.empty()) return std::nullopt;
+  const std::map<ObjectId, MemoryRequest> requests = requests_for(inputs, launch.index);
+  RunOptions options{.place = inquiry.options.place};
+  for (const auto& [allocation, request] : requests) options.memory.push_back(request);
+  const Run run = inquiry.run(inquiry.files_for(up_to_launch(inquiry.trace, position)), options);
+  std::map<std::uint64_t, CopiedValue> found;  // by tensor
+  for (const KernelArgument& input : inputs) {
+    const std::string all = memory_before(run, launch.index)(input.memory).value_or("");
+    const std::size_t width = input.element.size;
+    for (std::uint64_t at = 0, first = input.offset - requests.at(input.memory).offset;
+         at + width <= input.size && first + at + width <= all.size(); at += width)
+      if (std::string bytes = all.substr(first + at, width);
+          number_text(bytes, 0, input.element) == step.value) {
+        found.try_emplace(
+            input.tensor->address,
+            CopiedValue{{input.memory, input.offset + at, input.address + at}, std::move(bytes)});
+        break;
+      }
+  }
+  return found.size() == 1 ? std::optional(found.begin()->second) : std::nullopt;
+}
+
 /// Adds the writers of the value that lies at `place` before the step at `end`. `step` has the failing
 /// launch's read.
 void follow_back(const Inquiry& inquiry, std::size_t end, ValuePlace place, const std::string& value,
@@ -120,12 +180,22 @@ void follow_to_sender(const Inquiry& inquiry, const Collective& call, std::uint6
 
 void follow_back(const Inquiry& inquiry, std::size_t end, ValuePlace place, const std::string& value,
                  ChainStep step, std::vector<ChainStep>& steps) {
+  const auto began = std::chrono::steady_clock::now();
   const auto writer =
       inquiry.may_run() && steps.size() <= most_copies ? writer_of(inquiry, end, place, value) : std::nullopt;
   if (writer || steps.empty()) steps.push_back(step);
   if (!writer) return;
   set_writer(steps.back(), inquiry.trace, *writer, place.address);
   const Call& call = *call_at(inquiry.trace, *writer);
+  if (steps.back().write && only_copies(steps.back().write->kernel, steps.back().operation) &&
+      std::chrono::steady_clock::now() - began < patience_with_copies)
+    if (const auto source = source_in_inputs(inquiry, *writer, place.address, step)) {
+      const std::size_t copy = steps.size() - 1;
+      step.was_copied = true;
+      follow_back(inquiry, *writer, source->place, source->bytes, std::move(step), steps);
+      steps[copy].is_copy = steps.size() > copy + 1;
+      return;
+    }
   const HostRange* const from = pointer_of(call, Role::source_pointer);
   const auto collective = collective_of(call);
   steps.back().is_copy = step.was_copied =

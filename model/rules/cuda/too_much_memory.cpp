@@ -8,6 +8,13 @@
 namespace clrepro::rules {
 namespace {
 
+/// Frameworks and nvidia-smi count a GPU's memory in powers of two.
+std::string memory_size(std::uint64_t bytes) {
+  constexpr double gibibyte = 1 << 30;
+  return bytes < (1U << 30) ? human_size(bytes)
+                            : fmt::format("{:.1f} GiB", static_cast<double>(bytes) / gibibyte);
+}
+
 bool takes_device_memory(const Call& call) {
   return call.meaning() == Meaning::allocate && cuda::home_of(cuda::row_of(call)) == cuda::Home::device;
 }
@@ -28,9 +35,9 @@ void check_free_memory(Scan& scan, const Call& call) {
       call,
       {FindingKind::device_limit,
        fmt::format(
-           "asks for {}{}, and the GPU has {} in all", human_size(asked),
-           asked > total ? "" : fmt::format(" beside the {} that the application holds", human_size(held)),
-           human_size(total)),
+           "asks for {}{}, and the GPU has {} in all", memory_size(asked),
+           asked > total ? "" : fmt::format(" beside the {} that the application holds", memory_size(held)),
+           memory_size(total)),
        Proof::proven},
       Harm::nothing);
 }

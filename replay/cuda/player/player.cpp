@@ -32,6 +32,7 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
       progress_(progress),
       gpu_(choose_gpu(driver_, job.options.place.device, recorded.device())),
       memory_(driver_, gpu_.device, reservations, job.options),
+      lowering_(reservations),
       state_(recorded),
       contents_(*store_) {
   send_note(gpu_.listed);
@@ -39,6 +40,7 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
   if (driver_.cuDevicePrimaryCtxRetain(&context, gpu_.device) != CUDA_SUCCESS ||
       driver_.cuCtxSetCurrent(context) != CUDA_SUCCESS)
     throw Obstacle{"the driver cannot make a context; see with nvidia-smi whether the GPU's memory is full"};
+  if (watcher_) watcher_->start(driver_, gpu_);
   if (!job.files.observed.empty()) observed_.emplace(job.files.observed, recorded);
   free_at_first_ = driver_.free_memory();
 }
@@ -145,11 +147,20 @@ void Player::run(const op::Launch& launch, const Call& call) {
                               attributes.data(),           narrow(attributes.size())};
   auto* const function = handle<CUfunction>(launch.kernel);
   LaunchChecks checks = begin_checks(call);
-  require(!attributes.empty()
-              ? driver_.cuLaunchKernelEx(&config, function, arguments.data(), nullptr)
-              : driver_.cuLaunchKernel(function, config.gridDimX, config.gridDimY, config.gridDimZ,
-                                       config.blockDimX, config.blockDimY, config.blockDimZ,
-                                       config.sharedMemBytes, config.hStream, arguments.data(), nullptr));
+  const auto enqueue = [&] {
+    return !attributes.empty()
+               ? driver_.cuLaunchKernelEx(&config, function, arguments.data(), nullptr)
+               : driver_.cuLaunchKernel(function, config.gridDimX, config.gridDimY, config.gridDimZ,
+                                        config.blockDimX, config.blockDimY, config.blockDimZ,
+                                        config.sharedMemBytes, config.hStream, arguments.data(), nullptr);
+  };
+  if (const Kernel* const kernel = watcher_ ? state_.kernel_of(call) : nullptr) {
+    if (watcher_->run({state_, call, handle<CUmodule>({"module", kernel->program}), function,
+                       lowering_.pages().reserved(), read_address_, enqueue}))
+      end_with({.signature = {.kind = OutcomeKind::ok}});
+  } else {
+    require(enqueue());
+  }
   Unfinished& unfinished = launches_[call.find(Role::queue).id()];
   unfinished = {unfinished.count + 1, call.index, call.find(Role::kernel).id()};
   see_arguments(call);
@@ -245,6 +256,7 @@ void Player::play_call(const Call& call) {
 }
 
 void Player::play(const Step& step) {
+  if (watcher_) watcher_->see(step);
   if (const auto* call = std::get_if<Call>(&step)) return play_call(*call);
   if (const auto* read = std::get_if<Readback>(&step)) return job_.options.verify ? check(*read) : void();
   if (const auto* write = std::get_if<HostWrite>(&step)) store(*write->range);

@@ -4,6 +4,7 @@
 #include "format/writer.h"
 #include "model/memory/finite_check.h"
 #include "model/memory/tensor_overrun.h"
+#include "replay/cuda/player/access_watcher.h"
 #include "replay/cuda/player/memory.h"
 #include "replay/cuda/player/refusal.h"
 #include "replay/player_support.h"
@@ -81,6 +82,9 @@ class Player {
   const Metadata recorded_;
   const std::shared_ptr<ChunkStore> store_;
   Progress& progress_;
+  /// It comes before the driver. Null unless the job has a plan for it.
+  const std::unique_ptr<AccessWatcher> watcher_ =
+      job_.options.access_plan.empty() ? nullptr : std::make_unique<AccessWatcher>(job_.options);
   const Driver& driver_ = open_driver();
   const Gpu gpu_;
   ReplayMemory memory_;

@@ -55,12 +55,8 @@ Player::LaunchChecks Player::begin_checks(const Call& launch) {
   if ((!options.guard && !options.nan) || !options.launches.has(launch.index, state_.kernel_name(launch)))
     return checks;
   const bool has_tensors = launch.row().has(Role::tensors);
-  if (options.guard && has_tensors) {
-    if (auto margins = margins_of(state_, launch))
-      checks.overrun.emplace(std::move(*margins), read_address_);
-    else
-      leave_unchecked("writes behind the tensors of kernels that take a struct, as PyTorch's own do");
-  }
+  if (auto margins = options.guard && has_tensors ? margins_of(state_, launch) : std::nullopt)
+    checks.overrun.emplace(std::move(*margins), read_address_);
   if (!options.nan) return checks;
   // A snapshot is taken at the end of a trace, where a NaN would be a failure.
   if (has_tensors && observed_) return checks;

@@ -18,6 +18,12 @@
 namespace clrepro::cuda {
 namespace {
 
+Reservations reservations_of(const Trace& trace) {
+  Reservations reservations;
+  for_each_call(trace, [&](std::size_t, const Call& call) { reservations.see(call); });
+  return reservations;
+}
+
 /// A compiler takes long over one function of many thousands of lines.
 constexpr std::size_t most_statements = 500;
 
@@ -27,10 +33,8 @@ class ProgramWriter {
       : trace_(trace), outcome_(trace.metadata.outcome), state_(trace.metadata) {}
 
   Reproducer program() {
-    Reservations reservations;
-    for_each_call(trace_, [&](std::size_t, const Call& call) { reservations.see(call); });
     statement("CHECK(cuInit(0));");
-    for (const PageRun& range : reservations.ranges())
+    for (const PageRun& range : lowering_.pages().reserved())
       statement(fmt::format("reserve({:#x}, {:#x});", range.address, range.size));
     variables_.insert("context");
     check("cuDevicePrimaryCtxRetain(&context, 0)");
@@ -330,7 +334,7 @@ class ProgramWriter {
   const Trace& trace_;
   const Outcome& outcome_;
   State state_;
-  Lowering lowering_;
+  Lowering lowering_{reservations_of(trace_)};
   std::uint64_t calls_ = 0;
   std::vector<std::string> statements_;
   std::set<std::string> variables_;  ///< handles

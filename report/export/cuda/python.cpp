@@ -7,6 +7,7 @@
 
 #include "analysis/explain/explain.h"
 #include "model/cuda/calls.h"
+#include "model/cuda/symbols.h"
 #include "model/programs/options.h"
 #include "model/programs/source_programs.h"
 #include "report/export/python_text.h"
@@ -105,7 +106,7 @@ std::optional<ScriptWatcher> script_watcher(const Metadata& recorded, const Expl
   };
   const Signature& death = explanation.outcome.signature;
   const bool is_operator = !explanation.kernel_owner.empty() && explanation.kernel_owner != "program" &&
-                           explanation.kernel_owner != "Triton";
+                           explanation.kernel_owner != generated_by_torch;
   // An operator's script has nothing of the user's but shapes and one value.
   if (!death.status().is_sticky || death.kernel.empty() || !has_loaded("torch") ||
       (!is_operator && (anonymous || !has_loaded("triton"))))

@@ -16,13 +16,13 @@
 #include <cstring>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
-struct CUmod_st : ptx_machine::Module {
-  std::map<std::string, CUfunc_st> functions;
-};
+std::function<void(CUmodule)> on_module_load;
+
 struct CUevent_st {};
 struct CUlinkState_st {
   std::string text;
@@ -39,7 +39,11 @@ std::vector<std::pair<CUmodule, std::string>> libraries;  ///< with their text
 std::vector<Address> freed_into_pool;
 CUresult sticky = CUDA_SUCCESS;
 
+/// The layer copies a checkpoint on a thread of its own.
+std::recursive_mutex queue_mutex;
+
 CUresult drain() {
+  const std::lock_guard lock(queue_mutex);
   try {
     for (const auto& command : std::exchange(queued, {})) command();
   } catch (const CUresult error) {
@@ -50,6 +54,7 @@ CUresult drain() {
 
 /// Small allocations share a page, with dirt in it. The addresses differ from one process to the next.
 Address allocate(std::size_t size, int sort) {
+  const std::lock_guard lock(queue_mutex);
   static Address next_page =
       0x600000000000 + (Address{static_cast<unsigned>(::getpid())} << 32) % 0x100000000000;
   static Address next[3];
@@ -80,6 +85,8 @@ bool is_refused(Address address, std::size_t size) {
 
 /// Plain memory is read, and written, before the call returns.
 CUresult copy(Address to, Address from, std::size_t size) {
+  if (has_fault("slow-copies") && size >= 16 << 20 && !is_mapped(to)) ::usleep(200'000);
+  const std::lock_guard lock(queue_mutex);
   if (is_refused(to, size) || is_refused(from, size)) return CUDA_ERROR_INVALID_VALUE;
   ptx_machine::note_written(to, size);
   if (!is_mapped(from))
@@ -116,6 +123,7 @@ bool has_fault(std::string_view name) {
 }
 
 CUresult enqueue(std::function<void()> command) {
+  const std::lock_guard lock(queue_mutex);
   if (sticky == CUDA_SUCCESS) queued.push_back(std::move(command));
   return sticky;
 }
@@ -154,7 +162,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice) {
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
 CUresult cuCtxSynchronize() { return drain(); }
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
-  return answer(free, 1 << 20), answer(total, 1 << 30), drain();
+  return answer(free, has_fault("full") ? 1 << 20 : 1 << 29), answer(total, 1 << 30), drain();
 }
 /// NVRTC asks for one, to use the driver's cache.
 CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
@@ -185,7 +193,9 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
   if (const std::size_t at = text.find("add.s32");
       has_fault("optimizer-result") && options == 0 && at != text.npos)
     text.replace(at, 3, "sub");
-  return answer(module, new CUmod_st{ptx_machine::load(text)});
+  *module = new CUmod_st{ptx_machine::load(text)};
+  if (on_module_load) on_module_load(*module);
+  return CUDA_SUCCESS;
 } catch (const CUresult error) {
   return error;
 }

@@ -13,6 +13,9 @@
 using Address = CUdeviceptr;
 
 struct CUfunc_st : ptx_machine::Kernel {};
+struct CUmod_st : ptx_machine::Module {
+  std::map<std::string, CUfunc_st> functions;
+};
 struct CUgraphNode_st {
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
   CUDA_KERNEL_NODE_PARAMS launch{};
@@ -27,6 +30,9 @@ struct CUgraphNode_st {
 struct CUstream_st {
   CUgraph capture = nullptr;
 };
+
+/// For the stand-in for the Sanitizer API.
+extern std::function<void(CUmodule)> on_module_load;
 
 inline int open_captures = 0;
 inline bool is_captured(CUstream stream) { return stream > CU_STREAM_PER_THREAD && stream->capture; }

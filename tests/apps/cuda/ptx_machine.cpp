@@ -202,7 +202,16 @@ class Block {
     if (writes) earlier = now;
   }
 
-  void* reach(const Instruction& instruction, Bits address, bool writes) {
+  void observe(const Instruction& instruction, Observed seen) const {
+    if (!kernel_.observer) return;
+    seen.thread = thread_;
+    seen.threads = next_.size();
+    seen.block = values_[2];
+    seen.instruction = &instruction - kernel_.code.data();
+    kernel_.observer(seen);
+  }
+
+  void* reach(const Instruction& instruction, Bits address, bool writes, Bits value = 0) {
     const unsigned size = instruction.type.bits / 8;
     const bool is_shared = address - shared_memory() < 65536;
     if ((!is_shared && !is_mapped(address)) || address % size != 0) {
@@ -217,6 +226,12 @@ class Block {
     if (tool == "initcheck" && !is_shared && !writes && !written_words.contains(address / 4))
       report("Uninitialized __global__ memory read" + details(instruction, address));
     if (writes) note_written(address, size);
+    observe(instruction, {.address = address,
+                          .size = size,
+                          .is_shared = is_shared,
+                          .reads = instruction.code != Code::st,
+                          .writes = writes,
+                          .value = value});
     return reinterpret_cast<void*>(address);
   }
 
@@ -249,6 +264,7 @@ class Block {
           next = value(0);
           continue;
         case Code::bar:
+          observe(instruction, {});
           return true;
         case Code::call:
           fail_assertion(instruction, values);
@@ -275,7 +291,7 @@ class Block {
         case Code::st:
           result = value(1);
           if (instruction.of_parameter) break;
-          std::memcpy(reach(instruction, value(0), true), &result, type.bits / 8);
+          std::memcpy(reach(instruction, value(0), true, result), &result, type.bits / 8);
           continue;
         case Code::atom: {
           void* const cell = reach(instruction, value(1), true);

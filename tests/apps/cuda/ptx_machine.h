@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -73,12 +74,27 @@ struct Instruction {
   }
 };
 
+/// An access to memory, or without a size a barrier.
+struct Observed {
+  unsigned thread = 0;
+  unsigned threads = 0;
+  unsigned block = 0;
+  std::size_t instruction = 0;
+  Bits address = 0;
+  unsigned size = 0;
+  bool is_shared = false;
+  bool reads = false;
+  bool writes = false;
+  Bits value = 0;
+};
+
 struct Kernel {
   std::string name;
   std::vector<std::size_t> sizes;  ///< of the parameters, which take the slots from `first_parameter` on
   int local_bytes = 0;
   std::vector<Instruction> code;
   std::vector<Bits> values;  ///< that a thread begins with
+  std::function<void(const Observed&)> observer = {};
 };
 
 /// The first slots are %tid.x, %ntid.x, %ctaid.x and %nctaid.x.

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "framework.h"
 #include "kernels.ptx.h"
@@ -17,13 +18,14 @@ enum { rows = 4, columns = 100, cells = rows * columns, steps = 6 };
 static CUmodule module;
 static const char* scenario;
 static int step;
+static CUstream captured;
 
 static int now(const char* name) { return step == steps - 1 && !strcmp(scenario, name); }
 
 static void launch(const char* name, void** arguments) {
   CUfunction kernel;
   OK(cuModuleGetFunction(&kernel, module, name));
-  OK(cuLaunchKernel(kernel, 2, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
+  OK(cuLaunchKernel(kernel, 2, 1, 1, 256, 1, 1, 0, captured, arguments, NULL));
 }
 
 static Tensor uploaded(const void* values, enum DataType dtype) {
@@ -46,18 +48,24 @@ static void read_back(Tensor tensor) {
 }
 
 static void look_up(Tensor table) {
-  unsigned count = cells, shift = now("computed_index") || now("copied_index") ? 3697 : 1;
+  unsigned count = cells,
+           shift = now("computed_index") || now("copied_index") || now("tuned_index") ? 3697 : 1;
   int values[cells];
   for (int i = 0; i < cells; i++) values[i] = i * 7 % cells;
   if (now("uploaded_index")) values[209] = 2000000000;
+  if (now("quiet_index")) values[209] = 200000;
   Tensor ids = uploaded(values, int32);
-  if (!now("uploaded_index")) launch("add", (void*[]){&ids->data, &shift, &count});
+  const int is_as_uploaded = now("uploaded_index") || now("quiet_index");
+  if (!is_as_uploaded) launch("add", (void*[]){&ids->data, &shift, &count});
   /* It is given the tensor, and leaves the bad value alone. */
   launch("add", (void*[]){&ids->data, &(unsigned){0}, &count});
   Tensor used = ids;
   if (now("copied_index"))
     OK(cuMemcpyAsync((used = empty(rows, columns, int32))->data, ids->data, ids->bytes, NULL));
-  if (!now("uploaded_index")) launch("_Z7checkedPKjj", (void*[]){&used->data, &count});
+  /* So often that the launch which made the value is no longer among the last. */
+  for (int i = 0; i < 300 && now("tuned_index"); i++)
+    launch("add", (void*[]){&ids->data, &(unsigned){0}, &count});
+  if (!is_as_uploaded) launch("_Z7checkedPKjj", (void*[]){&used->data, &count});
   Tensor out = empty_by_columns(rows, columns, float32);
   launch("gather", (void*[]){&out->data, &table->data, &used->data, &count});
   read_back(out);
@@ -80,6 +88,62 @@ static void attend(Tensor zeros) {
   release(result);
   /* The last block of threads lacks its bound. */
   if (now("overrun")) product(input, input, 5, 512);
+}
+
+static void misuse_tensors(Tensor table, Tensor zeros) {
+  unsigned count = cells + 3;
+  float none = 0;
+  if (now("overread")) launch("multiply", (void*[]){&table->data, &table->data, &zeros->data, &none, &count});
+  if (now("freed")) {
+    Tensor gone = product(zeros, zeros, 1, cells);
+    CUdeviceptr stale = gone->data;
+    release(gone);
+    launch("add", (void*[]){&stale, &(unsigned){1}, &(unsigned){cells}});
+  }
+  if (strcmp(scenario, "healthy") != 0 && strcmp(scenario, "unwritten") != 0) return;
+  /* Such a read matters only if its result is used. */
+  Tensor sum = product(empty(rows, columns, float32), zeros, 1, cells);
+  if (now("unwritten")) read_back(sum);
+}
+
+/* A graph with a temporary of its own. Its input may be gone before its last launch. */
+static void run_graph(Tensor zeros) {
+  CUstream stream;
+  CUgraph graph;
+  CUgraphExec executable;
+  Tensor input = product(zeros, zeros, 3, cells), output = empty(rows, columns, float32);
+  OK(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, 0));
+  OK(cuCtxSynchronize());
+  OK(cuStreamBeginCapture(captured = stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  Tensor squares = product(input, input, 0, cells);
+  launch("multiply", (void*[]){&output->data, &squares->data, &input->data, &(float){1}, &(unsigned){cells}});
+  release(squares);
+  OK(cuStreamEndCapture(stream, &graph));
+  OK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  captured = NULL;
+  for (int round = 0; round < 3; round++) {
+    if (round == 2 && !strcmp(scenario, "freed_in_graph")) release(input), product(zeros, zeros, 9, cells);
+    OK(cuGraphLaunch(executable, NULL));
+    read_back(output);
+  }
+}
+
+/* So much memory that a checkpoint of it is sent while the job goes on. Each round leaves its mark in it. */
+static void run_long(void) {
+  enum { size = 48 << 20, rounds = 1500 };
+  CUdeviceptr weights;
+  static unsigned batch[1024];
+  OK(cuMemAlloc(&weights, size));
+  OK(cuMemsetD32Async(weights, 7, size / 4, NULL));
+  for (unsigned round = 0, seed = 1; round < rounds; round++) {
+    for (int i = 0; i < 1024; i++) batch[i] = seed = seed * 1664525 + 1013904223;
+    CUdeviceptr marked = weights + size - 4096;
+    OK(cuMemcpyHtoD(weights, batch, sizeof batch));
+    launch("add", (void*[]){&marked, &round, &(unsigned){8}});
+    OK(cuMemcpyDtoH(batch, marked, 64));
+    usleep(2000);
+  }
+  printf("%u\n", batch[0]);
 }
 
 /* Another stream saves a tensor, whose memory is then given out again. */
@@ -124,7 +188,10 @@ int main(int argc, char** argv) {
     look_up(table);
     offload(zeros);
     attend(zeros);
+    misuse_tensors(table, zeros);
   }
+  if (strstr(scenario, "graph")) run_graph(zeros);
+  if (!strcmp(scenario, "long")) run_long();
   OK(cuCtxSynchronize());
   return 0;
 }

@@ -1,6 +1,7 @@
 #include "base/system.h"
 #include "model/cuda/calls.h"
 #include "replay/backend.h"
+#include "replay/cuda/access_check.h"
 #include "tools/cuda/sanitizer.h"
 #include "tools/cuda/toolkit.h"
 #include "workflow/doctor/backend.h"
@@ -21,7 +22,11 @@ extern constinit const DoctorBackend cuda_doctor = {
       if (!on_windows && !player_backend(ApiName::cuda).is_built())
         return {{"CUDA", false, false, "this build was made without the CUDA headers"}};
       if (!has_devices) return {};
+      const std::string obstacle = cuda::why_accesses_cannot_be_seen();
       return {
+          {"Sanitizer API", obstacle.empty(), false,
+           obstacle.empty() ? cuda::find_sanitizer_api().value().string()
+                            : "--check sees few of a CUDA kernel's accesses, since " + obstacle},
           check_program("compute-sanitizer", cuda::find_sanitizer(),
                         "a CUDA kernel's faulting access and line are not found",
                         {.conda = "cuda-sanitizer-api", .pip = "nvidia-cuda-sanitizer-api"}),

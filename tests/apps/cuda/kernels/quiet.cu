@@ -43,3 +43,17 @@ extern "C" __global__ void total(const float *samples, int count, float *out, in
 extern "C" __global__ void tickets(const float *samples, int count, int *out, int size) {
   out[1 + threadIdx.x] = atomicAdd(out, 1);
 }
+
+extern "C" __global__ void differences(const float *samples, int count, float *out, int size) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) out[i] = samples[i + 1] - samples[i];
+}
+
+// This one is right: each value has its barrier, and all threads write the same to `scale`.
+extern "C" __global__ void fenced(const float *samples, int count, float *out, int size) {
+  __shared__ float tile[256], scale;
+  *(volatile float *)&scale = samples[0];
+  tile[threadIdx.x] = samples[threadIdx.x] * *(volatile float *)&scale;
+  __syncthreads();
+  if (blockIdx.x == 0) out[threadIdx.x] = tile[255 - threadIdx.x];
+}

@@ -1,0 +1,149 @@
+#include "replay/cuda/access_check.h"
+
+#include <fmt/core.h>
+
+#include "format/cuda/image.h"
+#include "model/cuda/calls.h"
+#include "model/editing/draft.h"
+#include "model/state/state.h"
+#include "replay/cuda/access_plan.h"
+#include "replay/runner.h"
+#include "tools/cuda/sanitizer.h"
+#include "tools/cuda/toolkit.h"
+
+namespace clrepro::cuda {
+namespace {
+
+constexpr const char* patches_source =
+#include "patches.h.inc"
+    ;
+constexpr const char* tables_source =
+#include "tables.h.inc"
+    ;
+
+struct PreparedPlan {
+  AccessPlan plan;
+  std::string obstacle = {};
+};
+
+PreparedPlan prepare_plan() {
+  const auto library = find_sanitizer_api();
+  if (!library)
+    return {.obstacle = "compute-sanitizer, whose library sees a kernel's accesses, is not installed"};
+  AccessPlan plan{library->string()};
+  for (const ListedDevice& gpu : list_devices(ApiName::cuda)) {
+    const std::string& architecture = gpu.device.version;
+    if (plan.patches.contains(architecture)) continue;
+    CompileJob job{.step = {.source = patches_source, .options = "-std=c++17"},
+                   .architecture = std::to_string(architecture_named(architecture)),
+                   .as_patches = true};
+    job.step.includes.headers["tables.h"] = tables_source;
+    const Compiled compiled = compile(job);
+    if (compiled.image.empty()) return {.obstacle = compiled.log.substr(0, compiled.log.find('\n'))};
+    plan.patches[architecture] = compiled.image;
+  }
+  return {std::move(plan)};
+}
+
+const PreparedPlan& prepared_plan() {
+  static const PreparedPlan prepared = prepare_plan();
+  return prepared;
+}
+
+/// With NaNs in each of those tensors, just before the launch that reads it.
+Trace with_nans_in(const Trace& trace, std::span<const BadAccess> reads) {
+  constexpr std::uint64_t byte_of_nan = 0xFF;
+  const State state = state_of(trace);
+  Draft draft(trace);
+  for (const BadAccess& read : reads) {
+    const std::size_t position = position_of_call(trace, read.launch).value();
+    const Call& launch = *call_at(trace, position);
+    const Memory& memory = *state.memory(read.memory);
+    const Host tensor({.block = read.memory,
+                       .offset = read.start,
+                       .address = memory.address + read.start,
+                       .extent = Extent::linear(std::min(read.size, memory.size - read.start))});
+    Call fill = make_call(Row::MemsetD8Async, {{Role::destination_pointer, tensor},
+                                               {Role::value, Number{byte_of_nan}},
+                                               {Role::queue, launch.find(Role::queue)}});
+    fill.thread = launch.thread;
+    draft.insert(position, std::move(fill));
+  }
+  return draft.finish();
+}
+
+/// The first of these reads on whose values the results that the host reads depend.
+std::optional<BadAccess> first_read_that_matters(const Trace& trace, std::span<const BadAccess> reads,
+                                                 const RunPlace& place, const RunVariant& run_variant,
+                                                 Run& result) {
+  const auto changes_results = [&](std::size_t count) {
+    const Run run = run_variant(with_nans_in(trace, reads.first(count)), {.place = place, .verify = true});
+    return run.outcome.failed() || run.reads.mismatches > 0;
+  };
+  if (reads.empty() || !changes_results(reads.size())) return std::nullopt;
+  if (changes_results(0)) {
+    result.limits.push_back(finding_of(reads.front()).text +
+                            "; whether that matters is not known, since replays differ anyway");
+    return std::nullopt;
+  }
+  std::size_t harmless = 0;
+  for (std::size_t harmful = reads.size(); harmful - harmless > 1;) {
+    const std::size_t middle = (harmless + harmful) / 2;
+    (changes_results(middle) ? harmful : harmless) = middle;
+  }
+  return reads[harmless];
+}
+
+}  // namespace
+
+std::string why_accesses_cannot_be_seen() { return prepared_plan().obstacle; }
+
+AccessReport check_accesses(const AccessQuestion& question, const RunOptions& options, const RunWith& run) {
+  if (std::string obstacle = why_accesses_cannot_be_seen(); !obstacle.empty())
+    return {.run = {.obstacle = std::move(obstacle)}};
+  AccessPlan plan = prepared_plan().plan;
+  plan.launches = question.launches;
+  plan.finds_unwritten = question.finds_unwritten;
+  AccessReport report{run({.place = options.place,
+                           .time_limit = options.time_limit,
+                           .unoptimized = options.unoptimized,
+                           .launches = options.launches,
+                           .access_plan = packed(plan)})};
+  std::set<std::string> kernels;
+  for (const std::string& bytes : report.run.access_logs) {
+    AccessLog log = log_in(bytes);
+    kernels.insert(log.kernel);
+    if (!log.why_unchecked.empty()) report.unchecked[with_plain_names(log.kernel)] = log.why_unchecked;
+    std::ranges::move(log.bad, std::back_inserter(report.bad));
+  }
+  report.kernels = kernels.size();
+  return report;
+}
+
+std::vector<Finding> find_bad_accesses(const Trace& trace, const RunOptions& options, const RunWith& run,
+                                       const RunVariant& run_variant, Run& result) {
+  if (const std::string obstacle = why_accesses_cannot_be_seen(); !obstacle.empty()) {
+    result.unchecked.push_back("races, and all accesses but writes just behind an array, since " + obstacle);
+    result.skipped_launches = true;
+    return {};
+  }
+  const auto wanted = recorded_finding(trace.metadata.outcome);
+  AccessReport report =
+      check_accesses({.finds_unwritten = !wanted || wanted == FindingKind::uninitialized}, options, run);
+  std::ranges::copy(report.gaps(), std::back_inserter(result.unchecked));
+  result.skipped_launches |= !report.gaps().empty();
+  result.kernels_checked = report.kernels - report.unchecked.size();
+  result.kernels_unchecked = report.unchecked.size();
+
+  const auto unwritten = std::ranges::stable_partition(
+      report.bad, [](const BadAccess& access) { return access.proof != Proof::none; });
+  const bool has_proof = std::ranges::count(report.bad, Proof::proven, &BadAccess::proof) > 0;
+  auto harmful = has_proof ? std::nullopt
+                           : first_read_that_matters(trace, unwritten, options.place, run_variant, result);
+  report.bad.erase(unwritten.begin(), unwritten.end());
+  if (harmful) report.bad.emplace_back(std::move(*harmful)).proof = Proof::proven;
+  std::ranges::stable_sort(report.bad, std::greater(), &BadAccess::proof);
+  return report.findings();
+}
+
+}  // namespace clrepro::cuda

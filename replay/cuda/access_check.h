@@ -1,0 +1,21 @@
+// Finds the bad accesses of a CUDA trace's launches, through NVIDIA's Sanitizer API.
+#pragma once
+
+#include "format/trace.h"
+#include "replay/accesses.h"
+
+namespace clrepro::cuda {
+
+/// Empty if the Sanitizer API and NVRTC are there, and work.
+std::string why_accesses_cannot_be_seen();
+
+/// It answers only which accesses are bad, and ends at the first launch that is proven to make one. Unwritten
+/// reads have no proof.
+AccessReport check_accesses(const AccessQuestion& question, const RunOptions& options, const RunWith& run);
+
+/// The findings of all launches that the options choose, the proven one first if there is one. It says in
+/// `result` what it has left out.
+std::vector<Finding> find_bad_accesses(const Trace& trace, const RunOptions& options, const RunWith& run,
+                                       const RunVariant& run_variant, Run& result);
+
+}  // namespace clrepro::cuda

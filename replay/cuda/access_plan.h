@@ -1,0 +1,30 @@
+// What the runner and the player send each other about the accesses of kernels.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "model/memory/accesses.h"
+
+namespace clrepro::cuda {
+
+/// For RunOptions::access_plan.
+struct AccessPlan {
+  std::string library;                         ///< the path of the Sanitizer API
+  std::map<std::string, std::string> patches;  ///< cubins, by architecture, as "sm_90"
+  std::set<std::uint64_t> launches = {};       ///< empty for all that the run's options choose
+  bool finds_unwritten = false;
+};
+std::string packed(const AccessPlan& plan);
+AccessPlan plan_in(std::string_view bytes);
+
+/// For Run::access_logs. There is one for each kernel, and for each launch that has something to tell.
+struct AccessLog {
+  std::string kernel;
+  std::string why_unchecked = {};
+  std::vector<BadAccess> bad = {};
+};
+std::string packed(const AccessLog& log);
+AccessLog log_in(std::string_view bytes);
+
+}  // namespace clrepro::cuda

@@ -1,0 +1,159 @@
+#include "replay/cuda/player/access_watcher.h"
+
+#include "format/api/invoke.h"
+#include "format/cuda/cubin_lines.h"
+#include "model/api.h"
+#include "model/cuda/symbols.h"
+
+namespace clrepro::cuda {
+namespace {
+
+constexpr std::size_t shadow_offset = 512;
+constexpr std::size_t zones_offset = shadow_offset + sizeof(patches::SharedShadow);
+/// Each word of a kernel's 32 KiB of arguments can make three.
+constexpr std::size_t most_zones = 16 << 10;
+
+}  // namespace
+
+AccessWatcher::AccessWatcher(const RunOptions& options)
+    : plan_(plan_in(options.access_plan)), choice_(options.launches) {}
+
+void AccessWatcher::start(const Driver& driver, const Gpu& gpu) {
+  driver_ = &driver;
+  const auto cubin = plan_.patches.find(gpu.listed.device.version);
+  api_.load_patches(cubin == plan_.patches.end() ? std::string() : cubin->second);
+  if (driver.cuMemAlloc(&watch_, zones_offset + most_zones * sizeof(patches::Zone)) != CUDA_SUCCESS)
+    throw Obstacle{"the GPU has no memory left for the checks"};
+}
+
+void AccessWatcher::see(const Step& step) {
+  if (const auto* call = std::get_if<Call>(&step); call && row_of(*call) == Row::GraphLaunch) {
+    has_run_graph_ = true;
+    is_in_graph_ = call->open;
+  }
+  if (std::holds_alternative<CallEnd>(step)) is_in_graph_ = false;
+}
+
+// A trace of release 0.2.0 does not say whose a kernel is, and a library that is linked statically cannot.
+bool AccessWatcher::is_library(const Launch& launch, const Kernel& kernel) const {
+  if (!kernel.library.empty()) return true;
+  const std::string_view by_name = api_of(launch.call).library_behind(kernel.name, "");
+  return !by_name.empty() && by_name != generated_by_torch;
+}
+
+// Programs that manage their own graphs, torch.compile among them, go on using a graph's freed tensors by
+// design.
+bool AccessWatcher::finds_freed(const Call& launch) const {
+  return !has_run_graph_ || (is_in_graph_ && launch.row().has(Role::tensors) && !has_run_compiled_kernel_);
+}
+
+AccessWatcher::PatchedModule& AccessWatcher::patched(const Launch& launch, const Kernel& kernel) {
+  const auto [known, is_new] = modules_.try_emplace(launch.module);
+  PatchedModule& module = known->second;
+  if (!is_new) return module;
+  // Triton places its barriers by itself. Numba, whose kernels have lines of Python too, mangles their names.
+  const bool is_triton =
+      !kernel.symbol.starts_with("_Z") &&
+      api_.cubin_with_lines(launch.module).find(std::string_view(".py\0", 4)) != std::string_view::npos;
+  module.has_shared_patches = !is_triton && !is_library(launch, kernel);
+  module.is_patched = api_.patch(launch.module, module.has_shared_patches);
+  return module;
+}
+
+std::optional<patches::Watch> AccessWatcher::run_watched(const Launch& launch,
+                                                         std::vector<patches::Zone>& zones,
+                                                         bool looks_for_races) const {
+  const std::size_t zone_bytes = zones.size() * sizeof(patches::Zone);
+  patches::Watch watch{.zones = pointer<patches::Zone>(watch_ + zones_offset), .zone_count = zones.size()};
+  if (looks_for_races) {
+    watch.shadow = pointer<patches::SharedShadow>(watch_ + shadow_offset);
+    require(driver_->cuMemsetD8Async(watch_ + shadow_offset, 0, sizeof(patches::SharedShadow), nullptr));
+  }
+  require(driver_->cuMemcpyAsync(watch_, word(&watch), sizeof watch, nullptr));
+  require(driver_->cuMemcpyAsync(watch_ + zones_offset, word(zones.data()), zone_bytes, nullptr));
+  require(driver_->cuCtxSynchronize());
+  api_.set_watch(launch.function, watch_);
+  if (launch.enqueue() != CUDA_SUCCESS) return std::nullopt;
+  require(driver_->cuCtxSynchronize());
+  require(driver_->cuMemcpyDtoH(&watch, watch_, sizeof watch));
+  require(driver_->cuMemcpyDtoH(zones.data(), watch_ + zones_offset, zone_bytes));
+  return watch;
+}
+
+std::vector<BadAccess> AccessWatcher::with_lines(std::vector<SeenBadAccess> seen, const patches::Watch& watch,
+                                                 const Launch& launch, const Kernel& kernel) const {
+  const bool has_race = watch.has_race != 0 && watch.has_other_barriers == 0;
+  const std::uint64_t first =
+      seen.empty() && !has_race ? 0 : api_.first_instruction(launch.module, kernel.symbol);
+  const auto place_at = [&](std::uint64_t offset) {
+    const auto line = line_in_cubin(api_.cubin_with_lines(launch.module), kernel.symbol, offset);
+    return line ? SourcePlace{line->file, line->line} : SourcePlace();
+  };
+  std::vector<BadAccess> bad;
+  for (SeenBadAccess& one : seen)
+    bad.emplace_back(std::move(one.access)).place = place_at(one.instruction - first);
+  if (has_race) {
+    const auto place_of = [&](patches::SharedUse use) {
+      return place_at(((use.instruction - first / patches::instruction_size) & patches::instruction_mask) *
+                      patches::instruction_size);
+    };
+    BadAccess& race = bad.emplace_back();
+    race.problem = BadAccess::Problem::race;
+    race.writes = true;
+    race.place = place_of(watch.race_write);
+    race.other_place = place_of(watch.race_other);
+    // Atomics can make a lock. Without lines, the kernel may be a library's.
+    if ((watch.has_atomics != 0 && watch.race_other.is_atomic == 0) || race.place.line == 0)
+      race.proof = Proof::suspected;
+  }
+  for (BadAccess& access : bad) {
+    access.launch = launch.call.index;
+    access.kernel = kernel.name;
+    access.dimensions = 0;
+  }
+  return bad;
+}
+
+bool AccessWatcher::run(const Launch& launch) {
+  constexpr unsigned most_race_checks = 2;
+  const Call& call = launch.call;
+  const Kernel* const kernel = launch.state.kernel_of(call);
+  if (!choice_.has(call.index, kernel->name) ||
+      (!plan_.launches.empty() && !plan_.launches.contains(call.index))) {
+    if (modules_.contains(launch.module)) api_.set_watch(launch.function, 0);
+    require(launch.enqueue());
+    return false;
+  }
+  const ObjectId id = call.find(Role::kernel).id();
+  has_run_compiled_kernel_ |= api_of(call).library_behind(kernel->name, "") == generated_by_torch;
+  PatchedModule& module = patched(launch, *kernel);
+  // A launch that is left out may have written anything.
+  const bool sees_all = plan_.launches.empty() && choice_ == LaunchChoice();
+  LaunchZones zones(launch.state, call, launch.reserved, history_,
+                    {is_library(launch, *kernel), finds_freed(call), plan_.finds_unwritten && sees_all});
+  const bool looks_for_races =
+      module.has_shared_patches &&
+      ++race_checks_[{id, triple_of(call.find(Role::local_size)), call.find(Role::size).number()}] <=
+          most_race_checks;
+  const auto watch = module.is_patched && zones.table().size() <= most_zones
+                         ? run_watched(launch, zones.table(), looks_for_races)
+                         : std::nullopt;
+  AccessLog log{kernel->name};
+  if (watch) {
+    log.bad = with_lines(zones.bad_accesses(launch.read), *watch, launch, *kernel);
+    std::erase_if(log.bad, [&](const BadAccess& access) {
+      // One of a framework's kernels serves many lines, and only some of its unwritten reads may matter.
+      const unsigned most = access.problem == BadAccess::Problem::unwritten ? 32 : 1;
+      return access.proof != Proof::proven && ++told_doubts_[{id, access.problem}] > most;
+    });
+  } else {
+    // The patches take registers, of which a launch that fills the GPU has none to spare.
+    if (std::exchange(module.is_patched, false)) api_.unpatch(launch.module);
+    log.why_unchecked = "it does not run with the Sanitizer API's patches";
+    require(launch.enqueue());
+  }
+  if (told_kernels_.insert(id).second || !log.bad.empty() || !watch) send_note(notes::AccessLog{packed(log)});
+  return std::ranges::count(log.bad, Proof::proven, &BadAccess::proof) > 0;
+}
+
+}  // namespace clrepro::cuda
