@@ -4,7 +4,6 @@
 
 #include "format/cuda/image.h"
 #include "model/cuda/calls.h"
-#include "model/editing/draft.h"
 #include "model/state/state.h"
 #include "replay/cuda/access_plan.h"
 #include "replay/runner.h"
@@ -50,26 +49,38 @@ const PreparedPlan& prepared_plan() {
   return prepared;
 }
 
-/// With NaNs in each of those tensors, just before the launch that reads it.
-Trace with_nans_in(const Trace& trace, std::span<const BadAccess> reads) {
+Call fill_with_nans(const BadAccess& read, const Memory& memory, const Call& launch) {
   constexpr std::uint64_t byte_of_nan = 0xFF;
+  const Host tensor({.block = read.memory,
+                     .offset = read.start,
+                     .address = memory.address + read.start,
+                     .extent = Extent::linear(std::min(read.size, memory.size - read.start))});
+  Call fill = make_call(Row::MemsetD8Async, {{Role::destination_pointer, tensor},
+                                             {Role::value, Number{byte_of_nan}},
+                                             {Role::queue, launch.find(Role::queue)}});
+  fill.thread = launch.thread;
+  return fill;
+}
+
+/// With NaNs in each of those tensors, just before the launch that reads it. The reads are in the order of
+/// their launches. A Draft would drop what the host has read.
+Trace with_nans_in(const Trace& trace, std::span<const BadAccess> reads) {
   const State state = state_of(trace);
-  Draft draft(trace);
-  for (const BadAccess& read : reads) {
-    const std::size_t position = position_of_call(trace, read.launch).value();
-    const Call& launch = *call_at(trace, position);
-    const Memory& memory = *state.memory(read.memory);
-    const Host tensor({.block = read.memory,
-                       .offset = read.start,
-                       .address = memory.address + read.start,
-                       .extent = Extent::linear(std::min(read.size, memory.size - read.start))});
-    Call fill = make_call(Row::MemsetD8Async, {{Role::destination_pointer, tensor},
-                                               {Role::value, Number{byte_of_nan}},
-                                               {Role::queue, launch.find(Role::queue)}});
-    fill.thread = launch.thread;
-    draft.insert(position, std::move(fill));
+  Trace filled{.metadata = trace.metadata, .store = trace.store};
+  auto next = reads.begin();
+  for (const auto& step : trace.steps) {
+    if (const auto* readback = std::get_if<Readback>(step.get())) {
+      Readback moved = *readback;
+      moved.call += std::ranges::upper_bound(reads, moved.call, {}, &BadAccess::launch) - reads.begin();
+      filled.append(std::move(moved));
+      continue;
+    }
+    for (const auto* call = std::get_if<Call>(step.get());
+         call && next != reads.end() && next->launch == call->index; ++next)
+      filled.append(fill_with_nans(*next, *state.memory(next->memory), *call));
+    filled.steps.push_back(step);
   }
-  return draft.finish();
+  return filled;
 }
 
 /// The first of these reads on whose values the results that the host reads depend.

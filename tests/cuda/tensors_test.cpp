@@ -162,7 +162,7 @@ TEST_F(CudaTensors, AReadOfAnEmptyTensorIsABugOnceItsResultIsUsed) {
       << result;
   EXPECT_THAT(result.field("/reason"),
               HasSubstr("of argument 1 (float32, 4 x 100), which nothing has written"));
-  EXPECT_GT(result.number("/findings/0/call"), 150);
+  EXPECT_GT(result.number("/findings/0/call"), 130);
 }
 
 TEST_F(CudaTensors, ACheckpointThatIsSentWhileTheJobGoesOnHasTheMemoryOfItsMoment) {

@@ -100,7 +100,7 @@ static void misuse_tensors(Tensor table, Tensor zeros) {
     release(gone);
     launch("add", (void*[]){&stale, &(unsigned){1}, &(unsigned){cells}});
   }
-  if (strcmp(scenario, "healthy") != 0 && strcmp(scenario, "unwritten") != 0) return;
+  if (!strcmp(scenario, "unread_nan")) return;
   /* Such a read matters only if its result is used. */
   Tensor sum = product(empty(rows, columns, float32), zeros, 1, cells);
   if (now("unwritten")) read_back(sum);
