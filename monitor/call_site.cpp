@@ -31,6 +31,14 @@ CallSite application_lines(std::span<const Frame> frames) {
       continue;
     site.insert(site.end(), frame.lines.begin(), frame.lines.end());
   }
+  // nvcc launches a kernel through a stub, and calls that from a function which has the kernel's own line.
+  const auto is_stub = [](const Caller& caller) { return caller.function.starts_with("__device_stub__"); };
+  if (const auto stub = std::ranges::find_if(site, is_stub); site.end() - stub > 2) {
+    const auto wrapper = std::find_if(stub + 1, site.end() - 1, [](const Caller& caller) {
+      return !caller.function.starts_with("__wrapper__");
+    });
+    site.erase(site.begin(), wrapper + 1);
+  }
   site.resize(std::min<std::size_t>(site.size(), max_site_lines));
   return site;
 }

@@ -33,6 +33,8 @@ class PlayerBackend {
                                                      const RunWith& /*run*/) const {
     return std::nullopt;
   }
+  /// Whether `check_kernels` sets the guards itself, and so must follow a replay that has failed too.
+  virtual bool sets_guards_last() const { return false; }
   /// The last part of --check, for a trace that has passed the others.
   virtual void check_kernels(const Trace& /*trace*/, const RunOptions& /*options*/, const RunWith& /*run*/,
                              const RunVariant& /*run_variant*/, Run& /*result*/) const {}

@@ -43,7 +43,7 @@ std::optional<Outcome> first_proven(const std::vector<Finding>& findings, const 
   return outcome;
 }
 
-static Outcome invalid_for_guard(Outcome hit) {
+Outcome invalid_for_guard(Outcome hit) {
   hit.signature.kind = OutcomeKind::invalid;
   hit.signature.text = name_of(FindingKind::out_of_bounds);
   return hit;
@@ -66,11 +66,8 @@ static Outcome with_access(Outcome hit, const Trace& trace, const RunOptions& op
                                    : std::nullopt;
   for (const BadAccess& bad : accesses ? accesses->bad : std::vector<BadAccess>())
     if (bad.writes && bad.argument == hit.guard->argument) {
-      const Finding finding = finding_of(bad);
-      hit.detail += (hit.detail.empty() ? "" : "\n") + finding.text;
-      for (const std::string& line : quoted_lines(finding)) hit.detail += "\n    " + line;
-      // A write can leave a byte of a guard as it was.
-      hit.guard->offset = finding.offset.value_or(hit.guard->offset);
+      hit.detail += fmt::format("{}{}\n    {} | {}", hit.detail.empty() ? "" : "\n", finding_of(bad).text,
+                                bad.place.line, bad.place.text);
       break;
     }
   return hit;
@@ -115,7 +112,8 @@ Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& ru
   std::erase_if(misuse, [](const Finding& finding) { return finding.proof != Proof::suspected; });
   options.check = false;
   // Guards wait for each launch, which would hide what the rules have found.
-  options.guard = !breach && wanted.value_or(FindingKind::out_of_bounds) == FindingKind::out_of_bounds;
+  const PlayerBackend& backend = player_backend(trace.metadata.api);
+  options.guard = !breach && (wanted ? wanted == FindingKind::out_of_bounds : !backend.sets_guards_last());
   Run result = run(options);
   const bool passed = result.outcome.kind() == OutcomeKind::ok;
   if (!result.obstacle.empty() || (!passed && !result.outcome.failed())) return result;
@@ -125,8 +123,9 @@ Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& ru
   else if (result.outcome.kind() == OutcomeKind::out_of_bounds)
     result.outcome =
         invalid_for_guard(wanted ? result.outcome : with_access(result.outcome, trace, options, run));
-  else if (passed && count(trace).launches > 0 && (!wanted || is_kernel_finding(*wanted)))
-    player_backend(trace.metadata.api).check_kernels(trace, options, run, run_variant, result);
+  else if ((passed || (backend.sets_guards_last() && !wanted && !breach)) && count(trace).launches > 0 &&
+           (!wanted || is_kernel_finding(*wanted)))
+    backend.check_kernels(trace, options, run, run_variant, result);
   return result;
 }
 

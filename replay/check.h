@@ -13,10 +13,14 @@ std::optional<Outcome> check_recording(const Trace& trace);
 /// The failure that the first proven finding makes, with the same restriction to a recorded kind.
 std::optional<Outcome> first_proven(const std::vector<Finding>& findings, const Trace& trace);
 
+/// The failure of --check that a guard's hit makes.
+Outcome invalid_for_guard(Outcome hit);
+
 /// Tells of the findings that are suspected, or that no failure stands for.
 void add_suspicions(const std::vector<Finding>& findings, Run& run);
 
-/// Replays the trace with guards. If that does not fail in another way, goes on to the rules and the kernels.
+/// Replays the trace, with guards unless its API sets them last. If that does not fail in another way, goes
+/// on to the rules and the kernels.
 Run replay_with_checks(const Trace& trace, RunOptions options, const RunWith& run,
                        const RunVariant& run_variant);
 

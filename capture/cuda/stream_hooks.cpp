@@ -78,7 +78,8 @@ CUresult await_context(Invocation& call) { return record_wait(call, Row::CtxSync
 template <Row row>
 CUresult await_stream(Invocation& call, CUstream stream) {
   const ObjectId id = call.stream_id(stream);
-  call.recording.streams.enqueue(id);
+  // A blocking stream waits for the legacy one only when it is given work, and a wait for it gives it none.
+  if (id == ObjectId{}) call.recording.streams.enqueue(id);
   return record_wait(call, row, id);
 }
 

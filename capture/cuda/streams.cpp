@@ -60,7 +60,7 @@ void Streams::record(ObjectId event, ObjectId stream) {
 }
 
 void Streams::wait(ObjectId stream, ObjectId event) {
-  enqueue(stream);
+  if (stream == ObjectId{}) enqueue(stream);
   for (Work& work : works)
     if (work.behind.contains(event)) work.behind.insert(stream);
 }

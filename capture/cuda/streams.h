@@ -44,7 +44,7 @@ class Streams {
   bool is_capturing(CUstream stream) const;
   std::set<CUevent> captured_events;
 
-  /// For each command and wait: the legacy stream and the blocking ones wait for each other.
+  /// For each command: the legacy stream and the blocking ones wait for each other.
   void enqueue(ObjectId stream);
   void record(ObjectId event, ObjectId stream);
   void wait(ObjectId stream, ObjectId event);

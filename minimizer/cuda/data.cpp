@@ -76,14 +76,18 @@ Proposal cuda_bad_value(const PassInput& input) {
       count(input.trace).data_bytes <= input.bad_value->bytes)
     return {};
   const MemoryAccess& read = *input.bad_value;
+  const State state = state_of(input.trace);
+  if (!state.memory(read.memory)) return {};
+  // An array may go on in the next mapping.
+  const std::uint64_t address = state.memory(read.memory)->address + read.start + read.offset;
   Edits edits;
-  edits.add([&trace = input.trace, read](Draft& draft) {
+  edits.add([&trace = input.trace, read, address](Draft& draft) {
     for_each_call(trace, [&](std::size_t position, const Call& call) {
       if (!cuda::upload_of(call)) return;
       const HostRange& to = *cuda::pointer_of(call, Role::destination_pointer);
       draft.drop(position);
-      if (const std::uint64_t begin = read.start + read.offset - to.offset;
-          to.block == read.memory && begin < to.extent.width && begin + read.bytes <= to.extent.width)
+      if (const std::uint64_t begin = address - to.address;
+          begin < to.extent.width && begin + read.bytes <= to.extent.width)
         draft.insert(position, part_of_upload(call, {position, begin, read.bytes}, draft.store()));
     });
   });

@@ -14,7 +14,7 @@ namespace {
 
 bool is_system_header(std::string_view path) {
   constexpr std::array folders = {"/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/",
-                                  "/CL/"};
+                                  "/CL/",          "-linux/include/",     "/cuda/include/"};
   return std::ranges::any_of(folders, [&](const char* folder) { return path.find(folder) != path.npos; });
 }
 

@@ -105,6 +105,14 @@ std::optional<BadAccess> first_read_that_matters(const Trace& trace, std::span<c
   return reads[harmless];
 }
 
+/// Guards come after the watched run, because a kernel that reads one may then fail as the application never
+/// did.
+void look_for_guard_hit(const RunPlace& place, const LaunchChoice& launches, const RunWith& run,
+                        Run& result) {
+  Outcome outcome = run({.place = place, .guard = true, .launches = launches}).outcome;
+  if (outcome.guard) result.outcome = std::move(outcome);
+}
+
 }  // namespace
 
 std::string why_accesses_cannot_be_seen() { return prepared_plan().obstacle; }
@@ -133,14 +141,19 @@ AccessReport check_accesses(const AccessQuestion& question, const RunOptions& op
 
 std::vector<Finding> find_bad_accesses(const Trace& trace, const RunOptions& options, const RunWith& run,
                                        const RunVariant& run_variant, Run& result) {
+  const auto wanted = recorded_finding(trace.metadata.outcome);
+  const bool wants_guards = !wanted || wanted == FindingKind::out_of_bounds;
   if (const std::string obstacle = why_accesses_cannot_be_seen(); !obstacle.empty()) {
+    if (wants_guards) look_for_guard_hit(options.place, options.launches, run, result);
     result.unchecked.push_back("races, and all accesses but writes just behind an array, since " + obstacle);
     result.skipped_launches = true;
     return {};
   }
-  const auto wanted = recorded_finding(trace.metadata.outcome);
   AccessReport report =
       check_accesses({.finds_unwritten = !wanted || wanted == FindingKind::uninitialized}, options, run);
+  // The failure that a plain replay has too is no gap.
+  if (result.outcome.failed() && report.run.outcome.failed())
+    report.run.outcome = {.signature = {.kind = OutcomeKind::ok}};
   std::ranges::copy(report.gaps(), std::back_inserter(result.unchecked));
   result.skipped_launches |= !report.gaps().empty();
   result.kernels_checked = report.kernels - report.unchecked.size();
@@ -149,12 +162,28 @@ std::vector<Finding> find_bad_accesses(const Trace& trace, const RunOptions& opt
   const auto unwritten = std::ranges::stable_partition(
       report.bad, [](const BadAccess& access) { return access.proof != Proof::none; });
   const bool has_proof = std::ranges::count(report.bad, Proof::proven, &BadAccess::proof) > 0;
-  auto harmful = has_proof ? std::nullopt
-                           : first_read_that_matters(trace, unwritten, options.place, run_variant, result);
+  auto harmful = has_proof || result.outcome.failed()
+                     ? std::nullopt
+                     : first_read_that_matters(trace, unwritten, options.place, run_variant, result);
   report.bad.erase(unwritten.begin(), unwritten.end());
   if (harmful) report.bad.emplace_back(std::move(*harmful)).proof = Proof::proven;
   std::ranges::stable_sort(report.bad, std::greater(), &BadAccess::proof);
-  return report.findings();
+  std::vector<Finding> findings = report.findings();
+
+  const bool overruns = has_proof && report.bad.front().writes && findings.front().offset > 0;
+  if (wants_guards && !has_proof && !report.gaps().empty())
+    look_for_guard_hit(options.place, options.launches, run, result);
+  if (wants_guards && overruns)
+    look_for_guard_hit(options.place, {report.bad.front().launch, report.bad.front().launch}, run, result);
+  if (overruns && result.outcome.guard) {
+    Finding& overrun = findings.front();
+    overrun.kind = FindingKind::out_of_bounds;
+    result.outcome.detail = overrun.text;
+    // A write can leave a byte of a guard as it was.
+    if (overrun.argument == result.outcome.guard->argument)
+      result.outcome.guard->offset = overrun.offset.value();
+  }
+  return findings;
 }
 
 }  // namespace clrepro::cuda

@@ -14,7 +14,8 @@ std::string why_accesses_cannot_be_seen();
 AccessReport check_accesses(const AccessQuestion& question, const RunOptions& options, const RunWith& run);
 
 /// The findings of all launches that the options choose, the proven one first if there is one. It says in
-/// `result` what it has left out.
+/// `result` what it has left out. If a guard shows that finding too, or a write that could not be watched,
+/// the guard's hit becomes the outcome there, since an exported program can test for that.
 std::vector<Finding> find_bad_accesses(const Trace& trace, const RunOptions& options, const RunWith& run,
                                        const RunVariant& run_variant, Run& result);
 

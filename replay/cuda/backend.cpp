@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "replay/cuda/access_check.h"
 #include "replay/cuda/kernel_check.h"
 #include "replay/cuda/launch_comparison.h"
 #include "replay/device_name.h"
@@ -29,11 +28,7 @@ class CudaPlayers : public PlayerBackend {
       needs.libraries.push_back(*library);
   }
 
-  std::optional<AccessReport> check_accesses(const Trace&, const AccessQuestion& question,
-                                             const RunOptions& options, const RunWith& run) const override {
-    if (question.only_nan || question.lists_touched) return std::nullopt;
-    return cuda::check_accesses(question, options, run);
-  }
+  bool sets_guards_last() const override { return true; }
 
   void check_kernels(const Trace& trace, const RunOptions& options, const RunWith& run,
                      const RunVariant& run_variant, Run& result) const override {

@@ -25,12 +25,16 @@ void check_kernels(const Trace& trace, const RunOptions& options, const RunWith&
   const auto wanted = recorded_finding(trace.metadata.outcome);
   if (wanted != FindingKind::unstable_result) {
     const std::vector<Finding> findings = find_bad_accesses(trace, options, run, run_variant, result);
+    if (result.outcome.guard) {
+      result.outcome = invalid_for_guard(result.outcome);
+      return;
+    }
     if (const auto outcome = first_proven(findings, trace)) {
       result.outcome = *outcome;
       return;
     }
     add_suspicions(findings, result);
-    if (wanted) return;
+    if (wanted || result.outcome.failed()) return;
   }
   const auto unstable = find_instability(trace, options, run_variant, result);
   if (unstable && (wanted || trace.metadata.exit_code != 0))

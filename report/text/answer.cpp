@@ -117,14 +117,13 @@ void add_tried_value(std::vector<ChainSentence>& sentences, const ChainStep& ste
       step.zeroed == 1
           ? ""
           : fmt::format(" and in {} like it", counted(step.zeroed - 1, "element", "elements")))});
-  if (step.other_tensors.empty() || step.other_tensors.size() > most_tensors) return;
   std::vector<std::string> others;
-  others.reserve(step.other_tensors.size());
   for (const Tensor& other : step.other_tensors)
-    others.push_back(fmt::format("{}({})", other.is_new ? "a new one " : "", describe(other)));
+    if (!other.is_new) others.push_back(fmt::format("({})", describe(other)));
+  if (others.empty() || others.size() > most_tensors) return;
   sentences.push_back(
-      {fmt::format("The kernel's other {} {}.", others.size() == 1 ? "tensor is" : "tensors are",
-                   fmt::join(others, ", "))});
+      {fmt::format("The kernel is also given {} {}.", others.size() == 1 ? "the tensor" : "the tensors",
+                   fmt::join(others, " and "))});
 }
 
 }  // namespace

@@ -35,14 +35,16 @@ TEST_F(CudaSession, RandomProgramsReadTheSameBytesInAReplay) {
   const char* const chosen = std::getenv("CLREPRO_TEST_SEEDS");
   const char* const first = std::getenv("CLREPRO_TEST_FIRST_SEED");
   const long skipped = first ? std::strtol(first, nullptr, 10) - 1 : 0;
+  Runner runner;
   for (long seed = skipped + 1; seed <= skipped + (chosen ? std::strtol(chosen, nullptr, 10) : 30); ++seed) {
     SCOPED_TRACE(seed);
     const Result result = record({app("cuda_generated"), std::to_string(seed)});
     ASSERT_EQ(result.code, 0) << result;
     EXPECT_THAT(recorded().metadata.gaps, testing::IsEmpty());
-    const Result replayed = replay();
-    EXPECT_GT(replayed.number("/reads_checked"), 4) << replayed;
-    EXPECT_EQ(replayed.number("/reads/equal"), replayed.number("/reads_checked")) << replayed;
+    const clrepro::Run replayed = runner.run({.trace = path("app.cltrace")}, warm_options());
+    EXPECT_GT(replayed.reads.checked, 4) << replayed.obstacle;
+    EXPECT_EQ(replayed.reads.equal(), replayed.reads.checked) << replayed.reads.first_mismatch.value_or(0);
+    if (replayed.reads.equal() != replayed.reads.checked) std::cout << clrepro({"dump", "app.cltrace"}).out;
   }
 }
 

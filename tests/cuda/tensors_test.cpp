@@ -135,6 +135,15 @@ TEST_F(CudaTensors, AnIndexThatLeadsIntoOtherMemoryIsNamedThoughNothingFails) {
   EXPECT_THAT(result.out, HasSubstr("4 B of data"));
 }
 
+TEST_F(CudaTensors, ADeathThatFollowsAQuietBadAccessNamesThatToo) {
+  const Result result = explained("overread_then_assert");
+  EXPECT_THAT(
+      result.field("/reason"),
+      testing::ContainsRegex("slot < 4096.*; before that, `gather` reads 4 bytes past the end of argument 1"))
+      << result;
+  EXPECT_EQ(replay({"--check"}).field("/outcome/signature"), "invalid in kernel gather (invalid-access)");
+}
+
 TEST_F(CudaTensors, CheckFindsAFreedTensorInALaunchAndInAGraph) {
   for (const auto& [scenario, words] :
        {std::pair("freed", "`add` writes a tensor that has been freed, through argument 0"),

@@ -30,7 +30,7 @@ Run Checks::run_under(const Trace& variant, Sanitizer tool, bool unoptimized, st
   return inquiry_.run(inquiry_.files_for(variant), how);
 }
 
-AccessReport Checks::accesses_in(const Trace& variant) const {
+AccessReport Checks::accesses_in(const Trace& variant, bool unoptimized) const {
   // The player counts the calls of its file afresh.
   std::uint64_t calls = 0;
   std::uint64_t last_launch = 0;
@@ -39,7 +39,8 @@ AccessReport Checks::accesses_in(const Trace& variant) const {
     ++calls;
   });
   const RunFiles files = inquiry_.files_for(variant);
-  return check_accesses({.launches = {last_launch}}, {.place = inquiry_.options.place},
+  return check_accesses({.launches = {last_launch}},
+                        {.place = inquiry_.options.place, .unoptimized = unoptimized},
                         [&](const RunOptions& how) { return inquiry_.run(files, how); });
 }
 

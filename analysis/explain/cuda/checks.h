@@ -16,7 +16,7 @@ class Checks {
 
   Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, std::uint8_t fill = 0);
   /// The accesses of the variant's last launch.
-  AccessReport accesses_in(const Trace& variant) const;
+  AccessReport accesses_in(const Trace& variant, bool unoptimized = false) const;
   /// Whether a launch that is alone in its trace ends well.
   bool passes(const Trace& alone);
   /// From now on a launch passes only without a bad access, also one that does it no harm.

@@ -5,6 +5,7 @@
 #include "analysis/explain/cuda/value_origin.h"
 #include "base/text.h"
 #include "format/failure.h"
+#include "model/api.h"
 #include "model/cuda/calls.h"
 #include "model/cuda/given_arrays.h"
 #include "model/cuda/isolation.h"
@@ -32,6 +33,11 @@ const Call* load_behind(const Trace& trace, const Outcome& outcome) {
              : maker_of(trace, state, kernel ? kernel->program : call.find(Role::program).id());
 }
 
+bool may_read_undefined_register(const std::string& ptx) {
+  const auto reads_undefined = [](const source::ptx::Item& item) { return !undefined_reads(item).empty(); };
+  return file_ending(ptx) != "ptx" || std::ranges::any_of(source::ptx::parse(ptx), reads_undefined);
+}
+
 /// For a trace that passes once `ptx` is compiled without the optimizer. Nothing if the kernel's access is
 /// invalid then too, and only does no harm.
 std::optional<OptimizerDoubt> doubt_about_optimizer(const Inquiry& inquiry, Checks& checks,
@@ -41,9 +47,7 @@ std::optional<OptimizerDoubt> doubt_about_optimizer(const Inquiry& inquiry, Chec
     return inquiry.may_run() && checks.has_seen_invalid_access()
                ? std::nullopt
                : std::optional(OptimizerDoubt::checker_objects);
-  const auto reads_undefined = [](const source::ptx::Item& item) { return !undefined_reads(item).empty(); };
-  if (file_ending(ptx) != "ptx" || std::ranges::any_of(source::ptx::parse(ptx), reads_undefined))
-    return OptimizerDoubt::undefined_register;
+  if (may_read_undefined_register(ptx)) return OptimizerDoubt::undefined_register;
   if (seen.launch) {
     if (!find_sanitizer()) return OptimizerDoubt::no_checker;
     for (const Sanitizer tool : {Sanitizer::racecheck, Sanitizer::initcheck})
@@ -199,6 +203,19 @@ void weigh_data(const Inquiry& inquiry, Evidence& facts, const std::function<boo
 
 /// For an access that `facts.fault` tells of, and that does not kill its kernel.
 void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
+  // An optimizer that gets an index wrong makes such an access too.
+  const Call* const load = load_behind(inquiry.trace, {.launch = facts.fault->call});
+  if (const auto ptx = load ? ptx_of_module(inquiry.trace, *load) : std::nullopt;
+      ptx && inquiry.begins("replaying with the optimizer for PTX turned off")) {
+    const AccessReport report =
+        checks.accesses_in(up_to_launch(with_ptx(inquiry.trace, load->result.id()), launch), true);
+    if (report.bad.empty() && report.gaps().empty()) {
+      facts.passes_unoptimized = may_read_undefined_register(*ptx) ? OptimizerDoubt::undefined_register
+                                                                   : OptimizerDoubt::checker_is_blind;
+      return;
+    }
+  }
+  if (inquiry.asked.known) return;
   checks.count_quiet_accesses();
   if (!has_snapshot(inquiry.trace.metadata)) facts.chain = chain_behind(inquiry, checks, launch, facts);
   weigh_data(inquiry, facts, [&] {
@@ -209,6 +226,31 @@ void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t la
     };
     return facts.fault->offset && !again.empty() && place(again.front()) == place(*facts.fault);
   });
+}
+
+/// For a kernel that dies on computed data: a bad access of the program's own kernels shortly before may be
+/// why.
+void add_earlier_bad_access(const Inquiry& inquiry, std::size_t launch, Evidence& facts) {
+  constexpr std::size_t most_steps = 256;
+  const Trace& trace = inquiry.trace;
+  const State state = state_of(trace, StoredPointers::ignored, launch);
+  AccessQuestion question;
+  for (std::size_t position = launch - std::min(launch, most_steps); position < launch; ++position)
+    if (const Call* const call = call_at(trace, position); call && call->meaning() == Meaning::launch)
+      if (const Kernel* const kernel = state.kernel_of(*call);
+          kernel && kernel->library.empty() && api_of(*call).library_behind(kernel->name, "").empty())
+        question.launches.insert(call->index);
+  if (question.launches.empty() || !inquiry.begins("watching the accesses of the launches before it")) return;
+  const RunFiles files = inquiry.files_for(before_launch(trace, launch));
+  for (Finding& access :
+       check_accesses(question, {.place = inquiry.options.place}, [&](const RunOptions& how) {
+         return inquiry.run(files, how);
+       }).findings())
+    if (access.proof == Proof::proven) {
+      facts.fault->text += "; before that, " + access.text;
+      facts.remarks.emplace_back(std::move(access)).proof = Proof::suspected;
+      return;
+    }
 }
 
 /// For a trace whose replay passes.
@@ -222,10 +264,16 @@ void look_for_quiet_bugs(const Inquiry& inquiry, Checks& checks, Evidence& facts
               inquiry.begins("watching the kernels' accesses")
           ? find_bad_accesses(inquiry.trace, options, run, run_variant, notes)
           : std::vector<Finding>();
-  if (!accesses.empty() && accesses.front().proof == Proof::proven && !facts.outcome.failed()) {
+  const bool is_proven = !accesses.empty() && accesses.front().proof == Proof::proven;
+  if (notes.outcome.guard && !facts.outcome.failed()) {
+    take_replay(facts, notes.outcome);
+    if (!is_proven) return;
+  }
+  if (is_proven && (!facts.outcome.failed() || facts.outcome.guard)) {
+    facts.kernel = accesses.front().kernel;
     facts.fault = accesses.front();
     // The other sorts are wrong whatever the data is.
-    if (facts.fault->kind == FindingKind::invalid_access)
+    if (facts.fault->kind == FindingKind::invalid_access || facts.fault->kind == FindingKind::out_of_bounds)
       examine_quiet_access(inquiry, checks, position_of_call(inquiry.trace, facts.fault->call).value(),
                            facts);
     return;
@@ -259,14 +307,6 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
   }
   std::optional<Outcome> wanted;
   if (seen.guard) {
-    for (Finding& access :
-         inquiry.accesses({.launches = {*seen.launch}}, {.place = inquiry.options.place}).value().findings())
-      if (access.offset && access.argument == seen.guard->argument) {
-        access.kind = FindingKind::out_of_bounds;
-        access.proof = Proof::proven;
-        facts.fault = std::move(access);
-        return examine_quiet_access(inquiry, checks, launch, facts);
-      }
     facts.fault = finding_of_guard_hit(seen);
     wanted = seen;
   } else if (seen.signature.status().is_sticky && !seen.signature.text.empty()) {
@@ -280,12 +320,14 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
   } else if (seen.signature.status().is_sticky) {
     wanted = examine_death(inquiry, checks, launch, facts);
   }
-  if (seen.signature.status().is_sticky && !has_snapshot(inquiry.trace.metadata))
+  if (seen.signature.status().is_sticky && !has_snapshot(inquiry.trace.metadata) && !inquiry.asked.known)
     facts.chain = chain_behind(inquiry, checks, launch, facts);
   if (wanted && inquiry.may_run()) {
     facts.fault->proof = Proof::proven;
+    if (inquiry.asked.known) return;
     weigh_data(inquiry, facts, [&] { return fails_on_hosts_data(inquiry.trace, checks, launch, *wanted); });
     if (facts.data_check != DataCheck::none) return;
+    add_earlier_bad_access(inquiry, launch, facts);
   }
   if (seen.kind() != OutcomeKind::hang && facts.chain.empty())
     look_for_suspicions(inquiry, checks, launch, facts);
@@ -302,13 +344,14 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   if (std::ranges::count(facts.misuse, Verdict::application, &Finding::against) > 0 ||
       crashed_in_application(facts.outcome) || !inquiry.begins("replaying"))
     return;
-  inquiry.options.guard = !facts.outcome.failed() || facts.outcome.guard;
+  inquiry.options.guard = facts.outcome.guard.has_value();
   // A NaN on the way must not take the place of a kernel's death. The chain leads to it.
   if (facts.outcome.signature.status().is_sticky) inquiry.options.nan = false;
   reproduce(inquiry, facts);
   Checks checks(inquiry, facts);
   if (facts.replayed && !facts.seen.failed()) look_for_quiet_bugs(inquiry, checks, facts);
-  if (!facts.reproduced) return;
+  if (!facts.reproduced || facts.fault) return;
+  inquiry.options.guard = facts.seen.guard.has_value();
 
   // Only a replay names the kernel.
   const Outcome& seen = facts.outcome = facts.seen;

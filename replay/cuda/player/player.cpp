@@ -154,6 +154,8 @@ void Player::run(const op::Launch& launch, const Call& call) {
                                         config.blockDimX, config.blockDimY, config.blockDimZ,
                                         config.sharedMemBytes, config.hStream, arguments.data(), nullptr);
   };
+  // A watched launch is waited for at once, so its death must find it among the unfinished.
+  if (watcher_) launches_ = {{call.find(Role::queue).id(), {1, call.index, call.find(Role::kernel).id()}}};
   if (const Kernel* const kernel = watcher_ ? state_.kernel_of(call) : nullptr) {
     if (watcher_->run({state_, call, handle<CUmodule>({"module", kernel->program}), function,
                        lowering_.pages().reserved(), read_address_, enqueue}))

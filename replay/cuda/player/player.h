@@ -64,6 +64,7 @@ class Player {
   struct LaunchChecks {
     std::optional<FiniteCheck> finite;
     std::optional<TensorOverrunCheck> overrun;
+    bool has_guards = false;
     bool follows_nans = false;
   };
   LaunchChecks begin_checks(const Call& launch);

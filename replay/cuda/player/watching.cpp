@@ -55,6 +55,11 @@ Player::LaunchChecks Player::begin_checks(const Call& launch) {
   if ((!options.guard && !options.nan) || !options.launches.has(launch.index, state_.kernel_name(launch)))
     return checks;
   const bool has_tensors = launch.row().has(Role::tensors);
+  // An earlier launch that was not given the allocation may have written there.
+  if (options.guard)
+    for (const auto& [argument, pointer] : pointer_arguments(state_, launch))
+      if (memory_.damage_behind(pointer.allocation) != 0) memory_.set_guard(state_, pointer.allocation);
+  checks.has_guards = options.guard;
   if (auto margins = options.guard && has_tensors ? margins_of(state_, launch) : std::nullopt)
     checks.overrun.emplace(std::move(*margins), read_address_);
   if (!options.nan) return checks;
@@ -72,7 +77,7 @@ Player::LaunchChecks Player::begin_checks(const Call& launch) {
 
 void Player::end_checks(LaunchChecks& checks, const Call& launch) {
   const std::string kernel(state_.kernel_name(launch));
-  if (job_.options.guard)
+  if (checks.has_guards)
     for (const auto& [argument, pointer] : pointer_arguments(state_, launch))
       if (const std::uint64_t damage = memory_.damage_behind(pointer.allocation); damage != 0)
         end_with(

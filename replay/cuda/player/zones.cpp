@@ -54,8 +54,9 @@ void LaunchZones::paint(ByteRange range, Zone zone) {
 void LaunchZones::paint_loose_pointers() {
   for (std::uint32_t index = 0; const Value& argument : launch_.find(Role::arguments).items()) {
     for (const AlignedWord& word : words_in(argument.text())) {
+      // A pointer just behind an allocation is an iterator's end. In a pool it may be the next tensor's.
       const auto reaches = [&](const GivenArray& array) {
-        return word.value - array.bytes.begin <= array.bytes.size();
+        return word.value - array.bytes.begin < array.bytes.size() + (array.tensor ? 0 : 1);
       };
       if (!is_among(reserved_, word.value) || std::ranges::any_of(arrays_, reaches)) continue;
       has_loose_pointer_ = true;

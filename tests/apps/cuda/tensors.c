@@ -94,6 +94,14 @@ static void misuse_tensors(Tensor table, Tensor zeros) {
   unsigned count = cells + 3;
   float none = 0;
   if (now("overread")) launch("multiply", (void*[]){&table->data, &table->data, &zeros->data, &none, &count});
+  /* What it reads behind the ids is no index. */
+  if (now("overread_then_assert")) {
+    Tensor ids = uploaded((int[cells]){0}, int32), picked = uploaded((int[cells]){0}, int32);
+    OK(cuMemsetD32Async(ids->data + ids->bytes, 5000, 1, NULL));
+    launch("gather", (void*[]){&picked->data, &ids->data, &uploaded((int[cells]){cells}, int32)->data,
+                               &(unsigned){cells}});
+    launch("_Z7checkedPKjj", (void*[]){&picked->data, &(unsigned){cells}});
+  }
   if (now("freed")) {
     Tensor gone = product(zeros, zeros, 1, cells);
     CUdeviceptr stale = gone->data;
