@@ -8,13 +8,12 @@
 namespace clrepro {
 
 bool readable(std::uint64_t address, std::uint64_t size) {
-  static std::array<std::atomic<std::uint64_t>, 256> known;
-  if (size == 0 || on_own_stack(address, size)) return true;
+  static std::array<std::atomic<std::uint64_t>, 1024> known;
   const std::uint64_t page = system_page_size();
   const std::uint64_t last = address | (page - 1);
   if (size > last - address + 1) return readable_now(address, size);
   std::atomic<std::uint64_t>& slot = known[(address >> std::countr_zero(page)) % known.size()];
-  if (slot.load(std::memory_order_relaxed) == last) return true;
+  if (slot.load(std::memory_order_relaxed) == last || size == 0 || on_own_stack(address, size)) return true;
   if (!readable_now(address, size)) return false;
   slot.store(last, std::memory_order_relaxed);
   return true;

@@ -64,7 +64,7 @@ RecordedProcess record_with_progress(Catch& attempt, const CatchArguments& argum
 /// The replay that names a dead kernel takes about as long as the job did.
 void tell_of_last_launches(const RecordedProcess& recorded) {
   constexpr std::uint64_t long_job = 1000;
-  constexpr std::size_t most_shown = 4;
+  constexpr std::size_t most_shown = 6;
   const Outcome& outcome = recorded.metadata.outcome;
   if (!outcome.signature.status().is_sticky || recorded.metadata.totals.launches < long_job) return;
   const std::vector<LaunchGroup> groups = unfinished_launches(recorded.trace);
@@ -75,8 +75,9 @@ void tell_of_last_launches(const RecordedProcess& recorded) {
       status_name(outcome.signature.api, outcome.signature.code));
   for (const LaunchGroup& group : std::span(groups).first(std::min(groups.size(), most_shown)))
     fmt::print(stderr, "  {}{}\n",
-               group.kernels.size() == 1 ? fmt::format("`{}`", printable(*group.kernels.begin()))
-                                         : counted(group.kernels.size(), "kernel", "kernels"),
+               group.kernels.size() == 1
+                   ? fmt::format("`{}`", printable(with_plain_names(*group.kernels.begin())))
+                   : counted(group.kernels.size(), "kernel", "kernels"),
                group.line.empty() ? "" : ", at " + group.line);
   if (groups.size() > most_shown)
     fmt::print(stderr, "  and those of {}\n", counted(groups.size() - most_shown, "more line", "more lines"));

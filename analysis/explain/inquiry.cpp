@@ -52,7 +52,7 @@ void take_replay(Evidence& facts, const Outcome& seen) {
     facts.other_failure = seen;
 }
 
-Device reproduce(Inquiry& inquiry, Evidence& facts) {
+Run reproduce(Inquiry& inquiry, Evidence& facts) {
   const Seconds timeout = inquiry.options.place.timeout;
   const bool has_threads = std::ranges::any_of(inquiry.trace.steps, [](const auto& step) {
     return std::holds_alternative<Call>(*step) && thread_of(*step) != ThreadId{};
@@ -62,13 +62,12 @@ Device reproduce(Inquiry& inquiry, Evidence& facts) {
         facts.outcome.kind() == OutcomeKind::crash && facts.outcome.site != Site::application;
     return rate.runs > 0 && (!may_be_chance || spent > 2 * timeout);
   };
-  Device device;
+  Run run;
   repeat(
       {.runs = has_threads ? 30U : 3U, .failures = 1, .enough = enough, .cancelled = inquiry.asked.cancelled},
       [&](Rate so_far) -> std::optional<Rate> {
         inquiry.options.threads |= so_far.runs > 0 && has_threads;
-        const Run run = inquiry.run(inquiry.files, inquiry.options);
-        device = run.device;
+        run = inquiry.run(inquiry.files, inquiry.options);
         facts.obstacle = run.obstacle;
         if (!run.obstacle.empty()) return std::nullopt;
         if (so_far.runs == 0)
@@ -82,7 +81,7 @@ Device reproduce(Inquiry& inquiry, Evidence& facts) {
   // The hang has had its full time once.
   if (facts.seen.kind() == OutcomeKind::hang)
     inquiry.options.place.timeout = std::max(timeout / 4, std::min(timeout, Seconds(3)));
-  return device;
+  return run;
 }
 
 std::vector<Finding> misuse_in(Trace trace, const Outcome& outcome) {

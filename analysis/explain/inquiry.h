@@ -27,8 +27,8 @@ Evidence recorded_evidence(const Trace& trace);
 void take_replay(Evidence& facts, const Outcome& seen);
 
 /// Replays until the failure comes back, on the recorded threads too if there are several. Those then stay
-/// among the inquiry's options. Returns the device.
-Device reproduce(Inquiry& inquiry, Evidence& facts);
+/// among the inquiry's options. Returns the last run.
+Run reproduce(Inquiry& inquiry, Evidence& facts);
 
 /// The findings of the rules when `outcome` is the failure, and the errors that the application went on
 /// after.

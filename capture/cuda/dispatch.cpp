@@ -76,10 +76,13 @@ void note_death(Recording* recording, CUresult status) {
   recording->log.leave(status);
 }
 
-/// Under Python, the compiled lines are those of its packages.
-layer::CallStack launcher() {
+/// Under Python, the compiled lines are those of its packages. So are those of PyTorch's thread for the
+/// backward pass, whose stack takes longer to unwind than a launch does.
+std::optional<layer::CallStack> launcher() {
+  static const bool is_python = !layer::python_version().empty();
   std::string python = layer::python_lines(layer::LibraryFrames::kept);
-  return python.empty() ? layer::current_stack() : layer::CallStack{.python = std::move(python)};
+  if (!python.empty()) return layer::CallStack{.python = std::move(python)};
+  return is_python && has_pytorch() ? std::nullopt : std::optional(layer::current_stack());
 }
 
 CUresult record_call(Recording& recording, const Hook& hook, const Route& route, const Words& words) {

@@ -231,8 +231,8 @@ void Memory::watch_upload(const Pointer& source) {
   uploads_[source.address] = std::max(uploads_[source.address], source.extent.span());
 }
 
-void Memory::record_changed_uploads() {
-  for (const auto& [address, size] : std::exchange(uploads_, {}))
+void Memory::record_changed_uploads(Watching watching) {
+  for (const auto& [address, size] : watching == Watching::ends ? std::exchange(uploads_, {}) : uploads_)
     if (Block* const block = find(address); block && block->is_shared())
       record_host_writes(*block, address, size);
 }

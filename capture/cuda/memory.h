@@ -54,8 +54,10 @@ class Memory {
   bool is_being_written(Word address, Word size) const;
   /// For --check: this pinned memory is the source of an upload that may not have run yet.
   void watch_upload(const Pointer& source);
+  /// A query that succeeds may be about another stream.
+  enum class Watching : bool { ends, goes_on };
   /// Before a wait: records what the host has changed in those sources since.
-  void record_changed_uploads();
+  void record_changed_uploads(Watching watching = Watching::ends);
   /// Records the results of these calls.
   void finish(const std::set<std::uint64_t>& calls);
   /// For a trace that begins now.

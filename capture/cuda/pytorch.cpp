@@ -155,10 +155,13 @@ bool hook_pytorch(void* operators, void* allocator) {
                          reinterpret_cast<void*>(make_tensor<&PyTorch::empty_strided>));
 }
 
+std::atomic<bool> is_found;
+
 }  // namespace
 
+bool has_pytorch() { return is_found; }
+
 void watch_pytorch() {
-  static std::atomic<bool> is_found;
   static std::atomic<std::uint64_t> libraries;
   if (is_found) return;
   if (const std::uint64_t now = library_changes(); libraries.exchange(now) == now) return;

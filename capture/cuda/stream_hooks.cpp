@@ -68,7 +68,10 @@ CUresult record_wait(Invocation& call, Row row, End... end) {
   if (!only_asks) recording.memory.record_changed_uploads();
   const CUresult status = only_asks ? call.forward() : call.record_as(row, end...);
   if (status != CUDA_SUCCESS) return status;
-  if (only_asks) recording.log.pretend(row, end...);
+  if (only_asks) {
+    recording.memory.record_changed_uploads(Memory::Watching::goes_on);
+    recording.log.pretend(row, end...);
+  }
   recording.memory.finish(awaited);
   return status;
 }

@@ -13,6 +13,9 @@ constexpr std::uint64_t widest_window = std::uint64_t{256} << 20;
 /// Of what lies behind a tensor, for a kernel that reads past its end.
 constexpr std::uint64_t tensor_margin = 64 << 10;
 
+/// Each reads what the pointers in the last one's data lead to.
+constexpr int most_rounds = 4;
+
 void drop_from(Draft& draft, const Trace& trace, std::size_t first) {
   for (std::size_t position = first; position < trace.steps.size(); ++position) draft.drop(position);
 }
@@ -48,8 +51,8 @@ Draft draft_up_to(const Trace& trace, std::size_t launch) {
 
 }  // namespace
 
-Isolation::Isolation(const Trace& trace, std::size_t launch)
-    : trace_(trace), launch_(launch), state_(state_of(trace, StoredPointers::ignored, launch)) {
+Isolation::Isolation(const Trace& trace, std::size_t launch, State state)
+    : trace_(trace), launch_(launch), state_(std::move(state)) {
   const Call& call = *call_at(trace, launch);
   const std::vector<Tensor> tensors = tensors_of(call);
   for (const Value& argument : call.find(Role::arguments).items())
@@ -94,39 +97,45 @@ Host Isolation::pointer_to(ObjectId allocation, const Window& window) const {
                .extent = Extent::linear(window.end - window.begin)});
 }
 
-// Each round reads what the pointers in the last one's data lead to.
+std::vector<Host> Isolation::unread() const {
+  std::vector<Host> ranges;
+  for (const auto& [allocation, window] : reached_)
+    if (rounds_ < most_rounds && window.contents.is<Null>() && window.begin < window.end)
+      ranges.push_back(pointer_to(allocation, window));
+  return ranges;
+}
+
+void Isolation::take(const std::vector<Value>& contents) {
+  std::vector<Addresses::Pointer> stored;
+  for (std::size_t i = 0; const Host& range : unread()) {
+    const Value& bytes = reached_.at(range->block).contents = contents.at(i++);
+    for (const auto& [allocation, offset] : state_.addresses().scan(bytes, trace_.store.get()))
+      stored.push_back({allocation, offset});
+  }
+  ++rounds_;
+  // After the last round, a window that grew would lose its contents.
+  for (const Addresses::Pointer pointer : stored)
+    if (rounds_ < most_rounds || !reached_.contains(pointer.allocation)) reach_around(pointer);
+}
+
 bool Isolation::take_snapshot(const Observe& observe) {
-  constexpr int most_rounds = 4;
-  for (int round = 0; round < most_rounds; ++round) {
+  for (std::vector<Host> ranges = unread(); !ranges.empty(); ranges = unread()) {
     Trace probe = before_launch(trace_, launch_);
     probe.append(make_call(Row::CtxSynchronize));
-    std::vector<Window*> asked;
-    for (auto& [allocation, window] : reached_) {
-      if (!window.contents.is<Null>() || window.end <= window.begin) continue;
-      probe.append(read_of(pointer_to(allocation, window)));
-      asked.push_back(&window);
-    }
-    if (asked.empty()) break;
+    for (const Host& range : ranges) probe.append(read_of(range));
     probe.metadata.outcome = {};
-    const auto observed = observe(probe, asked.size());
+    const auto observed = observe(probe, ranges.size());
     if (!observed) return false;
-    std::vector<const Readback*> reads;
+    std::vector<Value> contents;
     for (const auto& step : observed->steps)
-      if (const auto* read = std::get_if<Readback>(step.get())) reads.push_back(read);
-    if (reads.size() < asked.size()) return false;
-    for (std::size_t i = reads.size() - asked.size(); Window * window : asked) {
-      window->contents = reads[i++]->range->contents;
-      observed->store->for_each_piece(window->contents, [&](std::uint64_t, std::string_view piece) {
-        if (window->contents.is<Blob>()) trace_.store->put_chunk(piece);
+      if (const auto* read = std::get_if<Readback>(step.get())) contents.push_back(read->range->contents);
+    if (contents.size() < ranges.size()) return false;
+    contents.erase(contents.begin(), contents.end() - std::ssize(ranges));
+    for (const Value& bytes : contents)
+      observed->store->for_each_piece(bytes, [&](std::uint64_t, std::string_view piece) {
+        if (bytes.is<Blob>()) trace_.store->put_chunk(piece);
       });
-    }
-    std::vector<Addresses::Pointer> stored;
-    for (const Window* window : asked)
-      for (const auto& [allocation, offset] : state_.addresses().scan(window->contents, trace_.store.get()))
-        stored.push_back({allocation, offset});
-    // After the last round, a window that grew would lose its contents.
-    for (const Addresses::Pointer pointer : stored)
-      if (round + 1 < most_rounds || !reached_.contains(pointer.allocation)) reach_around(pointer);
+    take(contents);
   }
   return true;
 }

@@ -9,8 +9,16 @@ namespace clrepro::cuda {
 /// The trace must outlive it.
 class Isolation {
  public:
-  Isolation(const Trace& trace, std::size_t launch);
+  Isolation(const Trace& trace, std::size_t launch)
+      : Isolation(trace, launch, state_of(trace, StoredPointers::ignored, launch)) {}
+  /// With the state before the launch.
+  Isolation(const Trace& trace, std::size_t launch, State state);
 
+  /// The memory that the snapshot still lacks, one range of each allocation.
+  std::vector<Host> unread() const;
+  /// Takes the contents of those ranges, in their order and in the trace's store. The pointers in them may
+  /// make more memory unread.
+  void take(const std::vector<Value>& contents);
   /// Runs the trace up to the launch, and reads the memory that it can reach. False if that failed.
   bool take_snapshot(const Observe& observe);
 
@@ -36,6 +44,7 @@ class Isolation {
   const std::size_t launch_;
   const State state_;  ///< before the launch
   std::map<ObjectId, Window> reached_;
+  int rounds_ = 0;  ///< of reading
 };
 
 // For a trace that `apply` has made.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/text.h"
 #include "format/reader.h"
 #include "model/state/state.h"
 
@@ -36,7 +37,8 @@ std::vector<LaunchGroup> unfinished_launches(const std::filesystem::path& trace)
   std::vector<LaunchGroup> groups;
   for (const auto& [call, launch] : in_order) {
     const CallSite site = reader.metadata().call_site(launch.site);
-    const std::string line = site.empty() ? "" : to_string(site.front());
+    std::string line = site.empty() ? "" : to_string(site.front());
+    if (!site.empty() && !site.front().module.empty()) line += " in " + printable(site.front().module);
     auto group = std::ranges::find(groups, line, &LaunchGroup::line);
     if (group == groups.end()) group = groups.insert(group, {line});
     if (const Kernel* const kernel = kernels.kernel(launch.kernel)) group->kernels.insert(kernel->name);

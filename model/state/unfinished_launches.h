@@ -10,7 +10,7 @@
 namespace clrepro {
 
 struct LaunchGroup {
-  std::string line;  ///< of the application; empty if the trace does not say
+  std::string line;  ///< of the application, with the network's module; empty if the trace does not say
   std::set<std::string> kernels;
 };
 

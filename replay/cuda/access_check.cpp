@@ -123,17 +123,33 @@ AccessReport check_accesses(const AccessQuestion& question, const RunOptions& op
   AccessPlan plan = prepared_plan().plan;
   plan.launches = question.launches;
   plan.finds_unwritten = question.finds_unwritten;
-  AccessReport report{run({.place = options.place,
-                           .time_limit = options.time_limit,
-                           .unoptimized = options.unoptimized,
-                           .launches = options.launches,
-                           .access_plan = packed(plan)})};
+  AccessReport report;
   std::set<std::string> kernels;
-  for (const std::string& bytes : report.run.access_logs) {
-    AccessLog log = log_in(bytes);
-    kernels.insert(log.kernel);
-    if (!log.why_unchecked.empty()) report.unchecked[with_plain_names(log.kernel)] = log.why_unchecked;
-    std::ranges::move(log.bad, std::back_inserter(report.bad));
+  // Returns the launches that are worth a check for races.
+  const auto watch = [&] {
+    report.run = run({.place = options.place,
+                      .time_limit = options.time_limit,
+                      .unoptimized = options.unoptimized,
+                      .launches = options.launches,
+                      .access_plan = packed(plan)});
+    std::set<std::uint64_t> sharing;
+    for (const std::string& bytes : report.run.access_logs) {
+      AccessLog log = log_in(bytes);
+      kernels.insert(log.kernel);
+      if (!log.why_unchecked.empty()) report.unchecked[with_plain_names(log.kernel)] = log.why_unchecked;
+      std::ranges::move(log.bad, std::back_inserter(report.bad));
+      sharing.insert(log.sharing_launches.begin(), log.sharing_launches.end());
+    }
+    return sharing;
+  };
+  plan.launches = watch();
+  plan.finds_races = true;
+  // A race before a bad access may be its cause.
+  if (!plan.launches.empty() && report.run.outcome.kind() != OutcomeKind::cut_off) {
+    Run of_bounds = report.run;
+    watch();
+    if (report.obstacle().empty()) report.run = std::move(of_bounds);
+    std::ranges::stable_sort(report.bad, {}, &BadAccess::launch);
   }
   report.kernels = kernels.size();
   return report;

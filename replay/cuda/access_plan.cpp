@@ -21,8 +21,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BadAccess, launch, kernel, dimensions, place,
 
 namespace cuda {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessPlan, library, patches, launches, finds_unwritten)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessLog, kernel, why_unchecked, bad)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessPlan, library, patches, launches, finds_unwritten, finds_races)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessLog, kernel, why_unchecked, bad, sharing_launches)
 
 namespace {
 

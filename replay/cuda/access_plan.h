@@ -14,6 +14,9 @@ struct AccessPlan {
   std::map<std::string, std::string> patches;  ///< cubins, by architecture, as "sm_90"
   std::set<std::uint64_t> launches = {};       ///< empty for all that the run's options choose
   bool finds_unwritten = false;
+  /// In place of all other checks. With patches for both sorts of memory, an access through a generic address
+  /// kills its kernel.
+  bool finds_races = false;
 };
 std::string packed(const AccessPlan& plan);
 AccessPlan plan_in(std::string_view bytes);
@@ -23,6 +26,7 @@ struct AccessLog {
   std::string kernel;
   std::string why_unchecked = {};
   std::vector<BadAccess> bad = {};
+  std::vector<std::uint64_t> sharing_launches = {};  ///< that are worth a run with `finds_races`
 };
 std::string packed(const AccessLog& log);
 AccessLog log_in(std::string_view bytes);

@@ -122,6 +122,7 @@ TEST_F(CudaSession, CheckFindsAPinnedSourceThatChangesTooEarly) {
   EXPECT_THAT(caught.out,
               HasSubstr("a bug in the application: the host changed the pinned source of cuMemcpyHtoDAsync"))
       << caught;
+  EXPECT_THAT(record(program("staged_before_query"), {"--check"}).err, HasSubstr("changed-host-memory"));
   for (const char* scenario : {"staged", "chained_copies", "host_function", "mapped"}) {
     record(program(scenario), {"--check"});
     const Result result = replay({"--check"});

@@ -56,16 +56,6 @@ Outcome Checks::run(const Trace& variant, Sanitizer tool, std::uint8_t fill) {
   return seen.outcome;
 }
 
-std::optional<Trace> Checks::isolate(std::size_t launch) {
-  if (const auto known = isolated_.find(launch); known != isolated_.end()) return known->second;
-  Isolation isolation(inquiry_.trace, launch);
-  if (!isolation.take_snapshot([&](const Trace& probe, std::uint64_t) { return inquiry_.observe(probe); }))
-    return std::nullopt;
-  Draft alone(inquiry_.trace);
-  isolation.apply(alone, Isolation::Allocations::all_alive);
-  return isolated_[launch] = alone.finish();
-}
-
 bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {
   if (!inquiry_.begins(fmt::format("running compute-sanitizer's {}", name_of(tool)))) return false;
   const Run seen = run_under(variant, tool, unoptimized);
@@ -88,7 +78,8 @@ bool Checks::is_clean(const Trace& variant, Sanitizer tool, bool unoptimized) {
 void Checks::show_inputs(std::size_t launch) {
   constexpr std::size_t most_shown = 12;
   constexpr std::uint64_t most_read_bytes = std::uint64_t{64} << 20;
-  const auto alone = inquiry_.begins("reading the kernel's inputs") ? isolate(launch) : std::nullopt;
+  const auto alone =
+      inquiry_.begins("reading the kernel's inputs") ? snapshots.isolate(launch) : std::nullopt;
   if (!alone) return;
   const State state = state_of(*alone);
   for (std::size_t shown = 0; const KernelArgument& given : arguments_of_launch(*alone)) {

@@ -1,6 +1,7 @@
 // The experiments by which `explain` examines a CUDA trace.
 #pragma once
 
+#include "analysis/explain/cuda/snapshots.h"
 #include "analysis/explain/inquiry.h"
 #include "tools/sanitizer_tool.h"
 
@@ -12,7 +13,7 @@ void add_line(Finding& finding, const std::optional<Caller>& line);
 class Checks {
  public:
   /// They add their remarks to `facts`, and say there what could not be checked.
-  Checks(const Inquiry& inquiry, Evidence& facts) : inquiry_(inquiry), facts_(facts) {}
+  Checks(const Inquiry& inquiry, Evidence& facts) : snapshots(inquiry), inquiry_(inquiry), facts_(facts) {}
 
   Outcome run(const Trace& variant, Sanitizer tool = Sanitizer::none, std::uint8_t fill = 0);
   /// The accesses of the variant's last launch.
@@ -21,8 +22,6 @@ class Checks {
   bool passes(const Trace& alone);
   /// From now on a launch passes only without a bad access, also one that does it no harm.
   void count_quiet_accesses() { counts_quiet_accesses_ = true; }
-  /// The launch at this position with a snapshot of its memory; nothing if none can be taken.
-  std::optional<Trace> isolate(std::size_t launch);
   /// Whether the tool saw all of the trace and reported nothing. Racecheck and initcheck report on healthy
   /// libraries too, so their findings are only suspicions.
   bool is_clean(const Trace& variant, Sanitizer tool, bool unoptimized = false);
@@ -37,13 +36,14 @@ class Checks {
   /// Adds a remark for each argument of the launch at this position, with its values.
   void show_inputs(std::size_t launch);
 
+  Snapshots snapshots;
+
  private:
   Run run_under(const Trace& variant, Sanitizer tool, bool unoptimized, std::uint8_t fill = 0);
 
   bool counts_quiet_accesses_ = false;
   const Inquiry& inquiry_;
   Evidence& facts_;
-  std::map<std::size_t, Trace> isolated_;
 };
 
 }  // namespace clrepro::cuda

@@ -115,7 +115,7 @@ std::optional<Outcome> examine_death(const Inquiry& inquiry, Checks& checks, std
     return std::nullopt;
   }
   const auto alone = inquiry.begins("running the guilty launch under compute-sanitizer")
-                         ? checks.isolate(launch)
+                         ? checks.snapshots.isolate(launch)
                          : std::nullopt;
   Outcome checked = alone ? checks.run(*alone, Sanitizer::memcheck) : Outcome();
   if (checked.checker_faults == 0) return std::nullopt;
@@ -153,8 +153,9 @@ bool fails_on_hosts_data(const Trace& trace, Checks& checks, std::size_t launch,
 std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std::size_t launch,
                                     Evidence& facts) {
   const Outcome& seen = facts.seen;
-  const auto alone = inquiry.begins("looking for the value that the kernel fails on") ? checks.isolate(launch)
-                                                                                      : std::nullopt;
+  const auto alone = inquiry.begins("looking for the value that the kernel fails on")
+                         ? checks.snapshots.isolate(launch)
+                         : std::nullopt;
   facts.guilty_launch_alone = alone;
   if (const auto value = alone ? find_bad_value(inquiry, checks, *alone) : std::nullopt) {
     inquiry.begins("looking for what wrote that value");
@@ -183,7 +184,7 @@ void look_for_suspicions(const Inquiry& inquiry, Checks& checks, std::optional<s
   if (!find_sanitizer())
     return facts.leave_unchecked("races and reads of unwritten memory, for lack of compute-sanitizer");
   if (!inquiry.may_run()) return;
-  if (const std::optional<Trace> alone = launch ? checks.isolate(*launch) : std::nullopt)
+  if (const std::optional<Trace> alone = launch ? checks.snapshots.isolate(*launch) : std::nullopt)
     checks.is_clean(*alone, Sanitizer::racecheck);
   if (!has_tensors(inquiry.trace))
     checks.is_clean(launch ? up_to_launch(inquiry.trace, *launch) : inquiry.trace, Sanitizer::initcheck);
@@ -315,7 +316,7 @@ void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, 
                    .kernel = facts.kernel,
                    .call = seen.launch};
     add_line(*facts.fault, seen.kernel_line);
-    checks.show_inputs(launch);
+    if (!inquiry.asked.known) checks.show_inputs(launch);
     wanted = seen;
   } else if (seen.signature.status().is_sticky) {
     wanted = examine_death(inquiry, checks, launch, facts);
@@ -347,8 +348,11 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   inquiry.options.guard = facts.outcome.guard.has_value();
   // A NaN on the way must not take the place of a kernel's death. The chain leads to it.
   if (facts.outcome.signature.status().is_sticky) inquiry.options.nan = false;
-  reproduce(inquiry, facts);
   Checks checks(inquiry, facts);
+  if (facts.outcome.signature.status().is_sticky)
+    inquiry.options.memory = checks.snapshots.ask_for_suspects();
+  checks.snapshots.take_answers(reproduce(inquiry, facts));
+  inquiry.options.memory.clear();
   if (facts.replayed && !facts.seen.failed()) look_for_quiet_bugs(inquiry, checks, facts);
   if (!facts.reproduced || facts.fault) return;
   inquiry.options.guard = facts.seen.guard.has_value();

@@ -25,7 +25,8 @@ __device__ To same_bits(const From& from) {
 
 __device__ inline void note_use(Zone& zone, bool writes, Bits begin, Bits end, Bits instruction) {
   ZoneUse& use = writes ? zone.writes : zone.reads;
-  if (latest(use.is_seen) == 0) {
+  // The plain read may be out of date, but comes from the cache, and is all that most accesses need.
+  if (use.is_seen == 0 && latest(use.is_seen) == 0) {
     const bool comes_first = latest((writes ? zone.reads : zone.writes).is_seen) == 0;
     if (atomicExch(&use.is_seen, 1U) == 0) {
       use.came_first = comes_first ? 1 : 0;

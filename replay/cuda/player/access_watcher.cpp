@@ -47,25 +47,28 @@ bool AccessWatcher::finds_freed(const Call& launch) const {
   return !has_run_graph_ || (is_in_graph_ && launch.row().has(Role::tensors) && !has_run_compiled_kernel_);
 }
 
-AccessWatcher::PatchedModule& AccessWatcher::patched(const Launch& launch, const Kernel& kernel) {
-  const auto [known, is_new] = modules_.try_emplace(launch.module);
-  PatchedModule& module = known->second;
-  if (!is_new) return module;
+bool AccessWatcher::is_worth_a_race_check(const Launch& launch, const Kernel& kernel) {
+  constexpr unsigned most_launches = 2;
+  const Call& call = launch.call;
+  const std::uint64_t dynamic_bytes = call.find(Role::size).number();
+  if (is_library(launch, kernel) ||
+      ++race_checks_[{call.find(Role::kernel).id(), triple_of(call.find(Role::local_size)), dynamic_bytes}] >
+          most_launches)
+    return false;
+  int declared_bytes = 0;
+  driver_->cuFuncGetAttribute(&declared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, launch.function);
   // Triton places its barriers by itself. Numba, whose kernels have lines of Python too, mangles their names.
   const bool is_triton =
       !kernel.symbol.starts_with("_Z") &&
       api_.cubin_with_lines(launch.module).find(std::string_view(".py\0", 4)) != std::string_view::npos;
-  module.has_shared_patches = !is_triton && !is_library(launch, kernel);
-  module.is_patched = api_.patch(launch.module, module.has_shared_patches);
-  return module;
+  return (declared_bytes > 0 || dynamic_bytes > 0) && !is_triton;
 }
 
 std::optional<patches::Watch> AccessWatcher::run_watched(const Launch& launch,
-                                                         std::vector<patches::Zone>& zones,
-                                                         bool looks_for_races) const {
+                                                         std::vector<patches::Zone>& zones) const {
   const std::size_t zone_bytes = zones.size() * sizeof(patches::Zone);
   patches::Watch watch{.zones = pointer<patches::Zone>(watch_ + zones_offset), .zone_count = zones.size()};
-  if (looks_for_races) {
+  if (plan_.finds_races) {
     watch.shadow = pointer<patches::SharedShadow>(watch_ + shadow_offset);
     require(driver_->cuMemsetD8Async(watch_ + shadow_offset, 0, sizeof(patches::SharedShadow), nullptr));
   }
@@ -115,30 +118,28 @@ std::vector<BadAccess> AccessWatcher::with_lines(std::vector<SeenBadAccess> seen
 }
 
 bool AccessWatcher::run(const Launch& launch) {
-  constexpr unsigned most_race_checks = 2;
   const Call& call = launch.call;
   const Kernel* const kernel = launch.state.kernel_of(call);
   if (!choice_.has(call.index, kernel->name) ||
       (!plan_.launches.empty() && !plan_.launches.contains(call.index))) {
-    if (modules_.contains(launch.module)) api_.set_watch(launch.function, 0);
+    if (is_patched_.contains(launch.module)) api_.set_watch(launch.function, 0);
     require(launch.enqueue());
     return false;
   }
   const ObjectId id = call.find(Role::kernel).id();
   has_run_compiled_kernel_ |= api_of(call).library_behind(kernel->name, "") == generated_by_torch;
-  PatchedModule& module = patched(launch, *kernel);
+  if (!is_patched_.contains(launch.module))
+    is_patched_[launch.module] = api_.patch(launch.module, plan_.finds_races);
+  bool& is_patched = is_patched_[launch.module];
   // A launch that is left out may have written anything.
   const bool sees_all = plan_.launches.empty() && choice_ == LaunchChoice();
   LaunchZones zones(launch.state, call, launch.reserved, history_,
                     {is_library(launch, *kernel), finds_freed(call), plan_.finds_unwritten && sees_all});
-  const bool looks_for_races =
-      module.has_shared_patches &&
-      ++race_checks_[{id, triple_of(call.find(Role::local_size)), call.find(Role::size).number()}] <=
-          most_race_checks;
-  const auto watch = module.is_patched && zones.table().size() <= most_zones
-                         ? run_watched(launch, zones.table(), looks_for_races)
-                         : std::nullopt;
+  const auto watch =
+      is_patched && zones.table().size() <= most_zones ? run_watched(launch, zones.table()) : std::nullopt;
   AccessLog log{kernel->name};
+  if (watch && !plan_.finds_races && is_worth_a_race_check(launch, *kernel))
+    log.sharing_launches = {call.index};
   if (watch) {
     log.bad = with_lines(zones.bad_accesses(launch.read), *watch, launch, *kernel);
     std::erase_if(log.bad, [&](const BadAccess& access) {
@@ -148,12 +149,14 @@ bool AccessWatcher::run(const Launch& launch) {
     });
   } else {
     // The patches take registers, of which a launch that fills the GPU has none to spare.
-    if (std::exchange(module.is_patched, false)) api_.unpatch(launch.module);
+    if (std::exchange(is_patched, false)) api_.unpatch(launch.module);
     log.why_unchecked = "it does not run with the Sanitizer API's patches";
     require(launch.enqueue());
   }
-  if (told_kernels_.insert(id).second || !log.bad.empty() || !watch) send_note(notes::AccessLog{packed(log)});
-  return std::ranges::count(log.bad, Proof::proven, &BadAccess::proof) > 0;
+  if (told_kernels_.insert(id).second || !log.bad.empty() || !log.sharing_launches.empty() || !watch)
+    send_note(notes::AccessLog{packed(log)});
+  return std::ranges::count(log.bad, Proof::proven, &BadAccess::proof) > 0 ||
+         (!plan_.launches.empty() && call.index == *plan_.launches.rbegin());
 }
 
 }  // namespace clrepro::cuda

@@ -27,22 +27,16 @@ class AccessWatcher {
     const ReadAddress& read;
     std::function<CUresult()> enqueue;
   };
-  /// The state must know the launch's kernel. Returns whether it has proven an access to be bad. Throws
-  /// DriverError.
+  /// The state must know the launch's kernel. Returns whether the replay can end, since an access is proven
+  /// to be bad or no more launches are asked for. Throws DriverError.
   bool run(const Launch& launch);
 
  private:
-  struct PatchedModule {
-    bool is_patched = false;
-    bool has_shared_patches = false;
-  };
-
   bool is_library(const Launch& launch, const Kernel& kernel) const;
   bool finds_freed(const Call& launch) const;
-  PatchedModule& patched(const Launch& launch, const Kernel& kernel);
+  bool is_worth_a_race_check(const Launch& launch, const Kernel& kernel);
   /// Nothing if the driver refuses the launch.
-  std::optional<patches::Watch> run_watched(const Launch& launch, std::vector<patches::Zone>& zones,
-                                            bool looks_for_races) const;
+  std::optional<patches::Watch> run_watched(const Launch& launch, std::vector<patches::Zone>& zones) const;
   std::vector<BadAccess> with_lines(std::vector<SeenBadAccess> seen, const patches::Watch& watch,
                                     const Launch& launch, const Kernel& kernel) const;
 
@@ -50,8 +44,8 @@ class AccessWatcher {
   const LaunchChoice choice_;
   SanitizerApi api_{plan_.library};
   const Driver* driver_ = nullptr;
-  CUdeviceptr watch_ = 0;  ///< with the shadow and then the zones behind it
-  std::map<CUmodule, PatchedModule> modules_;
+  CUdeviceptr watch_ = 0;                ///< with the shadow and then the zones behind it
+  std::map<CUmodule, bool> is_patched_;  ///< of those that have been tried
   MemoryHistory history_;
   std::map<std::tuple<ObjectId, Triple, std::uint64_t>, unsigned>
       race_checks_;  ///< by kernel, block and shared bytes

@@ -16,15 +16,15 @@ bool play(const PlayerJob& job, Progress& progress) {
   for (const auto& file : job.files.data) store->add(std::make_shared<const Container>(file, 0));
   std::filesystem::current_path(job.folder);
   Reservations reservations;
-  std::set<ObjectId> streams;
+  std::map<ObjectId, std::uint64_t> last_commands;
   for (Reader ahead(job.files.trace, store); const auto step = ahead.next();)
     if (const auto* call = std::get_if<Call>(&*step)) {
       reservations.see(*call);
-      if (call->row().is_command()) streams.insert(call->find(Role::queue).id());
+      if (call->row().is_command()) last_commands[call->find(Role::queue).id()] = call->index;
     }
   Reader reader(job.files.trace, store);
   Player player(job, reader.metadata(), reservations, store, progress);
-  if (streams.size() == 1) player.step_through_last_launches();
+  player.step_through_last_launches(last_commands);
   while (const auto step = reader.next()) player.play(*step);
   player.finish();
   std::fflush(nullptr);

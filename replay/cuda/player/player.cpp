@@ -45,12 +45,14 @@ Player::Player(const PlayerJob& job, const Metadata& recorded, const Reservation
   free_at_first_ = driver_.free_memory();
 }
 
-void Player::step_through_last_launches() {
+void Player::step_through_last_launches(const std::map<ObjectId, std::uint64_t>& last_commands) {
   // The host runs ahead of the GPU by about a thousand launches at most.
   constexpr std::uint64_t calls = 8192;
   const Outcome& outcome = recorded_.outcome;
-  if (outcome.call && is_sticky(outcome.signature.code))
-    stepwise_from_ = *outcome.call - std::min(*outcome.call, calls);
+  if (!outcome.call || !is_sticky(outcome.signature.code)) return;
+  const std::uint64_t first = *outcome.call - std::min(*outcome.call, calls);
+  if (std::ranges::count_if(last_commands, [&](const auto& stream) { return stream.second >= first; }) == 1)
+    stepwise_from_ = first;
 }
 
 void Player::note_adaptation(const std::string& sentence) {

@@ -17,8 +17,9 @@ class Player {
          std::shared_ptr<ChunkStore> store, Progress& progress);
 
   /// If a kernel died in the recording, waits for each launch shortly before, which names the kernel without
-  /// a second run. That hides no race only where all commands are on one stream.
-  void step_through_last_launches();
+  /// a second run. Since that could hide a race, it does so only after all streams but one have had their
+  /// last commands.
+  void step_through_last_launches(const std::map<ObjectId, std::uint64_t>& last_commands);
 
   /// These end the process at a failure. They throw Obstacle and Error.
   void play(const Step& step);

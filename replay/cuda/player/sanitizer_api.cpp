@@ -53,18 +53,21 @@ void SanitizerApi::load_patches(const std::string& cubin) const {
     throw Obstacle{"NVIDIA's Sanitizer API does not support this GPU, or is older than NVRTC"};
 }
 
-bool SanitizerApi::patch(CUmodule module, bool with_shared_memory) const {
+bool SanitizerApi::patch(CUmodule module, bool for_races) const {
   const auto before = [&](int instructions, const char* function) {
     return call("sanitizerPatchInstructions", instructions, module, function);
   };
   // An older library, or an older GPU, lacks some of these instructions.
-  before(copy_to_shared, "on_copy_to_shared");
-  if (with_shared_memory) {
+  if (for_races) {
     before(memory_barrier_object, "on_other_barrier");
     before(cluster_barrier_wait, "on_other_barrier");
-    if (!before(block_barrier, "on_barrier") || !before(shared_access, "on_shared_access")) return false;
+  } else {
+    before(copy_to_shared, "on_copy_to_shared");
   }
-  return before(global_access, "on_global_access") && call("sanitizerPatchModule", module);
+  const bool has_all = for_races
+                           ? before(block_barrier, "on_barrier") && before(shared_access, "on_shared_access")
+                           : before(global_access, "on_global_access");
+  return has_all && call("sanitizerPatchModule", module);
 }
 
 void SanitizerApi::unpatch(CUmodule module) const { call("sanitizerUnpatchModule", module); }

@@ -19,7 +19,7 @@ class SanitizerApi {
   /// Once there is a context. Throws Obstacle.
   void load_patches(const std::string& cubin) const;
   /// False if the module's code cannot be patched.
-  bool patch(CUmodule module, bool with_shared_memory) const;
+  bool patch(CUmodule module, bool for_races) const;
   void unpatch(CUmodule module) const;
   /// For the function's next launches; zero for none.
   void set_watch(CUfunction function, CUdeviceptr watch) const;

@@ -236,6 +236,11 @@ CUresult cuModuleGetGlobal(Address* address, std::size_t* size, CUmodule module,
   return answer(address, module->variables[name].first);
 }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+  const auto is_shared = [](const ptx_machine::Instruction& instruction) {
+    return instruction.has("shared");
+  };
+  if (which == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+    return answer(value, std::ranges::any_of(function->code, is_shared) ? 1024 : 0);
   return answer(value, which == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? function->local_bytes : 0);
 }
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int value) {

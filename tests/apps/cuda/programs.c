@@ -423,6 +423,16 @@ static void stage(int waits) {
 static void staged(void) { stage(1); }
 static void staged_too_early(void) { stage(0); }
 
+/* It learns that the copy has ended only after it has changed the source. */
+static void staged_before_query(void) {
+  CUdeviceptr data = upload(numbers, bytes);
+  unsigned* staging = pinned();
+  staging[0] = 1;
+  OK(cuMemcpyAsync(data, (CUdeviceptr)staging, 400, stream));
+  staging[0] = 2;
+  while (cuStreamQuery(stream) == CUDA_ERROR_NOT_READY) continue;
+}
+
 static void long_copy(void) { OK(cuMemcpyHtoD(upload(numbers, 400) + 100, numbers, 400)); }
 
 static void double_free(void) {
@@ -505,6 +515,7 @@ int main(int argc, char** argv) {
                    SCENARIO(refused_attribute),
                    SCENARIO(refused_pages),
                    SCENARIO(staged),
+                   SCENARIO(staged_before_query),
                    SCENARIO(staged_too_early)};
   if (argc < 2) return 2;
   CUcontext context;

@@ -114,6 +114,8 @@ std::string cubin_of(const ptx_machine::Module& module) {
   return cubin;
 }
 
+bool is_for_races = false;
+
 void observe(patches::Watch* watch, const ptx_machine::Observed& seen) {
   threadIdx = {seen.thread};
   blockIdx = {seen.block};
@@ -121,6 +123,7 @@ void observe(patches::Watch* watch, const ptx_machine::Observed& seen) {
   const Bits instruction = first_instruction + seen.instruction * patches::instruction_size;
   const unsigned flags = (seen.reads ? patches::flag_read : 0) | (seen.writes ? patches::flag_write : 0);
   const auto* const data = reinterpret_cast<const unsigned char*>(&seen.value);
+  if (is_for_races != (seen.size == 0 || seen.is_shared)) return;
   if (seen.size == 0)
     patches::on_barrier(watch, instruction, 0, 0, 0);
   else if (seen.is_shared)
@@ -148,7 +151,10 @@ int sanitizerSubscribe(void**, void (*callback)(void*, int, unsigned, const void
 }
 int sanitizerEnableDomain(int, void*, int) { return 0; }
 int sanitizerAddPatches(const char*, CUcontext) { return 0; }
-int sanitizerPatchInstructions(int, CUmodule, const char*) { return 0; }
+int sanitizerPatchInstructions(int, CUmodule, const char* function) {
+  is_for_races |= std::string_view(function) == "on_shared_access";
+  return 0;
+}
 int sanitizerPatchModule(CUmodule) { return has_fault("unpatchable") ? 1 : 0; }
 int sanitizerSetCallbackData(CUfunction function, patches::Watch* watch) {
   function->observer = [watch](const ptx_machine::Observed& seen) { observe(watch, seen); };
