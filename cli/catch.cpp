@@ -124,8 +124,11 @@ int catch_failure(CatchArguments arguments) try {
   });
   const std::filesystem::path best = attempt.best_trace();
   json["after"] = read_info(best);
+  const std::uint64_t data_bytes = read_info(best).metadata.totals.data_bytes;
+  const bool has_time = attempt.budget().allows_writing(data_bytes);
+  if (!has_time) ticket.options.why_left_out = "writing them would take longer than --time-limit allows";
   const Trace trace = load_for_ticket(best, ticket.options);
-  ticket.options.cancelled = attempt.budget().for_checks(trace.metadata.totals.data_bytes);
+  ticket.options.cancelled = attempt.budget().for_checks(has_time ? data_bytes : 0);
   deliver_ticket(trace, ticket, std::move(json));
   if (result && result->finished)
     std::filesystem::remove(minimize.output);

@@ -56,7 +56,9 @@ def lines_named_by(answer: dict[str, Any], file: str) -> set[int]:
     told = [one for one in answer.get("findings", []) if one["text"] in answer["reason"]]
     places = [answer.get("caller"), answer["outcome"].get("caller")]
     places += [step.get("caller") for step in answer.get("chain", [])]
-    places += [{"file": one.get("file"), "line": one.get(key)} for one in told for key in ("line", "other_line")]
+    places += [
+        {"file": one.get("file"), "line": one.get(key)} for one in told for key in ("line", "other_line")
+    ]
     return {place["line"] for place in places if place and place["file"] == file and place["line"]}
 
 

@@ -97,8 +97,7 @@ void NanOrigins::take_input(const Tensor& tensor, std::string_view bytes) {
 void NanOrigins::before_launch(const Call& launch) {
   inputs_ = {};
   for (Tensor& tensor : tensors_of(launch)) {
-    std::string bytes =
-        element_of(tensor).sort == ElementType::Sort::floating ? read_(tensor.address, tensor.bytes) : "";
+    std::string bytes = read_(tensor);
     if (tensor.is_new)
       unmark(tensor.address, tensor.bytes);
     else
@@ -112,7 +111,7 @@ void NanOrigins::after_launch(const Call& launch, std::string_view kernel) {
   made_by_last_launch_.reset();
   for (const auto& [tensor, before] : inputs_.contents) {
     const ElementType type = element_of(tensor);
-    const std::string after = before.empty() ? "" : read_(tensor.address, tensor.bytes);
+    const std::string after = read_(tensor);
     const NotFinite made = after == before ? NotFinite() : not_finite_in(after, type, before);
     if (!made.any() && !(tensor.type == 0 && inputs_.origin)) continue;
     SharedOrigin origin = inputs_.origin;
@@ -154,8 +153,8 @@ std::optional<Outcome> NanOrigins::see_transfer(const Call& transfer, bool goes_
   if (moved && goes_to_host && !moved->origin->is_meant) {
     const std::uint64_t begin = std::max((*from)->address, moved->tensor.address);
     const std::uint64_t end = std::min((*from)->address + (*from)->extent.span(), moved->tensor.end());
-    if (not_finite_in(read_(begin, end - begin), element_of(moved->tensor)).any())
-      return moved->origin->outcome;
+    const Tensor part{begin, end - begin, moved->tensor.type};
+    if (not_finite_in(read_(part), element_of(part)).any()) return moved->origin->outcome;
   }
   if (!to || goes_to_host) return std::nullopt;
   const Tensor written{(*to)->address, (*to)->extent.span(), moved ? moved->tensor.type : 0};

@@ -17,7 +17,10 @@ using ReadAddress = std::function<std::string(std::uint64_t address, std::uint64
 
 class NanOrigins {
  public:
-  explicit NanOrigins(ReadAddress read) : read_(std::move(read)) {}
+  /// Returns a tensor's bytes. It may return none for a tensor without a NaN or an infinity.
+  using ReadTensor = std::function<std::string(const Tensor&)>;
+
+  explicit NanOrigins(ReadTensor read) : read_(std::move(read)) {}
 
   /// For a launch that has tensors.
   void before_launch(const Call& launch);
@@ -53,7 +56,7 @@ class NanOrigins {
   void unmark(std::uint64_t address, std::uint64_t size);
   void take_input(const Tensor& tensor, std::string_view bytes);
 
-  const ReadAddress read_;
+  const ReadTensor read_;
   std::map<std::uint64_t, Marked> marked_;  ///< by address; they do not overlap
   Inputs inputs_;
   SharedOrigin last_nan_;

@@ -408,6 +408,7 @@ Explanation explain_original(const std::filesystem::path& recording, const Ticke
 }
 
 Trace load_for_ticket(const std::filesystem::path& file, TicketOptions& options) try {
+  if (!options.why_left_out.empty()) return {.metadata = Reader::unchecked(file).metadata()};
   return load_trace(file);
 } catch (const TraceTooLarge& error) {
   options.why_left_out = error.what();

@@ -46,4 +46,10 @@ MinimizeOptions TimeBudget::for_minimizing(MinimizeOptions options, std::uint64_
 
 Cancelled TimeBudget::for_checks(std::uint64_t data_bytes) const { return until(time_to_write(data_bytes)); }
 
+bool TimeBudget::allows_writing(std::uint64_t data_bytes) const {
+  // A ticket without its trace is worth much less, so a few seconds beyond the limit are the smaller harm.
+  const Seconds overrun = std::max(limit_ / 10, Seconds(15));
+  return !is_limited_ || time_to_write(data_bytes) < std::max(left(), Seconds(0)) + overrun;
+}
+
 }  // namespace clrepro

@@ -24,6 +24,8 @@ class TimeBudget {
   MinimizeOptions for_minimizing(MinimizeOptions options, std::uint64_t data_bytes) const;
   /// Cancels the checks of a ticket with so much data.
   Cancelled for_checks(std::uint64_t data_bytes) const;
+  /// False if writing a ticket with so much data would take far beyond the limit.
+  bool allows_writing(std::uint64_t data_bytes) const;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -292,6 +292,7 @@ bool Player::release_all() try {
     if (type == ObjectType::event) require(driver_.cuEventDestroy(static_cast<CUevent>(handle)));
     if (type == ObjectType::memory) require(driver_.cuArrayDestroy(static_cast<CUarray>(handle)));
   }
+  finite_scan_.release();
   memory_.release_all(lowering_.pages());
   return driver_.free_memory() + most_kept >= free_at_first_;
 } catch (const DriverError&) {

@@ -5,6 +5,7 @@
 #include "model/memory/finite_check.h"
 #include "model/memory/tensor_overrun.h"
 #include "replay/cuda/player/access_watcher.h"
+#include "replay/cuda/player/finite_scan.h"
 #include "replay/cuda/player/memory.h"
 #include "replay/cuda/player/refusal.h"
 #include "replay/player_support.h"
@@ -58,6 +59,7 @@ class Player {
   // In watching.cpp.
   void leave_unchecked(const std::string& sentence);
   std::string read_address(std::uint64_t recorded, std::uint64_t size) const;
+  std::string read_unless_finite(const Tensor& tensor);
   std::optional<std::string> read_allocation(ObjectId id) const;
   void send_memory(std::uint64_t before_call);
   void note_contents(const Call& call);
@@ -95,8 +97,9 @@ class Player {
   const ReadAddress read_address_ = [this](std::uint64_t address, std::uint64_t size) {
     return read_address(address, size);
   };
-  Contents contents_;  ///< this and the next are kept only for --nan
-  NanOrigins nan_origins_{read_address_};
+  Contents contents_;  ///< this and the next two are kept only for --nan
+  FiniteScan finite_scan_{driver_};
+  NanOrigins nan_origins_{[this](const Tensor& tensor) { return read_unless_finite(tensor); }};
   std::unordered_map<ObjectId, void*> handles_;
   std::map<ObjectId, std::string> images_;  ///< by module; a driver may go on using them
   struct Unfinished {

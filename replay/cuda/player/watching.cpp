@@ -20,6 +20,15 @@ std::string Player::read_address(std::uint64_t recorded, std::uint64_t size) con
   return bytes;
 }
 
+std::string Player::read_unless_finite(const Tensor& tensor) {
+  const ElementType type = element_of(tensor);
+  if (type.sort != ElementType::Sort::floating || !state_.addresses().find(tensor.address) ||
+      !state_.addresses().find(tensor.end()) ||
+      finite_scan_.shows_all_finite(memory_.actual(tensor.address), tensor.bytes, type))
+    return "";
+  return read_address(tensor.address, tensor.bytes);
+}
+
 std::optional<std::string> Player::read_allocation(ObjectId id) const {
   const Memory* memory = state_.memory(id);
   if (!memory || !state_.object(id)->alive() || memory->size > MemoryRequest::largest) return std::nullopt;
