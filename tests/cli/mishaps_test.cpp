@@ -4,6 +4,7 @@
 #include "format/reader.h"
 #include "report/ticket/privacy.h"
 #include "script.h"
+#include "workflow/catch/time_budget.h"
 
 namespace clrepro::test {
 namespace {
@@ -178,6 +179,14 @@ TEST_F(Mishaps, AnUnfinishedSearchIsNotCalledAnonymized) {
   const Result result = shell("clrepro minimize t.cltrace -o small.cltrace --anonymize --time-limit 0.01");
   EXPECT_THAT(result.err, HasSubstr("stopped before anonymizing"));
   EXPECT_FALSE(read_info(path("small.cltrace")).metadata.reduction.anonymized);
+}
+
+TEST(TimeBudgets, LeaveOutOnlyDataThatWouldTakeFarBeyondTheLimit) {
+  constexpr std::uint64_t gigabytes = std::uint64_t{4} << 30;
+  EXPECT_FALSE(TimeBudget(100).allows_writing(gigabytes));
+  EXPECT_TRUE(TimeBudget(1000).allows_writing(gigabytes));
+  EXPECT_TRUE(TimeBudget(std::nullopt).allows_writing(gigabytes));
+  EXPECT_TRUE(TimeBudget(0).allows_writing(100 << 20));
 }
 
 TEST(Paths, AreCutWholeAndAlone) {
