@@ -207,16 +207,6 @@ TEST_F(CudaSession, AFlightRecorderKeepsTheEndAndTheMemoryBeforeIt) {
   EXPECT_EQ(replayed.number("/reads/equal"), replayed.number("/reads_checked"));
 }
 
-// Recorded on an NVIDIA GPU, whose results the test driver's kernels must give too.
-TEST_F(CudaSession, TracesFromARealGpuReplayAsRecorded) {
-  for (const std::string name : {"graph", "stored_pointers", "chained_copies", "wild"}) {
-    const Result result = clrepro({"replay", "--json", source_file("traces/cuda/" + name + ".cltrace")});
-    EXPECT_EQ(result.field("/same_as_recorded"), "true") << result;
-    EXPECT_GT(result.number("/reads/equal"), 0);
-    EXPECT_EQ(result.number("/reads/equal"), result.number("/reads_checked"));
-  }
-}
-
 TEST_F(CudaSession, APlayerServesTraceAfterTraceUntilAKernelDies) {
   for (const std::string scenario : {"graph", "managed", "wild"})
     clrepro({"record", "-o", scenario + ".cltrace", "--", app("cuda_programs"), scenario});

@@ -57,7 +57,7 @@ std::optional<std::filesystem::path> find_sanitizer_api() {
   }
   std::error_code unreadable;
   for (const std::filesystem::path& folder : folders)
-    if (const auto library = folder / "libsanitizer-public.so"; std::filesystem::exists(library, unreadable))
+    if (auto library = folder / "libsanitizer-public.so"; std::filesystem::exists(library, unreadable))
       return library;
   return std::nullopt;
 }

@@ -1,0 +1,60 @@
+// The traces of traces/cuda/ were recorded on an NVIDIA GPU. Those that are named after a program of
+// tests/gpu/ have its PTX in place of its compiled module, so that the test driver can run them.
+#include <gmock/gmock.h>
+
+#include "tests/support/cuda_session.h"
+
+namespace clrepro::test {
+namespace {
+
+class GpuTraces : public CudaTestDriver {
+ protected:
+  Result on_trace(const std::string& name, std::vector<std::string> command) {
+    command.push_back(source_file("traces/cuda/" + name + ".cltrace"));
+    return clrepro(command);
+  }
+};
+
+TEST_F(GpuTraces, ReplaysReadWhatTheGpuComputed) {
+  for (const std::string name : {"graph", "graph_copy", "stored_pointers", "chained_copies", "wild"}) {
+    const Result result = on_trace(name, {"replay", "--json"});
+    EXPECT_EQ(result.field("/same_as_recorded"), "true") << result;
+    EXPECT_GT(result.number("/reads/equal"), 0);
+    EXPECT_EQ(result.number("/reads/equal"), result.number("/reads_checked"));
+  }
+}
+
+TEST_F(GpuTraces, ReplaysFailAsTheGpuDid) {
+  for (const std::string name : {"freed_pool", "two_mappings", "wait_in_capture"}) {
+    const Result result = on_trace(name, {"replay", "--json"});
+    EXPECT_EQ(result.field("/outcome/kind"), "api-error") << result;
+    EXPECT_EQ(result.field("/same_as_recorded"), "true") << result;
+  }
+}
+
+TEST_F(GpuTraces, ABadValueIsFoundInTheSecondOfTwoMappings) {
+  const Result result = on_trace("two_mappings", {"explain", "--json"});
+  EXPECT_EQ(result.number("/chain/0/element"), 1048571) << result;
+  EXPECT_EQ(result.number("/chain/0/call"), 5);
+}
+
+TEST_F(GpuTraces, TheHostsMistakesNeedNoReplay) {
+  EXPECT_THAT(on_trace("pinned_source", {"explain", "--no-replay"}).out,
+              testing::HasSubstr("the host changed the pinned source of cuMemcpyHtoDAsync (call 8)"));
+  EXPECT_THAT(on_trace("wait_in_capture", {"explain", "--no-replay"}).out,
+              testing::HasSubstr("cuStreamSynchronize (call 6) is made while a stream is being captured"));
+}
+
+TEST_F(GpuTraces, AResetFreesTheMemoryAndTheModuleIsLoadedAgain) {
+  EXPECT_THAT(on_trace("device_reset", {"dump"}).out,
+              testing::ContainsRegex("cuModuleLoadData.*cuMemFree.*cuMemAlloc.*cuModuleLoadData"));
+}
+
+// The small case of late_failure.py.
+TEST_F(GpuTraces, ALaunchOfPyTorchHasItsTensorsAndItsLine) {
+  EXPECT_THAT(on_trace("tensors", {"dump"}).out,
+              testing::ContainsRegex("float32, 4,194,304.*int32, 512.*float32, 512.*late_failure.py:33"));
+}
+
+}  // namespace
+}  // namespace clrepro::test
