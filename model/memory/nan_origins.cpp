@@ -112,7 +112,11 @@ void NanOrigins::after_launch(const Call& launch, std::string_view kernel) {
   for (const auto& [tensor, before] : inputs_.contents) {
     const ElementType type = element_of(tensor);
     const std::string after = read_(tensor);
-    const NotFinite made = after == before ? NotFinite() : not_finite_in(after, type, before);
+    // A new tensor often lies where the last one with the very same NaNs has just been freed.
+    const bool takes_over = tensor.is_new && inputs_.origin;
+    const NotFinite made = takes_over        ? not_finite_in(after, type)
+                           : after == before ? NotFinite()
+                                             : not_finite_in(after, type, before);
     if (!made.any() && !(tensor.type == 0 && inputs_.origin)) continue;
     SharedOrigin origin = inputs_.origin;
     if (!origin && inputs_.has_nan) {

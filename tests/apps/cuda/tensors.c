@@ -82,6 +82,12 @@ static void attend(Tensor zeros) {
   read_back(mask);
   Tensor squares = product(input, input, 0, cells);
   Tensor result = product(squares, zeros, 1, cells);
+  /* Each result lies where the last but one had the same NaN. */
+  for (int i = 0; i < 40 && now("asserted_nan"); i++) {
+    Tensor next = product(result, result, 0, cells);
+    release(result);
+    result = next;
+  }
   if (now("asserted_nan")) launch("no_nans", (void*[]){&result->data, &count});
   if (!now("unread_nan") && !now("asserted_nan")) read_back(result);
   for (int i = 0; i < 40 && now("unread_nan"); i++) release(product(zeros, zeros, 0, cells));
