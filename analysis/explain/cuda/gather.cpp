@@ -1,8 +1,10 @@
 // The order in which `explain` examines a CUDA trace.
 #include <fmt/core.h>
 
+#include "analysis/explain/cuda/faulting_data.h"
+#include "analysis/explain/cuda/optimizer.h"
+#include "analysis/explain/cuda/quiet_bugs.h"
 #include "analysis/explain/cuda/ranks.h"
-#include "analysis/explain/cuda/value_origin.h"
 #include "base/text.h"
 #include "format/failure.h"
 #include "model/api.h"
@@ -12,64 +14,12 @@
 #include "model/cuda/ptx_images.h"
 #include "model/state/kernel_arguments.h"
 #include "replay/cuda/access_check.h"
-#include "replay/cuda/kernel_check.h"
 #include "replay/same_failure.h"
-#include "source/ptx.h"
 #include "tools/cuda/fault_site.h"
 #include "tools/cuda/sanitizer.h"
 
 namespace clrepro::cuda {
 namespace {
-
-/// The call that loads the guilty kernel's module, or the one that fails to; null if there is none.
-const Call* load_behind(const Trace& trace, const Outcome& outcome) {
-  const auto position = position_of_call(trace, outcome.launch ? outcome.launch : outcome.call);
-  if (!position) return nullptr;
-  const Call& call = *call_at(trace, *position);
-  const State state = state_of(trace, StoredPointers::ignored, *position);
-  const Kernel* const kernel = state.kernel_of(call);
-  return call.meaning() == Meaning::load_binary
-             ? &call
-             : maker_of(trace, state, kernel ? kernel->program : call.find(Role::program).id());
-}
-
-bool may_read_undefined_register(const std::string& ptx) {
-  const auto reads_undefined = [](const source::ptx::Item& item) { return !undefined_reads(item).empty(); };
-  return file_ending(ptx) != "ptx" || std::ranges::any_of(source::ptx::parse(ptx), reads_undefined);
-}
-
-/// For a trace that passes once `ptx` is compiled without the optimizer. Nothing if the kernel's access is
-/// invalid then too, and only does no harm.
-std::optional<OptimizerDoubt> doubt_about_optimizer(const Inquiry& inquiry, Checks& checks,
-                                                    const Trace& trace, const Outcome& seen,
-                                                    const std::string& ptx) {
-  if (seen.launch && find_sanitizer() && !checks.is_clean(trace, Sanitizer::memcheck, true))
-    return inquiry.may_run() && checks.has_seen_invalid_access()
-               ? std::nullopt
-               : std::optional(OptimizerDoubt::checker_objects);
-  if (may_read_undefined_register(ptx)) return OptimizerDoubt::undefined_register;
-  if (seen.launch) {
-    if (!find_sanitizer()) return OptimizerDoubt::no_checker;
-    for (const Sanitizer tool : {Sanitizer::racecheck, Sanitizer::initcheck})
-      if (!checks.is_clean(trace, tool, true)) return OptimizerDoubt::checker_objects;
-    // A race comes and goes, and the optimizer changes its odds.
-    for (int run = 0; run < 2; ++run)
-      if (!checks.run(inquiry.trace).failed() || !checks.passes_unoptimized(trace))
-        return OptimizerDoubt::unsteady;
-    return OptimizerDoubt::checker_is_blind;
-  }
-  // The process must die or hang where PTX is compiled, also when no kernel has run.
-  if ((seen.kind() != OutcomeKind::crash && seen.kind() != OutcomeKind::hang) ||
-      (trace.metadata.totals.launches > 0 &&
-       !same_failure(seen, checks.run(inquiry.without_launches()), Strictness::portable)))
-    return OptimizerDoubt::no_guilty_launch;
-  // A failure that comes and goes passes one run without the optimizer by luck.
-  constexpr int repeats = 4;
-  for (int run = 0; run < repeats; ++run)
-    if (!same_failure(seen, checks.run(trace), Strictness::portable) || !checks.passes_unoptimized(trace))
-      return OptimizerDoubt::unsteady;
-  return OptimizerDoubt::none;
-}
 
 /// Says that the address lies in freed memory, or else how far from the nearest of the launch's pointers.
 void add_address(Finding& finding, const Trace& trace, std::size_t launch, std::uint64_t address) {
@@ -127,14 +77,6 @@ std::optional<Outcome> examine_death(const Inquiry& inquiry, Checks& checks, std
   return checked;
 }
 
-/// The minimizer has put its data in the place of earlier launches, so it says nothing of where a value came
-/// from.
-bool has_snapshot(const Metadata& metadata) {
-  const auto& history = metadata.reduction.history;
-  return !history.empty() && history.front().totals.launches > metadata.totals.launches &&
-         metadata.totals.data_bytes > 0;
-}
-
 /// Whether the launch fails as in `wanted` with no other kernel run, and without a checkpoint's memory.
 bool fails_on_hosts_data(const Trace& trace, Checks& checks, std::size_t launch, const Outcome& wanted) {
   const bool is_checked = wanted.checker_faults != 0;
@@ -147,85 +89,6 @@ bool fails_on_hosts_data(const Trace& trace, Checks& checks, std::size_t launch,
     const Outcome seen = checks.run(hosts_data, Sanitizer::none, fill);
     return same_failure(wanted, seen, Strictness::exact) && same_failure(seen, wanted, Strictness::exact) &&
            seen.guard == wanted.guard;
-  });
-}
-
-std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std::size_t launch,
-                                    Evidence& facts) {
-  const Outcome& seen = facts.seen;
-  const auto alone = inquiry.begins("looking for the value that the kernel fails on")
-                         ? checks.snapshots.isolate(launch)
-                         : std::nullopt;
-  facts.guilty_launch_alone = alone;
-  if (const auto value = alone ? find_bad_value(inquiry, checks, *alone) : std::nullopt) {
-    inquiry.begins("looking for what wrote that value");
-    return origin_of(inquiry, launch, *value);
-  }
-  const bool may_be_about_nans = (seen.signature.code == failed_assert || inquiry.asked.replay.nan) &&
-                                 call_at(inquiry.trace, launch)->row().has(Role::tensors);
-  const auto first = may_be_about_nans && inquiry.begins("looking for NaNs before that launch")
-                         ? origin_of_nans(inquiry, launch, facts)
-                         : std::nullopt;
-  return first ? std::vector{*first} : std::vector<ChainStep>();
-}
-
-bool has_tensors(const Trace& trace) {
-  return std::ranges::any_of(trace.steps, [](const auto& step) {
-    const auto* call = std::get_if<Call>(step.get());
-    return call && call->row().has(Role::tensors);
-  });
-}
-
-/// Racecheck takes minutes over a library's kernels, so it gets the guilty one alone. Initcheck needs the
-/// calls that wrote the memory, and not a snapshot of it. It cannot tell a new tensor from the last one
-/// there.
-void look_for_suspicions(const Inquiry& inquiry, Checks& checks, std::optional<std::size_t> launch,
-                         Evidence& facts) {
-  if (!find_sanitizer())
-    return facts.leave_unchecked("races and reads of unwritten memory, for lack of compute-sanitizer");
-  if (!inquiry.may_run()) return;
-  if (const std::optional<Trace> alone = launch ? checks.snapshots.isolate(*launch) : std::nullopt)
-    checks.is_clean(*alone, Sanitizer::racecheck);
-  if (!has_tensors(inquiry.trace))
-    checks.is_clean(launch ? up_to_launch(inquiry.trace, *launch) : inquiry.trace, Sanitizer::initcheck);
-}
-
-/// Says how far the data on which the launch faults is known to be the application's.
-void weigh_data(const Inquiry& inquiry, Evidence& facts, const std::function<bool()>& faults_on_hosts_data) {
-  const std::vector<ChainStep>& chain = facts.chain;
-  const bool is_uploaded =
-      !chain.empty() && chain.back().call && !chain.back().write && !chain.back().is_copy;
-  if (has_snapshot(inquiry.trace.metadata)) facts.suspect_data = SuspectData::from_snapshot;
-  // Without the launch that wrote a bad value, its memory has whatever an earlier upload left there.
-  else if (!is_uploaded && !(chain.empty() && inquiry.begins("running it on the host's data alone") &&
-                             faults_on_hosts_data()))
-    facts.data_check = DataCheck::none;
-}
-
-/// For an access that `facts.fault` tells of, and that does not kill its kernel.
-void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
-  // An optimizer that gets an index wrong makes such an access too.
-  const Call* const load = load_behind(inquiry.trace, {.launch = facts.fault->call});
-  if (const auto ptx = load ? ptx_of_module(inquiry.trace, *load) : std::nullopt;
-      ptx && inquiry.begins("replaying with the optimizer for PTX turned off")) {
-    const AccessReport report =
-        checks.accesses_in(up_to_launch(with_ptx(inquiry.trace, load->result.id()), launch), true);
-    if (report.bad.empty() && report.gaps().empty()) {
-      facts.passes_unoptimized = may_read_undefined_register(*ptx) ? OptimizerDoubt::undefined_register
-                                                                   : OptimizerDoubt::checker_is_blind;
-      return;
-    }
-  }
-  if (inquiry.asked.known) return;
-  checks.count_quiet_accesses();
-  if (!has_snapshot(inquiry.trace.metadata)) facts.chain = chain_behind(inquiry, checks, launch, facts);
-  weigh_data(inquiry, facts, [&] {
-    const std::vector<Finding> again =
-        checks.accesses_in(without_other_launches(inquiry.trace, launch)).findings();
-    const auto place = [](const Finding& found) {
-      return std::tuple(found.argument, found.offset, found.line);
-    };
-    return facts.fault->offset && !again.empty() && place(again.front()) == place(*facts.fault);
   });
 }
 
@@ -252,45 +115,6 @@ void add_earlier_bad_access(const Inquiry& inquiry, std::size_t launch, Evidence
       facts.remarks.emplace_back(std::move(access)).proof = Proof::suspected;
       return;
     }
-}
-
-/// For a trace whose replay passes.
-void look_for_quiet_bugs(const Inquiry& inquiry, Checks& checks, Evidence& facts) {
-  const RunVariant run_variant = variants_of(inquiry.files, inquiry.asked.cancelled);
-  const RunWith run = [&](const RunOptions& how) { return inquiry.run(inquiry.files, how); };
-  const RunOptions& options = inquiry.asked.replay;
-  Run notes;
-  const std::vector<Finding> accesses =
-      facts.recorded_finding != FindingKind::unstable_result &&
-              inquiry.begins("watching the kernels' accesses")
-          ? find_bad_accesses(inquiry.trace, options, run, run_variant, notes)
-          : std::vector<Finding>();
-  const bool is_proven = !accesses.empty() && accesses.front().proof == Proof::proven;
-  if (notes.outcome.guard && !facts.outcome.failed()) {
-    take_replay(facts, notes.outcome);
-    if (!is_proven) return;
-  }
-  if (is_proven && (!facts.outcome.failed() || facts.outcome.guard)) {
-    facts.kernel = accesses.front().kernel;
-    facts.fault = accesses.front();
-    // The other sorts are wrong whatever the data is.
-    if (facts.fault->kind == FindingKind::invalid_access || facts.fault->kind == FindingKind::out_of_bounds)
-      examine_quiet_access(inquiry, checks, position_of_call(inquiry.trace, facts.fault->call).value(),
-                           facts);
-    return;
-  }
-  for (Finding finding : accesses) facts.remarks.emplace_back(std::move(finding)).proof = Proof::suspected;
-  if (const auto unstable = !facts.outcome.failed() && inquiry.begins("comparing the results of two replays")
-                                ? find_instability(inquiry.trace, options, run_variant, notes)
-                                : std::nullopt)
-    facts.unstable_result = {.kind = FindingKind::unstable_result,
-                             .text = unstable->detail,
-                             .kernel = unstable->signature.kernel,
-                             .argument = unstable->argument,
-                             .call = unstable->launch,
-                             .element = unstable->element};
-  for (std::string& sentence : notes.unchecked) facts.leave_unchecked(std::move(sentence));
-  if (!facts.unstable_result) look_for_suspicions(inquiry, checks, std::nullopt, facts);
 }
 
 void examine_launch(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
