@@ -29,7 +29,7 @@ Launch launch_for(const RecordOptions& options, const fs::path& output, const fs
       options.timeout ? std::optional(fmt::format("{}", *options.timeout)) : std::nullopt;
   environment[variable::keep] =
       options.keep.empty() ? std::nullopt : std::optional(std::to_string(parse_size(options.keep)));
-  environment[variable::fit_disk] = flag(options.fits_disk);
+  environment[variable::fit_machine] = flag(options.fits_machine);
   environment[variable::sync] = flag(options.sync);
   environment[variable::guard] = flag(options.guard || options.check);
   environment[variable::check] = flag(options.check);

@@ -26,8 +26,9 @@ struct RecordOptions {
   std::string keep;      ///< a size, as in "16M"
   bool callers = false;  ///< the line of the application behind each call
   bool launch_callers =
-      false;               ///< the same only for launches and uploads, with no pause that could hide a race
-  bool fits_disk = false;  ///< checkpoints begin, as with `keep`, once the trace would fill the disk
+      false;  ///< the same only for launches and uploads, with no pause that could hide a race
+  bool fits_machine =
+      false;  ///< checkpoints begin, as with `keep`, once the trace outgrows the disk or the memory
   bool from_source = false;
   bool keep_earlier = false;  ///< a recording that has the output's name is kept even if it is healthy
   bool dormant = false;

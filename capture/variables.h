@@ -15,7 +15,7 @@ inline constexpr const char* check = "CLREPRO_CHECK";
 inline constexpr const char* callers = "CLREPRO_CALLERS";
 inline constexpr const char* launch_callers = "CLREPRO_LAUNCHERS";
 inline constexpr const char* keep = "CLREPRO_KEEP";
-inline constexpr const char* fit_disk = "CLREPRO_FIT_DISK";
+inline constexpr const char* fit_machine = "CLREPRO_FIT_MACHINE";
 /// A healthy recording that has the output's name is kept too.
 inline constexpr const char* keep_earlier = "CLREPRO_KEEP_EARLIER";
 inline constexpr const char* from_source = "CLREPRO_FROM_SOURCE";

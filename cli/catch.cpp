@@ -102,7 +102,7 @@ int catch_failure(CatchArguments arguments) try {
 
   ask_before_replaying(recorded.metadata, ticket);
   const auto find_cause = [&](const Outcome& failure) {
-    ticket.options.cancelled = attempt.budget().for_cause();
+    ticket.options.cancelled = attempt.budget().for_cause(recorded.metadata.totals.data_bytes);
     look_for_cause(minimize.input, failure, ticket);
   };
   require_chosen_launch(minimize.input, minimize.replay.launches);
@@ -123,8 +123,9 @@ int catch_failure(CatchArguments arguments) try {
         ticket, "a Python script of the failing call takes a second run of the application", "for repro.py");
   });
   const std::filesystem::path best = attempt.best_trace();
-  json["after"] = read_info(best);
-  const std::uint64_t data_bytes = read_info(best).metadata.totals.data_bytes;
+  const auto after = read_info(best);
+  json["after"] = after;
+  const std::uint64_t data_bytes = after.metadata.totals.data_bytes;
   const bool has_time = attempt.budget().allows_writing(data_bytes);
   if (!has_time) ticket.options.why_left_out = "writing them would take longer than --time-limit allows";
   const Trace trace = load_for_ticket(best, ticket.options);

@@ -37,22 +37,22 @@ Metadata with_used_call_sites(const Trace& trace) {
 
 }  // namespace
 
+// The sizes leave out what the allocator adds, which can be as much again, and the commands' own tables.
+std::uint64_t loadable_size() { return std::min<std::uint64_t>(max_loaded_size, memory_limit().bytes / 3); }
+
 Trace load_trace(const std::filesystem::path& path, const std::vector<std::filesystem::path>& data) {
   Trace trace;
   for (const auto& file : data) trace.store->add(std::make_shared<const Container>(file, 0));
   Reader reader(path, trace.store);
-  const MemoryLimit memory = memory_limit();
-  // The sizes below leave out what the allocator adds, which can be as much again, and the commands' own
-  // tables.
-  const auto limit = std::min<std::uint64_t>(max_loaded_size, memory.bytes / 3);
+  const std::uint64_t limit = loadable_size();
   std::uint64_t size = 0;
   while (auto step = reader.next()) {
     size += size_in_memory(*step);
     if (size > limit)
-      throw TraceTooLarge(fmt::format("{} has too many calls to work on in {}; {}record less with --keep",
-                                      path.string(),
-                                      limit == max_loaded_size ? "any amount of memory" : to_string(memory),
-                                      limit == max_loaded_size ? "" : "raise that limit, or "));
+      throw TraceTooLarge(
+          fmt::format("{} has too many calls to work on in {}; {}record less with --keep", path.string(),
+                      limit == max_loaded_size ? "any amount of memory" : to_string(memory_limit()),
+                      limit == max_loaded_size ? "" : "raise that limit, or "));
     trace.append(std::move(*step));
   }
   if (!reader.damage().empty()) warn(reader.damage() + "; using what comes before");

@@ -26,6 +26,9 @@ struct TraceTooLarge : Error {
   using Error::Error;
 };
 
+/// How many bytes the steps of a trace may take on this machine, as `sizeof` and their texts count them.
+std::uint64_t loadable_size();
+
 /// Throws TraceTooLarge before the memory runs out. Warns on standard error if the file is cut or damaged.
 /// `data` are traces with chunks that it leaves out.
 Trace load_trace(const std::filesystem::path& path, const std::vector<std::filesystem::path>& data = {});

@@ -54,8 +54,10 @@ std::string file_with_constant(const void* address) {
 }
 
 std::string owner_of_module(const void* image) {
-  if (const std::string file = file_with_constant(image); !file.empty())
-    return nvidia_library_in(file).empty() ? python_package_in(file) : nvidia_library_in(file);
+  if (const std::string file = file_with_constant(image); !file.empty()) {
+    const std::string library = nvidia_library_in(file);
+    return library.empty() ? python_package_in(file) : library;
+  }
   // NVIDIA's libraries unpack or compile their images. A Python package that does so may have the user's
   // source.
   std::array<std::uint64_t, 16> callers{};

@@ -46,7 +46,7 @@ class RecorderLoop {
         test_runner_(subject_.pid),
         recorder_(subject_.pid, {.name = subject_.name, .pointer_bits = subject_.runtimes.pointer_bits},
                   {variable::is_set(variable::keep) ? parse_size(variable::text(variable::keep)) : 0,
-                   variable::is_set(variable::fit_disk)},
+                   variable::is_set(variable::fit_machine)},
                   dormant_) {
     if (variable::is_set(variable::timeout))
       timer_.emplace(Seconds(std::atof(std::getenv(variable::timeout))));

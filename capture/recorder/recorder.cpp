@@ -65,7 +65,7 @@ Recorder::Recorder(ProcessId process, Application application, SizeLimit limit, 
       origins_(process),
       callers_(process) {
   note_rank(metadata_);
-  if (limit.keep != 0 || limit.fits_disk || dormant) state_.emplace();
+  if (limit.keep != 0 || limit.fits_machine || dormant) state_.emplace();
 }
 
 void Recorder::record_to(const std::filesystem::path& path) {

@@ -16,7 +16,11 @@ std::optional<std::uint64_t> TraceFiles::File::number(std::optional<std::uint64_
 
 void TraceFiles::File::write_entry(const Entry& entry, std::span<const Token> tokens,
                                    std::string_view bytes) {
-  if (awaited_calls == 0) return writer->write_entry(entry, tokens, bytes);
+  if (awaited_calls == 0) {
+    // A call is two entries.
+    loaded_bytes += sizeof(Step) / 2 + tokens.size() * sizeof(Value) + bytes.size();
+    return writer->write_entry(entry, tokens, bytes);
+  }
   held.push_back({entry, {tokens.begin(), tokens.end()}, std::string(bytes)});
 }
 
@@ -53,12 +57,28 @@ Metadata TraceFiles::for_file(Metadata metadata, const File& file) const {
   return metadata;
 }
 
+// A file system takes seconds to free a file of gigabytes, and the application would wait for the recorder.
+void TraceFiles::replace_trace() {
+  await_replacement();
+  replacement_ = std::async(std::launch::async, [old = std::move(files_.front().writer),
+                                                 younger = std::move(files_.back().temporary)]() mutable {
+    old.reset();
+    younger->commit();
+  });
+  files_.pop_front();
+  unsynced_folder_ = folder_;
+}
+
+void TraceFiles::await_replacement() {
+  if (replacement_.valid()) replacement_.get();
+}
+
 void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metadata,
                        const std::vector<LiveState::StoredCall>& state, std::uint64_t call,
                        std::uint64_t restored_calls) {
   const bool is_first = files_.empty();
   folder_ = path.parent_path();
-  if (files_.size() == 2) files_.pop_front();
+  if (files_.size() == 2) replace_trace();
   const std::uint64_t oldest = files_.empty() ? call : files_.front().first_call;
   std::erase_if(restores_, [&](const CallRange& range) { return range.end <= oldest; });
   File& file = files_.emplace_back(File{.temporary = std::make_unique<ReplacingFile>(path),
@@ -72,13 +92,10 @@ void TraceFiles::begin(const std::filesystem::path& path, const Metadata& metada
   for (const auto& [made, store] : state) file.writer->write(made, *store);
   flush();
   file.state_bytes = file.writer->file_size();
-  if (auto& temporary = files_.front().temporary) {
-    if (is_first)
-      keep_earlier(path, variable::is_set(variable::keep_earlier) ? Keep::everything : Keep::failures);
-    temporary->commit();
-    temporary.reset();
-    unsynced_folder_ = path.parent_path();
-  }
+  if (!is_first) return;
+  keep_earlier(path, variable::is_set(variable::keep_earlier) ? Keep::everything : Keep::failures);
+  std::exchange(file.temporary, nullptr)->commit();
+  unsynced_folder_ = folder_;
 }
 
 void TraceFiles::write_restored_call(const Entry& entry, std::span<const Token> tokens,
@@ -103,6 +120,7 @@ void TraceFiles::abandon_checkpoint() {
 }
 
 void TraceFiles::finish(Metadata metadata) {
+  await_replacement();
   if (files_.empty()) return;
   const File& file = files_.front();
   std::erase_if(metadata.errors, [&](const FailedCall& error) { return !file.number(error.call); });
@@ -150,6 +168,7 @@ void TraceFiles::flush() {
 
 void TraceFiles::sync() {
   if (files_.empty()) return;
+  await_replacement();
   files_.front().writer->sync();
   if (!unsynced_folder_.empty()) sync_to_disk(std::exchange(unsynced_folder_, {}));
 }
@@ -163,7 +182,7 @@ void TraceFiles::note_restoring(bool restoring, std::uint64_t call) {
 
 void TraceFiles::set_restoring(bool restoring, std::uint64_t call) {
   note_restoring(restoring, call);
-  if ((limit_.keep == 0 && !limit_.fits_disk) || files_.empty()) return;
+  if ((limit_.keep == 0 && !limit_.fits_machine) || files_.empty()) return;
   File& youngest = files_.back();
   youngest.writer->flush();
   const std::uint64_t size = youngest.writer->file_size();
@@ -171,20 +190,27 @@ void TraceFiles::set_restoring(bool restoring, std::uint64_t call) {
   size_before_restoring_ = restoring ? std::optional(size) : std::nullopt;
 }
 
-bool TraceFiles::wants_checkpoint() {
-  if (files_.empty() || size_before_restoring_ || files_.back().awaited_calls > 0) return false;
+std::string_view TraceFiles::machine_limit_in_sight(std::uint64_t recorded_bytes) {
   File& youngest = files_.back();
-  const std::uint64_t recorded = youngest.writer->file_size() - youngest.state_bytes;
-  if (limit_.fits_disk && recorded >= youngest.next_look_at_disk) {
-    youngest.next_look_at_disk = recorded + recorded / 16;
+  if (recorded_bytes >= youngest.next_look_at_disk) {
+    youngest.next_look_at_disk = recorded_bytes + recorded_bytes / 16;
     // The older file goes only at the checkpoint after this one, and other ranks may share the disk.
     std::error_code unknown;
-    youngest.is_too_large = recorded >= std::filesystem::space(folder_, unknown).available / 3;
-    if (youngest.is_too_large && !std::exchange(has_told_of_disk_, true))
-      warn("the trace would fill the disk, so from now on it keeps only a checkpoint and what follows");
+    youngest.fills_disk = recorded_bytes >= std::filesystem::space(folder_, unknown).available / 3;
   }
+  if (youngest.fills_disk) return "fill the disk";
+  return youngest.loaded_bytes >= loadable_size_ / 5 * 2 ? "have more calls than fit in memory" : "";
+}
+
+bool TraceFiles::wants_checkpoint() {
+  if (files_.empty() || size_before_restoring_ || files_.back().awaited_calls > 0) return false;
+  const std::uint64_t recorded = files_.back().writer->file_size() - files_.back().state_bytes;
+  const std::string_view danger = limit_.fits_machine ? machine_limit_in_sight(recorded) : "";
+  if (!danger.empty() && !std::exchange(has_told_of_limit_, true))
+    warn(fmt::format("the trace would {}, so from now on it keeps only a checkpoint and what follows",
+                     danger));
   // A little short of half, since the checkpoint takes a while to come.
-  return youngest.is_too_large || (limit_.keep != 0 && recorded >= limit_.keep / 20 * 9);
+  return !danger.empty() || (limit_.keep != 0 && recorded >= limit_.keep / 20 * 9);
 }
 
 }  // namespace clrepro

@@ -5,9 +5,11 @@
 
 #include <deque>
 #include <filesystem>
+#include <future>
 
 #include "base/files.h"
 #include "capture/recorder/ring_reader.h"
+#include "format/trace.h"
 #include "format/writer.h"
 #include "model/state/live_state.h"
 
@@ -22,8 +24,8 @@ struct NotedGap {
 };
 
 struct SizeLimit {
-  std::uint64_t keep = 0;  ///< zero for all of a recording
-  bool fits_disk = false;  ///< keep no more than the disk has room for
+  std::uint64_t keep = 0;     ///< zero for all of a recording
+  bool fits_machine = false;  ///< keep no more than the disk has room for, and than `explain` can load
 };
 
 class TraceFiles {
@@ -74,7 +76,8 @@ class TraceFiles {
     std::vector<HeldEntry> held = {};  ///< the application's entries, until they are
     std::uint64_t state_bytes = 0;
     std::uint64_t next_look_at_disk = 1 << 20;  ///< a size of its recording
-    bool is_too_large = false;                  ///< for the disk
+    std::uint64_t loaded_bytes = 0;             ///< about what its calls will take in memory
+    bool fills_disk = false;
 
     void write_entry(const Entry& entry, std::span<const Token> tokens, std::string_view bytes);
     std::optional<std::uint64_t> number(std::optional<std::uint64_t> call) const;
@@ -82,16 +85,23 @@ class TraceFiles {
 
   /// With the gaps and the restores, under the file's call numbers.
   Metadata for_file(Metadata metadata, const File& file) const;
+  /// Gives the younger file the trace's name, on another thread.
+  void replace_trace();
+  void await_replacement();
+  /// What the youngest file is outgrowing, as in "the trace would ..."; empty if nothing.
+  std::string_view machine_limit_in_sight(std::uint64_t recorded_bytes);
   void note_restoring(bool restoring, std::uint64_t call);
 
   std::vector<NotedGap> gaps_;
   std::vector<CallRange> restores_;  ///< by the application's numbers
   SizeLimit limit_;
   std::filesystem::path folder_;
-  bool has_told_of_disk_ = false;
+  const std::uint64_t loadable_size_ = loadable_size();
+  bool has_told_of_limit_ = false;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
   std::deque<File> files_;                 ///< the trace first
   std::optional<std::uint64_t> size_before_restoring_;
+  std::future<void> replacement_;
 };
 
 }  // namespace clrepro

@@ -386,7 +386,7 @@ Ticket TicketBuilder::run() {
   // The minimizer may have given a call the data that the application's line did not.
   for (ChainStep& step : ticket_.own_chain) step.caller.clear();
   if (!ticket_.explanation.findings.empty()) ticket_.own_finding = ticket_.explanation.findings.front();
-  if (options_.original && !ticket_.withheld) {
+  if (options_.original && !(ticket_.withheld && ticket_.anonymous)) {
     take_original_cause();
     redact_findings();
   }
@@ -407,11 +407,12 @@ Explanation explain_original(const std::filesystem::path& recording, const Ticke
   return explain(recording, how);
 }
 
-Trace load_for_ticket(const std::filesystem::path& file, TicketOptions& options) try {
-  if (!options.why_left_out.empty()) return {.metadata = Reader::unchecked(file).metadata()};
-  return load_trace(file);
-} catch (const TraceTooLarge& error) {
-  options.why_left_out = error.what();
+Trace load_for_ticket(const std::filesystem::path& file, TicketOptions& options) {
+  try {
+    if (options.why_left_out.empty()) return load_trace(file);
+  } catch (const TraceTooLarge& error) {
+    options.why_left_out = error.what();
+  }
   return {.metadata = Reader::unchecked(file).metadata()};
 }
 

@@ -1,5 +1,7 @@
 // CUDA programs that fail, from the recording to the ticket, and traces that cannot run.
 #include "model/cuda/calls.h"
+#include "report/text/sections.h"
+#include "report/ticket/ticket.h"
 #include "tests/support/cuda_session.h"
 
 namespace clrepro::test {
@@ -216,6 +218,26 @@ TEST_F(CudaTestDriver, CatchKeepsATraceWithinTheFreeDisk) {
   EXPECT_THAT(result.err, HasSubstr("the trace would fill the disk"));
   EXPECT_EQ(result.field("/outcome/kernel"), "gather") << result;
   EXPECT_LT(result.number("/before/launches"), 3000);
+}
+
+TEST_F(CudaTestDriver, CatchKeepsATraceLoadableUnderAMemoryLimit) {
+  const Result result = run({"sh", "-c", R"(ulimit -d 400000 && "$0" catch --json -- "$1" many_launches)",
+                             built_file("bin/clrepro"), app("cuda_programs")});
+  EXPECT_THAT(result.err, HasSubstr("the trace would have more calls than fit in memory"));
+  EXPECT_EQ(result.field("/outcome/kernel"), "checked") << result;
+  EXPECT_EQ(result.number("/after/launches"), 1);
+}
+
+TEST_F(CudaSession, ATicketThatHasNoTimeForItsTraceStillHasTheCause) {
+  record(program("wait_in_capture"));
+  TicketOptions options;
+  options.original = explain_original(path("app.cltrace"), {.why_not_run = "the test says so"});
+  options.why_left_out = "time is short";
+  const Ticket ticket = gather_ticket(load_for_ticket(path("app.cltrace"), options), options);
+  EXPECT_TRUE(ticket.trace.steps.empty());
+  EXPECT_THAT(report_markdown(ticket),
+              testing::AllOf(HasSubstr("time is short"), HasSubstr("is being captured")));
+  write_ticket(ticket, path("t.zip"));
 }
 
 TEST_F(CudaSession, TheHostsRulesNameARefusedCopyAndASecondFree) {

@@ -71,7 +71,7 @@ Catch::Catch(CatchOptions options, const std::filesystem::path& zip, TicketOptio
       zip.empty() ? fs::path(file_stem(fs::path(record.application[0]).filename().string())) : zip;
   minimize.input = record.output = fs::path(base).replace_extension("cltrace");
   minimize.output = fs::path(base).replace_extension("best.cltrace");
-  record.launch_callers = record.fits_disk = true;
+  record.launch_callers = record.fits_machine = true;
   minimize.timeout = record.timeout;
   minimize.sync = record.sync;
   minimize.replay.guard = record.guard;
@@ -368,7 +368,7 @@ void Catch::run_again_for_script(const std::function<bool()>& agrees) {
     return;
   const auto watcher = watch(first().metadata, *ticket_.original, ticket_.anonymous);
   if (!watcher || !agrees()) return;
-  ticket_.script = script_from_second_run(options_.record.application, *watcher, budget_.for_cause());
+  ticket_.script = script_from_second_run(options_.record.application, *watcher, budget_.for_cause(0));
   if (ticket_.script.empty())
     ticket_.caveats.emplace_back("The second run of the application gave no repro.py");
 }

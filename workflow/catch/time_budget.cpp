@@ -30,7 +30,11 @@ Cancelled TimeBudget::until(Seconds reserve) const {
   return [end = deadline(reserve)] { return interrupted() || Clock::now() >= end; };
 }
 
-Cancelled TimeBudget::for_cause() const { return until(left() * 0.6); }
+Cancelled TimeBudget::for_cause(std::uint64_t data_bytes) const {
+  // A trace that is too large to write is worth little without its cause, whose search also isolates the
+  // guilty launch.
+  return until(left() * (time_to_write(data_bytes) > left() ? 0.15 : 0.6));
+}
 
 MinimizeOptions TimeBudget::for_minimizing(MinimizeOptions options, std::uint64_t data_bytes) const {
   options.interrupted = interrupted;

@@ -19,7 +19,7 @@ class TimeBudget {
   bool is_half_spent() const { return Clock::now() >= deadline(limit_ / 2); }
 
   /// Cancels the search for the cause, if that begins now.
-  Cancelled for_cause() const;
+  Cancelled for_cause(std::uint64_t data_bytes) const;
   /// With the limits for a search that begins now.
   MinimizeOptions for_minimizing(MinimizeOptions options, std::uint64_t data_bytes) const;
   /// Cancels the checks of a ticket with so much data.

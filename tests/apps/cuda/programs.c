@@ -478,6 +478,16 @@ static void pipeline(const char* fault, int rounds) {
   }
 }
 
+static void many_launches(void) {
+  CUdeviceptr slots = upload(numbers, bytes);
+  for (int i = 0; i < 200000; i++)
+    OK(cuLaunchKernel(kernel("add"), 1, 1, 1, 1, 1, 1, 0, stream, (void*[]){&slots, &i, &(unsigned){0}},
+                      NULL));
+  add(slots, 5000, 1);
+  launch("_Z7checkedPKjj", cells, (void*[]){&slots, &(unsigned){cells}});
+  show(slots, 16);
+}
+
 int main(int argc, char** argv) {
 #define SCENARIO(name) {#name, name}
   const struct {
@@ -515,6 +525,7 @@ int main(int argc, char** argv) {
                    SCENARIO(refused_attribute),
                    SCENARIO(refused_pages),
                    SCENARIO(staged),
+                   SCENARIO(many_launches),
                    SCENARIO(staged_before_query),
                    SCENARIO(staged_too_early)};
   if (argc < 2) return 2;
