@@ -113,7 +113,8 @@ Judgement Oracle::try_to_hit(const Candidate& candidate, const Pass& pass) const
   const auto enough = [&](Rate rate, Seconds) { return rate.runs >= tries() + spare; };
   repeat({.failures = 1, .enough = enough}, [&](Rate so_far) -> std::optional<Rate> {
     if (so_far.runs > 0) options.build_ahead = false;
-    const Run run = runner_.test(candidate, options, so_far.runs);
+    const std::optional<Run> foreseen = options.warm ? checker_.foresee(candidate) : std::nullopt;
+    const Run run = foreseen ? *foreseen : runner_.test(candidate, options, so_far.runs);
     judgement.longest_wait = run.longest_wait;
     if (baseline_.is_variant(run)) {
       spare = 1;

@@ -30,6 +30,9 @@ class ValidityChecker {
   virtual bool complete(Trace& /*candidate*/, const Trace& /*base*/, const Pass& /*pass*/) const {
     return true;
   }
+  /// How the candidate would end, where a run can tell that without the cost of the failure itself. That is
+  /// no reproduction. May run on several threads at once.
+  virtual std::optional<Run> foresee(const Candidate& /*candidate*/) const { return std::nullopt; }
   /// For the passes that need one.
   virtual std::optional<std::filesystem::path> clang() const { return std::nullopt; }
 

@@ -132,7 +132,7 @@ class PlayerSlot {
     if (played.reusable) {
       warm_ = std::move(player);
     } else if (!backend.preloading_argument().empty() && job.options.warm && files.observed.empty() &&
-               !cancelled()) {
+               options.access_plan.empty() && !cancelled()) {
       // The next player loads the driver while the search prepares its candidate, but only once this one,
       // whose kernel may have died, is gone.
       player.reset();
@@ -186,9 +186,8 @@ std::vector<ListedDevice> devices_offered_for(const std::string& name, const Met
 struct Runner::State {
   /// Runs of another kind have a player of their own, so that they do not cost these their warm one.
   Played play(const RunFiles& files, const RunOptions& options, const Cancelled& cancelled) {
-    PlayerSlot& slot =
-        slots[{options.place.device, options.threads, options.guard, options.keep_context,
-               files.observed.empty(), options.sanitizer, !options.warm && !options.access_plan.empty()}];
+    PlayerSlot& slot = slots[{options.place.device, options.threads, options.guard, options.keep_context,
+                              files.observed.empty(), options.sanitizer, options.access_plan.empty()}];
     return slot.play(files, options, cancelled);
   }
 

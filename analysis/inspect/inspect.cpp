@@ -282,7 +282,7 @@ class Inspector {
 
   bool lists_touched() const {
     return options_.lists_touched && call_.meaning() == Meaning::launch && plays_call() &&
-           options_.object.empty() && !pools_memory();
+           options_.object.empty();
   }
 
   void list_touched(const Trace& launch, const RunFiles& files) {
@@ -293,10 +293,15 @@ class Inspector {
                                               return Runner().run(files, how, options_.cancelled);
                                             });
     if (!report || !report->gaps().empty()) return;
-    for (Inspected& shown : result_.arguments)
-      if (shown.is_memory() && !shown.image && shown.size <= largest_touched_memory)
+    for (Inspected& shown : result_.arguments) {
+      if (!shown.is_memory() || shown.image || shown.size > largest_touched_memory) continue;
+      if (!pools_memory())
         shown.touched =
             report->touched.contains(shown.index) ? report->touched.at(shown.index) : TouchedBytes();
+      for (const TouchedArray& array : report->touched_arrays)
+        if (shown.address - array.addresses.begin < array.addresses.size())
+          shown.touched = array.within({shown.address, shown.address + shown.size});
+    }
   }
 
   void replay(const std::filesystem::path& file) {
@@ -318,7 +323,7 @@ class Inspector {
 
     // The same replay takes a snapshot, so that the second one is of this launch alone.
     std::optional<IsolatedLaunch> isolated;
-    if (const auto position = position_of_call(sliced, own); position && lists_touched()) {
+    if (const auto position = position_of_call(sliced, own); position && lists_touched() && !pools_memory()) {
       isolated.emplace(sliced, *position);
       for (const auto& [id, size] : isolated->memory())
         if (!requests.contains(id)) options.memory.push_back({own, id});
@@ -348,6 +353,7 @@ class Inspector {
     result_.failure = run.outcome;
     result_.before |= run.outcome.kind() != OutcomeKind::ok;
     if (isolated) list_touched(isolated->with(memory_before(run, own)).value_or(sliced), files);
+    if (lists_touched() && pools_memory() && !result_.before) list_touched(sliced, files);
     result_.device = run.device;
     result_.output = std::move(run.output);
     result_.calls_replayed = numbers.size();

@@ -27,13 +27,15 @@ inline constexpr ObjectId plain_host{1};
 /// Statuses that code built without the CUDA headers tells apart.
 inline constexpr std::int32_t out_of_memory = 2;
 inline constexpr std::int32_t uncorrectable_memory_error = 214;
+inline constexpr std::int32_t illegal_address = 700;
 inline constexpr std::int32_t failed_assert = 710;
 inline constexpr std::int32_t misaligned_address = 716;
 inline constexpr std::int32_t forbidden_in_capture = 900;
 
 /// Whether a kernel has died, after which every call of the process returns this status.
 constexpr bool is_sticky(std::int32_t status) {
-  constexpr std::array others = {uncorrectable_memory_error, 226, 700, 702, failed_assert, 721, 810, 911};
+  constexpr std::array others = {
+      uncorrectable_memory_error, 226, illegal_address, 702, failed_assert, 721, 810, 911};
   return (status >= 714 && status <= 719) || std::ranges::count(others, status) != 0;
 }
 

@@ -6,6 +6,7 @@
 #include "model/cuda/ptx_images.h"
 #include "model/cuda/uploads.h"
 #include "model/finding.h"
+#include "replay/cuda/access_check.h"
 #include "replay/same_failure.h"
 #include "tools/cuda/sanitizer.h"
 
@@ -49,6 +50,46 @@ Outcome FaultKeeper::sanitized(const Trace& trace) const {
   return search_runner_.replay(Candidate(trace), options).outcome;
 }
 
+Run FaultKeeper::stopped(const Candidate& candidate, std::uint64_t attempt) const {
+  RunOptions options = search_runner_.run_options(failure_.short_timeout, false);
+  options.access_plan = stopping_plan_;
+  options.warm = true;
+  return search_runner_.replay(candidate, options, attempt);
+}
+
+// A fault costs a process and a context, and compute-sanitizer a second or two more.
+void FaultKeeper::learn_to_stop_access(const Candidate& faithful) {
+  const MinimizeOptions& options = search_runner_.options();
+  if (failure_.signature.kernel.empty() || !options.test.empty() || options.replay.check ||
+      options.replay.guard)
+    return;
+  stopping_plan_ = plan_to_stop(access_->addresses(), failure_.signature.kernel);
+  if (stopping_plan_.empty()) return;
+  const Outcome first = stopped(faithful).outcome;
+  if (first.checker_faults == 0) return;
+  // The second run shows that the player is of use afterwards.
+  const FaultSite site = access_->as_reported_in(first);
+  if (!site.has_address_of(stopped(faithful, 1).outcome)) return;
+  stopped_access_ = site;
+  if (options.verbose)
+    search_runner_.note("from now on, each candidate's wild access is stopped before it faults");
+}
+
+Outcome FaultKeeper::checked(const Trace& trace) const {
+  return stopped_access_ ? stopped(Candidate(trace)).outcome : sanitized(trace);
+}
+
+std::optional<Run> FaultKeeper::foresee(const Candidate& candidate) const {
+  if (!stopped_access_) return std::nullopt;
+  Run run = stopped(candidate);
+  if (!run.obstacle.empty()) return std::nullopt;
+  run.fresh = false;
+  if (run.outcome.checker_faults == 0) return run;
+  run.outcome = candidate.trace.metadata.outcome;
+  run.outcome.signature = failure_.signature;
+  return run;
+}
+
 Outcome FaultKeeper::plain(const Trace& trace) const {
   RunOptions options = search_runner_.run_options(failure_.short_timeout, false);
   options.warm = true;
@@ -79,7 +120,7 @@ std::string FaultKeeper::why_source_stays(const Trace& trace) const {
   const auto built = builder_.rebuild(rebuilt, {}, ModuleBuilder::Kernels::keep_parameters);
   if (!built.error.empty()) return built.error;
   const bool is_alike = same_failure({failure_.signature}, plain(rebuilt), Strictness::exact) &&
-                        (!access_ || access_->has_address_of(sanitized(rebuilt)));
+                        (!access_ || checked_site().has_address_of(checked(rebuilt)));
   return is_alike ? "" : "compiled here, it does not fail in the same way";
 }
 
@@ -91,6 +132,7 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
       seen.checker_faults != 0) {
     access_.emplace(seen, state_of(faithful.trace));
     sanitizer_patience_ = Seconds(1) + 2 * (std::chrono::steady_clock::now() - began);
+    learn_to_stop_access(faithful);
   }
   if (recorded_finding({signature}) == FindingKind::invalid_access ||
       recorded_finding({signature}) == FindingKind::freed_tensor)
@@ -141,14 +183,14 @@ bool FaultKeeper::complete(Trace& candidate, const Trace& base, const Pass& pass
 bool FaultKeeper::keeps_fault(const Trace& candidate, const Pass& pass) const {
   if (pass.is(Pass::compiles))
     return (!needs_data_ || passes_with_zeros(candidate)) &&
-           (!access_ || access_->has_address_of(sanitized(candidate)));
+           (!access_ || checked_site().has_address_of(checked(candidate)));
   const bool keeps_pointers = count_stored_pointers(candidate) >= stored_pointers_;
   // Zeros alone do no harm, so what is left of the data does. That spares a slow run for each step.
   if (pass.is(Pass::only_zeroes) && needs_data_ && keeps_pointers) return true;
   if (!access_) return passes_with_zeros(candidate);
-  const Outcome seen = sanitized(candidate);
-  return access_->has_access_of(seen) ||
-         (access_->has_address_of(seen) && sanitized(current_->trace).signature == seen.signature);
+  const Outcome seen = checked(candidate);
+  return checked_site().has_access_of(seen) ||
+         (checked_site().has_address_of(seen) && checked(current_->trace).signature == seen.signature);
 }
 
 bool FaultKeeper::runs_clean(const Candidate& candidate, const Pass& pass) const {

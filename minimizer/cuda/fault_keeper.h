@@ -14,12 +14,19 @@ class FaultKeeper : public ValidityChecker {
 
   void learn_original(const Candidate& faithful) override;
   bool complete(Trace& candidate, const Trace& base, const Pass& pass) const override;
+  std::optional<Run> foresee(const Candidate& candidate) const override;
   bool runs_clean(const Candidate& candidate, const Pass& pass) const override;
   std::vector<std::string> describe(const Trace& result) const override;
 
  private:
   bool admits_edit(const Trace& candidate, const Trace& base, const Pass& pass) const override;
   Outcome sanitized(const Trace& trace) const;
+  /// With the original's wild access stopped. Each `attempt` is a run of its own.
+  Run stopped(const Candidate& candidate, std::uint64_t attempt = 0) const;
+  void learn_to_stop_access(const Candidate& faithful);
+  /// By the quicker of those two, and the original's site as that reports it.
+  Outcome checked(const Trace& trace) const;
+  const FaultSite& checked_site() const { return stopped_access_ ? *stopped_access_ : *access_; }
   Outcome plain(const Trace& trace) const;
   bool passes_with_zeros(const Trace& trace) const;
   bool passes_unoptimized(const Trace& trace) const;
@@ -38,6 +45,8 @@ class FaultKeeper : public ValidityChecker {
   SearchRunner& search_runner_;
   bool is_fault_ = false;            ///< and no assert or guard hit, which says itself what it is
   std::optional<FaultSite> access_;  ///< as compute-sanitizer sees it in the original
+  std::string stopping_plan_;
+  std::optional<FaultSite> stopped_access_;  ///< the same, if a run can stop it
   std::optional<Outcome>
       quiet_access_;                ///< the original's, if its failure is a finding of the checks of accesses
   Seconds sanitizer_patience_{60};  ///< memcheck takes long over a candidate whose every thread faults

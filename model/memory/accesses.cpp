@@ -23,11 +23,15 @@ std::string place_text(const SourcePlace& place) {
   return fmt::format("line {}{}{}", place.line, place.file.empty() ? "" : " of ", place.file);
 }
 
+/// As in Finding::offset: negative before the array, and else how far the access ends behind it.
+std::int64_t reach_outside(const BadAccess& access) {
+  return access.offset < 0 ? access.offset
+                           : access.offset + static_cast<std::int64_t>(access.bytes - access.size);
+}
+
 std::string outside_text(const BadAccess& access, std::string_view verb) {
   if (access.array.empty() && access.argument && access.dimensions == 0) {
-    const auto past_end = access.offset + static_cast<std::int64_t>(access.bytes - access.size);
-    return fmt::format("{} {} of {}", verb,
-                       reach_of({.offset = access.offset < 0 ? access.offset : past_end}),
+    return fmt::format("{} {} of {}", verb, reach_of({.offset = reach_outside(access)}),
                        argument_text(access));
   }
   if (access.is_image())
@@ -98,6 +102,19 @@ std::int64_t MemoryAccess::element() const {
   return static_cast<std::int64_t>(begin < size && begin + bytes > size ? size : begin) / step;
 }
 
+TouchedBytes TouchedArray::within(ByteRange part) const {
+  const auto clipped = [&](const std::vector<ByteRange>& ranges) {
+    std::vector<ByteRange> inside;
+    for (const ByteRange& range : ranges) {
+      const std::uint64_t begin = std::max(addresses.begin + range.begin, part.begin);
+      const std::uint64_t end = std::min(addresses.begin + range.end, part.end);
+      if (begin < end) inside.push_back({begin - part.begin, end - part.begin});
+    }
+    return inside;
+  };
+  return {clipped(touched.reads), clipped(touched.writes)};
+}
+
 std::string element_text(const MemoryAccess& access) {
   if (!access.index.empty())
     return access.array.empty()
@@ -152,9 +169,7 @@ Finding finding_of(const BadAccess& access) {
   finding.proof = access.proof;
   finding.other_line = access.other_place.line;
   if (access.problem == Problem::outside && access.argument && access.dimensions == 0)
-    finding.offset = access.offset < 0
-                         ? access.offset
-                         : access.offset + static_cast<std::int64_t>(access.bytes - access.size);
+    finding.offset = reach_outside(access);
   if (access.overflow && access.overflow->line != access.place.line) {
     finding.other_line = access.overflow->line;
     finding.other_source_line = access.overflow->text;

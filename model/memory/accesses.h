@@ -95,4 +95,13 @@ struct TouchedBytes {
   std::vector<ByteRange> writes;
 };
 
+/// The same for an array that is known by its addresses, counted from the first.
+struct TouchedArray {
+  ByteRange addresses;
+  TouchedBytes touched;
+
+  /// For a part of the array, counted from the beginning of that part.
+  TouchedBytes within(ByteRange part) const;
+};
+
 }  // namespace clrepro

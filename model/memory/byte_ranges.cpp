@@ -4,6 +4,17 @@
 
 namespace clrepro {
 
+std::vector<ByteRange> marked_ranges(std::string_view map) {
+  // A player's note has room for no more.
+  constexpr std::size_t most_ranges = 100'000;
+  std::vector<ByteRange> ranges;
+  for (std::size_t begin = map.find('\1'); begin != map.npos; begin = map.find('\1', ranges.back().end)) {
+    const bool is_last = ranges.size() + 1 == most_ranges;
+    ranges.push_back({begin, is_last ? map.rfind('\1') + 1 : std::min(map.find('\0', begin), map.size())});
+  }
+  return ranges;
+}
+
 void ByteRanges::add(ByteRange range) {
   if (range.begin >= range.end) return;
   auto next = ends_.upper_bound(range.begin);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string_view>
 #include <vector>
 
 namespace clrepro {
@@ -15,6 +16,10 @@ struct ByteRange {
   bool overlaps(ByteRange other) const { return begin < other.end && other.begin < end; }
   bool operator==(const ByteRange&) const = default;
 };
+
+/// The runs of ones in a map that has a one or a zero for each byte. Of very many, the last takes in the
+/// rest.
+std::vector<ByteRange> marked_ranges(std::string_view map);
 
 class ByteRanges {
  public:

@@ -123,6 +123,7 @@ AccessReport check_accesses(const AccessQuestion& question, const RunOptions& op
   AccessPlan plan = prepared_plan().plan;
   plan.launches = question.launches;
   plan.finds_unwritten = question.finds_unwritten;
+  plan.lists_touched = question.lists_touched;
   AccessReport report;
   std::set<std::string> kernels;
   // Returns the launches that are worth a check for races.
@@ -138,6 +139,7 @@ AccessReport check_accesses(const AccessQuestion& question, const RunOptions& op
       kernels.insert(log.kernel);
       if (!log.why_unchecked.empty()) report.unchecked[with_plain_names(log.kernel)] = log.why_unchecked;
       std::ranges::move(log.bad, std::back_inserter(report.bad));
+      std::ranges::move(log.touched, std::back_inserter(report.touched_arrays));
       sharing.insert(log.sharing_launches.begin(), log.sharing_launches.end());
     }
     return sharing;
@@ -153,6 +155,32 @@ AccessReport check_accesses(const AccessQuestion& question, const RunOptions& op
   }
   report.kernels = kernels.size();
   return report;
+}
+
+std::string plan_to_stop(ByteRange addresses, const std::string& kernel) {
+  if (!why_accesses_cannot_be_seen().empty()) return "";
+  AccessPlan plan = prepared_plan().plan;
+  plan.stopped_addresses = addresses;
+  plan.stopped_kernel = kernel;
+  return packed(plan);
+}
+
+void add_stopped_access(Run& run) {
+  for (const std::string& bytes : run.access_logs) {
+    const AccessLog log = log_in(bytes);
+    if (log.stopped.bytes == 0) continue;
+    const auto& [launch, address, size, instruction, writes] = log.stopped;
+    run.outcome = {.signature = {.kind = OutcomeKind::api_error,
+                                 .code = illegal_address,
+                                 .kernel = log.kernel,
+                                 .api = ApiName::cuda},
+                   .launch = launch};
+    run.outcome.signature.text = fmt::format("a stopped {} of {} bytes", writes ? "write" : "read", size);
+    run.outcome.signature.place = std::to_string(instruction);
+    run.outcome.fault_address = address;
+    run.outcome.checker_faults = 1;
+    return;
+  }
 }
 
 std::vector<Finding> find_bad_accesses(const Trace& trace, const RunOptions& options, const RunWith& run,

@@ -1,6 +1,6 @@
 #include "replay/cuda/access_plan.h"
 
-#include <nlohmann/json.hpp>
+#include "replay/touched_json.h"
 
 template <>
 struct nlohmann::adl_serializer<std::optional<std::uint32_t>> {
@@ -21,8 +21,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BadAccess, launch, kernel, dimensions, place,
 
 namespace cuda {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessPlan, library, patches, launches, finds_unwritten, finds_races)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessLog, kernel, why_unchecked, bad, sharing_launches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessPlan, library, patches, launches, finds_unwritten, finds_races,
+                                   lists_touched, stopped_addresses, stopped_kernel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoppedAccess, launch, address, bytes, instruction, writes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessLog, kernel, why_unchecked, bad, sharing_launches, touched, stopped)
 
 namespace {
 

@@ -17,9 +17,22 @@ struct AccessPlan {
   /// In place of all other checks. With patches for both sorts of memory, an access through a generic address
   /// kills its kernel.
   bool finds_races = false;
+  // Each of these too is in place of all other checks.
+  bool lists_touched = false;
+  ByteRange stopped_addresses = {};  ///< where the kernel below may not go
+  std::string stopped_kernel = {};
 };
 std::string packed(const AccessPlan& plan);
 AccessPlan plan_in(std::string_view bytes);
+
+/// One that would have killed its kernel.
+struct StoppedAccess {
+  std::uint64_t launch = 0;
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;        ///< zero if none was stopped
+  std::uint64_t instruction = 0;  ///< from the kernel's first
+  bool writes = false;
+};
 
 /// For Run::access_logs. There is one for each kernel, and for each launch that has something to tell.
 struct AccessLog {
@@ -27,6 +40,8 @@ struct AccessLog {
   std::string why_unchecked = {};
   std::vector<BadAccess> bad = {};
   std::vector<std::uint64_t> sharing_launches = {};  ///< that are worth a run with `finds_races`
+  std::vector<TouchedArray> touched = {};
+  StoppedAccess stopped = {};
 };
 std::string packed(const AccessLog& log);
 AccessLog log_in(std::string_view bytes);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "replay/cuda/access_check.h"
 #include "replay/cuda/kernel_check.h"
 #include "replay/cuda/launch_comparison.h"
 #include "replay/device_name.h"
@@ -26,6 +27,19 @@ class CudaPlayers : public PlayerBackend {
   void add_needs(const RunOptions& options, Needs& needs) const override {
     if (const auto library = options.access_plan.empty() ? std::nullopt : cuda::find_sanitizer_api())
       needs.libraries.push_back(*library);
+  }
+
+  std::optional<AccessReport> check_accesses(const Trace& trace, const AccessQuestion& question,
+                                             const RunOptions& options, const RunWith& run) const override {
+    // The player counts the calls of its file afresh.
+    AccessQuestion renumbered = question;
+    renumbered.launches.clear();
+    std::uint64_t calls = 0;
+    for_each_call(trace, [&](std::size_t, const Call& call) {
+      if (question.launches.contains(call.index)) renumbered.launches.insert(calls);
+      ++calls;
+    });
+    return cuda::check_accesses(renumbered, options, run);
   }
 
   bool sets_guards_last() const override { return true; }
@@ -56,6 +70,7 @@ class CudaPlayers : public PlayerBackend {
   void read_output(const RunOptions& options, Run& run) const override {
     cuda::add_assertion(run.outcome, run.output);
     if (options.sanitizer == Sanitizer::memcheck) cuda::add_sanitizer_report(run.outcome, run.output);
+    cuda::add_stopped_access(run);
   }
 };
 

@@ -36,15 +36,22 @@ TEST_F(CudaSession, RandomProgramsReadTheSameBytesInAReplay) {
   const char* const first = std::getenv("CLREPRO_TEST_FIRST_SEED");
   const long skipped = first ? std::strtol(first, nullptr, 10) - 1 : 0;
   Runner runner;
-  for (long seed = skipped + 1; seed <= skipped + (chosen ? std::strtol(chosen, nullptr, 10) : 30); ++seed) {
+  const long seeds = chosen ? std::strtol(chosen, nullptr, 10) : 60;
+  const long in_one_process = on_gpu() ? 25 : 2;
+  for (long done = 0; done < seeds; done += in_one_process) {
+    const std::string seed = std::to_string(skipped + done + 1);
     SCOPED_TRACE(seed);
-    const Result result = record({app("cuda_generated"), std::to_string(seed)});
+    const Result result =
+        record({app("cuda_generated"), seed, std::to_string(std::min(in_one_process, seeds - done))});
     ASSERT_EQ(result.code, 0) << result;
     EXPECT_THAT(recorded().metadata.gaps, testing::IsEmpty());
     const clrepro::Run replayed = runner.run({.trace = path("app.cltrace")}, warm_options());
     EXPECT_GT(replayed.reads.checked, 4) << replayed.obstacle;
     EXPECT_EQ(replayed.reads.equal(), replayed.reads.checked) << replayed.reads.first_mismatch.value_or(0);
-    if (replayed.reads.equal() != replayed.reads.checked) std::cout << clrepro({"dump", "app.cltrace"}).out;
+    if (const auto call = replayed.reads.first_mismatch) {
+      const std::string calls = fmt::format("{}-{}", *call - std::min<std::uint64_t>(*call, 300), *call);
+      std::cout << clrepro({"dump", "app.cltrace", "--calls", calls}).out;
+    }
   }
 }
 

@@ -61,6 +61,22 @@ TEST_F(CudaTensors, InspectShowsTensorsWithTheirTypesAndShapes) {
       "(4, 100) 36.0\n");
 }
 
+TEST_F(CudaTensors, InspectListsTheElementsThatALaunchReadsAndWrites) {
+  record(job("healthy"));
+  const Result result = clrepro({"inspect", "app.cltrace", "--call", first_launch_of("gather"), "--json"});
+  EXPECT_EQ(result.field("/arguments/0/reads") + result.field("/arguments/0/writes"), "[][[0,399]]")
+      << result;
+  EXPECT_EQ(result.field("/arguments/1/reads") + result.field("/arguments/1/writes"), "[[1,400]][]");
+}
+
+TEST_F(CudaTensors, TheMinimizerStopsAWildAccessAndKeepsItsPlayer) {
+  record(job("uploaded_index"));
+  const Result result = clrepro({"minimize", "-v", "--json", "app.cltrace", "-o", "small.cltrace"});
+  EXPECT_EQ(result.number("/after/data_bytes"), 8) << result;
+  EXPECT_THAT(result.err, HasSubstr("each candidate's wild access is stopped"));
+  EXPECT_EQ(clrepro({"replay", "--json", "small.cltrace"}).field("/same_as_recorded"), "true");
+}
+
 TEST_F(CudaTensors, AnUploadedIndexIsNamedWithItsPlaceAndItsLine) {
   const Result result = caught("uploaded_index");
   EXPECT_THAT(result.out, HasSubstr("cause: a bug in the application")) << result;

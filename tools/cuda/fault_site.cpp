@@ -21,6 +21,17 @@ FaultSite::FaultSite(Outcome report, const State& state)
   }
 }
 
+ByteRange FaultSite::addresses() const {
+  constexpr std::uint64_t widest_access = 32;
+  return {lowest_, highest_ + std::min(~highest_, widest_access)};
+}
+
+FaultSite FaultSite::as_reported_in(Outcome other_report) const {
+  FaultSite site = *this;
+  site.report_ = std::move(other_report);
+  return site;
+}
+
 bool FaultSite::has_address_of(const Outcome& seen) const {
   const std::uint64_t address = seen.fault_address.value_or(0);
   return seen.signature.text == report_.signature.text && address >= lowest_ && address <= highest_;

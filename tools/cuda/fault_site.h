@@ -1,6 +1,7 @@
 // Where compute-sanitizer saw a kernel fault, and whether another of its reports is of the same fault.
 #pragma once
 
+#include "model/memory/byte_ranges.h"
 #include "model/state/state.h"
 
 namespace clrepro::cuda {
@@ -16,6 +17,11 @@ class FaultSite {
   /// And by the same instruction.
   bool has_access_of(const Outcome& seen) const;
   bool is_exactly_at(const Outcome& seen) const { return seen.fault_address == report_.fault_address; }
+
+  /// Those that count as the same, and the bytes that an access there may have.
+  ByteRange addresses() const;
+  /// The same addresses, for the reports of another checker.
+  FaultSite as_reported_in(Outcome other_report) const;
 
  private:
   Outcome report_;

@@ -10,6 +10,10 @@ constexpr unsigned flag_read = 1;
 constexpr unsigned flag_write = 2;
 constexpr unsigned flag_prefetch = 8;
 
+/// What a patch returns.
+constexpr int go_on = 0;
+constexpr int end_warp = 1;
+
 /// Other threads change it.
 template <class T>
 __device__ T latest(const T& value) {
@@ -32,15 +36,17 @@ __device__ inline void note_use(Zone& zone, bool writes, Bits begin, Bits end, B
       use.came_first = comes_first ? 1 : 0;
       use.address = begin;
       use.instruction = instruction;
+      use.size = end - begin;
     }
   }
+  for (Bits at = begin; use.map && at < end; ++at) use.map[at - zone.begin] = 1;
   if (zone.is_measured == 0) return;
   if (begin < latest(use.lowest)) atomicMin(&use.lowest, begin);
   if (end > latest(use.end)) atomicMax(&use.end, end);
 }
 
-__device__ inline void note_access(const Watch& watch, Bits address, Bits size, unsigned flags,
-                                   Bits instruction) {
+__device__ inline int note_access(const Watch& watch, Bits address, Bits size, unsigned flags,
+                                  Bits instruction) {
   Bits index = 0;
   for (Bits after = watch.zone_count; after - index > 1;) {
     const Bits middle = (index + after) / 2;
@@ -55,8 +61,10 @@ __device__ inline void note_access(const Watch& watch, Bits address, Bits size, 
     const Bits end = crosses ? watch.zones[index + 1].begin : address + size;
     if ((flags & flag_read) != 0) note_use(watch.zones[index], false, begin, end, instruction);
     if ((flags & flag_write) != 0) note_use(watch.zones[index], true, begin, end, instruction);
+    if (watch.zones[index].stops != 0) return end_warp;
     begin = end;
   }
+  return go_on;
 }
 
 __device__ inline bool looks_for_races(const Watch* watch) {
@@ -109,24 +117,24 @@ __device__ inline void note_shared_write(Watch& watch, SharedShadow::Word& word,
 
 CLREPRO_PATCH on_global_access(const Watch* watch, Bits instruction, Bits address, unsigned size,
                                unsigned flags, const unsigned char* /*data*/) {
-  if (watch && (flags & flag_prefetch) == 0) note_access(*watch, address, size, flags, instruction);
-  return 0;
+  return watch && (flags & flag_prefetch) == 0 ? note_access(*watch, address, size, flags, instruction)
+                                               : go_on;
 }
 
-/// Such a copy may be told to read fewer bytes than it writes, so only its first counts.
+/// Such a copy may be told to read fewer bytes than it writes, so only its first can be out of bounds.
 CLREPRO_PATCH on_copy_to_shared(const Watch* watch, Bits instruction, Bits source, unsigned /*destination*/,
-                                unsigned /*size*/) {
-  if (watch && source != 0) note_access(*watch, source, 1, flag_read, instruction);
-  return 0;
+                                unsigned size) {
+  if (!watch || source == 0) return go_on;
+  return note_access(*watch, source, watch->has_maps != 0 ? size : 1, flag_read, instruction);
 }
 
 CLREPRO_PATCH on_shared_access(Watch* watch, Bits instruction, Bits address, unsigned size, unsigned flags,
                                const unsigned char* data) {
-  if (!looks_for_races(watch)) return 0;
+  if (!looks_for_races(watch)) return go_on;
   // It counts as a read: it races with a plain write, and loops of compare-and-swap read its word freely.
   const bool is_atomic = (flags & flag_read) != 0 && (flags & flag_write) != 0;
   if (is_atomic) watch->has_atomics = 1;
-  if (latest(watch->has_race) != 0) return 0;
+  if (latest(watch->has_race) != 0) return go_on;
   const bool writes = (flags & flag_write) != 0 && !is_atomic;
   SharedUse use = {};
   use.interval = watch->shadow->barriers[thread_in_block()] + 1;
@@ -146,23 +154,23 @@ CLREPRO_PATCH on_shared_access(Watch* watch, Bits instruction, Bits address, uns
     else
       note_shared_read(*watch, word, use);
   }
-  return 0;
+  return go_on;
 }
 
 /// `threads` is zero for all of the block.
 CLREPRO_PATCH on_barrier(Watch* watch, Bits /*instruction*/, unsigned /*index*/, unsigned threads,
                          unsigned /*flags*/) {
   constexpr unsigned most_barriers = (1U << 20) - 2;
-  if (!looks_for_races(watch)) return 0;
+  if (!looks_for_races(watch)) return go_on;
   const bool is_for_all = threads == 0 || threads >= blockDim.x * blockDim.y * blockDim.z;
   if (++watch->shadow->barriers[thread_in_block()] >= most_barriers || !is_for_all)
     watch->has_other_barriers = 1;
-  return 0;
+  return go_on;
 }
 
 CLREPRO_PATCH on_other_barrier(Watch* watch) {
   if (looks_for_races(watch)) watch->has_other_barriers = 1;
-  return 0;
+  return go_on;
 }
 
 }  // namespace clrepro::cuda::patches

@@ -13,6 +13,8 @@ struct ZoneUse {
   // Of the first that was seen.
   Bits address = 0;
   Bits instruction = 0;
+  Bits size = 0;
+  unsigned char* map = nullptr;  ///< if it is wanted: a one for each byte of the zone that is used so
   // Only in a zone that is measured.
   Bits lowest = ~Bits{0};
   Bits end = 0;
@@ -21,7 +23,8 @@ struct ZoneUse {
 /// It ends where the next one begins. The first begins at zero.
 struct Zone {
   Bits begin = 0;
-  Bits is_measured = 0;
+  unsigned is_measured = 0;
+  unsigned stops = 0;  ///< an access there is not made, and its warp ends
   ZoneUse reads = {};
   ZoneUse writes = {};
 };
@@ -55,6 +58,7 @@ struct Watch {
   Zone* zones = nullptr;
   Bits zone_count = 0;
   SharedShadow* shadow = nullptr;  ///< of the first block; null if races are not looked for
+  unsigned has_maps = 0;
   unsigned has_race = 0;
   unsigned has_atomics = 0;
   unsigned has_other_barriers = 0;  ///< than those for the whole block, so its intervals say nothing

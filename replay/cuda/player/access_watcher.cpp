@@ -26,6 +26,8 @@ void AccessWatcher::start(const Driver& driver, const Gpu& gpu) {
     throw Obstacle{"the GPU has no memory left for the checks"};
 }
 
+void AccessWatcher::release() const { require(driver_->cuMemFree(watch_)); }
+
 void AccessWatcher::see(const Step& step) {
   if (const auto* call = std::get_if<Call>(&step); call && row_of(*call) == Row::GraphLaunch) {
     has_run_graph_ = true;
@@ -67,7 +69,9 @@ bool AccessWatcher::is_worth_a_race_check(const Launch& launch, const Kernel& ke
 std::optional<patches::Watch> AccessWatcher::run_watched(const Launch& launch,
                                                          std::vector<patches::Zone>& zones) const {
   const std::size_t zone_bytes = zones.size() * sizeof(patches::Zone);
-  patches::Watch watch{.zones = pointer<patches::Zone>(watch_ + zones_offset), .zone_count = zones.size()};
+  patches::Watch watch{.zones = pointer<patches::Zone>(watch_ + zones_offset),
+                       .zone_count = zones.size(),
+                       .has_maps = plan_.lists_touched ? 1U : 0U};
   if (plan_.finds_races) {
     watch.shadow = pointer<patches::SharedShadow>(watch_ + shadow_offset);
     require(driver_->cuMemsetD8Async(watch_ + shadow_offset, 0, sizeof(patches::SharedShadow), nullptr));
@@ -117,46 +121,124 @@ std::vector<BadAccess> AccessWatcher::with_lines(std::vector<SeenBadAccess> seen
   return bad;
 }
 
-bool AccessWatcher::run(const Launch& launch) {
-  const Call& call = launch.call;
-  const Kernel* const kernel = launch.state.kernel_of(call);
-  if (!choice_.has(call.index, kernel->name) ||
-      (!plan_.launches.empty() && !plan_.launches.contains(call.index))) {
-    if (is_patched_.contains(launch.module)) api_.set_watch(launch.function, 0);
-    require(launch.enqueue());
-    return false;
-  }
-  const ObjectId id = call.find(Role::kernel).id();
-  has_run_compiled_kernel_ |= api_of(call).library_behind(kernel->name, "") == generated_by_torch;
+bool AccessWatcher::is_patched(const Launch& launch) {
   if (!is_patched_.contains(launch.module))
     is_patched_[launch.module] = api_.patch(launch.module, plan_.finds_races);
-  bool& is_patched = is_patched_[launch.module];
+  return is_patched_[launch.module];
+}
+
+// The patches take registers, of which a launch that fills the GPU has none to spare.
+void AccessWatcher::run_unwatched(const Launch& launch, AccessLog& log) {
+  if (std::exchange(is_patched_[launch.module], false)) api_.unpatch(launch.module);
+  log.why_unchecked = "it does not run with the Sanitizer API's patches";
+  require(launch.enqueue());
+}
+
+void AccessWatcher::stop_wild_access(const Launch& launch, const Kernel& kernel) {
+  // A candidate may have mapped pages there, and an access to those does no harm.
+  ByteRanges mapped;
+  for (const PageRun& run : launch.pages.mapped()) mapped.add({run.address, run.address + run.size});
+  std::vector<patches::Zone> zones(1);
+  for (const ByteRange& range : mapped.missing(plan_.stopped_addresses))
+    zones.insert(zones.end(), {{.begin = range.begin, .stops = 1}, {.begin = range.end}});
+  AccessLog log{kernel.name};
+  if (!is_patched(launch) || zones.size() > most_zones || !run_watched(launch, zones))
+    run_unwatched(launch, log);
+  for (const patches::Zone& zone : zones) {
+    const bool writes = zone.writes.is_seen != 0;
+    if (const patches::ZoneUse& use = writes ? zone.writes : zone.reads; zone.stops != 0 && use.is_seen != 0)
+      log.stopped = {launch.call.index, use.address, use.size,
+                     use.instruction - api_.first_instruction(launch.module, kernel.symbol), writes};
+  }
+  send_note(notes::AccessLog{packed(log)});
+}
+
+void AccessWatcher::list_touched(const Launch& launch, const Kernel& kernel) {
+  constexpr std::size_t tensor_map_bytes = 128;
+  std::vector<GivenArray> arrays = arrays_given_to(launch.state, launch.call, {});
+  std::erase_if(arrays, [](const GivenArray& array) { return array.bytes.size() > largest_touched_memory; });
+  std::uint64_t map_bytes = 1;
+  for (const GivenArray& array : arrays) map_bytes += 2 * array.bytes.size();
+  CUdeviceptr maps = 0;
+  if (driver_->cuMemAlloc(&maps, map_bytes) != CUDA_SUCCESS)
+    throw Obstacle{"the GPU has no memory left for the checks"};
+  require(driver_->cuMemsetD8Async(maps, 0, map_bytes, nullptr));
+
+  // Each array has a zone, and another begins at its end.
+  std::vector<patches::Zone> zones(1);
+  for (CUdeviceptr map = maps; const GivenArray& array : arrays) {
+    zones.push_back({.begin = array.bytes.begin,
+                     .reads = {.map = pointer<unsigned char>(map)},
+                     .writes = {.map = pointer<unsigned char>(map + array.bytes.size())}});
+    zones.push_back({.begin = array.bytes.end});
+    map += 2 * array.bytes.size();
+  }
+  AccessLog log{kernel.name};
+  if (!is_patched(launch) || !run_watched(launch, zones)) run_unwatched(launch, log);
+  for (std::size_t i = 0; i < arrays.size() && log.why_unchecked.empty(); ++i) {
+    const patches::Zone& zone = zones[2 * i + 1];
+    const auto ranges_of = [&](const patches::ZoneUse& use) {
+      std::string map(use.is_seen != 0 ? arrays[i].bytes.size() : 0, '\0');
+      if (!map.empty()) require(driver_->cuMemcpyDtoH(map.data(), word(use.map), map.size()));
+      return marked_ranges(map);
+    };
+    // The patches do not see an access through a tensor map.
+    const bool may_be_unseen =
+        zone.reads.is_seen == 0 && zone.writes.is_seen == 0 &&
+        launch.call.find(Role::arguments).items()[arrays[i].argument].text().size() >= tensor_map_bytes;
+    if (!may_be_unseen)
+      log.touched.push_back({arrays[i].bytes, {ranges_of(zone.reads), ranges_of(zone.writes)}});
+  }
+  require(driver_->cuMemFree(maps));
+  send_note(notes::AccessLog{packed(log)});
+}
+
+bool AccessWatcher::check(const Launch& launch, const Kernel& kernel) {
+  const Call& call = launch.call;
+  const ObjectId id = call.find(Role::kernel).id();
+  has_run_compiled_kernel_ |= api_of(call).library_behind(kernel.name, "") == generated_by_torch;
   // A launch that is left out may have written anything.
   const bool sees_all = plan_.launches.empty() && choice_ == LaunchChoice();
-  LaunchZones zones(launch.state, call, launch.reserved, history_,
-                    {is_library(launch, *kernel), finds_freed(call), plan_.finds_unwritten && sees_all});
-  const auto watch =
-      is_patched && zones.table().size() <= most_zones ? run_watched(launch, zones.table()) : std::nullopt;
-  AccessLog log{kernel->name};
-  if (watch && !plan_.finds_races && is_worth_a_race_check(launch, *kernel))
+  LaunchZones zones(launch.state, call, launch.pages.reserved(), history_,
+                    {is_library(launch, kernel), finds_freed(call), plan_.finds_unwritten && sees_all});
+  const auto watch = is_patched(launch) && zones.table().size() <= most_zones
+                         ? run_watched(launch, zones.table())
+                         : std::nullopt;
+  AccessLog log{kernel.name};
+  if (watch && !plan_.finds_races && is_worth_a_race_check(launch, kernel))
     log.sharing_launches = {call.index};
   if (watch) {
-    log.bad = with_lines(zones.bad_accesses(launch.read), *watch, launch, *kernel);
+    log.bad = with_lines(zones.bad_accesses(launch.read), *watch, launch, kernel);
     std::erase_if(log.bad, [&](const BadAccess& access) {
       // One of a framework's kernels serves many lines, and only some of its unwritten reads may matter.
       const unsigned most = access.problem == BadAccess::Problem::unwritten ? 32 : 1;
       return access.proof != Proof::proven && ++told_doubts_[{id, access.problem}] > most;
     });
   } else {
-    // The patches take registers, of which a launch that fills the GPU has none to spare.
-    if (std::exchange(is_patched, false)) api_.unpatch(launch.module);
-    log.why_unchecked = "it does not run with the Sanitizer API's patches";
-    require(launch.enqueue());
+    run_unwatched(launch, log);
   }
   if (told_kernels_.insert(id).second || !log.bad.empty() || !log.sharing_launches.empty() || !watch)
     send_note(notes::AccessLog{packed(log)});
-  return std::ranges::count(log.bad, Proof::proven, &BadAccess::proof) > 0 ||
-         (!plan_.launches.empty() && call.index == *plan_.launches.rbegin());
+  return std::ranges::count(log.bad, Proof::proven, &BadAccess::proof) > 0;
+}
+
+bool AccessWatcher::run(const Launch& launch) {
+  const Call& call = launch.call;
+  const Kernel& kernel = *launch.state.kernel_of(call);
+  const bool stops = !plan_.stopped_kernel.empty();
+  if (!choice_.has(call.index, kernel.name) || (stops && kernel.name != plan_.stopped_kernel) ||
+      (!plan_.launches.empty() && !plan_.launches.contains(call.index))) {
+    if (is_patched_.contains(launch.module)) api_.set_watch(launch.function, 0);
+    require(launch.enqueue());
+    return false;
+  }
+  if (stops)
+    stop_wild_access(launch, kernel);
+  else if (plan_.lists_touched)
+    list_touched(launch, kernel);
+  else if (check(launch, kernel))
+    return true;
+  return !plan_.launches.empty() && call.index == *plan_.launches.rbegin();
 }
 
 }  // namespace clrepro::cuda

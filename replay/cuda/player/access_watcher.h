@@ -15,6 +15,8 @@ class AccessWatcher {
 
   /// Once the GPU has a context. Throws Obstacle.
   void start(const Driver& driver, const Gpu& gpu);
+  /// Gives back its device memory. Throws DriverError.
+  void release() const;
   /// For each step of the trace, before it is played.
   void see(const Step& step);
 
@@ -23,7 +25,7 @@ class AccessWatcher {
     const Call& call;
     CUmodule module;
     CUfunction function;
-    const std::vector<PageRun>& reserved;
+    const Pages& pages;
     const ReadAddress& read;
     std::function<CUresult()> enqueue;
   };
@@ -35,6 +37,14 @@ class AccessWatcher {
   bool is_library(const Launch& launch, const Kernel& kernel) const;
   bool finds_freed(const Call& launch) const;
   bool is_worth_a_race_check(const Launch& launch, const Kernel& kernel);
+  /// Patches the launch's module when it is first seen. False if that fails.
+  bool is_patched(const Launch& launch);
+  /// For a launch that the patches cannot watch.
+  void run_unwatched(const Launch& launch, AccessLog& log);
+  // One for each sort of plan.
+  bool check(const Launch& launch, const Kernel& kernel);
+  void list_touched(const Launch& launch, const Kernel& kernel);
+  void stop_wild_access(const Launch& launch, const Kernel& kernel);
   /// Nothing if the driver refuses the launch.
   std::optional<patches::Watch> run_watched(const Launch& launch, std::vector<patches::Zone>& zones) const;
   std::vector<BadAccess> with_lines(std::vector<SeenBadAccess> seen, const patches::Watch& watch,
@@ -42,7 +52,7 @@ class AccessWatcher {
 
   const AccessPlan plan_;
   const LaunchChoice choice_;
-  SanitizerApi api_{plan_.library};
+  SanitizerApi& api_ = SanitizerApi::of_this_process(plan_.library);
   const Driver* driver_ = nullptr;
   CUdeviceptr watch_ = 0;                ///< with the shadow and then the zones behind it
   std::map<CUmodule, bool> is_patched_;  ///< of those that have been tried

@@ -160,7 +160,7 @@ void Player::run(const op::Launch& launch, const Call& call) {
   if (watcher_) launches_ = {{call.find(Role::queue).id(), {1, call.index, call.find(Role::kernel).id()}}};
   if (const Kernel* const kernel = watcher_ ? state_.kernel_of(call) : nullptr) {
     if (watcher_->run({state_, call, handle<CUmodule>({"module", kernel->program}), function,
-                       lowering_.pages().reserved(), read_address_, enqueue}))
+                       lowering_.pages(), read_address_, enqueue}))
       end_with({.signature = {.kind = OutcomeKind::ok}});
   } else {
     require(enqueue());
@@ -293,6 +293,7 @@ bool Player::release_all() try {
     if (type == ObjectType::memory) require(driver_.cuArrayDestroy(static_cast<CUarray>(handle)));
   }
   finite_scan_.release();
+  if (watcher_) watcher_->release();
   memory_.release_all(lowering_.pages());
   return driver_.free_memory() + most_kept >= free_at_first_;
 } catch (const DriverError&) {

@@ -58,6 +58,8 @@ class Player {
 
   // In watching.cpp.
   void leave_unchecked(const std::string& sentence);
+  /// Whether both ends lie in living allocations.
+  bool is_readable(std::uint64_t recorded, std::uint64_t size) const;
   std::string read_address(std::uint64_t recorded, std::uint64_t size) const;
   std::string read_unless_finite(const Tensor& tensor);
   std::optional<std::string> read_allocation(ObjectId id) const;
@@ -67,7 +69,6 @@ class Player {
   struct LaunchChecks {
     std::optional<FiniteCheck> finite;
     std::optional<TensorOverrunCheck> overrun;
-    bool has_guards = false;
     bool follows_nans = false;
   };
   LaunchChecks begin_checks(const Call& launch);

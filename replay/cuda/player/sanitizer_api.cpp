@@ -36,6 +36,7 @@ bool SanitizerApi::call(const char* name, Args... args) const {
 void SanitizerApi::on_resource(SanitizerApi* api, int domain, unsigned event, const void* data) {
   if (domain != resource_domain || event != module_loaded) return;
   const auto& loaded = *static_cast<const LoadedModule*>(data);
+  api->cubins_.erase(loaded.module);
   if (const std::string_view cubin(loaded.cubin, loaded.cubin ? loaded.cubin_size : 0); has_lines(cubin))
     api->cubins_[loaded.module] = cubin;
 }
@@ -48,8 +49,13 @@ SanitizerApi::SanitizerApi(const std::string& library) : library_(::dlopen(libra
     throw Obstacle{library + " does not work with this driver"};
 }
 
-void SanitizerApi::load_patches(const std::string& cubin) const {
-  if (!call("sanitizerAddPatches", cubin.c_str(), CUcontext()))
+SanitizerApi& SanitizerApi::of_this_process(const std::string& library) {
+  static SanitizerApi api(library);
+  return api;
+}
+
+void SanitizerApi::load_patches(const std::string& cubin) {
+  if (!std::exchange(has_patches_, true) && !call("sanitizerAddPatches", cubin.c_str(), CUcontext()))
     throw Obstacle{"NVIDIA's Sanitizer API does not support this GPU, or is older than NVRTC"};
 }
 

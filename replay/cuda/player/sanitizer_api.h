@@ -8,16 +8,15 @@
 
 namespace clrepro::cuda {
 
-/// A process can have only one.
 class SanitizerApi {
  public:
-  /// Before the driver is started. Throws Obstacle.
-  explicit SanitizerApi(const std::string& library);
+  /// A process can have only one, which must be made before the driver is started. Throws Obstacle.
+  static SanitizerApi& of_this_process(const std::string& library);
   SanitizerApi(const SanitizerApi&) = delete;
   SanitizerApi& operator=(const SanitizerApi&) = delete;
 
   /// Once there is a context. Throws Obstacle.
-  void load_patches(const std::string& cubin) const;
+  void load_patches(const std::string& cubin);
   /// False if the module's code cannot be patched.
   bool patch(CUmodule module, bool for_races) const;
   void unpatch(CUmodule module) const;
@@ -28,12 +27,14 @@ class SanitizerApi {
   std::string_view cubin_with_lines(CUmodule module) const;
 
  private:
+  explicit SanitizerApi(const std::string& library);
   /// False if the library lacks the function, or it fails.
   template <class... Args>
   bool call(const char* name, Args... args) const;
   static void on_resource(SanitizerApi* api, int domain, unsigned event, const void* data);
 
   void* const library_;
+  bool has_patches_ = false;
   std::map<CUmodule, std::string> cubins_;
 };
 

@@ -9,11 +9,14 @@ void Player::leave_unchecked(const std::string& sentence) {
   if (told_.insert(sentence).second) send_note(notes::Unchecked{sentence});
 }
 
-/// Empty unless both ends lie in living allocations.
+bool Player::is_readable(std::uint64_t recorded, std::uint64_t size) const {
+  return size <= MemoryRequest::largest && state_.addresses().find(recorded) &&
+         state_.addresses().find(recorded + size);
+}
+
+/// Empty unless it is readable.
 std::string Player::read_address(std::uint64_t recorded, std::uint64_t size) const {
-  if (size > MemoryRequest::largest || !state_.addresses().find(recorded) ||
-      !state_.addresses().find(recorded + size))
-    return "";
+  if (!is_readable(recorded, size)) return "";
   std::string bytes(size, '\0');
   require(driver_.cuCtxSynchronize());
   require(driver_.cuMemcpyDtoH(bytes.data(), memory_.actual(recorded), bytes.size()));
@@ -22,8 +25,7 @@ std::string Player::read_address(std::uint64_t recorded, std::uint64_t size) con
 
 std::string Player::read_unless_finite(const Tensor& tensor) {
   const ElementType type = element_of(tensor);
-  if (type.sort != ElementType::Sort::floating || !state_.addresses().find(tensor.address) ||
-      !state_.addresses().find(tensor.end()) ||
+  if (type.sort != ElementType::Sort::floating || !is_readable(tensor.address, tensor.bytes) ||
       finite_scan_.shows_all_finite(memory_.actual(tensor.address), tensor.bytes, type))
     return "";
   return read_address(tensor.address, tensor.bytes);
@@ -68,7 +70,6 @@ Player::LaunchChecks Player::begin_checks(const Call& launch) {
   if (options.guard)
     for (const auto& [argument, pointer] : pointer_arguments(state_, launch))
       if (memory_.damage_behind(pointer.allocation) != 0) memory_.set_guard(state_, pointer.allocation);
-  checks.has_guards = options.guard;
   if (auto margins = options.guard && has_tensors ? margins_of(state_, launch) : std::nullopt)
     checks.overrun.emplace(std::move(*margins), read_address_);
   if (!options.nan) return checks;
@@ -86,7 +87,7 @@ Player::LaunchChecks Player::begin_checks(const Call& launch) {
 
 void Player::end_checks(LaunchChecks& checks, const Call& launch) {
   const std::string kernel(state_.kernel_name(launch));
-  if (checks.has_guards)
+  if (job_.options.guard && job_.options.launches.has(launch.index, kernel))
     for (const auto& [argument, pointer] : pointer_arguments(state_, launch))
       if (const std::uint64_t damage = memory_.damage_behind(pointer.allocation); damage != 0)
         end_with(

@@ -39,7 +39,7 @@ LaunchZones::LaunchZones(const State& state, const Call& launch, const std::vect
   for (const GivenArray& array : arrays_) paint(array.bytes, {Sort::given});
   for (const auto& [begin, zone] : zones_)
     table_.push_back(
-        {.begin = begin, .is_measured = zone.sort == Sort::between || zone.sort == Sort::padding});
+        {.begin = begin, .is_measured = zone.sort == Sort::between || zone.sort == Sort::padding ? 1U : 0U});
 }
 
 void LaunchZones::paint(ByteRange range, Zone zone) {

@@ -267,10 +267,7 @@ class AccessCheck {
       report_.unchecked[std::string(state_.kernel_name(*call_at(trace_, position)))] = log.obstacle;
     for (const Record& record : log.records) take_record(record, log, state_);
     if (!log.traced.empty()) take_trace(log, state_);
-    for (const auto& [argument, ranges] : log.reads)
-      for (const auto& [begin, end] : ranges) report_.touched[argument].reads.push_back({begin, end});
-    for (const auto& [argument, ranges] : log.writes)
-      for (const auto& [begin, end] : ranges) report_.touched[argument].writes.push_back({begin, end});
+    report_.touched.insert(log.touched.begin(), log.touched.end());
   }
 
   /// To copy such bytes, or to multiply them by zero, is harmless. It is a bug if the launch's results change

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "replay/touched_json.h"
+
 namespace clrepro::opencl::access_log {
 
 /// The parts of the log buffer, in words of 64 bits. runtime.cpp has the kernels' side.
@@ -110,7 +112,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, programs, kernels, launches, ends_at_fa
                                    finds_unwritten, finds_nan, lists_touched, traced_plus_one, last_site,
                                    last_offset, watched_root, watched_byte)
 
-using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
 
 /// Sent for a launch that has something to tell.
 struct LaunchLog {
@@ -118,14 +119,12 @@ struct LaunchLog {
   std::string obstacle;  ///< why it ran unchecked, if it did
   std::vector<Record> records;
   std::vector<Record> traced;
-  std::vector<std::uint64_t> allocations;  ///< the ids of the regions that follow the arguments
-  std::map<std::uint32_t, Ranges> reads;   ///< by argument
-  std::map<std::uint32_t, Ranges> writes;
+  std::vector<std::uint64_t> allocations;         ///< the ids of the regions that follow the arguments
+  std::map<std::uint32_t, TouchedBytes> touched;  ///< by argument
   std::uint64_t results =
       0;  ///< after a read of unwritten bytes: a hash of its memory, without the fill pattern
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchLog, call, obstacle, records, traced, allocations, reads, writes,
-                                   results)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchLog, call, obstacle, records, traced, allocations, touched, results)
 
 template <class Message>
 std::string packed(const Message& message) {

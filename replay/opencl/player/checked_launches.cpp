@@ -21,17 +21,6 @@ Channels channels_of(ElementType element) {
                                             : float_channels;
 }
 
-Ranges marked_ranges(std::string_view map) {
-  Ranges ranges;
-  for (std::size_t begin = map.find('\1'); begin != map.npos; begin = map.find('\1', ranges.back().second))
-    ranges.emplace_back(begin, std::min(map.find('\0', begin), map.size()));
-  // A note has room for no more; one range then stands for the rest.
-  constexpr std::size_t most_ranges = 100'000;
-  if (ranges.size() > most_ranges) ranges[most_ranges - 1].second = ranges.back().second;
-  ranges.resize(std::min(ranges.size(), most_ranges));
-  return ranges;
-}
-
 bool is_fault(const Record& record) {
   return (record.problem & 0xff) < static_cast<unsigned>(BadAccess::Problem::unwritten);
 }
@@ -266,8 +255,7 @@ void CheckedLaunches::take_maps() {
   };
   for (const auto& [root, map] : written_maps_) written_.update(root, bytes_of(map));
   for (const auto& [index, maps] : touched_maps_) {
-    launch_->reads[index] = marked_ranges(bytes_of(maps.first));
-    launch_->writes[index] = marked_ranges(bytes_of(maps.second));
+    launch_->touched[index] = {marked_ranges(bytes_of(maps.first)), marked_ranges(bytes_of(maps.second))};
   }
 }
 
@@ -308,7 +296,7 @@ bool CheckedLaunches::finish(const Call& launch) {
   if (has(BadAccess::Problem::unwritten))
     for (const MemoryUse& use : state_.uses(launch))
       log.results = log.results * 31 + hash_without_fills(memory_.read(use.object).value_or(""), fill_);
-  if (!log.records.empty() || !log.traced.empty() || !log.reads.empty())
+  if (!log.records.empty() || !log.traced.empty() || !log.touched.empty())
     send_note(notes::AccessLog{packed(log)});
   return plan_.ends_at_fault && (plan_.finds_nan ? has(BadAccess::Problem::nan_to_integer)
                                                  : std::ranges::any_of(log.records, is_fault));

@@ -1,6 +1,6 @@
-/* A random, valid program of CUDA's driver API: cuda_generated SEED. It computes on the host what each buffer
-   must hold, and exits with 2 if a read differs. So a replay that reads the same bytes has read the right
-   ones. */
+/* A random, valid program of CUDA's driver API for each seed: cuda_generated FIRST_SEED [COUNT]. It computes
+   on the host what each buffer must hold, and exits with 2 if a read differs. So a replay that reads the same
+   bytes has read the right ones. */
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -254,8 +254,9 @@ static void run_graph(void) {
   }
 }
 
+static CUmodule module;
+
 static void begin(void) {
-  CUmodule module;
   OK(cuDevicePrimaryCtxRetain(&context, 0));
   OK(cuCtxSetCurrent(context));
   OK(cuModuleLoadData(&module, kernels_ptx));
@@ -277,10 +278,10 @@ static void reset(void) {
   begin();
 }
 
-int main(int argc, char** argv) {
-  if (argc < 2) return 2;
-  seed = strtoul(argv[1], NULL, 10) * 2654435761U;
-  OK(cuInit(0));
+/* Only the first of a process's programs resets, since a GPU takes long to make a context. */
+static void run_program(unsigned number, int may_reset) {
+  printf("seed %u\n", number);
+  seed = number * 2654435761U;
   begin();
   for (int step = 0; step < 120; step++) {
     const unsigned choice = below(100);
@@ -293,11 +294,24 @@ int main(int argc, char** argv) {
       write_buffer(any_buffer());
     else if (choice < 90)
       run_graph();
-    else if (choice < 99)
+    else if (choice < 99 || !may_reset)
       release(buffer), allocate(buffer);
     else
       reset();
   }
   for (int i = 0; i < buffer_count; i++) read_buffer(&buffers[i]);
+}
+
+int main(int argc, char** argv) {
+  if (argc < 2) return 2;
+  const unsigned first = strtoul(argv[1], NULL, 10), count = argc > 2 ? strtoul(argv[2], NULL, 10) : 1;
+  OK(cuInit(0));
+  for (unsigned i = 0; i < count; i++) {
+    run_program(first + i, i == 0);
+    if (i + 1 == count) break;
+    for (int j = 1; j < buffer_count; j++) release(&buffers[j]);
+    OK(cuCtxSynchronize());
+    OK(cuModuleUnload(module));
+  }
   return 0;
 }

@@ -202,18 +202,26 @@ class Block {
     if (writes) earlier = now;
   }
 
+  struct Stopped {};
+
   void observe(const Instruction& instruction, Observed seen) const {
     if (!kernel_.observer) return;
     seen.thread = thread_;
     seen.threads = next_.size();
     seen.block = values_[2];
     seen.instruction = &instruction - kernel_.code.data();
-    kernel_.observer(seen);
+    if (kernel_.observer(seen)) throw Stopped();
   }
 
   void* reach(const Instruction& instruction, Bits address, bool writes, Bits value = 0) {
     const unsigned size = instruction.type.bits / 8;
     const bool is_shared = address - shared_memory() < 65536;
+    observe(instruction, {.address = address,
+                          .size = size,
+                          .is_shared = is_shared,
+                          .reads = instruction.code != Code::st,
+                          .writes = writes,
+                          .value = value});
     if ((!is_shared && !is_mapped(address)) || address % size != 0) {
       if (tool == "memcheck")
         report(std::string("Invalid __global__ ") + (writes ? "write" : "read") +
@@ -226,12 +234,6 @@ class Block {
     if (tool == "initcheck" && !is_shared && !writes && !written_words.contains(address / 4))
       report("Uninitialized __global__ memory read" + details(instruction, address));
     if (writes) note_written(address, size);
-    observe(instruction, {.address = address,
-                          .size = size,
-                          .is_shared = is_shared,
-                          .reads = instruction.code != Code::st,
-                          .writes = writes,
-                          .value = value});
     return reinterpret_cast<void*>(address);
   }
 
@@ -245,7 +247,7 @@ class Block {
   }
 
   /// True at a barrier.
-  bool run_thread(Bits* values) {
+  bool run_thread(Bits* values) try {
     for (std::size_t& next = next_[thread_]; next < kernel_.code.size();) {
       const Instruction& instruction = kernel_.code[next++];
       if (instruction.guard != 0 && ((values[instruction.predicate] & 1) != 0) != (instruction.guard > 0))
@@ -305,6 +307,9 @@ class Block {
       }
       values[operands[0].slot] = result;
     }
+    return false;
+  } catch (const Stopped&) {
+    next_[thread_] = kernel_.code.size();
     return false;
   }
 

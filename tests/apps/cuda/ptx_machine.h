@@ -93,8 +93,8 @@ struct Kernel {
   std::vector<std::size_t> sizes;  ///< of the parameters, which take the slots from `first_parameter` on
   int local_bytes = 0;
   std::vector<Instruction> code;
-  std::vector<Bits> values;  ///< that a thread begins with
-  std::function<void(const Observed&)> observer = {};
+  std::vector<Bits> values;                            ///< that a thread begins with
+  std::function<bool(const Observed&)> observer = {};  ///< true ends the thread before its access
 };
 
 /// The first slots are %tid.x, %ntid.x, %ctaid.x and %nctaid.x.

@@ -116,20 +116,18 @@ std::string cubin_of(const ptx_machine::Module& module) {
 
 bool is_for_races = false;
 
-void observe(patches::Watch* watch, const ptx_machine::Observed& seen) {
+int observe(patches::Watch* watch, const ptx_machine::Observed& seen) {
   threadIdx = {seen.thread};
   blockIdx = {seen.block};
   blockDim = {seen.threads, 1, 1};
   const Bits instruction = first_instruction + seen.instruction * patches::instruction_size;
   const unsigned flags = (seen.reads ? patches::flag_read : 0) | (seen.writes ? patches::flag_write : 0);
   const auto* const data = reinterpret_cast<const unsigned char*>(&seen.value);
-  if (is_for_races != (seen.size == 0 || seen.is_shared)) return;
-  if (seen.size == 0)
-    patches::on_barrier(watch, instruction, 0, 0, 0);
-  else if (seen.is_shared)
-    patches::on_shared_access(watch, instruction, seen.address, seen.size, flags, data);
-  else
-    patches::on_global_access(watch, instruction, seen.address, seen.size, flags, data);
+  if (is_for_races != (seen.size == 0 || seen.is_shared)) return patches::go_on;
+  if (seen.size == 0) return patches::on_barrier(watch, instruction, 0, 0, 0);
+  return (seen.is_shared
+              ? patches::on_shared_access(watch, instruction, seen.address, seen.size, flags, data)
+              : patches::on_global_access(watch, instruction, seen.address, seen.size, flags, data));
 }
 
 }  // namespace
@@ -157,7 +155,9 @@ int sanitizerPatchInstructions(int, CUmodule, const char* function) {
 }
 int sanitizerPatchModule(CUmodule) { return has_fault("unpatchable") ? 1 : 0; }
 int sanitizerSetCallbackData(CUfunction function, patches::Watch* watch) {
-  function->observer = [watch](const ptx_machine::Observed& seen) { observe(watch, seen); };
+  function->observer = [watch](const ptx_machine::Observed& seen) {
+    return observe(watch, seen) != patches::go_on;
+  };
   return 0;
 }
 int sanitizerGetFunctionPcAndSize(CUmodule, const char*, Bits* address, Bits*) {
