@@ -69,8 +69,10 @@ struct Explanation {
   bool complete = true;  ///< every check that applies ran to its end
 
   std::string not_proven = {};  ///< a sentence on what keeps a verdict from being proven; empty if it is
-  std::vector<ChainStep> chain = {};              ///< from the bad access backwards
-  std::optional<Trace> guilty_launch_alone = {};  ///< with the memory that it had, where that was at hand
+  std::vector<ChainStep> chain = {};  ///< from the bad access backwards
+  /// With the memory that it had, where that was at hand. If a kernel died of NaNs that it never saw, this is
+  /// the launch that made the first, and has the outcome not-finite.
+  std::optional<Trace> guilty_launch_alone = {};
   std::string kernel_owner = {};     ///< "program", or a library's or a generator's name; empty if not known
   bool is_kernel_generated = false;  ///< by that owner, from code that runs without it too
   std::string operation = {};  ///< that the failing kernel stands for, if it is a framework's general one

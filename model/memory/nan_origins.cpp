@@ -133,7 +133,9 @@ void NanOrigins::after_launch(const Call& launch, std::string_view kernel) {
           !made.nan && (inputs_.has_infinity || !inputs_.has_any ||
                         has_constant(launch, number_at(&after[element * type.size], type), type));
       origin = std::make_shared<const Origin>(
-          Origin{outcome_at(launch, kernel, tensor, after, element, inputs_.has_infinity), is_meant});
+          Origin{outcome_at(launch, kernel, with_batch_dimensions(tensor, launch), after, element,
+                            inputs_.has_infinity),
+                 is_meant});
       if (!is_meant && !made_by_last_launch_) made_by_last_launch_ = origin;
     }
     unmark(tensor.address, tensor.bytes);

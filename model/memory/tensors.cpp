@@ -79,6 +79,25 @@ std::string index_text(const Tensor& tensor, std::uint64_t element) {
   return fmt::format("[{}]", fmt::join(index, ", "));
 }
 
+Tensor with_batch_dimensions(Tensor product, const Call& launch) {
+  if (!product.is_new || product.sizes.size() != 2 ||
+      product.strides != std::vector<std::uint64_t>{product.sizes[1], 1})
+    return product;
+  for (const Tensor& batch : tensors_of(launch)) {
+    if (batch.sizes.size() < 3 || std::reduce(batch.sizes.begin(), batch.sizes.end() - 1, std::uint64_t{1},
+                                              std::multiplies()) != product.sizes[0])
+      continue;
+    const std::uint64_t columns = product.sizes[1];
+    product.sizes = batch.sizes;
+    product.sizes.back() = columns;
+    product.strides.resize(product.sizes.size());
+    std::exclusive_scan(product.sizes.rbegin(), product.sizes.rend(), product.strides.rbegin(),
+                        std::uint64_t{1}, std::multiplies());
+    break;
+  }
+  return product;
+}
+
 std::optional<std::string> in_row_order(const Tensor& tensor, std::string_view bytes) {
   const std::size_t width = element_of(tensor).size;
   std::uint64_t count = 1;

@@ -86,8 +86,10 @@ ChainSentence writer_of(const ChainStep& step, CallNumbers numbers) {
                                ? fmt::format("{}, from {}", to_string(step.caller.front().stack.front()),
                                              to_string(step.caller.front()))
                                : nearest_lines(step.caller);
-  const std::string place =
-      place_of_call(line, step.call, numbers) + (step.rank ? fmt::format(" on rank {}", *step.rank) : "");
+  const std::string module = step.caller.empty() ? "" : step.caller.front().module;
+  const std::string place = place_of_call(line, step.call, numbers) +
+                            (module.empty() ? "" : fmt::format(" in module `{}`", printable(module))) +
+                            (step.rank ? fmt::format(" on rank {}", *step.rank) : "");
   if (step.is_delivery)
     return {step.sender
                 ? fmt::format("{} delivered it from rank {}, {}.", step.function, *step.sender, place)

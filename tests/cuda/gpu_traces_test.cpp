@@ -2,6 +2,8 @@
 // tests/gpu/ have its PTX in place of its compiled module, so that the test driver can run them.
 #include <gmock/gmock.h>
 
+#include "model/cuda/uploads.h"
+#include "model/editing/draft.h"
 #include "tests/support/cuda_session.h"
 
 namespace clrepro::test {
@@ -54,6 +56,20 @@ TEST_F(GpuTraces, AResetFreesTheMemoryAndTheModuleIsLoadedAgain) {
 TEST_F(GpuTraces, ALaunchOfPyTorchHasItsTensorsAndItsLine) {
   EXPECT_THAT(on_trace("tensors", {"dump"}).out,
               testing::ContainsRegex("float32, 4,194,304.*int32, 512.*float32, 512.*late_failure.py:33"));
+}
+
+// Of `ranks.py bad`, without its modules' images and with zeros for its weights and gradients.
+TEST_F(GpuTraces, ARankHasWhatNcclDeliveredAndNoneOfItsKernels) {
+  const Result failed = on_trace("rank1", {"info", "--json"});
+  EXPECT_EQ(failed.field("/rank") + " of " + failed.field("/ranks") + failed.field("/gaps"), "1 of 2[]");
+  for (const std::string name : {"rank0", "rank1"})
+    EXPECT_THAT(
+        on_trace(name, {"dump"}).out,
+        testing::AllOf(testing::ContainsRegex("ncclResult.name=.ncclAllGather[^\n]*sequence=15, count=32"),
+                       testing::Not(testing::HasSubstr("ncclDevKernel"))));
+  const Trace trace = load_trace(source_file("traces/cuda/rank1.cltrace"));
+  const HostRange* const gathered = cuda::upload_of(*call_at(trace, position_of_call(trace, 677).value()));
+  EXPECT_EQ(trace.store->read(gathered->contents).substr(56, 8), std::string("\xeb\3\0\0\0\0\0\0", 8));
 }
 
 }  // namespace

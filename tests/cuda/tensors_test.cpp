@@ -1,6 +1,7 @@
 // A framework's tensors: their shapes in a trace, and the answers that need them.
 #include "model/memory/tensors.h"
 
+#include "model/cuda/calls.h"
 #include "model/cuda/symbols.h"
 #include "model/state/state.h"
 #include "model/state/suspects.h"
@@ -123,6 +124,24 @@ TEST_F(CudaTensors, AnAssertOnNansLeadsToTheirOriginWithOrWithoutTheFlag) {
               HasSubstr("They go back to the infinity at element [3, 5] of a tensor (float32, 4 x 100)"))
       << result;
   EXPECT_THAT(result.out, HasSubstr("reproduces the failure in 5 of 5"));
+}
+
+TEST_F(CudaTensors, AnAssertOnAFlagGivesASmallCaseOfTheFirstInfinityAndNotOfZeros) {
+  const Result result = caught("flagged_nan");
+  EXPECT_THAT(result.out,
+              testing::ContainsRegex("`all_true`.* dies of CUDA_ERROR_ASSERT.*They go back to the infinity"
+                                     ".*In the small case: Kernel `multiply`.* makes the first infinity"
+                                     ".*in 5 of 5"))
+      << result;
+  EXPECT_EQ(clrepro({"replay", "--nan", "--json", "t.cltrace"}).field("/outcome/kernel"), "multiply");
+}
+
+TEST(CudaTensorShapes, AProductHasTheLeadingDimensionsOfItsBatch) {
+  const Tensor batch{0x1000, 24 * 8 * 4, 12, false, {2, 12, 8}, {96, 8, 1}};
+  const Tensor product{0x9000, 24 * 16 * 4, 12, true, {24, 16}, {16, 1}};
+  const Call launch =
+      cuda::make_call(cuda::Row::LaunchKernel_on_tensors, {{Role::tensors, List{bytes_of(batch), bytes_of(product)}}});
+  EXPECT_EQ(index_text(with_batch_dimensions(product, launch), 23 * 16 + 5), "[1, 11, 5]");
 }
 
 TEST_F(CudaTensors, CheckFindsAWriteBehindATensorInsideThePool) {

@@ -286,6 +286,12 @@ static KnownBug known_bug_in(const Explanation& explanation) {
   return explanation.chain.empty() ? KnownBug::bad_access : KnownBug::bad_value;
 }
 
+bool Catch::small_case_is_nan_origin() const {
+  return ticket_.original && ticket_.original->guilty_launch_alone &&
+         first().metadata.outcome.signature.status().is_sticky &&
+         ticket_.original->guilty_launch_alone->metadata.outcome.kind() == OutcomeKind::not_finite;
+}
+
 void Catch::start_from_guilty_launch(MinimizeOptions& minimize) const {
   if (!ticket_.original || !ticket_.original->cause() || !ticket_.original->guilty_launch_alone ||
       !runs_here())
@@ -297,15 +303,18 @@ void Catch::start_from_guilty_launch(MinimizeOptions& minimize) const {
       (recorded.signature.kernel.empty() || minimize.is_near_overrun))
     return;
   Trace alone = *ticket_.original->guilty_launch_alone;
-  alone.metadata.outcome = recorded;
+  const bool is_nan_origin = small_case_is_nan_origin();
+  if (!is_nan_origin) alone.metadata.outcome = recorded;
   if (recorded.failed()) alone.metadata.outcome.call = alone.metadata.outcome.launch = count(alone).calls - 1;
   alone = Draft(alone).finish();
   const std::filesystem::path file = scratch_.path() / "launch.cltrace";
   save_trace(alone, file);
   const Outcome seen =
       Runner().run({.trace = file}, with_recorded_needs(ticket_.replay, alone.metadata), interrupted).outcome;
-  if (!seen.failed() || (recorded.failed() && !same_failure(recorded, seen, Strictness::smaller_trace)))
-    return;
+  const bool is_alike = is_nan_origin
+                            ? seen.kind() == OutcomeKind::not_finite
+                            : !recorded.failed() || same_failure(recorded, seen, Strictness::smaller_trace);
+  if (!seen.failed() || !is_alike) return;
   alone.metadata.outcome = seen;
   save_trace(alone, file);
   minimize.input = file;
@@ -364,7 +373,8 @@ std::optional<MinimizeResult> Catch::shrink(
 
 void Catch::run_again_for_script(const std::function<bool()>& agrees) {
   const auto watch = export_backend(first().metadata.api).watch_for_script;
-  if (!watch || ticket_.python.empty() || !ticket_.original || budget_.is_half_spent() || interrupted())
+  if (!watch || ticket_.python.empty() || !ticket_.original || small_case_is_nan_origin() ||
+      budget_.is_half_spent() || interrupted())
     return;
   const auto watcher = watch(first().metadata, *ticket_.original, ticket_.anonymous);
   if (!watcher || !agrees()) return;

@@ -69,6 +69,7 @@ class Catch {
   bool has_own_test() const;
   bool wants_checks() const;
   bool runs_here() const;
+  bool small_case_is_nan_origin() const;
   void discard_recordings() const;
   /// Fills `recorded_`.
   Rate record_until_failure(const CatchDialogue& dialogue);

@@ -4,6 +4,15 @@
 #include "model/cuda/calls.h"
 
 namespace clrepro::cuda {
+namespace {
+
+bool has_floating_numbers(const Call& launch) {
+  return std::ranges::any_of(tensors_of(launch), [](const Tensor& tensor) {
+    return element_of(tensor).sort == ElementType::Sort::floating;
+  });
+}
+
+}  // namespace
 
 bool has_snapshot(const Metadata& metadata) {
   const auto& history = metadata.reduction.history;
@@ -27,7 +36,15 @@ std::vector<ChainStep> chain_behind(const Inquiry& inquiry, Checks& checks, std:
   const auto first = may_be_about_nans && inquiry.begins("looking for NaNs before that launch")
                          ? origin_of_nans(inquiry, launch, facts)
                          : std::nullopt;
-  return first ? std::vector{*first} : std::vector<ChainStep>();
+  if (!first) return {};
+  // An assert that is given only a flag would fail alone on zeroed memory, which shows nothing.
+  if (!has_floating_numbers(*call_at(inquiry.trace, launch))) {
+    facts.guilty_launch_alone =
+        checks.snapshots.isolate(position_of_call(inquiry.trace, first->call).value());
+    if (facts.guilty_launch_alone)
+      facts.guilty_launch_alone->metadata.outcome = {.signature = {.kind = OutcomeKind::not_finite}};
+  }
+  return {*first};
 }
 
 void weigh_data(const Inquiry& inquiry, Evidence& facts, const std::function<bool()>& faults_on_hosts_data) {

@@ -257,6 +257,7 @@ std::optional<ChainStep> origin_of_nans(const Inquiry& inquiry, std::size_t laun
   if (!position || !made.fault_address) return std::nullopt;
   for (Tensor& tensor : tensors_of(*call_at(trace, *position))) {
     if (!tensor.holds(*made.fault_address)) continue;
+    tensor = with_batch_dimensions(std::move(tensor), *call_at(trace, *position));
     const ElementType type = element_of(tensor);
     ChainStep step{.read = {.dimensions = 0,
                             .type = type,

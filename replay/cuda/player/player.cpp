@@ -218,6 +218,9 @@ RefusedKernel Player::refused_kernel(const Call& launch) const {
 void Player::fail(const Call& call, CUresult status) {
   check_image(call, status);
   Outcome outcome = failure_of(call.function, call.index, status, "");
+  // With --nan, the failure is the first NaN that leads to an assert.
+  if (const auto origin = status == failed_assert ? nan_origins_.failure_at_end() : std::nullopt)
+    end_with(*origin);
   if (is_sticky(status)) {
     if (launches_.size() == 1 && launches_.begin()->second.count == 1) {
       const Unfinished& only = launches_.begin()->second;

@@ -51,5 +51,13 @@ static const char kernels_ptx[] =
     "  ld.param.u64 x, [values]; add.u64 x, x, at; ld.u32 a, [x]; and.b32 a, a, 0x7fffffff;\n"
     "  setp.le.u32 p, a, 0x7f800000; @p ret;\n" FAIL
 
+    ".visible .entry flag_nans(.param .u64 flags, .param .u64 values, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [values]; add.u64 x, x, at; ld.u32 a, [x]; and.b32 a, a, 0x7fffffff;\n"
+    "  setp.le.u32 p, a, 0x7f800000; selp.u32 a, 1, 0, p;\n"
+    "  ld.param.u64 x, [flags]; add.u64 x, x, at; st.u32 [x], a; }\n"
+
+    ".visible .entry all_true(.param .u64 flags, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [flags]; add.u64 x, x, at; ld.u32 a, [x]; setp.ne.u32 p, a, 0; @p ret;\n" FAIL
+
     ".visible .entry _Z7checkedPKjj(.param .u64 slots, .param .u32 count)\n" BEGIN
     "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x]; setp.lt.u32 p, a, 4096; @p ret;\n" FAIL;

@@ -76,7 +76,7 @@ static void attend(Tensor zeros) {
   unsigned count = cells;
   float values[cells];
   for (int i = 0; i < cells; i++) values[i] = (float)(i % 9);
-  if (now("read_nan") || now("asserted_nan") || now("unread_nan")) values[305] = 1e30F;
+  if (now("read_nan") || now("asserted_nan") || now("flagged_nan") || now("unread_nan")) values[305] = 1e30F;
   Tensor input = uploaded(values, float32);
   Tensor mask = product(zeros, zeros, -INFINITY, cells);
   read_back(mask);
@@ -89,6 +89,11 @@ static void attend(Tensor zeros) {
     result = next;
   }
   if (now("asserted_nan")) launch("no_nans", (void*[]){&result->data, &count});
+  if (now("flagged_nan")) {
+    Tensor flags = empty(rows, columns, int32);
+    launch("flag_nans", (void*[]){&flags->data, &result->data, &count});
+    launch("all_true", (void*[]){&flags->data, &count});
+  }
   if (!now("unread_nan") && !now("asserted_nan")) read_back(result);
   for (int i = 0; i < 40 && now("unread_nan"); i++) release(product(zeros, zeros, 0, cells));
   release(result);
