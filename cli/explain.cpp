@@ -51,6 +51,10 @@ void print_explanation(const Explanation& explanation) {
   if (!explanation.unchecked.empty()) fmt::print("\n");
   for (const std::string& sentence : explanation.unchecked)
     fmt::print("not checked: {}\n", printable(sentence));
+  if (outcome.kind() == OutcomeKind::ok && explanation.findings.empty())
+    fmt::print(
+        "\nIf the results hold a NaN or an infinity, `clrepro replay --nan` names the launch that made "
+        "it.\n");
 }
 
 int explain_trace(ExplainArguments& arguments) {

@@ -142,8 +142,14 @@ int replay_command(const ReplayArguments& arguments) {
   if (arguments.sync) files.sync_log = announce_sync_log(arguments.trace);
   RunOptions options = arguments.options;
   if (arguments.timeout) options.place.timeout = Seconds(*arguments.timeout);
-  Replays replays = replay_repeatedly(files, info.metadata, options, arguments.repeat.value_or(1),
-                                      announce_device, interrupted);
+  Replays replays;
+  try {
+    replays = replay_repeatedly(files, info.metadata, options, arguments.repeat.value_or(1), announce_device,
+                                interrupted);
+  } catch (const Error& error) {
+    // `git bisect` must skip a commit whose build has left no driver, and not take it for a bad one.
+    throw Error(error.what(), arguments.same ? exit_cannot_run : error.exit_code);
+  }
   if (arguments.options.gdb) return 0;
 
   Run& run = replays.shown;

@@ -33,6 +33,10 @@ std::string_view advice_on(const Ticket& ticket) {
     return "Its trace and its C program were not run, so it does not show that they fail.";
   if (ticket.replays.rate.failures == 0 && ticket.program.rate.failures == 0)
     return "It holds what was recorded, but nothing in it was seen to fail again.";
+  if (ticket.explanation.verdict == Verdict::unknown &&
+      ticket.trace.metadata.has_gap(Gap::Kind::cached_binary))
+    return "It does not show whose bug this is, since it lacks the kernel's source. Next, run `catch` with "
+           "--from-source.";
   if (ticket.explanation.verdict == Verdict::unknown)
     return ticket.other_drivers.empty() && api_of(ticket.trace.metadata).traits.has_other_drivers
                ? "It does not show whose bug this is. Next, run `clrepro explain` on it where there is a "

@@ -14,6 +14,9 @@ inline constexpr const char* how_to_get_a_device =
     on_windows ? "install the GPU's driver"
                : "install a driver, such as pocl-opencl-icd, and check OCL_ICD_VENDORS";
 
+/// Tells a player the library that --device has named, so that it can say why that offers no device.
+inline constexpr const char* chosen_driver_variable = "CLREPRO_CHOSEN_DRIVER";
+
 /// "0:1".
 inline bool is_device_index(std::string_view name) {
   return name.size() >= 3 && std::ranges::count(name, ':') == 1 &&

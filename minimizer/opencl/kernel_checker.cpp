@@ -53,6 +53,18 @@ unsigned places_of(const FaultMarks& faults, FindingKind kind) {
   return count;
 }
 
+/// Whether each launch of the candidate has groups of a size that one of the base has.
+bool keeps_group_sizes(const Trace& candidate, const Trace& base) {
+  const auto sizes_in = [](const Trace& trace) {
+    std::set<Triple> sizes;
+    for_each_call(trace, [&](std::size_t, const Call& call) {
+      if (call.meaning() == Meaning::launch) sizes.insert(triple_of(call.find(Role::local_size)));
+    });
+    return sizes;
+  };
+  return std::ranges::includes(sizes_in(base), sizes_in(candidate));
+}
+
 }  // namespace
 
 KernelChecker::Tools KernelChecker::installed_tools(const Device& suspect) {
@@ -157,6 +169,11 @@ bool KernelChecker::admits_edit(const Trace& candidate, const Trace& base, const
     if (depth_ == Depth::none && baseline_.signature.kind == OutcomeKind::hang && !has_reference_)
       return false;
   }
+  // Oclgrind reports such a race as an unwritten read too, and so would not notice a real one: a smaller
+  // group leaves local memory unwritten, and on zeros only what that memory held before makes a result wrong.
+  if (has_race_ && places_of(faults_, FindingKind::uninitialized) > 0 &&
+      (!keeps_group_sizes(candidate, base) || (delicate_ && pass.is(Pass::only_zeroes))))
+    return false;
   if (!keeps_assert_condition(candidate, base, pass)) return false;
   return !clang_ || !pass.is(Pass::compiles) || compiles_as_well(candidate, base, pass);
 }

@@ -73,6 +73,7 @@ class OpenclPlayers : public PlayerBackend {
                                              mentions(library, hidden.driver, QuirkKind::library_name) ||
                                              mentions(device, hidden.driver, QuirkKind::device_name)))
         launch.environment[variable] = hidden.value;
+    if (!library.empty()) launch.environment[chosen_driver_variable] = library;
     if (!library.empty() && on_windows) {
       launch.environment["OCL_ICD_FILENAMES"] = library;
     } else if (!library.empty()) {

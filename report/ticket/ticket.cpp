@@ -114,6 +114,9 @@ void TicketBuilder::confirm() {
   Metadata& metadata = ticket_.trace.metadata;
   const Device* const recorded = metadata.device();
   if (recorded && !same_driver(*recorded, last_.device)) ticket_.other_device = last_.device;
+  // A kernel with a race gives other numbers than it did while it was minimized.
+  if (metadata.outcome.kind() == OutcomeKind::wrong_result && ticket_.replays.rate.failures > 0)
+    metadata.outcome.detail = identity_.redact(last_.outcome.detail);
   if (metadata.outcome.failed() || ticket_.replays.rate.failures == 0) return;
   // Guards, a reference device or another driver have shown what the recording did not.
   metadata.outcome = last_.outcome;
@@ -168,13 +171,14 @@ void TicketBuilder::try_program() {
 }
 
 void TicketBuilder::try_script() {
-  if (options_.python.empty() || !may_run() || ticket_.replays.rate.failures == 0) return;
+  if (options_.python.empty() || ticket_.replays.rate.failures == 0) return;
   std::string script = identity_.redact_source(options_.script);
   try {
     if (script.empty()) script = export_python(ticket_.trace);
   } catch (const Error&) {
     return;  // repro.c has it all
   }
+  if (!may_run()) return ticket_.caveats.push_back("repro.py is left out untried, since " + why_not_run());
   options_.progress("running repro.py");
   ticket_.script_runs =
       reproduce_by_script(script, options_.python, ticket_.trace, options_.replay, options_.cancelled);

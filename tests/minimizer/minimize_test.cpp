@@ -299,5 +299,19 @@ TEST_F(Minimize, SaysWhatItTriedWhenNothingFailsAndKeepsAnOldOutput) {
   EXPECT_EQ(minimize({"--test", "absent.sh"}).code, 2);
 }
 
+TEST_F(Minimize, ARaceInLocalMemoryKeepsTheGroupThatWritesAllOfIt) {
+  record_kernel(R"(kernel void trigger(global int* out, global const int* in, int n) {
+    local int part[4];
+    int l = get_local_id(0);
+    part[l] = in[get_global_id(0)];
+    for (int s = 2; s > 0; s /= 2)
+      if (l < s) part[l] += part[l + s];
+    if (l == 0) out[get_group_id(0)] = part[0];
+  })");
+  ASSERT_EQ(minimize({"--check", "--time-limit", "8"}).code, 0);
+  EXPECT_THAT(clrepro({"dump", "app.min.cltrace"}).out,
+              HasSubstr("global_work_size={4}, local_work_size={4}"));
+}
+
 }  // namespace
 }  // namespace clrepro::test

@@ -45,6 +45,10 @@ TEST_F(Replay, ExitCodesSuitGitBisect) {
   EXPECT_EQ(replay({"--same"}).code, 125);
   EXPECT_EQ(replay({"--device", "no such thing"}).code, 2);
   EXPECT_EQ(replay({"--device", "./absent.icd"}).code, 2);
+  EXPECT_EQ(replay({"--same", "--device", "./absent.so"}).code, 125);
+  write_file(path("libbroken.so"), "no library");
+  EXPECT_THAT(replay({"--device", "./libbroken.so"}).err,
+              testing::ContainsRegex("cannot load the driver: .*libbroken.so"));
   use(Driver::none);
   EXPECT_THAT(replay().err, HasSubstr("no OpenCL device"));
   write_file(path("app.cltrace"), "not a trace, though long enough to be one");

@@ -83,6 +83,13 @@ const LocalDevice& Driver::choose(const std::string& name, const Device* recorde
     throw Error(fmt::format("cannot load the OpenCL loader ({}); install {}", loader_error_,
                             on_windows ? "the GPU's driver" : "the package ocl-icd"),
                 exit_cannot_run);
+  if (const char* const chosen = devices.empty() ? std::getenv(chosen_driver_variable) : nullptr) {
+    std::string error;
+    throw Error(load_library(chosen, error)
+                    ? fmt::format("the driver {} loads, but offers no OpenCL device", chosen)
+                    : fmt::format("cannot load the driver: {}", error),
+                exit_cannot_run);
+  }
   if (devices.empty())
     throw Error(fmt::format("there is no OpenCL device{}; {}",
                             sizeof(void*) == 4 ? " for 32-bit programs" : "", how_to_get_a_device),
