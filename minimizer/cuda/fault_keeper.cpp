@@ -96,7 +96,7 @@ Outcome FaultKeeper::plain(const Trace& trace) const {
   return search_runner_.replay(Candidate(trace), options).outcome;
 }
 
-bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
+Outcome FaultKeeper::with_zeros(const Trace& trace) const {
   Draft draft(trace);
   for_each_call(trace, [&](std::size_t position, const Call& call) {
     if (!upload_of(call)) return;
@@ -106,7 +106,7 @@ bool FaultKeeper::passes_with_zeros(const Trace& trace) const {
     zeros.contents = draft.store().put(std::string(zeros.contents.data_size(), '\0'));
     draft.edit(position).replace(Role::source_pointer, Host(std::move(zeros)));
   });
-  return plain(draft.finish()).kind() == OutcomeKind::ok;
+  return plain(draft.finish());
 }
 
 bool FaultKeeper::passes_unoptimized(const Trace& trace) const {
@@ -137,7 +137,12 @@ void FaultKeeper::learn_original(const Candidate& faithful) {
   if (recorded_finding({signature}) == FindingKind::invalid_access ||
       recorded_finding({signature}) == FindingKind::freed_tensor)
     quiet_access_ = plain(faithful.trace);
-  needs_data_ = blames_data() && passes_with_zeros(faithful.trace);
+  if (blames_data()) {
+    const Outcome zeroed = with_zeros(faithful.trace);
+    needs_data_ = zeroed.kind() == OutcomeKind::ok;
+    asserts_on_zeros_ =
+        signature.code == failed_assert && same_failure({signature}, zeroed, Strictness::exact);
+  }
   bool has_ptx = false;
   for_each_call(faithful.trace, [&](std::size_t, const Call& call) {
     has_ptx |= ptx_of_module(faithful.trace, call).has_value();
@@ -161,10 +166,13 @@ bool FaultKeeper::is_ambiguous() const {
 }
 
 // What no check could accept is not worth a run.
-bool FaultKeeper::admits_edit(const Trace& candidate, const Trace& /*base*/, const Pass& pass) const {
+bool FaultKeeper::admits_edit(const Trace& candidate, const Trace& base, const Pass& pass) const {
   if (pass.is(Pass::faithful)) return true;
   if (pass.is(Pass::compiles)) return may_change_code();
   if (is_easily_made(failure_.signature)) return false;
+  if (asserts_on_zeros_ &&
+      (pass.is(Pass::only_zeroes) || count(candidate).data_bytes < count(base).data_bytes))
+    return false;
   return !is_ambiguous() || access_ || (needs_data_ && count_stored_pointers(candidate) >= stored_pointers_);
 }
 
@@ -248,6 +256,7 @@ std::vector<std::string> FaultKeeper::describe(const Trace& result) const {
         data.empty() ? "The failure needs the small case's data: with zeros there, the kernel passes."
                      : fmt::format("The failure needs the value {}. With 0 there, the kernel passes.", data));
   }
+  if (asserts_on_zeros_) checks.emplace_back("The launch's data stays, since the assert fails on zeros too.");
   if (is_ambiguous() && !access_ && !needs_data_)
     checks.emplace_back(
         "The launch's data and grid stay, since no check could tell its failure from one that an edit "

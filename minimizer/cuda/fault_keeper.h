@@ -28,7 +28,8 @@ class FaultKeeper : public ValidityChecker {
   Outcome checked(const Trace& trace) const;
   const FaultSite& checked_site() const { return stopped_access_ ? *stopped_access_ : *access_; }
   Outcome plain(const Trace& trace) const;
-  bool passes_with_zeros(const Trace& trace) const;
+  Outcome with_zeros(const Trace& trace) const;
+  bool passes_with_zeros(const Trace& trace) const { return with_zeros(trace).kind() == OutcomeKind::ok; }
   bool passes_unoptimized(const Trace& trace) const;
   /// Empty if the trace's modules, compiled again here, fail as they did.
   std::string why_source_stays(const Trace& trace) const;
@@ -51,7 +52,8 @@ class FaultKeeper : public ValidityChecker {
       quiet_access_;                ///< the original's, if its failure is a finding of the checks of accesses
   Seconds sanitizer_patience_{60};  ///< memcheck takes long over a candidate whose every thread faults
   bool needs_data_ = false;         ///< the original passes when all its data is zero
-  bool needs_optimizer_ = false;    ///< the original passes when its PTX is compiled without it
+  bool asserts_on_zeros_ = false;  ///< the same assert fails then, so zeros could take the place of its cause
+  bool needs_optimizer_ = false;   ///< the original passes when its PTX is compiled without it
   std::size_t stored_pointers_ = 0;
   std::string source_stays_;  ///< why it does
   bool had_source_ = false;

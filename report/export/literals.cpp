@@ -61,7 +61,9 @@ std::string identifier(std::string_view name) {
 std::string wrapped(const std::string& statement) {
   std::string lines = "  ";
   std::size_t line_begin = 0;
+  // The positions behind them.
   std::size_t last_comma = 0;
+  std::size_t last_outer_comma = 0;
   int braces = 0;
   bool quoted = false;
   for (std::size_t i = 0; i < statement.size(); ++i) {
@@ -71,11 +73,17 @@ std::string wrapped(const std::string& statement) {
     if (letter == '"') quoted = !quoted;
     if (!quoted) braces += (letter == '{' ? 1 : 0) - (letter == '}' ? 1 : 0);
     if (lines.size() - line_begin > page_width && last_comma > line_begin) {
-      lines.insert(last_comma, "\n       ");
-      line_begin = last_comma + 1;
+      // A list in braces stays whole if it is short.
+      const bool keeps_list =
+          last_outer_comma > line_begin && lines.size() - last_outer_comma < page_width / 2;
+      const std::size_t end = keeps_list ? last_outer_comma : last_comma;
+      lines.insert(end, "\n       ");
+      line_begin = end + 1;
+      last_comma = 0;
     }
-    if (!quoted && letter == ',' && (braces == 0 || last_comma + page_width / 2 < lines.size()))
-      last_comma = lines.size();
+    if (quoted || letter != ',') continue;
+    last_comma = lines.size();
+    if (braces == 0) last_outer_comma = last_comma;
   }
   return lines + '\n';
 }

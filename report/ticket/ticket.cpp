@@ -275,8 +275,11 @@ void TicketBuilder::find_build_log() {
 
 void TicketBuilder::take_original_cause() {
   Explanation original = *options_.original;
+  // The launch that made the first NaN is the bug behind an assert.
+  const bool is_nan_origin = ticket_.trace.metadata.outcome.kind() == OutcomeKind::not_finite &&
+                             !original.chain.empty() && original.chain.front().is_first_not_finite;
   const bool lost_the_bug =
-      original.verdict == Verdict::application && ticket_.replays.rate.failures > 0 &&
+      !is_nan_origin && original.verdict == Verdict::application && ticket_.replays.rate.failures > 0 &&
       std::ranges::count(ticket_.explanation.findings, original.cause()->kind, &Finding::kind) == 0;
   drop_unrelated_source(original);
   if (!adopt_verdict(ticket_.explanation, std::move(original), ticket_.anonymous)) return;

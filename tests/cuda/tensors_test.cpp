@@ -133,14 +133,21 @@ TEST_F(CudaTensors, AnAssertOnAFlagGivesASmallCaseOfTheFirstInfinityAndNotOfZero
                                      ".*In the small case: Kernel `multiply`.* makes the first infinity"
                                      ".*in 5 of 5"))
       << result;
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("note:")));
   EXPECT_EQ(clrepro({"replay", "--nan", "--json", "t.cltrace"}).field("/outcome/kernel"), "multiply");
+}
+
+TEST_F(CudaTensors, AnAssertThatFailsOnZerosTooKeepsItsData) {
+  const Result result = caught("false_flag", {"--json"});
+  EXPECT_EQ(result.number("/after/launches"), 1) << result;
+  EXPECT_GE(result.number("/after/data_bytes"), 1600);
 }
 
 TEST(CudaTensorShapes, AProductHasTheLeadingDimensionsOfItsBatch) {
   const Tensor batch{0x1000, 24 * 8 * 4, 12, false, {2, 12, 8}, {96, 8, 1}};
   const Tensor product{0x9000, 24 * 16 * 4, 12, true, {24, 16}, {16, 1}};
-  const Call launch =
-      cuda::make_call(cuda::Row::LaunchKernel_on_tensors, {{Role::tensors, List{bytes_of(batch), bytes_of(product)}}});
+  const Call launch = cuda::make_call(cuda::Row::LaunchKernel_on_tensors,
+                                      {{Role::tensors, List{bytes_of(batch), bytes_of(product)}}});
   EXPECT_EQ(index_text(with_batch_dimensions(product, launch), 23 * 16 + 5), "[1, 11, 5]");
 }
 

@@ -113,6 +113,11 @@ static void misuse_tensors(Tensor table, Tensor zeros) {
                                &(unsigned){cells}});
     launch("_Z7checkedPKjj", (void*[]){&picked->data, &(unsigned){cells}});
   }
+  if (now("false_flag")) {
+    int flags[cells];
+    for (int i = 0; i < cells; i++) flags[i] = i != 77;
+    launch("all_true", (void*[]){&uploaded(flags, int32)->data, &(unsigned){cells}});
+  }
   if (now("freed")) {
     Tensor gone = product(zeros, zeros, 1, cells);
     CUdeviceptr stale = gone->data;
