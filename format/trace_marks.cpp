@@ -14,7 +14,7 @@ namespace clrepro {
 namespace {
 
 /// Hashing all of a larger trace would slow every command down, so that is known by its file and its start.
-constexpr std::uint64_t largest_hashed = std::uint64_t{32} << 20;
+constexpr std::uint64_t largest_hashed = std::uint64_t{8} << 20;
 constexpr std::size_t start_size = 64 << 10;
 
 /// The empty file that stands for the mark. Machines that share a home folder do not share their marks.
@@ -22,7 +22,6 @@ std::filesystem::path file_of_mark(const std::filesystem::path& trace, TraceMark
   if (state_folder().empty()) throw Error("there is no folder for the marks");
   const Descriptor file = open_trace(trace);
   const std::uint64_t size = size_of(file);
-  // The hash of a large trace would take longer than its replay.
   std::string known_by = size <= largest_hashed ? "whole\n" + read_head(file, size)
                                                 : identity_of(file) + '\n' + read_head(file, start_size);
   const auto digest = sha512(known_by.append(host_name()));

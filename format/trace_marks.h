@@ -13,7 +13,7 @@ enum class TraceMark {
 
 /// A mark that cannot be stored is lost in silence, and the trace is then treated with more care.
 void mark_trace(const std::filesystem::path& trace, TraceMark mark);
-/// A mark survives renaming. For a trace of up to 32 MiB it also survives copying, zipping and a pipe.
+/// A mark survives renaming. For a trace of up to 8 MiB it also survives copying, zipping and a pipe.
 bool has_mark(const std::filesystem::path& trace, TraceMark mark);
 
 }  // namespace clrepro

@@ -11,21 +11,19 @@ namespace clrepro::cuda {
 namespace {
 
 /// A framework's tensors share an allocation, so it is the last that points at or before the place.
-const KernelArgument* argument_behind(const std::vector<KernelArgument>& arguments, ObjectId allocation,
-                                      std::uint64_t offset) {
+const KernelArgument* argument_behind(const std::vector<KernelArgument>& arguments, std::uint64_t address) {
   const KernelArgument* nearest = nullptr;
   for (const KernelArgument& argument : arguments)
-    if (argument.memory == allocation && argument.offset <= offset &&
-        (!argument.tensor || offset - argument.offset < argument.size) &&
-        (!nearest || argument.offset > nearest->offset))
+    if (argument.memory != ObjectId{} && address - argument.address < argument.size &&
+        (!nearest || argument.address > nearest->address))
       nearest = &argument;
   return nearest;
 }
 
 /// Returns how many of `bytes` the number takes up.
-std::size_t describe_number(std::vector<std::string>& phrases, std::string_view bytes, std::uint64_t offset,
+std::size_t describe_number(std::vector<std::string>& phrases, std::string_view bytes, std::uint64_t address,
                             const KernelArgument* argument) {
-  const std::uint64_t distance = argument ? offset - argument->offset : 0;
+  const std::uint64_t distance = argument ? address - argument->address : 0;
   const bool has_type = argument && argument->element.sort != ElementType::Sort::unknown &&
                         distance % argument->element.size == 0 && argument->element.size <= bytes.size();
   const ElementType type =
@@ -60,8 +58,8 @@ std::string describe_needed_data(const Trace& trace) {
     const std::string bytes = trace.store->read(upload_of(call)->contents);
     const HostRange& to = *pointer_of(call, Role::destination_pointer);
     for (std::size_t at = 0; at < bytes.size();)
-      at += describe_number(phrases, std::string_view(bytes).substr(at), to.offset + at,
-                            argument_behind(arguments, to.block, to.offset + at));
+      at += describe_number(phrases, std::string_view(bytes).substr(at), to.address + at,
+                            argument_behind(arguments, to.address + at));
   });
   return phrases.size() > most_numbers ? "" : fmt::to_string(fmt::join(phrases, ", and "));
 }

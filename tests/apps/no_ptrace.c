@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +15,8 @@ int main(int argc, char** argv) {
   if (argc < 2 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
     return 126;
+  /* LeakSanitizer needs ptrace. */
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
   execvp(argv[1], argv + 1);
   return 127;
 }

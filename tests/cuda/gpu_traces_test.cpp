@@ -11,6 +11,8 @@ namespace {
 
 class GpuTraces : public CudaTestDriver {
  protected:
+  GpuTraces() { environment["PATH"] = source_file("tests/apps/cuda").string() + ":/usr/bin:/bin"; }
+
   Result on_trace(const std::string& name, std::vector<std::string> command) {
     command.push_back(source_file("traces/cuda/" + name + ".cltrace"));
     return clrepro(command);
@@ -38,6 +40,8 @@ TEST_F(GpuTraces, ABadValueIsFoundInTheSecondOfTwoMappings) {
   const Result result = on_trace("two_mappings", {"explain", "--json"});
   EXPECT_EQ(result.number("/chain/0/element"), 1048571) << result;
   EXPECT_EQ(result.number("/chain/0/call"), 5);
+  EXPECT_THAT(on_trace("two_mappings", {"minimize", "-o", "small.cltrace"}).out,
+              testing::HasSubstr("the value 4000000000 at element 1,048,571 of argument 2"));
 }
 
 TEST_F(GpuTraces, TheHostsMistakesNeedNoReplay) {
