@@ -1,4 +1,6 @@
 // Healthy CUDA programs: recorded, replayed, exported and compared.
+#include <fmt/core.h>
+
 #include "model/cuda/given_arrays.h"
 #include "model/cuda/pages.h"
 #include "tests/support/cuda_session.h"

@@ -112,7 +112,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, programs, kernels, launches, ends_at_fa
                                    finds_unwritten, finds_nan, lists_touched, traced_plus_one, last_site,
                                    last_offset, watched_root, watched_byte)
 
-
 /// Sent for a launch that has something to tell.
 struct LaunchLog {
   std::uint64_t call = 0;
