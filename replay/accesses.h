@@ -31,8 +31,9 @@ struct AccessReport {
   bool has_more_inputs = false;  ///< one of those expressions read several elements
   std::optional<MemoryAccess> writer;
   std::map<std::uint32_t, TouchedBytes> touched;  ///< by argument
-  std::vector<TouchedArray> touched_arrays;  ///< in its place, where an argument may hold several pointers
-  std::size_t kernels = 0;                   ///< that were to be looked at
+  /// Takes the place of `touched` for an API whose arguments may hold several pointers.
+  std::vector<TouchedArray> touched_arrays;
+  std::size_t kernels = 0;                       ///< that were to be looked at
   std::map<std::string, std::string> unchecked;  ///< for kernels that ran without tests, the reason
   std::map<std::string, std::string>
       guesses;  ///< for those whose code depends on a macro of the driver's, that

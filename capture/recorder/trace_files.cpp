@@ -17,7 +17,7 @@ std::optional<std::uint64_t> TraceFiles::File::number(std::optional<std::uint64_
 void TraceFiles::File::write_entry(const Entry& entry, std::span<const Token> tokens,
                                    std::string_view bytes) {
   if (awaited_calls == 0) {
-    // A call is two entries.
+    // A call is written as two entries, and loaded as one step.
     loaded_bytes += sizeof(Step) / 2 + tokens.size() * sizeof(Value) + bytes.size();
     return writer->write_entry(entry, tokens, bytes);
   }

@@ -96,7 +96,7 @@ class TraceFiles {
   std::vector<CallRange> restores_;  ///< by the application's numbers
   SizeLimit limit_;
   std::filesystem::path folder_;
-  const std::uint64_t loadable_size_ = loadable_size();
+  const std::uint64_t loadable_size_ = limit_.fits_machine ? loadable_size() : 0;
   bool has_told_of_limit_ = false;
   std::filesystem::path unsynced_folder_;  ///< in which the trace's name is not on disk yet
   std::deque<File> files_;                 ///< the trace first

@@ -67,7 +67,7 @@ void FaultKeeper::learn_to_stop_access(const Candidate& faithful) {
   if (stopping_plan_.empty()) return;
   const Outcome first = stopped(faithful).outcome;
   if (first.checker_faults == 0) return;
-  // The second run shows that the player is of use afterwards.
+  // A second run shows that the player still works after a stopped access.
   const FaultSite site = access_->as_reported_in(first);
   if (!site.has_address_of(stopped(faithful, 1).outcome)) return;
   stopped_access_ = site;

@@ -24,8 +24,9 @@ class FaultKeeper : public ValidityChecker {
   /// With the original's wild access stopped. Each `attempt` is a run of its own.
   Run stopped(const Candidate& candidate, std::uint64_t attempt = 0) const;
   void learn_to_stop_access(const Candidate& faithful);
-  /// By the quicker of those two, and the original's site as that reports it.
+  /// Runs with the access stopped where that works, and else under compute-sanitizer.
   Outcome checked(const Trace& trace) const;
+  /// The original's access, as `checked` reports it.
   const FaultSite& checked_site() const { return stopped_access_ ? *stopped_access_ : *access_; }
   Outcome plain(const Trace& trace) const;
   Outcome with_zeros(const Trace& trace) const;

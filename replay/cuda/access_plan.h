@@ -17,7 +17,7 @@ struct AccessPlan {
   /// In place of all other checks. With patches for both sorts of memory, an access through a generic address
   /// kills its kernel.
   bool finds_races = false;
-  // Each of these too is in place of all other checks.
+  // Listing the touched bytes, or stopping a wild access, also replaces all other checks.
   bool lists_touched = false;
   ByteRange stopped_addresses = {};  ///< where the kernel below may not go
   std::string stopped_kernel = {};
@@ -25,12 +25,12 @@ struct AccessPlan {
 std::string packed(const AccessPlan& plan);
 AccessPlan plan_in(std::string_view bytes);
 
-/// One that would have killed its kernel.
+/// A wild access that the patches stopped before it could kill its kernel.
 struct StoppedAccess {
   std::uint64_t launch = 0;
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;        ///< zero if none was stopped
-  std::uint64_t instruction = 0;  ///< from the kernel's first
+  std::uint64_t instruction = 0;  ///< its offset from the kernel's first instruction
   bool writes = false;
 };
 

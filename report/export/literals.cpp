@@ -61,7 +61,7 @@ std::string identifier(std::string_view name) {
 std::string wrapped(const std::string& statement) {
   std::string lines = "  ";
   std::size_t line_begin = 0;
-  // The positions behind them.
+  // The positions behind the last comma, and behind the last comma outside braces.
   std::size_t last_comma = 0;
   std::size_t last_outer_comma = 0;
   int braces = 0;

@@ -18,7 +18,7 @@ class FaultSite {
   bool has_access_of(const Outcome& seen) const;
   bool is_exactly_at(const Outcome& seen) const { return seen.fault_address == report_.fault_address; }
 
-  /// Those that count as the same, and the bytes that an access there may have.
+  /// The addresses that count as this fault, with room for the widest access at the last of them.
   ByteRange addresses() const;
   /// The same addresses, for the reports of another checker.
   FaultSite as_reported_in(Outcome other_report) const;

@@ -22,8 +22,14 @@ void AccessWatcher::start(const Driver& driver, const Gpu& gpu) {
   driver_ = &driver;
   const auto cubin = plan_.patches.find(gpu.listed.device.version);
   api_.load_patches(cubin == plan_.patches.end() ? std::string() : cubin->second);
-  if (driver.cuMemAlloc(&watch_, zones_offset + most_zones * sizeof(patches::Zone)) != CUDA_SUCCESS)
+  watch_ = allocate(zones_offset + most_zones * sizeof(patches::Zone));
+}
+
+CUdeviceptr AccessWatcher::allocate(std::size_t bytes) const {
+  CUdeviceptr address = 0;
+  if (driver_->cuMemAlloc(&address, bytes) != CUDA_SUCCESS)
     throw Obstacle{"the GPU has no memory left for the checks"};
+  return address;
 }
 
 void AccessWatcher::release() const { require(driver_->cuMemFree(watch_)); }
@@ -121,7 +127,7 @@ std::vector<BadAccess> AccessWatcher::with_lines(std::vector<SeenBadAccess> seen
   return bad;
 }
 
-bool AccessWatcher::is_patched(const Launch& launch) {
+bool AccessWatcher::patch_once(const Launch& launch) {
   if (!is_patched_.contains(launch.module))
     is_patched_[launch.module] = api_.patch(launch.module, plan_.finds_races);
   return is_patched_[launch.module];
@@ -142,7 +148,7 @@ void AccessWatcher::stop_wild_access(const Launch& launch, const Kernel& kernel)
   for (const ByteRange& range : mapped.missing(plan_.stopped_addresses))
     zones.insert(zones.end(), {{.begin = range.begin, .stops = 1}, {.begin = range.end}});
   AccessLog log{kernel.name};
-  if (!is_patched(launch) || zones.size() > most_zones || !run_watched(launch, zones))
+  if (!patch_once(launch) || zones.size() > most_zones || !run_watched(launch, zones))
     run_unwatched(launch, log);
   for (const patches::Zone& zone : zones) {
     const bool writes = zone.writes.is_seen != 0;
@@ -159,9 +165,7 @@ void AccessWatcher::list_touched(const Launch& launch, const Kernel& kernel) {
   std::erase_if(arrays, [](const GivenArray& array) { return array.bytes.size() > largest_touched_memory; });
   std::uint64_t map_bytes = 1;
   for (const GivenArray& array : arrays) map_bytes += 2 * array.bytes.size();
-  CUdeviceptr maps = 0;
-  if (driver_->cuMemAlloc(&maps, map_bytes) != CUDA_SUCCESS)
-    throw Obstacle{"the GPU has no memory left for the checks"};
+  const CUdeviceptr maps = allocate(map_bytes);
   require(driver_->cuMemsetD8Async(maps, 0, map_bytes, nullptr));
 
   // Each array has a zone, and another begins at its end.
@@ -174,7 +178,7 @@ void AccessWatcher::list_touched(const Launch& launch, const Kernel& kernel) {
     map += 2 * array.bytes.size();
   }
   AccessLog log{kernel.name};
-  if (!is_patched(launch) || !run_watched(launch, zones)) run_unwatched(launch, log);
+  if (!patch_once(launch) || !run_watched(launch, zones)) run_unwatched(launch, log);
   for (std::size_t i = 0; i < arrays.size() && log.why_unchecked.empty(); ++i) {
     const patches::Zone& zone = zones[2 * i + 1];
     const auto ranges_of = [&](const patches::ZoneUse& use) {
@@ -201,7 +205,7 @@ bool AccessWatcher::check(const Launch& launch, const Kernel& kernel) {
   const bool sees_all = plan_.launches.empty() && choice_ == LaunchChoice();
   LaunchZones zones(launch.state, call, launch.pages.reserved(), history_,
                     {is_library(launch, kernel), finds_freed(call), plan_.finds_unwritten && sees_all});
-  const auto watch = is_patched(launch) && zones.table().size() <= most_zones
+  const auto watch = patch_once(launch) && zones.table().size() <= most_zones
                          ? run_watched(launch, zones.table())
                          : std::nullopt;
   AccessLog log{kernel.name};

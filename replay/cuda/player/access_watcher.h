@@ -34,14 +34,16 @@ class AccessWatcher {
   bool run(const Launch& launch);
 
  private:
+  /// Device memory for the checks. Throws Obstacle.
+  CUdeviceptr allocate(std::size_t bytes) const;
   bool is_library(const Launch& launch, const Kernel& kernel) const;
   bool finds_freed(const Call& launch) const;
   bool is_worth_a_race_check(const Launch& launch, const Kernel& kernel);
   /// Patches the launch's module when it is first seen. False if that fails.
-  bool is_patched(const Launch& launch);
+  bool patch_once(const Launch& launch);
   /// For a launch that the patches cannot watch.
   void run_unwatched(const Launch& launch, AccessLog& log);
-  // One for each sort of plan.
+  // The plan chooses one of these three ways to run a launch.
   bool check(const Launch& launch, const Kernel& kernel);
   void list_touched(const Launch& launch, const Kernel& kernel);
   void stop_wild_access(const Launch& launch, const Kernel& kernel);
