@@ -17,7 +17,8 @@ enum class Difference { never_written, unstable, mismatch };
 
 class Sorter {
  public:
-  Sorter(std::uint8_t fill, const Replay& replay) : fill_(fill), replay_(replay) {}
+  Sorter(const Played& first, std::uint8_t fill, const Replay& replay)
+      : first_(first), fill_(fill), replay_(replay) {}
 
   Difference sort(const notes::Mismatch& read) {
     if (!replay_ || !reached(refilled(), read)) return Difference::mismatch;
@@ -30,6 +31,9 @@ class Sorter {
  private:
   const Played& refilled() { return refilled_ ? *refilled_ : refilled_.emplace(replay_(other_fill(fill_))); }
   const Played& repeated() { return repeated_ ? *repeated_ : repeated_.emplace(replay_(fill_)); }
+  const Played& refilled_again() {
+    return refilled_again_ ? *refilled_again_ : refilled_again_.emplace(replay_(other_fill(fill_)));
+  }
 
   static bool reached(const Played& run, const notes::Mismatch& read) {
     return read.number < run.run.reads.checked;
@@ -44,14 +48,33 @@ class Sorter {
     return found == same_read->second.chunks.end() ? nullptr : &*found;
   }
 
+  /// Whether `later` has read what `earlier` did, in each read of `earlier` that is not as recorded.
+  static bool repeats(const Played& later, const Played& earlier) {
+    for (const auto& [number, read] : earlier.mismatches) {
+      if (!reached(later, read)) break;
+      for (const DifferingChunk& chunk : read.chunks) {
+        const DifferingChunk* again = chunk_in(later, read, chunk);
+        if (!again || again->hash != chunk.hash) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Whether the fill alone decides what a replay reads. One read cannot show that, since a sum that varies
+  /// by rounding has few values, and often repeats one by chance.
+  bool is_decided_by_fill() {
+    if (!is_decided_by_fill_)
+      is_decided_by_fill_ = repeats(repeated(), first_) && repeats(refilled_again(), refilled());
+    return *is_decided_by_fill_;
+  }
+
   /// For bytes that changed with the fill, but are not the fill: they were computed from it, or change by
   /// themselves.
   Difference sort_changed(const notes::Mismatch& read, const DifferingChunk& chunk) {
     if (!reached(repeated(), read)) return Difference::mismatch;
-    const DifferingChunk* again = chunk_in(repeated(), read, chunk);
     // A replay that gets the recorded result shows that it does not rest on unwritten memory.
-    return again && again->hash == chunk.hash && chunk_in(refilled(), read, chunk) ? Difference::never_written
-                                                                                   : Difference::unstable;
+    if (!chunk_in(refilled(), read, chunk)) return Difference::unstable;
+    return is_decided_by_fill() ? Difference::never_written : Difference::unstable;
   }
 
   Difference sort_hash(const notes::Mismatch& read, const DifferingChunk& chunk) {
@@ -92,16 +115,19 @@ class Sorter {
     return sort_changed(read, chunk) == Difference::unstable ? Difference::unstable : Difference::mismatch;
   }
 
+  const Played& first_;
   const std::uint8_t fill_;
   const Replay& replay_;
   std::optional<Played> refilled_;
   std::optional<Played> repeated_;
+  std::optional<Played> refilled_again_;
+  std::optional<bool> is_decided_by_fill_;
 };
 
 }  // namespace
 
 void sort_differences(Played& first, std::uint8_t fill, const Replay& replay) {
-  Sorter sorter(fill, replay);
+  Sorter sorter(first, fill, replay);
   ReadChecks& reads = first.run.reads;
   for (const auto& [number, read] : first.mismatches) {
     const Difference difference = sorter.sort(read);
