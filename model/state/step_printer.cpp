@@ -108,8 +108,11 @@ std::string StepPrinter::line(const Step& step) const {
     }
     const std::string numbers = types_ ? types_->values_text(state_, *call, i) : "";
     const bool shows_both = numbers.empty() || call->args[i].is<Host>();
-    text += fmt::format("{}{}={}{}", i == 0 ? "" : ", ", row.params[i].name,
-                        shows_both ? value_text(call->args[i], row.params[i]) : "", numbers);
+    if (i > 0) text += ", ";
+    text += row.params[i].name;
+    text += '=';
+    if (shows_both) text += value_text(call->args[i], row.params[i]);
+    text += numbers;
   }
   text += ')';
   if (call->failed()) text += " -> " + status_name(*call);
