@@ -50,6 +50,13 @@ enum class OptimizerDoubt : std::uint8_t {
   unsteady,  ///< further runs did not all end in the same two ways
 };
 
+/// A run that passes once the driver compiles the kernels without its optimizer.
+struct UnoptimizedRun {
+  OptimizerDoubt doubt = OptimizerDoubt::none;
+  std::string language = {};  ///< of the code that the driver compiles
+  std::string checker = {};   ///< the name of the tool that can show the kernels to be valid
+};
+
 struct Evidence {
   Outcome outcome;  ///< the recorded failure; else one that a replay, a guard or another driver showed
   std::optional<FindingKind> recorded_finding;  ///< that an earlier check made the trace's failure
@@ -94,7 +101,7 @@ struct Evidence {
   std::string variation;  ///< a sentence on why devices may give different results; empty if they may not
   /// For a wrong result, whether the simulator computes what the reference does.
   bool reference_confirmed = false;
-  std::optional<OptimizerDoubt> passes_unoptimized;  ///< nothing if it fails then too, or that was not tried
+  std::optional<UnoptimizedRun> passes_unoptimized;  ///< nothing if it fails then too, or that was not tried
   std::vector<ComparedRun> others;
 
   std::vector<std::string> unchecked;

@@ -1,4 +1,4 @@
-// The one place that gives verdicts. It runs nothing. docs/failures.md lists its rules.
+// The one place that gives verdicts. It runs nothing, and its rules are in conditions.h.
 #pragma once
 
 #include "analysis/explain/evidence.h"

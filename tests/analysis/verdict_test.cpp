@@ -172,9 +172,9 @@ TEST_F(Blaming, BlamesACudaKernelOnlyForAFaultThatACheckerSawOnTheHostsData) {
 
 TEST_F(Blaming, BlamesTheOptimizerOnlyWithoutAnyDoubt) {
   facts = {.outcome = {.signature = {.kind = OutcomeKind::crash, .api = ApiName::cuda}}, .reproduced = true};
-  facts.passes_unoptimized = OptimizerDoubt::unsteady;
+  facts.passes_unoptimized = {.doubt = OptimizerDoubt::unsteady};
   EXPECT_EQ(verdict(), Verdict::unknown);
-  facts.passes_unoptimized = OptimizerDoubt::none;
+  facts.passes_unoptimized = {.doubt = OptimizerDoubt::none};
   EXPECT_EQ(verdict(), Verdict::driver);
   facts.gap = {"it was not recorded", 3};
   EXPECT_EQ(verdict(), Verdict::unknown);

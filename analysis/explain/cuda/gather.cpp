@@ -200,8 +200,10 @@ void gather(Inquiry& inquiry, Evidence& facts) {
   if (const auto ptx = load ? ptx_of_module(trace, *load) : std::nullopt;
       ptx && inquiry.begins("replaying with the optimizer for PTX turned off")) {
     const Trace from_ptx = with_ptx(trace, load->result.id());
-    if (checks.passes_unoptimized(from_ptx))
-      facts.passes_unoptimized = doubt_about_optimizer(inquiry, checks, from_ptx, seen, *ptx);
+    if (checks.passes_unoptimized(from_ptx)) {
+      const auto doubt = doubt_about_optimizer(inquiry, checks, from_ptx, seen, *ptx);
+      if (doubt) facts.passes_unoptimized = unoptimized_run(*doubt);
+    }
   }
   if (launch && !facts.passes_unoptimized) examine_launch(inquiry, checks, *launch, facts);
 }

@@ -10,6 +10,10 @@ const Call* load_behind(const Trace& trace, const Outcome& outcome);
 
 bool may_read_undefined_register(const std::string& ptx);
 
+inline UnoptimizedRun unoptimized_run(OptimizerDoubt doubt) {
+  return {.doubt = doubt, .language = "PTX", .checker = "compute-sanitizer"};
+}
+
 /// For a trace that passes once `ptx` is compiled without the optimizer. Nothing if the kernel's access is
 /// invalid then too, and only does no harm.
 std::optional<OptimizerDoubt> doubt_about_optimizer(const Inquiry& inquiry, Checks& checks,

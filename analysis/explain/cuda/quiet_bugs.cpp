@@ -27,8 +27,9 @@ void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t la
     const AccessReport report =
         checks.accesses_in(up_to_launch(with_ptx(inquiry.trace, load->result.id()), launch), true);
     if (report.bad.empty() && report.gaps().empty()) {
-      facts.passes_unoptimized = may_read_undefined_register(*ptx) ? OptimizerDoubt::undefined_register
-                                                                   : OptimizerDoubt::checker_is_blind;
+      facts.passes_unoptimized =
+          unoptimized_run(may_read_undefined_register(*ptx) ? OptimizerDoubt::undefined_register
+                                                            : OptimizerDoubt::checker_is_blind);
       return;
     }
   }
