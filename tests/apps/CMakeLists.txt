@@ -29,8 +29,8 @@ target_compile_options(app_frames PRIVATE -g)
 target_compile_options(app_pages PRIVATE -g)
 target_compile_options(app_callers PRIVATE -g -O0)
 
-# It stands in for a function of the C library.
-set_target_properties(app_hazards PROPERTIES ENABLE_EXPORTS ON)
+# Each stands in for a function of the C library.
+set_target_properties(app_hazards app_malloc_callers PROPERTIES ENABLE_EXPORTS ON)
 
 # build/apps/haystack_CASE buries that case in the haystack's calls.
 foreach(case double_cancel failed_dependency freed_host_ptr release_in_callback subbuffer_rect)

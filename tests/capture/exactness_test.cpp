@@ -47,6 +47,16 @@ TEST_F(Hazards, PagesThatTheKernelCannotPinAreRecorded) {
   EXPECT_EQ(expect_faithful().number("/reads_checked"), 2);
 }
 
+// On a CPU device, a kernel that overruns its buffer damages what lies next to it in malloc's heap.
+TEST_F(Hazards, TheLayersSmallObjectsDoNotComeFromMalloc) {
+  const Result result = record({app("malloc_callers")}, {"--callers"});
+  ASSERT_EQ(result.code, 0) << result;
+  EXPECT_EQ(recorded().metadata.totals.launches, 20);
+  EXPECT_THAT(result.out, HasSubstr("libpocl"));
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("libclrepro-layer")));
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("libstdc++")));
+}
+
 TEST_F(Hazards, ResultsInMigratingMemoryAreNotTheHosts) {
   record(scenario("migrating_memory"));
   const auto is_write = [](const auto& step) { return std::holds_alternative<HostWrite>(*step); };

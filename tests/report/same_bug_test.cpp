@@ -95,15 +95,6 @@ TEST_F(SameBug, ADamagedHeapGivesWayToTheOverrunBehindIt) {
   EXPECT_EQ(result.field("/program/failures"), result.field("/program/runs"));
 }
 
-TEST_F(SameBug, AnOverrunOfTheHeapDoesNotReachTheLayer) {
-  for (int run = 0; run < 10; ++run) {
-    // What PoCL allocates behind the buffer depends on the length of this path, and on what the cache holds.
-    environment["POCL_CACHE_DIR"] = "cache" + std::to_string(run);
-    record({app("misuses"), "padded_grid"}, {"--callers", "--timeout", "10"});
-    EXPECT_THAT(clrepro({"info", "app.cltrace"}).out, HasSubstr("(heap corruption), in clReleaseMemObject"));
-  }
-}
-
 TEST_F(SameBug, ARefusedBuildKeepsTheReleaseThatMakesItValid) {
   use(Driver::faulty);
   environment["FAULT"] = "rebuild";
