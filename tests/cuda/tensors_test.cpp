@@ -57,9 +57,9 @@ TEST_F(CudaTensors, InspectShowsTensorsWithTheirTypesAndShapes) {
       clrepro({"inspect", "app.cltrace", "--call", gather, "--arg", "0", "-o", "out.npy", "--json"});
   EXPECT_EQ(result.number("/arguments/0/shape/1"), 100) << result;
   // It lies column by column, so the kernel's sixth element is in the second row and the second column.
-  EXPECT_EQ(
-      run({"/usr/bin/python3", "-c", "import numpy; a = numpy.load('out.npy'); print(a.shape, a[1, 1])"}).out,
-      "(4, 100) 36.0\n");
+  const char* const python = on_gpu() ? "python3" : "/usr/bin/python3";
+  EXPECT_EQ(run({python, "-c", "import numpy; a = numpy.load('out.npy'); print(a.shape, a[1, 1])"}).out,
+            "(4, 100) 36.0\n");
 }
 
 TEST_F(CudaTensors, InspectListsTheElementsThatALaunchReadsAndWrites) {
