@@ -1,12 +1,10 @@
 /* Makes OpenCL calls, and prints the library that called malloc for each small block in that time. */
-#include <stdatomic.h>
-
 #include "scenario.h"
 
 enum { MOST_BLOCKS = 1 << 20, SMALL = 16 << 10 };
 
 static const void* callers[MOST_BLOCKS];
-static atomic_size_t count;
+static _Atomic size_t count;
 
 void* c_library_malloc(size_t size) __asm__("__libc_malloc");
 
