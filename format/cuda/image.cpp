@@ -62,6 +62,20 @@ struct ElfSection {
   std::uint64_t more[3];
 };
 
+struct ElfSymbol {
+  std::uint32_t name;
+  std::uint8_t type_and_binding;
+  std::uint8_t other;
+  std::uint16_t section;
+  std::uint64_t unused[2];
+
+  bool is_kernel() const {
+    constexpr unsigned function_type = 2;
+    constexpr unsigned nvidias_entry_flag = 0x10;
+    return (type_and_binding & 0xf) == function_type && (other & nvidias_entry_flag) != 0;
+  }
+};
+
 constexpr std::uint64_t elf_segment_size = 56;
 constexpr std::uint32_t section_without_bytes = 8;
 constexpr std::uint32_t first_processor_section = 0x70000000;
@@ -108,6 +122,25 @@ unsigned cubin_architecture(std::string_view image) {
   const auto header = load<ElfHeader>(image);
   constexpr unsigned char first_with_widflags = 8;
   return (header.abi_version >= first_with_widflags ? header.flags >> 8 : header.flags) & 0xff;
+}
+
+std::string_view bytes_from(std::string_view bytes, std::uint64_t offset) {
+  return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()));
+}
+
+std::string_view name_at(std::string_view names, std::uint64_t offset) {
+  const std::string_view rest = bytes_from(names, offset);
+  return rest.substr(0, rest.find('\0'));
+}
+
+ElfSection section_header(std::string_view cubin, std::uint64_t index) {
+  const std::string_view headers = bytes_from(cubin, load<ElfHeader>(cubin).sections);
+  return load<ElfSection>(bytes_from(headers, index * sizeof(ElfSection)));
+}
+
+std::string_view section_bytes(std::string_view cubin, std::uint64_t index) {
+  const ElfSection section = section_header(cubin, index);
+  return bytes_from(cubin, section.offset).substr(0, std::min<std::uint64_t>(section.size, cubin.size()));
 }
 
 unsigned ptx_architecture(std::string_view text) {
@@ -201,20 +234,36 @@ std::string fatbin_of(std::string_view fatbin, const ImagePart& part) {
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(part.bytes);
 }
 
+std::string fatbin_with_contents(std::string_view fatbin, const ImagePart& part, std::string_view bytes) {
+  constexpr std::uint64_t alignment = 8;
+  auto entry = load<FatbinEntry>(part.bytes);
+  entry.size = (bytes.size() + alignment - 1) / alignment * alignment;
+  if (contents_of(part).packing != PartContents::Packing::none) entry.packed_size = bytes.size();
+  std::string whole(part.bytes.substr(0, entry.header_size));
+  std::memcpy(whole.data(), &entry, sizeof entry);
+  whole.append(bytes).resize(entry.header_size + entry.size);
+  return fatbin_of(fatbin, {.bytes = whole});
+}
+
 std::string_view section_of_cubin(std::string_view cubin, std::string_view name) {
-  const auto from = [](std::string_view bytes, std::uint64_t offset) {
-    return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()));
-  };
+  if (magic_of(cubin) != elf_magic) return {};
   const auto header = load<ElfHeader>(cubin);
-  const auto section = [&](std::uint64_t index) {
-    return load<ElfSection>(from(from(cubin, header.sections), index * sizeof(ElfSection)));
-  };
-  const std::string_view names = from(cubin, section(header.names).offset);
-  for (std::uint64_t i = 1; magic_of(cubin) == elf_magic && i < header.section_count; ++i)
-    if (const std::string_view own = from(names, section(i).name);
-        own.starts_with(name) && own.substr(name.size()).starts_with('\0'))
-      return from(cubin, section(i).offset).substr(0, std::min<std::uint64_t>(section(i).size, cubin.size()));
+  const std::string_view names = section_bytes(cubin, header.names);
+  for (std::uint64_t i = 1; i < header.section_count; ++i)
+    if (name_at(names, section_header(cubin, i).name) == name) return section_bytes(cubin, i);
   return {};
+}
+
+std::vector<CubinKernel> kernels_of_cubin(std::string_view cubin) {
+  const std::string_view symbols = section_of_cubin(cubin, ".symtab");
+  const std::string_view names = section_of_cubin(cubin, ".strtab");
+  std::vector<CubinKernel> kernels;
+  for (std::size_t at = 0; at + sizeof(ElfSymbol) <= symbols.size(); at += sizeof(ElfSymbol)) {
+    const auto symbol = load<ElfSymbol>(symbols.substr(at));
+    if (symbol.is_kernel() && symbol.section != 0 && symbol.section < load<ElfHeader>(cubin).section_count)
+      kernels.push_back({name_at(names, symbol.name), section_bytes(cubin, symbol.section)});
+  }
+  return kernels;
 }
 
 std::string_view file_ending(std::string_view image) {

@@ -48,8 +48,19 @@ struct PartContents {
 };
 PartContents contents_of(const ImagePart& part_of_fatbin);
 
+/// A fatbin with this one of another's parts, which now holds `bytes`. They must be packed as the part's own
+/// were, and have the same size once unpacked.
+std::string fatbin_with_contents(std::string_view fatbin, const ImagePart& part, std::string_view bytes);
+
 /// Empty if it has none of that name, or is no cubin.
 std::string_view section_of_cubin(std::string_view cubin, std::string_view name);
+
+struct CubinKernel {
+  std::string_view symbol;
+  std::string_view code;  ///< with the helper functions that only this kernel can call
+};
+/// Functions that only the GPU can call are left out.
+std::vector<CubinKernel> kernels_of_cubin(std::string_view cubin);
 
 /// As "cubin", "fatbin" or "ptx".
 std::string_view file_ending(std::string_view image);

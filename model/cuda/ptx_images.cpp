@@ -1,21 +1,13 @@
 #include "model/cuda/ptx_images.h"
 
-#include <zstd.h>
-
-#include "format/limits.h"
+#include "model/cuda/packed_images.h"
 #include "model/state/state.h"
 
 namespace clrepro::cuda {
 
 std::string image_of_part(std::string_view fatbin, const ImagePart& part) {
-  using enum PartContents::Packing;
-  const auto [packing, bytes, size] = contents_of(part);
-  if (!part.is_ptx || packing == lz4 || size > max_whole_size) return fatbin_of(fatbin, part);
-  std::string text = packing == none ? std::string(bytes) : std::string(size, '\0');
-  if (packing == zstd &&
-      ZSTD_isError(ZSTD_decompress(text.data(), text.size(), bytes.data(), bytes.size())) != 0)
-    return fatbin_of(fatbin, part);
-  return text.substr(0, text.find('\0')) + '\0';
+  const auto ptx = part.is_ptx ? unpacked(contents_of(part)) : std::nullopt;
+  return ptx ? ptx->substr(0, ptx->find('\0')) + '\0' : fatbin_of(fatbin, part);
 }
 
 std::optional<std::string> ptx_in(std::string image, const Device* gpu) {

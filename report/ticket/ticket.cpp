@@ -88,7 +88,7 @@ void TicketBuilder::adopt(Trace trace) {
 }
 
 void TicketBuilder::confirm() {
-  options_.progress("replaying the trace");
+  options_.progress("checking that the ticket's trace reproduces the failure");
   ticket_.replays =
       reproduce_by_replay(file_, original_.metadata, options_.replay, options_.cancelled, last_);
   if (ticket_.replays.rate.runs > 0 && ticket_.replays.rate.failures == 0 &&
