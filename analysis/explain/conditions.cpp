@@ -136,7 +136,7 @@ Weighed only_optimized_code_fails(const Case& facts) {
   if (!objection.empty())
     return Ruling{.doubt = text + ", but " + objection,
                   .remark = blame(facts, Verdict::unknown, FindingKind::compiler, text).cause};
-  const Ruling ruling = blame(facts, Verdict::driver, FindingKind::compiler, text);
+  Ruling ruling = blame(facts, Verdict::driver, FindingKind::compiler, text);
   if (run.doubt != OptimizerDoubt::checker_is_blind) return ruling;
   return likely(
       ruling,

@@ -1,4 +1,6 @@
 // Emptying the kernels of a compiled module that a trace does not use.
+#include <fmt/core.h>
+
 #include "minimizer/pass.h"
 #include "model/cuda/packed_images.h"
 #include "model/state/state.h"

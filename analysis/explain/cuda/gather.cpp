@@ -167,7 +167,7 @@ void gather(Inquiry& inquiry, Evidence& facts) {
           facts.outcome.signature.status().is_sticky ? std::nullopt : find_collective_mismatch(inquiry))
     facts.misuse.insert(facts.misuse.begin(), *mismatch);
   if (std::ranges::count(facts.misuse, Verdict::application, &Finding::against) > 0 ||
-      crashed_in_application(facts.outcome) || !inquiry.begins("replaying"))
+      crashed_in_application(facts.outcome) || !inquiry.begins("replaying the trace"))
     return;
   inquiry.options.guard = facts.outcome.guard.has_value();
   // A NaN on the way must not take the place of a kernel's death. The chain leads to it.

@@ -146,7 +146,7 @@ bool reads_back(const Trace& trace) {
 void gather(Inquiry& inquiry, Evidence& facts) {
   const Trace& trace = inquiry.trace;
   const std::uint64_t launches = trace.metadata.totals.launches;
-  const Device device = inquiry.begins("replaying") ? reproduce(inquiry, facts).device : Device();
+  const Device device = inquiry.begins("replaying the trace") ? reproduce(inquiry, facts).device : Device();
   const bool can_run = facts.obstacle.empty();
   const bool may_compare_results =
       can_run && inquiry.options.reference.empty() && (launches > 0 || reads_back(trace));
