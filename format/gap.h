@@ -29,6 +29,7 @@ struct Gap {
   std::string text;
   std::optional<std::uint64_t> call = {};  ///< nothing for one before the trace's first call
   Kind kind = Kind::other;
+  bool is_call_unknown = false;  ///< so it may be anywhere, as in each trace of the first release
 
   bool is_binary() const { return kind == Kind::cached_binary || kind == Kind::binary; }
   bool operator==(const Gap&) const = default;
@@ -36,6 +37,7 @@ struct Gap {
 
 /// "call 12: TEXT", with `whose` behind the number.
 inline std::string to_string(const Gap& gap, std::string_view whose = "") {
+  if (gap.is_call_unknown) return gap.text;
   return (gap.call ? "call " + std::to_string(*gap.call) : "before call 0").append(whose) + ": " + gap.text;
 }
 

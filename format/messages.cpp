@@ -153,6 +153,7 @@ std::string serialize(const Metadata& metadata) {
     gap_texts.set(i, wire::as_data(metadata.gaps[i].text));
     gaps[i].setCall(wire::list_of(metadata.gaps[i].call));
     gaps[i].setKind(static_cast<schema::Metadata::Gap::Kind>(metadata.gaps[i].kind));
+    gaps[i].setIsCallUnknown(metadata.gaps[i].is_call_unknown);
   }
   auto errors = out.initErrors(metadata.errors.size());
   for (unsigned i = 0; i < errors.size(); ++i) {
@@ -217,6 +218,7 @@ Metadata parse_metadata(const std::string& message) {
     for (unsigned i = 0; i < std::min<std::size_t>(in.getGapFacts().size(), metadata.gaps.size()); ++i) {
       metadata.gaps[i].call = wire::number_in(in.getGapFacts()[i].getCall());
       metadata.gaps[i].kind = static_cast<Gap::Kind>(in.getGapFacts()[i].getKind());
+      metadata.gaps[i].is_call_unknown = in.getGapFacts()[i].getIsCallUnknown();
     }
     if (!in.getHasTypedFacts()) migrate_sentences(metadata);
     return metadata;

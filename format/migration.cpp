@@ -12,8 +12,8 @@ namespace {
 void migrate_gap(Gap& gap) {
   const bool has_call = gap.text.starts_with("call ");
   if (has_call) gap.call = std::strtoull(&gap.text[5], nullptr, 10);
-  if (const std::size_t colon = gap.text.find(": ");
-      colon != gap.text.npos && (has_call || gap.text.starts_with("before call 0")))
+  gap.is_call_unknown = !has_call && !gap.text.starts_with("before call 0");
+  if (const std::size_t colon = gap.text.find(": "); colon != gap.text.npos && !gap.is_call_unknown)
     gap.text.erase(0, colon + 2);
   if (gap.text.starts_with("the recording stopped before the application did"))
     gap.kind = Gap::Kind::lost_recording;

@@ -86,6 +86,7 @@ struct Metadata {
   struct Gap {
     call @0 :List(UInt64);  # One number, or none.
     kind @1 :Kind;
+    isCallUnknown @2 :Bool;
     enum Kind { other @0; cachedBinary @1; binary @2; lostRecording @3; }
   }
 

@@ -13,6 +13,13 @@ Outcome migrated(Outcome outcome) {
   return metadata.outcome;
 }
 
+TEST(Migration, InventsNoCallForAGapOfTheFirstRelease) {
+  Metadata metadata;
+  metadata.gaps = {{"an image has mip levels: they replay on level 0"}};
+  migrate_sentences(metadata);
+  EXPECT_EQ(to_string(metadata.gaps.at(0)), "an image has mip levels: they replay on level 0");
+}
+
 TEST(Migration, GivesEachGapItsCallAndItsKind) {
   Metadata metadata;
   metadata.gaps = {{"call 12: a program was loaded as a binary; record with --from-source"},

@@ -176,7 +176,7 @@ Metadata sample_metadata() {
           {"caf\xe9", {{"POCL_DEVICES", "a=b"}}, 8 << 20},
           {{ObjectId{1}, ObjectId{2}, "platform", "3.0", "device", "vendor", "1.2", "7", "lib.so",
             "cl_khr_icd", "", 4, true}},
-          {{"a gap"}},
+          {{.text = "a gap", .is_call_unknown = true}},
           {{3, "clFlush", -36}},
           {{{1.5, "slice", {1, 2, 3, 4}}}, {"a check"}, {10, 7}, true, true},
           {},
