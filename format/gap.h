@@ -29,7 +29,7 @@ struct Gap {
   std::string text;
   std::optional<std::uint64_t> call = {};  ///< nothing for one before the trace's first call
   Kind kind = Kind::other;
-  bool is_call_unknown = false;  ///< so it may be anywhere, as in each trace of the first release
+  bool is_call_unknown = false;  ///< the first release did not note at which call a gap arose
 
   bool is_binary() const { return kind == Kind::cached_binary || kind == Kind::binary; }
   bool operator==(const Gap&) const = default;
