@@ -139,7 +139,7 @@ Weighed only_optimized_code_fails(const Case& facts) {
   Ruling ruling = blame(facts, Verdict::driver, FindingKind::compiler, text);
   if (run.doubt != OptimizerDoubt::checker_is_blind) return ruling;
   return likely(
-      ruling,
+      std::move(ruling),
       run.checker + ", which finds nothing, sees no race in global memory and no overrun of a local array");
 }
 

@@ -127,18 +127,12 @@ std::vector<LineRow> rows_up_to(DwarfBytes program, const LineTableHeader& heade
 
 /// Where in the line table the function's first address stands.
 std::optional<std::uint64_t> relocation_for(std::string_view cubin, std::string_view function) {
-  constexpr std::uint64_t symbol_size = 24;
-  const std::string_view symbols = section_of_cubin(cubin, ".symtab");
-  const std::string_view names = section_of_cubin(cubin, ".strtab");
+  const CubinSymbols symbols(cubin);
   for (const auto& [section, addend_size] : {std::pair(".rela.debug_line", 8), {".rel.debug_line", 0}})
     for (DwarfBytes relocations(section_of_cubin(cubin, section)); !relocations.is_done();
          relocations.take(addend_size)) {
       const std::uint64_t place = relocations.fixed(8);
-      DwarfBytes symbol(symbols);
-      symbol.take((relocations.fixed(8) >> 32) * symbol_size);
-      DwarfBytes name(names);
-      name.take(symbol.fixed(4));
-      if (name.text() == function) return place;
+      if (symbols.name_of(relocations.fixed(8) >> 32) == function) return place;
     }
   return std::nullopt;
 }

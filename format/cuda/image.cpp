@@ -254,14 +254,20 @@ std::string_view section_of_cubin(std::string_view cubin, std::string_view name)
   return {};
 }
 
+CubinSymbols::CubinSymbols(std::string_view cubin)
+    : entries(section_of_cubin(cubin, ".symtab")), names(section_of_cubin(cubin, ".strtab")) {}
+
+std::string_view CubinSymbols::name_of(std::uint64_t index) const {
+  return name_at(names, load<ElfSymbol>(bytes_from(entries, index * sizeof(ElfSymbol))).name);
+}
+
 std::vector<CubinKernel> kernels_of_cubin(std::string_view cubin) {
-  const std::string_view symbols = section_of_cubin(cubin, ".symtab");
-  const std::string_view names = section_of_cubin(cubin, ".strtab");
+  const CubinSymbols symbols(cubin);
   std::vector<CubinKernel> kernels;
-  for (std::size_t at = 0; at + sizeof(ElfSymbol) <= symbols.size(); at += sizeof(ElfSymbol)) {
-    const auto symbol = load<ElfSymbol>(symbols.substr(at));
+  for (std::size_t index = 0; index < symbols.entries.size() / sizeof(ElfSymbol); ++index) {
+    const auto symbol = load<ElfSymbol>(symbols.entries.substr(index * sizeof(ElfSymbol)));
     if (symbol.is_kernel() && symbol.section != 0 && symbol.section < load<ElfHeader>(cubin).section_count)
-      kernels.push_back({name_at(names, symbol.name), section_bytes(cubin, symbol.section)});
+      kernels.push_back({symbols.name_of(index), section_bytes(cubin, symbol.section)});
   }
   return kernels;
 }

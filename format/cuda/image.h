@@ -55,6 +55,16 @@ std::string fatbin_with_contents(std::string_view fatbin, const ImagePart& part,
 /// Empty if it has none of that name, or is no cubin.
 std::string_view section_of_cubin(std::string_view cubin, std::string_view name);
 
+/// The symbol table of a cubin, which must outlive it.
+struct CubinSymbols {
+  explicit CubinSymbols(std::string_view cubin);
+  /// Empty if the table has no such symbol.
+  std::string_view name_of(std::uint64_t index) const;
+
+  std::string_view entries;
+  std::string_view names;
+};
+
 struct CubinKernel {
   std::string_view symbol;
   std::string_view code;  ///< with the helper functions that only this kernel can call
