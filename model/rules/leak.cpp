@@ -21,7 +21,6 @@ class Leak : public Rule {
  public:
   void see(Scan& scan, const Call& call) override {
     if (!scan.outcome().failed() || call.failed()) return;
-    // Memory that has only been loaded so far may be for work that is still to come.
     for (const MemoryUse& use : scan.uses)
       if (use.reads) last_use_[use.object] = call.index;
     last_call_ = &call;
@@ -29,7 +28,23 @@ class Leak : public Rule {
 
   void end(Scan& scan) override {
     if (!last_call_) return;
-    const Heap heap = largest_heap(scan);
+    if (report_if_too_large(scan, Counted::finished_objects)) return;
+    // Memory that has only been loaded so far may be for work that is still to come, so it proves no leak.
+    if (!api_of(scan.trace.metadata).traits.pools_memory)
+      report_if_too_large(scan, Counted::unread_memory_too);
+  }
+
+ private:
+  enum class Counted : std::uint8_t { finished_objects, unread_memory_too };
+
+  struct Heap {
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+    const Call* first = nullptr;
+  };
+
+  bool report_if_too_large(Scan& scan, Counted counted) const {
+    const Heap heap = largest_heap(scan, counted);
     const Metadata& metadata = scan.trace.metadata;
     const std::uint64_t address_space = metadata.application.memory_limit;
     std::uint64_t room = metadata.device() ? limit_of(*metadata.device(), Limit::global_memory) : 0;
@@ -37,29 +52,27 @@ class Leak : public Rule {
     const bool fills_memory = heap.count >= fewest_buffers && room != 0 && heap.bytes >= room / 4;
     const bool ran_out = ran_out_of_memory(scan.outcome().signature);
     const bool is_limited = address_space != 0 && heap.bytes >= address_space / 2;
-    if (!(fills_memory && (ran_out || is_limited)) && !(ran_out && heap.count >= fewest_objects)) return;
+    if (!(fills_memory && (ran_out || is_limited)) && !(ran_out && heap.count >= fewest_objects))
+      return false;
     const std::string size = heap.bytes == 0 ? "" : fmt::format(", {} in all,", human_size(heap.bytes));
+    // Small objects may be many without being what used the memory up, and a CUDA framework keeps its
+    // allocations on purpose.
+    const bool is_proven =
+        fills_memory && counted == Counted::finished_objects && !api_of(metadata).traits.pools_memory;
     scan.report(
         {.kind = FindingKind::leak,
-         .text = fmt::format("{} objects{} were made as by {} and never released, until memory ran out{}",
-                             with_commas(heap.count), size, call_text(*heap.first),
-                             address_space != 0 ? " under a limit of " + human_size(address_space) : ""),
-         // Small objects may be many without being what used the memory up, and a CUDA framework keeps its
-         // allocations on purpose.
-         .proof = fills_memory && !api_of(metadata).traits.pools_memory ? Proof::proven : Proof::suspected,
+         .text = fmt::format("{} objects{} were never released, until memory ran out{}; {} made the first",
+                             with_commas(heap.count), size,
+                             address_space != 0 ? " under a limit of " + human_size(address_space) : "",
+                             call_text(*heap.first)),
+         .proof = is_proven ? Proof::proven : Proof::suspected,
          .call = heap.first->index},
         Harm::failure);
+    return true;
   }
 
- private:
-  struct Heap {
-    std::uint64_t count = 0;
-    std::uint64_t bytes = 0;
-    const Call* first = nullptr;
-  };
-
-  /// Of the objects that one function made and that are no longer used.
-  Heap largest_heap(const Scan& scan) const {
+  /// Of the objects that one function made. Memory that was read after the newest was made is still in use.
+  Heap largest_heap(const Scan& scan, Counted counted) const {
     std::map<FunctionId, Heap> heaps;
     for (const ObjectType type :
          {ObjectType::memory, ObjectType::shared_memory, ObjectType::event, ObjectType::kernel,
@@ -70,8 +83,10 @@ class Leak : public Rule {
         const Memory* memory = scan.state.memory(id);
         const Call* maker = maker_of(scan.trace, scan.state, id);
         const auto used = last_use_.find(id);
-        if (!maker || !newest || (memory && (used == last_use_.end() || used->second > newest->index)))
-          continue;
+        if (!maker || !newest) continue;
+        const bool is_left_out =
+            used == last_use_.end() ? counted == Counted::finished_objects : used->second > newest->index;
+        if (memory && is_left_out) continue;
         Heap& heap = heaps.try_emplace(maker->function, Heap{.first = maker}).first->second;
         ++heap.count;
         heap.bytes += memory && memory->parent == ObjectId{} ? memory->size : 0;

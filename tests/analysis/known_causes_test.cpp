@@ -161,6 +161,13 @@ TEST_F(KnownCause, ALeakUnderAMemoryLimit) {
   EXPECT_THAT(expect_bug(explain({"--no-replay"}), "leak").field("/reason"), HasSubstr("a limit of 3"));
 }
 
+TEST_F(KnownCause, MemoryThatFillsTheLimitUnreadIsNamedAndBlamesNobody) {
+  record({"sh", "-c", "ulimit -v 3145728; exec \"$0\" load_too_much", app("misuses")});
+  const Result result = explain({"--no-replay"});
+  EXPECT_EQ(result.field("/verdict"), "unknown") << result;
+  EXPECT_EQ(result.field("/findings/0/kind"), "leak") << result;
+}
+
 TEST_F(KnownCause, ANullThatAFailedCallReturned) {
   const Result ran = record({app("misuses"), "ignored_error"});
   const Result result = expect_bug(explain(), "earlier-error");

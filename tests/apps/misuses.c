@@ -198,6 +198,13 @@ static void leak(void) {
   }
 }
 
+static void load_too_much(void) {
+  for (int table = 0; table < 200; table++) {
+    OK(clEnqueueFillBuffer(queue, holding(32 << 20, NULL), &table, sizeof table, 0, 64, 0, NULL, NULL));
+    OK(clFinish(queue));
+  }
+}
+
 static void ignored_error(void) {
   cl_mem huge = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, (size_t)1 << 50, NULL, NULL);
   volatile int* keys = clEnqueueMapBuffer(queue, huge, CL_TRUE, CL_MAP_WRITE, 0, 4096, 0, NULL, NULL, NULL);
@@ -426,4 +433,4 @@ MAIN(SCENARIO(buffer_for_image), SCENARIO(program_for_kernel), SCENARIO(foreign_
      SCENARIO(missing_barrier), SCENARIO(lockstep), SCENARIO(second_context), SCENARIO(much_local_memory),
      SCENARIO(odd_lent_memory), SCENARIO(needle), SCENARIO(vector_cast), SCENARIO(padded_grid),
      SCENARIO(rebuild), SCENARIO(written_indices), SCENARIO(old_short_count), SCENARIO(given_kernel),
-     SCENARIO(sized_scratch))
+     SCENARIO(sized_scratch), SCENARIO(load_too_much))
