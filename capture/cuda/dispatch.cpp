@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstring>
 
+#include "capture/cuda/audit_frames.h"
 #include "capture/cuda/harmless.h"
 #include "capture/cuda/hooks.h"
 #include "capture/cuda/nvrtc.h"
@@ -114,7 +115,10 @@ CUresult Invocation::forward() {
 
 extern "C" Word clrepro_cuda_intercept(Route& route, const Words& words, StandIn* stand_in) {
   const Hook* hook = route.hook.load(std::memory_order_acquire);
-  if (!hook) route.hook = hook = find_hook(route);
+  if (!hook) {
+    register_audit_frames(reinterpret_cast<const void*>(stand_in));
+    route.hook = hook = find_hook(route);
+  }
   if (hook == &looks_up) return look_up(route, words, stand_in);
   if (hook == &compiles) return intercept_nvrtc(route, words);
   const int error = errno;
