@@ -107,6 +107,13 @@ TEST_F(CudaSession, ASmallCasesDataDecidesNothingButItsRecordingDoes) {
   EXPECT_THAT(caught.field("/cause"), HasSubstr("Assertion"));
 }
 
+TEST_F(CudaSession, ABadValueFromPinnedMemoryIsTheHostsAlsoUnderCheck) {
+  record(program("staged_index"), {"--check"});
+  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out,
+              testing::AllOf(HasSubstr("cause: a bug in the application"),
+                             HasSubstr("The bad value is 4500,"), HasSubstr("The host sent that value")));
+}
+
 TEST_F(CudaSession, ACheckpointsMemoryIsNotTheHostsData) {
   record(program("old_index"), {"--keep", "1M"});
   ASSERT_LT(recorded().metadata.totals.launches, 400);

@@ -67,6 +67,22 @@ bool uploads(const Trace& trace, const Call& call, const ValuePlace& place, cons
          trace.store->read(source->contents).substr(distance, value.size()) == value;
 }
 
+/// Whether the host stored the value at that place of its pinned or managed memory, and no command that may
+/// write there came between that and the step at `end`.
+bool host_stored(const Trace& trace, std::size_t end, const ValuePlace& place, const std::string& value) {
+  for (std::size_t position = end; position-- > 0;) {
+    if (const Call* const call = call_at(trace, position); call && is_last_chance(*call, place).has_value())
+      return false;
+    const auto* const write = std::get_if<HostWrite>(trace.steps[position].get());
+    if (!write || write->range->block != place.allocation) continue;
+    const Value& contents = write->range->contents;
+    if (const std::uint64_t distance = place.offset - write->range->offset; distance < contents.data_size())
+      return contents.data_size() <= max_whole_size &&
+             trace.store->read(contents).substr(distance, value.size()) == value;
+  }
+  return false;
+}
+
 /// Nothing if the value is not what any of those commands left there, as when a kernel wrote it through a
 /// stored pointer.
 std::optional<std::size_t> writer_of(const Inquiry& inquiry, std::size_t end, const ValuePlace& place,
@@ -205,8 +221,11 @@ void follow_back(const Inquiry& inquiry, std::size_t end, ValuePlace place, cons
   if (collective)
     return follow_to_sender(inquiry, *collective, call.find(Role::index).number() + distance, value,
                             std::move(step), steps);
-  follow_back(inquiry, *writer, {from->block, from->offset + distance, from->address + distance}, value,
-              std::move(step), steps);
+  const ValuePlace source{from->block, from->offset + distance, from->address + distance};
+  if (host_stored(inquiry.trace, *writer, source, value))
+    steps.back().is_copy = false;
+  else
+    follow_back(inquiry, *writer, source, value, std::move(step), steps);
 }
 
 }  // namespace

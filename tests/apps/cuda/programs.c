@@ -433,6 +433,18 @@ static void staged_before_query(void) {
   while (cuStreamQuery(stream) == CUDA_ERROR_NOT_READY) continue;
 }
 
+static void staged_index(void) {
+  unsigned count = cells;
+  CUdeviceptr slots = upload(numbers, bytes);
+  unsigned* staging = memset(pinned(), 0, bytes);
+  for (unsigned round = 0; round < 4; round++) {
+    staging[613] = round * 1500;
+    OK(cuMemcpyAsync(slots, (CUdeviceptr)staging, bytes, stream));
+    launch("_Z7checkedPKjj", cells, (void*[]){&slots, &count});
+    OK(cuStreamSynchronize(stream));
+  }
+}
+
 static void long_copy(void) { OK(cuMemcpyHtoD(upload(numbers, 400) + 100, numbers, 400)); }
 
 static void double_free(void) {
@@ -525,6 +537,7 @@ int main(int argc, char** argv) {
                    SCENARIO(refused_attribute),
                    SCENARIO(refused_pages),
                    SCENARIO(staged),
+                   SCENARIO(staged_index),
                    SCENARIO(many_launches),
                    SCENARIO(staged_before_query),
                    SCENARIO(staged_too_early)};
