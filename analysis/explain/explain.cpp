@@ -73,7 +73,9 @@ static void find_users_lines(const Trace& trace, const ExplainOptions& options, 
   // A stranger's trace must not find out, through a ticket, what the user's files hold.
   if (quoted.empty() || options.source_places.empty() || has_admitted_stranger()) return;
   const UsersFiles files(options.source_places);
-  const std::vector<SourceProgram> programs = source_programs(built_from_source(trace));
+  const std::vector<SourceProgram> programs = api_of(trace.metadata).traits.driver_compiles_source
+                                                  ? source_programs(built_from_source(trace))
+                                                  : origin_programs(trace);
   for (const auto& [id, place] : quoted)
     if (const auto program = std::ranges::find(programs, id, &SourceProgram::id); program != programs.end())
       if (const auto found = source_line(*program, place.file, place.line) == place.text

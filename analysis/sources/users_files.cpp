@@ -21,7 +21,7 @@ constexpr std::size_t shortest_line = 6;
 
 bool is_source(const fs::path& file) {
   return source::one_of(file.extension().string(),
-                        ".cl .clh .ocl .opencl .c .cc .cpp .cxx .h .hpp .inc .py .rs .java .cs .go");
+                        ".cl .clh .ocl .opencl .cu .cuh .c .cc .cpp .cxx .h .hpp .inc .py .rs .java .cs .go");
 }
 
 /// The nearest telling line of the program on one side, with its distance.

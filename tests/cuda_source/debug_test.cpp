@@ -17,6 +17,17 @@ TEST_F(CudaSamples, MemcheckNamesTheLine) {
   EXPECT_GT(result.number("/findings/0/line"), 0);
 }
 
+TEST_F(CudaSamples, AKernelThatWasCompiledWithoutLinesStillGetsItsLine) {
+  use_sanitizer();
+  environment["NO_LINEINFO"] = "1";
+  record_sample(kernels("tally.cu"), "tally");
+  EXPECT_THAT(clrepro({"explain", "app.cltrace"}).out, HasSubstr("line 16 | atomicAdd(&histogram[bin_of("));
+  record_sample(kernels("quiet.cu"), "differences");
+  const Result result = clrepro({"explain", "--json", "app.cltrace"});
+  EXPECT_EQ(result.number("/findings/0/line"), 49) << result;
+  EXPECT_EQ(result.field("/verdict") + " " + result.field("/confidence"), "application proven");
+}
+
 TEST_F(CudaSamples, AFaultOfManyThreadsIsTheApplicationsWhicheverIsReported) {
   use_sanitizer();
   record_sample(kernels("far.cu"), "shifted");

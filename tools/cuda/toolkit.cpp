@@ -107,8 +107,8 @@ Compiled with_nvcc(const CompileJob& job, const fs::path& folder) {
   std::string source = job.step.source;
   for (std::size_t i = 0; i < job.instances.size(); ++i)
     source += fmt::format("\nvoid* clrepro_instance{} = (void*){};\n", i, job.instances[i]);
-  write_file(folder / "program.cu", source);
-  Launch launch{.argv = {nvcc->string(), job.to_ptx ? "-ptx" : "-cubin", "program.cu", "-o", "image"},
+  write_file(folder / main_source_name, source);
+  Launch launch{.argv = {nvcc->string(), job.to_ptx ? "-ptx" : "-cubin", main_source_name, "-o", "image"},
                 .environment = {{"TMPDIR", folder.string()}},
                 .folder = folder};
   std::ranges::copy(options_of(job), std::back_inserter(launch.argv));

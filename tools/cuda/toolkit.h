@@ -14,6 +14,9 @@ std::optional<std::filesystem::path> find_toolkit_program(std::string_view name)
 /// The origin of a module whose source is a file for nvcc has this meaning; one for NVRTC has Meaning::build.
 inline constexpr Meaning for_nvcc = Meaning::compile;
 
+/// The file that messages and line tables name for a job's own source.
+inline constexpr const char* main_source_name = "program.cu";
+
 struct CompileJob {
   BuildStep step;  ///< may be a stranger's, so only harmless options reach the compiler
   bool to_ptx = false;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "analysis/explain/cuda/faulting_data.h"
+#include "analysis/explain/cuda/missing_lines.h"
 #include "analysis/explain/cuda/optimizer.h"
 #include "analysis/explain/cuda/quiet_bugs.h"
 #include "analysis/explain/cuda/ranks.h"
@@ -72,6 +73,11 @@ std::optional<Outcome> examine_death(const Inquiry& inquiry, Checks& checks, std
   fault.text = fmt::format("compute-sanitizer finds in `{}`: {}", death.kernel, checked.signature.text);
   if (checked.fault_address) add_address(fault, inquiry.trace, launch, *checked.fault_address);
   add_line(fault, checked.kernel_line);
+  add_missing_line(fault, inquiry, checks, launch, [&](const Trace& with_lines) {
+    const Outcome again = checks.run(with_lines, Sanitizer::memcheck);
+    const FaultSite site(checked, state_of(inquiry.trace, StoredPointers::ignored, launch));
+    return site.has_address_of(again) ? again.kernel_line : std::nullopt;
+  });
   facts.outcome.detail = checked.detail;
   facts.outcome.fault_address = checked.fault_address;
   return checked;

@@ -1,6 +1,7 @@
 #include "analysis/explain/cuda/quiet_bugs.h"
 
 #include "analysis/explain/cuda/faulting_data.h"
+#include "analysis/explain/cuda/missing_lines.h"
 #include "analysis/explain/cuda/optimizer.h"
 #include "model/cuda/isolation.h"
 #include "model/cuda/ptx_images.h"
@@ -18,6 +19,12 @@ bool has_tensors(const Trace& trace) {
   });
 }
 
+/// Whether the first finding is at the same distance from the same argument.
+bool begins_with_access(const std::vector<Finding>& findings, const Finding& access) {
+  return access.offset && !findings.empty() && findings.front().argument == access.argument &&
+         findings.front().offset == access.offset;
+}
+
 /// For an access that `facts.fault` tells of, and that does not kill its kernel.
 void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t launch, Evidence& facts) {
   // An optimizer that gets an index wrong makes such an access too.
@@ -33,16 +40,21 @@ void examine_quiet_access(const Inquiry& inquiry, Checks& checks, std::size_t la
       return;
     }
   }
+  const unsigned recorded_line = facts.fault->line;
+  add_missing_line(*facts.fault, inquiry, checks, launch,
+                   [&](const Trace& with_lines) -> std::optional<Caller> {
+                     const std::vector<Finding> again = checks.accesses_in(with_lines).findings();
+                     if (!begins_with_access(again, *facts.fault) || again.front().line == 0)
+                       return std::nullopt;
+                     return Caller{again.front().file, again.front().line};
+                   });
   if (inquiry.asked.known) return;
   checks.count_quiet_accesses();
   if (!has_snapshot(inquiry.trace.metadata)) facts.chain = chain_behind(inquiry, checks, launch, facts);
   weigh_data(inquiry, facts, [&] {
     const std::vector<Finding> again =
         checks.accesses_in(without_other_launches(inquiry.trace, launch)).findings();
-    const auto place = [](const Finding& found) {
-      return std::tuple(found.argument, found.offset, found.line);
-    };
-    return facts.fault->offset && !again.empty() && place(again.front()) == place(*facts.fault);
+    return begins_with_access(again, *facts.fault) && again.front().line == recorded_line;
   });
 }
 

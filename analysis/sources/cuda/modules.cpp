@@ -151,6 +151,19 @@ Trace with_edited_modules(const Trace& trace, const SourceEdits& edits) {
   return edited;
 }
 
+std::optional<Trace> with_line_info(const Trace& trace, ObjectId module) {
+  Trace changed = trace;
+  for_each_call(trace, [&](std::size_t position, const Call& call) {
+    if (call.result.id() != module || call.find(Role::binary_origin).is<Null>()) return;
+    Origin origin = read_origin(call.find(Role::binary_origin), *trace.store);
+    if (origin.empty()) return;
+    origin.back().options += " -lineinfo";
+    replace_call(changed, position, Role::binary_origin, to_value(origin, *trace.store));
+  });
+  const auto built = ModuleBuilder().rebuild(changed, trace, ModuleBuilder::Kernels::keep_parameters);
+  return built.error.empty() ? std::optional(std::move(changed)) : std::nullopt;
+}
+
 Compiled ModuleBuilder::compile_once(const CompileJob& job) {
   constexpr std::size_t most_kept = 256;
   std::string key =

@@ -22,6 +22,9 @@ void attach_user_source(Call& load, const std::string& source, const std::string
 /// As `with_edited_files`, and compiled. One file may also be the source of kernels that came compiled.
 Trace with_edited_modules(const Trace& trace, const SourceEdits& edits);
 
+/// With the module compiled again from its source, with -lineinfo. Nothing if that fails.
+std::optional<Trace> with_line_info(const Trace& trace, ObjectId module);
+
 /// Compiles each text once. Safe to use from several threads.
 class ModuleBuilder {
  public:

@@ -2,9 +2,10 @@
 
      cuda_samples FILE KERNEL [healthy|unhappy]
 
-   A .cu file goes through NVRTC, and any other is loaded as it is. KERNEL takes (const float* samples, int
-   count, void* out, int size), where `out` has room for a word for each sample, and `size` is 64. With a
-   third word no sample is negative, and with `unhappy` it exits with 1 all the same. */
+   A .cu file goes through NVRTC, with line numbers unless NO_LINEINFO is set, and any other is loaded as it
+   is. KERNEL takes (const float* samples, int count, void* out, int size), where `out` has room for a word
+   for each sample, and `size` is 64. With a third word no sample is negative, and with `unhappy` it exits
+   with 1 all the same. */
 #include <cuda.h>
 #include <nvrtc.h>
 #include <stdio.h>
@@ -20,13 +21,13 @@ static char text[1 << 20];
 
 /* Leaves the PTX in `text`, and returns the kernel's symbol. */
 static const char* compile(const char* kernel) {
-  const char* options[] = {"-arch=compute_75", "-lineinfo", "-DSECRET_GAIN=32"};
+  const char* options[] = {"-arch=compute_75", "-DSECRET_GAIN=32", "-lineinfo"};
   const char* header =
       "// A secret.\n#pragma once\n#define SCALED(secret_value) ((secret_value) * SECRET_GAIN)\n";
   nvrtcProgram program;
   OK(nvrtcCreateProgram(&program, text, "kernels.cu", 1, &header, (const char*[]){"secret.cuh"}));
   OK(nvrtcAddNameExpression(program, kernel));
-  if (nvrtcCompileProgram(program, 3, options) != NVRTC_SUCCESS)
+  if (nvrtcCompileProgram(program, getenv("NO_LINEINFO") ? 2 : 3, options) != NVRTC_SUCCESS)
     nvrtcGetProgramLog(program, text), puts(text), exit(2);
   OK(nvrtcGetPTX(program, text));
   OK(nvrtcGetLoweredName(program, kernel, &kernel));

@@ -34,6 +34,7 @@ int main(int argc, char** argv) {
     library = ::dlopen(name.c_str(), RTLD_NOW);
   const std::string source(std::istreambuf_iterator<char>(std::cin), {});
   void* program = nullptr;
+  // The source's name is `main_source_name` of toolkit.h.
   if (!library || !succeeds("CreateProgram", &program, source.c_str(), "program.cu", 0, nullptr, nullptr)) {
     std::cerr << "NVRTC is not installed; set CLREPRO_NVRTC to the libnvrtc.so that the application uses";
     return 1;
