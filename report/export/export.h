@@ -60,6 +60,7 @@ struct ExportBackend {
   std::string (*write_python)(const Trace& trace);
   /// For a script that the trace cannot give. Nothing if a second run would not give one either.
   std::optional<ScriptWatcher> (*watch_for_script)(const Metadata& recorded, const Explanation& explanation,
+                                                   const std::filesystem::path& small_case,
                                                    bool anonymous) = nullptr;
   /// Python that runs repro.py and reports its failure as a program would; empty if the script does that
   /// itself.

@@ -40,6 +40,13 @@ TEST_F(CudaScriptOnTestDriver, ATritonKernelComesWithItsHelpersAndConstants) {
               testing::ContainsRegex("def secret_shift.*def look_up.*look_up..2,...ids=ids, BLOCK=32.\n"));
 }
 
+TEST_F(CudaScriptOnTestDriver, EachValueThatTheFailureNeedsGoesIntoItsOwnTensor) {
+  const Result result = caught("pair", {"--yes"});
+  EXPECT_THAT(result.out, HasSubstr("repro.py reproduces the failure in 5 of 5 runs")) << result;
+  EXPECT_THAT(script(),
+              testing::ContainsRegex("\\)\nids.2, 9. = [0-9]+\nshifts.2, 9. = [0-9]+\nlook_up_shifted"));
+}
+
 TEST_F(CudaScriptOnTestDriver, TheApplicationRunsAgainOnlyWithAYesAndNotToShowPrivateSource) {
   EXPECT_THAT(caught("triton", {}).err, HasSubstr("--yes would run it again for repro.py"));
   EXPECT_EQ(script(), "");
@@ -50,6 +57,7 @@ TEST_F(CudaScriptOnTestDriver, TheApplicationRunsAgainOnlyWithAYesAndNotToShowPr
 TEST_F(CudaScriptOnTestDriver, ACupyKernelNeedsNoSecondRun) {
   const Result result = caught("cupy", {});
   EXPECT_THAT(result.out, HasSubstr("repro.py reproduces the failure in 5 of 5 runs")) << result;
+  EXPECT_THAT(result.out, testing::ContainsRegex("job.py:[0-9]+ . if .threadIdx.x < count. out.ids"));
   EXPECT_THAT(script(), testing::AllOf(HasSubstr("cp.RawModule"), HasSubstr(" = 900000\n")));
 }
 

@@ -376,7 +376,7 @@ void Catch::run_again_for_script(const std::function<bool()>& agrees) {
   if (!watch || ticket_.python.empty() || !ticket_.original || small_case_is_nan_origin() ||
       budget_.is_half_spent() || interrupted())
     return;
-  const auto watcher = watch(first().metadata, *ticket_.original, ticket_.anonymous);
+  const auto watcher = watch(first().metadata, *ticket_.original, best_trace(), ticket_.anonymous);
   if (!watcher || !agrees()) return;
   ticket_.script = script_from_second_run(options_.record.application, *watcher, budget_.for_cause(0));
   if (ticket_.script.empty())

@@ -7,7 +7,10 @@
 
 #include "analysis/explain/explain.h"
 #include "model/cuda/calls.h"
+#include "model/cuda/isolation.h"
 #include "model/cuda/symbols.h"
+#include "model/cuda/uploads.h"
+#include "model/memory/numbers.h"
 #include "model/programs/options.h"
 #include "model/programs/source_programs.h"
 #include "report/export/python_text.h"
@@ -46,6 +49,52 @@ std::vector<std::string> options_for_cupy(const std::string& recorded) {
         option.ends_with("fast_math"))
       options.push_back(python::string(option) + ",");
   return options;
+}
+
+/// For the watcher's request. The element is counted from where the kernel's argument points.
+Json value_in(const Tensor& tensor, std::int64_t element, const std::string& value) {
+  return {{"dtype", tensor_types[tensor.type]},
+          {"bytes", tensor.bytes},
+          {"address", tensor.address},
+          {"element", element},
+          {"value", value}};
+}
+
+/// The bytes of each of the argument's elements that the trace's uploads make other than zero, by index.
+std::map<std::uint64_t, std::string> elements_sent_to(const Trace& trace, const KernelArgument& argument,
+                                                      std::size_t width) {
+  std::map<std::uint64_t, std::string> elements;
+  for_each_call(trace, [&](std::size_t, const Call& call) {
+    const HostRange* const source = upload_of(call);
+    if (!source) return;
+    std::uint64_t offset = pointer_of(call, Role::destination_pointer)->address - argument.address;
+    for (const char byte : trace.store->read(source->contents)) {
+      if (byte != 0 && offset < argument.size)
+        elements.try_emplace(offset / width, width, '\0').first->second[offset % width] = byte;
+      ++offset;
+    }
+  });
+  return elements;
+}
+
+/// A failure can take several values, such as a position and the entry of a table there. The minimizer has
+/// found them, if it has left few.
+std::vector<Json> values_in_small_case(const std::filesystem::path& file) {
+  constexpr std::uint64_t most_bytes = 4096;
+  constexpr std::size_t most_values = 16;
+  if (const Totals totals = read_info(file).metadata.totals;
+      totals.launches != 1 || totals.data_bytes > most_bytes)
+    return {};
+  const Trace small = load_trace(file);
+  std::vector<Json> values;
+  for (const KernelArgument& argument : arguments_of_launch(small)) {
+    const ElementType type = argument.tensor ? element_of(*argument.tensor) : ElementType();
+    if (type.sort == ElementType::Sort::unknown) continue;
+    for (const auto& [element, bytes] : elements_sent_to(small, argument, type.size))
+      values.push_back(
+          value_in(*argument.tensor, static_cast<std::int64_t>(element), number_text(bytes, 0, type)));
+  }
+  return values.size() <= most_values ? values : std::vector<Json>();
 }
 
 }  // namespace
@@ -98,7 +147,7 @@ cp.cuda.Device().synchronize()
 }
 
 std::optional<ScriptWatcher> script_watcher(const Metadata& recorded, const Explanation& explanation,
-                                            bool anonymous) {
+                                            const std::filesystem::path& small_case, bool anonymous) {
   const auto has_loaded = [&](std::string_view package) {
     return std::ranges::any_of(recorded.libraries, [&](const std::string& library) {
       return library.find(package) != std::string::npos;
@@ -107,17 +156,15 @@ std::optional<ScriptWatcher> script_watcher(const Metadata& recorded, const Expl
   const Signature& death = explanation.outcome.signature;
   const bool is_operator = !explanation.kernel_owner.empty() && explanation.kernel_owner != "program" &&
                            explanation.kernel_owner != generated_by_torch;
-  // An operator's script has nothing of the user's but shapes and one value.
+  // An operator's script has nothing of the user's but shapes and a few values.
   if (!death.status().is_sticky || death.kernel.empty() || !has_loaded("torch") ||
       (!is_operator && (anonymous || !has_loaded("triton"))))
     return std::nullopt;
-  Json request = {{"triton_kernel", is_operator ? "" : death.kernel}};
+  Json request = {{"triton_kernel", is_operator ? "" : death.kernel},
+                  {"values", values_in_small_case(small_case)}};
   if (const auto& chain = explanation.chain;
       !chain.empty() && chain[0].tensor && !chain[0].is_first_not_finite)
-    request["bad"] = {{"dtype", tensor_types[chain[0].tensor->type]},
-                      {"bytes", chain[0].tensor->bytes},
-                      {"element", chain[0].read.element()},
-                      {"value", chain[0].value}};
+    request["values"].push_back(value_in(*chain[0].tensor, chain[0].read.element(), chain[0].value));
   // Each error then comes from the very call whose kernel has died. A kernel that torch.compile has from its
   // cache or from another process lacks the names that its source uses.
   return ScriptWatcher{watcher_source,

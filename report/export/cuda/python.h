@@ -12,7 +12,7 @@ std::string cupy_program(const Trace& trace);
 
 /// As ExportBackend::watch_for_script.
 std::optional<ScriptWatcher> script_watcher(const Metadata& recorded, const Explanation& explanation,
-                                            bool anonymous);
+                                            const std::filesystem::path& small_case, bool anonymous);
 
 /// As ExportBackend::script_runner.
 inline constexpr std::string_view script_runner = R"py(

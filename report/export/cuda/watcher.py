@@ -1,7 +1,7 @@
 """Writes repro.py for the PyTorch operator or the Triton kernel that fails in this process.
 
 clrepro runs the application a second time with this file as its sitecustomize module. The GPU's memory
-cannot be read once a kernel has died, so the script's tensors are zero but for the value in the request.
+cannot be read once a kernel has died, so the script's tensors are zero but for the values in the request.
 """
 
 from __future__ import annotations
@@ -13,11 +13,13 @@ import json
 import os
 import sys
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 REQUEST: dict[str, Any] = json.loads(os.environ.get("CLREPRO_SCRIPT_REQUEST", "{}"))
+# PyTorch's blocks begin at multiples of this, so a tensor tends to have the same remainder in each run.
+SEGMENT = 2 << 20
 
 
 class Script:
@@ -28,7 +30,7 @@ class Script:
         self.definitions: list[str] = []
         self.statements: list[str] = []
         self.names: dict[int, str] = {}
-        self.bad = REQUEST.get("bad")
+        self.tensors: dict[str, Any] = {}
 
     def expression(self, value: Any, name: str) -> str:
         torch = sys.modules["torch"]
@@ -47,21 +49,36 @@ class Script:
 
     def tensor(self, tensor: Any, name: str) -> str:
         self.names[id(tensor)] = name
+        self.tensors[name] = tensor
         shape, strides = tuple(tensor.shape), tuple(tensor.stride())
-        storage_bytes = tensor.untyped_storage().nbytes()
-        elements = storage_bytes // tensor.element_size()
+        elements = tensor.untyped_storage().nbytes() // tensor.element_size()
         kind = f"dtype={tensor.dtype}, device={tensor.device.type!r}"
         if tensor.is_contiguous() and tensor.numel() == elements:
             self.statements.append(f"{name} = torch.zeros({shape}, {kind})")
         else:
             view = f"as_strided({shape}, {strides}, {tensor.storage_offset()})"
             self.statements.append(f"{name} = torch.zeros({elements}, {kind}).{view}")
-        bad = self.bad
-        if bad and str(tensor.dtype) == f"torch.{bad['dtype']}" and storage_bytes == bad["bytes"]:
-            self.statements.append(
-                f"{name}[{index_of(bad['element'], shape, strides)}] = {int(bad['value'])}"
-            )
         return name
+
+    def tensors_like(self, recorded: dict[str, Any]) -> list[str]:
+        """The names of those with the recorded type and size; of several, the one at the recorded place."""
+        storages = {
+            name: tensor.untyped_storage()
+            for name, tensor in self.tensors.items()
+            if str(tensor.dtype) == f"torch.{recorded['dtype']}"
+        }
+        alike = [name for name, storage in storages.items() if storage.nbytes() == recorded["bytes"]]
+        placed = [name for name in alike if (storages[name].data_ptr() - recorded["address"]) % SEGMENT == 0]
+        return placed or alike
+
+    def assignments(self) -> Iterator[str]:
+        for recorded in REQUEST.get("values", []):
+            value = (float if "float" in recorded["dtype"] else int)(recorded["value"])
+            for name in self.tensors_like(recorded):
+                tensor = self.tensors[name]
+                index = index_of(recorded["element"], tensor.shape, tensor.stride())
+                if index is not None:
+                    yield f"{name}[{index}] = {self.expression(value, name)}"
 
     def define(self, function: Any) -> None:
         """Adds a Triton function, behind the modules, functions and constants that it names."""
@@ -81,18 +98,22 @@ class Script:
 
     def write(self, call: str) -> None:
         imports = "\n".join(dict.fromkeys(self.imports))
-        body = "\n".join([*self.statements, call, "torch.cuda.synchronize()\n"])
+        body = "\n".join(
+            [*self.statements, *dict.fromkeys(self.assignments()), call, "torch.cuda.synchronize()\n"]
+        )
         with open(os.path.join(FOLDER, "repro.py"), "w", encoding="utf-8") as file:
             file.write("\n\n\n".join([imports, *self.definitions, body]))
 
 
-def index_of(element: int, shape: Sequence[int], strides: Sequence[int]) -> str:
-    """The index of the element that lies so many elements behind a tensor's first."""
+def index_of(element: int, shape: Sequence[int], strides: Sequence[int]) -> str | None:
+    """The index of the element that lies so many elements behind a tensor's first, unless a view skips it."""
     index = [0] * len(shape)
     for dimension in sorted(range(len(shape)), key=lambda i: -strides[i]):
         if shape[dimension] > 1 and strides[dimension] > 0:
             index[dimension], element = divmod(element, strides[dimension])
-    return ", ".join(map(str, index)) or "()"
+        if index[dimension] >= shape[dimension]:
+            return None
+    return None if element else ", ".join(map(str, index)) or "()"
 
 
 def watched(call: Callable[[], Any], write_script: Callable[[], None]) -> Any:

@@ -59,5 +59,9 @@ static const char kernels_ptx[] =
     ".visible .entry all_true(.param .u64 flags, .param .u32 count)\n" BEGIN
     "  ld.param.u64 x, [flags]; add.u64 x, x, at; ld.u32 a, [x]; setp.ne.u32 p, a, 0; @p ret;\n" FAIL
 
+    ".visible .entry checked_sum(.param .u64 slots, .param .u64 shifts, .param .u32 count)\n" BEGIN
+    "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x];\n"
+    "  ld.param.u64 x, [shifts]; add.u64 x, x, at; ld.u32 b, [x];\n"
+    "  add.u32 a, a, b; setp.lt.u32 p, a, 4096; @p ret;\n" FAIL
     ".visible .entry _Z7checkedPKjj(.param .u64 slots, .param .u32 count)\n" BEGIN
     "  ld.param.u64 x, [slots]; add.u64 x, x, at; ld.u32 a, [x]; setp.lt.u32 p, a, 4096; @p ret;\n" FAIL;

@@ -37,11 +37,12 @@ def launch(image: bytes, symbol: str, grid: int, block: int, arguments: list[Any
         synchronize()
 
 
-def launch_check(symbol: str, ids: Tensor) -> None:
-    """Runs the kernel that asserts each id to be below 4096, under this name."""
+def launch_check(symbol: str, *tensors: Tensor) -> None:
+    """Runs the kernel that asserts each id, or each sum of two, to be below 4096, under this name."""
     text = ctypes.string_at(ctypes.CDLL(os.environ["KERNELS_LIBRARY"]).kernels_text)
-    image = text.replace(b"_Z7checkedPKjj", symbol.encode())
-    launch(image, symbol, 1, ids.numel(), [ids.address, ctypes.c_uint(ids.numel())])
+    image = text.replace(b"_Z7checkedPKjj" if len(tensors) == 1 else b"checked_sum", symbol.encode())
+    count = tensors[0].numel()
+    launch(image, symbol, 1, count, [*(tensor.address for tensor in tensors), ctypes.c_uint(count)])
 
 
 class Device:
@@ -71,7 +72,7 @@ class Tensor:
         return self.shape[1], 1
 
     def untyped_storage(self) -> Any:
-        return types.SimpleNamespace(nbytes=lambda: 4 * self.numel())
+        return types.SimpleNamespace(nbytes=lambda: 4 * self.numel(), data_ptr=lambda: self.address.value)
 
     def element_size(self) -> int:
         return 4
@@ -107,7 +108,7 @@ class JITFunction:
         return lambda *args, **kwargs: self.run(*args, grid=grid, warmup=False, **kwargs)
 
     def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> None:
-        launch_check(self.__name__, args[0] if args else kwargs[self.arg_names[0]])
+        launch_check(self.__name__, *(one for one in (*args, *kwargs.values()) if isinstance(one, Tensor)))
 
 
 def device_array(array: Any) -> ctypes.c_uint64:
